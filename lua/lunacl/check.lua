@@ -1,0 +1,143 @@
+--- Checks of arguments. Each returns the value, or raises `invalid` with the argument's name.
+local core = require "lunacl.core"
+local invalid = require("lunacl.errors").invalid
+
+local check = {}
+
+--- A value as an error message shows it.
+check.show = core.show
+
+---@param value any
+---@param known string[] the keys that the table may have
+---@param name string? "options" by default
+---@return table
+function check.options(value, known, name)
+  if value == nil then
+    return {}
+  elseif type(value) ~= "table" then
+    invalid("%s must be a table, got %s", name or "options", core.show(value))
+  end
+  for key in pairs(value) do
+    local found = false
+    for i = 1, #known do
+      found = found or known[i] == key
+    end
+    if not found then
+      invalid("unknown option %s; the options are %s", core.show(key), table.concat(known, ", "))
+    end
+  end
+  return value
+end
+
+---@param value any
+---@param name string
+---@param lowest integer?
+---@param highest integer?
+---@return integer
+function check.integer(value, name, lowest, highest)
+  local integer = math.type(value) and math.tointeger(value)
+  if not integer or (lowest and integer < lowest) or (highest and integer > highest) then
+    local range = highest and (" from %d to %d"):format(lowest, highest)
+      or lowest and (" of at least %d"):format(lowest)
+      or ""
+    invalid("%s must be an integer%s, got %s", name, range, core.show(value))
+  end
+  return integer --[[@as integer]]
+end
+
+--- An integer option. `false` is a mistake, not a way to ask for the default.
+---@param options table
+---@param name string
+---@param default integer
+---@param lowest integer?
+---@param highest integer?
+---@return integer
+function check.integer_option(options, name, default, lowest, highest)
+  if options[name] == nil then
+    return default
+  end
+  return check.integer(options[name], name, lowest, highest)
+end
+
+---@generic T
+---@param value T
+---@param name string
+---@param expected type
+---@return T
+function check.type(value, name, expected)
+  if type(value) ~= expected then
+    invalid("%s must be a %s, got %s", name, expected, core.show(value))
+  end
+  return value
+end
+
+--- The same, but nil passes.
+---@generic T
+---@param value T
+---@param name string
+---@param expected type
+---@return T
+function check.optional(value, name, expected)
+  if value == nil then
+    return nil
+  end
+  return check.type(value, name, expected)
+end
+
+---@generic T
+---@param value T
+---@param name string
+---@param choices T[]
+---@return T
+function check.choice(value, name, choices)
+  local shown = {}
+  for i, choice in ipairs(choices) do
+    if value == choice then
+      return choice
+    end
+    shown[i] = core.show(choice)
+  end
+  invalid("%s must be one of %s; got %s", name, table.concat(shown, ", "), core.show(value))
+  return value
+end
+
+--- A sequence of strings with no holes and no other keys.
+---@param value any
+---@param name string
+---@return string[]
+function check.strings(value, name)
+  if type(value) ~= "table" then
+    invalid("%s must be a list of strings, got %s", name, core.show(value))
+  end
+  local count = 0
+  for _ in pairs(value) do
+    count = count + 1
+    if type(value[count]) ~= "string" then
+      invalid("%s[%d] must be a string, got %s", name, count, core.show(value[count]))
+    end
+  end
+  return value
+end
+
+---@param value any
+---@param name string
+---@return lunacl.Buffer
+function check.buffer(value, name)
+  if core.class(value) ~= "Buffer" then
+    invalid("%s must be a buffer, got %s", name, core.show(value))
+  elseif value.freed then
+    invalid("%s is a buffer that was freed", name)
+  end
+  return value
+end
+
+--- The object that a method was called on.
+---@param value any
+---@param class string
+function check.self(value, class)
+  if core.class(value) ~= class then
+    invalid("self must be a lunacl.%s, got %s; call methods with a colon", class, core.show(value))
+  end
+end
+
+return check

@@ -1,0 +1,87 @@
+--- scrypt on OpenCL: RFC 7914's keys, and Spacemesh's labels.
+local cl = require "lunacl"
+local check = require "lunacl.check"
+local cost = require "lunacl.scrypt.cost"
+local invalid = require("lunacl.errors").invalid
+local keys = require "lunacl.scrypt.keys"
+local labels = require "lunacl.scrypt.labels"
+local pipeline = require "lunacl.scrypt.pipeline"
+
+local scrypt = {}
+
+---@class lunacl.KeyOptions
+---@field n integer? a power of two; 16384 by default
+---@field r integer? 8 by default
+---@field p integer? 1 by default
+---@field length integer? of a key in bytes; 64 by default
+---@field device lunacl.Device|string|integer|nil
+
+local LONGEST_KEY = 32 * 0xFFFFFFFF
+
+--- The RFC 7914 key of each password, as a list of binary strings.
+---@param passwords string[]
+---@param salts string[]|string one for each password, or one for all
+---@param options lunacl.KeyOptions?
+---@return string[]
+function scrypt.batch(passwords, salts, options)
+  options = check.options(options, { "n", "r", "p", "length", "device" })
+  local request = cost.check(options, 16384) --[[@as lunacl.KeyRequest]]
+  request.length = check.integer_option(options, "length", 64, 1, LONGEST_KEY)
+  request.passwords, request.salts = check.strings(passwords, "passwords"), salts
+  if type(salts) ~= "string" and #check.strings(salts, "salts") ~= #passwords then
+    invalid("salts has %d entries for %d passwords; give one for each, or one string for all", #salts, #passwords)
+  end
+
+  local device, results = cl.device(options.device), {}
+  if #passwords > 0 then
+    pipeline.run(device, keys.job(device, request, results))
+  end
+  return results
+end
+
+--- The RFC 7914 key of one password, as a binary string.
+---@param password string
+---@param salt string
+---@param options lunacl.KeyOptions?
+---@return string
+function scrypt.derive(password, salt, options)
+  return scrypt.batch({ check.type(password, "password", "string") }, check.type(salt, "salt", "string"), options)[1]
+end
+
+---@class lunacl.LabelOptions
+---@field n integer? a power of two; 8192 by default
+---@field size integer? bytes kept of each label: 16, the default, or 32
+---@field device lunacl.Device|string|integer|nil
+
+--- `count` Spacemesh labels from index `first` on, back to back in one string.
+---@param commitment string 32 bytes
+---@param first integer read as unsigned
+---@param count integer
+---@param options lunacl.LabelOptions?
+---@return string
+function scrypt.labels(commitment, first, count, options)
+  options = check.options(options, { "n", "size", "device" })
+  if #check.type(commitment, "commitment", "string") ~= 32 then
+    invalid("commitment must be 32 binary bytes, got %d", #commitment)
+  end
+  local request = {
+    commitment = commitment,
+    first = check.integer(first, "first"),
+    count = check.integer(count, "count", 0, 1 << 40),
+    n = cost.check_n(options.n, 8192),
+    size = options.size == nil and 16 or check.choice(options.size, "size", { 16, 32 }),
+  }
+  if request.count > 0 and math.ult(request.first + request.count - 1, request.first) then
+    invalid("count is %d, which from first = 0x%x runs past the last index, 2^64 - 1", request.count, request.first)
+  end
+
+  local device, parts = cl.device(options.device), {}
+  if request.count > 0 then
+    pipeline.run(device, labels.job(device, request, function(batch)
+      parts[#parts + 1] = batch
+    end))
+  end
+  return table.concat(parts)
+end
+
+return scrypt

@@ -1,0 +1,131 @@
+--- RFC 7914 keys, as a job for the pipeline.
+local hashing = require "lunacl.scrypt.hashing"
+local host = require "lunacl.scrypt.host"
+local reference = require "lunacl.scrypt.reference"
+local new_scope = require "lunacl.scrypt.scope"
+
+local keys = {}
+
+local KERNELS = { prepare = "scrypt_prepare", expand = "scrypt_expand", absorb = "scrypt_absorb", squeeze = "scrypt_squeeze" }
+local CONTEXT_WORDS = 64
+
+---@class lunacl.KeyRequest: lunacl.ScryptCost
+---@field passwords string[]
+---@field salts string[]|string
+---@field length integer
+
+---@param request lunacl.KeyRequest
+---@param item integer from 0
+---@return string
+local function salt_of(request, item)
+  local salts = request.salts
+  return type(salts) == "string" and salts or salts[item + 1]
+end
+
+---@param scope lunacl.Scope
+---@param launch table<string, function>
+---@param request lunacl.KeyRequest
+---@param first integer
+---@param count integer
+---@return lunacl.Buffer contexts
+local function prepare(scope, launch, request, first, count)
+  local strings = table.move(request.passwords, first + 1, first + count, 1, {})
+  local salts = type(request.salts) == "string" and 1 or count
+  for i = 1, salts do
+    strings[count + i] = salt_of(request, first + i - 1)
+  end
+  local bounds = { 0 }
+  for i = 1, #strings do
+    bounds[i + 1] = bounds[i] + #strings[i]
+  end
+  -- Rounded up, so that batches reuse one block, and never empty.
+  local text = scope:empty("uint8", (bounds[#bounds] | 255) + 1):write(table.concat(strings), { first = 1 })
+  local contexts = scope:empty("uint32", count * CONTEXT_WORDS)
+  launch.prepare(count, contexts, text, scope:empty("uint64", #bounds):write(bounds), count, salts)
+  return contexts
+end
+
+---@param launch table<string, function>
+---@param request lunacl.KeyRequest
+---@param state lunacl.Buffer
+---@param mix fun(hashes: integer)
+---@param first integer
+---@param count integer
+---@return lunacl.Event
+local function enqueue(launch, request, state, mix, first, count)
+  local scope <close> = new_scope(state.device, true)
+  local r, p, length = request.r, request.p, request.length
+  local contexts = prepare(scope, launch, request, first, count)
+  local results = scope:empty("uint8", count * length)
+  local capacity = #state // (32 * r)
+  for first_job = 0, count * p - 1, capacity do
+    local jobs = math.min(capacity, count * p - first_job)
+    launch.expand(jobs * 4 * r, contexts, state, first_job, jobs, r, p)
+    mix(jobs)
+    launch.absorb(count, contexts, state, first_job, jobs, r, p)
+  end
+  launch.squeeze(count * ((length + 31) // 32), contexts, results, count, length)
+  return results:start_read()
+end
+
+--- Both passes with no ROMix between them, for a password longer than a block and an empty one.
+---@param device lunacl.Device
+---@param launch table<string, function>
+---@return boolean
+local function is_right(device, launch)
+  local request = { passwords = { ("known"):rep(20), "" }, salts = { "answer", ("salt"):rep(14) }, n = 2, r = 1, p = 2, length = 40 }
+  local state <close> = device:empty("uint32", 3 * 32)
+  local reading <close> = enqueue(launch, request, state, function() end, 0, 2)
+  local expected = ""
+  for i, password in ipairs(request.passwords) do
+    expected = expected .. host.pbkdf2("sha256", password, host.pbkdf2("sha256", password, request.salts[i], 256), 40)
+  end
+  return reading:result() == expected
+end
+
+---@param request lunacl.KeyRequest
+---@return integer
+local function mean_text_bytes(request)
+  local total = 0
+  for i, password in ipairs(request.passwords) do
+    total = total + #password + (type(request.salts) == "table" and #request.salts[i] or 0)
+  end
+  return total // #request.passwords + 1
+end
+
+--- A job that puts the keys in `results`.
+---@param device lunacl.Device
+---@param request lunacl.KeyRequest with at least one password
+---@param results string[]
+---@return lunacl.ScryptJob
+function keys.job(device, request, results)
+  local launch, length = hashing.launchers(device, "scrypt_pbkdf2", KERNELS, is_right), request.length
+  return {
+    problem = {
+      core = "salsa",
+      n = request.n,
+      r = request.r,
+      p = request.p,
+      items = #request.passwords,
+      -- A key is in its buffer, and in two reads.
+      item_bytes = 4 * CONTEXT_WORDS + 16 + mean_text_bytes(request) + 3 * length,
+    },
+    result_bytes = length,
+    secret = true,
+    enqueue = function(run, first, count)
+      return enqueue(launch, request, run.state, function(hashes)
+        run:mix(hashes)
+      end, first, count)
+    end,
+    expected = function(item)
+      return reference.key(request.passwords[item + 1], salt_of(request, item), request, length)
+    end,
+    deliver = function(bytes, first, count)
+      for i = 1, count do
+        results[first + i] = bytes:sub((i - 1) * length + 1, i * length)
+      end
+    end,
+  }
+end
+
+return keys

@@ -1,0 +1,187 @@
+--- Streaming passwords or labels through ROMix in batches, in whatever memory there is.
+---
+--- The host takes one batch while the device computes the next. When memory runs out, at any
+--- point, the pipeline plans again with less and goes on from the first item not yet delivered.
+local errors = require "lunacl.errors"
+local planner = require "lunacl.scrypt.plan"
+local reference = require "lunacl.scrypt.reference"
+local romix = require "lunacl.scrypt.romix"
+local new_scope = require "lunacl.scrypt.scope"
+local variants = require "lunacl.scrypt.variants"
+
+local pipeline = {}
+
+--- Items are counted from 0.
+---@class lunacl.ScryptJob
+---@field problem lunacl.RomixProblem
+---@field result_bytes integer of each item
+---@field secret boolean whether to wipe device memory afterwards
+---@field enqueue fun(run: lunacl.Romix, first: integer, count: integer): lunacl.Event starts reading a batch's results
+---@field expected fun(item: integer): string? one result, computed on the host
+---@field deliver fun(results: string, first: integer, count: integer): boolean? true stops the job
+---@field wait fun(event: lunacl.Event)? how to wait; it may yield
+---@field variants lunacl.RomixVariant[]? to choose from, instead of the device's own
+---@field gap integer? instead of the best
+
+--- Drivers need some of the card for themselves.
+local CARD_SHARE = 0.97
+
+---@class lunacl.ScryptBatch
+---@field first integer
+---@field count integer
+---@field reading lunacl.Event
+
+--- Compares one result with the host's, which is computed while the device works.
+---@param device lunacl.Device
+---@param job lunacl.ScryptJob
+---@param run lunacl.Romix
+---@param batch lunacl.ScryptBatch
+---@return string results
+local function receive(device, job, run, batch)
+  local reading <close> = batch.reading
+  -- The last of the first batch, and then all over the place.
+  local sample = ((batch.first * 0x9E3779B97F4A7C15 >> 16) + batch.count - 1) % batch.count
+  local expected = reference.affordable(device, job.problem) and job.expected(batch.first + sample)
+  run.wait(reading)
+  local results, size = reading:result(), job.result_bytes
+  if expected and results:sub(sample * size + 1, (sample + 1) * size) ~= expected then
+    device:fail(("it computed a wrong scrypt result for item %d; suspect its memory, its clocks or its driver"):format(batch.first + sample + 1))
+  end
+  return results
+end
+
+---@class lunacl.ScryptProgress
+---@field delivered integer
+---@field stopped boolean?
+---@field obtained integer? the bytes that the last try had, if it could not get all it planned
+
+---@param device lunacl.Device
+---@param job lunacl.ScryptJob
+---@param plan lunacl.RomixPlan
+---@param kernel lunacl.Kernel
+---@param progress lunacl.ScryptProgress
+local function stream(device, job, plan, kernel, progress)
+  local scope <close> = new_scope(device, job.secret)
+  local fitted, run = errors.if_memory_allows(romix.open, scope, kernel, job.problem, plan, job.wait)
+  if not fitted then
+    progress.obtained = scope.bytes
+    error(run, 0)
+  end
+
+  local total, per_batch = job.problem.items, math.max(1, plan.batch // job.problem.p)
+  ---@type lunacl.ScryptBatch?
+  local behind
+  local next_item = progress.delivered
+  while not progress.stopped and (behind or next_item < total) do
+    local count = math.min(per_batch, total - next_item)
+    local ahead = count > 0 and { first = next_item, count = count, reading = job.enqueue(run, next_item, count) } or nil
+    next_item = next_item + count
+    if behind then
+      progress.stopped = job.deliver(receive(device, job, run, behind), behind.first, behind.count)
+      progress.delivered = behind.first + behind.count
+    end
+    behind = ahead
+  end
+  if behind then
+    behind.reading:free()
+  end
+end
+
+---@param device lunacl.Device
+---@return integer
+local function free_bytes(device)
+  local memory = device:memory()
+  return math.min(memory.limit, math.floor(memory.total * CARD_SHARE)) - memory.used
+end
+
+---@param device lunacl.Device
+---@param job lunacl.ScryptJob
+---@param budget integer
+---@param candidates lunacl.RomixVariant[]
+---@return lunacl.RomixPlan?
+local function choose(device, job, budget, candidates)
+  if job.gap then
+    return planner.with(device:info(), job.problem, budget, candidates[1], job.gap)
+  end
+  return planner.choose(device:info(), job.problem, budget, candidates)
+end
+
+--- The free bytes; after a collection if garbage could be what makes the job slow or impossible.
+---@param device lunacl.Device
+---@param job lunacl.ScryptJob
+---@param candidates lunacl.RomixVariant[]
+---@return integer
+local function first_budget(device, job, candidates)
+  local budget, used = free_bytes(device), device:memory().used
+  if used > 0 then
+    local now, ideal = choose(device, job, budget, candidates), choose(device, job, budget + used, candidates)
+    if not now or (ideal and ideal.seconds < 0.95 * now.seconds) then
+      device:collect()
+      device:collect() -- for buffers that a finalizer dropped
+    end
+  end
+  return free_bytes(device)
+end
+
+---@param device lunacl.Device
+---@param problem lunacl.RomixProblem
+---@param last_error string?
+local function raise_shortage(device, problem, last_error)
+  local memory = device:memory()
+  errors.raise(
+    "out_of_memory",
+    "scrypt with n = %d and r = %d does not fit, even with 1 table entry in %d kept: %.0f bytes asked for, "
+      .. "%d bytes in use, %d bytes allowed. Lower n or r, or free memory\n%s",
+    problem.n, problem.r, math.min(problem.n, planner.LARGEST_GAP), planner.least_bytes(problem), memory.used, memory.limit,
+    last_error and errors.message(last_error) or device:memory_report()
+  )
+end
+
+--- OpenCL cannot tell how much of a card is free, but a failed try can.
+---@param plan lunacl.RomixPlan
+---@param obtained integer?
+---@param failures integer so far
+---@return integer
+local function smaller_budget(plan, obtained, failures)
+  local ceiling = plan.bytes * (failures < 4 and 7 or 4) // 8
+  if not obtained then
+    return ceiling
+  end
+  -- Less than one more table buffer is free, beyond what was obtained.
+  local one_table = plan.tiles_per_table * plan.tile_bytes
+  return math.min(ceiling, obtained > one_table and obtained or obtained + one_table)
+end
+
+--- Runs the job to its end, or until `deliver` stops it.
+---@param device lunacl.Device
+---@param job lunacl.ScryptJob
+---@return lunacl.RomixPlan? plan the last that was used
+function pipeline.run(device, job)
+  local given = job.variants or variants.candidates(device:info(), job.problem.r)
+  local candidates, rejections = table.move(given, 1, #given, 1, {}), {}
+  local budget, progress, failures, last_error = first_budget(device, job, candidates), { delivered = 0 }, 0, nil
+  while #candidates > 0 do
+    local plan = choose(device, job, budget, candidates) or raise_shortage(device, job.problem, last_error)
+    ---@cast plan lunacl.RomixPlan
+    local kernel, rejection = romix.kernel(device, job.problem, plan)
+    if kernel then
+      progress.obtained = nil
+      local fitted, err = errors.if_memory_allows(stream, device, job, plan, kernel, progress)
+      if fitted or progress.stopped or progress.delivered == job.problem.items then
+        return fitted and plan or error(err, 0)
+      end
+      failures, last_error = failures + 1, err
+      budget = smaller_budget(plan, progress.obtained, failures)
+    else
+      rejections[#rejections + 1] = rejection
+      for i = #candidates, 1, -1 do
+        if candidates[i] == plan.variant then
+          table.remove(candidates, i)
+        end
+      end
+    end
+  end
+  errors.raise("build", "no scrypt kernel works on %s; try `lunacl doctor`\n  %s", device.name, table.concat(rejections, "\n  "))
+end
+
+return pipeline

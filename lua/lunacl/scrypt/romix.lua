@@ -1,0 +1,136 @@
+--- Running a ROMix plan: its kernel, its tables and its launches.
+local errors = require "lunacl.errors"
+local host = require "lunacl.scrypt.host"
+local kernel_files = require "lunacl.kernel_files"
+local planner = require "lunacl.scrypt.plan"
+local new_scope = require "lunacl.scrypt.scope"
+
+local romix = {}
+
+--- A desktop resets a card whose launch lasts a second or two. The estimate may be far off.
+local LAUNCH_SECONDS = 0.04
+
+--- Little is queued ahead, so that the device is soon free after an error or Ctrl-C.
+local QUEUED_SECONDS = 1
+
+---@class lunacl.Romix
+---@field kernel lunacl.Kernel
+---@field problem lunacl.RomixProblem
+---@field plan lunacl.RomixPlan
+---@field state lunacl.Buffer X of each hash of a batch
+---@field tables lunacl.Buffer[]
+---@field wait fun(event: lunacl.Event)
+---@field queued number estimated seconds since `milestone`
+---@field milestone lunacl.Event?
+local Romix = {}
+Romix.__index = Romix
+
+---@param scope lunacl.Scope
+---@param kernel lunacl.Kernel
+---@param problem lunacl.RomixProblem
+---@param plan lunacl.RomixPlan
+---@param wait fun(event: lunacl.Event)?
+---@return lunacl.Romix
+function romix.open(scope, kernel, problem, plan, wait)
+  local state, tables = scope:empty("uint32", plan.batch * 32 * problem.r), {}
+  for i = 1, planner.TABLES do
+    local tiles = math.min(plan.tiles_per_table, plan.tiles - (i - 1) * plan.tiles_per_table)
+    tables[i] = tiles > 0 and scope:empty("uint32", tiles * plan.tile_bytes // 4) or tables[1]
+  end
+  local self = { kernel = kernel, problem = problem, plan = plan, state = state, tables = tables, queued = 0 }
+  self.wait = wait or function(event)
+    event:wait()
+  end
+  return setmetatable(self, Romix)
+end
+
+---@param seconds number
+function Romix:pace(seconds)
+  self.queued = self.queued + seconds
+  if self.queued >= QUEUED_SECONDS then
+    local previous <close> = self.milestone
+    self.milestone, self.queued = self.state.device:event(), 0
+    if previous then
+      self.wait(previous)
+    end
+  end
+end
+
+--- Queues ROMix of the first `hashes` in the state.
+---@param hashes integer
+function Romix:mix(hashes)
+  local plan, n, r = self.plan, self.problem.n, self.problem.r
+  -- Filling takes about one mix a step, and reading up to `gap`.
+  local fill_seconds = plan.wave_seconds * 2 / (plan.gap + 3)
+  for first = 0, hashes - 1, plan.wave do
+    local count = math.min(plan.wave, hashes - first)
+    local size = { ((count - 1) // plan.tile + 1) * plan.variant.group }
+    for phase, seconds in ipairs { fill_seconds, plan.wave_seconds - fill_seconds } do
+      local launches = math.min(n, math.ceil(seconds / LAUNCH_SECONDS))
+      local steps = (n - 1) // launches + 1
+      for from = (phase - 1) * n, phase * n - 1, steps do
+        local to = math.min(from + steps, phase * n)
+        self.kernel(size, self.state, first, count, plan.tile, plan.tiles_per_table, n, r, plan.gap, from, to, table.unpack(self.tables))
+        self:pace(seconds / launches)
+      end
+    end
+  end
+end
+
+--- Mixes a few blocks at a small n, across tiles, tables and launches, and compares with the host.
+---@param device lunacl.Device
+---@param kernel lunacl.Kernel
+---@param problem lunacl.RomixProblem
+---@param plan lunacl.RomixPlan
+---@return boolean
+local function passes_known_answer(device, kernel, problem, plan)
+  local small = { core = problem.core, n = 8, r = math.min(problem.r, 32), p = 1, items = 3, item_bytes = 0 }
+  local gap, tile = math.min(plan.gap, 3), math.min(plan.variant.tile, 2)
+  local trial = {
+    variant = plan.variant,
+    gap = gap,
+    tile = tile,
+    tiles = 2,
+    tiles_per_table = 1,
+    tile_bytes = tile * 128 * small.r * ((small.n - 1) // gap + 1 + plan.variant.scratch),
+    wave = 2 * tile,
+    batch = small.items,
+    wave_seconds = 4 * LAUNCH_SECONDS,
+  }
+  local blocks = host.pbkdf2("sha256", "known", "answer", small.items * 128 * small.r)
+  local scope <close> = new_scope(device, false)
+  local run = romix.open(scope, kernel, small, trial)
+  run.state:write(blocks)
+  run:mix(small.items)
+  return run.state:read() == host.romix(small.core, blocks, small.n, small.r)
+end
+
+--- The plan's kernel, built and tested on first use. Returns nil and why if it cannot be trusted.
+---@param device lunacl.Device
+---@param problem lunacl.RomixProblem
+---@param plan lunacl.RomixPlan
+---@return lunacl.Kernel?
+---@return string? failure
+function romix.kernel(device, problem, plan)
+  local variant, built = plan.variant, kernel_files.built_for(device)
+  local key = ("romix %s %s r=%s group=%d%s"):format(variant.name, problem.core, variant.defines.R or "any", variant.group, plan.gap > 1 and " gapped" or "")
+  if not built[key] then
+    local defines = { CHACHA = problem.core == "chacha", GAPPED = plan.gap > 1, GROUP = variant.group }
+    for name, value in pairs(variant.defines) do
+      defines[name] = value
+    end
+    local ok, kernel = pcall(device.kernel, device, kernel_files.source("romix_common", variant.file), { defines = defines })
+    if not ok and errors.kind(kernel) ~= "build" then
+      error(kernel, 0)
+    end
+    built[key] = not ok and ("%s: %s"):format(key, errors.message(kernel))
+      or not passes_known_answer(device, kernel, problem, plan) and key .. ": it fails its known-answer test"
+      or kernel
+  end
+  if type(built[key]) == "string" then
+    return nil, built[key]
+  end
+  return built[key]
+end
+
+return romix

@@ -1,0 +1,42 @@
+--- Buffers that are freed together when a block ends, and wiped first if they held secrets.
+
+---@class lunacl.Scope
+---@field device lunacl.Device
+---@field secret boolean
+---@field buffers lunacl.Buffer[]
+---@field bytes integer allocated so far
+local Scope = {}
+Scope.__index = Scope
+
+---@param dtype lunacl.Dtype
+---@param count integer
+---@return lunacl.Buffer
+function Scope:empty(dtype, count)
+  local buffer = self.device:empty(dtype, count)
+  self.buffers[#self.buffers + 1] = buffer
+  self.bytes = self.bytes + buffer.bytes
+  return buffer
+end
+
+--- A wipe that fails is an error, unless another is already on its way out.
+---@param pending any
+function Scope:__close(pending)
+  local failure
+  for _, buffer in ipairs(self.buffers) do
+    if self.secret then
+      local wiped, err = pcall(buffer.fill, buffer, 0)
+      failure = failure or not wiped and err
+    end
+    buffer:free()
+  end
+  if failure and pending == nil then
+    error(failure, 0)
+  end
+end
+
+---@param device lunacl.Device
+---@param secret boolean
+---@return lunacl.Scope
+return function(device, secret)
+  return setmetatable({ device = device, secret = secret, buffers = {}, bytes = 0 }, Scope)
+end

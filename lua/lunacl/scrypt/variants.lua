@@ -1,0 +1,124 @@
+--- The ROMix kernels, with what the planner knows of each. Pure: no device is needed.
+local variants = {}
+
+---@class lunacl.RomixVariant
+---@field name string
+---@field file string in kernels/, and the kernel's name
+---@field defines table<string, integer|string>
+---@field group integer work-items a group
+---@field tile integer the most hashes a group
+---@field gaps boolean whether it can keep only some entries
+---@field scratch integer entries a hash needs beside its table
+---@field latency number cycles that one Salsa20 or ChaCha core takes on an idle compute unit
+---@field issue number cycles of a compute unit that each hash's core takes up
+---@field own_pace boolean? with a gap, no hash waits for its neighbours
+---@field resident fun(gapped: boolean): integer the most hashes that a compute unit runs at once
+
+--- Registers of a compute unit, in words.
+local REGISTERS = 65536
+
+---@param count integer
+---@return fun(): integer
+local function always(count)
+  return function()
+    return count
+  end
+end
+
+---@param info lunacl.DeviceInfo
+---@param r integer
+---@param ptx boolean
+---@return lunacl.RomixVariant
+function variants.quad(info, r, ptx)
+  local group = math.min(ptx and r > 2 and 32 or 64, info.max_group_size // 4 * 4)
+  return {
+    name = ptx and "quad-ptx" or "quad",
+    file = "romix_quad",
+    defines = { R = r, PTX = ptx and 1 or 0 },
+    group = group,
+    tile = group // 4,
+    gaps = true,
+    scratch = 0,
+    latency = ptx and 620 or 1200,
+    issue = ptx and 5.2 or 10,
+    own_pace = true,
+    resident = function(gapped)
+      local warps = REGISTERS // (32 * (8 * r * (gapped and 2 or 1) + 40))
+      return 8 * math.max(4, warps // 4 * 4)
+    end,
+  }
+end
+
+---@param info lunacl.DeviceInfo
+---@return lunacl.RomixVariant
+function variants.staged(info)
+  local group = math.min(info.nvidia_architecture and 32 or 64, info.max_group_size // 8 * 8)
+  return {
+    name = "staged",
+    file = "romix_staged",
+    defines = {},
+    group = group,
+    tile = group,
+    gaps = true,
+    scratch = 0,
+    latency = 800,
+    issue = 4.6,
+    resident = always(640),
+  }
+end
+
+---@param info lunacl.DeviceInfo
+---@param r integer
+---@return lunacl.RomixVariant
+function variants.wide(info, r)
+  local width = info.vector_width >= 16 and 16 or info.vector_width >= 8 and 8 or 4
+  return {
+    name = "wide",
+    file = "romix_wide",
+    defines = { R = r, WIDTH = width, WORD = "uint" .. width },
+    group = 1,
+    tile = width,
+    gaps = false,
+    scratch = 0,
+    latency = 500,
+    issue = 0,
+    resident = always(width),
+  }
+end
+
+---@param info lunacl.DeviceInfo
+---@return lunacl.RomixVariant
+function variants.serial(info)
+  local cpu = info.type == "cpu"
+  local group = cpu and 1 or math.min(8, info.max_group_size)
+  return {
+    name = "serial",
+    file = "romix_serial",
+    defines = {},
+    group = group,
+    tile = group,
+    gaps = true,
+    scratch = 3,
+    latency = cpu and 220 or 2400,
+    issue = cpu and 0 or 25,
+    resident = always(cpu and 1 or 256),
+  }
+end
+
+--- The variants that suit a device and an r.
+---@param info lunacl.DeviceInfo
+---@param r integer
+---@return lunacl.RomixVariant[]
+function variants.candidates(info, r)
+  local list = { variants.serial(info) }
+  if info.type == "cpu" then
+    list[#list + 1] = r <= 32 and variants.wide(info, r) or nil
+  elseif r <= 16 and info.max_group_size >= 32 then
+    list[#list + 1] = variants.quad(info, r, false)
+    list[#list + 1] = r == 1 and info.local_memory >= 16384 and variants.staged(info) or nil
+    list[#list + 1] = info.nvidia_architecture and variants.quad(info, r, true) or nil
+  end
+  return list
+end
+
+return variants

@@ -1,0 +1,113 @@
+#include "allocate.h"
+
+#include "arguments.h"
+#include "class.h"
+#include "command.h"
+#include "error.h"
+#include "limit.h"
+#include "nested.h"
+#include "reclaim.h"
+#include "upload.h"
+
+typedef struct {
+  Buffer *buffer;
+  bool svm;
+  Phrase origin;
+  size_t zeroed; /* bytes at the start that the commit cleared */
+} Allocation;
+
+/* Drivers allocate at a buffer's first use, so a new block is used at once: by a fill of its
+ * first bytes, which is all that a small one needs. */
+static cl_int commit(Context *context, Block *block, Allocation *allocation) {
+  size_t bytes = lcl_min(block->bytes, 4 * LCL_KIB);
+  cl_int status = lcl_enqueue_fill(context, block, 0, bytes, &(char){0}, 1);
+  if (status == CL_SUCCESS)
+    allocation->zeroed = bytes;
+  else
+    lcl_block_destroy(context, block);
+  return status;
+}
+
+static cl_int try_allocate(lua_State *L, Context *context, void *data) {
+  Allocation *allocation = data;
+  Device *device = context->device;
+  size_t bytes = allocation->buffer->layout.bytes, limit = lcl_limit(L, device);
+  if (!lcl_pool_fits(&context->pool, bytes, limit))
+    return LCL_OVER_LIMIT;
+  if (bytes > device->max_allocation)
+    return LCL_TOO_LARGE;
+
+  Block *block = lcl_pool_find(&context->pool, bytes, allocation->svm);
+  if (!block) {
+    cl_int status = lcl_pool_make_room(context, bytes, limit);
+    if (status == CL_SUCCESS)
+      block = lcl_block_create(context, bytes, allocation->svm, &status);
+    if (block)
+      status = commit(context, block, allocation);
+    if (status != CL_SUCCESS)
+      return status;
+  }
+  lcl_buffer_attach(allocation->buffer, block, &allocation->origin);
+  return CL_SUCCESS;
+}
+
+Buffer *lcl_allocate(lua_State *L, int device_index, const Layout *layout, AllocationKind kind) {
+  Device *device = lua_touserdata(L, device_index);
+  Allocation allocation = {.svm = kind == ALLOCATE_SVM, .origin = lcl_caller(L)};
+  if (!lcl_pool_find(&lcl_context(L, device)->pool, layout->bytes, allocation.svm))
+    lcl_collect_early(L, device);
+  allocation.buffer = lcl_buffer_new(L, device_index, layout);
+  lcl_attempt(L, device,
+              &(Request){.action = allocation.svm ? "allocate SVM for" : "allocate",
+                         .layout = layout,
+                         .bytes = layout->bytes,
+                         .run = try_allocate,
+                         .data = &allocation});
+  if (kind != ALLOCATE_UNSET)
+    lcl_clear(L, allocation.buffer, allocation.zeroed);
+  return allocation.buffer;
+}
+
+static int allocate_from_arguments(lua_State *L, AllocationKind kind, const char *usage) {
+  const Device *device = lcl_check_device(L);
+  lcl_check_arity(L, 3, usage);
+  Layout layout = lcl_check_layout(L, 3, lcl_check_dtype(L, 2));
+  if (kind == ALLOCATE_SVM && !device->has_svm)
+    lcl_invalid(L, "%s has no shared virtual memory (SVM); use dev:buffer", device->name);
+  lcl_allocate(L, 1, &layout, kind);
+  return 1;
+}
+
+static int device_buffer(lua_State *L) {
+  return allocate_from_arguments(L, ALLOCATE_ZEROED, "dev:buffer(dtype, shape)");
+}
+
+static int device_empty(lua_State *L) {
+  return allocate_from_arguments(L, ALLOCATE_UNSET, "dev:empty(dtype, shape)");
+}
+
+static int device_svm(lua_State *L) {
+  return allocate_from_arguments(L, ALLOCATE_SVM, "dev:svm(dtype, shape)");
+}
+
+static int device_array(lua_State *L) {
+  lcl_check_device(L);
+  lcl_check_arity(L, 3, "dev:array(data, dtype)");
+  if (lua_isnil(L, 3)) {
+    lua_pushliteral(L, "float32");
+    lua_replace(L, 3);
+  }
+  Layout layout = lcl_nested_layout(L, 2, lcl_check_dtype(L, 3));
+  const char *elements = lcl_nested_pack(L, 2, &layout);
+  lcl_upload(L, lcl_allocate(L, 1, &layout, ALLOCATE_UNSET), 0, elements, layout.bytes);
+  return 1;
+}
+
+void lcl_open_allocate(lua_State *L) {
+  static const luaL_Reg methods[] = {{"buffer", device_buffer},
+                                     {"empty", device_empty},
+                                     {"svm", device_svm},
+                                     {"array", device_array},
+                                     {NULL, NULL}};
+  lcl_extend_class(L, LCL_DEVICE, methods);
+}

@@ -1,0 +1,15 @@
+/* The commands that move bytes, for plain and SVM blocks alike. Each is one try's enqueue: it
+ * returns the driver's status, and on success records the command and the block's use. */
+#ifndef LCL_COMMAND_H
+#define LCL_COMMAND_H
+
+#include "context.h"
+
+cl_int lcl_enqueue_fill(Context *context, Block *block, size_t offset, size_t bytes,
+                        const void *pattern, size_t pattern_size);
+
+cl_int lcl_enqueue_upload(Context *context, Block *block, size_t offset, Chunk *chunk);
+
+cl_int lcl_enqueue_download(Context *context, Block *block, size_t offset, Chunk *chunk);
+
+#endif

@@ -1,0 +1,203 @@
+#include "device.h"
+
+#include "arguments.h"
+#include "class.h"
+#include "error.h"
+#include "limit.h"
+#include "process.h"
+#include "reclaim.h"
+#include "report.h"
+#include "wait.h"
+
+#include <math.h>
+
+/* How long a reset or lua_close waits for work in flight before leaving it to a thread. */
+static const double closing_seconds = 10;
+
+Device *lcl_check_device(lua_State *L) {
+  return lcl_check_self(L, LCL_DEVICE);
+}
+
+size_t lcl_used(const Device *device) {
+  return device->context ? device->context->pool.used : 0;
+}
+
+static size_t cached(const Device *device) {
+  return device->context ? device->context->pool.cached : 0;
+}
+
+static void set_integer(lua_State *L, const char *key, size_t value) {
+  lua_pushinteger(L, (lua_Integer)value);
+  lua_setfield(L, -2, key);
+}
+
+static int device_memory(lua_State *L) {
+  Device *device = lcl_check_device(L);
+  lua_createtable(L, 0, 8);
+  set_integer(L, "used", lcl_used(device));
+  set_integer(L, "cached", cached(device));
+  set_integer(L, "peak", device->peak);
+  set_integer(L, "limit", lcl_limit(L, device));
+  set_integer(L, "total", device->total);
+  set_integer(L, "collections", (size_t)device->collector.collections);
+  set_integer(L, "retries", (size_t)device->retries);
+  lua_pushnumber(L, device->collector.seconds);
+  lua_setfield(L, -2, "collection_time");
+  return 1;
+}
+
+static int device_memory_report(lua_State *L) {
+  Device *device = lcl_check_device(L);
+  Text report = {0};
+  lcl_text_add(&report, "%s: %s in use, %s cached, %s allowed", device->name,
+               lcl_show_size(lcl_used(device)).chars, lcl_show_size(cached(device)).chars,
+               lcl_show_size(lcl_limit(L, device)).chars);
+  lcl_report_largest(device, &report);
+  lua_pushstring(L, report.chars);
+  return 1;
+}
+
+static int device_set_limit(lua_State *L) {
+  Device *device = lcl_check_device(L);
+  lcl_limit_set(L, device, 2);
+  if (cached(device) > 0 && lcl_used(device) + cached(device) > lcl_limit(L, device))
+    lcl_release_cached(L, device);
+  return 0;
+}
+
+static int device_set_timeout(lua_State *L) {
+  Device *device = lcl_check_device(L);
+  device->timeout = lcl_check_seconds(L, 2, HUGE_VAL);
+  return 0;
+}
+
+static int device_set_early_collection(lua_State *L) {
+  Device *device = lcl_check_device(L);
+  if (!lua_isboolean(L, 2))
+    lcl_invalid(L, "enabled must be true or false, got %s", lcl_show_value(L, 2).chars);
+  device->collector.early = lua_toboolean(L, 2);
+  return 0;
+}
+
+static int device_finish(lua_State *L) {
+  Device *device = lcl_check_device(L);
+  lcl_drain(L, device, lcl_check_seconds(L, 2, device->timeout));
+  return 0;
+}
+
+static int device_trim(lua_State *L) {
+  lcl_release_cached(L, lcl_check_device(L));
+  return 0;
+}
+
+static int device_collect(lua_State *L) {
+  lcl_collect(L, lcl_check_device(L));
+  return 0;
+}
+
+static int device_fail(lua_State *L) {
+  Device *device = lcl_check_device(L);
+  if (lua_type(L, 2) != LUA_TSTRING)
+    lcl_invalid(L, "cause must be a string, got %s", lcl_show_value(L, 2).chars);
+  Context *context = lcl_context(L, device);
+  lcl_queue_fail(&context->queue, lua_tostring(L, 2));
+  lcl_context_check(L, context);
+  return 0;
+}
+
+static void close_context(Device *device) {
+  lcl_context_close(device, device->timeout < closing_seconds ? device->timeout : closing_seconds);
+  device->collector.baseline = 0;
+}
+
+static int device_reset(lua_State *L) {
+  Device *device = lcl_check_device(L);
+  if (lcl_process_forked())
+    lcl_raise(L, "device_lost", LCL_FORK_MESSAGE);
+  close_context(device);
+  device->peak = 0;
+  return 0;
+}
+
+/* Every module in the state shares the object, so leaving a scope spares their buffers. While an
+ * error is on its way out, it neither waits nor raises one of its own. */
+static int device_close(lua_State *L) {
+  Device *device = lcl_check_device(L);
+  if (lua_isnoneornil(L, 2))
+    lcl_release_cached(L, device);
+  return 0;
+}
+
+static int device_gc(lua_State *L) {
+  Device *device = lcl_check_device(L);
+  device->finalized = true;
+  close_context(device);
+  return 0;
+}
+
+static void push_info(lua_State *L, const char *key) {
+  lua_getiuservalue(L, 1, DEVICE_USER_VALUE_INFO);
+  lua_getfield(L, -1, key);
+  lua_remove(L, -2);
+}
+
+static int device_info(lua_State *L) {
+  const Device *device = lcl_check_device(L);
+  lua_settop(L, 1);
+  lua_getiuservalue(L, 1, DEVICE_USER_VALUE_INFO);
+  lua_newtable(L);
+  for (lua_pushnil(L); lua_next(L, 2); lua_rawset(L, 3)) {
+    lua_pushvalue(L, -2);
+    lua_insert(L, -2);
+  }
+  lua_createtable(L, 3, 0);
+  for (int axis = 0; axis < 3; axis++) {
+    lua_pushinteger(L, (lua_Integer)device->max_group_shape[axis]);
+    lua_rawseti(L, -2, axis + 1);
+  }
+  lua_setfield(L, -2, "max_group_shape");
+  return 1;
+}
+
+static int device_tostring(lua_State *L) {
+  const Device *device = lcl_check_device(L);
+  push_info(L, "type");
+  push_info(L, "platform");
+  bool lost = device->context && lcl_queue_failed(&device->context->queue);
+  lua_pushfstring(L, "device %d: %s (%s, %s, %s)%s", device->index, device->name,
+                  lua_tostring(L, -2), lcl_show_size(device->total).chars, lua_tostring(L, -1),
+                  lost ? " (lost)" : "");
+  return 1;
+}
+
+static bool device_field(lua_State *L, const char *name) {
+  const Device *device = lcl_check_device(L);
+  if (strcmp(name, "generation") == 0)
+    lua_pushinteger(L, device->generation);
+  else if (strcmp(name, "index") == 0)
+    lua_pushinteger(L, device->index);
+  else if (strcmp(name, "name") == 0 || strcmp(name, "type") == 0 || strcmp(name, "platform") == 0)
+    push_info(L, name);
+  else
+    return false;
+  return true;
+}
+
+void lcl_open_device(lua_State *L) {
+  static const luaL_Reg metamethods[] = {
+      {"__gc", device_gc}, {"__close", device_close}, {"__tostring", device_tostring}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"info", device_info},
+                                     {"memory", device_memory},
+                                     {"memory_report", device_memory_report},
+                                     {"set_limit", device_set_limit},
+                                     {"set_timeout", device_set_timeout},
+                                     {"set_early_collection", device_set_early_collection},
+                                     {"finish", device_finish},
+                                     {"trim", device_trim},
+                                     {"collect", device_collect},
+                                     {"fail", device_fail},
+                                     {"reset", device_reset},
+                                     {NULL, NULL}};
+  static const Class definition = {LCL_DEVICE, metamethods, methods, device_field};
+  lcl_define_class(L, &definition);
+}

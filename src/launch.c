@@ -1,0 +1,202 @@
+#include "launch.h"
+
+#include "arguments.h"
+#include "buffer.h"
+#include "error.h"
+#include "event.h"
+#include "reclaim.h"
+#include "work_size.h"
+
+/* The stack of a launch: the kernel, the work size, then the arguments. */
+enum { WORK_SIZE = 2, FIRST_ARGUMENT };
+
+typedef struct {
+  const Kernel *kernel;
+  WorkSize size;
+  Handle *event; /* NULL unless the caller wants one */
+  cl_kernel handle;
+  size_t local_memory;
+} Launch;
+
+_Noreturn LCL_PRINTF(4) static void reject(lua_State *L, const Kernel *kernel, int position,
+                                           const char *format, ...) {
+  Text cause = {0};
+  va_list arguments;
+  va_start(arguments, format);
+  lcl_text_add_list(&cause, format, arguments);
+  va_end(arguments);
+  lcl_invalid(L, "kernel %s: argument %d (%s) %s", kernel->name.chars, position + 1,
+              kernel->parameters[position].declaration.chars, cause.chars);
+}
+
+static cl_int bind_buffer(lua_State *L, Launch *launch, int position) {
+  const Kernel *kernel = launch->kernel;
+  const Parameter *parameter = &kernel->parameters[position];
+  const Device *device = kernel->handle.device;
+  const Buffer *buffer = luaL_testudata(L, FIRST_ARGUMENT + position, LCL_BUFFER);
+  if (!buffer)
+    reject(L, kernel, position, "must be a buffer, got %s", lcl_show_value(L, FIRST_ARGUMENT + position).chars);
+  if (buffer->handle.device != device)
+    reject(L, kernel, position, "is a buffer of another device: it is on %s, and the kernel on %s",
+           buffer->handle.device->name, device->name);
+  const char *absence = lcl_handle_absence(&buffer->handle);
+  if (absence)
+    reject(L, kernel, position, "is a buffer that %s", absence);
+
+  const Layout *layout = &buffer->layout;
+  if (parameter->dtype && parameter->dtype != layout->dtype)
+    reject(L, kernel, position, "must be a buffer of %s, got %s", parameter->dtype->name,
+           lcl_show_layout(layout).chars);
+  if (parameter->kind == PARAMETER_CONSTANT && layout->bytes > device->max_constant)
+    reject(L, kernel, position, "has %zu bytes, but constant memory holds %zu; declare it global",
+           layout->bytes, device->max_constant);
+
+  const Block *block = lcl_buffer_block(L, buffer);
+  return block->svm ? clSetKernelArgSVMPointer(launch->handle, position, block->svm)
+                    : clSetKernelArg(launch->handle, position, sizeof(cl_mem), &block->memory);
+}
+
+static cl_int bind_local(lua_State *L, Launch *launch, int position) {
+  const Kernel *kernel = launch->kernel;
+  size_t element = lcl_max(kernel->parameters[position].size, 1);
+  size_t most = kernel->handle.device->local_memory;
+  lua_Integer count = 0;
+  if (!lcl_to_integer(L, FIRST_ARGUMENT + position, &count) || count < 1)
+    reject(L, kernel, position, "must be a positive number of elements, got %s",
+           lcl_show_value(L, FIRST_ARGUMENT + position).chars);
+  if ((size_t)count > (most - launch->local_memory) / element)
+    reject(L, kernel, position,
+           "asks for %lld elements of %zu bytes, but only %zu of the %zu bytes of local memory are left",
+           (long long)count, element, most - launch->local_memory, most);
+  launch->local_memory += (size_t)count * element;
+  return clSetKernelArg(launch->handle, position, (size_t)count * element, NULL);
+}
+
+static cl_int bind_struct(lua_State *L, Launch *launch, int position) {
+  size_t size = launch->kernel->parameters[position].size;
+  int index = FIRST_ARGUMENT + position;
+  if (lua_type(L, index) != LUA_TSTRING || (size && lua_rawlen(L, index) != size))
+    reject(L, launch->kernel, position, "must be a binary string of %s bytes, got %s",
+           size ? lcl_phrase("%zu", size).chars : "its", lcl_show_value(L, index).chars);
+  return clSetKernelArg(launch->handle, position, lua_rawlen(L, index), lua_tostring(L, index));
+}
+
+static cl_int bind_numbers(lua_State *L, Launch *launch, int position) {
+  const Kernel *kernel = launch->kernel;
+  const Parameter *parameter = &kernel->parameters[position];
+  const Dtype *dtype = parameter->dtype;
+  int index = FIRST_ARGUMENT + position;
+  char bytes[16 * DTYPE_MAX_SIZE] = {0};
+  if (parameter->width == 1) {
+    if (!lcl_dtype_store(L, index, dtype, bytes))
+      reject(L, kernel, position, "must be %s, got %s", lcl_dtype_domain(dtype).chars,
+             lcl_show_value(L, index).chars);
+    return clSetKernelArg(launch->handle, position, parameter->size, bytes);
+  }
+
+  if (!lua_istable(L, index) || lua_rawlen(L, index) != parameter->width)
+    reject(L, kernel, position, "must be a list of %zu numbers, got %s", parameter->width,
+           lua_istable(L, index) ? lcl_phrase("%zu", (size_t)lua_rawlen(L, index)).chars
+                                 : lcl_show_value(L, index).chars);
+  for (size_t lane = 0; lane < parameter->width; lane++) {
+    lua_rawgeti(L, index, (lua_Integer)lane + 1);
+    if (!lcl_dtype_store(L, -1, dtype, bytes + lane * dtype->size))
+      reject(L, kernel, position, "element %zu must be %s, got %s", lane + 1,
+             lcl_dtype_domain(dtype).chars, lcl_show_value(L, -1).chars);
+    lua_pop(L, 1);
+  }
+  return clSetKernelArg(launch->handle, position, parameter->size, bytes);
+}
+
+static cl_int bind(lua_State *L, Launch *launch, int position) {
+  const Parameter *parameter = &launch->kernel->parameters[position];
+  switch (parameter->kind) {
+  case PARAMETER_GLOBAL:
+  case PARAMETER_CONSTANT:
+    return bind_buffer(L, launch, position);
+  case PARAMETER_LOCAL:
+    return bind_local(L, launch, position);
+  case PARAMETER_VALUE:
+    return parameter->dtype ? bind_numbers(L, launch, position) : bind_struct(L, launch, position);
+  default:
+    reject(L, launch->kernel, position, "is of a type that lunacl cannot pass; use a buffer");
+  }
+}
+
+static void record(lua_State *L, Context *context, const Kernel *kernel) {
+  Ticket ticket = lcl_queue_record(&context->queue, kernel->name.chars, true);
+  for (int position = 0; position < kernel->parameter_count; position++) {
+    const Buffer *buffer = lua_touserdata(L, FIRST_ARGUMENT + position);
+    if (buffer)
+      ((Block *)buffer->handle.target)->last_use = ticket;
+  }
+}
+
+/* Arguments are set in every try: the driver retains none, and a finalizer may have freed one or
+ * launched this very kernel with others. */
+static cl_int try_launch(lua_State *L, Context *context, void *data) {
+  Launch *launch = data;
+  const Kernel *kernel = launch->kernel;
+  const WorkSize *size = &launch->size;
+  launch->handle = lcl_kernel_check(L, kernel);
+  launch->local_memory = kernel->local_memory;
+  for (int position = 0; position < kernel->parameter_count; position++) {
+    cl_int status = bind(L, launch, position);
+    if (status != CL_SUCCESS)
+      return status;
+  }
+  if (launch->event && !lcl_event_open(launch->event))
+    return CL_OUT_OF_HOST_MEMORY;
+
+  cl_int status = clEnqueueNDRangeKernel(context->queue.handle, launch->handle, size->rank, NULL, size->items,
+                                         size->group_items ? size->group : NULL, 0, NULL,
+                                         lcl_queue_next_event(&context->queue, launch->event != NULL));
+  if (status == CL_SUCCESS)
+    record(L, context, kernel);
+  else if (size->group_items > kernel->max_group &&
+           (status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE))
+    lcl_raise_group_too_large(L, kernel, size);
+  return status;
+}
+
+static void check_argument_count(lua_State *L, const Kernel *kernel) {
+  int given = lua_gettop(L) - WORK_SIZE;
+  if (given >= 0 && given < kernel->parameter_count)
+    reject(L, kernel, given, "is missing: the kernel takes %d after the work size, got %d",
+           kernel->parameter_count, given);
+  if (given > kernel->parameter_count)
+    lcl_invalid(L, "kernel %s takes %d arguments after the work size, got %d", kernel->name.chars,
+                kernel->parameter_count, given);
+}
+
+static Launch check_launch(lua_State *L) {
+  const Kernel *kernel = lcl_check_self(L, LCL_KERNEL);
+  const Device *device = kernel->handle.device;
+  Launch launch = {.kernel = kernel, .size = lcl_check_work_size(L, WORK_SIZE, kernel)};
+  check_argument_count(L, kernel);
+  if (kernel->local_memory > device->local_memory)
+    lcl_invalid(L, "kernel %s declares %zu bytes of local memory, but %s has %zu",
+                kernel->name.chars, kernel->local_memory, device->name, device->local_memory);
+  return launch;
+}
+
+static void run(lua_State *L, Launch *launch) {
+  lcl_attempt(L, launch->kernel->handle.device,
+              &(Request){.action = "launch kernel", .subject = launch->kernel->name.chars,
+                         .run = try_launch, .data = launch});
+}
+
+int lcl_kernel_call(lua_State *L) {
+  Launch launch = check_launch(L);
+  run(L, &launch);
+  return 0;
+}
+
+int lcl_kernel_start(lua_State *L) {
+  Launch launch = check_launch(L);
+  lua_getiuservalue(L, 1, USER_VALUE_DEVICE);
+  launch.event = lcl_event_new(L, -1);
+  run(L, &launch);
+  lcl_event_include_last(L, launch.event);
+  return 1;
+}

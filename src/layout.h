@@ -1,0 +1,31 @@
+/* A dtype and a row-major shape, with sizes that are known not to overflow. */
+#ifndef LCL_LAYOUT_H
+#define LCL_LAYOUT_H
+
+#include "dtype.h"
+
+enum { LAYOUT_MAX_RANK = 16 };
+
+typedef struct {
+  const Dtype *dtype;
+  int rank;
+  size_t shape[LAYOUT_MAX_RANK];
+  size_t count; /* of elements */
+  size_t bytes;
+} Layout;
+
+/* A layout of no dimensions yet. */
+Layout lcl_layout(const Dtype *dtype);
+
+/* Adds an innermost dimension. Raises if that makes too many, or too many bytes. */
+void lcl_layout_extend(lua_State *L, Layout *layout, size_t extent);
+
+/* From a Lua shape: one integer or a list of them. */
+Layout lcl_check_layout(lua_State *L, int shape_index, const Dtype *dtype);
+
+void lcl_layout_push_shape(lua_State *L, const Layout *layout);
+
+/* "float32[2, 3]". */
+Phrase lcl_show_layout(const Layout *layout);
+
+#endif

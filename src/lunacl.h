@@ -1,0 +1,50 @@
+/* lunacl for applications that host Lua 5.4. Link with liblunacl.a and -lOpenCL.
+ *
+ * Like Lua's own API, these functions report failure by raising a Lua error, so call them in
+ * protected mode. Each works on one lua_State; states share nothing, and may live on different
+ * threads. docs/embedding.md has the rest. */
+#ifndef LUNACL_H
+#define LUNACL_H
+
+#include <stddef.h>
+
+#ifndef CL_TARGET_OPENCL_VERSION
+#define CL_TARGET_OPENCL_VERSION 120
+#endif
+#include <CL/cl.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include <lua.h>
+
+#define LUNACL_API __attribute__((visibility("default")))
+
+/* Puts lunacl's modules and kernels in package.preload, so that `require` needs no file. */
+LUNACL_API void lunacl_preload(lua_State *L);
+
+/* Caps the memory that each device may hold for this state. Scripts can only go lower. */
+LUNACL_API void lunacl_set_memory_limit(lua_State *L, size_t bytes);
+
+/* The context and the in-order queue of the device at `index`. They are borrowed, and last until
+ * the device is reset or the state is closed. */
+LUNACL_API cl_context lunacl_context(lua_State *L, int index);
+LUNACL_API cl_command_queue lunacl_queue(lua_State *L, int index);
+
+/* Pushes a buffer over `memory`, which belongs to the context of the device at `index`. The buffer
+ * retains it; the caller keeps its own reference. */
+LUNACL_API void lunacl_push_buffer(lua_State *L, int index, cl_mem memory, const char *dtype,
+                                   int rank, const size_t *shape);
+
+/* The memory of the buffer at `index`, retained for the caller, who releases it. `bytes` may be
+ * NULL. Commands on lunacl_queue run after those that Lua has queued. */
+LUNACL_API cl_mem lunacl_retain_memory(lua_State *L, int index, size_t *bytes);
+
+LUNACL_API int luaopen_lunacl_core(lua_State *L);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,70 @@
+/* lunacl.core: the C half of lunacl. lua/lunacl/init.lua makes the public API out of it. */
+#include "base.h"
+
+#include "allocate.h"
+#include "discovery.h"
+#include "disk_cache.h"
+#include "download.h"
+#include "error.h"
+#include "event.h"
+#include "icd.h"
+#include "kernel.h"
+#include "lunacl.h"
+#include "program.h"
+#include "upload.h"
+
+static int core_now(lua_State *L) {
+  lua_pushnumber(L, lcl_now());
+  return 1;
+}
+
+/* core.show(value) describes a value for an error message. */
+static int core_show(lua_State *L) {
+  lua_pushstring(L, lcl_show_value(L, 1).chars);
+  return 1;
+}
+
+static int core_show_size(lua_State *L) {
+  lua_pushstring(L, lcl_show_size((size_t)luaL_checkinteger(L, 1)).chars);
+  return 1;
+}
+
+/* core.class(value) returns "Device", "Buffer"... or nil. */
+static int core_class(lua_State *L) {
+  static const char *const classes[] = {LCL_BUFFER, LCL_DEVICE, LCL_KERNEL, LCL_PROGRAM, LCL_EVENT};
+  const char *name = NULL;
+  for (size_t i = 0; i < LCL_COUNT(classes) && !name; i++)
+    if (luaL_testudata(L, 1, classes[i]))
+      name = strchr(classes[i], '.') + 1;
+  lua_pushstring(L, name);
+  return 1;
+}
+
+/* Hosts that sandbox their scripts leave `os` out, and the settings should hold there too. */
+static int core_getenv(lua_State *L) {
+  const char *name = luaL_checkstring(L, 1);
+  luaL_argcheck(L, strncmp(name, "LUNACL_", 7) == 0, 1, "not one of lunacl's variables");
+  lua_pushstring(L, getenv(name));
+  return 1;
+}
+
+int luaopen_lunacl_core(lua_State *L) {
+  static const luaL_Reg functions[] = {{"now", core_now},       {"show", core_show},
+                                       {"show_size", core_show_size}, {"class", core_class},
+                                       {"getenv", core_getenv}, {NULL, NULL}};
+  luaL_newlib(L, functions);
+  lcl_state(L);
+  lcl_open_error(L);
+  lcl_open_discovery(L);
+  lcl_open_icd(L);
+  lcl_open_disk_cache(L);
+  lcl_open_device(L);
+  lcl_open_buffer(L);
+  lcl_open_allocate(L);
+  lcl_open_upload(L);
+  lcl_open_download(L);
+  lcl_open_event(L);
+  lcl_open_program(L);
+  lcl_open_kernel(L);
+  return 1;
+}

@@ -1,0 +1,70 @@
+/* Blocks of device memory: the live ones, the cache of freed ones, and the byte counts.
+ *
+ * A freed block always enters the cache, and leaves it for the driver only after its last command
+ * has ended. So `used + cached` is all that the driver holds, and SVM outlives its kernels. */
+#ifndef LCL_POOL_H
+#define LCL_POOL_H
+
+#include "layout.h"
+#include "list.h"
+#include "queue.h"
+
+typedef struct {
+  Link link;   /* in the pool's `live` or `cache` */
+  Link bucket; /* among the cached blocks that hash alike */
+  cl_mem memory;
+  char *svm; /* instead of `memory` */
+  size_t bytes;
+  Ticket last_use;
+  bool shared; /* the host application knows `memory` too, so it is never recycled */
+  Layout layout;
+  Phrase origin; /* the Lua file and line that made it */
+} Block;
+
+enum { POOL_BUCKETS = 64 };
+
+typedef struct {
+  Link live;
+  Link cache; /* from the longest freed */
+  Link buckets[POOL_BUCKETS];
+  size_t used, cached, cached_blocks;
+} Pool;
+
+void lcl_pool_init(Pool *pool);
+void lcl_pool_destroy(Context *context);
+
+/* A cached block of exactly that size, or NULL. It stays cached until lcl_pool_use. */
+Block *lcl_pool_find(Pool *pool, size_t bytes, bool svm);
+
+static inline bool lcl_pool_fits(const Pool *pool, size_t bytes, size_t limit) {
+  return bytes <= limit && pool->used <= limit - bytes;
+}
+
+/* Evicts until `bytes` more fit under `limit`. Returns a status for a try. */
+cl_int lcl_pool_make_room(Context *context, size_t bytes, size_t limit);
+
+/* A block that the pool does not count yet, and the driver may not have committed. */
+Block *lcl_block_create(Context *context, size_t bytes, bool svm, cl_int *status);
+
+/* The same around memory that exists. Returns NULL if the host is out of memory. */
+Block *lcl_block_wrap(cl_mem memory, size_t bytes);
+
+void lcl_block_destroy(Context *context, Block *block);
+
+/* Makes a new or a cached block live. */
+void lcl_pool_use(Context *context, Block *block);
+
+/* Moves a live block to the cache. Never blocks and never raises. */
+void lcl_pool_recycle(Context *context, Block *block);
+
+/* Counts bytes as used, or no longer. */
+void lcl_pool_charge(Context *context, size_t bytes);
+void lcl_pool_refund(Context *context, size_t bytes);
+
+/* Releases idle cached blocks, oldest first, until at most `keep` bytes are cached. */
+void lcl_pool_evict(Context *context, size_t keep);
+
+/* Evicts down to the size that the cache may keep. */
+void lcl_pool_shed(Context *context);
+
+#endif

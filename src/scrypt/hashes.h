@@ -1,0 +1,44 @@
+/* scrypt's parts in plain C, written for clarity and sharing nothing with the kernels, which are
+ * checked against them. */
+#ifndef LCL_HASHES_H
+#define LCL_HASHES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+enum { DIGEST_MAX_BLOCK = 72, DIGEST_MAX_OUTPUT = 64 };
+
+/* A hash in progress. Copy it to fork it. */
+typedef struct Digest {
+  size_t block_size, output_size;
+  void (*compress)(struct Digest *digest);
+  void (*finish)(struct Digest *digest, uint8_t *output);
+  union {
+    uint32_t words[8];
+    uint64_t lanes[25];
+  } state;
+  uint8_t block[DIGEST_MAX_BLOCK];
+  uint64_t length;
+} Digest;
+
+Digest lcl_sha256(void);
+
+/* Keccak-512 as submitted to the SHA-3 contest, whose padding is not SHA-3's. */
+Digest lcl_keccak512(void);
+
+void lcl_digest_add(Digest *digest, const void *bytes, size_t length);
+
+typedef struct {
+  const char *bytes;
+  size_t length;
+} Span;
+
+/* PBKDF2 of one iteration, over HMAC with the hash that `fresh` starts. */
+void lcl_pbkdf2(const Digest *fresh, Span password, Span salt, uint8_t *key, size_t length);
+
+/* ROMix of the 128r bytes at `block`, in place. Returns false if there is no memory for it. */
+bool lcl_romix(uint8_t *block, uint64_t n, size_t r, bool is_chacha);
+
+#endif

@@ -1,0 +1,108 @@
+#include "staging.h"
+
+#include "reclaim.h"
+
+static const struct {
+  size_t capacity, most_spare;
+} sizes[2] = {{64 * LCL_KIB, 64}, {STAGING_CHUNK_BYTES, 4}};
+
+static int size_for(size_t length) {
+  return length > sizes[0].capacity;
+}
+
+void lcl_staging_init(Staging *staging) {
+  for (size_t size = 0; size < LCL_COUNT(sizes); size++)
+    lcl_list_init(&staging->spare[size]);
+}
+
+/* Pinning is only an optimisation, so a failure leaves the chunk as it was. */
+static void pin(Context *context, Chunk *chunk) {
+  Staging *staging = &context->staging;
+  if (!staging->map_queue)
+    staging->map_queue = clCreateCommandQueue(context->handle, context->device->id, 0, NULL);
+  if (!staging->map_queue)
+    return;
+  cl_mem memory = clCreateBuffer(context->handle, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
+                                 chunk->capacity, NULL, NULL);
+  if (!memory)
+    return;
+  chunk->bytes = clEnqueueMapBuffer(staging->map_queue, memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                    0, chunk->capacity, 0, NULL, NULL, NULL);
+  if (chunk->bytes)
+    chunk->pinned = memory;
+  else
+    clReleaseMemObject(memory);
+}
+
+static Chunk *create(Context *context, size_t capacity) {
+  Chunk *chunk = calloc(1, sizeof *chunk);
+  if (!chunk)
+    return NULL;
+  lcl_list_init(&chunk->link);
+  chunk->capacity = capacity;
+  if (!context->device->shares_host_memory)
+    pin(context, chunk);
+  if (!chunk->bytes)
+    chunk->bytes = malloc(capacity);
+  if (chunk->bytes)
+    return chunk;
+  free(chunk);
+  return NULL;
+}
+
+static void destroy(Staging *staging, Chunk *chunk) {
+  if (chunk->pinned) {
+    clEnqueueUnmapMemObject(staging->map_queue, chunk->pinned, chunk->bytes, 0, NULL, NULL);
+    clFinish(staging->map_queue);
+    clReleaseMemObject(chunk->pinned);
+  } else {
+    free(chunk->bytes);
+  }
+  free(chunk);
+}
+
+void lcl_staging_destroy(Staging *staging) {
+  for (size_t size = 0; size < LCL_COUNT(sizes); size++) {
+    LCL_EACH(link, &staging->spare[size]) {
+      destroy(staging, LCL_OWNER(link, Chunk, link));
+    }
+  }
+  if (staging->map_queue)
+    clReleaseCommandQueue(staging->map_queue);
+}
+
+Chunk *lcl_staging_take(Context *context, size_t length, cl_int *status) {
+  Staging *staging = &context->staging;
+  int size = size_for(length);
+  Chunk *chunk = NULL;
+  if (staging->spare_count[size] > 0) {
+    Chunk *oldest = LCL_OWNER(staging->spare[size].next, Chunk, link);
+    if (lcl_queue_poll(&context->queue, oldest->last_use)) {
+      lcl_list_remove(&oldest->link);
+      staging->spare_count[size]--;
+      chunk = oldest;
+    } else if (staging->spare_count[size] >= sizes[size].most_spare) {
+      *status = lcl_busy(context, oldest->last_use);
+      return NULL;
+    }
+  }
+  if (!chunk)
+    chunk = create(context, sizes[size].capacity);
+  if (chunk)
+    chunk->length = length;
+  *status = chunk ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
+  return chunk;
+}
+
+void lcl_staging_give(Context *context, Chunk *chunk) {
+  Staging *staging = &context->staging;
+  int size = size_for(chunk->capacity);
+  lcl_list_remove(&chunk->link);
+  if (staging->spare_count[size] >= sizes[size].most_spare &&
+      chunk->last_use <= context->queue.retired) {
+    destroy(staging, chunk);
+    return;
+  }
+  lcl_list_append(&staging->spare[size], &chunk->link);
+  staging->spare_count[size]++;
+}

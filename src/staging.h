@@ -1,0 +1,36 @@
+/* Host memory that every transfer passes through, pinned where that is faster.
+ *
+ * The driver never sees a pointer into Lua's heap. So a write need not wait, and a read can time
+ * out or be interrupted, with no string being collected under a running command. */
+#ifndef LCL_STAGING_H
+#define LCL_STAGING_H
+
+#include "list.h"
+#include "queue.h"
+
+#define STAGING_CHUNK_BYTES (4 * LCL_MIB)
+
+typedef struct {
+  Link link;
+  cl_mem pinned; /* NULL if `bytes` is from malloc */
+  char *bytes;
+  size_t capacity, length;
+  Ticket last_use;
+} Chunk;
+
+typedef struct {
+  Link spare[2];              /* small and large chunks, from the longest returned */
+  size_t spare_count[2];      /* their lengths */
+  cl_command_queue map_queue; /* so that pinning a chunk does not wait for kernels */
+} Staging;
+
+void lcl_staging_init(Staging *staging);
+void lcl_staging_destroy(Staging *staging);
+
+/* An idle chunk for `length` bytes, at most STAGING_CHUNK_BYTES; or NULL and a try's status. */
+Chunk *lcl_staging_take(Context *context, size_t length, cl_int *status);
+
+/* Returns a chunk, which its last command may still be using. */
+void lcl_staging_give(Context *context, Chunk *chunk);
+
+#endif

@@ -1,0 +1,78 @@
+#include "wait.h"
+
+#include "context.h"
+#include "error.h"
+
+#include <sched.h>
+
+/* A driver's own waits spin, cannot time out and cannot be interrupted, so the core polls: at
+ * full speed at first, then with naps that stay a small part of the time already spent. */
+static const double spin_seconds = 200e-6, nap_share = 1.0 / 64, longest_nap = 2e-3;
+
+static void nap(double waited) {
+  if (waited < spin_seconds) {
+    sched_yield();
+    return;
+  }
+  double seconds = waited * nap_share < longest_nap ? waited * nap_share : longest_nap;
+  nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
+}
+
+static int do_nothing(lua_State *L) {
+  (void)L;
+  return 0;
+}
+
+/* On Ctrl-C, `lua` and hosts like it set a hook on the main thread that raises an error at its
+ * very next call or instruction. This gives it that call. */
+static void give_way_to_interrupt(lua_State *L) {
+  const int mask = LUA_MASKCALL | LUA_MASKCOUNT;
+  lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+  lua_State *main_thread = lua_tothread(L, -1);
+  lua_pop(L, 1);
+  if ((lua_gethookmask(main_thread) & mask) != mask || lua_gethookcount(main_thread) != 1)
+    return;
+  if (lua_gethook(L) != lua_gethook(main_thread))
+    luaL_error(L, "interrupted!"); /* in a coroutine, which that hook does not reach */
+  lua_pushcfunction(L, do_nothing);
+  lua_call(L, 0, 0);
+}
+
+void lcl_raise_timeout(lua_State *L, Context *context, double seconds) {
+  Text in_flight = {0};
+  lcl_queue_describe(&context->queue, &in_flight);
+  lcl_raise(L, "timeout",
+            "%s did not finish in %g s; %s. Wait again, or call dev:reset() to give the work up",
+            context->device->name, seconds, in_flight.chars);
+}
+
+void lcl_wait(lua_State *L, Device *device, Ticket ticket, double seconds) {
+  Context *context = lcl_context(L, device);
+  lua_Integer generation = device->generation;
+  double start = lcl_now();
+  lcl_queue_submit(&context->queue, ticket);
+  while (!lcl_queue_poll(&context->queue, ticket)) {
+    lcl_context_check(L, context);
+    context->overdue = ticket;
+    double waited = lcl_now() - start;
+    if (waited >= seconds)
+      lcl_raise_timeout(L, context, seconds);
+    nap(waited);
+    give_way_to_interrupt(L);
+    if (device->generation != generation)
+      lcl_invalid(L, "%s was reset during a wait for it", device->name);
+  }
+  lcl_context_check(L, context);
+  lcl_pool_shed(context);
+}
+
+void lcl_drain(lua_State *L, Device *device, double seconds) {
+  if (!device->context)
+    return;
+  Context *context = device->context;
+  lcl_wait(L, device, context->queue.issued, seconds);
+  /* Some drivers report a fault from clFinish alone. With nothing in flight it cannot block. */
+  if (context->queue.retired == context->queue.issued)
+    lcl_queue_check(&context->queue, "clFinish", clFinish(context->queue.handle));
+  lcl_context_check(L, context);
+}
