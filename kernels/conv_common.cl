@@ -1,0 +1,95 @@
+/* What the convolution kernels share: their arguments, borders and the last step of an output.
+ *
+ * They cross-correlate x, which is [image][group][input channel][row][column], with w, which is
+ * [group][output channel][input channel][row][column]. y is laid out like x. None needs workspace.
+ * A tap outside the image multiplies what the border puts there; nothing else outside an output's
+ * window enters its sum, not even times zero.
+ *
+ * REAL       float or double: the weights and the arithmetic
+ * INPUT      the type of x
+ * OUTPUT     the type of y
+ * ROUNDS     1 if that is an integer type, to which results are rounded and saturated
+ * INDEX      int, or long if an index could pass 2^31
+ * FILTERS    1 if `options` may ask for a border or a flip
+ * SEPARABLE  1 if there is one filter, the product of `column_taps` and the row of taps in w */
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define CONV_PARAMETERS                                                                            \
+  global const INPUT *restrict x, global const REAL *restrict w, global const REAL *restrict bias, \
+      global const REAL *restrict column_taps, global OUTPUT *restrict y, long16 shape,            \
+      uint options, REAL outside
+
+#define IMAGES ((INDEX)shape.s0)
+#define GROUPS ((INDEX)shape.s1)
+#define IN_CHANNELS ((INDEX)shape.s2) /* of one group, as is the next */
+#define OUT_CHANNELS ((INDEX)shape.s3)
+#define HEIGHT ((INDEX)shape.s4)
+#define WIDTH ((INDEX)shape.s5)
+#define OUT_HEIGHT ((INDEX)shape.s6)
+#define OUT_WIDTH ((INDEX)shape.s7)
+#ifndef FILTER_HEIGHT /* a kernel may be built for one filter... */
+#define FILTER_HEIGHT ((INDEX)shape.s8)
+#define FILTER_WIDTH ((INDEX)shape.s9)
+#endif
+#ifndef STRIDE_Y /* ...and for its steps */
+#define STRIDE_Y ((INDEX)shape.sa)
+#define DILATION_Y ((INDEX)shape.sc)
+#define DILATION_X ((INDEX)shape.sd)
+#endif
+#ifndef STRIDE_X
+#define STRIDE_X ((INDEX)shape.sb)
+#endif
+#define PAD_TOP ((INDEX)shape.se)
+#define PAD_LEFT ((INDEX)shape.sf)
+
+#define HAS_BIAS (options & 1)
+#define HAS_RELU (options & 2)
+#define FLIPPED (FILTERS && (options & 4))
+#define BORDER (FILTERS ? options >> 3 : CONSTANT)
+
+enum { CONSTANT, NEAREST, REFLECT, MIRROR, WRAP };
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#define UINDEX JOIN(u, INDEX)
+#define REAL4 JOIN(REAL, 4)
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+#define CEIL_DIV(a, b) (((a) + (b)-1) / (b))
+#define WITHIN(i, count) ((UINDEX)(i) < (UINDEX)(count))
+
+/* Takes the lowest digit, in base `count`, off a work-item's or a work-group's number. */
+INLINE INDEX take(UINDEX *number, INDEX count) {
+  const UINDEX digit = *number % (UINDEX)count;
+  *number /= (UINDEX)count;
+  return digit;
+}
+
+/* The place in 0..count-1 whose value the border repeats at i. A constant border leaves i. */
+INLINE INDEX fold(INDEX i, INDEX count, uint border) {
+  if (border == CONSTANT || WITHIN(i, count))
+    return i;
+  if (border == NEAREST || count == 1)
+    return clamp(i, (INDEX)0, count - 1);
+  const INDEX period = border == WRAP ? count : border == REFLECT ? 2 * count : 2 * count - 2;
+  const INDEX phase = i % period + (i % period < 0 ? period : 0);
+  return phase < count ? phase : period - phase - (border == REFLECT);
+}
+
+/* Tap i of `count`, which a true convolution takes from the other end. */
+#define TAP(taps, i, count) (taps)[FLIPPED ? (count)-1 - (i) : (i)]
+
+#define BIAS_OF(channel) (HAS_BIAS ? bias[channel] : (REAL)0)
+
+/* A scalar or a vector, after the ReLU, which lets NaN through. */
+#define RECTIFIED(value) (HAS_RELU ? ((value) < (REAL)0 ? (REAL)0 : (value)) : (value))
+
+/* `lanes` is empty for a scalar. */
+#if ROUNDS
+#define TO_OUTPUT(value, lanes) JOIN(JOIN(JOIN(convert_, OUTPUT), lanes), _sat_rte)(value)
+#else
+#define TO_OUTPUT(value, lanes) JOIN(JOIN(convert_, OUTPUT), lanes)(value)
+#endif
