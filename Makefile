@@ -21,7 +21,7 @@ CORE := $(call objects,src)
 LUA_FILES := $(sort $(shell find lua -name '*.lua' -not -path '*/meta/*'))
 KERNELS := $(sort $(wildcard kernels/*.cl))
 SCRYPT := $(call objects,src/scrypt)
-MODULES := $(BUILD)/lunacl/core.so $(BUILD)/lunacl/scrypt/host.so
+MODULES := $(BUILD)/lunacl/system.so $(BUILD)/lunacl/core.so $(BUILD)/lunacl/scrypt/host.so
 
 .PHONY: all modules clean
 all: modules
@@ -37,6 +37,9 @@ $(BUILD)/lunacl/core.so: $(CORE)
 
 $(BUILD)/lunacl/scrypt/host.so: $(SCRYPT)
 	@mkdir -p $(@D)
+	$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ -o $@
+
+$(BUILD)/lunacl/system.so: $(call objects,src/system)
 	$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ -o $@
 
 clean:

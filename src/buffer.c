@@ -2,9 +2,11 @@
 
 #include "arguments.h"
 #include "class.h"
+#include "error.h"
 
 Buffer *lcl_buffer_new(lua_State *L, int device_index, const Layout *layout) {
   Buffer *buffer = lcl_handle_new(L, device_index, LCL_BUFFER, sizeof *buffer);
+  buffer->base = buffer;
   buffer->layout = *layout;
   return buffer;
 }
@@ -16,8 +18,23 @@ void lcl_buffer_attach(Buffer *buffer, Block *block, const Phrase *origin) {
   lcl_handle_attach(&buffer->handle, block);
 }
 
+const char *lcl_buffer_absence(const Buffer *buffer) {
+  const char *absence = lcl_handle_absence(&buffer->handle);
+  if (absence || !lcl_handle_absence(&buffer->base->handle))
+    return absence;
+  return "is a view of one that was freed";
+}
+
 Block *lcl_buffer_block(lua_State *L, const Buffer *buffer) {
-  return lcl_handle_check(L, &buffer->handle, "buffer");
+  const char *absence = lcl_buffer_absence(buffer);
+  if (absence)
+    lcl_invalid(L, "the buffer %s", absence);
+  return lcl_handle_check(L, &buffer->base->handle, "buffer");
+}
+
+bool lcl_buffers_overlap(const Buffer *a, const Buffer *b) {
+  return a->base == b->base && a->offset < b->offset + b->layout.bytes &&
+         b->offset < a->offset + a->layout.bytes;
 }
 
 Buffer *lcl_check_buffer(lua_State *L) {
@@ -26,11 +43,14 @@ Buffer *lcl_check_buffer(lua_State *L) {
   return buffer;
 }
 
-static int buffer_free(lua_State *L) {
-  Buffer *buffer = lcl_check_self(L, LCL_BUFFER);
+void lcl_buffer_free(Buffer *buffer) {
   Block *block = lcl_handle_detach(&buffer->handle);
-  if (block)
+  if (block && buffer->base == buffer)
     lcl_pool_recycle(buffer->handle.device->context, block);
+}
+
+static int buffer_free(lua_State *L) {
+  lcl_buffer_free(lcl_check_self(L, LCL_BUFFER));
   return 0;
 }
 
@@ -40,9 +60,10 @@ static int buffer_len(lua_State *L) {
   return 1;
 }
 
-static int buffer_tostring(lua_State *L) {
+static int buffer_describe(lua_State *L) {
   const Buffer *buffer = lcl_check_self(L, LCL_BUFFER);
-  lcl_handle_push_description(L, &buffer->handle, lcl_show_layout(&buffer->layout).chars);
+  const Handle *owner = lcl_handle_absence(&buffer->handle) ? &buffer->handle : &buffer->base->handle;
+  lcl_handle_push_description(L, owner, lcl_show_layout(&buffer->layout).chars);
   return 1;
 }
 
@@ -57,7 +78,11 @@ static bool buffer_field(lua_State *L, const char *name) {
   else if (strcmp(name, "device") == 0)
     lua_getiuservalue(L, 1, USER_VALUE_DEVICE);
   else if (strcmp(name, "freed") == 0)
-    lua_pushboolean(L, lcl_handle_absence(&buffer->handle) != NULL);
+    lua_pushboolean(L, lcl_buffer_absence(buffer) != NULL);
+  else if (strcmp(name, "base") == 0)
+    lua_getiuservalue(L, 1, USER_VALUE_OWN);
+  else if (strcmp(name, "offset") == 0)
+    lua_pushinteger(L, (lua_Integer)(buffer->offset / buffer->layout.dtype->size));
   else
     return false;
   return true;
@@ -67,9 +92,9 @@ void lcl_open_buffer(lua_State *L) {
   static const luaL_Reg metamethods[] = {{"__gc", buffer_free},
                                          {"__close", buffer_free},
                                          {"__len", buffer_len},
-                                         {"__tostring", buffer_tostring},
+                                         {"__tostring", buffer_describe},
                                          {NULL, NULL}};
-  static const luaL_Reg methods[] = {{"free", buffer_free}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"free", buffer_free}, {"describe", buffer_describe}, {NULL, NULL}};
   static const Class definition = {LCL_BUFFER, metamethods, methods, buffer_field};
   lcl_define_class(L, &definition);
 }

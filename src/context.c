@@ -19,6 +19,8 @@ static void *destroy(void *data) {
   }
   lcl_pool_destroy(context);
   lcl_staging_destroy(&context->staging);
+  if (context->queue.side)
+    clReleaseCommandQueue(context->queue.side);
   if (context->queue.handle)
     clReleaseCommandQueue(context->queue.handle);
   if (context->handle)
@@ -47,6 +49,9 @@ static cl_int try_open(lua_State *L, Context *unused, void *data) {
   context->handle = clCreateContext(properties, 1, &device->id, NULL, NULL, &status);
   if (status == CL_SUCCESS)
     context->queue.handle =
+        clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+  if (status == CL_SUCCESS && !device->shares_host_memory)
+    context->queue.side =
         clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
   if (status == CL_SUCCESS)
     device->context = context;

@@ -18,6 +18,7 @@ struct Device {
   char name[DEVICE_NAME_SIZE];
   cl_device_type type;
   size_t total, max_allocation, max_constant, local_memory, max_group, max_group_shape[3];
+  size_t alignment; /* in bytes, of the parts of a buffer that a kernel can be given */
   bool shares_host_memory, has_svm, is_nvidia;
 
   Context *context;       /* NULL before the first use, and after a reset */

@@ -28,7 +28,7 @@ static cl_int try_download(lua_State *L, Context *context, void *data) {
   Chunk *chunk = lcl_staging_take(context, lcl_min(download->end - download->next, STAGING_CHUNK_BYTES), &status);
   if (!chunk)
     return status;
-  status = lcl_enqueue_download(context, block, download->next, chunk);
+  status = lcl_enqueue_download(context, block, download->buffer->offset + download->next, chunk);
   if (status != CL_SUCCESS) {
     lcl_staging_give(context, chunk);
     return status;

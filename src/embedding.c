@@ -91,6 +91,8 @@ static cl_int try_export(lua_State *L, Context *context, void *data) {
   Block *block = lcl_buffer_block(L, export->buffer);
   if (block->svm)
     lcl_invalid(L, "the buffer is in SVM, which has no cl_mem; make it with dev:buffer");
+  if (export->buffer->offset != 0)
+    lcl_invalid(L, "the buffer is a view that starts inside another; pass its copy()");
   block->shared = true;
   export->memory = block->memory;
   return clRetainMemObject(block->memory);

@@ -41,7 +41,8 @@ static Event *check_event(lua_State *L, const Handle *handle) {
 }
 
 static void hold(Queue *queue, cl_event *place) {
-  cl_event command = lcl_queue_event(queue, queue->issued);
+  const Command *last = &queue->commands[queue->issued % QUEUE_DEPTH];
+  cl_event command = last->beside ? last->beside : last->event;
   if (!lcl_queue_check(queue, "clRetainEvent", clRetainEvent(command)))
     return;
   if (*place)
@@ -196,7 +197,7 @@ static cl_int try_mark(lua_State *L, Context *context, void *data) {
   Queue *queue = &context->queue;
   cl_int status = clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, lcl_queue_next_event(queue, true));
   if (status == CL_SUCCESS)
-    lcl_queue_record(queue, "marker", false);
+    lcl_queue_record(queue, "marker", false, 0);
   return status;
 }
 

@@ -93,6 +93,8 @@ static Parameter check_parameter(lua_State *L) {
   parameter.kind = (ParameterKind)luaL_checkoption(L, -1, NULL, kinds);
   lua_getfield(L, -2, "declaration");
   parameter.declaration = lcl_phrase("%s", luaL_checkstring(L, -1));
+  parameter.writable = parameter.kind == PARAMETER_GLOBAL &&
+                       strncmp(parameter.declaration.chars, "global const ", 13) != 0;
   if (lua_getfield(L, -3, "dtype") != LUA_TNIL) {
     parameter.dtype = lcl_check_dtype(L, -1);
     luaL_argcheck(L, parameter.width >= 1 && parameter.width <= 16, 3, "bad vector width");

@@ -19,6 +19,7 @@ typedef struct {
   const Dtype *dtype; /* NULL for void, a struct or a union */
   size_t width;       /* of a vector; 1 for a scalar */
   size_t size;        /* of the value, or of what it points to; 0 if unknown */
+  bool writable;      /* a global pointer that is not to const */
   Phrase declaration; /* "global float *x" */
 } Parameter;
 

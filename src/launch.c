@@ -5,6 +5,7 @@
 #include "error.h"
 #include "event.h"
 #include "reclaim.h"
+#include "stand_in.h"
 #include "work_size.h"
 
 /* The stack of a launch: the kernel, the work size, then the arguments. */
@@ -16,6 +17,7 @@ typedef struct {
   Handle *event; /* NULL unless the caller wants one */
   cl_kernel handle;
   size_t local_memory;
+  int stand_ins;
 } Launch;
 
 _Noreturn LCL_PRINTF(4) static void reject(lua_State *L, const Kernel *kernel, int position,
@@ -39,7 +41,7 @@ static cl_int bind_buffer(lua_State *L, Launch *launch, int position) {
   if (buffer->handle.device != device)
     reject(L, kernel, position, "is a buffer of another device: it is on %s, and the kernel on %s",
            buffer->handle.device->name, device->name);
-  const char *absence = lcl_handle_absence(&buffer->handle);
+  const char *absence = lcl_buffer_absence(buffer);
   if (absence)
     reject(L, kernel, position, "is a buffer that %s", absence);
 
@@ -52,8 +54,9 @@ static cl_int bind_buffer(lua_State *L, Launch *launch, int position) {
            layout->bytes, device->max_constant);
 
   const Block *block = lcl_buffer_block(L, buffer);
-  return block->svm ? clSetKernelArgSVMPointer(launch->handle, position, block->svm)
-                    : clSetKernelArg(launch->handle, position, sizeof(cl_mem), &block->memory);
+  if (block->svm)
+    return clSetKernelArgSVMPointer(launch->handle, position, block->svm + buffer->offset);
+  return clSetKernelArg(launch->handle, position, sizeof(cl_mem), &block->memory);
 }
 
 static cl_int bind_local(lua_State *L, Launch *launch, int position) {
@@ -124,12 +127,37 @@ static cl_int bind(lua_State *L, Launch *launch, int position) {
 }
 
 static void record(lua_State *L, Context *context, const Kernel *kernel) {
-  Ticket ticket = lcl_queue_record(&context->queue, kernel->name.chars, true);
+  Ticket ticket = lcl_queue_record(&context->queue, kernel->name.chars, true, 0);
   for (int position = 0; position < kernel->parameter_count; position++) {
     const Buffer *buffer = lua_touserdata(L, FIRST_ARGUMENT + position);
     if (buffer)
-      ((Block *)buffer->handle.target)->last_use = ticket;
+      lcl_block_touch(buffer->base->handle.target, ticket);
   }
+}
+
+/* Enqueues, after binding each view from `position` on as a sub-buffer that lasts just that long:
+ * one that stayed would keep its parent's memory from the driver. Nothing here raises. */
+static cl_int enqueue(lua_State *L, Queue *queue, const Launch *launch, int position) {
+  for (; position < launch->kernel->parameter_count; position++) {
+    const Buffer *view = lua_touserdata(L, FIRST_ARGUMENT + position);
+    const Block *block = view && view->offset ? view->base->handle.target : NULL;
+    if (!block || block->svm)
+      continue;
+    cl_int status = CL_SUCCESS;
+    cl_mem part = clCreateSubBuffer(block->memory, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION,
+                                    &(cl_buffer_region){view->offset, view->layout.bytes}, &status);
+    if (status != CL_SUCCESS)
+      return status;
+    status = clSetKernelArg(launch->handle, position, sizeof(cl_mem), &part);
+    if (status == CL_SUCCESS)
+      status = enqueue(L, queue, launch, position + 1);
+    clReleaseMemObject(part);
+    return status;
+  }
+  const WorkSize *size = &launch->size;
+  return clEnqueueNDRangeKernel(queue->handle, launch->handle, size->rank, NULL, size->items,
+                                size->group_items ? size->group : NULL, 0, NULL,
+                                lcl_queue_next_event(queue, launch->event != NULL));
 }
 
 /* Arguments are set in every try: the driver retains none, and a finalizer may have freed one or
@@ -148,9 +176,7 @@ static cl_int try_launch(lua_State *L, Context *context, void *data) {
   if (launch->event && !lcl_event_open(launch->event))
     return CL_OUT_OF_HOST_MEMORY;
 
-  cl_int status = clEnqueueNDRangeKernel(context->queue.handle, launch->handle, size->rank, NULL, size->items,
-                                         size->group_items ? size->group : NULL, 0, NULL,
-                                         lcl_queue_next_event(&context->queue, launch->event != NULL));
+  cl_int status = enqueue(L, &context->queue, launch, 0);
   if (status == CL_SUCCESS)
     record(L, context, kernel);
   else if (size->group_items > kernel->max_group &&
@@ -177,6 +203,7 @@ static Launch check_launch(lua_State *L) {
   if (kernel->local_memory > device->local_memory)
     lcl_invalid(L, "kernel %s declares %zu bytes of local memory, but %s has %zu",
                 kernel->name.chars, kernel->local_memory, device->name, device->local_memory);
+  launch.stand_ins = lcl_stand_ins_make(L, kernel, FIRST_ARGUMENT);
   return launch;
 }
 
@@ -184,6 +211,9 @@ static void run(lua_State *L, Launch *launch) {
   lcl_attempt(L, launch->kernel->handle.device,
               &(Request){.action = "launch kernel", .subject = launch->kernel->name.chars,
                          .run = try_launch, .data = launch});
+  if (launch->event)
+    lcl_event_include_last(L, launch->event);
+  lcl_stand_ins_return(L, launch->kernel, FIRST_ARGUMENT, launch->stand_ins);
 }
 
 int lcl_kernel_call(lua_State *L) {
@@ -197,6 +227,5 @@ int lcl_kernel_start(lua_State *L) {
   lua_getiuservalue(L, 1, USER_VALUE_DEVICE);
   launch.event = lcl_event_new(L, -1);
   run(L, &launch);
-  lcl_event_include_last(L, launch.event);
   return 1;
 }

@@ -10,8 +10,10 @@
 #include "icd.h"
 #include "kernel.h"
 #include "lunacl.h"
+#include "profile.h"
 #include "program.h"
 #include "upload.h"
+#include "view.h"
 
 static int core_now(lua_State *L) {
   lua_pushnumber(L, lcl_now());
@@ -48,10 +50,22 @@ static int core_getenv(lua_State *L) {
   return 1;
 }
 
+/* core.buffer_metamethods(functions) gives buffers their operators. */
+static int core_buffer_metamethods(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 1);
+  luaL_getmetatable(L, LCL_BUFFER);
+  for (lua_pushnil(L); lua_next(L, 1); lua_rawset(L, 2)) {
+    lua_pushvalue(L, -2);
+    lua_insert(L, -2);
+  }
+  return 0;
+}
+
 int luaopen_lunacl_core(lua_State *L) {
   static const luaL_Reg functions[] = {{"now", core_now},       {"show", core_show},
                                        {"show_size", core_show_size}, {"class", core_class},
-                                       {"getenv", core_getenv}, {NULL, NULL}};
+                                       {"getenv", core_getenv}, {"buffer_metamethods", core_buffer_metamethods}, {NULL, NULL}};
   luaL_newlib(L, functions);
   lcl_state(L);
   lcl_open_error(L);
@@ -63,6 +77,8 @@ int luaopen_lunacl_core(lua_State *L) {
   lcl_open_allocate(L);
   lcl_open_upload(L);
   lcl_open_download(L);
+  lcl_open_view(L);
+  lcl_open_profile(L);
   lcl_open_event(L);
   lcl_open_program(L);
   lcl_open_kernel(L);

@@ -16,6 +16,7 @@ typedef struct {
   char *svm; /* instead of `memory` */
   size_t bytes;
   Ticket last_use;
+  Ticket last_in_order; /* its last use but for those on the side queue */
   bool shared; /* the host application knows `memory` too, so it is never recycled */
   Layout layout;
   Phrase origin; /* the Lua file and line that made it */
@@ -48,6 +49,10 @@ Block *lcl_block_create(Context *context, size_t bytes, bool svm, cl_int *status
 
 /* The same around memory that exists. Returns NULL if the host is out of memory. */
 Block *lcl_block_wrap(cl_mem memory, size_t bytes);
+
+static inline void lcl_block_touch(Block *block, Ticket ticket) {
+  block->last_use = block->last_in_order = ticket;
+}
 
 void lcl_block_destroy(Context *context, Block *block);
 

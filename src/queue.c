@@ -1,6 +1,7 @@
 #include "queue.h"
 
 #include "error.h"
+#include "profile.h"
 
 /* Where faults are sticky, one command in this many has an event. */
 enum { CHECKPOINT_INTERVAL = 128 };
@@ -12,20 +13,37 @@ static size_t slot(Ticket ticket) {
 cl_event *lcl_queue_next_event(Queue *queue, bool awaited) {
   Ticket ticket = queue->issued + 1;
   Command *command = &queue->commands[slot(ticket)];
-  command->event = NULL;
-  bool wanted = awaited || !queue->sticky_faults || ticket % CHECKPOINT_INTERVAL == 0;
+  command->event = command->beside = NULL;
+  bool wanted = awaited || !queue->sticky_faults || queue->profile || ticket % CHECKPOINT_INTERVAL == 0;
   return wanted ? &command->event : NULL;
 }
 
-Ticket lcl_queue_record(Queue *queue, const char *name, bool is_kernel) {
+Ticket lcl_queue_record(Queue *queue, const char *name, bool is_kernel, size_t bytes) {
   Command *command = &queue->commands[slot(++queue->issued)];
   size_t length = strnlen(name, sizeof command->name - 1);
   memcpy(command->name, name, length);
   command->name[length] = '\0';
   command->is_kernel = is_kernel;
+  command->bytes = bytes;
+  if (is_kernel)
+    queue->last_kernel = queue->issued;
   if (queue->issued % CHECKPOINT_INTERVAL == 0)
     lcl_queue_poll(queue, queue->issued - 1);
   return queue->issued;
+}
+
+cl_int lcl_queue_join(Queue *queue, cl_event transfer, const char *name) {
+  cl_int status = clFlush(queue->side);
+  if (status == CL_SUCCESS)
+    status = clEnqueueBarrierWithWaitList(queue->handle, 1, &transfer, lcl_queue_next_event(queue, true));
+  if (status != CL_SUCCESS) {
+    lcl_queue_check(queue, "clWaitForEvents", clWaitForEvents(1, &transfer));
+    clReleaseEvent(transfer);
+    return status;
+  }
+  queue->commands[slot(queue->issued + 1)].beside = transfer;
+  lcl_queue_record(queue, name, false, 0);
+  return CL_SUCCESS;
 }
 
 cl_event lcl_queue_event(const Queue *queue, Ticket ticket) {
@@ -42,9 +60,13 @@ static Ticket next_with_event(const Queue *queue, Ticket ticket) {
 
 static void retire(Queue *queue, Ticket last) {
   while (queue->retired < last) {
-    cl_event event = lcl_queue_event(queue, ++queue->retired);
-    if (event)
-      clReleaseEvent(event);
+    const Command *command = &queue->commands[slot(++queue->retired)];
+    if (command->event && queue->profile)
+      lcl_profile_add(queue->profile, command);
+    if (command->event)
+      clReleaseEvent(command->event);
+    if (command->beside)
+      clReleaseEvent(command->beside);
   }
 }
 
@@ -80,7 +102,9 @@ static bool has_succeeded(Queue *queue, cl_event event) {
 bool lcl_queue_poll(Queue *queue, Ticket ticket) {
   while (queue->retired < ticket && !lcl_queue_failed(queue)) {
     Ticket next = next_with_event(queue, queue->retired + 1);
-    if (!next || !has_succeeded(queue, lcl_queue_event(queue, next)))
+    const Command *command = &queue->commands[slot(next)];
+    if (!next || (command->beside && !has_succeeded(queue, command->beside)) ||
+        !has_succeeded(queue, command->event))
       break;
     retire(queue, next);
   }
@@ -138,5 +162,8 @@ void lcl_queue_abandon(Queue *queue) {
     for (Ticket ticket = queue->retired; (ticket = next_with_event(queue, ticket + 1));)
       clWaitForEvents(1, &queue->commands[slot(ticket)].event);
   }
+  if (queue->side)
+    clFinish(queue->side);
   retire(queue, queue->issued);
+  free(queue->profile);
 }

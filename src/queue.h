@@ -13,14 +13,20 @@ enum { QUEUE_DEPTH = 2048, COMMAND_NAME_SIZE = 56 };
 
 typedef struct {
   cl_event event; /* NULL if a later command's event speaks for this one too */
+  cl_event beside; /* of the transfer on the side queue that this command waits for, if any */
+  size_t bytes;    /* that it moves */
   bool is_kernel;
   char name[COMMAND_NAME_SIZE];
 } Command;
 
+typedef struct Profile Profile;
+
 typedef struct {
   cl_command_queue handle;
+  cl_command_queue side; /* on a card, for transfers that run beside kernels; else NULL */
+  Profile *profile;      /* while every command is being timed; else NULL */
   bool sticky_faults; /* a fault fails every later command, so few of them need events */
-  Ticket issued, retired;
+  Ticket issued, retired, last_kernel;
   Text failure; /* empty while the device works */
   Command commands[QUEUE_DEPTH];
 } Queue;
@@ -38,7 +44,11 @@ static inline bool lcl_queue_full(const Queue *queue) {
 cl_event *lcl_queue_next_event(Queue *queue, bool awaited);
 
 /* Records that enqueue, once it has succeeded. */
-Ticket lcl_queue_record(Queue *queue, const char *name, bool is_kernel);
+Ticket lcl_queue_record(Queue *queue, const char *name, bool is_kernel, size_t bytes);
+
+/* Records a barrier that waits for `transfer`, an event of the side queue, and takes it over. If
+ * that fails, the transfer has ended when this returns. */
+cl_int lcl_queue_join(Queue *queue, cl_event transfer, const char *name);
 
 /* The event of a command that has not been retired. The queue owns it. */
 cl_event lcl_queue_event(const Queue *queue, Ticket ticket);

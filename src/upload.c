@@ -25,7 +25,7 @@ static cl_int try_upload(lua_State *L, Context *context, void *data) {
   if (!chunk)
     return status;
   memcpy(chunk->bytes, piece->source, piece->bytes);
-  status = lcl_enqueue_upload(context, block, piece->offset, chunk);
+  status = lcl_enqueue_upload(context, block, piece->buffer->offset + piece->offset, chunk);
   lcl_staging_give(context, chunk);
   return status;
 }
@@ -40,7 +40,7 @@ void lcl_upload(lua_State *L, Buffer *buffer, size_t offset, const char *source,
 
 static cl_int try_fill(lua_State *L, Context *context, void *data) {
   const Piece *piece = data;
-  return lcl_enqueue_fill(context, lcl_buffer_block(L, piece->buffer), piece->offset, piece->bytes,
+  return lcl_enqueue_fill(context, lcl_buffer_block(L, piece->buffer), piece->buffer->offset + piece->offset, piece->bytes,
                           piece->source, piece->pattern_size);
 }
 

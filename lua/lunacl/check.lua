@@ -18,12 +18,13 @@ function check.options(value, known, name)
     invalid("%s must be a table, got %s", name or "options", core.show(value))
   end
   for key in pairs(value) do
-    local found = false
-    for i = 1, #known do
-      found = found or known[i] == key
+    local i = 1
+    while known[i] and known[i] ~= key do
+      i = i + 1
     end
-    if not found then
-      invalid("unknown option %s; the options are %s", core.show(key), table.concat(known, ", "))
+    if not known[i] then
+      local place = name and " in " .. name or ""
+      invalid("unknown option %s%s; the options are %s", core.show(key), place, table.concat(known, ", "))
     end
   end
   return value
@@ -43,6 +44,37 @@ function check.integer(value, name, lowest, highest)
     invalid("%s must be an integer%s, got %s", name, range, core.show(value))
   end
   return integer --[[@as integer]]
+end
+
+--- A sequence of integers with no holes and no other keys.
+---@param list table
+---@param name string
+---@param lowest integer?
+---@param highest integer?
+---@return integer[]
+function check.integers(list, name, lowest, highest)
+  local integers = {}
+  for _ in pairs(list) do
+    local i = #integers + 1
+    integers[i] = check.integer(list[i], name .. "[" .. i .. "]", lowest, highest)
+  end
+  return integers
+end
+
+--- A finite number.
+---@param value any
+---@param name string
+---@param lowest number?
+---@param highest number?
+---@return number
+function check.number(value, name, lowest, highest)
+  if type(value) ~= "number" or value - value ~= 0 or value < (lowest or value) or value > (highest or value) then
+    local range = highest and (" from %s to %s"):format(lowest, highest)
+      or lowest and (" of at least %s"):format(lowest)
+      or ""
+    invalid("%s must be a finite number%s, got %s", name, range, core.show(value))
+  end
+  return value
 end
 
 --- An integer option. `false` is a mistake, not a way to ask for the default.
@@ -127,6 +159,17 @@ function check.buffer(value, name)
     invalid("%s must be a buffer, got %s", name, core.show(value))
   elseif value.freed then
     invalid("%s is a buffer that was freed", name)
+  end
+  return value
+end
+
+---@param value any
+---@param name string
+---@param device lunacl.Device
+---@return lunacl.Buffer
+function check.buffer_on(value, name, device)
+  if check.buffer(value, name).device ~= device then
+    invalid("%s is a buffer of another device: it is on %s, not on %s", name, value.device.name, device.name)
   end
   return value
 end

@@ -64,4 +64,20 @@ function errors.if_memory_allows(work, ...)
   return ok, result
 end
 
+--- Calls `work`, whose `invalid` errors speak of an argument that the user knows as `name`.
+---@param inner string
+---@param name string
+---@param work function
+---@param ... any
+---@return any
+function errors.renaming(inner, name, work, ...)
+  local ok, result = pcall(work, ...)
+  if not ok and errors.kind(result) == "invalid" then
+    errors.invalid("%s", (errors.message(result):gsub("%f[%w_]" .. inner .. "%f[^%w_]", name)))
+  elseif not ok then
+    error(result, 0)
+  end
+  return result
+end
+
 return errors

@@ -2,7 +2,7 @@
 local hashing = require "lunacl.scrypt.hashing"
 local host = require "lunacl.scrypt.host"
 local reference = require "lunacl.scrypt.reference"
-local new_scope = require "lunacl.scrypt.scope"
+local new_scope = require "lunacl.scope"
 
 local keys = {}
 

@@ -6,7 +6,7 @@ local errors = require "lunacl.errors"
 local planner = require "lunacl.scrypt.plan"
 local reference = require "lunacl.scrypt.reference"
 local romix = require "lunacl.scrypt.romix"
-local new_scope = require "lunacl.scrypt.scope"
+local new_scope = require "lunacl.scope"
 local variants = require "lunacl.scrypt.variants"
 
 local pipeline = {}

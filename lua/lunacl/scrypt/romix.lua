@@ -3,7 +3,7 @@ local errors = require "lunacl.errors"
 local host = require "lunacl.scrypt.host"
 local kernel_files = require "lunacl.kernel_files"
 local planner = require "lunacl.scrypt.plan"
-local new_scope = require "lunacl.scrypt.scope"
+local new_scope = require "lunacl.scope"
 
 local romix = {}
 

@@ -8,14 +8,19 @@
 local Scope = {}
 Scope.__index = Scope
 
----@param dtype lunacl.Dtype
----@param count integer
+---@param buffer lunacl.Buffer
 ---@return lunacl.Buffer
-function Scope:empty(dtype, count)
-  local buffer = self.device:empty(dtype, count)
+function Scope:add(buffer)
   self.buffers[#self.buffers + 1] = buffer
   self.bytes = self.bytes + buffer.bytes
   return buffer
+end
+
+---@param dtype lunacl.Dtype
+---@param shape integer|integer[]
+---@return lunacl.Buffer
+function Scope:empty(dtype, shape)
+  return self:add(self.device:empty(dtype, shape))
 end
 
 --- A wipe that fails is an error, unless another is already on its way out.

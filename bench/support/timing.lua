@@ -1,0 +1,44 @@
+--- Wall-clock timing from Lua, with the device drained at both ends.
+local cl = require "lunacl"
+
+local timing = {}
+
+---@param values number[]
+---@return number
+function timing.median(values)
+  table.sort(values)
+  return values[(#values + 1) // 2]
+end
+
+---@param values number[]
+---@return number
+function timing.geometric_mean(values)
+  local sum = 0
+  for _, value in ipairs(values) do
+    sum = sum + math.log(value)
+  end
+  return math.exp(sum / #values)
+end
+
+--- Seconds a call: the median of `runs` runs of `calls` calls, after one call to warm up.
+---@param device lunacl.Device
+---@param runs integer
+---@param calls integer
+---@param work fun()
+---@return number
+function timing.per_call(device, runs, calls, work)
+  work()
+  local times = {}
+  for run = 1, runs do
+    device:finish()
+    local start = cl.now()
+    for _ = 1, calls do
+      work()
+    end
+    device:finish()
+    times[run] = (cl.now() - start) / calls
+  end
+  return timing.median(times)
+end
+
+return timing

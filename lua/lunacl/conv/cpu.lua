@@ -1,0 +1,74 @@
+--- The variants of conv_panel.cl and conv_lines.cl, which are shaped for a CPU.
+local ceil_div = require("lunacl.shapes").ceil_div
+
+local cpu = {}
+
+---@param info lunacl.DeviceInfo
+---@param problem lunacl.ConvProblem
+---@return integer
+local function lanes_for(info, problem)
+  local lanes = info.vector_width * 4 // (problem.real == "float64" and 8 or 4)
+  return lanes >= 16 and 16 or lanes >= 8 and 8 or 4
+end
+
+---@param info lunacl.DeviceInfo
+---@param problem lunacl.ConvProblem
+---@param item_m integer
+---@param vectors integer
+---@return lunacl.ConvVariant
+local function panel(info, problem, item_m, vectors)
+  local lanes, block = lanes_for(info, problem), 264
+  ---@param p lunacl.ConvProblem
+  local function groups(p)
+    return ceil_div(p.images * p.out_height * p.out_width, vectors * lanes) * ceil_div(p.out_channels, block) * p.groups
+  end
+  local depth = problem.in_channels * problem.filter_height * problem.filter_width
+  local channels = ceil_div(ceil_div(problem.out_channels, ceil_div(problem.out_channels, block)), item_m) * item_m
+  local gather = problem.stride_x == 1 and 2 or lanes
+  return {
+    name = ("panel %dx%dx%d"):format(item_m, vectors, lanes),
+    file = "conv_panel",
+    defines = { LANES = lanes, VECTORS = vectors, ITEM_M = item_m, BLOCK_M = block, MASK = problem.real == "float64" and "long" or "int" },
+    group = 1,
+    groups = groups,
+    cycles = groups(problem) * (300.0 + vectors * (depth * (channels / 2 + gather) + 4 * channels)),
+  }
+end
+
+---@param info lunacl.DeviceInfo
+---@param problem lunacl.ConvProblem
+---@param vectors integer
+---@return lunacl.ConvVariant
+local function lines(info, problem, vectors)
+  local lanes, rows = lanes_for(info, problem), 32
+  ---@param p lunacl.ConvProblem
+  local function groups(p)
+    return ceil_div(p.out_width, vectors * lanes) * ceil_div(p.out_height, rows) * p.images * p.groups * p.out_channels
+  end
+  local per_tap = math.max(vectors * problem.stride_x * 0.7, 4)
+  local per_row = problem.filter_height * (problem.filter_width * per_tap + 2 * vectors + 10) + 60 * problem.stride_y
+  return {
+    name = ("lines %dx%d stride %d"):format(vectors, lanes, problem.stride_x),
+    file = "conv_lines",
+    defines = { LANES = lanes, VECTORS = vectors, ITEM_Y = rows, STRIDE_X = problem.stride_x },
+    group = 1,
+    groups = groups,
+    cycles = groups(problem) * 1.0 * math.min(rows, problem.out_height) * problem.in_channels * per_row,
+  }
+end
+
+---@param list lunacl.ConvVariant[]
+---@param info lunacl.DeviceInfo
+---@param problem lunacl.ConvProblem
+function cpu.add_candidates(list, info, problem)
+  if not problem.border then
+    list[#list + 1] = panel(info, problem, 4, 3)
+    list[#list + 1] = panel(info, problem, 6, 2)
+  end
+  if problem.stride_x <= 4 then
+    list[#list + 1] = lines(info, problem, 8)
+    list[#list + 1] = lines(info, problem, 2)
+  end
+end
+
+return cpu

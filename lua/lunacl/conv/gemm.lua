@@ -1,0 +1,53 @@
+--- The variants of conv_gemm.cl, with an estimate of each one's time.
+local ceil_div = require("lunacl.shapes").ceil_div
+
+local gemm = {}
+
+--- Channels and pixels of a work-group, and channels of a work-item.
+local TILES = {
+  { 128, 128, 8 }, { 128, 64, 8 }, { 64, 128, 8 }, { 64, 64, 8 }, { 128, 32, 4 }, { 64, 128, 4 }, { 128, 64, 4 },
+  { 64, 64, 4 }, { 64, 32, 4 }, { 64, 32, 2 }, { 32, 128, 4 }, { 32, 64, 4 }, { 32, 64, 2 }, { 32, 32, 2 }, { 16, 128, 2 }, { 16, 64, 2 },
+}
+
+---@param info lunacl.DeviceInfo
+---@param problem lunacl.ConvProblem
+---@param tile integer[]
+---@param tensor boolean
+---@return lunacl.ConvVariant?
+local function variant(info, problem, tile, tensor)
+  local m, n, item = table.unpack(tile)
+  local group, size = m // (8 * item) * n, problem.real == "float64" and 8 or 4
+  local local_bytes = 2 * 16 * (m + n + 4) * size + 1024
+  if group > math.min(info.max_group_size, info.max_group_shape[1]) or local_bytes > info.local_memory or item * size > 32 then
+    return nil
+  end
+  local depth = problem.in_channels * problem.filter_height * problem.filter_width
+  local pointwise = depth == problem.in_channels and not problem.padded
+  local masked, aligned = problem.filter_height + problem.filter_width <= 31, depth % 4 == 0
+  ---@param p lunacl.ConvProblem
+  local function groups(p)
+    return ceil_div(p.out_channels, m) * ceil_div(p.images * p.out_height * p.out_width, n) * p.groups
+  end
+  local load = ceil_div(groups(problem), info.compute_units)
+  return {
+    name = ("gemm %dx%d/%d%s%s%s"):format(m, n, item, tensor and " tensor" or "", pointwise and " pointwise" or masked and "" or " unmasked", aligned and "" or " unaligned"),
+    file = "conv_gemm",
+    defines = { TILE_M = m, TILE_N = n, ITEM_M = item, TENSOR = tensor, POINTWISE = pointwise, MASKED = masked, ALIGNED = aligned },
+    group = group,
+    groups = groups,
+    cycles = load * (ceil_div(depth, 16) + 2) * 16.0 * (m * n / (tensor and 160 or 110) + (m + n) / 8),
+  }
+end
+
+---@param list lunacl.ConvVariant[]
+---@param info lunacl.DeviceInfo
+---@param problem lunacl.ConvProblem
+function gemm.add_candidates(list, info, problem)
+  local has_tensor_cores = (info.nvidia_architecture or 0) >= 8 and problem.real == "float32"
+  for _, tile in ipairs(problem.border and {} or TILES) do
+    list[#list + 1] = variant(info, problem, tile, false)
+    list[#list + 1] = has_tensor_cores and variant(info, problem, tile, true) or nil
+  end
+end
+
+return gemm

@@ -1,0 +1,180 @@
+--- Convolution: layers as in PyTorch and ONNX, and image filters as in scipy.ndimage.
+local cl = require "lunacl"
+local check = require "lunacl.check"
+local dtypes = require "lunacl.dtypes"
+local errors = require "lunacl.errors"
+local host_array = require "lunacl.conv.host_array"
+local launch = require "lunacl.conv.launch"
+local new_scope = require "lunacl.scope"
+local problem = require "lunacl.conv.problem"
+local shapes = require "lunacl.shapes"
+local stream = require "lunacl.conv.stream"
+local taps = require "lunacl.conv.taps"
+
+local invalid = errors.invalid
+
+local conv = { gaussian = taps.gaussian, box = taps.box, sobel = taps.sobel }
+
+---@class lunacl.ConvOptions
+---@field bias lunacl.Buffer? one number for each output channel
+---@field stride integer|integer[]|nil 1 by default
+---@field padding integer|integer[]|"same"|"valid"|nil zeroes around the input; none by default
+---@field dilation integer|integer[]|nil 1 by default
+---@field groups integer? 1 by default
+---@field relu boolean? true to raise negative results to zero
+---@field out lunacl.Buffer|{file: string}|nil where the result goes
+---@field device lunacl.Device|string|integer|nil that of the buffers
+
+---@class lunacl.FilterOptions
+---@field border lunacl.Border? "reflect" by default
+---@field cval number? what the "constant" border holds; 0 by default
+---@field convolve boolean? true to flip the taps
+---@field dtype lunacl.Dtype? of the result; an integer type rounds and saturates
+---@field out lunacl.Buffer|{file: string}|nil where the result goes
+---@field device lunacl.Device|string|integer|nil for an image on the host
+
+local LAYER_OPTIONS = { "padding", "stride", "out", "bias", "groups", "dilation", "relu", "device" }
+local FILTER_OPTIONS = { "border", "cval", "convolve", "dtype", "out", "device" }
+
+---@param value any
+---@param name string
+---@return lunacl.Buffer|lunacl.HostArray
+local function check_input(value, name)
+  return type(value) == "table" and host_array.check(value, name) or check.buffer(value, name)
+end
+
+---@param selector any the device option
+---@param buffer lunacl.Buffer?
+---@param name string of the buffer
+---@return lunacl.Device
+local function choose_device(selector, buffer, name)
+  if buffer and selector == nil then
+    return buffer.device
+  end
+  local device = cl.device(selector)
+  return buffer and check.buffer_on(buffer, name, device).device or device
+end
+
+---@param device lunacl.Device
+---@param real lunacl.Dtype
+local function check_float64(device, real)
+  if real == "float64" and not device:info().float64 then
+    invalid("%s has no float64; use float32", device.name)
+  end
+end
+
+---@param out lunacl.Buffer
+---@param dtype lunacl.Dtype
+---@param shape integer[]
+---@param x lunacl.Buffer
+---@param weights lunacl.ConvWeights
+local function check_out(out, dtype, shape, x, weights)
+  check.buffer_on(out, "out", x.device)
+  if out.dtype ~= dtype or not shapes.equal(out.shape, shape) then
+    invalid("out is %s, but the result is %s", shapes.show(out.shape, out.dtype), shapes.show(shape, dtype))
+  end
+  local clash = out:overlaps(x) and x
+  for _, buffer in pairs(weights) do
+    clash = clash or out:overlaps(buffer) and buffer
+  end
+  if clash then
+    invalid(
+      "out (%s) overlaps the %s (%s); a convolution cannot work in place",
+      shapes.show(shape, dtype), clash == x and "input" or "weights", shapes.show(clash.shape, clash.dtype)
+    )
+  end
+end
+
+---@param device lunacl.Device
+---@param p lunacl.ConvProblem
+---@param x lunacl.Buffer|lunacl.HostArray
+---@param weights lunacl.ConvWeights
+---@param shape integer[] of the result
+---@param out any
+---@return lunacl.Buffer|lunacl.HostArray
+local function run(device, p, x, weights, shape, out)
+  check_float64(device, p.real)
+  if type(x) == "table" then
+    return stream.run(device, p, x --[[@as lunacl.HostArray]], weights, host_array.check_out(out, p.output, shape))
+  elseif out ~= nil then
+    check_out(out, p.output, shape, x, weights)
+  end
+  local launcher = launch.best(device, p)
+  out = out or device:empty(p.output, shape)
+  launcher(x, weights, out)
+  return out
+end
+
+---@param x any
+---@param w any
+---@param options lunacl.ConvOptions?
+---@param axes integer
+---@return any
+local function layer(x, w, options, axes)
+  options = check.options(options, LAYER_OPTIONS)
+  x, w = check_input(x, "x"), check.buffer(w, "w")
+  local device, real, bias = choose_device(options.device, w, "w"), x.dtype, options.bias
+  if type(x) ~= "table" then
+    check.buffer_on(x, "x", device)
+  end
+  if w.dtype ~= real or (real ~= "float32" and real ~= "float64") then
+    invalid("x is %s and w is %s: both must be float32, or both float64", shapes.show(x.shape, real), shapes.show(w.shape, w.dtype))
+  end
+  local p, shape = problem.of_layer(x.shape, w.shape, real --[[@as "float32"]], options, axes)
+  if bias ~= nil and (check.buffer_on(bias, "bias", device).dtype ~= real or #bias ~= shape[2]) then
+    invalid("bias is %s, but w is %s and needs %s[%d]", shapes.show(bias.shape, bias.dtype), shapes.show(w.shape, real), real, shape[2])
+  end
+  return run(device, p, x, { w = w, bias = bias }, shape, options.out)
+end
+
+--- Cross-correlates NCHW input with OIHW weights, as torch.nn.functional.conv2d does.
+--- Input on the host streams through the device in tiles, and so does its result.
+---@param x lunacl.Buffer|lunacl.HostArray
+---@param w lunacl.Buffer
+---@param options lunacl.ConvOptions?
+---@return lunacl.Buffer|lunacl.HostArray
+function conv.conv2d(x, w, options)
+  return layer(x, w, options, 2)
+end
+
+--- Cross-correlates NCL input with OIL weights, as torch.nn.functional.conv1d does.
+---@param x lunacl.Buffer|lunacl.HostArray
+---@param w lunacl.Buffer
+---@param options lunacl.ConvOptions?
+---@return lunacl.Buffer|lunacl.HostArray
+function conv.conv1d(x, w, options)
+  return layer(x, w, options, 1)
+end
+
+--- Filters each channel of an HW or CHW image, as scipy.ndimage.correlate does. The result is
+--- float32 unless the image is float64, or `dtype` or `out` says otherwise.
+---@param image lunacl.Buffer|lunacl.HostArray
+---@param filter lunacl.Taps rows of taps, or {x = row, y = column} for a separable filter
+---@param options lunacl.FilterOptions?
+---@return lunacl.Buffer|lunacl.HostArray
+function conv.filter2d(image, filter, options)
+  options = check.options(options, FILTER_OPTIONS)
+  image = check_input(image, "image")
+  local shape, out, on_host = image.shape, options.out, type(image) == "table"
+  if #shape ~= 2 and #shape ~= 3 then
+    invalid("image is %s, but must be [H, W] or [C, H, W]", shapes.show(shape, image.dtype))
+  end
+  local guide = not on_host and image or type(filter) == "userdata" and check.buffer(filter, "taps") or nil
+  local device = choose_device(options.device, guide --[[@as lunacl.Buffer?]], on_host and "taps" or "image")
+  local output = options.dtype ~= nil and dtypes.check(options.dtype, "dtype")
+    or out ~= nil and not on_host and check.buffer(out, "out").dtype
+    or image.dtype == "float64" and "float64"
+    or "float32"
+  local real = (image.dtype == "float64" or output == "float64") and "float64" or "float32"
+  local border = options.border == nil and "reflect" or check.choice(options.border, "border", problem.BORDERS)
+  local cval = check.optional(options.cval, "cval", "number")
+
+  local scope <close> = new_scope(device, false)
+  local weights, filter_shape = taps.weights(scope, filter, real)
+  local p = problem.of_filter(shape, filter_shape, check.optional(options.convolve, "convolve", "boolean"))
+  p.real, p.input, p.output = real, image.dtype, output
+  p.border, p.outside, p.separable = border, cval, weights.column_taps ~= nil
+  return run(device, p, image, weights, shape, out)
+end
+
+return conv

@@ -1,0 +1,87 @@
+--- The variants of conv_window.cl, with an estimate of each one's time.
+local ceil_div = require("lunacl.shapes").ceil_div
+
+local window = {}
+
+--- Work-items across and down a team, and teams a group.
+local TEAMS = { { 128, 1, 1 }, { 32, 1, 4 }, { 32, 4, 1 }, { 32, 8, 1 }, { 16, 8, 1 }, { 16, 4, 2 }, { 8, 8, 2 }, { 4, 4, 8 }, { 2, 4, 16 } }
+
+--- Columns, rows and output channels of a work-item.
+local ITEMS = { { 4, 1, 1 }, { 4, 2, 1 }, { 4, 4, 1 }, { 4, 7, 1 }, { 8, 4, 1 }, { 4, 1, 4 }, { 4, 2, 4 }, { 4, 1, 8 } }
+
+local LONGEST_CHUNK = 32
+
+--- The taps of a chunk along one axis: the filter in equal parts that reach no further than a
+--- work-item's registers do.
+---@param taps integer
+---@param dilation integer
+---@return integer
+local function chunk_of(taps, dilation)
+  return ceil_div(taps, ceil_div(taps, ceil_div(LONGEST_CHUNK, dilation)))
+end
+
+---@param outputs integer
+---@param stride integer
+---@param taps integer
+---@param dilation integer
+---@return integer
+local function span(outputs, stride, taps, dilation)
+  return (outputs - 1) * stride + (taps - 1) * dilation + 1
+end
+
+---@param info lunacl.DeviceInfo
+---@param p lunacl.ConvProblem
+---@param team integer[]
+---@param item integer[]
+---@return lunacl.ConvVariant?
+local function variant(info, p, team, item)
+  local gx, gy, gz = table.unpack(team)
+  local ix, iy, im = table.unpack(item)
+  local cx, cy = chunk_of(p.filter_width, p.dilation_x), chunk_of(p.filter_height, p.dilation_y)
+  local patch = span(gy * iy, p.stride_y, cy, p.dilation_y) * ceil_div(span(gx * ix, p.stride_x, cx, p.dilation_x), 4) * 4
+  local taps = (p.separable and 1 or im * cy) * ceil_div(cx, 4) * 4 + (p.separable and cy + 3 or 0)
+  local group, size = gx * gy * gz, p.real == "float64" and 8 or 4
+  local local_bytes = gz * (patch + taps) * size
+  if group > math.min(info.max_group_size, info.max_group_shape[1]) or local_bytes > info.local_memory - 64 or im >= 2 * p.out_channels then
+    return nil
+  end
+
+  ---@param q lunacl.ConvProblem
+  local function groups(q)
+    local tiles = ceil_div(q.out_width, gx * ix) * ceil_div(q.out_height, gy * iy)
+    return ceil_div(ceil_div(q.out_channels, im) * tiles * q.images * q.groups, gz)
+  end
+  local chunks = p.in_channels * ceil_div(p.filter_width, cx) * ceil_div(p.filter_height, cy)
+  local rows = span(iy, p.stride_y, cy, p.dilation_y)
+  local products = p.separable and ix * (rows * cx + iy * cy) or ix * iy * im * cx * cy
+  local reads = rows * span(ix, p.stride_x, cx, p.dilation_x) * 4 + (p.separable and rows or iy * im * cy) * cx / 2
+  local issue = chunks * (products + reads + 14 * (patch + taps) / (gx * gy) + 30) + 150 + 4 * ix * iy * im
+  return {
+    name = ("window %dx%dx%d/%dx%dx%d for %dx%d stride %d,%d dilation %d,%d"):format(gx, gy, gz, ix, iy, im, p.filter_height, p.filter_width, p.stride_y, p.stride_x, p.dilation_y, p.dilation_x),
+    file = "conv_window",
+    defines = {
+      GROUP_X = gx, GROUP_Y = gy, GROUP_Z = gz, ITEM_X = ix, ITEM_Y = iy, ITEM_M = im, CHUNK_X = cx, CHUNK_Y = cy,
+      FILTER_HEIGHT = p.filter_height, FILTER_WIDTH = p.filter_width,
+      STRIDE_Y = p.stride_y, STRIDE_X = p.stride_x, DILATION_Y = p.dilation_y, DILATION_X = p.dilation_x,
+    },
+    group = group,
+    groups = groups,
+    cycles = ceil_div(groups(p), info.compute_units) * group / 128 * issue,
+  }
+end
+
+---@param list lunacl.ConvVariant[]
+---@param info lunacl.DeviceInfo
+---@param problem lunacl.ConvProblem
+function window.add_candidates(list, info, problem)
+  if math.max(problem.stride_x, problem.stride_y) > 8 or math.max(problem.filter_height, problem.filter_width) > 1 << 20 then
+    return
+  end
+  for _, team in ipairs(TEAMS) do
+    for _, item in ipairs(ITEMS) do
+      list[#list + 1] = variant(info, problem, team, item)
+    end
+  end
+end
+
+return window
