@@ -11,7 +11,7 @@
  * R       r, in the kernels that keep X in private memory
  * GAPPED  0 if `gap` is always 1
  * GROUP   work-items a group
- * WORD    uint, or a vector of it for a word of several hashes */
+ * WORD    uint, or the vector of it that the kernel computes with */
 
 #ifndef WORD
 #define WORD uint
@@ -42,7 +42,7 @@
    (ulong)((uint)get_group_id(0) % tiles_per_table) * tile * (entries)*32 * r)
 
 #define INLINE static inline __attribute__((always_inline))
-#define ROTATE(x, bits) ((x) << (bits) | (x) >> (32 - (bits)))
+#define ROTATE(x, bits) rotate(x, (WORD)(bits))
 
 #if CHACHA
 #define QUARTER_ROUND(a, b, c, d)                                                                  \

@@ -94,7 +94,7 @@ function variants.serial(info)
   return {
     name = "serial",
     file = "romix_serial",
-    defines = {},
+    defines = { WORD = "uint4" },
     group = group,
     tile = group,
     gaps = true,
