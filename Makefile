@@ -40,6 +40,7 @@ $(BUILD)/lunacl/scrypt/host.so: $(SCRYPT)
 	$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ -o $@
 
 $(BUILD)/lunacl/system.so: $(call objects,src/system)
+	@mkdir -p $(@D)
 	$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ -o $@
 
 clean:
