@@ -1,47 +1,128 @@
 # make            builds the C modules and the static library into build/
 # make demo       installs what is missing (Debian, Ubuntu), builds, and runs examples/demo.lua
-# make test       the same set-up, then the specs; SPEC=FILE runs one file
+# make test       the same set-up, then the specs; SPEC=FILE runs one file or folder
+# make check      the specs, installing nothing
 # make sanitize   the core's specs under ASan and UBSan
 # make oclgrind   the kernels' specs under Oclgrind, with race detection
 # make lint       clang-format, clang-tidy, luacheck and the type check
-# make bench      the benchmarks
+# make format     clang-format and StyLua
+# make bench      the benchmarks; BENCH=conv runs one
 
 LUA ?= lua5.4
 BUILD ?= build
 CFLAGS ?= -O2 -g
 LUA_INCDIR ?= /usr/include/lua5.4
 LUA_LIBS ?= -llua5.4
+OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
+SPEC ?= spec
+BENCH ?= core arrays scrypt conv stream post
+JOBS := $(shell nproc 2>/dev/null || echo 2)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes
 COMPILE := -std=c11 $(WARNINGS) -fPIC -Isrc -isystem $(LUA_INCDIR) $(CPPFLAGS) $(CFLAGS)
 OPENCL_LIBS := -lOpenCL -ldl -lpthread
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c))
-CORE := $(call objects,src)
-LUA_FILES := $(sort $(shell find lua -name '*.lua' -not -path '*/meta/*'))
-KERNELS := $(sort $(wildcard kernels/*.cl))
-SCRYPT := $(call objects,src/scrypt)
-MODULES := $(BUILD)/lunacl/system.so $(BUILD)/lunacl/core.so $(BUILD)/lunacl/scrypt/host.so
+export LUA_PATH_5_4 := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$(or $(LUA_PATH_5_4),;)
+export LUA_CPATH_5_4 := $(abspath $(BUILD))/?.so;$(or $(LUA_CPATH_5_4),;)
 
-.PHONY: all modules clean
-all: modules
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c))
+has_headers = $(shell $(CC) $(CPPFLAGS) $(addprefix -include ,stdio.h $(1)) -E -xc /dev/null >/dev/null 2>&1 && echo yes)
+
+EMBEDDED := $(sort $(shell find lua kernels -type f -not -path '*/cli/*'))
+C_FILES := $(sort $(shell find src spec bench examples -name '*.c'))
+FORMATTED := $(C_FILES) $(sort $(shell find src spec bench kernels -name '*.h' -o -name '*.cl'))
+LUA_PLACES := lua bin/lunacl spec bench examples src/static
+
+MODULES := $(addprefix $(BUILD)/lunacl/,core.so system.so scrypt/host.so)
+#MODULES += $(if $(call has_headers,png.h jpeglib.h),$(BUILD)/lunacl/image.so)
+SUPPORT := $(addprefix $(BUILD)/,spec/faults.so spec/harness.so examples/host)
+PEERS := $(addprefix $(BUILD)/bench/,driver.so clblast.so sodium.so)
+
+.PHONY: all modules support peers demo test check sanitize oclgrind lint format bench clean
+all: modules $(BUILD)/liblunacl.a
 modules: $(MODULES)
+support: all $(SUPPORT)
+peers: modules $(PEERS)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -fvisibility=hidden -MMD -MP -c $< -o $@
 
-$(BUILD)/lunacl/core.so: $(CORE)
+$(BUILD)/%.so:
 	@mkdir -p $(@D)
-	$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ -o $@ $(OPENCL_LIBS)
+	$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LIBS)
 
-$(BUILD)/lunacl/scrypt/host.so: $(SCRYPT)
-	@mkdir -p $(@D)
-	$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ -o $@
-
+$(BUILD)/lunacl/core.so: $(call objects,src)
 $(BUILD)/lunacl/system.so: $(call objects,src/system)
+$(BUILD)/lunacl/scrypt/host.so: $(call objects,src/scrypt)
+$(BUILD)/lunacl/image.so: $(call objects,src/image)
+$(BUILD)/spec/faults.so: $(call objects,spec/support/faults)
+$(BUILD)/spec/harness.so: $(call objects,spec/support/harness) $(BUILD)/liblunacl.a
+$(PEERS): $(BUILD)/bench/%.so: $(BUILD)/obj/bench/peers/%.o
+$(BUILD)/lunacl/core.so $(BUILD)/spec/harness.so $(BUILD)/bench/driver.so: LIBS = $(OPENCL_LIBS)
+$(BUILD)/lunacl/image.so: LIBS = -lpng -ljpeg
+$(BUILD)/bench/clblast.so: LIBS = -lclblast -lOpenCL
+$(BUILD)/bench/sodium.so: LIBS = -lsodium -lpthread
+
+$(BUILD)/embedded.c: src/static/embed.lua $(EMBEDDED)
 	@mkdir -p $(@D)
-	$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ -o $@
+	@$(LUA) $< $(EMBEDDED) > $@.new && mv $@.new $@
+
+$(BUILD)/obj/embedded.o: $(BUILD)/embedded.c
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE) -fvisibility=hidden -c $< -o $@
+
+$(BUILD)/liblunacl.a: $(foreach folder,src src/system src/scrypt src/static,$(call objects,$(folder))) \
+		$(BUILD)/obj/embedded.o
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/examples/host: $(BUILD)/obj/examples/host.o $(BUILD)/liblunacl.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LUA_LIBS) $(OPENCL_LIBS)
+
+demo:
+	@bash .ci/install build
+	@$(MAKE) -s -j$(JOBS) modules
+	$(LUA) examples/demo.lua
+
+test:
+	@bash .ci/install build test
+	@$(MAKE) -s check
+
+check:
+	@$(MAKE) -s -j$(JOBS) support
+	LUNACL_SPEC_BUILD=$(abspath $(BUILD)) $(SPEC_SETTINGS) $(LUA) spec/run.lua $(SPEC_FLAGS) $(SPEC)
+
+sanitize:
+	@$(MAKE) -s check BUILD=$(BUILD)/sanitize SPEC=spec/core \
+		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' \
+		SPEC_SETTINGS='LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
+			ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:use_sigaltstack=0' \
+		SPEC_FLAGS='--exclude-tags=large'
+
+# Oclgrind reports on stderr and carries on, so its log must be empty too.
+oclgrind:
+	@mkdir -p $(BUILD) && rm -f $(BUILD)/oclgrind.log
+	@$(MAKE) -s check SPEC_FLAGS='--tags=kernels' SPEC_SETTINGS='OCL_ICD_VENDORS=$(OCLGRIND_ICD) \
+		LUNACL_DEVICE=oclgrind OCLGRIND_DATA_RACES=1 OCLGRIND_LOG=$(abspath $(BUILD))/oclgrind.log'
+	@test -f $(BUILD)/oclgrind.log && ! grep . -m 40 $(BUILD)/oclgrind.log
+
+lint:
+	clang-format --dry-run --Werror $(FORMATTED)
+	printf '%s\n' $(C_FILES) | xargs -P $(JOBS) -I {} clang-tidy --quiet {} -- $(COMPILE) -fno-caret-diagnostics
+	luacheck --quiet $(LUA_PLACES) *.rockspec
+	lua-language-server --check lua --checklevel=Warning --configpath=$(CURDIR)/.luarc.json \
+		--logpath=$(abspath $(BUILD))/luals --metapath=$(abspath $(BUILD))/luals/meta
+
+format:
+	clang-format -i $(FORMATTED)
+	stylua $(LUA_PLACES)
+
+bench:
+	@bash .ci/install build bench
+	@$(MAKE) -s -j$(JOBS) peers
+	@set -e; for name in $(BENCH); do $(LUA) bench/$$name.lua; echo; done
 
 clean:
 	rm -rf $(BUILD)

@@ -17,7 +17,7 @@
 
 #define STEP 16
 #define GROUP (TILE_M / (8 * ITEM_M) * TILE_N)
-#define WEIGHT_LOADS CEIL_DIV(TILE_M * STEP / 4, GROUP)
+#define WEIGHT_LOADS CEIL_DIV(TILE_M *STEP / 4, GROUP)
 #define PIXEL_LOADS (STEP * TILE_N / GROUP)
 
 /* The padding and the order of the rows spread the four depths that neighbours read at once over
@@ -58,7 +58,8 @@ INLINE void mma(float *d, const float *upper, const float *lower, float b0, floa
 
 /* Three TF32 products stand for one of floats. Tensor cores round towards zero, which would add
  * up over a long depth, so each step starts from zero and is added outside them. */
-INLINE void multiply(float4 sum[ITEM_M][2], local const float4 *weights, local const float4 *pixels) {
+INLINE void multiply(float4 sum[ITEM_M][2], local const float4 *weights,
+                     local const float4 *pixels) {
   const int eighth = get_local_id(0) % 32 / 4, quarter = get_local_id(0) % 4;
   float b_high[4][4], b_low[4][4];
   UNROLLED(k, 4) {
@@ -127,7 +128,8 @@ INLINE Reach next_reach(Depth *at, Depth step, long16 shape) {
   const INDEX down = at->row * DILATION_Y, right = at->column * DILATION_X;
   const INDEX offset = past ? 0 : (at->channel * HEIGHT + down) * WIDTH + right;
 #if MASKED
-  const Reach reach = {offset, past ? PAST_THE_END : 1u << at->row | 1u << (FILTER_HEIGHT + at->column)};
+  const Reach reach = {offset,
+                       past ? PAST_THE_END : 1u << at->row | 1u << (FILTER_HEIGHT + at->column)};
 #else
   const Reach reach = {offset, past ? HEIGHT + PAD_TOP : down, right};
 #endif
@@ -145,7 +147,8 @@ INLINE void store_run(global REAL *y, REAL4 sum[ITEM_M][2], int run, INDEX pixel
   const INDEX plane = OUT_HEIGHT * OUT_WIDTH;
   UINDEX image = pixel;
   INDEX place = take(&image, plane);
-#define CHANNEL_AT(i) (y + ((image * GROUPS + group) * OUT_CHANNELS + channel + 8 * (i)) * plane + place)
+#define CHANNEL_AT(i)                                                                              \
+  (y + ((image * GROUPS + group) * OUT_CHANNELS + channel + 8 * (i)) * plane + place)
   if (plane % 4 == 0) {
     UNROLLED(i, ITEM_M) {
       if (image < IMAGES && channel + 8 * i < OUT_CHANNELS)
@@ -178,13 +181,16 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_gemm(CONV_PA
   /* What this work-item fetches. Past the last channel or pixel it repeats that one. */
   global const REAL *rows[WEIGHT_LOADS];
   UNROLLED(i, WEIGHT_LOADS) {
-    rows[i] = w + (group * OUT_CHANNELS + min(first_channel + (id + i * GROUP) / 4, OUT_CHANNELS - 1)) * depth;
+    rows[i] =
+        w + (group * OUT_CHANNELS + min(first_channel + (id + i * GROUP) / 4, OUT_CHANNELS - 1)) *
+                depth;
   }
   const int first_k = id / TILE_N * PIXEL_LOADS;
   rest = min(first_pixel + id % TILE_N, all_pixels - 1);
   const INDEX left = take(&rest, OUT_WIDTH) * STRIDE_X - PAD_LEFT;
   const INDEX top = take(&rest, OUT_HEIGHT) * STRIDE_Y - PAD_TOP;
-  global const REAL *corner = x + ((((INDEX)rest * GROUPS + group) * IN_CHANNELS * HEIGHT + top) * WIDTH + left);
+  global const REAL *corner =
+      x + ((((INDEX)rest * GROUPS + group) * IN_CHANNELS * HEIGHT + top) * WIDTH + left);
 #if MASKED
   uint excluded = PAST_THE_END;
   for (int i = 0; !POINTWISE && i < FILTER_HEIGHT; i++)
@@ -197,10 +203,12 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_gemm(CONV_PA
 #endif
 
   /* What it makes. */
-  const int own_channel = id / TILE_N * 8 * ITEM_M + id % 32 / 4, own_pixels = id % TILE_N / 32 * 32;
+  const int own_channel = id / TILE_N * 8 * ITEM_M + id % 32 / 4,
+            own_pixels = id % TILE_N / 32 * 32;
   REAL4 sum[ITEM_M][2];
   UNROLLED(i, ITEM_M) {
-    sum[i][0] = sum[i][1] = BIAS_OF(group * OUT_CHANNELS + min(first_channel + own_channel + 8 * i, OUT_CHANNELS - 1));
+    sum[i][0] = sum[i][1] =
+        BIAS_OF(group * OUT_CHANNELS + min(first_channel + own_channel + 8 * i, OUT_CHANNELS - 1));
   }
 
   Depth described = depth_at(id % STEP, shape);
@@ -234,7 +242,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_gemm(CONV_PA
         weights[side][id + i * GROUP] = next_weights[i];
     }
     UNROLLED(i, PIXEL_LOADS) {
-      ((local REAL *)pixels[side])[PIXEL_ROW(first_k + i) * PITCH * 4 + id % TILE_N] = next_pixels[i];
+      ((local REAL *)pixels[side])[PIXEL_ROW(first_k + i) * PITCH * 4 + id % TILE_N] =
+          next_pixels[i];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     FETCH(k + STEP, side ^ 1);

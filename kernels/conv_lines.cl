@@ -95,12 +95,14 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void conv_lines(CONV_PARAM
                       first_column * STRIDE_X + first_tap * DILATION_X - PAD_LEFT,
                       COLUMNS * STRIDE_X + (taps - 1) * DILATION_X, WIDTH, BORDER, outside);
           if (!SEPARABLE)
-            slide(sum, line, &TAP(filter, tap_row * FILTER_WIDTH + first_tap, area), step, taps, DILATION_X);
+            slide(sum, line, &TAP(filter, tap_row * FILTER_WIDTH + first_tap, area), step, taps,
+                  DILATION_X);
           else if (!loaded)
             slide(sum, line, &TAP(w, first_tap, FILTER_WIDTH), step, taps, DILATION_X);
           loaded = true;
           UNROLLED(v, VECTORS) {
-            totals[own][v] += SEPARABLE ? sum[v] * TAP(column_taps, tap_row, FILTER_HEIGHT) : sum[v];
+            totals[own][v] +=
+                SEPARABLE ? sum[v] * TAP(column_taps, tap_row, FILTER_HEIGHT) : sum[v];
           }
         }
       }

@@ -89,7 +89,8 @@ INLINE void gather(VECTOR *panel, global const REAL *x, const Windows *windows, 
   }
 }
 
-INLINE void multiply(VECTOR *totals, global const REAL *const *rows, const VECTOR *panel, int count) {
+INLINE void multiply(VECTOR *totals, global const REAL *const *rows, const VECTOR *panel,
+                     int count) {
   VECTOR sum[ITEM_M][VECTORS];
   UNROLLED(i, ITEM_M * VECTORS) {
     sum[i / VECTORS][i % VECTORS] = 0;
@@ -110,7 +111,8 @@ INLINE void multiply(VECTOR *totals, global const REAL *const *rows, const VECTO
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void conv_panel(CONV_PARAMETERS) {
   const INDEX depth = IN_CHANNELS * FILTER_HEIGHT * FILTER_WIDTH, plane = OUT_HEIGHT * OUT_WIDTH;
   UINDEX rest = get_group_id(0);
-  const INDEX first_pixel = take(&rest, CEIL_DIV(IMAGES * plane, VECTORS * LANES)) * VECTORS * LANES;
+  const INDEX first_pixel =
+      take(&rest, CEIL_DIV(IMAGES * plane, VECTORS * LANES)) * VECTORS * LANES;
   const INDEX first_channel = take(&rest, CEIL_DIV(OUT_CHANNELS, BLOCK_M)) * BLOCK_M;
   const INDEX group = rest;
   const int channels = min((INDEX)BLOCK_M, OUT_CHANNELS - first_channel);
@@ -145,7 +147,8 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void conv_panel(CONV_PARAM
     UNROLLED(v, VECTORS) {
       const Values values = {RECTIFIED(totals[m * VECTORS + v])};
       const INDEX *places = windows[v].output.lane;
-      if (places[LANES - 1] == places[0] + LANES - 1 && first_pixel + (v + 1) * LANES <= IMAGES * plane)
+      if (places[LANES - 1] == places[0] + LANES - 1 &&
+          first_pixel + (v + 1) * LANES <= IMAGES * plane)
         JOIN(vstore, LANES)(values.all, 0, channel + places[0]);
       else
         for (int i = 0; i < LANES && first_pixel + v * LANES + i < IMAGES * plane; i++)

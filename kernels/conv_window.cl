@@ -11,7 +11,8 @@
  * The filter's size, stride and dilation are macros too. */
 
 #define TEAM (GROUP_X * GROUP_Y)
-#define SPAN(outputs, stride, taps, dilation) (((outputs)-1) * (stride) + ((taps)-1) * (dilation) + 1)
+#define SPAN(outputs, stride, taps, dilation)                                                      \
+  (((outputs)-1) * (stride) + ((taps)-1) * (dilation) + 1)
 #define PATCH_ROWS SPAN(GROUP_Y *ITEM_Y, STRIDE_Y, CHUNK_Y, DILATION_Y)
 #define ITEM_ROWS SPAN(ITEM_Y, STRIDE_Y, CHUNK_Y, DILATION_Y)
 
@@ -28,7 +29,8 @@
   REAL row[4 * (vectors)];                                                                         \
   UNROLLED(v, vectors) {                                                                           \
     const REAL4 four = (source)[v];                                                                \
-    row[4 * v] = four.x, row[4 * v + 1] = four.y, row[4 * v + 2] = four.z, row[4 * v + 3] = four.w; \
+    row[4 * v] = four.x, row[4 * v + 1] = four.y, row[4 * v + 2] = four.z,                         \
+            row[4 * v + 3] = four.w;                                                               \
   }
 
 INLINE void slide(REAL *sum, const REAL *line, local const REAL4 *taps, int columns) {
@@ -74,20 +76,26 @@ INLINE void add_chunk(REAL sum[ITEM_M][ITEM_Y][ITEM_X], local const REAL4 *patch
 INLINE void load_patch(local REAL *patch, global const INPUT *plane, INDEX top, INDEX left,
                        long16 shape, uint border, REAL outside) {
   const uint member = get_local_id(0) % TEAM;
-  if (border != CONSTANT && (top < 0 || left < 0 || top + PATCH_ROWS > HEIGHT || left + PATCH_PITCH * 4 > WIDTH)) {
+  if (border != CONSTANT &&
+      (top < 0 || left < 0 || top + PATCH_ROWS > HEIGHT || left + PATCH_PITCH * 4 > WIDTH)) {
     for (uint i = member; i < PATCH_SIZE; i += TEAM)
       patch[i] = plane[fold(top + i / (PATCH_PITCH * 4), HEIGHT, border) * WIDTH +
                        fold(left + i % (PATCH_PITCH * 4), WIDTH, border)];
     return;
   }
-  enum { LOADS = CEIL_DIV(PATCH_SIZE, TEAM), BURST = CEIL_DIV(LOADS, CEIL_DIV(LOADS, LOADS_IN_FLIGHT)) };
+  enum {
+    LOADS = CEIL_DIV(PATCH_SIZE, TEAM),
+    BURST = CEIL_DIV(LOADS, CEIL_DIV(LOADS, LOADS_IN_FLIGHT))
+  };
 #pragma unroll 1
   for (uint first = member; first < PATCH_SIZE; first += BURST * TEAM) {
     REAL values[BURST];
     UNROLLED(n, BURST) {
       const uint i = first + n * TEAM;
       const INDEX row = top + i / (PATCH_PITCH * 4), column = left + i % (PATCH_PITCH * 4);
-      values[n] = i < PATCH_SIZE && WITHIN(row, HEIGHT) && WITHIN(column, WIDTH) ? plane[row * WIDTH + column] : outside;
+      values[n] = i < PATCH_SIZE && WITHIN(row, HEIGHT) && WITHIN(column, WIDTH)
+                      ? plane[row * WIDTH + column]
+                      : outside;
     }
     UNROLLED(n, BURST) {
       if (first + n * TEAM < PATCH_SIZE)
@@ -96,7 +104,8 @@ INLINE void load_patch(local REAL *patch, global const INPUT *plane, INDEX top, 
   }
 }
 
-INLINE void store_row(global OUTPUT *row, const REAL *sum, INDEX column, INDEX width, uint options) {
+INLINE void store_row(global OUTPUT *row, const REAL *sum, INDEX column, INDEX width,
+                      uint options) {
   UNROLLED(v, ITEM_X / 4) {
     const REAL4 four = (REAL4)(sum[4 * v], sum[4 * v + 1], sum[4 * v + 2], sum[4 * v + 3]);
     if (width % 4 == 0 && column + 4 * v < width)
@@ -110,7 +119,8 @@ INLINE void store_row(global OUTPUT *row, const REAL *sum, INDEX column, INDEX w
   }
 }
 
-kernel __attribute__((reqd_work_group_size(TEAM *GROUP_Z, 1, 1))) void conv_window(CONV_PARAMETERS) {
+kernel __attribute__((reqd_work_group_size(TEAM * GROUP_Z, 1, 1))) void
+conv_window(CONV_PARAMETERS) {
   local REAL4 patches[GROUP_Z][PATCH_SIZE / 4], all_taps[GROUP_Z][TAP_VECTORS];
   const int member = get_local_id(0) % TEAM, team = GROUP_Z > 1 ? get_local_id(0) / TEAM : 0;
   UINDEX rest = get_group_id(0) * GROUP_Z + team;
@@ -137,7 +147,8 @@ kernel __attribute__((reqd_work_group_size(TEAM *GROUP_Z, 1, 1))) void conv_wind
     UINDEX c = chunk;
     const INDEX tap_x = take(&c, ACROSS) * CHUNK_X;
     const INDEX tap_y = take(&c, DOWN) * CHUNK_Y;
-    const int columns = min((INDEX)CHUNK_X, FILTER_WIDTH - tap_x), rows = min((INDEX)CHUNK_Y, FILTER_HEIGHT - tap_y);
+    const int columns = min((INDEX)CHUNK_X, FILTER_WIDTH - tap_x),
+              rows = min((INDEX)CHUNK_Y, FILTER_HEIGHT - tap_y);
 
     barrier(CLK_LOCAL_MEM_FENCE);
     local REAL *taps = (local REAL *)all_taps[team];
@@ -150,7 +161,9 @@ kernel __attribute__((reqd_work_group_size(TEAM *GROUP_Z, 1, 1))) void conv_wind
 #else
       const int row = line % CHUNK_Y;
       global const REAL *filter = w + (CHANNEL(line / CHUNK_Y) * IN_CHANNELS + c) * area;
-      taps[i] = row < rows && column < columns ? TAP(filter, (tap_y + row) * FILTER_WIDTH + tap_x + column, area) : 0;
+      taps[i] = row < rows && column < columns
+                    ? TAP(filter, (tap_y + row) * FILTER_WIDTH + tap_x + column, area)
+                    : 0;
 #endif
     }
     load_patch((local REAL *)patches[team], x + (stack * IN_CHANNELS + c) * HEIGHT * WIDTH,
@@ -158,7 +171,8 @@ kernel __attribute__((reqd_work_group_size(TEAM *GROUP_Z, 1, 1))) void conv_wind
                first_column * STRIDE_X + tap_x * DILATION_X - PAD_LEFT, shape, BORDER, outside);
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    local const REAL4 *own = patches[team] + own_row * STRIDE_Y * PATCH_PITCH + own_column * STRIDE_X / 4;
+    local const REAL4 *own =
+        patches[team] + own_row * STRIDE_Y * PATCH_PITCH + own_column * STRIDE_X / 4;
     const int known_rows = FILTER_HEIGHT % CHUNK_Y == 0 ? CHUNK_Y : rows;
     if (FILTER_WIDTH % CHUNK_X == 0 || columns == CHUNK_X)
       add_chunk(sum, own, all_taps[team], known_rows, CHUNK_X);

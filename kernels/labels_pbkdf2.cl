@@ -5,7 +5,13 @@
  *
  * `state` holds 128 bytes a label. `labels` gets the first `lanes` * 8 bytes of each. */
 
-constant ulong round_constants[24] = {0x0000000000000001UL, 0x0000000000008082UL, 0x800000000000808aUL, 0x8000000080008000UL, 0x000000000000808bUL, 0x0000000080000001UL, 0x8000000080008081UL, 0x8000000000008009UL, 0x000000000000008aUL, 0x0000000000000088UL, 0x0000000080008009UL, 0x000000008000000aUL, 0x000000008000808bUL, 0x800000000000008bUL, 0x8000000000008089UL, 0x8000000000008003UL, 0x8000000000008002UL, 0x8000000000000080UL, 0x000000000000800aUL, 0x800000008000000aUL, 0x8000000080008081UL, 0x8000000000008080UL, 0x0000000080000001UL, 0x8000000080008008UL};
+constant ulong round_constants[24] = {
+    0x0000000000000001UL, 0x0000000000008082UL, 0x800000000000808aUL, 0x8000000080008000UL,
+    0x000000000000808bUL, 0x0000000080000001UL, 0x8000000080008081UL, 0x8000000000008009UL,
+    0x000000000000008aUL, 0x0000000000000088UL, 0x0000000080008009UL, 0x000000008000000aUL,
+    0x000000008000808bUL, 0x800000000000008bUL, 0x8000000000008089UL, 0x8000000000008003UL,
+    0x8000000000008002UL, 0x8000000000000080UL, 0x000000000000800aUL, 0x800000008000000aUL,
+    0x8000000080008081UL, 0x8000000000008080UL, 0x0000000080000001UL, 0x8000000080008008UL};
 
 #define FIVE(i) _Pragma("unroll") for (int i = 0; i < 5; i++)
 #define INLINE static inline __attribute__((always_inline))
@@ -37,7 +43,8 @@ INLINE void permute(ulong *a) {
     }
     FIVE(y) {
       FIVE(x) {
-        a[x + 5 * y] = moved[x + 5 * y] ^ (~moved[(x + 1) % 5 + 5 * y] & moved[(x + 2) % 5 + 5 * y]);
+        a[x + 5 * y] =
+            moved[x + 5 * y] ^ (~moved[(x + 1) % 5 + 5 * y] & moved[(x + 2) % 5 + 5 * y]);
       }
     }
     a[0] ^= round_constants[round];
@@ -81,8 +88,8 @@ kernel void labels_expand(global uint *state, ulong4 commitment, ulong first, ul
   }
 }
 
-kernel void labels_finish(global const uint *state, global ulong *labels, ulong4 commitment, ulong first,
-                          ulong count, uint lanes) {
+kernel void labels_finish(global const uint *state, global ulong *labels, ulong4 commitment,
+                          ulong first, ulong count, uint lanes) {
   const size_t label = get_global_id(0);
   if (label >= count)
     return;

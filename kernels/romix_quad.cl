@@ -11,7 +11,9 @@
 #if PTX
 INLINE uint from_lane(uint value, uint lane, local uint *board) {
   uint result;
-  asm volatile("shfl.sync.idx.b32 %0, %1, %2, 0x1c1f, 0xffffffff;" : "=r"(result) : "r"(value), "r"(lane));
+  asm volatile("shfl.sync.idx.b32 %0, %1, %2, 0x1c1f, 0xffffffff;"
+               : "=r"(result)
+               : "r"(value), "r"(lane));
   return result;
 }
 
@@ -105,8 +107,9 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_quad(ROMIX_
 
   uint4 x[BLOCKS];
   EACH_BLOCK(i) {
-    x[i] = spare ? 0 : (uint4)(own[16 * i + EVEN_WORD(lane, 0)], own[16 * i + EVEN_WORD(lane, 1)],
-                               own[16 * i + EVEN_WORD(lane, 2)], own[16 * i + EVEN_WORD(lane, 3)]);
+    x[i] = spare ? 0
+                 : (uint4)(own[16 * i + EVEN_WORD(lane, 0)], own[16 * i + EVEN_WORD(lane, 1)],
+                           own[16 * i + EVEN_WORD(lane, 2)], own[16 * i + EVEN_WORD(lane, 3)]);
   }
 
   global uint4 *next = table + (from + GAP - 1) / GAP * pitch;

@@ -11,7 +11,8 @@
 #define TRADE(x, i, y, j, z, k) (x = FURTHER_##i(x), y = FURTHER_##j(y), z = FURTHER_##k(z))
 
 /* mixed = BlockMix(x xor other), or BlockMix(x) if `other` is null. */
-INLINE void block_mix(global uint4 *mixed, global const uint4 *x, global const uint4 *other, uint r) {
+INLINE void block_mix(global uint4 *mixed, global const uint4 *x, global const uint4 *other,
+                      uint r) {
 #define INPUT(block, row) (x[4 * (block) + (row)] ^ (other ? other[4 * (block) + (row)] : (uint4)0))
   const ulong final = 2 * (ulong)r - 1;
   uint4 a = INPUT(final, 0), b = INPUT(final, 1), c = INPUT(final, 2), d = INPUT(final, 3);

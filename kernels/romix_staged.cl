@@ -64,7 +64,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_staged(ROMI
     barrier(CLK_LOCAL_MEM_FENCE);
     uint4 fetched[8];
     EIGHT(i) {
-      fetched[i] = SERVED(i) < hashes ? table[(ulong)wanted[SERVED(i)] * pitch + i * GROUP] : (uint4)0;
+      fetched[i] =
+          SERVED(i) < hashes ? table[(ulong)wanted[SERVED(i)] * pitch + i * GROUP] : (uint4)0;
     }
     EIGHT(i) {
       rows[SERVED(i)][part] = fetched[i];

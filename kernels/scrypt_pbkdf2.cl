@@ -8,9 +8,18 @@
  * `text` is the passwords and then the salts, back to back; string i is [bounds[i], bounds[i + 1]).
  * `contexts` holds a Context of 64 words for each password. */
 
-constant uint round_constants[64] = {0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4, 0xab1c5ed5, 0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe, 0x9bdc06a7, 0xc19bf174, 0xe49b69c1, 0xefbe4786, 0x0fc19dc6, 0x240ca1cc, 0x2de92c6f, 0x4a7484aa, 0x5cb0a9dc, 0x76f988da, 0x983e5152, 0xa831c66d, 0xb00327c8, 0xbf597fc7, 0xc6e00bf3, 0xd5a79147, 0x06ca6351, 0x14292967, 0x27b70a85, 0x2e1b2138, 0x4d2c6dfc, 0x53380d13, 0x650a7354, 0x766a0abb, 0x81c2c92e, 0x92722c85, 0xa2bfe8a1, 0xa81a664b, 0xc24b8b70, 0xc76c51a3, 0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070, 0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3, 0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2};
+constant uint round_constants[64] = {
+    0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4, 0xab1c5ed5,
+    0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe, 0x9bdc06a7, 0xc19bf174,
+    0xe49b69c1, 0xefbe4786, 0x0fc19dc6, 0x240ca1cc, 0x2de92c6f, 0x4a7484aa, 0x5cb0a9dc, 0x76f988da,
+    0x983e5152, 0xa831c66d, 0xb00327c8, 0xbf597fc7, 0xc6e00bf3, 0xd5a79147, 0x06ca6351, 0x14292967,
+    0x27b70a85, 0x2e1b2138, 0x4d2c6dfc, 0x53380d13, 0x650a7354, 0x766a0abb, 0x81c2c92e, 0x92722c85,
+    0xa2bfe8a1, 0xa81a664b, 0xc24b8b70, 0xc76c51a3, 0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070,
+    0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
+    0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2};
 
-constant uint initial_hash[8] = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19};
+constant uint initial_hash[8] = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
+                                 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19};
 
 typedef struct {
   uint hash[8];
@@ -111,8 +120,8 @@ static void derive_block(Sha256 *sha, global const uint *outer, uint index) {
 }
 
 /* One work-item a password. `salts` is `count`, or 1 if they share one. */
-kernel void scrypt_prepare(global uint *contexts, global const uchar *text, global const ulong *bounds,
-                           ulong count, ulong salts) {
+kernel void scrypt_prepare(global uint *contexts, global const uchar *text,
+                           global const ulong *bounds, ulong count, ulong salts) {
   const size_t password = get_global_id(0);
   if (password >= count)
     return;
@@ -140,8 +149,8 @@ kernel void scrypt_prepare(global uint *contexts, global const uchar *text, glob
 }
 
 /* One work-item for each 32 bytes of `jobs` jobs. */
-kernel void scrypt_expand(global const uint *contexts, global uint *state, ulong first_job, ulong jobs,
-                          ulong r, ulong p) {
+kernel void scrypt_expand(global const uint *contexts, global uint *state, ulong first_job,
+                          ulong jobs, ulong r, ulong p) {
   if (get_global_id(0) >= jobs * 4 * r)
     return;
   const ulong block = first_job * 4 * r + get_global_id(0);
@@ -153,8 +162,8 @@ kernel void scrypt_expand(global const uint *contexts, global uint *state, ulong
 }
 
 /* One work-item a password; it adds those of the `jobs` jobs that are its own. */
-kernel void scrypt_absorb(global uint *contexts, global const uint *state, ulong first_job, ulong jobs,
-                          ulong r, ulong p) {
+kernel void scrypt_absorb(global uint *contexts, global const uint *state, ulong first_job,
+                          ulong jobs, ulong r, ulong p) {
   const ulong password = get_global_id(0);
   const ulong begin = max(password * p, first_job), end = min(password * p + p, first_job + jobs);
   if (begin >= end)
@@ -171,7 +180,8 @@ kernel void scrypt_absorb(global uint *contexts, global const uint *state, ulong
 }
 
 /* One work-item for each 32 bytes of `count` keys, which are written back to back. */
-kernel void scrypt_squeeze(global const uint *contexts, global uchar *keys, ulong count, ulong length) {
+kernel void scrypt_squeeze(global const uint *contexts, global uchar *keys, ulong count,
+                           ulong length) {
   const ulong blocks = (length + 31) / 32;
   const ulong password = get_global_id(0) / blocks, block = get_global_id(0) % blocks;
   if (password >= count)

@@ -62,7 +62,8 @@ static int buffer_len(lua_State *L) {
 
 static int buffer_describe(lua_State *L) {
   const Buffer *buffer = lcl_check_self(L, LCL_BUFFER);
-  const Handle *owner = lcl_handle_absence(&buffer->handle) ? &buffer->handle : &buffer->base->handle;
+  const Handle *owner =
+      lcl_handle_absence(&buffer->handle) ? &buffer->handle : &buffer->base->handle;
   lcl_handle_push_description(L, owner, lcl_show_layout(&buffer->layout).chars);
   return 1;
 }
@@ -94,7 +95,8 @@ void lcl_open_buffer(lua_State *L) {
                                          {"__len", buffer_len},
                                          {"__tostring", buffer_describe},
                                          {NULL, NULL}};
-  static const luaL_Reg methods[] = {{"free", buffer_free}, {"describe", buffer_describe}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {
+      {"free", buffer_free}, {"describe", buffer_describe}, {NULL, NULL}};
   static const Class definition = {LCL_BUFFER, metamethods, methods, buffer_field};
   lcl_define_class(L, &definition);
 }

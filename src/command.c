@@ -3,7 +3,8 @@
 /* Below this a transfer is over before a second queue would have paid for itself. */
 static const size_t least_beside = 512 * LCL_KIB;
 
-static cl_int record(Context *context, cl_int status, const char *name, size_t bytes, Block *block) {
+static cl_int record(Context *context, cl_int status, const char *name, size_t bytes,
+                     Block *block) {
   if (status == CL_SUCCESS)
     lcl_block_touch(block, lcl_queue_record(&context->queue, name, false, bytes));
   return status;
@@ -13,8 +14,8 @@ cl_int lcl_enqueue_fill(Context *context, Block *block, size_t offset, size_t by
                         const void *pattern, size_t pattern_size) {
   cl_command_queue queue = context->queue.handle;
   cl_event *event = lcl_queue_next_event(&context->queue, false);
-  cl_int status = block->svm ? clEnqueueSVMMemFill(queue, block->svm + offset, pattern, pattern_size,
-                                                   bytes, 0, NULL, event)
+  cl_int status = block->svm ? clEnqueueSVMMemFill(queue, block->svm + offset, pattern,
+                                                   pattern_size, bytes, 0, NULL, event)
                              : clEnqueueFillBuffer(queue, block->memory, pattern, pattern_size,
                                                    offset, bytes, 0, NULL, event);
   return record(context, status, "fill", bytes, block);
@@ -24,10 +25,11 @@ cl_int lcl_enqueue_copy(Context *context, Block *target, size_t target_offset, B
                         size_t source_offset, size_t bytes) {
   cl_command_queue queue = context->queue.handle;
   cl_event *event = lcl_queue_next_event(&context->queue, false);
-  cl_int status = source->svm ? clEnqueueSVMMemcpy(queue, CL_FALSE, target->svm + target_offset,
-                                                   source->svm + source_offset, bytes, 0, NULL, event)
-                              : clEnqueueCopyBuffer(queue, source->memory, target->memory, source_offset,
-                                                    target_offset, bytes, 0, NULL, event);
+  cl_int status = source->svm
+                      ? clEnqueueSVMMemcpy(queue, CL_FALSE, target->svm + target_offset,
+                                           source->svm + source_offset, bytes, 0, NULL, event)
+                      : clEnqueueCopyBuffer(queue, source->memory, target->memory, source_offset,
+                                            target_offset, bytes, 0, NULL, event);
   if (record(context, status, "copy", bytes, target) == CL_SUCCESS)
     lcl_block_touch(source, target->last_use);
   return status;
@@ -40,7 +42,8 @@ typedef struct {
   bool upload;
 } Transfer;
 
-static cl_int enqueue_on(cl_command_queue queue, const Transfer *transfer, cl_event after, cl_event *event) {
+static cl_int enqueue_on(cl_command_queue queue, const Transfer *transfer, cl_event after,
+                         cl_event *event) {
   const Block *block = transfer->block;
   char *host = transfer->chunk->bytes;
   size_t offset = transfer->offset, bytes = transfer->chunk->length;
@@ -48,10 +51,12 @@ static cl_int enqueue_on(cl_command_queue queue, const Transfer *transfer, cl_ev
   const cl_event *list = after ? &after : NULL;
   if (block->svm)
     return clEnqueueSVMMemcpy(queue, CL_FALSE, transfer->upload ? block->svm + offset : host,
-                              transfer->upload ? host : block->svm + offset, bytes, waits, list, event);
-  return transfer->upload
-             ? clEnqueueWriteBuffer(queue, block->memory, CL_FALSE, offset, bytes, host, waits, list, event)
-             : clEnqueueReadBuffer(queue, block->memory, CL_FALSE, offset, bytes, host, waits, list, event);
+                              transfer->upload ? host : block->svm + offset, bytes, waits, list,
+                              event);
+  return transfer->upload ? clEnqueueWriteBuffer(queue, block->memory, CL_FALSE, offset, bytes,
+                                                 host, waits, list, event)
+                          : clEnqueueReadBuffer(queue, block->memory, CL_FALSE, offset, bytes, host,
+                                                waits, list, event);
 }
 
 /* Whether a card's copy engine could make the transfer while queued kernels run. */
@@ -59,13 +64,15 @@ static bool can_overtake(const Queue *queue, const Transfer *transfer) {
   const Block *block = transfer->block;
   Ticket ready = block->last_in_order;
   return queue->side && !queue->profile && !block->svm && !block->shared &&
-         transfer->chunk->length >= least_beside && queue->last_kernel > lcl_max(ready, queue->retired) &&
+         transfer->chunk->length >= least_beside &&
+         queue->last_kernel > lcl_max(ready, queue->retired) &&
          (ready <= queue->retired || lcl_queue_event(queue, ready));
 }
 
 static cl_int overtake(Queue *queue, const Transfer *transfer, const char *name) {
   Block *block = transfer->block;
-  cl_event after = block->last_in_order > queue->retired ? lcl_queue_event(queue, block->last_in_order) : NULL;
+  cl_event after =
+      block->last_in_order > queue->retired ? lcl_queue_event(queue, block->last_in_order) : NULL;
   cl_event event = NULL;
   cl_int status = clFlush(queue->handle);
   if (status == CL_SUCCESS)
@@ -80,10 +87,12 @@ static cl_int overtake(Queue *queue, const Transfer *transfer, const char *name)
 static cl_int enqueue_transfer(Context *context, const Transfer *transfer) {
   Queue *queue = &context->queue;
   const char *name = transfer->upload ? "upload" : "download";
-  cl_int status = can_overtake(queue, transfer)
-                      ? overtake(queue, transfer, name)
-                      : record(context, enqueue_on(queue->handle, transfer, NULL, lcl_queue_next_event(queue, true)),
-                               name, transfer->chunk->length, transfer->block);
+  cl_int status =
+      can_overtake(queue, transfer)
+          ? overtake(queue, transfer, name)
+          : record(context,
+                   enqueue_on(queue->handle, transfer, NULL, lcl_queue_next_event(queue, true)),
+                   name, transfer->chunk->length, transfer->block);
   if (status == CL_SUCCESS)
     transfer->chunk->last_use = queue->issued;
   return status;

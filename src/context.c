@@ -79,8 +79,9 @@ Context *lcl_context(lua_State *L, Device *device) {
     check_process(L);
     if (device->finalized || device->state->closing)
       lcl_invalid(L, "%s is closed, because its Lua state is closing", device->name);
-    lcl_attempt(L, device,
-                &(Request){.action = "create a context", .opens = true, .run = try_open, .data = device});
+    lcl_attempt(
+        L, device,
+        &(Request){.action = "create a context", .opens = true, .run = try_open, .data = device});
   }
   lcl_context_check(L, device->context);
   return device->context;

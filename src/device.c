@@ -184,8 +184,10 @@ static bool device_field(lua_State *L, const char *name) {
 }
 
 void lcl_open_device(lua_State *L) {
-  static const luaL_Reg metamethods[] = {
-      {"__gc", device_gc}, {"__close", device_close}, {"__tostring", device_tostring}, {NULL, NULL}};
+  static const luaL_Reg metamethods[] = {{"__gc", device_gc},
+                                         {"__close", device_close},
+                                         {"__tostring", device_tostring},
+                                         {NULL, NULL}};
   static const luaL_Reg methods[] = {{"info", device_info},
                                      {"memory", device_memory},
                                      {"memory_report", device_memory_report},

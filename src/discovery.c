@@ -35,8 +35,8 @@ static void take_survey(void *data) {
     platform->id = ids[i];
     if (clGetPlatformInfo(ids[i], CL_PLATFORM_NAME, sizeof platform->name, platform->name, NULL))
       snprintf(platform->name, sizeof platform->name, "platform %u", i + 1);
-    platform->status =
-        clGetDeviceIDs(ids[i], CL_DEVICE_TYPE_ALL, MOST_DEVICES, platform->devices, &platform->count);
+    platform->status = clGetDeviceIDs(ids[i], CL_DEVICE_TYPE_ALL, MOST_DEVICES, platform->devices,
+                                      &platform->count);
     platform->count = platform->status == CL_SUCCESS ? lcl_min(platform->count, MOST_DEVICES) : 0;
   }
 }

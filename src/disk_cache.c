@@ -144,7 +144,8 @@ static int core_cache_write(lua_State *L) {
   if (find_folder(folder) && make_folder(folder) && name_entry(path, folder, key, "") &&
       name_entry(temporary, folder, key, ".XXXXXX"))
     descriptor = mkostemp(temporary, O_CLOEXEC);
-  bool stored = descriptor >= 0 && write_entry(descriptor, key, value) && rename(temporary, path) == 0;
+  bool stored =
+      descriptor >= 0 && write_entry(descriptor, key, value) && rename(temporary, path) == 0;
   if (stored)
     prune(folder);
   else if (descriptor >= 0)

@@ -25,7 +25,8 @@ static cl_int try_download(lua_State *L, Context *context, void *data) {
   if (!event)
     return CL_OUT_OF_HOST_MEMORY;
   cl_int status = CL_SUCCESS;
-  Chunk *chunk = lcl_staging_take(context, lcl_min(download->end - download->next, STAGING_CHUNK_BYTES), &status);
+  Chunk *chunk = lcl_staging_take(
+      context, lcl_min(download->end - download->next, STAGING_CHUNK_BYTES), &status);
   if (!chunk)
     return status;
   status = lcl_enqueue_download(context, block, download->buffer->offset + download->next, chunk);
@@ -40,7 +41,10 @@ static cl_int try_download(lua_State *L, Context *context, void *data) {
 
 static void enqueue_chunk(lua_State *L, Download *download) {
   lcl_attempt(L, download->buffer->handle.device,
-              &(Request){.action = "read", .layout = &download->buffer->layout, .run = try_download, .data = download});
+              &(Request){.action = "read",
+                         .layout = &download->buffer->layout,
+                         .run = try_download,
+                         .data = download});
 }
 
 /* Pushes an event to hold the chunks, so that an error cannot leak them. */
@@ -76,7 +80,8 @@ static Download check_range(lua_State *L, Buffer *buffer) {
     lcl_invalid(L, "count is %zu, but from first = %zu the buffer has only %zu elements", count,
                 first, rest);
   lua_pop(L, 2);
-  return (Download){.buffer = buffer, .next = (first - 1) * size, .end = (first - 1 + count) * size};
+  return (Download){
+      .buffer = buffer, .next = (first - 1) * size, .end = (first - 1 + count) * size};
 }
 
 static double check_timeout(lua_State *L, const Buffer *buffer) {
@@ -130,8 +135,11 @@ static int buffer_start_read(lua_State *L) {
   Download download = check_range(L, buffer);
   push_event(L, &download);
   lcl_attempt(L, buffer->handle.device,
-              &(Request){.action = "hold the result of reading", .layout = &buffer->layout,
-                         .bytes = download.end - download.next, .run = try_reserve, .data = &download});
+              &(Request){.action = "hold the result of reading",
+                         .layout = &buffer->layout,
+                         .bytes = download.end - download.next,
+                         .run = try_reserve,
+                         .data = &download});
   while (download.next < download.end) {
     enqueue_chunk(L, &download);
     lcl_event_include_last(L, download.event);

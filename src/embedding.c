@@ -37,7 +37,8 @@ static cl_int try_import(lua_State *L, Context *context, void *data) {
   const Layout *layout = &import->buffer->layout;
   cl_context owner = NULL;
   size_t bytes = 0;
-  cl_int status = clGetMemObjectInfo(import->memory, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL);
+  cl_int status =
+      clGetMemObjectInfo(import->memory, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL);
   if (status == CL_SUCCESS)
     status = clGetMemObjectInfo(import->memory, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
   if (status == CL_INVALID_MEM_OBJECT)
@@ -77,7 +78,9 @@ void lunacl_push_buffer(lua_State *L, int index, cl_mem memory, const char *dtyp
   }
   Import import = {.memory = memory, .origin = lcl_caller(L)};
   import.buffer = lcl_buffer_new(L, index, &layout);
-  lcl_attempt(L, device, &(Request){.action = "import", .layout = &layout, .run = try_import, .data = &import});
+  lcl_attempt(
+      L, device,
+      &(Request){.action = "import", .layout = &layout, .run = try_import, .data = &import});
 }
 
 typedef struct {

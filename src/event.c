@@ -195,7 +195,8 @@ static cl_int try_mark(lua_State *L, Context *context, void *data) {
   if (!lcl_event_open(data))
     return CL_OUT_OF_HOST_MEMORY;
   Queue *queue = &context->queue;
-  cl_int status = clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, lcl_queue_next_event(queue, true));
+  cl_int status =
+      clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, lcl_queue_next_event(queue, true));
   if (status == CL_SUCCESS)
     lcl_queue_record(queue, "marker", false, 0);
   return status;
@@ -212,9 +213,12 @@ static int device_event(lua_State *L) {
 void lcl_open_event(lua_State *L) {
   static const luaL_Reg metamethods[] = {
       {"__gc", event_free}, {"__close", event_free}, {"__tostring", event_tostring}, {NULL, NULL}};
-  static const luaL_Reg methods[] = {{"done", event_done},   {"wait", event_wait},
-                                     {"await", event_await}, {"result", event_result},
-                                     {"time", event_time},   {"free", event_free},
+  static const luaL_Reg methods[] = {{"done", event_done},
+                                     {"wait", event_wait},
+                                     {"await", event_await},
+                                     {"result", event_result},
+                                     {"time", event_time},
+                                     {"free", event_free},
                                      {NULL, NULL}};
   static const Class definition = {LCL_EVENT, metamethods, methods, NULL};
   static const luaL_Reg device_methods[] = {{"event", device_event}, {NULL, NULL}};

@@ -71,10 +71,14 @@ static cl_int try_create(lua_State *L, Context *context, void *data) {
 static Creation push_kernel(lua_State *L, int parameter_count) {
   Creation creation = {.program = lcl_check_self(L, LCL_PROGRAM), .name = luaL_checkstring(L, 2)};
   lua_getiuservalue(L, 1, USER_VALUE_DEVICE);
-  creation.kernel = lcl_handle_new(L, -1, LCL_KERNEL, sizeof(Kernel) + parameter_count * sizeof(Parameter));
+  creation.kernel =
+      lcl_handle_new(L, -1, LCL_KERNEL, sizeof(Kernel) + parameter_count * sizeof(Parameter));
   creation.kernel->name = lcl_phrase("%s", creation.name);
   lcl_attempt(L, creation.program->device,
-              &(Request){.action = "create kernel", .subject = creation.name, .run = try_create, .data = &creation});
+              &(Request){.action = "create kernel",
+                         .subject = creation.name,
+                         .run = try_create,
+                         .data = &creation});
   return creation;
 }
 
@@ -160,12 +164,16 @@ static int core_declarations(lua_State *L) {
   for (cl_uint index = 0; index < creation.declared; index++) {
     Declaration declaration = {.kernel = creation.kernel, .index = index};
     lcl_attempt(L, creation.program->device,
-                &(Request){.action = "read the signature of kernel", .subject = creation.name,
-                           .run = try_declaration, .data = &declaration});
+                &(Request){.action = "read the signature of kernel",
+                           .subject = creation.name,
+                           .run = try_declaration,
+                           .data = &declaration});
     lua_createtable(L, 0, 4);
-    set_string(L, "space", declaration.space == CL_KERNEL_ARG_ADDRESS_GLOBAL ? "global"
+    set_string(L, "space",
+               declaration.space == CL_KERNEL_ARG_ADDRESS_GLOBAL     ? "global"
                : declaration.space == CL_KERNEL_ARG_ADDRESS_CONSTANT ? "constant"
-               : declaration.space == CL_KERNEL_ARG_ADDRESS_LOCAL ? "local" : "private");
+               : declaration.space == CL_KERNEL_ARG_ADDRESS_LOCAL    ? "local"
+                                                                     : "private");
     set_string(L, "type", declaration.type);
     set_string(L, "name", declaration.name);
     lua_pushboolean(L, (declaration.qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
@@ -213,7 +221,8 @@ void lcl_open_kernel(lua_State *L) {
                                          {"__call", lcl_kernel_call},
                                          {"__tostring", kernel_tostring},
                                          {NULL, NULL}};
-  static const luaL_Reg methods[] = {{"start", lcl_kernel_start}, {"free", kernel_free}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {
+      {"start", lcl_kernel_start}, {"free", kernel_free}, {NULL, NULL}};
   static const Class definition = {LCL_KERNEL, metamethods, methods, kernel_field};
   static const luaL_Reg functions[] = {
       {"kernel", core_kernel}, {"declarations", core_declarations}, {NULL, NULL}};

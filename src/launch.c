@@ -37,7 +37,8 @@ static cl_int bind_buffer(lua_State *L, Launch *launch, int position) {
   const Device *device = kernel->handle.device;
   const Buffer *buffer = luaL_testudata(L, FIRST_ARGUMENT + position, LCL_BUFFER);
   if (!buffer)
-    reject(L, kernel, position, "must be a buffer, got %s", lcl_show_value(L, FIRST_ARGUMENT + position).chars);
+    reject(L, kernel, position, "must be a buffer, got %s",
+           lcl_show_value(L, FIRST_ARGUMENT + position).chars);
   if (buffer->handle.device != device)
     reject(L, kernel, position, "is a buffer of another device: it is on %s, and the kernel on %s",
            buffer->handle.device->name, device->name);
@@ -69,7 +70,8 @@ static cl_int bind_local(lua_State *L, Launch *launch, int position) {
            lcl_show_value(L, FIRST_ARGUMENT + position).chars);
   if ((size_t)count > (most - launch->local_memory) / element)
     reject(L, kernel, position,
-           "asks for %lld elements of %zu bytes, but only %zu of the %zu bytes of local memory are left",
+           "asks for %lld elements of %zu bytes, but only %zu of the %zu bytes of local memory are "
+           "left",
            (long long)count, element, most - launch->local_memory, most);
   launch->local_memory += (size_t)count * element;
   return clSetKernelArg(launch->handle, position, (size_t)count * element, NULL);
@@ -209,8 +211,10 @@ static Launch check_launch(lua_State *L) {
 
 static void run(lua_State *L, Launch *launch) {
   lcl_attempt(L, launch->kernel->handle.device,
-              &(Request){.action = "launch kernel", .subject = launch->kernel->name.chars,
-                         .run = try_launch, .data = launch});
+              &(Request){.action = "launch kernel",
+                         .subject = launch->kernel->name.chars,
+                         .run = try_launch,
+                         .data = launch});
   if (launch->event)
     lcl_event_include_last(L, launch->event);
   lcl_stand_ins_return(L, launch->kernel, FIRST_ARGUMENT, launch->stand_ins);

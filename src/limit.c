@@ -38,8 +38,8 @@ static size_t parse_size(const char *text, size_t total) {
   static const struct {
     const char *name;
     double bytes;
-  } units[] = {{"", 1},      {"B", 1},        {"K", 0x1p10}, {"KiB", 0x1p10}, {"kB", 1e3},
-               {"M", 0x1p20}, {"MiB", 0x1p20}, {"MB", 1e6},   {"G", 0x1p30},   {"GiB", 0x1p30},
+  } units[] = {{"", 1},       {"B", 1},        {"K", 0x1p10},   {"KiB", 0x1p10}, {"kB", 1e3},
+               {"M", 0x1p20}, {"MiB", 0x1p20}, {"MB", 1e6},     {"G", 0x1p30},   {"GiB", 0x1p30},
                {"GB", 1e9},   {"T", 0x1p40},   {"TiB", 0x1p40}, {"TB", 1e12}};
   double amount = 0, bytes = 0;
   const char *unit = skip_spaces(parse_decimal(skip_spaces(text), &amount));

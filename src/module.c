@@ -63,9 +63,13 @@ static int core_buffer_metamethods(lua_State *L) {
 }
 
 int luaopen_lunacl_core(lua_State *L) {
-  static const luaL_Reg functions[] = {{"now", core_now},       {"show", core_show},
-                                       {"show_size", core_show_size}, {"class", core_class},
-                                       {"getenv", core_getenv}, {"buffer_metamethods", core_buffer_metamethods}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"now", core_now},
+                                       {"show", core_show},
+                                       {"show_size", core_show_size},
+                                       {"class", core_class},
+                                       {"getenv", core_getenv},
+                                       {"buffer_metamethods", core_buffer_metamethods},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   lcl_state(L);
   lcl_open_error(L);

@@ -17,7 +17,7 @@ typedef struct {
   size_t bytes;
   Ticket last_use;
   Ticket last_in_order; /* its last use but for those on the side queue */
-  bool shared; /* the host application knows `memory` too, so it is never recycled */
+  bool shared;          /* the host application knows `memory` too, so it is never recycled */
   Layout layout;
   Phrase origin; /* the Lua file and line that made it */
 } Block;

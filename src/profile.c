@@ -37,8 +37,10 @@ void lcl_profile_add(Profile *profile, const Command *command) {
   row->calls++;
   row->bytes += (lua_Integer)command->bytes;
   cl_ulong start = 0, end = 0;
-  if (clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL) == CL_SUCCESS &&
-      clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL) == CL_SUCCESS &&
+  if (clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_START, sizeof start, &start,
+                              NULL) == CL_SUCCESS &&
+      clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL) ==
+          CL_SUCCESS &&
       end > start)
     row->seconds += (double)(end - start) * 1e-9;
 }

@@ -76,7 +76,8 @@ static cl_int try_query(lua_State *L, Context *context, void *data) {
                                  query->bytes, size);
   case CL_PROGRAM_BINARIES:
     return size ? clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL)
-                : clGetProgramInfo(program, query->property, sizeof query->bytes, &query->bytes, NULL);
+                : clGetProgramInfo(program, query->property, sizeof query->bytes, &query->bytes,
+                                   NULL);
   default:
     return clGetProgramInfo(program, query->property, query->size, query->bytes, size);
   }
@@ -90,7 +91,8 @@ static int push_property(lua_State *L, const Handle *handle, cl_uint property) {
   query.bytes = luaL_buffinitsize(L, &result, query.size);
   if (query.size > 0)
     lcl_attempt(L, handle->device, &request);
-  luaL_pushresultsize(&result, property == CL_PROGRAM_BINARIES ? query.size : strnlen(query.bytes, query.size));
+  luaL_pushresultsize(&result, property == CL_PROGRAM_BINARIES ? query.size
+                                                               : strnlen(query.bytes, query.size));
   return 1;
 }
 

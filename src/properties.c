@@ -93,12 +93,15 @@ static void read_limits(Reader *reader) {
   set_number(reader, "vector_width", CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, narrow);
   device->total = set_number(reader, "memory", CL_DEVICE_GLOBAL_MEM_SIZE, wide);
   device->max_allocation = set_number(reader, "max_allocation", CL_DEVICE_MAX_MEM_ALLOC_SIZE, wide);
-  device->max_constant = set_number(reader, "constant_memory", CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, wide);
+  device->max_constant =
+      set_number(reader, "constant_memory", CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, wide);
   device->local_memory = set_number(reader, "local_memory", CL_DEVICE_LOCAL_MEM_SIZE, wide);
-  device->max_group = set_number(reader, "max_group_size", CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t));
+  device->max_group =
+      set_number(reader, "max_group_size", CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t));
   device->alignment = lcl_max(number(reader, CL_DEVICE_MEM_BASE_ADDR_ALIGN, narrow) / 8, 128);
   size_t shape[16] = {0}; /* a device may have more than three dimensions */
-  note(reader, clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof shape, shape, NULL));
+  note(reader,
+       clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof shape, shape, NULL));
   memcpy(device->max_group_shape, shape, sizeof device->max_group_shape);
 }
 
@@ -133,7 +136,8 @@ Phrase lcl_read_properties(lua_State *L, Device *device) {
   bool compiles = number(&reader, CL_DEVICE_COMPILER_AVAILABLE, sizeof(cl_bool));
 
   if (reader.status != CL_SUCCESS)
-    return lcl_phrase("a query of its properties returned %s", lcl_show_status(reader.status).chars);
+    return lcl_phrase("a query of its properties returned %s",
+                      lcl_show_status(reader.status).chars);
   if (!little_endian)
     return lcl_phrase("it is big-endian");
   return lcl_phrase("%s", version < 12 ? "it is older than OpenCL 1.2"

@@ -14,7 +14,8 @@ cl_event *lcl_queue_next_event(Queue *queue, bool awaited) {
   Ticket ticket = queue->issued + 1;
   Command *command = &queue->commands[slot(ticket)];
   command->event = command->beside = NULL;
-  bool wanted = awaited || !queue->sticky_faults || queue->profile || ticket % CHECKPOINT_INTERVAL == 0;
+  bool wanted =
+      awaited || !queue->sticky_faults || queue->profile || ticket % CHECKPOINT_INTERVAL == 0;
   return wanted ? &command->event : NULL;
 }
 
@@ -35,7 +36,8 @@ Ticket lcl_queue_record(Queue *queue, const char *name, bool is_kernel, size_t b
 cl_int lcl_queue_join(Queue *queue, cl_event transfer, const char *name) {
   cl_int status = clFlush(queue->side);
   if (status == CL_SUCCESS)
-    status = clEnqueueBarrierWithWaitList(queue->handle, 1, &transfer, lcl_queue_next_event(queue, true));
+    status = clEnqueueBarrierWithWaitList(queue->handle, 1, &transfer,
+                                          lcl_queue_next_event(queue, true));
   if (status != CL_SUCCESS) {
     lcl_queue_check(queue, "clWaitForEvents", clWaitForEvents(1, &transfer));
     clReleaseEvent(transfer);
@@ -93,7 +95,8 @@ static bool has_succeeded(Queue *queue, cl_event event) {
   if (!lcl_queue_check(queue, "clGetEventInfo", status))
     return false;
   if (progress < 0)
-    lcl_queue_fail(queue, lcl_phrase("a command failed with %s", lcl_show_status(progress).chars).chars);
+    lcl_queue_fail(queue,
+                   lcl_phrase("a command failed with %s", lcl_show_status(progress).chars).chars);
   /* Only a wait makes a command's writes visible to the host. This one returns at once. */
   return progress == CL_COMPLETE &&
          lcl_queue_check(queue, "clWaitForEvents", clWaitForEvents(1, &event));

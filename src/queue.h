@@ -12,7 +12,7 @@ typedef uint64_t Ticket;
 enum { QUEUE_DEPTH = 2048, COMMAND_NAME_SIZE = 56 };
 
 typedef struct {
-  cl_event event; /* NULL if a later command's event speaks for this one too */
+  cl_event event;  /* NULL if a later command's event speaks for this one too */
   cl_event beside; /* of the transfer on the side queue that this command waits for, if any */
   size_t bytes;    /* that it moves */
   bool is_kernel;
@@ -25,7 +25,7 @@ typedef struct {
   cl_command_queue handle;
   cl_command_queue side; /* on a card, for transfers that run beside kernels; else NULL */
   Profile *profile;      /* while every command is being timed; else NULL */
-  bool sticky_faults; /* a fault fails every later command, so few of them need events */
+  bool sticky_faults;    /* a fault fails every later command, so few of them need events */
   Ticket issued, retired, last_kernel;
   Text failure; /* empty while the device works */
   Command commands[QUEUE_DEPTH];

@@ -43,13 +43,15 @@ _Noreturn static void raise_shortage(lua_State *L, Device *device, const Request
                lcl_show_bytes(lcl_limit(L, device)).chars);
 
   if (status == LCL_OVER_LIMIT)
-    lcl_text_add(&message, "that would pass the limit. Free buffers, or raise it with dev:set_limit");
+    lcl_text_add(&message,
+                 "that would pass the limit. Free buffers, or raise it with dev:set_limit");
   else if (status == LCL_TOO_LARGE)
     lcl_text_add(&message, "one buffer holds at most %s on this device. Split the data",
                  lcl_show_bytes(device->max_allocation).chars);
   else
-    lcl_text_add(&message, "the driver still answers %s. Free buffers, or see what else uses the device",
-                 status == LCL_NO_SVM_LEFT ? "NULL from clSVMAlloc" : lcl_show_status(status).chars);
+    lcl_text_add(
+        &message, "the driver still answers %s. Free buffers, or see what else uses the device",
+        status == LCL_NO_SVM_LEFT ? "NULL from clSVMAlloc" : lcl_show_status(status).chars);
   lcl_report_largest(device, &message);
   lcl_raise(L, "out_of_memory", "%s", message.chars);
 }

@@ -8,11 +8,11 @@
 enum { LCL_BUSY = 1, LCL_OVER_LIMIT, LCL_TOO_LARGE, LCL_NO_SVM_LEFT };
 
 typedef struct {
-  const char *action;  /* completes "cannot ...": "launch kernel" */
-  const char *subject; /* follows it, if not NULL: "add" */
+  const char *action;   /* completes "cannot ...": "launch kernel" */
+  const char *subject;  /* follows it, if not NULL: "add" */
   const Layout *layout; /* or this does */
-  size_t bytes;        /* that the call asks for, if it knows */
-  bool opens;          /* the call opens the context, so it is given none */
+  size_t bytes;         /* that the call asks for, if it knows */
+  bool opens;           /* the call opens the context, so it is given none */
   /* One try. It runs no Lua unless it raises, enqueues at most one command, and undoes itself
    * when it fails. Finalizers run between tries and may free anything, so it gets every target
    * from its handle anew. */

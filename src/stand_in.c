@@ -5,10 +5,11 @@
 
 /* The argument, if it is a view that needs a stand-in. The launch itself reports bad ones. */
 static const Buffer *unaligned_view(lua_State *L, const Kernel *kernel, int index) {
-  const Buffer *buffer = lua_type(L, index) == LUA_TUSERDATA ? luaL_testudata(L, index, LCL_BUFFER) : NULL;
+  const Buffer *buffer =
+      lua_type(L, index) == LUA_TUSERDATA ? luaL_testudata(L, index, LCL_BUFFER) : NULL;
   const Device *device = kernel->handle.device;
-  bool needed = buffer && buffer->offset % device->alignment != 0 && buffer->handle.device == device &&
-                !lcl_buffer_absence(buffer);
+  bool needed = buffer && buffer->offset % device->alignment != 0 &&
+                buffer->handle.device == device && !lcl_buffer_absence(buffer);
   return needed ? buffer : NULL;
 }
 
@@ -23,11 +24,12 @@ static void check_writers(lua_State *L, const Kernel *kernel, int first, int pos
     const Buffer *buffer = luaL_testudata(L, first + other, LCL_BUFFER);
     if (buffer && kernel->parameters[other].writable && lcl_buffers_overlap(buffer, view) &&
         !is_same_memory(buffer, view))
-      lcl_invalid(L,
-                  "kernel %s: argument %d (%s) overlaps argument %d and does not start at a multiple of "
-                  "%zu bytes, so only one of them can be written; declare the other const",
-                  kernel->name.chars, position + 1, kernel->parameters[position].declaration.chars,
-                  other + 1, kernel->handle.device->alignment);
+      lcl_invalid(
+          L,
+          "kernel %s: argument %d (%s) overlaps argument %d and does not start at a multiple of "
+          "%zu bytes, so only one of them can be written; declare the other const",
+          kernel->name.chars, position + 1, kernel->parameters[position].declaration.chars,
+          other + 1, kernel->handle.device->alignment);
   }
 }
 
@@ -64,7 +66,8 @@ void lcl_stand_ins_return(lua_State *L, const Kernel *kernel, int first, int cou
     Buffer *copy = lua_touserdata(L, first + (int)lua_tointeger(L, index + 1));
     bool written = false;
     for (int position = 0; position < kernel->parameter_count; position++)
-      written |= kernel->parameters[position].writable && lua_touserdata(L, first + position) == copy;
+      written |=
+          kernel->parameters[position].writable && lua_touserdata(L, first + position) == copy;
     if (written)
       lcl_copy(L, lua_touserdata(L, index), copy);
     lcl_buffer_free(copy);

@@ -32,23 +32,28 @@ static cl_int try_upload(lua_State *L, Context *context, void *data) {
 
 void lcl_upload(lua_State *L, Buffer *buffer, size_t offset, const char *source, size_t bytes) {
   for (size_t done = 0; done < bytes; done += STAGING_CHUNK_BYTES) {
-    Piece piece = {buffer, offset + done, lcl_min(bytes - done, STAGING_CHUNK_BYTES), source + done, 0};
-    lcl_attempt(L, buffer->handle.device,
-                &(Request){.action = "write to", .layout = &buffer->layout, .run = try_upload, .data = &piece});
+    Piece piece = {buffer, offset + done, lcl_min(bytes - done, STAGING_CHUNK_BYTES), source + done,
+                   0};
+    lcl_attempt(
+        L, buffer->handle.device,
+        &(Request){
+            .action = "write to", .layout = &buffer->layout, .run = try_upload, .data = &piece});
   }
 }
 
 static cl_int try_fill(lua_State *L, Context *context, void *data) {
   const Piece *piece = data;
-  return lcl_enqueue_fill(context, lcl_buffer_block(L, piece->buffer), piece->buffer->offset + piece->offset, piece->bytes,
-                          piece->source, piece->pattern_size);
+  return lcl_enqueue_fill(context, lcl_buffer_block(L, piece->buffer),
+                          piece->buffer->offset + piece->offset, piece->bytes, piece->source,
+                          piece->pattern_size);
 }
 
 static void fill(lua_State *L, Buffer *buffer, size_t offset, const char *pattern, size_t size) {
   for (size_t end = buffer->layout.bytes; offset < end; offset += largest_fill) {
     Piece piece = {buffer, offset, lcl_min(end - offset, largest_fill), pattern, size};
-    lcl_attempt(L, buffer->handle.device,
-                &(Request){.action = "fill", .layout = &buffer->layout, .run = try_fill, .data = &piece});
+    lcl_attempt(
+        L, buffer->handle.device,
+        &(Request){.action = "fill", .layout = &buffer->layout, .run = try_fill, .data = &piece});
   }
 }
 

@@ -14,19 +14,24 @@ typedef struct {
 static cl_int try_copy(lua_State *L, Context *context, void *data) {
   const Copy *copy = data;
   return lcl_enqueue_copy(context, lcl_buffer_block(L, copy->target), copy->target->offset,
-                          lcl_buffer_block(L, copy->source), copy->source->offset, copy->source->layout.bytes);
+                          lcl_buffer_block(L, copy->source), copy->source->offset,
+                          copy->source->layout.bytes);
 }
 
 void lcl_copy(lua_State *L, const Buffer *target, const Buffer *source) {
   lcl_attempt(L, source->handle.device,
-              &(Request){.action = "copy", .layout = &source->layout, .run = try_copy, .data = &(Copy){target, source}});
+              &(Request){.action = "copy",
+                         .layout = &source->layout,
+                         .run = try_copy,
+                         .data = &(Copy){target, source}});
 }
 
 Buffer *lcl_push_copy(lua_State *L, int index) {
   const Buffer *source = lua_touserdata(L, index);
   bool svm = lcl_buffer_block(L, source)->svm != NULL;
   lua_getiuservalue(L, index, USER_VALUE_DEVICE);
-  Buffer *copy = lcl_allocate(L, lua_gettop(L), &source->layout, svm ? ALLOCATE_SVM : ALLOCATE_UNSET);
+  Buffer *copy =
+      lcl_allocate(L, lua_gettop(L), &source->layout, svm ? ALLOCATE_SVM : ALLOCATE_UNSET);
   lua_remove(L, -2);
   lcl_copy(L, copy, source);
   return copy;

@@ -57,7 +57,8 @@ static bool check_group_option(lua_State *L, int index, const Kernel *kernel, Wo
 
 void lcl_raise_group_too_large(lua_State *L, const Kernel *kernel, const WorkSize *size) {
   const Device *device = kernel->handle.device;
-  lcl_invalid(L, "kernel %s: the work-group size %s is too large: %s allows this kernel %zu "
+  lcl_invalid(L,
+              "kernel %s: the work-group size %s is too large: %s allows this kernel %zu "
               "work-items a group, and at most %s",
               kernel->name.chars, show_extents(size->group, size->rank).chars, device->name,
               kernel->max_group, show_extents(device->max_group_shape, size->rank).chars);

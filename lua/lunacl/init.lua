@@ -2,7 +2,7 @@
 local core = require "lunacl.core"
 
 -- First, so that errors from every other module point at the user's code.
-require("lunacl.kernel_files").set_folder(core.mark_library())
+require("lunacl.installed").folder = core.mark_library()
 
 local devices = require "lunacl.devices"
 local errors = require "lunacl.errors"

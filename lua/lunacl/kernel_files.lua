@@ -1,36 +1,7 @@
---- Finding lunacl's own .cl files, and keeping what is built from them.
-local errors = require "lunacl.errors"
+--- lunacl's own .cl files, and what is built from them.
+local installed = require "lunacl.installed"
 
 local kernel_files = {}
-
---- Where lunacl's Lua files are, if they are on disk.
----@type string?
-local folder
-
----@param path string?
-function kernel_files.set_folder(path)
-  folder = path
-end
-
---- A static build preloads the files, a rock keeps them beside the Lua files, and a checkout has
---- them at its top.
----@param name string such as "scrypt_pbkdf2"
----@return string
-local function read(name)
-  local preloaded = package.preload["lunacl.kernels." .. name]
-  if preloaded then
-    return preloaded()
-  end
-  for _, place in ipairs(folder and { "/kernels/", "/../../kernels/" } or {}) do
-    local file <close> = io.open(folder .. place .. name .. ".cl", "rb")
-    local text = file and file:read "a"
-    if text then
-      return text
-    end
-  end
-  errors.raise("io", "cannot find kernels/%s.cl in %s; reinstall lunacl", name, folder or "this build")
-  return ""
-end
 
 --- The named files, one after the other.
 ---@param ... string
@@ -38,7 +9,7 @@ end
 function kernel_files.source(...)
   local parts = {}
   for i, name in ipairs { ... } do
-    parts[i] = ('#line 1 "%s.cl"\n%s'):format(name, read(name))
+    parts[i] = ('#line 1 "%s.cl"\n%s'):format(name, installed.read("kernels/" .. name .. ".cl"))
   end
   return table.concat(parts, "\n")
 end

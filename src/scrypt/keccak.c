@@ -67,5 +67,9 @@ static void finish(Digest *digest, uint8_t *output) {
 }
 
 Digest lcl_keccak512(void) {
-  return (Digest){.block_size = RATE, .output_size = 64, .compress = compress, .finish = finish, .state.lanes = {0}};
+  return (Digest){.block_size = RATE,
+                  .output_size = 64,
+                  .compress = compress,
+                  .finish = finish,
+                  .state.lanes = {0}};
 }

@@ -26,13 +26,16 @@ static inline void chacha(uint32_t *x, int a, int b, int c, int d) {
 }
 
 /* output = Core(previous xor input) */
-static void core(uint32_t *output, const uint32_t *previous, const uint32_t *input, bool is_chacha) {
+static void core(uint32_t *output, const uint32_t *previous, const uint32_t *input,
+                 bool is_chacha) {
   uint32_t x[16];
   for (int i = 0; i < 16; i++)
     x[i] = output[i] = previous[i] ^ input[i];
   for (int round = 0; is_chacha && round < 8; round += 2) {
-    chacha(x, 0, 4, 8, 12), chacha(x, 1, 5, 9, 13), chacha(x, 2, 6, 10, 14), chacha(x, 3, 7, 11, 15);
-    chacha(x, 0, 5, 10, 15), chacha(x, 1, 6, 11, 12), chacha(x, 2, 7, 8, 13), chacha(x, 3, 4, 9, 14);
+    chacha(x, 0, 4, 8, 12), chacha(x, 1, 5, 9, 13), chacha(x, 2, 6, 10, 14),
+        chacha(x, 3, 7, 11, 15);
+    chacha(x, 0, 5, 10, 15), chacha(x, 1, 6, 11, 12), chacha(x, 2, 7, 8, 13),
+        chacha(x, 3, 4, 9, 14);
   }
   for (int round = 0; !is_chacha && round < 8; round += 2) {
     salsa(x, 0, 4, 8, 12), salsa(x, 5, 9, 13, 1), salsa(x, 10, 14, 2, 6), salsa(x, 15, 3, 7, 11);

@@ -53,7 +53,8 @@ static bool take_output(Child *child) {
     poll(NULL, 0, POLL_MILLISECONDS);
     return false;
   }
-  size_t room = sizeof child->text - child->length, kept = (size_t)length < room ? (size_t)length : room;
+  size_t room = sizeof child->text - child->length,
+         kept = (size_t)length < room ? (size_t)length : room;
   memcpy(child->text + child->length, piece, kept);
   child->length += kept;
   return kept > 0;

@@ -54,7 +54,9 @@ static int system_status(lua_State *L) {
   char real[PATH_MAX];
   if (stat(path, &status) != 0 || !realpath(path, real))
     return luaL_fileresult(L, 0, NULL);
-  lua_pushstring(L, S_ISREG(status.st_mode) ? "file" : S_ISDIR(status.st_mode) ? "folder" : "other");
+  lua_pushstring(L, S_ISREG(status.st_mode)   ? "file"
+                    : S_ISDIR(status.st_mode) ? "folder"
+                                              : "other");
   lua_pushinteger(L, status.st_mode & 0777);
   lua_pushstring(L, real);
   return 3;
@@ -62,12 +64,14 @@ static int system_status(lua_State *L) {
 
 /* system.set_permissions(file, permissions) */
 static int system_set_permissions(lua_State *L) {
-  return luaL_fileresult(L, fchmod(fileno(check_file(L)), (mode_t)luaL_checkinteger(L, 2)) == 0, NULL);
+  return luaL_fileresult(L, fchmod(fileno(check_file(L)), (mode_t)luaL_checkinteger(L, 2)) == 0,
+                         NULL);
 }
 
 /* system.make_folder(path, permissions) */
 static int system_make_folder(lua_State *L) {
-  return luaL_fileresult(L, mkdir(luaL_checkstring(L, 1), (mode_t)luaL_checkinteger(L, 2)) == 0, NULL);
+  return luaL_fileresult(L, mkdir(luaL_checkstring(L, 1), (mode_t)luaL_checkinteger(L, 2)) == 0,
+                         NULL);
 }
 
 /* system.sync(file) returns once what was written is on the disk. */
@@ -99,10 +103,12 @@ static int system_sync_folder(lua_State *L) {
 /* system.truncate(file, bytes) */
 static int system_truncate(lua_State *L) {
   FILE *file = check_file(L);
-  return luaL_fileresult(L, fflush(file) == 0 && ftruncate(fileno(file), (off_t)luaL_checkinteger(L, 2)) == 0, NULL);
+  return luaL_fileresult(
+      L, fflush(file) == 0 && ftruncate(fileno(file), (off_t)luaL_checkinteger(L, 2)) == 0, NULL);
 }
 
-/* system.lock(file) returns false if another holds the lock. It ends with the file or the process. */
+/* system.lock(file) returns false if another holds the lock. It ends with the file or the process.
+ */
 static int system_lock(lua_State *L) {
   bool locked = flock(fileno(check_file(L)), LOCK_EX | LOCK_NB) == 0;
   if (!locked && errno != EWOULDBLOCK)

@@ -11,7 +11,8 @@ static int system_random(lua_State *L) {
   luaL_Buffer result;
   char *bytes = luaL_buffinitsize(L, &result, (size_t)count);
   for (lua_Integer done = 0; done < count; done += MOST_AT_ONCE)
-    if (getentropy(bytes + done, (size_t)(count - done < MOST_AT_ONCE ? count - done : MOST_AT_ONCE)) != 0)
+    if (getentropy(bytes + done,
+                   (size_t)(count - done < MOST_AT_ONCE ? count - done : MOST_AT_ONCE)) != 0)
       return luaL_fileresult(L, 0, NULL);
   luaL_pushresultsize(&result, (size_t)count);
   return 1;
@@ -27,7 +28,8 @@ static int system_sleep(lua_State *L) {
 }
 
 __attribute__((visibility("default"))) int luaopen_lunacl_system(lua_State *L) {
-  static const luaL_Reg functions[] = {{"random", system_random}, {"sleep", system_sleep}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"random", system_random}, {"sleep", system_sleep}, {NULL, NULL}};
   luaL_newlib(L, functions);
   lcl_open_files(L);
   lcl_open_children(L);
