@@ -62,15 +62,19 @@ end
 --- then, and if it is closed without one, `path` stays as it was.
 ---@param path string
 ---@param permissions integer? of a new file
+---@param alone boolean? true if the caller keeps other writers out, so that what a killed one left can go
 ---@return lunacl.File
-function files.replace(path, permissions)
+function files.replace(path, permissions, alone)
   local kind, existing, real = system.status(path)
   if kind and kind ~= "file" then
     errors.raise("io", "cannot write %s: it is not a regular file", path)
   end
   local target = kind and real --[[@as string]] or path
-  local unique = string.unpack("i8", must(path, "write", system.random(8)))
+  local unique = alone and 0 or string.unpack("i8", must(path, "write", system.random(8)))
   local temporary = ("%s.lunacl-%016x.tmp"):format(target:match "^.*/" or "", unique)
+  if alone then
+    os.remove(temporary)
+  end
   local file = open(path, temporary, "create", permissions)
   file.temporary, file.target = temporary, target
   if kind then

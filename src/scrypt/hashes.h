@@ -28,6 +28,9 @@ Digest lcl_sha256(void);
 /* Keccak-512 as submitted to the SHA-3 contest, whose padding is not SHA-3's. */
 Digest lcl_keccak512(void);
 
+/* The 32-byte unkeyed BLAKE3 hash of 64 bytes. */
+void lcl_blake3_block(const uint8_t *block, uint8_t *digest);
+
 void lcl_digest_add(Digest *digest, const void *bytes, size_t length);
 
 typedef struct {

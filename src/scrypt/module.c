@@ -45,9 +45,43 @@ static int host_romix(lua_State *L) {
   return 1;
 }
 
+/* host.blake3(block), for 64 bytes. */
+static int host_blake3(lua_State *L) {
+  Span block = check_span(L, 1);
+  luaL_argcheck(L, block.length == 64, 1, "not 64 bytes");
+  uint8_t digest[32];
+  lcl_blake3_block((const uint8_t *)block.bytes, digest);
+  lua_pushlstring(L, (const char *)digest, sizeof digest);
+  return 1;
+}
+
+/* host.equal(a, b) takes a time that depends on their lengths alone. */
+static int host_equal(lua_State *L) {
+  Span a = check_span(L, 1), b = check_span(L, 2);
+  volatile unsigned difference = a.length != b.length;
+  for (size_t i = 0; i < a.length && i < b.length; i++)
+    difference |= (uint8_t)(a.bytes[i] ^ b.bytes[i]);
+  lua_pushboolean(L, difference == 0);
+  return 1;
+}
+
+/* host.smallest(records, size) returns the bytewise smallest record, the earliest of equals, and
+ * how many come before it. Lua's own comparison of strings follows the locale. */
+static int host_smallest(lua_State *L) {
+  Span records = check_span(L, 1);
+  size_t size = (size_t)luaL_checkinteger(L, 2), best = 0;
+  luaL_argcheck(L, size >= 1 && size <= records.length, 2, "out of range");
+  for (size_t offset = size; offset <= records.length - size; offset += size)
+    if (memcmp(records.bytes + offset, records.bytes + best, size) < 0)
+      best = offset;
+  lua_pushlstring(L, records.bytes + best, size);
+  lua_pushinteger(L, (lua_Integer)(best / size));
+  return 2;
+}
+
 __attribute__((visibility("default"))) int luaopen_lunacl_scrypt_host(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"pbkdf2", host_pbkdf2}, {"romix", host_romix}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"pbkdf2", host_pbkdf2}, {"romix", host_romix}, {"blake3", host_blake3},
+      {"equal", host_equal}, {"smallest", host_smallest}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -23,15 +23,15 @@ end
 
 --- n, r and p of an options table.
 ---@param options table
----@param default_n integer
+---@param default lunacl.ScryptCost
 ---@return lunacl.ScryptCost
-function cost.check(options, default_n)
-  local r = check.integer_option(options, "r", 8, 1, (1 << 30) - 1)
-  local p = check.integer_option(options, "p", 1, 1, (1 << 30) - 1)
+function cost.check(options, default)
+  local r = check.integer_option(options, "r", default.r, 1, (1 << 30) - 1)
+  local p = check.integer_option(options, "p", default.p, 1, (1 << 30) - 1)
   if r * p >= 1 << 30 then
     invalid("r * p must be less than 2^30, got r = %d and p = %d", r, p)
   end
-  return { n = cost.check_n(options.n, default_n), r = r, p = p }
+  return { n = cost.check_n(options.n, default.n), r = r, p = p }
 end
 
 return cost

@@ -1,13 +1,14 @@
---- scrypt on OpenCL: RFC 7914's keys, and Spacemesh's labels.
+--- scrypt on OpenCL: RFC 7914's keys, password hashes, and Spacemesh's labels.
 local cl = require "lunacl"
 local check = require "lunacl.check"
 local cost = require "lunacl.scrypt.cost"
 local invalid = require("lunacl.errors").invalid
 local keys = require "lunacl.scrypt.keys"
 local labels = require "lunacl.scrypt.labels"
+local password_hashes = require "lunacl.scrypt.passwords"
 local pipeline = require "lunacl.scrypt.pipeline"
 
-local scrypt = {}
+local scrypt = { hash = password_hashes.hash, verify = password_hashes.verify }
 
 ---@class lunacl.KeyOptions
 ---@field n integer? a power of two; 16384 by default
@@ -25,18 +26,14 @@ local LONGEST_KEY = 32 * 0xFFFFFFFF
 ---@return string[]
 function scrypt.batch(passwords, salts, options)
   options = check.options(options, { "n", "r", "p", "length", "device" })
-  local request = cost.check(options, 16384) --[[@as lunacl.KeyRequest]]
+  local request = cost.check(options, { n = 16384, r = 8, p = 1 }) --[[@as lunacl.KeyRequest]]
   request.length = check.integer_option(options, "length", 64, 1, LONGEST_KEY)
   request.passwords, request.salts = check.strings(passwords, "passwords"), salts
   if type(salts) ~= "string" and #check.strings(salts, "salts") ~= #passwords then
     invalid("salts has %d entries for %d passwords; give one for each, or one string for all", #salts, #passwords)
   end
 
-  local device, results = cl.device(options.device), {}
-  if #passwords > 0 then
-    pipeline.run(device, keys.job(device, request, results))
-  end
-  return results
+  return keys.derive(cl.device(options.device), request)
 end
 
 --- The RFC 7914 key of one password, as a binary string.

@@ -1,6 +1,7 @@
 --- RFC 7914 keys, as a job for the pipeline.
 local hashing = require "lunacl.scrypt.hashing"
 local host = require "lunacl.scrypt.host"
+local pipeline = require "lunacl.scrypt.pipeline"
 local reference = require "lunacl.scrypt.reference"
 local new_scope = require "lunacl.scope"
 
@@ -126,6 +127,17 @@ function keys.job(device, request, results)
       end
     end,
   }
+end
+
+---@param device lunacl.Device
+---@param request lunacl.KeyRequest
+---@return string[]
+function keys.derive(device, request)
+  local results = {}
+  if #request.passwords > 0 then
+    pipeline.run(device, keys.job(device, request, results))
+  end
+  return results
 end
 
 return keys

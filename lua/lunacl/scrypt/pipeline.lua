@@ -1,7 +1,8 @@
 --- Streaming passwords or labels through ROMix in batches, in whatever memory there is.
 ---
 --- The host takes one batch while the device computes the next. When memory runs out, at any
---- point, the pipeline plans again with less and goes on from the first item not yet delivered.
+--- point, the pipeline puts back what it has not delivered, and plans again with less.
+local backlog = require "lunacl.scrypt.backlog"
 local errors = require "lunacl.errors"
 local planner = require "lunacl.scrypt.plan"
 local reference = require "lunacl.scrypt.reference"
@@ -19,6 +20,8 @@ local pipeline = {}
 ---@field enqueue fun(run: lunacl.Romix, first: integer, count: integer): lunacl.Event starts reading a batch's results
 ---@field expected fun(item: integer): string? one result, computed on the host
 ---@field deliver fun(results: string, first: integer, count: integer): boolean? true stops the job
+---@field backlog lunacl.Backlog? shared with other devices; by default all of the problem's items
+---@field always_check boolean? true to check every batch, however much that costs the host
 ---@field wait fun(event: lunacl.Event)? how to wait; it may yield
 ---@field variants lunacl.RomixVariant[]? to choose from, instead of the device's own
 ---@field gap integer? instead of the best
@@ -29,7 +32,7 @@ local CARD_SHARE = 0.97
 ---@class lunacl.ScryptBatch
 ---@field first integer
 ---@field count integer
----@field reading lunacl.Event
+---@field reading lunacl.Event?
 
 --- Compares one result with the host's, which is computed while the device works.
 ---@param device lunacl.Device
@@ -38,10 +41,10 @@ local CARD_SHARE = 0.97
 ---@param batch lunacl.ScryptBatch
 ---@return string results
 local function receive(device, job, run, batch)
-  local reading <close> = batch.reading
+  local reading <close> = assert(batch.reading)
   -- The last of the first batch, and then all over the place.
   local sample = ((batch.first * 0x9E3779B97F4A7C15 >> 16) + batch.count - 1) % batch.count
-  local expected = reference.affordable(device, job.problem) and job.expected(batch.first + sample)
+  local expected = (job.always_check or reference.affordable(device, job.problem)) and job.expected(batch.first + sample)
   run.wait(reading)
   local results, size = reading:result(), job.result_bytes
   if expected and results:sub(sample * size + 1, (sample + 1) * size) ~= expected then
@@ -51,7 +54,8 @@ local function receive(device, job, run, batch)
 end
 
 ---@class lunacl.ScryptProgress
----@field delivered integer
+---@field backlog lunacl.Backlog
+---@field taken lunacl.ScryptBatch[] and not yet delivered, from the oldest
 ---@field stopped boolean?
 ---@field obtained integer? the bytes that the last try had, if it could not get all it planned
 
@@ -68,23 +72,28 @@ local function stream(device, job, plan, kernel, progress)
     error(run, 0)
   end
 
-  local total, per_batch = job.problem.items, math.max(1, plan.batch // job.problem.p)
-  ---@type lunacl.ScryptBatch?
-  local behind
-  local next_item = progress.delivered
-  while not progress.stopped and (behind or next_item < total) do
-    local count = math.min(per_batch, total - next_item)
-    local ahead = count > 0 and { first = next_item, count = count, reading = job.enqueue(run, next_item, count) } or nil
-    next_item = next_item + count
-    if behind then
-      progress.stopped = job.deliver(receive(device, job, run, behind), behind.first, behind.count)
-      progress.delivered = behind.first + behind.count
+  local taken = progress.taken
+  repeat
+    local first, count = progress.backlog:take(math.max(1, plan.batch // job.problem.p))
+    if first then
+      taken[#taken + 1] = { first = first, count = count }
+      taken[#taken].reading = job.enqueue(run, first, count)
     end
-    behind = ahead
+    if #taken > (first and 1 or 0) then
+      local results = receive(device, job, run, taken[1])
+      local batch = table.remove(taken, 1)
+      progress.stopped = job.deliver(results, batch.first, batch.count)
+    end
+  until progress.stopped or #taken == 0
+end
+
+---@param progress lunacl.ScryptProgress
+local function put_back(progress)
+  for _, batch in ipairs(progress.taken) do
+    local _ <close> = batch.reading
+    progress.backlog:put(batch.first, batch.count)
   end
-  if behind then
-    behind.reading:free()
-  end
+  progress.taken = {}
 end
 
 ---@param device lunacl.Device
@@ -159,7 +168,8 @@ end
 function pipeline.run(device, job)
   local given = job.variants or variants.candidates(device:info(), job.problem.r)
   local candidates, rejections = table.move(given, 1, #given, 1, {}), {}
-  local budget, progress, failures, last_error = first_budget(device, job, candidates), { delivered = 0 }, 0, nil
+  local progress = { backlog = job.backlog or backlog.new(0, job.problem.items), taken = {} }
+  local budget, failures, last_error = first_budget(device, job, candidates), 0, nil
   while #candidates > 0 do
     local plan = choose(device, job, budget, candidates) or raise_shortage(device, job.problem, last_error)
     ---@cast plan lunacl.RomixPlan
@@ -167,7 +177,8 @@ function pipeline.run(device, job)
     if kernel then
       progress.obtained = nil
       local fitted, err = errors.if_memory_allows(stream, device, job, plan, kernel, progress)
-      if fitted or progress.stopped or progress.delivered == job.problem.items then
+      put_back(progress)
+      if fitted or progress.stopped or progress.backlog:is_empty() then
         return fitted and plan or error(err, 0)
       end
       failures, last_error = failures + 1, err

@@ -1,0 +1,125 @@
+--- The label files of a data directory.
+local LABEL_BYTES = require("lunacl.post.dataset").LABEL_BYTES
+local errors = require "lunacl.errors"
+local files = require "lunacl.files"
+local lfs = require "lfs"
+local system = require "lunacl.system"
+
+local directory = {}
+
+---@class lunacl.StoredFile
+---@field number integer
+---@field path string
+---@field bytes integer
+---@field labels integer whole ones
+
+--- The largest n that is tried on a label that does not match.
+local LARGEST_GUESS = 1 << 16
+
+---@param folder string
+---@param number integer
+---@return string
+function directory.path(folder, number)
+  return ("%s/postdata_%d.bin"):format(folder, number)
+end
+
+--- Makes the folder and those above it.
+---@param folder string
+function directory.make(folder)
+  for after in (folder .. "/"):gmatch "[^/]()/" do
+    local path = folder:sub(1, after - 1)
+    local made, message = system.make_folder(path, tonumber("700", 8))
+    if not made and system.status(path) ~= "folder" then
+      errors.raise("io", "cannot make the folder %s: %s", path, message)
+    end
+  end
+end
+
+--- The label files that are there, in order.
+---@param folder string
+---@return lunacl.StoredFile[]
+function directory.list(folder)
+  local listed, names, state = pcall(lfs.dir, folder)
+  if not listed then
+    errors.raise("io", "%s", names)
+  end
+  local stored = {}
+  for name in names, state do
+    local number = math.tointeger(tonumber(name:match "^postdata_(%d+)%.bin$"))
+    local path = folder .. "/" .. name
+    if number and path == directory.path(folder, number) then
+      local bytes = files.must(path, "read", lfs.attributes(path, "size"))
+      stored[#stored + 1] = { number = number, path = path, bytes = bytes, labels = bytes // LABEL_BYTES }
+    end
+  end
+  table.sort(stored, function(a, b)
+    return a.number < b.number
+  end)
+  return stored
+end
+
+--- Opens a label file, making it if need be, and holds it against other runs until it is closed.
+---@param path string
+---@return lunacl.File
+function directory.lock(path)
+  local file = files.update(path, tonumber("600", 8))
+  local locked, message = system.lock(file.handle)
+  if not locked then
+    file:close()
+    errors.raise("io", "cannot lock %s: %s", path, message or "another run is writing it")
+  end
+  file.size = file.handle:seek "end"
+  return file
+end
+
+---@param stored lunacl.StoredFile
+---@param place integer from 0
+---@return string
+local function label_at(stored, place)
+  local file <close> = files.open(stored.path)
+  return file:seek(place * LABEL_BYTES):read(LABEL_BYTES)
+end
+
+--- The n with which a file's first label was made, which nothing records.
+---@param set lunacl.Dataset
+---@param stored lunacl.StoredFile
+---@return integer?
+function directory.guess_n(set, stored)
+  local label, n = label_at(stored, 0), 2
+  while n <= LARGEST_GUESS and set:label(set:span(stored.number), n):sub(1, LABEL_BYTES) ~= label do
+    n = n * 2
+  end
+  return n <= LARGEST_GUESS and n or nil
+end
+
+--- Raises unless one stored label is the data set's.
+---@param set lunacl.Dataset
+---@param stored lunacl.StoredFile
+---@param place integer from 0
+function directory.check_label(set, stored, place)
+  if label_at(stored, place) == set:label(set:span(stored.number) + place):sub(1, LABEL_BYTES) then
+    return
+  end
+  local n = directory.guess_n(set, stored)
+  if n and n ~= set.n then
+    errors.invalid("n is %d, but %s was written with n = %d", set.n, stored.path, n)
+  end
+  errors.raise(
+    "io", "%s: the label at offset %d is wrong for n = %d and these ids; if they are right, the file is damaged: remove it",
+    stored.path, place * LABEL_BYTES, set.n
+  )
+end
+
+--- Shortens or removes a file.
+---@param stored lunacl.StoredFile
+---@param labels integer to keep
+function directory.cut(stored, labels)
+  local file <close> = directory.lock(stored.path)
+  if labels == 0 then
+    files.must(stored.path, "remove", os.remove(stored.path))
+  else
+    files.must(stored.path, "shorten", system.truncate(file.handle, labels * LABEL_BYTES))
+  end
+end
+
+return directory

@@ -1,0 +1,223 @@
+--- Spacemesh proof-of-space data directories.
+local cl = require "lunacl"
+local check = require "lunacl.check"
+local cost = require "lunacl.scrypt.cost"
+local dataset = require "lunacl.post.dataset"
+local directory = require "lunacl.post.directory"
+local errors = require "lunacl.errors"
+local files = require "lunacl.files"
+local merge = require "lunacl.post.merge"
+local metadata = require "lunacl.post.metadata"
+local new_meter = require "lunacl.post.meter"
+local nonce = require "lunacl.post.nonce"
+local prepare = require "lunacl.post.prepare"
+local system = require "lunacl.system"
+local text = require "lunacl.text"
+local verify = require "lunacl.post.verify"
+local write = require "lunacl.post.write"
+
+local post = {}
+
+---@class lunacl.PostRange
+---@field dir string
+---@field n integer? scrypt's N; 8192 by default
+---@field shard string? "3/8" for the third of eight equal ranges of files
+---@field from_file integer? counted from 0
+---@field to_file integer? inclusive
+---@field progress fun(progress: lunacl.PostProgress)? an error in it stops the run, and loses nothing
+
+--- Parameters that are left out come from the directory's metadata.
+---@class lunacl.PostOptions: lunacl.PostRange
+---@field node_id string? in hex
+---@field commitment_atx_id string? in hex
+---@field num_units integer?
+---@field labels_per_unit integer? 2^32 by default
+---@field max_file_size integer? 2^32 by default
+---@field grow boolean? true to allow more units than the directory has
+---@field truncate boolean? true to allow deleting and shortening files
+---@field batch_size integer? of the search past the end; 2^20 by default
+---@field device lunacl.Device|string|integer|nil
+---@field devices (lunacl.Device|string|integer)[]? to use at once
+
+---@class lunacl.PostVerifyOptions: lunacl.PostRange
+---@field fraction number? of the labels to sample, in percent; 0.2 by default
+
+---@class lunacl.PostStatus
+---@field labels integer of the whole data set
+---@field files integer of the whole data set
+---@field stored integer labels in the directory
+---@field nonce integer?
+---@field complete boolean whether every label and a nonce are there
+---@field written integer? labels that post.init added
+
+local MAINNET = { labels_per_unit = 1 << 32, max_file_size = 1 << 32 }
+
+local INIT_OPTIONS = {
+  "dir", "node_id", "commitment_atx_id", "num_units", "labels_per_unit", "max_file_size", "n", "shard", "from_file",
+  "to_file", "grow", "truncate", "batch_size", "progress", "device", "devices",
+}
+
+---@param value any
+---@param name string
+---@return string
+local function check_folder(value, name)
+  if check.type(value, name, "string") == "" or value:find("\0", 1, true) then
+    errors.invalid("%s must not be empty, nor contain a NUL byte", name)
+  end
+  return value:match "^.*[^/]" or value
+end
+
+--- The node id in postcli's key file: an Ed25519 seed, and then the public key.
+---@param folder string
+---@return string?
+local function id_in_key_file(folder)
+  local path = folder .. "/identity.key"
+  if not system.status(path) then
+    return nil
+  end
+  local key = text.from_hex(text.trim(text.plain(files.read_all(path))))
+  return key and #key == 64 and key:sub(33) or errors.raise("io", "%s does not hold 128 hex digits", path)
+end
+
+---@param options lunacl.PostOptions
+---@param folder string
+---@return lunacl.Dataset
+local function requested_set(options, folder)
+  local recorded, key_id, parameters = metadata.read(folder) or MAINNET, id_in_key_file(folder), {}
+  for _, name in ipairs(dataset.PARAMETERS) do
+    local value = options[name]
+    if value == nil then
+      value = recorded[name] or name == "node_id" and key_id
+        or errors.invalid("%s is missing, and %s has no metadata to take it from", name, folder)
+    elseif name:find "_id$" then
+      value = dataset.check_id(value, name)
+    end
+    parameters[name] = value
+  end
+  if key_id and key_id ~= parameters.node_id then
+    errors.invalid("node_id is %s, but %s/identity.key is for %s", text.hex(parameters.node_id), folder, text.hex(key_id))
+  end
+  return dataset.new(parameters, cost.check_n(options.n, 8192))
+end
+
+---@param options lunacl.PostOptions
+---@return lunacl.Device[]
+local function requested_devices(options)
+  if options.devices == nil then
+    return { cl.device(options.device) }
+  elseif options.device ~= nil or #check.type(options.devices, "devices", "table") == 0 then
+    errors.invalid "give either device, or devices as a list of at least one"
+  end
+  local devices, seen = {}, {}
+  for i, selector in ipairs(options.devices) do
+    devices[i] = cl.device(selector)
+    seen[devices[i]] = not seen[devices[i]] or errors.invalid("devices names %s twice", devices[i].name)
+  end
+  return devices
+end
+
+---@param options lunacl.PostRange
+---@param folder string
+---@param set lunacl.Dataset
+---@return lunacl.PostRun
+local function new_run(options, folder, set)
+  local from, to = set:range(options)
+  return { folder = folder, set = set, from = from, to = to, meter = new_meter(options.progress) }
+end
+
+---@param folder string
+---@param set lunacl.Dataset
+---@return lunacl.PostStatus
+local function status_of(folder, set)
+  local stored, record = 0, metadata.read(folder)
+  for _, entry in ipairs(system.status(folder) and directory.list(folder) or {}) do
+    stored = stored + math.min(entry.labels, (select(2, set:span(entry.number))))
+  end
+  local index = record and record.nonce
+  return { labels = set.labels, files = set.files, stored = stored, nonce = index, complete = stored == set.labels and index ~= nil }
+end
+
+--- Fills a directory with labels and finds its nonce. After any interruption, the same call goes on
+--- where that one stopped, and ends with the same bytes.
+---@param options lunacl.PostOptions
+---@return lunacl.PostStatus
+function post.init(options)
+  options = check.options(options, INIT_OPTIONS)
+  local folder = check_folder(options.dir, "dir")
+  local set = requested_set(options, folder)
+  local run, batch_size = new_run(options, folder, set), check.integer_option(options, "batch_size", 1 << 20, 1, 1 << 40)
+  run.grow = check.optional(options.grow, "grow", "boolean")
+  run.truncate = check.optional(options.truncate, "truncate", "boolean")
+  local devices = requested_devices(options)
+
+  local record, stored = prepare(run)
+  local written = write.files(run, stored, nonce.at(set, record.nonce), devices)
+  record = metadata.require(folder)
+  if not record.nonce and run.from == 0 and run.to == set.files - 1 then
+    write.search(run, math.max(set.labels, record.last_position or 0), batch_size, devices)
+  end
+  local status = status_of(folder, set)
+  status.written = written
+  return status
+end
+
+--- What post.init would make with these options, and how much of it is there. Changes nothing.
+---@param options lunacl.PostOptions
+---@return lunacl.PostStatus
+function post.status(options)
+  options = check.options(options, INIT_OPTIONS)
+  local folder = check_folder(options.dir, "dir")
+  return status_of(folder, requested_set(options, folder))
+end
+
+--- Checks the files' lengths, a sample of their labels and the nonce, on the host.
+--- Returns true, or false and what is wrong.
+---@param options lunacl.PostVerifyOptions
+---@return boolean
+---@return string? fault
+function post.verify(options)
+  options = check.options(options, { "dir", "n", "fraction", "shard", "from_file", "to_file", "progress" })
+  local folder, n = check_folder(options.dir, "dir"), cost.check_n(options.n, 8192)
+  local fraction = options.fraction == nil and 0.2 or check.number(options.fraction, "fraction", 0, 100)
+  local sound, err = pcall(function()
+    local record = metadata.require(folder)
+    verify(new_run(options, folder, dataset.new(record, n)), record, fraction)
+  end)
+  if not sound and errors.kind(err) ~= "io" then
+    error(err, 0)
+  elseif not sound then
+    return false, errors.message(err)
+  end
+  return true
+end
+
+--- Gathers the files of the folders in `parts` in `dir`, and records the best of their nonces.
+--- With no parts, it reads the labels in `dir` for the best nonce.
+---@param options {dir: string, parts: string[]?, n: integer?, progress: function?}
+---@return lunacl.PostStatus
+function post.merge(options)
+  options = check.options(options, { "dir", "parts", "n", "progress" })
+  local folder, parts = check_folder(options.dir, "dir"), {}
+  for i, part in ipairs(options.parts == nil and {} or check.strings(options.parts, "parts")) do
+    parts[i] = check_folder(part, ("parts[%d]"):format(i))
+  end
+  local n = options.n ~= nil and cost.check_n(options.n) or nil
+  return status_of(folder, merge(folder, parts, n, new_meter(options.progress)))
+end
+
+--- Deletes a directory's labels and metadata, and nothing else. Returns how many files that was.
+---@param options {dir: string}
+---@return integer
+function post.reset(options)
+  local folder = check_folder(check.options(options, { "dir" }).dir, "dir")
+  local stored, path = directory.list(folder), folder .. "/" .. metadata.NAME
+  for _, entry in ipairs(stored) do
+    directory.lock(entry.path):close() -- so that nothing goes while a run is writing
+  end
+  for _, entry in ipairs(stored) do
+    directory.cut(entry, 0)
+  end
+  return #stored + (system.status(path) and files.must(path, "remove", os.remove(path)) and 1 or 0)
+end
+
+return post
