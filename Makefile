@@ -34,7 +34,7 @@ FORMATTED := $(C_FILES) $(sort $(shell find src spec bench kernels -name '*.h' -
 LUA_PLACES := lua bin/lunacl spec bench examples src/static
 
 MODULES := $(addprefix $(BUILD)/lunacl/,core.so system.so scrypt/host.so)
-#MODULES += $(if $(call has_headers,png.h jpeglib.h),$(BUILD)/lunacl/image.so)
+MODULES += $(if $(call has_headers,png.h jpeglib.h),$(BUILD)/lunacl/image.so)
 SUPPORT := $(addprefix $(BUILD)/,spec/faults.so spec/harness.so examples/host)
 PEERS := $(addprefix $(BUILD)/bench/,driver.so clblast.so sodium.so)
 

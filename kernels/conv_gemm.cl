@@ -3,7 +3,7 @@
  *
  * A work-group makes TILE_M output channels of TILE_N pixels, which run on across rows and images.
  * It walks the depth (input channel, tap row, tap column) 16 at a step, and fetches the next step's
- * tiles into registers while it multiplies those in local memory.
+ * tiles while it multiplies those in local memory.
  *
  * 32 work-items make 8 * ITEM_M channels of 32 pixels: each has every eighth channel, and two runs
  * of four pixels. That is how NVIDIA's matrix instruction deals out its results, once the pixels
@@ -40,9 +40,15 @@ typedef struct __attribute__((aligned(2 * sizeof(INDEX)))) {
 #define PAST_THE_END 0x80000000u
 
 #if TENSOR
-/* A TF32 number has a float's leading 11 bits. The tensor cores ignore the others. */
-INLINE void split(float4 whole, float *high, float *low) {
-  const float4 leading = as_float4(as_uint4(whole) & 0xffffe000u), rest = whole - leading;
+/* Keeps the compiler from working a pointer out anew, in five instructions, at each use. */
+#define SETTLE(pointer) asm("" : "+l"(pointer))
+
+/* A TF32 number has a float's leading 11 bits, and the tensor cores ignore the others. A compiler
+ * that knew this mask would drop it, and then move the registers for every product. */
+#define TF32_BITS (0xffffe000u | options >> 31)
+
+INLINE void split(float4 whole, float *high, float *low, uint options) {
+  const float4 leading = as_float4(as_uint4(whole) & TF32_BITS), rest = whole - leading;
   high[0] = leading.x, high[1] = leading.y, high[2] = leading.z, high[3] = leading.w;
   low[0] = rest.x, low[1] = rest.y, low[2] = rest.z, low[3] = rest.w;
 }
@@ -59,16 +65,16 @@ INLINE void mma(float *d, const float *upper, const float *lower, float b0, floa
 /* Three TF32 products stand for one of floats. Tensor cores round towards zero, which would add
  * up over a long depth, so each step starts from zero and is added outside them. */
 INLINE void multiply(float4 sum[ITEM_M][2], local const float4 *weights,
-                     local const float4 *pixels) {
+                     local const float4 *pixels, uint options) {
   const int eighth = get_local_id(0) % 32 / 4, quarter = get_local_id(0) % 4;
   float b_high[4][4], b_low[4][4];
   UNROLLED(k, 4) {
-    split(pixels[(4 * k + quarter) * PITCH + eighth % 2 * 4 + eighth / 2], b_high[k], b_low[k]);
+    split(pixels[(4 * k + quarter) * PITCH + eighth % 2 * 4 + eighth / 2], b_high[k], b_low[k], options);
   }
   UNROLLED(pair, ITEM_M / 2) {
     float high[2][4], low[2][4], d[4][4] = {{0}};
     UNROLLED(i, 2) {
-      split(weights[(2 * pair + i) * 8 * 4 + quarter], high[i], low[i]);
+      split(weights[(2 * pair + i) * 8 * 4 + quarter], high[i], low[i], options);
     }
 #define PRODUCT(a, b)                                                                              \
   UNROLLED(k, 2) UNROLLED(n, 4) mma(d[n], a[0] + 2 * k, a[1] + 2 * k, b[2 * k][n], b[2 * k + 1][n])
@@ -81,7 +87,9 @@ INLINE void multiply(float4 sum[ITEM_M][2], local const float4 *weights,
   }
 }
 #else
-INLINE void multiply(REAL4 sum[ITEM_M][2], local const REAL4 *weights, local const REAL4 *pixels) {
+#define SETTLE(pointer)
+
+INLINE void multiply(REAL4 sum[ITEM_M][2], local const REAL4 *weights, local const REAL4 *pixels, uint options) {
   pixels += get_local_id(0) % 4;
   UNROLLED(k, STEP / 4) {
     REAL4 a[ITEM_M];
@@ -100,15 +108,30 @@ INLINE void multiply(REAL4 sum[ITEM_M][2], local const REAL4 *weights, local con
 }
 #endif
 
-/* Four weights from depth k on, and zeroes past the end. */
-INLINE REAL4 fetch_weights(global const REAL *row, INDEX k, INDEX depth) {
-#if ALIGNED
-  return k < depth ? *(global const REAL4 *)(row + k) : (REAL4)0;
+/* FETCH starts copying a scalar or a vector to local memory, or zeroes if it is not `wanted`.
+ * DELIVER completes that, and so does DELIVER_ALL; which of them has work to do depends on the
+ * device. */
+#if TENSOR
+#define FETCH(held, place, source, wanted)                                                         \
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"((uint)(size_t)(place)),       \
+               "l"(source), "n"(sizeof(held)), "r"((wanted) ? (uint)sizeof(held) : 0u)             \
+               : "memory")
+#define DELIVER(held, place)
+#define DELIVER_ALL asm volatile("cp.async.wait_all;" ::: "memory")
 #else
-  return (REAL4)(k < depth ? row[k] : 0, k + 1 < depth ? row[k + 1] : 0,
-                 k + 2 < depth ? row[k + 2] : 0, k + 3 < depth ? row[k + 3] : 0);
+#define FETCH(held, place, source, wanted) held = (wanted) ? *(source) : (REAL)0
+#define DELIVER(held, place) *(place) = held
+#define DELIVER_ALL
 #endif
-}
+
+/* Weights are fetched four at a time if they are aligned. */
+#if ALIGNED
+#define PIECE REAL4
+#define PIECES 1
+#else
+#define PIECE REAL
+#define PIECES 4
+#endif
 
 typedef struct {
   INDEX channel, row, column;
@@ -183,7 +206,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_gemm(CONV_PA
   UNROLLED(i, WEIGHT_LOADS) {
     rows[i] =
         w + (group * OUT_CHANNELS + min(first_channel + (id + i * GROUP) / 4, OUT_CHANNELS - 1)) *
-                depth;
+                depth + id % 4 * 4;
+    SETTLE(rows[i]);
   }
   const int first_k = id / TILE_N * PIXEL_LOADS;
   rest = min(first_pixel + id % TILE_N, all_pixels - 1);
@@ -191,6 +215,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_gemm(CONV_PA
   const INDEX top = take(&rest, OUT_HEIGHT) * STRIDE_Y - PAD_TOP;
   global const REAL *corner =
       x + ((((INDEX)rest * GROUPS + group) * IN_CHANNELS * HEIGHT + top) * WIDTH + left);
+  SETTLE(corner);
 #if MASKED
   uint excluded = PAST_THE_END;
   for (int i = 0; !POINTWISE && i < FILTER_HEIGHT; i++)
@@ -213,42 +238,50 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_gemm(CONV_PA
 
   Depth described = depth_at(id % STEP, shape);
   const Depth step = depth_at(STEP, shape);
-  REAL4 next_weights[WEIGHT_LOADS];
+  PIECE next_weights[WEIGHT_LOADS][PIECES];
   REAL next_pixels[PIXEL_LOADS];
+  Reach own_reaches[PIXEL_LOADS];
 #define DESCRIBE(side)                                                                             \
   if (!POINTWISE && id < STEP)                                                                     \
   reaches[side][id] = next_reach(&described, step, shape)
-#define FETCH(k, side)                                                                             \
-  UNROLLED(i, PIXEL_LOADS) {                                                                       \
-    if (POINTWISE) {                                                                               \
-      next_pixels[i] = k + first_k + i < depth ? corner[(k + first_k + i) * (HEIGHT * WIDTH)] : 0; \
-    } else {                                                                                       \
-      const Reach reach = reaches[side][first_k + i];                                              \
-      next_pixels[i] = IS_INSIDE(reach) ? corner[reach.offset] : 0;                                \
-    }                                                                                              \
+#define PIXEL_PLACE(side, i)                                                                       \
+  ((local REAL *)(pixels[side] + PIXEL_ROW(first_k) * PITCH) + id % TILE_N + PIXEL_ROW(i) * PITCH * 4)
+#define WEIGHT_PLACE(side, i, j) ((local PIECE *)(weights[side] + id + (i)*GROUP) + (j))
+#define EACH_WEIGHT(i, j)                                                                          \
+  UNROLLED(i, WEIGHT_LOADS) if (TILE_M * STEP / 4 % GROUP == 0 || id + i * GROUP < TILE_M * STEP / 4) UNROLLED(j, PIECES)
+#define FETCH_STEP(k, side)                                                                        \
+  UNROLLED(i, POINTWISE ? 0 : PIXEL_LOADS) { \
+    own_reaches[i] = reaches[side][first_k + i]; \
+  } \
+  UNROLLED(i, PIXEL_LOADS) { \
+    FETCH(next_pixels[i], PIXEL_PLACE(side, i),                                                    \
+          corner + (POINTWISE ? (k + first_k + i) * (HEIGHT * WIDTH) : own_reaches[i].offset),              \
+          POINTWISE ? k + first_k + i < depth : IS_INSIDE(own_reaches[i]));                                 \
   }                                                                                                \
-  UNROLLED(i, WEIGHT_LOADS) {                                                                      \
-    next_weights[i] = fetch_weights(rows[i], k + id % 4 * 4, depth);                               \
+  EACH_WEIGHT(i, j) {                                                                              \
+    FETCH(next_weights[i][j], WEIGHT_PLACE(side, i, j), (global const PIECE *)(rows[i] + k) + j,   \
+          k + id % 4 * 4 + j < depth);                                                             \
   }
 
   DESCRIBE(0);
   barrier(CLK_LOCAL_MEM_FENCE);
-  FETCH(0, 0);
+  FETCH_STEP(0, 0);
   DESCRIBE(1);
   int side = 0;
   for (INDEX k = 0; k < depth; k += STEP, side ^= 1) {
-    UNROLLED(i, WEIGHT_LOADS) {
-      if (TILE_M * STEP / 4 % GROUP == 0 || id + i * GROUP < TILE_M * STEP / 4)
-        weights[side][id + i * GROUP] = next_weights[i];
+    EACH_WEIGHT(i, j) {
+      DELIVER(next_weights[i][j], WEIGHT_PLACE(side, i, j));
     }
     UNROLLED(i, PIXEL_LOADS) {
-      ((local REAL *)pixels[side])[PIXEL_ROW(first_k + i) * PITCH * 4 + id % TILE_N] =
-          next_pixels[i];
+      DELIVER(next_pixels[i], PIXEL_PLACE(side, i));
     }
+    DELIVER_ALL;
     barrier(CLK_LOCAL_MEM_FENCE);
-    FETCH(k + STEP, side ^ 1);
-    DESCRIBE(side);
-    multiply(sum, weights[side] + own_channel * 4, pixels[side] + own_pixels / 4);
+    if (k + STEP < depth) {
+      FETCH_STEP(k + STEP, side ^ 1);
+      DESCRIBE(side);
+    }
+    multiply(sum, weights[side] + own_channel * 4, pixels[side] + own_pixels / 4, options);
   }
 
   UNROLLED(run, 2) {

@@ -50,6 +50,19 @@ static int core_getenv(lua_State *L) {
   return 1;
 }
 
+/* core.swap_bytes(elements, size) gives them the other byte order. */
+static int core_swap_bytes(lua_State *L) {
+  size_t length = 0, size = (size_t)luaL_checkinteger(L, 2);
+  const char *elements = luaL_checklstring(L, 1, &length);
+  luaL_argcheck(L, size > 0 && (size & (size - 1)) == 0 && length % size == 0, 2, "bad size");
+  luaL_Buffer result;
+  char *swapped = luaL_buffinitsize(L, &result, length);
+  for (size_t i = 0; i < length; i++)
+    swapped[i] = elements[i ^ (size - 1)];
+  luaL_pushresultsize(&result, length);
+  return 1;
+}
+
 /* core.buffer_metamethods(functions) gives buffers their operators. */
 static int core_buffer_metamethods(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
@@ -67,7 +80,7 @@ int luaopen_lunacl_core(lua_State *L) {
                                        {"show", core_show},
                                        {"show_size", core_show_size},
                                        {"class", core_class},
-                                       {"getenv", core_getenv},
+                                       {"getenv", core_getenv}, {"swap_bytes", core_swap_bytes},
                                        {"buffer_metamethods", core_buffer_metamethods},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);

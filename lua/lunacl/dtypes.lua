@@ -1,5 +1,6 @@
 --- The element types, as Lua code needs to know them.
 local check = require "lunacl.check"
+local invalid = require("lunacl.errors").invalid
 
 local dtypes = {}
 
@@ -43,6 +44,39 @@ end
 ---@return lunacl.Dtype
 function dtypes.check(value, name)
   return dtypes.of[value] and value or check.choice(value, name, dtypes.NAMES)
+end
+
+--- The least and the greatest value of an integer type. As everywhere in Lua, the greatest uint64 is -1.
+---@param info lunacl.DtypeInfo
+---@return integer
+---@return integer
+function dtypes.range(info)
+  local highest = -1 >> (64 - 8 * info.size + (info.family == "i" and 1 or 0))
+  return info.family == "i" and ~highest or 0, highest
+end
+
+--- Whether an element can be given that number, which for an integer type is an integer.
+---@param info lunacl.DtypeInfo
+---@param value number
+---@return boolean
+function dtypes.holds(info, value)
+  if info.size == 8 then
+    return true
+  elseif info.family == "f" then
+    return not (math.abs(value) >= 0x1.ffffffp127 and math.abs(value) < math.huge)
+  end
+  local lowest, highest = dtypes.range(info)
+  return value >= lowest and value <= highest
+end
+
+--- Raises unless the device computes in that dtype.
+---@param device lunacl.Device
+---@param info lunacl.DeviceInfo
+---@param dtype lunacl.Dtype
+function dtypes.check_supported(device, info, dtype)
+  if dtype == "float64" and not info.float64 then
+    invalid("%s has no float64; use float32", device.name)
+  end
 end
 
 return dtypes

@@ -29,4 +29,13 @@ function kernel_files.built_for(device)
   return store.entries
 end
 
+--- device:info(), made once. It is not to be changed.
+---@param device lunacl.Device
+---@return lunacl.DeviceInfo
+function kernel_files.info_of(device)
+  local built = kernel_files.built_for(device)
+  built.info = built.info or device:info()
+  return built.info
+end
+
 return kernel_files

@@ -2,6 +2,8 @@
 local check = require "lunacl.check"
 local dtypes = require "lunacl.dtypes"
 local errors = require "lunacl.errors"
+local files = require "lunacl.files"
+local npy_header = require "lunacl.formats.npy_header"
 local shapes = require "lunacl.shapes"
 
 local host_array = {}
@@ -14,15 +16,6 @@ local host_array = {}
 ---@field dtype lunacl.Dtype
 ---@field shape integer[]
 
--- Files need a C module and a library that a host may have left out, so they load on first use.
-local function files()
-  return require "lunacl.files"
-end
-
-local function npy_header()
-  return require "lunacl.formats.npy_header"
-end
-
 ---@param path string
 ---@return boolean
 local function is_npy(path)
@@ -32,8 +25,8 @@ end
 ---@param path string
 ---@return lunacl.HostArray
 local function describe_npy(path)
-  local file <close> = files().open(path)
-  local header = npy_header().read(file)
+  local file <close> = files.open(path)
+  local header = npy_header.read(file)
   if header.swapped or header.fortran_order then
     errors.raise("io", "%s: only little-endian arrays in C order can stream; cl.load reads this one whole", path)
   end
@@ -59,7 +52,7 @@ function host_array.check(value, name)
       shape = shapes.check(value.shape, name .. ".shape"),
     }
 
-  local file <close> = path and files().open(path)
+  local file <close> = path and files.open(path)
   local size, needed = file and file.size or #array.data, array.offset + shapes.count(array.shape) * dtypes.of[array.dtype].size
   if size ~= needed then
     errors.raise(
@@ -89,7 +82,7 @@ end
 ---@param array lunacl.HostArray
 ---@return lunacl.HostReader reader to be closed
 function host_array.reader(array)
-  local file, offset = array.file and files().open(array.file), array.offset
+  local file, offset = array.file and files.open(array.file), array.offset
   return setmetatable({
     read = function(position, bytes)
       if file then
@@ -137,8 +130,8 @@ function host_array.writer(array)
   if not array.file then
     return setmetatable(string_writer(array), { __close = function() end })
   end
-  local header = is_npy(array.file) and npy_header().encode(array.dtype, array.shape) or ""
-  local file = files().replace(array.file)
+  local header = is_npy(array.file) and npy_header.encode(array.dtype, array.shape) or ""
+  local file = files.replace(array.file)
   array.offset = #header
   return setmetatable({
     write = function(position, bytes)

@@ -4,6 +4,7 @@ local check = require "lunacl.check"
 local dtypes = require "lunacl.dtypes"
 local errors = require "lunacl.errors"
 local host_array = require "lunacl.conv.host_array"
+local kernel_files = require "lunacl.kernel_files"
 local launch = require "lunacl.conv.launch"
 local new_scope = require "lunacl.scope"
 local problem = require "lunacl.conv.problem"
@@ -55,14 +56,6 @@ local function choose_device(selector, buffer, name)
   return buffer and check.buffer_on(buffer, name, device).device or device
 end
 
----@param device lunacl.Device
----@param real lunacl.Dtype
-local function check_float64(device, real)
-  if real == "float64" and not device:info().float64 then
-    invalid("%s has no float64; use float32", device.name)
-  end
-end
-
 ---@param out lunacl.Buffer
 ---@param dtype lunacl.Dtype
 ---@param shape integer[]
@@ -93,7 +86,7 @@ end
 ---@param out any
 ---@return lunacl.Buffer|lunacl.HostArray
 local function run(device, p, x, weights, shape, out)
-  check_float64(device, p.real)
+  dtypes.check_supported(device, kernel_files.info_of(device), p.real)
   if type(x) == "table" then
     return stream.run(device, p, x --[[@as lunacl.HostArray]], weights, host_array.check_out(out, p.output, shape))
   elseif out ~= nil then

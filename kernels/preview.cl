@@ -1,0 +1,51 @@
+/* Shrinks an array to a picture. `x` is [channel][row][column] from element `first` on, and
+ * `picture` is [3][rows][columns] of red, green and blue. One work-item makes one pixel, as the mean
+ * of at most 8 by 8 samples. Transparent parts are laid over grey.
+ *
+ * T     the element type
+ * REAL  float or double */
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+/* From dark blue through purple and orange to pale yellow, ever lighter. */
+static float3 heat(float level) {
+  const float3 stops[5] = {(float3)(10, 10, 50), (float3)(90, 25, 125), (float3)(195, 60, 90),
+                           (float3)(245, 145, 35), (float3)(250, 245, 170)};
+  const int below = min((int)(level * 4), 3);
+  return mix(stops[below], stops[below + 1], level * 4 - below);
+}
+
+/* `size` is the channels, height and width of x, and whether one channel is a heat map. */
+kernel void preview(global const T *x, long first, long4 size, REAL low, REAL high,
+                    global uchar *picture, long rows, long columns) {
+  const long pixel = get_global_id(0), channels = size.s0, height = size.s1, width = size.s2;
+  if (pixel >= rows * columns)
+    return;
+  const long down = clamp(height / rows, 1L, 8L), across = clamp(width / columns, 1L, 8L);
+  float level[4] = {0};
+  for (long channel = 0; channel < channels; channel++) {
+    for (long i = 0; i < down * across; i++) {
+      const long row = (pixel / columns * down + i / across) * height / (rows * down);
+      const long column = (pixel % columns * across + i % across) * width / (columns * across);
+      const REAL value = x[first + (channel * height + row) * width + column];
+      const REAL share = high > low ? (value / 2 - low / 2) / (high / 2 - low / 2) : value - value;
+      level[channel] += isnan(value) ? NAN : isinf(value) ? value > 0 : clamp(share, (REAL)0, (REAL)1);
+    }
+    level[channel] /= down * across;
+  }
+
+  const float3 grey = 128;
+  float3 colour = 255 * (channels < 3 ? (float3)level[0] : (float3)(level[0], level[1], level[2]));
+  if (any(isnan(colour)))
+    colour = grey;
+  else if (size.s3)
+    colour = heat(level[0]);
+  else if (channels % 2 == 0)
+    colour = mix(grey, colour, level[channels - 1]);
+  const uchar3 bytes = convert_uchar3_sat_rte(colour);
+  picture[pixel] = bytes.x;
+  picture[rows * columns + pixel] = bytes.y;
+  picture[2 * rows * columns + pixel] = bytes.z;
+}

@@ -1,0 +1,60 @@
+/* Arrays made from each element's number alone, so that they do not depend on the launch.
+ *
+ * T         the element type
+ * REAL      float or double, for arithmetic that is not exact
+ * FLOATING  1 if T is float or double */
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+/* SplitMix64's output function. */
+static ulong scramble(ulong z) {
+  z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9UL;
+  z = (z ^ z >> 27) * 0x94D049BB133111EBUL;
+  return z ^ z >> 31;
+}
+
+static ulong random_bits(ulong seed, ulong number) {
+  return scramble(scramble(seed) + (number + 1) * 0x9E3779B97F4A7C15UL);
+}
+
+#if FLOATING
+/* From 0 up to but not including 1, with every bit that T holds. */
+static T fraction(ulong bits) {
+  const int digits = sizeof(T) == 4 ? 24 : 53;
+  return (T)(bits >> (64 - digits)) / (T)(1UL << digits);
+}
+
+kernel void arange(global T *x, ulong count, REAL start, REAL step) {
+  if (get_global_id(0) < count)
+    x[get_global_id(0)] = start + step * get_global_id(0);
+}
+
+kernel void uniform(global T *x, ulong count, ulong seed, T low, T high) {
+  const T share = fraction(random_bits(seed, get_global_id(0)));
+  const T value = fma(share, high, fma(-share, low, low));
+  if (get_global_id(0) < count)
+    x[get_global_id(0)] = value >= low && value < high ? value : low;
+}
+
+/* By Box and Muller. */
+kernel void normal(global T *x, ulong count, ulong seed, T mean, T deviation) {
+  const T radius = sqrt(-2 * log(1 - fraction(random_bits(seed, 2 * get_global_id(0)))));
+  const T angle = 2 * fraction(random_bits(seed, 2 * get_global_id(0) + 1));
+  if (get_global_id(0) < count)
+    x[get_global_id(0)] = mean + deviation * radius * cospi(angle);
+}
+#else
+kernel void arange(global T *x, ulong count, ulong start, ulong step) {
+  if (get_global_id(0) < count)
+    x[get_global_id(0)] = start + step * get_global_id(0);
+}
+
+/* Both ends are included. */
+kernel void uniform(global T *x, ulong count, ulong seed, T low, T high) {
+  const ulong bits = random_bits(seed, get_global_id(0)), choices = (ulong)high - (ulong)low + 1;
+  if (get_global_id(0) < count)
+    x[get_global_id(0)] = (ulong)low + (choices == 0 ? bits : mul_hi(bits, choices));
+}
+#endif

@@ -1,0 +1,159 @@
+--- Showing a buffer as a picture: inline in a notebook, or as coloured blocks in a terminal.
+local arithmetic = require "lunacl.array.arithmetic"
+local check = require "lunacl.check"
+local dtypes = require "lunacl.dtypes"
+local encode_png = require("lunacl.formats.picture").encode_png
+local errors = require "lunacl.errors"
+local kernel_files = require "lunacl.kernel_files"
+local operands = require "lunacl.array.operands"
+local shapes = require "lunacl.shapes"
+local system = require "lunacl.system"
+local text = require "lunacl.text"
+
+--- Written as bytes, because xeus-lua has no utf8 library.
+local UPPER_HALF_BLOCK = "\226\150\128"
+
+local NOTEBOOK_PIXELS, LEAST_NOTEBOOK_PIXELS = 1024, 256
+
+local least_finite = arithmetic.reduction("min", "x", "isfinite(x) ? x : INFINITY")
+local greatest_finite = arithmetic.reduction("max", "x", "isfinite(x) ? x : -INFINITY")
+
+---@class lunacl.Picture
+---@field buffer lunacl.Buffer
+---@field channels integer
+---@field height integer
+---@field width integer
+---@field heat_map boolean
+---@field low number the value that is darkest
+---@field high number
+
+---@param buffer lunacl.Buffer
+---@param heat_map boolean
+---@return number
+---@return number
+local function natural_range(buffer, heat_map)
+  if not heat_map and (buffer.dtype == "uint8" or buffer.dtype == "uint16") then
+    return dtypes.range(dtypes.of[buffer.dtype])
+  end
+  local floats <close> = dtypes.of[buffer.dtype].family ~= "f" and buffer * 1.0 or nil
+  local low, high = least_finite(floats or buffer), greatest_finite(floats or buffer)
+  if low > high then
+    return 0, 1
+  elseif not heat_map and low >= 0 and high < 255.5 then
+    return 0, high <= 1.001 and 1 or 255
+  end
+  return low, high
+end
+
+---@param buffer lunacl.Buffer
+---@param options lunacl.DisplayOptions
+---@return lunacl.Picture
+local function picture_of(buffer, options)
+  local shape = buffer.shape
+  local channels, is_photo = shapes.count(shape, 1, #shape - 2), buffer.dtype == "uint8" or buffer.dtype == "uint16"
+  if channels > 4 then
+    errors.invalid("%s has %d planes, and a picture at most 4; display one, as in x[1]:display()", shapes.show(shape), channels)
+  end
+  local heat_map = check.optional(options.heat_map, "heat_map", "boolean")
+  heat_map = channels == 1 and (heat_map or heat_map == nil and not is_photo)
+  local low, high = options.low, options.high
+  if low == nil or high == nil then
+    low, high = natural_range(buffer, heat_map)
+  end
+  return {
+    buffer = buffer,
+    channels = channels,
+    height = shape[#shape - 1] or 1,
+    width = shape[#shape],
+    heat_map = heat_map,
+    low = options.low == nil and low or check.number(options.low, "low"),
+    high = options.high == nil and high or check.number(options.high, "high"),
+  }
+end
+
+--- Planes of red, green and blue, `scale` times the picture's size.
+---@param picture lunacl.Picture
+---@param scale number
+---@return string pixels
+---@return integer rows
+---@return integer columns
+local function render(picture, scale)
+  local buffer, device = picture.buffer, picture.buffer.device
+  local info, built, key = kernel_files.info_of(device), kernel_files.built_for(device), "preview " .. buffer.dtype
+  dtypes.check_supported(device, info, buffer.dtype)
+  built[key] = built[key] or device:kernel(kernel_files.source "preview", {
+    defines = { T = dtypes.of[buffer.dtype].c, REAL = info.float64 and "double" or "float" },
+  })
+  local rows, columns = math.max(1, math.floor(picture.height * scale + 0.5)), math.max(1, math.floor(picture.width * scale + 0.5))
+  local pixels <close> = device:empty("uint8", { 3, rows, columns })
+  local size, group = { picture.channels, picture.height, picture.width, picture.heat_map and 1 or 0 }, operands.group(info, 64)
+  built[key](
+    { shapes.ceil_div(rows * columns, group) * group, group = group },
+    buffer.base or buffer, buffer.offset, size, picture.low, picture.high, pixels, rows, columns
+  )
+  return pixels:read(), rows, columns
+end
+
+---@param picture lunacl.Picture
+---@param caption string
+---@param width integer?
+---@return string
+local function as_html(picture, caption, width)
+  local longest = math.max(picture.height, picture.width)
+  local pixels, rows, columns = render(picture, math.min(1, NOTEBOOK_PIXELS / longest))
+  local png = encode_png(pixels, 3, rows, columns)
+  local zoom = math.max(1, LEAST_NOTEBOOK_PIXELS // longest)
+  caption = caption:gsub("[&<>\"'$\\]", function(character) -- MathJax reads the last two
+    return (character:find "[$\\]" and "<span>&#%d;</span>" or "&#%d;"):format(character:byte())
+  end)
+  return ('<figure><img src="data:image/png;base64,%s" width="%d" style="image-rendering: %s" alt="%s">'):format(
+    text.base64(png), width or columns * zoom, zoom > 1 and "pixelated" or "auto", shapes.show(picture.buffer.shape, picture.buffer.dtype)
+  ) .. ("<figcaption>%s</figcaption></figure>"):format(caption)
+end
+
+--- A character is two pixels, one above the other.
+---@param picture lunacl.Picture
+---@param caption string
+---@param width integer?
+---@return string
+local function as_blocks(picture, caption, width)
+  local most_columns, most_lines = system.terminal(io.stdout)
+  local scale = width and width / picture.width
+    or math.min((most_columns or 80) / picture.width, 2 * math.max((most_lines or 40) - 3, 1) / picture.height, 4)
+  local pixels, rows, columns = render(picture, scale > 1 and math.floor(scale) or scale)
+  local function colour(layer, row, column)
+    local at = row * columns + column
+    return ("\27[%d;2;%d;%d;%dm"):format(layer, pixels:byte(at), pixels:byte(at + rows * columns), pixels:byte(at + 2 * rows * columns))
+  end
+  local parts = {}
+  for row = 0, rows - 1, 2 do
+    for column = 1, columns do
+      parts[#parts + 1] = colour(38, row, column) .. (row + 1 < rows and colour(48, row + 1, column) or "") .. UPPER_HALF_BLOCK
+    end
+    parts[#parts + 1] = "\27[0m\n"
+  end
+  return table.concat(parts) .. caption:gsub("%c", " ")
+end
+
+---@param buffer lunacl.Buffer
+---@param options lunacl.DisplayOptions?
+return function(buffer, options)
+  check.self(buffer, "Buffer")
+  options = check.options(options, { "title", "low", "high", "heat_map", "width" })
+  local title = check.optional(options.title, "title", "string")
+  local width = options.width ~= nil and check.integer(options.width, "width", 1, 1 << 14) or nil
+  local picture = picture_of(check.buffer(buffer, "self"), options)
+  local caption = (title and title .. ": " or "") .. shapes.show(buffer.shape, buffer.dtype)
+  caption = picture.heat_map and ("%s, from %.6g (dark) to %.6g (light)"):format(caption, picture.low, picture.high) or caption
+
+  local notebook = rawget(_G, "ilua")
+  if type(notebook) == "table" and type(notebook.display) == "table" and notebook.display.html then
+    -- xeus-lua's html() only wraps the text; display() shows what it is given.
+    local wrapped = notebook.display.html(as_html(picture, caption, width))
+    if wrapped ~= nil and notebook.display.display then
+      notebook.display.display(wrapped)
+    end
+  else
+    print(as_blocks(picture, caption, width))
+  end
+end

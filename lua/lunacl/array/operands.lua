@@ -1,0 +1,189 @@
+--- From an expression's operands to the macros and arguments of operands.cl.
+local broadcast = require "lunacl.array.broadcast"
+local check = require "lunacl.check"
+local core = require "lunacl.core"
+local dtypes = require "lunacl.dtypes"
+local invalid = require("lunacl.errors").invalid
+local kernel_files = require "lunacl.kernel_files"
+local promotion = require "lunacl.array.promotion"
+local shapes = require "lunacl.shapes"
+
+local operands = {}
+
+---@class lunacl.Expression
+---@field name string of its kernel
+---@field variables string[]
+---@field text string in OpenCL C
+---@field integer_text string? instead, if the operands are integers
+---@field floating boolean? whether integer operands become floats
+---@field dtype lunacl.Dtype? of the result; by default that of the operands
+
+--- An expression with its operands.
+---@class lunacl.Call
+---@field expression lunacl.Expression
+---@field values (lunacl.Buffer|number)[]
+---@field device lunacl.Device
+---@field info lunacl.DeviceInfo
+---@field shape integer[] to which they broadcast
+---@field dtype lunacl.Dtype in which they meet
+---@field result lunacl.Dtype
+
+local FAMILIES = { i = "SIGNED", u = "UNSIGNED", f = "FLOATING" }
+
+---@param call lunacl.Call
+local function check_numbers(call)
+  local type_info = dtypes.of[call.dtype]
+  for i, value in ipairs(call.values) do
+    if type(value) == "number" and not dtypes.holds(type_info, value) then
+      invalid("%s is %s, which %s cannot hold; convert the buffer with astype", call.expression.variables[i], value, call.dtype)
+    end
+  end
+end
+
+---@param expression lunacl.Expression
+---@param ... any
+---@return lunacl.Call
+function operands.check(expression, ...)
+  local values, variables, device, shape = { ... }, expression.variables, nil, nil
+  if select("#", ...) > #variables then
+    invalid("%s takes %d operands (%s), got %d", expression.name, #variables, table.concat(variables, ", "), select("#", ...))
+  end
+  for i, name in ipairs(variables) do
+    local value = values[i]
+    if core.class(value) == "Buffer" then
+      device = check.buffer_on(value, name, device or value.device).device
+      shape = shape and broadcast.shape(shape, value.shape) or value.shape
+    elseif type(value) ~= "number" then
+      invalid("%s: %s must be a buffer or a number, got %s", expression.name, name, check.show(value))
+    end
+  end
+  if not device then
+    invalid("%s: at least one of %s must be a buffer", expression.name, table.concat(variables, ", "))
+  end
+  local info = kernel_files.info_of(device)
+  local dtype = promotion.of_operands(values, expression.floating, info.float64)
+  local call = { expression = expression, values = values, device = device, info = info, shape = shape, dtype = dtype }
+  call.result = expression.dtype or dtype
+  dtypes.check_supported(device, info, dtype)
+  dtypes.check_supported(device, info, call.result)
+  check_numbers(call)
+  return call
+end
+
+--- How a call's elements are walked.
+---@class lunacl.Walk
+---@field lanes integer
+---@field rank integer
+---@field long boolean whether an index may pass 2^31
+---@field modes string[] each operand's macro
+---@field arguments any[] the kernel's, from `extents` on
+---@field key string tells apart the walks and calls that need different kernels
+
+---@param list integer[]
+---@return integer[]
+local function sixteen(list)
+  for axis = #list + 1, 16 do
+    list[axis] = 0
+  end
+  return list
+end
+
+--- A GPU's widest access is 16 bytes. A CPU does well with a cache line.
+---@param call lunacl.Call
+---@return integer
+local function most_lanes(call)
+  local size = math.max(dtypes.of[call.dtype].size, dtypes.of[call.result].size)
+  return math.min(16, (call.info.type == "cpu" and 64 or 16) // size)
+end
+
+---@param extents integer[]
+---@param strides integer[]
+---@return boolean
+local function is_dense(extents, strides)
+  local stride = 1
+  for axis, extent in ipairs(extents) do
+    if strides[axis] ~= stride and extent > 1 then
+      return false
+    end
+    stride = stride * extent
+  end
+  return true
+end
+
+---@param call lunacl.Call
+---@param order integer[]? of the axes
+---@param row integer? a number of elements that the lanes must not run across
+---@return lunacl.Walk
+function operands.walk(call, order, row)
+  local strides = {}
+  for i, value in ipairs(call.values) do
+    strides[i] = type(value) ~= "number" and broadcast.strides(value.shape, call.shape) or nil
+  end
+  local extents, steps = broadcast.collapse(call.shape, strides, order)
+  local lanes = most_lanes(call)
+  while (#extents > 1 and extents[1] % lanes ~= 0) or (row or lanes) % lanes ~= 0 do
+    lanes = lanes // 2
+  end
+
+  local rank, modes, arguments = #extents, {}, { extents }
+  for i, value in ipairs(call.values) do
+    local mode, dtype = "SCALAR", call.dtype
+    if type(value) == "number" then
+      arguments[#arguments + 1] = value
+    else
+      mode, dtype = value.offset % lanes == 0 and is_dense(extents, steps[i]) and "DENSE" or "STRIDED", value.dtype
+      arguments[#arguments + 1], arguments[#arguments + 2] = value.base or value, value.offset
+      arguments[#arguments + 1] = mode == "STRIDED" and sixteen(steps[i]) or nil
+    end
+    modes[i] = ("%s(%d, %s)"):format(mode, i, dtypes.of[dtype].c)
+  end
+  sixteen(extents)
+  local long, expression = shapes.count(call.shape) >= 1 << 31, call.expression
+  local key = table.concat({
+    expression.name, table.concat(expression.variables, ","), expression.text, call.dtype, call.result, lanes, rank,
+    long and "long" or "", table.concat(modes),
+  }, "\0")
+  return { lanes = lanes, rank = rank, long = long, modes = modes, arguments = arguments, key = key }
+end
+
+local PARAMETERS = {
+  SCALAR = ", TYPE operand#",
+  DENSE = ", global const TYPE *operand#, long first#",
+  STRIDED = ", global const TYPE *operand#, long first#, long16 strides#",
+}
+
+---@param call lunacl.Call
+---@param walk lunacl.Walk
+---@param file string
+---@param defines table<string, any> those of the file itself
+---@return lunacl.Program
+function operands.build(call, walk, file, defines)
+  local expression, type_info = call.expression, dtypes.of[call.dtype]
+  local variables, parameters, values = {}, {}, {}
+  for i, name in ipairs(expression.variables) do
+    local mode, c = walk.modes[i]:match "^(%u+)%(%d+, (%l+)%)"
+    variables[i], values[i] = "const T " .. name, ("VALUE(%d)"):format(i)
+    parameters[i] = PARAMETERS[mode]:gsub("TYPE", c):gsub("#", i)
+  end
+  defines.NAME, defines.T, defines.RESULT = "array_" .. expression.name, type_info.c, dtypes.of[call.result].c
+  defines.FAMILY, defines.INDEX = FAMILIES[type_info.family], walk.long and "ulong" or "uint"
+  defines.LANES, defines.RANK = walk.lanes, walk.rank
+  defines.EXPRESSION = type_info.family ~= "f" and expression.integer_text or expression.text
+  defines.VARIABLES, defines.VALUES = table.concat(variables, ", "), table.concat(values, ", ")
+  defines.OPERANDS, defines.LOADS = table.concat(parameters), table.concat(walk.modes, " ")
+  local flags = call.info.exact_division and "-cl-fp32-correctly-rounded-divide-sqrt" or nil
+  return call.device:program(kernel_files.source("operands", file), { defines = defines, flags = flags })
+end
+
+--- The largest power of two up to `wanted` that a work-group may have.
+---@param info lunacl.DeviceInfo
+---@param wanted integer
+---@return integer
+function operands.group(info, wanted)
+  while wanted > math.min(info.max_group_size, info.max_group_shape[1]) do
+    wanted = wanted // 2
+  end
+  return wanted
+end
+
+return operands

@@ -1,0 +1,100 @@
+--- Ranges and seeded random arrays.
+local check = require "lunacl.check"
+local dtypes = require "lunacl.dtypes"
+local invalid = require("lunacl.errors").invalid
+local kernel_files = require "lunacl.kernel_files"
+local operands = require "lunacl.array.operands"
+local shapes = require "lunacl.shapes"
+
+local sequences = {}
+
+---@param device lunacl.Device
+---@param dtype lunacl.Dtype
+---@param shape integer|integer[]
+---@param name string of a kernel in sequences.cl
+---@param ... number its last arguments
+---@return lunacl.Buffer
+local function generate(device, dtype, shape, name, ...)
+  local info, built, key = kernel_files.info_of(device), kernel_files.built_for(device), "sequences " .. dtype
+  dtypes.check_supported(device, info, dtype)
+  built[key] = built[key] or device:program(kernel_files.source "sequences", {
+    defines = { T = dtypes.of[dtype].c, REAL = info.float64 and "double" or "float", FLOATING = dtypes.of[dtype].family == "f" },
+  })
+  built[key .. name] = built[key .. name] or built[key]:kernel(name)
+  local x, group = device:empty(dtype, shape), operands.group(info, 128)
+  built[key .. name]({ shapes.ceil_div(#x, group) * group, group = group }, x, #x, ...)
+  return x
+end
+
+---@param value any
+---@param name string
+---@param dtype lunacl.Dtype
+---@return number
+local function check_element(value, name, dtype)
+  value = dtypes.of[dtype].family == "f" and check.number(value, name) or check.integer(value, name)
+  return dtypes.holds(dtypes.of[dtype], value) and value or invalid("%s is %s, which %s cannot hold", name, value, dtype) --[[@as number]]
+end
+
+---@param device lunacl.Device
+---@param ... number|lunacl.Dtype
+---@return lunacl.Buffer
+function sequences.arange(device, ...)
+  check.self(device, "Device")
+  local given = table.pack(...)
+  local dtype = type(given[given.n]) == "string" and dtypes.check(table.remove(given, given.n), "dtype") or "float32"
+  local start, stop, step = table.unpack(given[2] == nil and { 0, given[1] } or given, 1, 3)
+  local check_kind = dtypes.of[dtype].family == "f" and check.number or check.integer
+  start, stop = check_element(start, "start", dtype), check_kind(stop, "stop")
+  step = step == nil and 1 or check_kind(step, "step")
+  local exact = math.type(start + stop + step) == "integer" and step ~= 0 and (stop - start > 0) == (stop > start)
+  local count = exact and -((start - stop) // step) or step ~= 0 and math.ceil((stop + 0.0 - start) / step) or 0
+  if count < 1 or count > shapes.MOST_ELEMENTS or given[4] ~= nil then
+    invalid("dev:arange(start, stop, step, dtype) from %s to %s by %s must make 1 to 2^59 elements", start, stop, step)
+  end
+  check_element(start + (count - 1) * step, "the last element", dtype)
+  return generate(device, dtype, count, "arange", start, step)
+end
+
+--- Seeds for the calls that give none. The user's math.random is left alone.
+local next_seed = math.floor(require("lunacl.core").now() * 1e9)
+
+---@param options table
+---@return integer
+local function seed_of(options)
+  next_seed = next_seed + 1
+  return check.integer_option(options, "seed", next_seed)
+end
+
+---@param device lunacl.Device
+---@param shape integer|integer[]
+---@param options lunacl.RandomOptions?
+---@return lunacl.Buffer
+function sequences.random(device, shape, options)
+  check.self(device, "Device")
+  options = check.options(options, { "seed", "dtype", "low", "high" })
+  local dtype = options.dtype == nil and "float32" or dtypes.check(options.dtype, "dtype")
+  local floating = dtypes.of[dtype].family == "f"
+  local low = options.low == nil and 0 or check_element(options.low, "low", dtype)
+  local high = options.high ~= nil and check_element(options.high, "high", dtype)
+    or floating and 1
+    or select(2, dtypes.range(dtypes.of[dtype]))
+  if (dtype == "uint64" and math.ult(high, low)) or (dtype ~= "uint64" and high < low) then
+    invalid("high is %s, which is below low, %s", high, low)
+  end
+  return generate(device, dtype, shape, "uniform", seed_of(options), low, high)
+end
+
+---@param device lunacl.Device
+---@param shape integer|integer[]
+---@param options lunacl.NormalOptions?
+---@return lunacl.Buffer
+function sequences.normal(device, shape, options)
+  check.self(device, "Device")
+  options = check.options(options, { "seed", "dtype", "mean", "deviation" })
+  local dtype = options.dtype == nil and "float32" or check.choice(options.dtype, "dtype", { "float32", "float64" })
+  local mean = options.mean == nil and 0 or check_element(options.mean, "mean", dtype)
+  local deviation = options.deviation == nil and 1 or check.number(options.deviation, "deviation", 0)
+  return generate(device, dtype, shape, "normal", seed_of(options), mean, check_element(deviation, "deviation", dtype))
+end
+
+return sequences

@@ -1,0 +1,51 @@
+--- cl.load and cl.save.
+local check = require "lunacl.check"
+local devices = require "lunacl.devices"
+local errors = require "lunacl.errors"
+local files = require "lunacl.files"
+local npy = require "lunacl.formats.npy"
+local picture = require "lunacl.formats.picture"
+
+local formats = {}
+
+local EXTENSIONS = { npy = "npy", png = "png", jpg = "jpeg", jpeg = "jpeg" }
+
+--- "npy", "png" or "jpeg".
+---@param path any
+---@return string
+function formats.of(path)
+  return EXTENSIONS[check.type(path, "path", "string"):lower():match "%.(%w+)$"]
+    or errors.invalid("path must end in .npy, .png, .jpg or .jpeg, got %s", (path:gsub("%c", "?")))
+end
+
+--- Reads a .npy, .png or .jpg file to a device. A picture is [channels, height, width] of uint8, or
+--- of uint16 if the file has 16 bits. `max_bytes` limits what it may decode to: 1 GiB by default.
+---@param path string
+---@param options {device: lunacl.Device|string|integer|nil, max_bytes: integer?}?
+---@return lunacl.Buffer
+function formats.load(path, options)
+  local reader = formats.of(path) == "npy" and npy or picture
+  options = check.options(options, { "device", "max_bytes" })
+  local max_bytes = options.max_bytes ~= nil and check.integer(options.max_bytes, "max_bytes", 1) or nil
+  local file <close> = files.open(path)
+  return reader.load(file, devices.find(options.device), max_bytes)
+end
+
+--- Writes a .npy, .png or .jpg file, all at once or not at all. `quality` is a JPEG's: 90 by default.
+---@param path string
+---@param buffer lunacl.Buffer
+---@param options {quality: integer?}?
+function formats.save(path, buffer, options)
+  local format = formats.of(path)
+  local quality = check.integer_option(check.options(options, { "quality" }), "quality", 90, 1, 100)
+  check.buffer(buffer, "buffer")
+  local file <close> = files.replace(path)
+  if format == "npy" then
+    npy.save(file, buffer)
+  else
+    picture.save(file, buffer, format --[[@as "png"]], quality)
+  end
+  file:commit()
+end
+
+return formats

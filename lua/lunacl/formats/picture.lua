@@ -1,0 +1,77 @@
+--- PNG and JPEG files, through the C module lunacl.image.
+local errors = require "lunacl.errors"
+local shapes = require "lunacl.shapes"
+
+local picture = {}
+
+local MAX_BYTES = 1 << 30
+
+--- Calls the C module, whose failures are about the file.
+---@param failure string how a message starts
+---@param name string
+---@param ... any
+---@return any ...
+local function call(failure, name, ...)
+  local loaded, image = pcall(require, "lunacl.image")
+  if not loaded then
+    errors.raise("io", "%s: lunacl.image, which needs libpng and libjpeg, does not load: %s", failure, image:match "[^\n]*\n?[^\n]*")
+  end
+  local results = table.pack(pcall(image[name], ...))
+  if not results[1] then
+    errors.raise("io", "%s: %s", failure, results[2])
+  end
+  return table.unpack(results, 2, results.n)
+end
+
+--- The contents tell the format, whatever the extension says.
+---@param file lunacl.File
+---@param device lunacl.Device
+---@param max_bytes integer?
+---@return lunacl.Buffer
+function picture.load(file, device, max_bytes)
+  local start, failure = file:read(math.min(file.size, 4)), "cannot load " .. file.path
+  local decoder = start == "\137PNG" and "decode_png" or start:find "^\255\216\255" and "decode_jpeg"
+  if not decoder then
+    errors.raise("io", "%s: %s", failure, file.size < 4 and "it is truncated" or "it is neither a PNG nor a JPEG")
+  end
+  local planes, channels, height, width, size = call(failure, decoder, file:seek(0).handle, file.size, max_bytes or MAX_BYTES)
+  return device:empty(size == 2 and "uint16" or "uint8", { channels, height, width }):write(planes)
+end
+
+---@param planes string of uint8
+---@param channels integer
+---@param height integer
+---@param width integer
+---@return string
+function picture.encode_png(planes, channels, height, width)
+  return call("cannot make a PNG", "encode_png", planes, channels, height, width, 1)
+end
+
+--- Raises unless the buffer is a picture that the format holds. Returns its channels, height and width.
+---@param buffer lunacl.Buffer
+---@param format "png"|"jpeg"
+---@return integer[]
+function picture.check(buffer, format)
+  local shape, is_png = buffer.shape, format == "png"
+  local channels = shape[#shape - 2] or 1
+  local fault = (#shape < 2 or #shape > 3 or channels > 4 or (not is_png and channels % 2 == 0))
+      and ("be [H, W], or [C, H, W] with %s channels"):format(is_png and "1 to 4" or "1 or 3")
+    or (buffer.dtype ~= "uint8" and not (is_png and buffer.dtype == "uint16"))
+      and ('be %s; try buffer:round():astype "uint8"'):format(is_png and "uint8 or uint16" or "uint8")
+  if fault then
+    errors.invalid("buffer is %s, but for a %s it must %s", shapes.show(shape, buffer.dtype), format:upper(), fault)
+  end
+  return { channels, shape[#shape - 1], shape[#shape] }
+end
+
+---@param file lunacl.File
+---@param buffer lunacl.Buffer
+---@param format "png"|"jpeg"
+---@param quality integer
+function picture.save(file, buffer, format, quality)
+  local channels, height, width = table.unpack(picture.check(buffer, format))
+  local last = format == "png" and buffer.bytes // #buffer or quality
+  file:write(call("cannot save " .. file.path, "encode_" .. format, buffer:read(), channels, height, width, last))
+end
+
+return picture

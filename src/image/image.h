@@ -1,0 +1,45 @@
+/* lunacl.image: PNG and JPEG files to and from planes of samples. It needs no OpenCL.
+ *
+ * The libraries report a failure through a callback that must not return, and ours raises a Lua
+ * error. So whatever they allocate belongs to a to-be-closed userdata. */
+#ifndef LCL_IMAGE_H
+#define LCL_IMAGE_H
+
+#include <lauxlib.h>
+#include <lua.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef struct {
+  size_t channels, height, width;
+  size_t sample_size; /* 1 or 2 bytes */
+} Picture;
+
+static inline size_t lcl_row_bytes(const Picture *picture) {
+  return picture->width * picture->channels * picture->sample_size;
+}
+
+/* Pushes a zeroed userdata that `close` is given when the function ends, in whatever way. */
+void *lcl_push_closing(lua_State *L, size_t size, lua_CFunction close);
+
+/* A decoder's arguments are the file, its size and the most bytes to decode. */
+FILE *lcl_check_source(lua_State *L);
+
+/* Raises if the picture is past the limit, or if the file has fewer than `least_file_bytes`. */
+void lcl_check_claim(lua_State *L, const Picture *picture, double least_file_bytes);
+
+/* Returns the planes, channels, height, width and sample size, from rows of whole pixels. */
+int lcl_return_planes(lua_State *L, const Picture *picture, const unsigned char *rows);
+
+/* An encoder's arguments are the planes, channels, height and width, and then its own. */
+Picture lcl_check_planes(lua_State *L, size_t sample_size);
+
+/* One row of whole pixels from those planes. */
+void lcl_interleave(lua_State *L, const Picture *picture, size_t row, unsigned char *pixels);
+
+int lcl_decode_png(lua_State *L);
+int lcl_encode_png(lua_State *L);
+int lcl_decode_jpeg(lua_State *L);
+int lcl_encode_jpeg(lua_State *L);
+
+#endif

@@ -1,0 +1,85 @@
+#include "image.h"
+
+#include <string.h>
+
+void *lcl_push_closing(lua_State *L, size_t size, lua_CFunction close) {
+  void *state = memset(lua_newuserdatauv(L, size, 0), 0, size);
+  lua_createtable(L, 0, 1);
+  lua_pushcfunction(L, close);
+  lua_setfield(L, -2, "__close");
+  lua_setmetatable(L, -2);
+  lua_toclose(L, -1);
+  return state;
+}
+
+FILE *lcl_check_source(lua_State *L) {
+  const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+  luaL_argcheck(L, stream->closef, 1, "closed");
+  luaL_checkinteger(L, 2);
+  luaL_checkinteger(L, 3);
+  return stream->f;
+}
+
+void lcl_check_claim(lua_State *L, const Picture *picture, double least_file_bytes) {
+  lua_Integer width = (lua_Integer)picture->width, height = (lua_Integer)picture->height;
+  if ((double)lcl_row_bytes(picture) * (double)height > lua_tonumber(L, 3))
+    luaL_error(L, "its header claims %I x %I pixels, which is past the limit max_bytes = %I", width,
+               height, lua_tointeger(L, 3));
+  if (least_file_bytes > lua_tonumber(L, 2))
+    luaL_error(L, "it is truncated: its header claims %I x %I pixels, more than %I bytes can hold",
+               width, height, lua_tointeger(L, 2));
+}
+
+static void copy_samples(unsigned char *to, size_t to_step, const unsigned char *from,
+                         size_t from_step, size_t count, size_t size) {
+  for (size_t byte = 0; byte < size; byte++)
+    for (size_t i = 0; i < count; i++)
+      to[i * to_step * size + byte] = from[i * from_step * size + byte];
+}
+
+int lcl_return_planes(lua_State *L, const Picture *picture, const unsigned char *rows) {
+  size_t pixels = picture->height * picture->width, size = picture->sample_size;
+  luaL_Buffer result;
+  unsigned char *planes = (unsigned char *)luaL_buffinitsize(L, &result, picture->channels * pixels * size);
+  for (size_t channel = 0; channel < picture->channels; channel++)
+    copy_samples(planes + channel * pixels * size, 1, rows + channel * size, picture->channels, pixels, size);
+  luaL_pushresultsize(&result, picture->channels * pixels * size);
+  lua_pushinteger(L, (lua_Integer)picture->channels);
+  lua_pushinteger(L, (lua_Integer)picture->height);
+  lua_pushinteger(L, (lua_Integer)picture->width);
+  lua_pushinteger(L, (lua_Integer)size);
+  return 5;
+}
+
+static size_t check_extent(lua_State *L, int index, lua_Integer most) {
+  lua_Integer extent = luaL_checkinteger(L, index);
+  if (extent < 1 || extent > most)
+    luaL_error(L, "a picture cannot have an extent of %I", extent);
+  return (size_t)extent;
+}
+
+Picture lcl_check_planes(lua_State *L, size_t sample_size) {
+  size_t length = 0;
+  luaL_checklstring(L, 1, &length);
+  Picture picture = {check_extent(L, 2, 4), check_extent(L, 3, 1 << 30), check_extent(L, 4, 1 << 30), sample_size};
+  luaL_argcheck(L, length == picture.height * lcl_row_bytes(&picture), 1, "of the wrong length");
+  return picture;
+}
+
+void lcl_interleave(lua_State *L, const Picture *picture, size_t row, unsigned char *pixels) {
+  const unsigned char *planes = (const unsigned char *)lua_tostring(L, 1);
+  size_t size = picture->sample_size;
+  for (size_t channel = 0; channel < picture->channels; channel++)
+    copy_samples(pixels + channel * size, picture->channels,
+                 planes + (channel * picture->height + row) * picture->width * size, 1, picture->width, size);
+}
+
+__attribute__((visibility("default"))) int luaopen_lunacl_image(lua_State *L) {
+  static const luaL_Reg functions[] = {{"decode_png", lcl_decode_png},
+                                       {"encode_png", lcl_encode_png},
+                                       {"decode_jpeg", lcl_decode_jpeg},
+                                       {"encode_jpeg", lcl_encode_jpeg},
+                                       {NULL, NULL}};
+  luaL_newlib(L, functions);
+  return 1;
+}
