@@ -21,6 +21,7 @@ JOBS := $(shell nproc 2>/dev/null || echo 2)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes
 COMPILE := -std=c11 $(WARNINGS) -fPIC -Isrc -isystem $(LUA_INCDIR) $(CPPFLAGS) $(CFLAGS)
 OPENCL_LIBS := -lOpenCL -ldl -lpthread
+WITH_CORE := -L$(BUILD)/lunacl -l:core.so '-Wl,-rpath,$$ORIGIN/../lunacl' -lOpenCL
 
 export LUA_PATH_5_4 := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$(or $(LUA_PATH_5_4),;)
 export LUA_CPATH_5_4 := $(abspath $(BUILD))/?.so;$(or $(LUA_CPATH_5_4),;)
@@ -58,10 +59,11 @@ $(BUILD)/lunacl/scrypt/host.so: $(call objects,src/scrypt)
 $(BUILD)/lunacl/image.so: $(call objects,src/image)
 $(BUILD)/spec/faults.so: $(call objects,spec/support/faults)
 $(BUILD)/spec/harness.so: $(call objects,spec/support/harness) $(BUILD)/liblunacl.a
-$(PEERS): $(BUILD)/bench/%.so: $(BUILD)/obj/bench/peers/%.o
-$(BUILD)/lunacl/core.so $(BUILD)/spec/harness.so $(BUILD)/bench/driver.so: LIBS = $(OPENCL_LIBS)
+$(PEERS): $(BUILD)/bench/%.so: $(BUILD)/obj/bench/peers/%.o | $(BUILD)/lunacl/core.so
+$(BUILD)/lunacl/core.so $(BUILD)/spec/harness.so: LIBS = $(OPENCL_LIBS)
 $(BUILD)/lunacl/image.so: LIBS = -lpng -ljpeg
-$(BUILD)/bench/clblast.so: LIBS = -lclblast -lOpenCL
+$(BUILD)/bench/driver.so: LIBS = $(WITH_CORE)
+$(BUILD)/bench/clblast.so: LIBS = $(WITH_CORE) -lclblast
 $(BUILD)/bench/sodium.so: LIBS = -lsodium -lpthread
 
 $(BUILD)/embedded.c: src/static/embed.lua $(EMBEDDED)

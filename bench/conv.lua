@@ -1,0 +1,88 @@
+--- conv.conv2d beside CLBlast, float32 cuDNN and the floor that the device's ceilings set.
+---
+---   lua5.4 bench/conv.lua [CHART.svg]
+local ceilings = require "bench.support.ceilings"
+local cl = require "lunacl"
+local conv = require "lunacl.conv"
+local new_case = require "bench.support.conv_case"
+local shapes = require "bench.support.conv_shapes"
+local system = require "lunacl.system"
+local timing = require "bench.support.timing"
+
+local clblast = require "bench.clblast"
+local device = cl.device()
+local on_cpu = device.type == "cpu"
+
+---@param shape bench.ConvShape
+---@return integer[]
+local function numbers_of(shape)
+  return { shape.x[1], shape.x[2], shape.x[3], shape.w[1], shape.w[3], shape.stride, shape.padding, shape.groups }
+end
+
+---@return number[] seconds of each shape; empty without PyTorch or an NVIDIA card
+local function time_cudnn()
+  local arguments, times = {}, {}
+  for i, shape in ipairs(shapes) do
+    arguments[i] = table.concat(numbers_of(shape), ",")
+  end
+  local output = device:info().nvidia_architecture and system.run(300, "python3", "bench/peers/cudnn.py", table.unpack(arguments))
+  for seconds in (output or ""):gmatch "seconds (%S+)" do
+    times[#times + 1] = tonumber(seconds)
+  end
+  return times
+end
+
+---@param case bench.ConvCase
+---@param runs integer
+---@param calls integer
+---@param work fun()
+---@return number seconds
+---@return number error
+local function measure(case, runs, calls, work)
+  local relative = case:error_of(work)
+  assert(relative < 1e-5, "a wrong result")
+  return timing.per_call(device, runs, calls, work), relative
+end
+
+local function cell(format, value)
+  return value and format:format(value) or "-"
+end
+
+local cudnn, bandwidth, peak = time_cudnn(), ceilings.copy(device), ceilings.multiply_add(device)
+local LAYOUT = "%-17s %9s %9s %9s %9s %8s %9s %8s %8s"
+print(("conv2d on %s: copy %.0f GB/s, multiply-add %.0f GFLOP/s"):format(device.name, bandwidth / 1e9, peak / 1e9))
+print(LAYOUT:format("shape", "lunacl ms", "cuDNN", "CLBlast", "floor", "x cuDNN", "x CLBlast", "of peak", "error"))
+
+local bars, all, cnn, cnn_clblast, cnn_peak = {}, {}, {}, {}, {}
+for i, shape in ipairs(shapes) do
+  shape.x[1] = on_cpu and math.min(shape.x[1], 2) or shape.x[1]
+  local case <close> = new_case(device, shape)
+  local ours, relative = measure(case, 5, on_cpu and 3 or 20, function()
+    conv.conv2d(case.x, case.w, case.options)
+  end)
+  -- On a CPU, CLBlast takes minutes over the large filters.
+  local theirs = shape.groups == 1 and not (on_cpu and shape.group == "image")
+    and measure(case, on_cpu and 1 or 3, on_cpu and 1 or 5, function()
+      clblast(device, case.x, case.w, case.y, table.unpack(numbers_of(shape)))
+    end)
+  local ratio, share = cudnn[i] and cudnn[i] / ours, case.flops / ours / peak
+  print(LAYOUT:format(
+    shape.name, cell("%.4f", ours * 1e3), cell("%.4f", cudnn[i] and cudnn[i] * 1e3), cell("%.4f", theirs and theirs * 1e3),
+    cell("%.4f", math.max(case.flops / peak, case.bytes / bandwidth) * 1e3), cell("%.2f", ratio),
+    cell("%.1f", theirs and theirs / ours), cell("%.0f%%", 100 * share), cell("%.0e", relative)
+  ))
+  all[#all + 1], bars[#bars + 1] = ratio, ratio and { name = shape.name, ratio = ratio }
+  if shape.group == "cnn" then
+    cnn[#cnn + 1], cnn_clblast[#cnn_clblast + 1], cnn_peak[#cnn_peak + 1] = ratio, theirs / ours, share
+  end
+end
+
+local mean = timing.geometric_mean
+print(("geometric means of the cnn group: %.1f x CLBlast, %.0f%% of the peak"):format(mean(cnn_clblast), 100 * mean(cnn_peak)))
+if #all > 0 then
+  print(("against cuDNN: all %.2f x, cnn %.2f x, worst %.2f x"):format(mean(all), mean(cnn), math.min(table.unpack(all))))
+end
+if arg[1] then
+  local file <close> = assert(io.open(arg[1], "w"))
+  file:write(require "bench.support.chart"("conv2d: times the speed of float32 cuDNN, on " .. device.name, bars))
+end

@@ -1,0 +1,47 @@
+--- The lunacl command.
+local argparse = require "argparse"
+local cl = require "lunacl"
+local errors = require "lunacl.errors"
+local postcli = require "lunacl.cli.postcli"
+
+local cli = {}
+
+--- `define` adds its arguments to the parser; `run` returns the exit code.
+---@class lunacl.Command
+---@field define fun(parser: table)
+---@field run fun(args: table, argv: string[]): integer
+
+local COMMANDS = { "devices", "doctor", "filter", "post" }
+
+---@param argv string[]
+---@return integer
+local function dispatch(argv)
+  local parser = argparse("lunacl", "OpenCL for Lua."):command_target "command"
+  parser:flag("--version", "Print the version."):action(function()
+    print("lunacl " .. cl.version)
+    os.exit(0)
+  end)
+  for _, name in ipairs(COMMANDS) do
+    require("lunacl.cli." .. name).define(parser)
+  end
+  local args = parser:parse(argv[1] == "post" and postcli.translate(argv) or argv)
+  return require("lunacl.cli." .. args.command).run(args, argv)
+end
+
+--- Returns the exit code.
+---@param argv string[] the interpreter's `arg`
+---@return integer
+function cli.main(argv)
+  local ok, result = xpcall(dispatch, function(err)
+    return errors.kind(err) and err or debug.traceback(err, 2)
+  end, argv)
+  if ok then
+    return result
+  end
+  local kind, interrupted = errors.kind(result), tostring(result):find "^[^\n]*interrupted!"
+  local message = interrupted and "interrupted" or kind and ("%s: %s"):format(kind, errors.message(result)) or result
+  io.stderr:write("lunacl: ", tostring(message), "\n")
+  return interrupted and 130 or 1
+end
+
+return cli

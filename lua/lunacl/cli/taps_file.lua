@@ -1,0 +1,45 @@
+--- Taps as people type or save them: a line for each row, with spaces, tabs, commas or semicolons
+--- between the numbers. A number may be a fraction, and # starts a comment.
+local errors = require "lunacl.errors"
+local text = require "lunacl.text"
+
+---@param word string
+---@return number?
+local function number_of(word)
+  word = text.trim(word:match '^%s*"(.*)"%s*$' or word):gsub("\226\136\146", "-") -- a typeset minus
+  local numerator, denominator = word:match "^([^/]*)/(.*)$"
+  local value = numerator and tonumber(numerator) and tonumber(denominator) and tonumber(numerator) / tonumber(denominator)
+    or tonumber(word)
+  return value and value - value == 0 and value or nil
+end
+
+--- With semicolons or tabs between the numbers, a comma between digits is a decimal point.
+---@param line string
+---@return string[]
+local function words_of(line)
+  local separator = line:match ";" or line:find "%d,%d" and line:match "%S.-(\t).-%S" or line:match ","
+  local words = {}
+  for word in separator and (line:gsub("[%s;,]*$", "") .. separator):gmatch("(.-)" .. separator) or line:gmatch "%S+" do
+    words[#words + 1] = word:gsub(",", ".")
+  end
+  return words
+end
+
+---@param saved string
+---@param path string for errors
+---@return number[][]
+return function(saved, path)
+  local rows, line_number = {}, 0
+  for line in (text.plain(saved):gsub("\r\n?", "\n"):gsub("\194\160", " ") .. "\n"):gmatch "([^\n]*)\n" do
+    line_number, line = line_number + 1, line:gsub("#.*", ""):gsub("^sep=.$", "")
+    local row = line:find "[^%s,;]" and words_of(line) or {}
+    for i, word in ipairs(row) do
+      row[i] = number_of(word) or errors.invalid("%s, line %d: %q is not a finite number", path, line_number, word:sub(1, 40))
+    end
+    if #row > 0 and rows[1] and #row ~= #rows[1] then
+      errors.invalid("%s, line %d: the row has %d taps, and the first has %d", path, line_number, #row, #rows[1])
+    end
+    rows[#rows + 1] = #row > 0 and row or nil
+  end
+  return rows[1] and rows or errors.invalid("%s holds no taps", path) --[[@as any]]
+end

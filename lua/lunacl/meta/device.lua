@@ -1,0 +1,164 @@
+---@meta
+
+--- A GPU, a CPU or an accelerator. Each has one context, and one queue that runs commands in order.
+---@class lunacl.Device
+---@field name string
+---@field type "gpu"|"cpu"|"accelerator"
+---@field platform string
+---@field index integer in cl.devices()
+---@field generation integer how many times it was reset
+local Device = {}
+
+---@class lunacl.DeviceInfo
+---@field name string
+---@field platform string
+---@field vendor string
+---@field driver string
+---@field version string
+---@field type "gpu"|"cpu"|"accelerator"
+---@field compute_units integer
+---@field clock_mhz integer
+---@field vector_width integer floats in a native vector
+---@field memory integer bytes, as are the next three
+---@field max_allocation integer
+---@field constant_memory integer
+---@field local_memory integer
+---@field max_group_size integer
+---@field max_group_shape integer[]
+---@field extensions string
+---@field float64 boolean
+---@field exact_division boolean whether float32 division can be rounded correctly
+---@field svm boolean
+---@field shares_host_memory boolean
+---@field nvidia_architecture integer? the major compute capability, under NVIDIA's driver
+
+---@class lunacl.Memory
+---@field used integer bytes in live buffers
+---@field cached integer bytes in freed blocks that are kept for reuse
+---@field peak integer the most that was used
+---@field limit integer
+---@field total integer that the device reports
+---@field collections integer full collections that lunacl ran
+---@field collection_time number their seconds
+---@field retries integer tries that followed a shortage
+
+---@class lunacl.RandomOptions
+---@field seed integer? the same seed gives the same numbers on every device
+---@field dtype lunacl.Dtype? "float32" by default
+---@field low number? 0 by default
+---@field high number? excluded for floats, 1 by default; included for integers, the greatest by default
+
+---@class lunacl.NormalOptions
+---@field seed integer?
+---@field dtype "float32"|"float64"|nil
+---@field mean number? 0 by default
+---@field deviation number? 1 by default
+
+--- The device's limits and features.
+---@return lunacl.DeviceInfo
+function Device:info() end
+
+--- A new buffer of zeroes. Its memory is committed at once.
+---@param dtype lunacl.Dtype
+---@param shape integer|integer[]
+---@return lunacl.Buffer
+function Device:buffer(dtype, shape) end
+
+--- A new buffer with whatever its memory held, for results that will fill it.
+---@param dtype lunacl.Dtype
+---@param shape integer|integer[]
+---@return lunacl.Buffer
+function Device:empty(dtype, shape) end
+
+--- A new buffer of zeroes in shared virtual memory.
+---@param dtype lunacl.Dtype
+---@param shape integer|integer[]
+---@return lunacl.Buffer
+function Device:svm(dtype, shape) end
+
+--- A new buffer from a nested table.
+---@param data table
+---@param dtype lunacl.Dtype? "float32" by default
+---@return lunacl.Buffer
+function Device:array(data, dtype) end
+
+--- Numbers from start up to but not including stop, as in NumPy. dev:arange(3) is 0, 1, 2.
+--- A dtype may follow the last number.
+---@param start number
+---@param stop number|lunacl.Dtype|nil
+---@param step number|lunacl.Dtype|nil 1 by default
+---@param dtype lunacl.Dtype? "float32" by default
+---@return lunacl.Buffer
+function Device:arange(start, stop, step, dtype) end
+
+--- Uniform random numbers. The options are seed, dtype, low and high. They are not for secrets.
+---@param shape integer|integer[]
+---@param options lunacl.RandomOptions?
+---@return lunacl.Buffer
+function Device:random(shape, options) end
+
+--- Normally distributed random numbers. The options are seed, dtype, mean and deviation.
+---@param shape integer|integer[]
+---@param options lunacl.NormalOptions?
+---@return lunacl.Buffer
+function Device:normal(shape, options) end
+
+--- Builds OpenCL C. The options are defines, flags and cache.
+---@param source string
+---@param options lunacl.ProgramOptions?
+---@return lunacl.Program
+function Device:program(source, options) end
+
+--- Builds OpenCL C that has one kernel, and returns that. Call it with the work size and then its
+--- arguments.
+---@param source string
+---@param options lunacl.ProgramOptions?
+---@return lunacl.Kernel
+function Device:kernel(source, options) end
+
+--- Waits for all queued work.
+---@param timeout number? in seconds
+function Device:finish(timeout) end
+
+--- An event that is done when all the work queued so far is.
+---@return lunacl.Event
+function Device:event() end
+
+--- Runs a function, and prints its device time by kernel and transfer. Returns those rows.
+---@param work function
+---@param options {quiet: boolean?}?
+---@return lunacl.ProfileRow[]
+function Device:profile(work, options) end
+
+--- The bytes used, cached, at the peak, allowed and in total, and counts of collections and retries.
+---@return lunacl.Memory
+function Device:memory() end
+
+--- The largest live buffers, with the file and line that made each.
+---@return string
+function Device:memory_report() end
+
+--- Limits the memory that buffers may hold.
+---@param limit integer|string|nil bytes, a size such as "512MiB" or "80%", or nil for the default
+function Device:set_limit(limit) end
+
+--- Sets the time-out of every wait that is given none.
+---@param seconds number? nil for none, which is the default
+function Device:set_timeout(seconds) end
+
+--- Switches off, or on, the collections that run before memory is short.
+---@param enabled boolean
+function Device:set_early_collection(enabled) end
+
+--- Runs one full collection, and counts it.
+function Device:collect() end
+
+--- Waits for queued work, and hands cached memory back to the driver.
+function Device:trim() end
+
+--- Marks the device lost, as for a result that is known to be wrong, and raises device_lost.
+---@param cause string
+function Device:fail(cause) end
+
+--- Starts afresh. Every buffer, program, kernel and event of the device is freed.
+function Device:reset() end

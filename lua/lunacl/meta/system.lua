@@ -1,0 +1,20 @@
+---@meta lunacl.system
+
+--- The calls that Lua's own library lacks. It is not public; src/system/ describes each function.
+---@class lunacl.system
+---@field random fun(count: integer): string?, string?
+---@field sleep fun(seconds: number)
+---@field open fun(path: string, way: "read"|"update"|"create", permissions: integer?): file*?, string?
+---@field status fun(path: string): ("file"|"folder"|"other")?, integer, string
+---@field set_permissions fun(file: file*, permissions: integer): boolean?, string?
+---@field make_folder fun(path: string, permissions: integer): boolean?, string?
+---@field sync fun(file: file*): boolean?, string?
+---@field start_sync fun(file: file*)
+---@field sync_folder fun(path: string)
+---@field truncate fun(file: file*, bytes: integer): boolean?, string?
+---@field lock fun(file: file*): boolean?, string?
+---@field terminal fun(file: file*): integer?, integer?
+---@field run fun(seconds: number, program: string, ...: string): string?, string, string|integer
+local system = {}
+
+return system
