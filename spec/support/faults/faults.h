@@ -1,0 +1,81 @@
+/* An OpenCL layer that makes a real driver misbehave. OPENCL_LAYERS loads it, and the same file is
+ * the Lua module spec.faults, through which a spec says how. */
+#ifndef FAULTS_H
+#define FAULTS_H
+
+#define CL_TARGET_OPENCL_VERSION 300
+
+#include <CL/cl_layer.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* Sizes and codes of 0 leave the driver's own answer. All are longs, to be set by name. */
+typedef struct {
+  long gpu;             /* pose as a card with 32 KiB of local memory and groups of 256 */
+  long reported_memory; /* and a largest allocation of a quarter of it */
+  long real_memory;     /* beyond which a buffer's first use fails, though creating it succeeds */
+  long lazy_status;     /* of that failure; -4 by default */
+  long no_svm, no_float64;
+  long broken_platform; /* which one, from 1, answers -1 when asked for its devices */
+  long patient;         /* a poll waits for its event, so that the calls are the same each run */
+  long lost;            /* later commands do nothing, and their events end with this status */
+  long finish_status;   /* what clFinish returns */
+  long dead;            /* what every call returns */
+  long corrupt_reads;   /* of at least so many bytes: the low bit of each byte is flipped */
+  long watch_wipes;     /* look into each buffer as it is released */
+} Settings;
+
+/* Calls named `call`, or all if that is empty, fail `times` times after `after` have passed. */
+typedef struct {
+  char call[64];
+  long after, times, status;
+} Rule;
+
+typedef struct {
+  long calls, hits; /* since the rule was set */
+  long contexts, queues, buffers, svm, programs, kernels, events; /* references held */
+  long committed;                                                 /* bytes */
+  long buffers_made, source_builds, binary_builds, launches, side_transfers, read_bytes;
+  long unwiped;        /* buffers that were released with anything but zeroes in them */
+  long svm_freed_busy; /* clSVMFree while commands were stalled */
+} Counts;
+
+extern cl_icd_dispatch driver; /* the next layer down */
+extern Settings settings;
+extern Rule rule;
+extern Counts counts;
+extern bool is_loaded;
+
+#define COUNT(field, change) __atomic_add_fetch(&counts.field, change, __ATOMIC_RELAXED)
+
+/* Counts a call, and returns the status with which it must fail, if it must. */
+cl_int verdict(const char *call);
+
+#define MAY_FAIL(call)                                                                             \
+  cl_int injected = verdict(#call);                                                                \
+  if (injected != CL_SUCCESS)                                                                      \
+  return injected
+
+#define MAY_FAIL_TO_CREATE(call, status)                                                           \
+  cl_int injected = verdict(#call);                                                                \
+  if (injected != CL_SUCCESS && (status))                                                          \
+    *(status) = injected;                                                                          \
+  if (injected != CL_SUCCESS)                                                                      \
+  return NULL
+
+/* Gives a buffer its memory at its first use, if there is any. */
+cl_int commit(cl_mem memory);
+cl_int commit_arguments(cl_kernel kernel);
+
+/* While stalled, commands wait. */
+void stall(bool on);
+bool is_stalled(void);
+
+void intercept_devices(cl_icd_dispatch *layer);
+void intercept_memory(cl_icd_dispatch *layer);
+void intercept_programs(cl_icd_dispatch *layer);
+void intercept_commands(cl_icd_dispatch *layer);
+
+#endif

@@ -1,0 +1,124 @@
+/* Lua states of our own, on threads of their own, with an allocator that can fail. */
+#include "harness.h"
+
+#include "host_memory.h"
+#include "lunacl.h"
+
+#include <lualib.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdio.h>
+
+/* round_trip(device, buffer, dtype, count) takes the buffer's cl_mem out, and puts it back in. */
+static int round_trip(lua_State *L) {
+  size_t count = (size_t)luaL_checkinteger(L, 4);
+  cl_mem memory = lunacl_retain_memory(L, 2, NULL);
+  clReleaseMemObject(memory);
+  lunacl_push_buffer(L, 1, memory, luaL_checkstring(L, 3), 1, &count);
+  return 1;
+}
+
+typedef struct {
+  const char *code;
+  size_t length, limit;
+  bool preload;
+  char failure[1024];
+  pthread_t thread;
+} Guest;
+
+static int set_up_and_run(lua_State *L) {
+  const Guest *guest = lua_touserdata(L, 1);
+  luaL_openlibs(L);
+  if (guest->preload) {
+    lunacl_preload(L);
+    lua_register(L, "round_trip", round_trip);
+  }
+  if (guest->limit)
+    lunacl_set_memory_limit(L, guest->limit);
+  if (luaL_loadbuffer(L, guest->code, guest->length, "=guest") != LUA_OK)
+    return lua_error(L);
+  lua_call(L, 0, 0);
+  return 0;
+}
+
+static void *host_guest(void *data) {
+  Guest *guest = data;
+  lua_State *L = luaL_newstate();
+  lua_pushcfunction(L, set_up_and_run);
+  lua_pushlightuserdata(L, guest);
+  if (lua_pcall(L, 1, 0, 0) != LUA_OK)
+    snprintf(guest->failure, sizeof guest->failure, "%s", lua_tostring(L, -1));
+  lua_close(L);
+  return NULL;
+}
+
+/* run_states(chunk, threads, preload, limit) runs the chunk in a new state on each thread, and
+ * closes them. Raises the first of their errors. */
+static int run_states(lua_State *L) {
+  enum { MOST_THREADS = 16 };
+  Guest guests[MOST_THREADS], model = {.preload = lua_toboolean(L, 3), .limit = (size_t)luaL_optinteger(L, 4, 0)};
+  model.code = luaL_checklstring(L, 1, &model.length);
+  lua_Integer threads = luaL_optinteger(L, 2, 1);
+  luaL_argcheck(L, threads >= 1 && threads <= MOST_THREADS, 2, "out of range");
+  for (lua_Integer i = 0; i < threads; i++) {
+    guests[i] = model;
+    pthread_create(&guests[i].thread, NULL, host_guest, &guests[i]);
+  }
+  for (lua_Integer i = 0; i < threads; i++)
+    pthread_join(guests[i].thread, NULL);
+  for (lua_Integer i = 0; i < threads; i++)
+    if (guests[i].failure[0])
+      return luaL_error(L, "%s", guests[i].failure);
+  return 0;
+}
+
+typedef struct {
+  lua_Alloc allocate;
+  void *data;
+  lua_Integer after, times, hits;
+} Miser;
+
+static void *allocate_grudgingly(void *data, void *block, size_t old_size, size_t size) {
+  Miser *miser = data;
+  if (size > (block ? old_size : 0) && miser->after-- <= 0 && miser->hits < miser->times) {
+    miser->hits++;
+    return NULL;
+  }
+  return miser->allocate(miser->data, block, old_size, size);
+}
+
+/* starve(work, after, times) is pcall(work), with that many allocations failing after `after` have
+ * passed. Returns how many did fail first. */
+static int starve(lua_State *L) {
+  Miser miser = {.after = luaL_checkinteger(L, 2), .times = luaL_checkinteger(L, 3)};
+  miser.allocate = lua_getallocf(L, &miser.data);
+  lua_pushvalue(L, 1);
+  lua_setallocf(L, allocate_grudgingly, &miser);
+  int status = lua_pcall(L, 0, 1, 0);
+  lua_setallocf(L, miser.allocate, miser.data);
+  lua_pushinteger(L, miser.hits);
+  lua_pushboolean(L, status == LUA_OK);
+  lua_pushvalue(L, -3);
+  return 3;
+}
+
+/* The bytes that malloc has handed out. */
+static int heap_in_use(lua_State *L) {
+  struct mallinfo2 heap = mallinfo2();
+  lua_pushinteger(L, (lua_Integer)heap.uordblks + (lua_Integer)heap.hblkhd);
+  return 1;
+}
+
+/* memory_available(root), for a folder that stands in for "/". */
+static int memory_available(lua_State *L) {
+  lua_pushinteger(L, (lua_Integer)lcl_host_memory_available(luaL_checkstring(L, 1)));
+  return 1;
+}
+
+LUNACL_API int luaopen_spec_harness(lua_State *L) {
+  static const luaL_Reg functions[] = {{"run_states", run_states}, {"starve", starve}, {"heap_in_use", heap_in_use},
+      {"memory_available", memory_available}, {NULL, NULL}};
+  luaL_newlib(L, functions);
+  open_processes(L);
+  return 1;
+}

@@ -1,0 +1,103 @@
+-- Commands, temporary folders and files.
+local lfs = require "lfs"
+local system = require "lunacl.system"
+
+local shell = {}
+
+shell.TOP = lfs.currentdir()
+shell.BUILD = os.getenv "LUNACL_SPEC_BUILD" or shell.TOP .. "/build"
+shell.LUA = os.getenv "LUA" or "lua5.4"
+
+function shell.quote(word)
+  return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
+end
+
+-- Returns all that it printed, and its exit code, or how else it ended.
+function shell.try(format, ...)
+  local words = {}
+  for i, word in ipairs { ... } do
+    words[i] = shell.quote(word)
+  end
+  local output, ending, code = system.run(400, "sh", "-c", format:format(table.unpack(words)))
+  return output, ending == "exit" and code or ending .. " " .. code
+end
+
+function shell.run(format, ...)
+  local output, code = shell.try(format, ...)
+  if code ~= 0 then
+    error(("%s ended with %s:\n%s"):format(format, code, output), 2)
+  end
+  return output
+end
+
+-- It goes when it is closed. `folder / "name"` is a path in it.
+function shell.folder()
+  local path = shell.run("mktemp -d"):match "[^\n]+"
+  return setmetatable({ path = path }, {
+    __div = function(_, name)
+      return path .. "/" .. name
+    end,
+    __close = function()
+      shell.run("rm -rf %s", path)
+    end,
+  })
+end
+
+function shell.read(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return file:read "a"
+end
+
+function shell.write(path, contents)
+  local file <close> = assert(io.open(path, "wb"))
+  assert(file:write(contents))
+  return path
+end
+
+function shell.list(path)
+  local names = {}
+  for name in lfs.dir(path) do
+    names[#names + 1] = name ~= "." and name ~= ".." and name or nil
+  end
+  table.sort(names)
+  return names
+end
+
+-- Returns `found`. A spec whose tool is missing is left pending, but fails in CI.
+function shell.need(found, name)
+  if not found then
+    assert(not os.getenv "LUNACL_SPEC_STRICT", name .. " is missing")
+    require("busted").pending(name .. " is missing")
+  end
+  return found
+end
+
+function shell.program(name)
+  return shell.need(select(2, shell.try("command -v %s", name)) == 0, name)
+end
+
+-- A function that runs Python code, with an interpreter that has the modules.
+function shell.python(modules)
+  local found
+  for _, interpreter in ipairs { os.getenv "PYTHON" or "/usr/bin/python3", "python3" } do
+    found = found or select(2, shell.try("%s -c %s", interpreter, "import " .. modules)) == 0 and interpreter
+  end
+  shell.need(found, "Python's " .. modules)
+  return function(code, ...)
+    return shell.run("%s -W ignore -c %s" .. (" %s"):rep(select("#", ...)), found, code, ...)
+  end
+end
+
+-- A folder for OCL_ICD_VENDORS with the drivers in use and Oclgrind, as a second platform.
+function shell.two_platforms()
+  local library = os.getenv "OCLGRIND_ICD" or "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
+  shell.need(system.status(library), "Oclgrind")
+  local folder = shell.folder()
+  for i, file in ipairs((require("lunacl.core").icd_files())) do
+    shell.write(folder / (i .. ".icd"), shell.read(file))
+  end
+  shell.write(folder / "oclgrind.icd", library .. "\n")
+  return folder
+end
+
+return shell
