@@ -13,8 +13,9 @@ end
 
 local function register(name, fault_of)
   assert:register("assertion", name, function(state, arguments)
-    state.failure_message = fault_of(table.unpack(arguments, 1, arguments.n))
-    return state.failure_message == nil
+    local fault = fault_of(table.unpack(arguments, 1, arguments.n))
+    state.failure_message = fault
+    return fault == nil
   end)
 end
 

@@ -1,0 +1,118 @@
+local child = require "spec.support.child"
+local shell = require "spec.support.shell"
+
+-- The function runs in new states, which a child process hosts.
+local function host(options, guest)
+  options.guest = child.dump(guest)
+  child.run({ faults = {}, data = options }, function(_, faults, data)
+    require("spec.harness").run_states(data.guest, data.threads, data.preload, data.limit)
+    local left = faults.counts()
+    assert.same({ 0, 0, 0, 0, 0, 0 }, { left.contexts, left.queues, left.buffers, left.programs, left.kernels, left.events })
+  end)
+end
+
+describe("a host", function()
+  it("is shown by the example, which needs no file of lunacl's", function()
+    local output = shell.run("cd / && env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 %s", shell.BUILD .. "/examples/host")
+    assert.contains(output, "script:2: lunacl: invalid: limit", "result: 2 5 10 17")
+  end)
+
+  it("can preload scrypt, convolution and the help, and needs neither io nor os for them", function()
+    host({ preload = true }, function()
+      local said
+      package.path, package.cpath = "", ""
+      rawset(_G, "io", nil)
+      rawset(_G, "os", nil)
+      rawset(_G, "print", function(text)
+        said = text
+      end)
+      local cl, conv = require "lunacl", require "lunacl.conv"
+      assert(require("lunacl.scrypt").derive("", "", { n = 16, r = 1, length = 2 }) == "\x77\xd6")
+      assert(conv.filter2d(cl.device():array { { 1, 2 } }, { { 3 } })[1][2] == 6)
+      cl.help(conv.conv2d)
+      assert(said:find "NCHW")
+    end)
+  end)
+
+  it("sets a limit that scripts can lower and cannot raise", function()
+    host({ preload = true, limit = 1 << 20 }, function()
+      local dev = require("lunacl").device()
+      assert(select(2, pcall(dev.set_limit, dev, 2 << 20)):find "host application allows")
+      dev:set_limit(1000)
+      assert(dev:memory().limit == 1000)
+      dev:set_limit()
+      dev:reset()
+      assert(dev:memory().limit == 1 << 20 and select(2, pcall(dev.buffer, dev, "uint8", 2 << 20)):find "out_of_memory")
+    end)
+  end)
+
+  it("takes a cl_mem out and puts it in, and is told what is wrong with one", function()
+    host({ preload = true }, function()
+      local dev, round_trip = require("lunacl").device(), rawget(_G, "round_trip")
+      local x = dev:array({ 1, 2 }, "uint16")
+      local alias = round_trip(dev, x, "uint8", 4)
+      assert(select(2, pcall(round_trip, dev, x, "uint8", 5)):find "memory has 4 bytes")
+      assert(select(2, pcall(round_trip, dev, x:view(2, 1), "uint8", 1)):find "view")
+      assert(select(2, pcall(round_trip, dev, 5, "uint8", 1)):find "needs a lunacl.Buffer")
+      x:free()
+      dev:buffer("uint16", 2) -- which must not be given the host's memory
+      assert(alias:read() == "\1\0\2\0")
+    end)
+  end)
+
+  it("runs several states on several threads", function()
+    host({ threads = 4 }, function()
+      local dev = require("lunacl").device()
+      local add = dev:kernel "kernel void add(global float *x, float y) { x[get_global_id(0)] += y; }"
+      dev:set_limit(1 << 20)
+      for round = 1, 200 do
+        local x = dev:buffer("float32", 1 << 16)
+        add(64, x, round)
+        assert(x[64] == round)
+      end
+    end)
+  end)
+
+  it("closes a state with work in flight and finalizers in any order", function()
+    host({}, function()
+      local early = setmetatable({}, {
+        __gc = function(self) -- runs after those of all that it holds
+          assert(not pcall(self.x.read, self.x) and not pcall(self.dev.buffer, self.dev, "uint8", 1))
+        end,
+      })
+      local dev = require("lunacl").device()
+      local add = dev:kernel "kernel void add(global float *x, float y) { x[get_global_id(0)] += y; }"
+      early.dev, early.x = dev, (dev:info().svm and dev.svm or dev.buffer)(dev, "float32", 1 << 20)
+      for _ = 1, 200 do
+        add(1 << 20, early.x, 1)
+      end
+      rawset(_G, "kept", { early, early.x:start_read() })
+    end)
+  end)
+
+  it("opens and closes a thousand states without growing #large", function()
+    local guest = child.dump(function()
+      assert(require("lunacl").device():array({ 1 }):totable()[1] == 1)
+    end)
+    child.run({ faults = {}, data = guest }, function(own, faults, code)
+      local harness, settled = require "spec.harness", nil
+      own.device():buffer("uint8", 1) -- NVIDIA takes a third of a second to make a card's first context
+      for cycle = 1, 1000 do
+        harness.run_states(code)
+        settled = cycle == 100 and harness.heap_in_use() or settled
+      end
+      assert.equal(1, faults.counts().contexts)
+      assert.is_true(harness.heap_in_use() - settled < 900 * 1024)
+    end)
+  end)
+
+  it("keeps its SIGINT handler", function()
+    child.run({}, function(own)
+      local harness = require "spec.harness"
+      local before = harness.interrupt_handler()
+      own.device():kernel("kernel void idle() {}", { cache = false })(1)
+      own.device():finish()
+      assert.equal(before, harness.interrupt_handler())
+    end)
+  end)
+end)

@@ -1,0 +1,57 @@
+-- A whole workload with its first call failing, then its second, and so on to its end.
+local child = require "spec.support.child"
+
+describe("a workload gives the right answer or an error, and leaks nothing,", function()
+  for _, times in ipairs { 1, math.maxinteger } do
+    local manner = times == 1 and "once" or "from then on"
+
+    it("whichever OpenCL call fails " .. manner, function()
+      child.run({ faults = { patient = true }, data = times }, function(cl, faults, failures)
+        local workload, codes = require "spec.support.workload", { -4, -5, -6, -9999 }
+        workload.sweep(faults, function(after)
+          faults.fail("", codes[after % #codes + 1], after, failures)
+          local ok, err = pcall(workload.run)
+          local hits = faults.counts().hits
+          faults.fail()
+          assert(ok or cl.error_kind(err), err)
+          return hits, ok
+        end)
+      end)
+    end)
+
+    it("whichever Lua allocation fails " .. manner, function()
+      child.run({ faults = { patient = true }, data = times }, function(cl, faults, failures)
+        local workload = require "spec.support.workload"
+        workload.run()
+        workload.sweep(faults, function(after)
+          -- Lua itself collects and tries once more.
+          local hits, ok, err = require("spec.harness").starve(workload.run, after, math.max(failures, 2))
+          assert(ok or cl.error_kind(err) or err:find "not enough memory", err)
+          return hits, ok
+        end, "keep kernels")
+      end)
+    end)
+  end
+end)
+
+describe("finding devices and compiling", function()
+  it("survive the failure of any one OpenCL call", function()
+    child.run({ faults = { patient = true } }, function(_, faults)
+      local after = 0
+      repeat
+        faults.fail("", -6, after, 1)
+        require("spec.harness").run_states [[
+          local cl = require "lunacl"
+          local devices, problems = cl.devices()
+          assert(#devices > 0 or #problems > 0)
+          local ok, err = pcall(devices[1] and devices[1].kernel or type, devices[1], "kernel void f(int x) {}", { cache = false })
+          assert(ok or cl.error_kind(err), err)
+        ]]
+        local counts = faults.counts()
+        assert.same({ 0, 0, 0 }, { counts.contexts, counts.programs, counts.kernels })
+        after = after + 1
+      until counts.hits == 0
+      assert.is_true(after > 30)
+    end)
+  end)
+end)

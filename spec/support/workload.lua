@@ -1,0 +1,56 @@
+-- A little of everything, for sweeps of failures. A wrong answer raises an error of no kind.
+local cl = require "lunacl"
+local conv = require "lunacl.conv"
+local scrypt = require "lunacl.scrypt"
+
+local workload = {}
+
+local function expect(actual, expected)
+  if actual ~= expected then
+    error("a wrong answer", 2)
+  end
+end
+
+function workload.run()
+  local dev = cl.device()
+  local x = dev:array { 1, 2, 3, 4 } * 2
+  expect(x:sum(), 20)
+  local add <close> = dev:kernel "kernel void add(global float *x, float y) { x[get_global_id(0)] += y; }"
+  local shared = dev:svm("float32", 1)
+  add(2, x:slice(2, 3), 1)
+  add:start(1, shared, 5):time()
+  expect(x:read() .. shared:read(), string.pack("fffff", 2, 5, 7, 8, 5))
+  expect(scrypt.derive("", "", { n = 16, r = 1, length = 4 }), "\x77\xd6\x57\x62")
+  expect(conv.conv1d(x:reshape(1, 1, 4), dev:array { { { 1, -1 } } }):read(), string.pack("fff", -3, -2, -1))
+end
+
+-- Calls `try` with 0, 1, 2... until it returns no hits, and checks what each try leaves behind.
+function workload.sweep(faults, try, keep_kernels)
+  local dev, after, errors = cl.device(), 0, 0
+  local function held()
+    collectgarbage()
+    collectgarbage()
+    local usable = pcall(dev.trim, dev)
+    local counts = faults.counts()
+    return usable and dev:memory().used + counts.committed + counts.svm + counts.events, counts
+  end
+  local _, before = held()
+  repeat
+    local hits, ok = try(after)
+    local bytes, counts = held()
+    assert(bytes == 0 or not bytes and not keep_kernels, "memory or events are left after failure " .. after)
+    if keep_kernels then
+      assert(counts.kernels == before.kernels and counts.programs == before.programs, after)
+    else
+      dev:reset()
+      counts = faults.counts()
+      assert(counts.contexts + counts.queues + counts.buffers + counts.svm == 0, after)
+      assert(counts.programs + counts.kernels + counts.events == 0, after)
+    end
+    assert(ok or hits > 0, "the workload fails by itself")
+    after, errors = after + 1, errors + (ok and 0 or 1)
+  until hits == 0
+  assert(after > 200 and errors > 0, "the failures were not injected")
+end
+
+return workload
