@@ -1,0 +1,74 @@
+local cl = require "lunacl"
+
+local dev = cl.device()
+
+describe("indexing", function()
+  it("counts from 1, and gives numbers or views", function()
+    local x = dev:array({ { 1, 2, 3 }, { 4, 5, 6 } }, "int32")
+    assert.same({ 6, 2, 4, { 4, 5, 6 } }, { x[2][3], x:get(1, 2), x[{ 2, 1 }], x[2]:totable() })
+    x[1][1], x[2] = 9, { 7, 7, 7 }
+    assert.same({ { 9, 2, 0 }, { 7, 7, 7 } }, x:set(1, 3, 0):totable())
+    assert.raises("invalid", "index 1 of int32[2, 3] must be an integer from 1 to 2, got 0", x.get, x, 0)
+    assert.raises("invalid", "takes 1 to 2 indices, got 3", x.get, x, 1, 1, 1)
+  end)
+
+  it("slices and reshapes without copying", function()
+    local x = dev:array({ 1, 2, 3, 4, 5, 6 }, "int32")
+    x:reshape(-1, 2):slice(2):fill(0)
+    assert.same({ { 1, 2 }, { 0, 0 } }, x:slice(1, 4):reshape({ 2, 2 }):totable())
+    assert.raises("invalid", "shape [4, -1] does not fit the 6 elements", x.reshape, x, 4, -1)
+    assert.raises("invalid", "last must be an integer from 3 to 6", x.slice, x, 3, 2)
+  end)
+end)
+
+describe("copies #kernels", function()
+  it("are transposed in any order of axes", function()
+    local x = dev:array { { { 1, 2, 3 }, { 4, 5, 6 } } }
+    assert.same({ { { 1 }, { 4 } }, { { 2 }, { 5 } }, { { 3 }, { 6 } } }, x:transpose():totable())
+    assert.same({ { { 1, 2, 3 } }, { { 4, 5, 6 } } }, x:transpose(2, 1, 3):totable())
+    assert.raises("invalid", "each of the 3 axes", x.transpose, x, 1, 1, 2)
+  end)
+
+  it("are converted: floats saturate, and integers wrap", function()
+    assert.same({ 0, 1, 255, 0 }, dev:array({ -5, 1.9, 1e9, 0 / 0 }):astype("uint8"):totable())
+    assert.same({ 255, 44 }, dev:array({ -1, 300 }, "int32"):astype("uint8"):totable())
+  end)
+
+  it("are independent of their source", function()
+    local x = dev:array { 1 }
+    local copies = { x:copy(), x:to(dev), x:astype "float32" }
+    x:fill(2)
+    assert.same({ 1, 1, 1 }, { copies[1][1], copies[2][1], copies[3][1] })
+  end)
+
+  it("are assigned with broadcasting, and over themselves", function()
+    local x = dev:buffer("float32", { 2, 3 }):assign(dev:array { 1, 2, 3 })
+    local flat = x:reshape(6)
+    flat:slice(2):assign(flat:slice(1, 5))
+    assert.same({ { 1, 1, 2 }, { 3, 1, 2 } }, x:totable())
+    assert.raises("invalid", "does not broadcast to [3]", x.assign, x[1], x)
+  end)
+end)
+
+describe("sequences #kernels", function()
+  it("count up to but not including their stop", function()
+    assert.same({ { 0, 1, 2 }, { 1, 1.25 } }, { dev:arange(3):totable(), dev:arange(1, 1.5, 0.25):totable() })
+    assert.same({ 5, 2, -1 }, dev:arange(5, -2, -3, "int32"):totable())
+    assert.raises("invalid", "1 to 2^59 elements", dev.arange, dev, 1, 5, 0)
+    assert.raises("invalid", "299, which uint8 cannot hold", dev.arange, dev, 300, "uint8")
+  end)
+
+  it("are random by their seed alone, within their bounds", function()
+    local x = dev:random(5000, { seed = 1, low = 2, high = 4 })
+    assert.equal(x:read { count = 10 }, dev:random(10, { seed = 1, low = 2, high = 4 }):read())
+    assert.is_true(x:read() ~= dev:random(5000, { seed = 2, low = 2, high = 4 }):read())
+    assert.is_true(dev:random(4):read() ~= dev:random(4):read())
+    assert.is_true(x:max() < 4 and x:max() > 3.99 and math.abs(x:mean() - 3) < 0.03)
+    local seen, normal = {}, dev:normal(5000, { seed = 1, deviation = 2 })
+    for _, value in ipairs(dev:random(200, { seed = 1, dtype = "int32", low = -1, high = 1 }):totable()) do
+      seen[value] = true
+    end
+    assert.same({ [-1] = true, [0] = true, true }, seen)
+    assert.is_true(math.abs(normal:mean()) < 0.1 and math.abs(normal:dot(normal) / #normal - 4) < 0.3)
+  end)
+end)

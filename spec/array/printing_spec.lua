@@ -1,0 +1,96 @@
+local child = require "spec.support.child"
+local cl = require "lunacl"
+local shell = require "spec.support.shell"
+local text = require "lunacl.text"
+
+local dev = cl.device()
+
+local function printed(work, ...)
+  local lines, original = {}, _G.print
+  rawset(_G, "print", function(line)
+    lines[#lines + 1] = line
+  end)
+  local ok, err = pcall(work, ...)
+  rawset(_G, "print", original)
+  return ok and table.concat(lines, "\n") or error(err, 0)
+end
+
+describe("a printed buffer", function()
+  it("shows its dtype, shape, device and aligned values", function()
+    local x = dev:array { { 1, -2.5 }, { 300, 0 / 0 } }
+    assert.equal("float32[2, 2] on " .. dev.name .. "\n    1  -2.5\n  300   nan", tostring(x))
+    assert.contains(dev:array({ -1 }, "uint64"), "18446744073709551615")
+  end)
+
+  it("is shortened when it is large, and reads only what it shows", function()
+    child.run({ faults = {} }, function(own, faults)
+      local x = own.device():buffer("int32", { 50, 100, 200 }):set(50, 100, 200, 7)
+      local shown = tostring(x)
+      assert.contains(shown, "[1, :, :]\n  0  0  0  ...  0  0  0\n", "\n...\n[49, :, :]")
+      assert.same({ "0  7", 4 * select(2, shown:gsub("  %d", "")) }, { shown:sub(-4), faults.counts().read_bytes })
+    end)
+  end)
+end)
+
+describe("buffer:display", function()
+  it("draws a picture in coloured blocks, two pixels to a character #kernels", function()
+    local picture = dev:array({ { { 255 }, { 0 } }, { { 0 }, { 0 } }, { { 0 }, { 9 } } }, "uint8")
+    local shown = printed(picture.display, picture, { width = 1, title = "a\27b" })
+    assert.equal("\27[38;2;255;0;0m\27[48;2;0;0;9m▀\27[0m\na b: uint8[3, 2, 1]", shown)
+  end)
+
+  it("gives a notebook a PNG, keeps the title as text, and needs no utf8", function()
+    local folder <close> = shell.folder()
+    child.run({ data = folder / "page" }, function(own, _, path)
+      rawset(_G, "utf8", nil)
+      rawset(_G, "ilua", { display = {} })
+      _G.ilua.display.html = function(html)
+        require("spec.support.shell").write(path, html)
+      end
+      own.device():array({ { 1, 2, 0 / 0 }, { 3, 4, 5 } }):display { title = '<script>"&' }
+    end)
+    local html = shell.read(folder / "page")
+    assert.contains(html, "&#60;script&#62;&#34;&#38;: float32[2, 3], from 1 (dark) to 5 (light)")
+    local pixels = cl.load(shell.write(folder / "shown.png", text.from_base64(html:match 'data:image/png;base64,(.-)"')))
+    assert.same({ { 10, 90, 128 }, { 195, 245, 250 } }, pixels[1]:totable())
+  end)
+
+  it("asks for one picture of a stack", function()
+    local stack = dev:buffer("uint8", { 5, 2, 2 })
+    assert.raises("invalid", "5 planes", stack.display, stack)
+  end)
+end)
+
+describe("dev:profile", function()
+  it("prints device time by kernel and transfer, and survives an error in the work", function()
+    local x = dev:array { 1, 2 }
+    assert.has_error(function()
+      dev:profile(error)
+    end)
+    local shown = printed(dev.profile, dev, function()
+      return (x * 2 * 2):read()
+    end)
+    assert.matches("array_multiply +kernel +2 ", shown)
+    assert.matches("download +transfer +1 .* 8 bytes", shown)
+  end)
+end)
+
+describe("cl.help", function()
+  it("gives a signature and a few lines, for a function or its name", function()
+    assert.contains(printed(cl.help, dev.buffer), "dev:buffer(dtype, shape)", "zeroes", "shape: integer|integer[]")
+    assert.contains(printed(cl.help, "scrypt.derive"), "scrypt.derive(password, salt, options)", "RFC 7914")
+    assert.contains(printed(cl.help, dev:array { 1 }), "buffer:reshape(...)", "buffer:sum(axis)")
+    assert.contains(printed(cl.help), "cl.load(path, options)")
+    assert.raises("invalid", "no function", cl.help, print)
+  end)
+
+  it("and docs/api.md know every public function", function()
+    local reference = shell.read "docs/api.md"
+    for _, topic in ipairs { "cl", "dev", "buffer", "program", "kernel", "event", "scrypt", "conv", "post" } do
+      for line in printed(cl.help, topic):gmatch "[^\n]+" do
+        assert.matches("^%S+%b() +%u", line)
+        assert.matches("%f[%w_]" .. line:match "[.:]([%w_]+)" .. "%f[^%w_]", reference)
+      end
+    end
+  end)
+end)

@@ -1,0 +1,59 @@
+local datasets = require "spec.support.datasets"
+local new_terminal = require "spec.support.terminal"
+local shell = require "spec.support.shell"
+
+local EXACT = datasets.EXACT
+local IDS = ("--node-id %s --commitment-atx-id %s"):format(EXACT.options.node_id, EXACT.options.commitment_atx_id)
+local SIZES = " --num-units 4 --labels-per-unit 128 --max-file-size 2048 -n 16"
+
+describe("lunacl post", function()
+  it("writes shards, merges and verifies them, with plain lines of progress", function()
+    local folder <close> = shell.folder()
+    for part = 1, 2 do
+      local said = shell.run("bin/lunacl post init --dir %s --shard %s " .. IDS .. SIZES, folder / tostring(part), part .. "/2")
+      assert.contains(said, "writing: 256 of 256 labels, 100.0%", "labels/s", "0:00:00 left\n", "256 of 512 labels")
+      assert.is_nil(said:find "[\r\27]")
+    end
+    assert.contains(shell.run("bin/lunacl post merge --dir %s %s %s", folder / "all", folder / "1", folder / "2"), "nonce 150; complete")
+    datasets.assert_is(EXACT, folder / "all")
+    assert.equal(folder / "all: valid\n", shell.run("bin/lunacl post verify -q -n 16 --dir %s", folder / "all"))
+    local said, code = shell.try("bin/lunacl post verify -n 16 --dir %s", folder / "1")
+    assert.same({ 1, true }, { code, said:find "postdata_2.bin" ~= nil })
+  end)
+
+  it("draws a bar on a terminal", function()
+    local folder <close> = shell.folder()
+    local terminal <close> = new_terminal(("bin/lunacl post init --dir %s %s%s"):format(folder.path, IDS, SIZES))
+    assert.matches("\rwriting %[#+%] 100.0%%, %d+ labels/s, 0:00:00 left", terminal.type "")
+  end)
+
+  it("takes postcli's flags, and deletes only when told to", function()
+    local folder <close> = shell.folder()
+    local flags = ("-datadir=%s -id 0x%s --commitmentAtxId %s -labelsPerUnit 128 -maxFileSize=2048 -scryptN 16"):format(
+      folder.path, EXACT.options.node_id, EXACT.options.commitment_atx_id
+    )
+    assert.equal("4\n", shell.run("bin/lunacl post -printNumFiles -numUnits 4 " .. flags))
+    shell.run("bin/lunacl post -numUnits 4 -provider 0 -yes -verify=false -logLevel error " .. flags)
+    assert.contains(shell.run("bin/lunacl post -verify -fraction 50 -numUnits 4 " .. flags), "valid")
+    assert.contains(shell.run("bin/lunacl post -searchForNonce " .. flags), "nonce 150")
+    assert.contains(shell.try("bin/lunacl post init -numUnits 2 -yes " .. flags), "lunacl: invalid: num_units is 2", "truncate")
+    assert.contains(shell.try("bin/lunacl post -genproof " .. flags), "-genproof is not supported")
+    datasets.assert_is(EXACT, folder.path)
+    shell.write(folder / "identity.key", ("0"):rep(128))
+    assert.contains(shell.try("bin/lunacl post " .. flags), "identity.key is for 0000")
+    shell.run("bin/lunacl post -reset " .. flags)
+    assert.same({ "identity.key" }, shell.list(folder.path))
+  end)
+
+  it("is driven by the Slurm example, task by task", function()
+    local folder <close> = shell.folder()
+    local settings = ("PATH=$PWD/bin:$PATH DATA=%s NODE_ID=%s ATX_ID=%s UNITS=4 N=16 SETTINGS=%%s "):format(
+      folder.path, EXACT.options.node_id, EXACT.options.commitment_atx_id
+    )
+    for _, task in ipairs { 2, 1, "" } do
+      local command = settings .. "SLURM_ARRAY_TASK_COUNT=2 SLURM_ARRAY_TASK_ID=%s bash examples/post_init.sbatch"
+      shell.run(command, "--labels-per-unit 128 --max-file-size 2048", task)
+    end
+    datasets.assert_is(EXACT, folder / "all")
+  end)
+end)

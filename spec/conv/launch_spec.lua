@@ -1,0 +1,116 @@
+-- Every variant of every kernel, forced on awkward shapes, into an output that was poisoned.
+local cl = require "lunacl"
+local launch = require "lunacl.conv.launch"
+local numbers = require "spec.support.numbers"
+local plan = require "lunacl.conv.plan"
+local problem = require "lunacl.conv.problem"
+local reference = require "spec.support.conv_reference"
+
+local dev = cl.device()
+local SIMULATED = dev.platform == "Oclgrind"
+
+-- Those for a GPU and those for a CPU, whichever the device is.
+local function every_variant(p)
+  local all = {}
+  for _, type in ipairs { "gpu", "cpu" } do
+    local info = dev:info()
+    info.type, info.local_memory, info.max_group_size = type, math.min(info.local_memory, 49152), 256
+    for _, variant in ipairs(plan.candidates(info, p)) do
+      all[variant.name] = variant
+    end
+  end
+  return all
+end
+
+local function expect_right(p, variant, random)
+  local planes, filters = p.images * p.groups, p.groups * p.out_channels
+  local x = random.floats(planes * p.in_channels * p.height * p.width)
+  local w, bias = random.floats(filters * p.in_channels * p.filter_height * p.filter_width), random.floats(filters)
+  local weights = { w = dev:array(w, p.real), bias = dev:array(bias, p.real) }
+  if p.separable then
+    local across, down = random.floats(p.filter_width), random.floats(p.filter_height)
+    for i = 0, #w - 1 do
+      w[i + 1] = down[i // #across + 1] * across[i % #across + 1]
+    end
+    weights.w, weights.column_taps = dev:array(across), dev:array(down)
+  end
+  local expected = reference.convolve(p, x, w, bias)
+  local y = dev:empty(p.real, #expected + 64):fill(0 / 0)
+  launch.with(dev, p, variant)(dev:array(x, p.real), weights, y)
+  local actual = y:totable()
+  for _ = 1, 64 do
+    local beyond = table.remove(actual)
+    assert(beyond ~= beyond, variant.name .. " writes past its output")
+  end
+  local relative = numbers.relative_error(actual, expected)
+  assert(relative < (p.real == "float64" and 1e-13 or 1e-5), ("%s: the relative error is %g"):format(variant.name, relative))
+end
+
+local function layer(x, w, options, real)
+  return (problem.of_layer(x, w, real or "float32", options, 2))
+end
+
+local function filter(shape, taps, fields)
+  local p = problem.of_filter(shape, taps, fields.flip)
+  p.border, p.separable, p.outside = fields.border, fields.separable, fields.outside
+  return p
+end
+
+-- Variants take turns at the problems of their kernel. A card, which is quick, has each do them all.
+local function force(file, problems)
+  local names, fits = {}, {}
+  for i, p in ipairs(problems) do
+    for name, variant in pairs(every_variant(p)) do
+      local tiling = name:gsub(" for .*", ""):gsub(" stride.*", ""):gsub(" un%a+", ""):gsub(" pointwise", "")
+      if variant.file == file then
+        names[#names + 1], fits[tiling] = not fits[tiling] and tiling or nil, fits[tiling] or {}
+        table.insert(fits[tiling], { problem = i, variant = variant })
+      end
+    end
+  end
+  table.sort(names)
+  local random, done = numbers.generator(#file), {}
+  local turns = math.max(#names, 2 * #problems)
+  for turn = 0, turns - 1 do
+    local choices = fits[names[turn % #names + 1]]
+    local choice = choices[(turn + turn // #names) % #choices + 1]
+    expect_right(problems[choice.problem], choice.variant, random)
+    done[choice.problem] = true
+  end
+  for i, p in ipairs(problems) do
+    for _, tiling in ipairs(names) do
+      for _, choice in ipairs(fits[tiling]) do
+        if choice.problem == i and not done[i] then
+          expect_right(p, choice.variant, random)
+          done[i] = true
+        end
+      end
+    end
+    assert(done[i], "no variant takes problem " .. i)
+  end
+end
+
+local LAYERS = {
+  layer({ 2, 6, 7, 5 }, { 10, 3, 3, 3 }, { padding = 1, groups = 2, relu = true }),
+  layer({ 3, 20, 4, 3 }, { 9, 20, 1, 1 }, {}),
+  layer({ 1, 2, 13, 11 }, { 5, 2, 2, 5 }, { stride = { 3, 2 }, padding = { 0, 3, 2, 1 }, dilation = { 2, 1 } }),
+  layer({ 1, 1, 1, 1 }, { 1, 1, 1, 1 }, {}),
+  layer({ 1, 1, 2, 37 }, { 2, 1, 1, 33 }, { padding = { 0, 2 } }),
+  layer({ 1, 3, 5, 9 }, { 3, 3, 2, 2 }, { stride = 2 }, dev:info().float64 and "float64"),
+  not SIMULATED and layer({ 1, 4, 3, 43 }, { 129, 4, 2, 2 }, { padding = "same" }) or nil,
+}
+
+local FILTERS = {
+  filter({ 2, 9, 35 }, { 3, 4 }, { border = "reflect", flip = true }),
+  filter({ 3, 2 }, { 7, 5 }, { border = "mirror", separable = true }),
+  filter({ 17, 5 }, { 2, 3 }, { border = "constant", outside = 2 }),
+}
+
+describe("the convolution kernel #kernels", function()
+  local both = table.move(FILTERS, 1, #FILTERS, #LAYERS + 1, { table.unpack(LAYERS) })
+  for _, file in ipairs { "conv_gemm", "conv_panel", "conv_window", "conv_lines", "conv_plain" } do
+    it(file .. " is right in every variant", function()
+      force(file, (file == "conv_gemm" or file == "conv_panel") and LAYERS or both)
+    end)
+  end
+end)

@@ -1,0 +1,59 @@
+local cl = require "lunacl"
+local host = require "lunacl.scrypt.host"
+local new_scope = require "lunacl.scope"
+local numbers = require "spec.support.numbers"
+local planner = require "lunacl.scrypt.plan"
+local romix = require "lunacl.scrypt.romix"
+local scrypt = require "lunacl.scrypt"
+local variants = require "lunacl.scrypt.variants"
+local vectors = require "spec.support.vectors"
+
+local dev = cl.device()
+
+-- Those for a GPU and those for a CPU, whichever the device is.
+local function every_variant(r)
+  local all, names = {}, {}
+  for _, type in ipairs { "gpu", "cpu" } do
+    local info = dev:info()
+    info.type = type
+    for _, variant in ipairs(variants.candidates(info, r)) do
+      all[#all + 1], names[variant.name] = not names[variant.name] and variant or nil, true
+    end
+  end
+  return all
+end
+
+local function expect_right(variant, problem, gap)
+  local info = dev:info()
+  info.compute_units = 2
+  problem.items, problem.item_bytes = 2 * variant.tile + 3, 0
+  local plan = planner.with(info, problem, 1 << 24, variant, gap)
+  plan.wave_seconds = 0.2 -- so that each phase takes several launches
+  local scope <close> = new_scope(dev, false)
+  local run = romix.open(scope, assert(romix.kernel(dev, problem, plan)), problem, plan)
+  local hashes = math.min(problem.items, plan.batch)
+  local blocks = numbers.generator(gap).bytes(hashes * 128 * problem.r)
+  run.state:write(blocks, { first = 1 })
+  run:mix(hashes)
+  assert.is_true(run.state:read { count = #blocks // 4 } == host.romix(problem.core, blocks, problem.n, problem.r))
+end
+
+describe("ROMix #kernels", function()
+  for _, case in ipairs { { "chacha", 1 }, { "salsa", 3 } } do
+    local core, r = table.unpack(case)
+    for _, variant in ipairs(every_variant(r)) do
+      it(("%s agrees with the host for %s, with and without a gap"):format(variant.name, core), function()
+        for _, gap in ipairs(variant.gaps and { 1, 3 } or { 1 }) do
+          expect_right(variant, { core = core, n = 8, r = r, p = 1 }, gap)
+        end
+      end)
+    end
+  end
+
+  it("is given and relieved of its blocks rightly by both kinds of PBKDF2", function()
+    local key, labels = vectors.keys[9], vectors.labels[1]
+    local options = { n = key.cost.n, r = key.cost.r, length = #key.key // 2 }
+    assert.equal(key.key, numbers.hex(scrypt.derive(numbers.unhex(key.password), numbers.unhex(key.salt), options)))
+    assert.equal(labels.labels, numbers.hex(scrypt.labels(numbers.unhex(labels.commitment), 0, 8, { n = 2, size = 32 })))
+  end)
+end)
