@@ -147,16 +147,13 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_quad(ROMIX_
     stepped = missing == 0 && steps > 0;
     missing -= missing > 0;
     steps -= stepped;
-    if (stepped) {
-      EACH_BLOCK(i) {
-        entry[i] ^= x[i];
-      }
+    const uint4 mask = stepped ? ~0u : 0;
+    EACH_BLOCK(i) {
+      entry[i] ^= x[i] & mask;
     }
     block_mix(entry, board);
-    if (stepped) {
-      EACH_BLOCK(i) {
-        x[i] = entry[i];
-      }
+    EACH_BLOCK(i) {
+      x[i] = bitselect(x[i], entry[i], mask);
     }
   }
 #else

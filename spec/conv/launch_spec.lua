@@ -107,6 +107,15 @@ local FILTERS = {
 }
 
 describe("the convolution kernel #kernels", function()
+  -- PoCL would compile each variant a second time, for a binary that nothing reads.
+  setup(function()
+    stub(require "lunacl.core", "cache_folder")
+  end)
+
+  teardown(function()
+    require("lunacl.core").cache_folder:revert()
+  end)
+
   local both = table.move(FILTERS, 1, #FILTERS, #LAYERS + 1, { table.unpack(LAYERS) })
   for _, file in ipairs { "conv_gemm", "conv_panel", "conv_window", "conv_lines", "conv_plain" } do
     it(file .. " is right in every variant", function()

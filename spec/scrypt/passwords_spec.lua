@@ -83,7 +83,7 @@ print(sodium.crypto_pwhash_scryptsalsa208sha256_str_verify(sys.argv[1].encode(),
       local original = encodings.parse(whole, "it")
       for place = 1, #whole do
         assert.raises("invalid", "it", encodings.parse, whole:sub(1, place - 1), "it")
-        local ok, hash = pcall(encodings.parse, whole:sub(1, place - 1) .. random.pick { "!", "$", "\0" } .. whole:sub(place + 1), "it")
+        local ok, hash = pcall(encodings.parse, whole:sub(1, place - 1) .. random.pick { "!", "-", "\0" } .. whole:sub(place + 1), "it")
         assert.is_true(ok and hash.salt ~= original.salt or not ok and hash:find "lunacl: invalid" ~= nil)
       end
     end

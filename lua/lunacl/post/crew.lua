@@ -17,6 +17,13 @@ local NAP_SECONDS = 0.002
 --- Takes a batch. It returns true to stop.
 ---@alias lunacl.LabelSink fun(labels: string, first: integer, device: lunacl.Device): boolean?
 
+--- It yields at least once, or a device whose work is always done already would starve the others.
+---@param event lunacl.Event
+local function give_way(event)
+  coroutine.yield()
+  event:await()
+end
+
 ---@param workers function[]
 local function take_turns(workers)
   local threads <close> = setmetatable({}, {
@@ -83,9 +90,7 @@ function crew.run(devices, set, backlog, expected, sink)
       return accept(bytes, first, device)
     end)
     job.backlog, job.always_check = backlog, true
-    job.wait = #devices > 1 and function(event)
-      event:await()
-    end or nil
+    job.wait = #devices > 1 and give_way or nil
     workers[i] = function()
       while not finished() do
         if backlog:is_empty() then
