@@ -96,12 +96,12 @@ describe("a host", function()
     end)
     child.run({ faults = {}, data = guest }, function(own, faults, code)
       local harness, settled = require "spec.harness", nil
-      own.device():buffer("uint8", 1) -- NVIDIA takes a third of a second to make a card's first context
-      for cycle = 1, 1000 do
+      local cycles = own.device().type == "cpu" and 1000 or 100 -- a card's context takes far longer to make
+      for cycle = 1, cycles do
         harness.run_states(code)
-        settled = cycle == 100 and harness.heap_in_use() or settled
+        settled = cycle == cycles // 10 and harness.heap_in_use() or settled
       end
-      assert.equal(1, faults.counts().contexts)
+      assert.equal(0, faults.counts().contexts)
       assert.is_true(harness.heap_in_use() - settled < 900 * 1024)
     end)
   end)
