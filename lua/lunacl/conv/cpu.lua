@@ -45,8 +45,10 @@ local function lines(info, problem, vectors)
   local function groups(p)
     return ceil_div(p.out_width, vectors * lanes) * ceil_div(p.out_height, rows) * p.images * p.groups * p.out_channels
   end
+  -- What a line has beyond the image's edge is filled one element at a time.
+  local overhang = -problem.out_width % (vectors * lanes) * problem.stride_x / ceil_div(problem.out_width, vectors * lanes)
   local per_tap = math.max(vectors * problem.stride_x * 0.7, 4)
-  local per_row = problem.filter_height * (problem.filter_width * per_tap + 2 * vectors + 10) + 60 * problem.stride_y
+  local per_row = problem.filter_height * (problem.filter_width * per_tap + 2 * vectors + 10) + (60 + 4 * overhang) * problem.stride_y
   return {
     name = ("lines %dx%d stride %d"):format(vectors, lanes, problem.stride_x),
     file = "conv_lines",

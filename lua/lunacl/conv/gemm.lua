@@ -5,8 +5,7 @@ local gemm = {}
 
 --- Channels and pixels of a work-group, and channels of a work-item.
 local TILES = {
-  { 128, 128, 8 }, { 128, 64, 8 }, { 64, 128, 8 }, { 64, 64, 8 }, { 128, 32, 4 }, { 64, 128, 4 }, { 128, 64, 4 },
-  { 64, 64, 4 }, { 64, 32, 4 }, { 64, 32, 2 }, { 32, 128, 4 }, { 32, 64, 4 }, { 32, 64, 2 }, { 32, 32, 2 }, { 16, 128, 2 }, { 16, 64, 2 },
+  { 64, 128, 8 }, { 128, 64, 8 }, { 64, 64, 8 }, { 128, 32, 4 }, { 64, 64, 4 }, { 64, 32, 4 }, { 32, 128, 4 }, { 64, 32, 2 }, { 32, 64, 2 }, { 16, 64, 2 },
 }
 
 ---@param info lunacl.DeviceInfo
@@ -35,7 +34,7 @@ local function variant(info, problem, tile, tensor)
     defines = { TILE_M = m, TILE_N = n, ITEM_M = item, TENSOR = tensor, POINTWISE = pointwise, MASKED = masked, ALIGNED = aligned },
     group = group,
     groups = groups,
-    cycles = load * (ceil_div(depth, 16) + 2) * 16.0 * (m * n / (tensor and 160 or 110) + (m + n) / 8),
+    cycles = load * (ceil_div(depth, 16) + 2) * 16.0 * (m * n / (tensor and 150 or 90) + (m + n) / 8),
   }
 end
 

@@ -3,11 +3,20 @@ local ceil_div = require("lunacl.shapes").ceil_div
 
 local window = {}
 
---- Work-items across and down a team, and teams a group.
-local TEAMS = { { 128, 1, 1 }, { 32, 1, 4 }, { 32, 4, 1 }, { 32, 8, 1 }, { 16, 8, 1 }, { 16, 4, 2 }, { 8, 8, 2 }, { 4, 4, 8 }, { 2, 4, 16 } }
+--- A team is work-items across and down, and teams a group. An item is a work-item's columns, rows
+--- and output channels.
+local TILINGS = {
+  { team = { 128, 1, 1 }, items = { { 4, 1, 1 }, { 4, 1, 4 } } },
+  { team = { 32, 1, 4 }, items = { { 4, 1, 1 }, { 4, 1, 4 } } },
+  { team = { 16, 8, 1 }, items = { { 4, 1, 1 }, { 4, 4, 1 }, { 4, 7, 1 }, { 8, 4, 1 } } },
+  { team = { 16, 4, 2 }, items = { { 4, 2, 1 }, { 4, 1, 4 }, { 4, 1, 8 } } },
+  { team = { 8, 8, 2 }, items = { { 4, 1, 1 }, { 4, 4, 1 }, { 4, 1, 4 } } },
+  { team = { 4, 4, 8 }, items = { { 4, 2, 1 }, { 4, 4, 1 } } },
+  { team = { 2, 4, 16 }, items = { { 4, 2, 1 } } },
+}
 
---- Columns, rows and output channels of a work-item.
-local ITEMS = { { 4, 1, 1 }, { 4, 2, 1 }, { 4, 4, 1 }, { 4, 7, 1 }, { 8, 4, 1 }, { 4, 1, 4 }, { 4, 2, 4 }, { 4, 1, 8 } }
+--- Of a compute unit, on the card that the estimate is fitted to.
+local WORK_ITEMS, REGISTERS, LOCAL_BYTES, FETCH_CYCLES = 1536, 65536, 228 * 1024, 730
 
 local LONGEST_CHUNK = 32
 
@@ -54,8 +63,12 @@ local function variant(info, p, team, item)
   local chunks = p.in_channels * ceil_div(p.filter_width, cx) * ceil_div(p.filter_height, cy)
   local rows = span(iy, p.stride_y, cy, p.dilation_y)
   local products = p.separable and ix * (rows * cx + iy * cy) or ix * iy * im * cx * cy
-  local reads = rows * span(ix, p.stride_x, cx, p.dilation_x) * 4 + (p.separable and rows or iy * im * cy) * cx / 2
-  local issue = chunks * (products + reads + 14 * (patch + taps) / (gx * gy) + 30) + 150 + 4 * ix * iy * im
+  local tap_reads = (p.separable and rows or iy * im * cy) * ceil_div(cx, 4)
+  local issue = chunks * (1.35 * products + 4 * tap_reads + 34 * (patch + taps) / (gx * gy)) + 46 * ix * iy * im
+  local load = ceil_div(groups(p), info.compute_units)
+  local registers = group * (40 + ix * iy * im + cx)
+  local resident = math.max(1, math.min(WORK_ITEMS // group, REGISTERS // registers, LOCAL_BYTES // local_bytes))
+  local latency = FETCH_CYCLES * chunks * (1 + ceil_div(patch, 12 * gx * gy))
   return {
     name = ("window %dx%dx%d/%dx%dx%d for %dx%d stride %d,%d dilation %d,%d"):format(gx, gy, gz, ix, iy, im, p.filter_height, p.filter_width, p.stride_y, p.stride_x, p.dilation_y, p.dilation_x),
     file = "conv_window",
@@ -66,7 +79,7 @@ local function variant(info, p, team, item)
     },
     group = group,
     groups = groups,
-    cycles = ceil_div(groups(p), info.compute_units) * group / 128 * issue,
+    cycles = math.sqrt((load * group / 128 * issue) ^ 2 + (1.0 * ceil_div(load, resident) * latency) ^ 2),
   }
 end
 
@@ -77,9 +90,9 @@ function window.add_candidates(list, info, problem)
   if math.max(problem.stride_x, problem.stride_y) > 8 or math.max(problem.filter_height, problem.filter_width) > 1 << 20 then
     return
   end
-  for _, team in ipairs(TEAMS) do
-    for _, item in ipairs(ITEMS) do
-      list[#list + 1] = variant(info, problem, team, item)
+  for _, tiling in ipairs(TILINGS) do
+    for _, item in ipairs(tiling.items) do
+      list[#list + 1] = variant(info, problem, tiling.team, item)
     end
   end
 end

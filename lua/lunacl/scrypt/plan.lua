@@ -1,5 +1,7 @@
 --- Choosing a ROMix kernel, a lookup gap and a batch together, for the memory that is there.
 --- Pure: no device is needed.
+local ceil_div = require("lunacl.shapes").ceil_div
+
 local plan = {}
 
 ---@class lunacl.ScryptCost
@@ -40,13 +42,6 @@ local GPU_FETCH_CYCLES, CPU_FETCH_CYCLES = 1200, 400
 
 --- A batch has at least this many hashes if they are quick, so that its fixed costs are small.
 local LEAST_BATCH, LONGEST_BATCH_SECONDS = 2048, 2
-
----@param a integer
----@param b integer
----@return integer
-local function ceil_div(a, b)
-  return (a - 1) // b + 1
-end
 
 ---@param info lunacl.DeviceInfo
 ---@param problem lunacl.RomixProblem
@@ -92,12 +87,16 @@ local function arrange(info, variant, gap, hashes, affordable, per_table)
   local wave = math.min(hashes, affordable, per_table * plan.TABLES, variant.resident(gap > 1) * units)
   local tile = math.min(variant.tile, per_table, ceil_div(wave, units))
   local tiles = math.min(affordable // tile, ceil_div(wave, tile), per_table // tile * plan.TABLES)
-  if tiles * tile < hashes and tiles > units then
-    tiles = tiles // units * units -- a launch lasts as long as its fullest compute unit
+  -- A launch lasts as long as its fullest compute unit, and on a GPU as the fullest of that one's
+  -- four schedulers, which each take 32 work-items at a time.
+  local round = units * (info.type == "cpu" and 1 or math.max(1, 128 // variant.group))
+  round = tiles > round and round or units
+  if tiles * tile < hashes and tiles > round then
+    tiles = tiles // round * round
   end
   -- Waves of equal size leave no short one at the end.
   local even = ceil_div(ceil_div(hashes, ceil_div(hashes, tiles * tile)), tile)
-  return tile, math.min(tiles, ceil_div(even, units) * units)
+  return tile, math.min(tiles, ceil_div(even, round) * round)
 end
 
 --- The plan for one variant and gap, or nil if not even one hash fits.

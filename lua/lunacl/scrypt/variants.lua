@@ -39,8 +39,8 @@ function variants.quad(info, r, ptx)
     tile = group // 4,
     gaps = true,
     scratch = 0,
-    latency = ptx and 620 or 1200,
-    issue = ptx and 5.2 or 10,
+    latency = ptx and 540 or 830,
+    issue = ptx and 5.9 or 10,
     own_pace = true,
     resident = function(gapped)
       local warps = REGISTERS // (32 * (8 * r * (gapped and 2 or 1) + 40))
@@ -61,9 +61,9 @@ function variants.staged(info)
     tile = group,
     gaps = true,
     scratch = 0,
-    latency = 800,
-    issue = 4.6,
-    resident = always(640),
+    latency = 950,
+    issue = 4.9,
+    resident = always(512),
   }
 end
 
@@ -99,8 +99,8 @@ function variants.serial(info)
     tile = group,
     gaps = true,
     scratch = 3,
-    latency = cpu and 220 or 2400,
-    issue = cpu and 0 or 25,
+    latency = cpu and 220 or 1700,
+    issue = cpu and 0 or 26,
     resident = always(cpu and 1 or 256),
   }
 end
