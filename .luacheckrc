@@ -1,6 +1,5 @@
 std = "lua54"
 max_line_length = 120
 files["spec"] = { std = "+busted" }
-files["*.rockspec"] = { std = "+rockspec" }
 -- Definitions have parameters and no bodies.
 files["lua/lunacl/meta"] = { unused_args = false, ignore = { "241" } }

@@ -113,7 +113,7 @@ oclgrind:
 lint:
 	clang-format --dry-run --Werror $(FORMATTED)
 	printf '%s\n' $(C_FILES) | xargs -P $(JOBS) -I {} clang-tidy --quiet {} -- $(COMPILE) -fno-caret-diagnostics
-	luacheck --quiet $(LUA_PLACES) *.rockspec
+	luacheck --quiet $(LUA_PLACES)
 	lua-language-server --check lua --checklevel=Warning --configpath=$(CURDIR)/.luarc.json \
 		--logpath=$(abspath $(BUILD))/luals --metapath=$(abspath $(BUILD))/luals/meta
 

@@ -26,10 +26,12 @@ do
     { "x:dot(y)", 2, x.dot, x, y },
     { "x:transpose()", 2, x.transpose, x },
   } do
-    local speed = case[2] * x.bytes / timing.per_call(device, 5, on_cpu and 1 or 10, function()
-      local result = case[3](table.unpack(case, 4))
-      local _ <close> = type(result) ~= "number" and result or nil
-    end)
+    local speed = case[2]
+      * x.bytes
+      / timing.per_call(device, 5, on_cpu and 1 or 10, function()
+        local result = case[3](table.unpack(case, 4))
+        local _ <close> = type(result) ~= "number" and result or nil
+      end)
     print(("%-18s %7.0f GB/s, %3.0f%% of the copy"):format(case[1], speed / 1e9, 100 * speed / bandwidth))
   end
 end
@@ -42,9 +44,14 @@ do
     halfway = step == steps // 2 and device:memory().peak or halfway
   end
   assert(x[1] > 2 ^ 99)
-  print(("x = x * 2 + 1 on 400 MB, %d times with no free: peak %d MiB halfway and %d MiB at the end, %.2f s"):format(
-    steps, halfway >> 20, device:memory().peak >> 20, cl.now() - start
-  ))
+  print(
+    ("x = x * 2 + 1 on 400 MB, %d times with no free: peak %d MiB halfway and %d MiB at the end, %.2f s"):format(
+      steps,
+      halfway >> 20,
+      device:memory().peak >> 20,
+      cl.now() - start
+    )
+  )
 end
 
 for _, bytes in ipairs { 16 << 20, 256 << 20 } do
@@ -55,12 +62,20 @@ for _, bytes in ipairs { 16 << 20, 256 << 20 } do
   assert(ours:write(data):read() == data and driver.read(device, theirs) == data)
   local function speed(work, ...)
     local arguments = { ... }
-    return bytes / 1e9 / timing.per_call(device, 7, 1, function()
-      work(table.unpack(arguments))
-      collectgarbage()
-    end)
+    return bytes
+      / 1e9
+      / timing.per_call(device, 7, 1, function()
+        work(table.unpack(arguments))
+        collectgarbage()
+      end)
   end
-  print(("%3d MiB from a string: %5.1f GB/s, pageable %5.1f;  to a string: %5.2f GB/s, pageable %5.2f"):format(
-    bytes >> 20, speed(ours.write, ours, data), speed(driver.write, device, theirs, data), speed(ours.read, ours), speed(driver.read, device, theirs)
-  ))
+  print(
+    ("%3d MiB from a string: %5.1f GB/s, pageable %5.1f;  to a string: %5.2f GB/s, pageable %5.2f"):format(
+      bytes >> 20,
+      speed(ours.write, ours, data),
+      speed(driver.write, device, theirs, data),
+      speed(ours.read, ours),
+      speed(driver.read, device, theirs)
+    )
+  )
 end

@@ -25,7 +25,8 @@ local function time_cudnn()
   for i, shape in ipairs(shapes) do
     arguments[i] = table.concat(numbers_of(shape), ",")
   end
-  local output = device:info().nvidia_architecture and system.run(300, "python3", "bench/peers/cudnn.py", table.unpack(arguments))
+  local output = device:info().nvidia_architecture
+    and system.run(300, "python3", "bench/peers/cudnn.py", table.unpack(arguments))
   for seconds in (output or ""):gmatch "seconds (%S+)" do
     times[#times + 1] = tonumber(seconds)
   end
@@ -61,16 +62,25 @@ for i, shape in ipairs(shapes) do
     conv.conv2d(case.x, case.w, case.options)
   end)
   -- On a CPU, CLBlast takes minutes over the large filters.
-  local theirs = shape.groups == 1 and not (on_cpu and shape.group == "image")
+  local theirs = shape.groups == 1
+    and not (on_cpu and shape.group == "image")
     and measure(case, on_cpu and 1 or 3, on_cpu and 1 or 5, function()
       clblast(device, case.x, case.w, case.y, table.unpack(numbers_of(shape)))
     end)
   local ratio, share = cudnn[i] and cudnn[i] / ours, case.flops / ours / peak
-  print(LAYOUT:format(
-    shape.name, cell("%.4f", ours * 1e3), cell("%.4f", cudnn[i] and cudnn[i] * 1e3), cell("%.4f", theirs and theirs * 1e3),
-    cell("%.4f", math.max(case.flops / peak, case.bytes / bandwidth) * 1e3), cell("%.2f", ratio),
-    cell("%.1f", theirs and theirs / ours), cell("%.0f%%", 100 * share), cell("%.0e", relative)
-  ))
+  print(
+    LAYOUT:format(
+      shape.name,
+      cell("%.4f", ours * 1e3),
+      cell("%.4f", cudnn[i] and cudnn[i] * 1e3),
+      cell("%.4f", theirs and theirs * 1e3),
+      cell("%.4f", math.max(case.flops / peak, case.bytes / bandwidth) * 1e3),
+      cell("%.2f", ratio),
+      cell("%.1f", theirs and theirs / ours),
+      cell("%.0f%%", 100 * share),
+      cell("%.0e", relative)
+    )
+  )
   all[#all + 1], bars[#bars + 1] = ratio, ratio and { name = shape.name, ratio = ratio }
   if shape.group == "cnn" then
     cnn[#cnn + 1], cnn_clblast[#cnn_clblast + 1], cnn_peak[#cnn_peak + 1] = ratio, theirs / ours, share
@@ -78,9 +88,16 @@ for i, shape in ipairs(shapes) do
 end
 
 local mean = timing.geometric_mean
-print(("geometric means of the cnn group: %.1f x CLBlast, %.0f%% of the peak"):format(mean(cnn_clblast), 100 * mean(cnn_peak)))
+print(
+  ("geometric means of the cnn group: %.1f x CLBlast, %.0f%% of the peak"):format(
+    mean(cnn_clblast),
+    100 * mean(cnn_peak)
+  )
+)
 if #all > 0 then
-  print(("against cuDNN: all %.2f x, cnn %.2f x, worst %.2f x"):format(mean(all), mean(cnn), math.min(table.unpack(all))))
+  print(
+    ("against cuDNN: all %.2f x, cnn %.2f x, worst %.2f x"):format(mean(all), mean(cnn), math.min(table.unpack(all)))
+  )
 end
 if arg[1] then
   local file <close> = assert(io.open(arg[1], "w"))

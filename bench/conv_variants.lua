@@ -49,7 +49,16 @@ for _, shape in ipairs(require "bench.support.conv_shapes") do
       local relative = case:error_of(work)
       local seconds = timing.per_call(device, 3, device.type == "cpu" and 2 or 10, work)
       local estimate = variant.cycles / device:info().clock_mhz / 1e3
-      print(("%s\t%s\t%.4f ms\t%.4f estimated\t%.1e%s"):format(shape.name, variant.name, seconds * 1e3, estimate, relative, relative < 1e-5 and "" or " WRONG"))
+      print(
+        ("%s\t%s\t%.4f ms\t%.4f estimated\t%.1e%s"):format(
+          shape.name,
+          variant.name,
+          seconds * 1e3,
+          estimate,
+          relative,
+          relative < 1e-5 and "" or " WRONG"
+        )
+      )
     end
   end
 end

@@ -44,7 +44,14 @@ for _, bytes in ipairs { 1 << 12, 1 << 20, 1 << 24 } do
   end, function()
     driver.churn(device, bytes, count)
   end)
-  print(("make and drop %5d KiB of zeroes: %.1f us, the driver %.1f us (%.1f x faster)"):format(bytes >> 10, ours, theirs, theirs / ours))
+  print(
+    ("make and drop %5d KiB of zeroes: %.1f us, the driver %.1f us (%.1f x faster)"):format(
+      bytes >> 10,
+      ours,
+      theirs,
+      theirs / ours
+    )
+  )
 end
 
 ---@param name string
@@ -57,10 +64,16 @@ local function churn(name, count)
   end
   device:finish()
   local after = device:memory()
-  print(("%d dropped buffers of 128 MiB, %s: peak %d MiB, %d collections, %d after a shortage, %.0f%% of the time"):format(
-    count, name, after.peak >> 20, after.collections - before.collections, after.retries - before.retries,
-    100 * (after.collection_time - before.collection_time) / (cl.now() - start)
-  ))
+  print(
+    ("%d dropped buffers of 128 MiB, %s: peak %d MiB, %d collections, %d after a shortage, %.0f%% of the time"):format(
+      count,
+      name,
+      after.peak >> 20,
+      after.collections - before.collections,
+      after.retries - before.retries,
+      100 * (after.collection_time - before.collection_time) / (cl.now() - start)
+    )
+  )
 end
 
 for _, mode in ipairs { "generational", "incremental" } do

@@ -26,4 +26,11 @@ local writing = count / (cl.now() - start)
 assert(post.verify { dir = folder, fraction = 100 * 200 / count })
 post.reset { dir = folder }
 os.remove(folder)
-print(("post.init on %s: %.0f labels/s, %.0f%% of scrypt.labels's %.0f"):format(device.name, writing, 100 * writing / computing, computing))
+print(
+  ("post.init on %s: %.0f labels/s, %.0f%% of scrypt.labels's %.0f"):format(
+    device.name,
+    writing,
+    100 * writing / computing,
+    computing
+  )
+)

@@ -64,10 +64,17 @@ for _, row in ipairs {
   local theirs = rate(cores * 160 // r, 3, function()
     sodium(n, r, cores, 160 // r)
   end)
-  print(("%-20s %9.0f   libsodium %.0f (%.1f x)   %sceiling %.0f   host %.0f%% of a core"):format(
-    name, ours, theirs, ours / theirs, peer_rate and ("%s %d, recorded (%.2f x)   "):format(peer, peer_rate, ours / peer_rate) or "",
-    bandwidth / (256 * n * r), 100 * busy
-  ))
+  print(
+    ("%-20s %9.0f   libsodium %.0f (%.1f x)   %sceiling %.0f   host %.0f%% of a core"):format(
+      name,
+      ours,
+      theirs,
+      ours / theirs,
+      peer_rate and ("%s %d, recorded (%.2f x)   "):format(peer, peer_rate, ours / peer_rate) or "",
+      bandwidth / (256 * n * r),
+      100 * busy
+    )
+  )
 end
 
 print(("\n%-10s %10s %10s"):format("limit", "labels", "batch"))
@@ -75,7 +82,9 @@ for _, mebibytes in ipairs { 256, 1024, 4096, 16384 } do
   if mebibytes << 20 <= device:memory().limit then
     device:set_limit(mebibytes << 20)
     local few_labels, few_keys = on_cpu and label_count or mebibytes * 64, on_cpu and key_count or mebibytes
-    print(("%6d MiB %10.0f %10.0f"):format(mebibytes, (rate(few_labels, 1, labels)), (rate(few_keys, 1, keys_of(few_keys)))))
+    print(
+      ("%6d MiB %10.0f %10.0f"):format(mebibytes, (rate(few_labels, 1, labels)), (rate(few_keys, 1, keys_of(few_keys))))
+    )
     device:set_limit()
   end
 end
@@ -85,5 +94,7 @@ local one_core = timing.per_call(device, 3, 1, function()
 end)
 print(("\n%-10s %10s %22s"):format("passwords", "ms", "libsodium on one core"))
 for _, count in ipairs { 1, 2, 4, 8, 16, 64 } do
-  print(("%-10d %10.0f %22.0f"):format(count, 1e3 * timing.per_call(device, 1, 1, keys_of(count)), 1e3 * count * one_core))
+  print(
+    ("%-10d %10.0f %22.0f"):format(count, 1e3 * timing.per_call(device, 1, 1, keys_of(count)), 1e3 * count * one_core)
+  )
 end

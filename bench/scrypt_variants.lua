@@ -34,7 +34,19 @@ local function measure(problem, variant, gap, load)
   local seconds = timing.per_call(device, 1, 1, function()
     run:mix(problem.items)
   end)
-  print(("%s r=%d\t%s/%d\tgap %d\tload %d\t%.0f /s\t%.4f s\t%.4f estimated"):format(problem.core, problem.r, variant.name, variant.group, gap, load, problem.items / seconds, seconds, plan.wave_seconds))
+  print(
+    ("%s r=%d\t%s/%d\tgap %d\tload %d\t%.0f /s\t%.4f s\t%.4f estimated"):format(
+      problem.core,
+      problem.r,
+      variant.name,
+      variant.group,
+      gap,
+      load,
+      problem.items / seconds,
+      seconds,
+      plan.wave_seconds
+    )
+  )
 end
 
 for _, request in ipairs(arg) do

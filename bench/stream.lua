@@ -46,7 +46,13 @@ for _, height in ipairs { HEIGHT // 8, HEIGHT } do
   for _ = 1, height // STRIP do
     assert(file:read(#expected) == expected, "a wrong result")
   end
-  print(("%4d MiB: %.2f s, writing it alone %.2f s; device peak %d MiB, host peak %d MiB"):format(
-    height * WIDTH >> 18, seconds, disk_seconds, device:memory().peak >> 20, resident
-  ))
+  print(
+    ("%4d MiB: %.2f s, writing it alone %.2f s; device peak %d MiB, host peak %d MiB"):format(
+      height * WIDTH >> 18,
+      seconds,
+      disk_seconds,
+      device:memory().peak >> 20,
+      resident
+    )
+  )
 end

@@ -32,7 +32,8 @@ static void push_device(lua_State *L) {
 static void push_samples(lua_State *L, int device) {
   float samples[COUNT] = {1, 2, 3, 4};
   cl_int status = CL_SUCCESS;
-  cl_mem memory = clCreateBuffer(lunacl_context(L, device), CL_MEM_COPY_HOST_PTR, sizeof samples, samples, &status);
+  cl_mem memory = clCreateBuffer(lunacl_context(L, device), CL_MEM_COPY_HOST_PTR, sizeof samples,
+                                 samples, &status);
   check(L, status);
   lunacl_push_buffer(L, device, memory, "float32", 1, (size_t[]){COUNT});
   clReleaseMemObject(memory);
@@ -45,7 +46,8 @@ static void run_script(lua_State *L) {
   int status = luaL_loadbuffer(coroutine, script, sizeof script - 1, "=script"), results = 0;
   if (status == LUA_OK) {
     lua_xmove(L, coroutine, 2);
-    for (int arguments = 2; (status = lua_resume(coroutine, L, arguments, &results)) == LUA_YIELD; arguments = 0) {
+    for (int arguments = 2; (status = lua_resume(coroutine, L, arguments, &results)) == LUA_YIELD;
+         arguments = 0) {
       lua_pop(coroutine, results);
       thrd_sleep(&(struct timespec){.tv_nsec = 1000000}, NULL); /* a frame of the host's own work */
     }
@@ -68,7 +70,8 @@ static int run(lua_State *L) {
   float result[COUNT];
   cl_command_queue queue = lunacl_queue(L, 1);
   cl_mem memory = lunacl_retain_memory(L, -1, NULL);
-  cl_int status = clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, sizeof result, result, 0, NULL, NULL);
+  cl_int status =
+      clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, sizeof result, result, 0, NULL, NULL);
   clReleaseMemObject(memory);
   check(L, status);
   printf("result: %g %g %g %g\n", result[0], result[1], result[2], result[3]);

@@ -64,12 +64,13 @@ INLINE void mma(float *d, const float *upper, const float *lower, float b0, floa
 
 /* Three TF32 products stand for one of floats. Tensor cores round towards zero, which would add
  * up over a long depth, so each step starts from zero and is added outside them. */
-INLINE void multiply(float4 sum[ITEM_M][2], local const float4 *weights,
-                     local const float4 *pixels, uint options) {
+INLINE void multiply(float4 sum[ITEM_M][2], local const float4 *weights, local const float4 *pixels,
+                     uint options) {
   const int eighth = get_local_id(0) % 32 / 4, quarter = get_local_id(0) % 4;
   float b_high[4][4], b_low[4][4];
   UNROLLED(k, 4) {
-    split(pixels[(4 * k + quarter) * PITCH + eighth % 2 * 4 + eighth / 2], b_high[k], b_low[k], options);
+    split(pixels[(4 * k + quarter) * PITCH + eighth % 2 * 4 + eighth / 2], b_high[k], b_low[k],
+          options);
   }
   UNROLLED(pair, ITEM_M / 2) {
     float high[2][4], low[2][4], d[4][4] = {{0}};
@@ -89,7 +90,8 @@ INLINE void multiply(float4 sum[ITEM_M][2], local const float4 *weights,
 #else
 #define SETTLE(pointer)
 
-INLINE void multiply(REAL4 sum[ITEM_M][2], local const REAL4 *weights, local const REAL4 *pixels, uint options) {
+INLINE void multiply(REAL4 sum[ITEM_M][2], local const REAL4 *weights, local const REAL4 *pixels,
+                     uint options) {
   pixels += get_local_id(0) % 4;
   UNROLLED(k, STEP / 4) {
     REAL4 a[ITEM_M];
@@ -204,9 +206,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_gemm(CONV_PA
   /* What this work-item fetches. Past the last channel or pixel it repeats that one. */
   global const REAL *rows[WEIGHT_LOADS];
   UNROLLED(i, WEIGHT_LOADS) {
-    rows[i] =
-        w + (group * OUT_CHANNELS + min(first_channel + (id + i * GROUP) / 4, OUT_CHANNELS - 1)) *
-                depth + id % 4 * 4;
+    rows[i] = w +
+              (group * OUT_CHANNELS + min(first_channel + (id + i * GROUP) / 4, OUT_CHANNELS - 1)) *
+                  depth +
+              id % 4 * 4;
     SETTLE(rows[i]);
   }
   const int first_k = id / TILE_N * PIXEL_LOADS;
@@ -245,18 +248,21 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_gemm(CONV_PA
   if (!POINTWISE && id < STEP)                                                                     \
   reaches[side][id] = next_reach(&described, step, shape)
 #define PIXEL_PLACE(side, i)                                                                       \
-  ((local REAL *)(pixels[side] + PIXEL_ROW(first_k) * PITCH) + id % TILE_N + PIXEL_ROW(i) * PITCH * 4)
+  ((local REAL *)(pixels[side] + PIXEL_ROW(first_k) * PITCH) + id % TILE_N +                       \
+   PIXEL_ROW(i) * PITCH * 4)
 #define WEIGHT_PLACE(side, i, j) ((local PIECE *)(weights[side] + id + (i)*GROUP) + (j))
 #define EACH_WEIGHT(i, j)                                                                          \
-  UNROLLED(i, WEIGHT_LOADS) if (TILE_M * STEP / 4 % GROUP == 0 || id + i * GROUP < TILE_M * STEP / 4) UNROLLED(j, PIECES)
+  UNROLLED(i, WEIGHT_LOADS)                                                                        \
+  if (TILE_M * STEP / 4 % GROUP == 0 || id + i * GROUP < TILE_M * STEP / 4)                        \
+  UNROLLED(j, PIECES)
 #define FETCH_STEP(k, side)                                                                        \
-  UNROLLED(i, POINTWISE ? 0 : PIXEL_LOADS) { \
-    own_reaches[i] = reaches[side][first_k + i]; \
-  } \
-  UNROLLED(i, PIXEL_LOADS) { \
+  UNROLLED(i, POINTWISE ? 0 : PIXEL_LOADS) {                                                       \
+    own_reaches[i] = reaches[side][first_k + i];                                                   \
+  }                                                                                                \
+  UNROLLED(i, PIXEL_LOADS) {                                                                       \
     FETCH(next_pixels[i], PIXEL_PLACE(side, i),                                                    \
-          corner + (POINTWISE ? (k + first_k + i) * (HEIGHT * WIDTH) : own_reaches[i].offset),              \
-          POINTWISE ? k + first_k + i < depth : IS_INSIDE(own_reaches[i]));                                 \
+          corner + (POINTWISE ? (k + first_k + i) * (HEIGHT * WIDTH) : own_reaches[i].offset),     \
+          POINTWISE ? k + first_k + i < depth : IS_INSIDE(own_reaches[i]));                        \
   }                                                                                                \
   EACH_WEIGHT(i, j) {                                                                              \
     FETCH(next_weights[i][j], WEIGHT_PLACE(side, i, j), (global const PIECE *)(rows[i] + k) + j,   \

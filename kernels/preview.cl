@@ -1,6 +1,6 @@
 /* Shrinks an array to a picture. `x` is [channel][row][column] from element `first` on, and
- * `picture` is [3][rows][columns] of red, green and blue. One work-item makes one pixel, as the mean
- * of at most 8 by 8 samples. Transparent parts are laid over grey.
+ * `picture` is [3][rows][columns] of red, green and blue. One work-item makes one pixel, as the
+ * mean of at most 8 by 8 samples. Transparent parts are laid over grey.
  *
  * T     the element type
  * REAL  float or double */
@@ -31,7 +31,9 @@ kernel void preview(global const T *x, long first, long4 size, REAL low, REAL hi
       const long column = (pixel % columns * across + i % across) * width / (columns * across);
       const REAL value = x[first + (channel * height + row) * width + column];
       const REAL share = high > low ? (value / 2 - low / 2) / (high / 2 - low / 2) : value - value;
-      level[channel] += isnan(value) ? NAN : isinf(value) ? value > 0 : clamp(share, (REAL)0, (REAL)1);
+      level[channel] += isnan(value)   ? NAN
+                        : isinf(value) ? value > 0
+                                       : clamp(share, (REAL)0, (REAL)1);
     }
     level[channel] /= down * across;
   }

@@ -50,7 +50,8 @@ INLINE Total fold_team(Total own, local Total *shared) {
   return own;
 }
 
-#define FINISHED(total) (PLACES ? (OUTPUT)(total.place + 1) : (OUTPUT)(MEAN ? total.value / length : total.value))
+#define FINISHED(total)                                                                            \
+  (PLACES ? (OUTPUT)(total.place + 1) : (OUTPUT)(MEAN ? total.value / length : total.value))
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 NAME(global OUTPUT *results, global TOTAL *totals, global long *places, ulong rows, ulong length,

@@ -32,9 +32,10 @@ static cl_int fill_plain(Context *context, cl_mem memory, size_t offset, size_t 
 cl_int lcl_enqueue_fill(Context *context, Block *block, size_t offset, size_t bytes,
                         const void *pattern, size_t pattern_size) {
   cl_event *event = lcl_queue_next_event(&context->queue, false);
-  cl_int status = block->svm ? clEnqueueSVMMemFill(context->queue.handle, block->svm + offset, pattern,
-                                                   pattern_size, bytes, 0, NULL, event)
-                             : fill_plain(context, block->memory, offset, bytes, pattern, pattern_size, event);
+  cl_int status =
+      block->svm ? clEnqueueSVMMemFill(context->queue.handle, block->svm + offset, pattern,
+                                       pattern_size, bytes, 0, NULL, event)
+                 : fill_plain(context, block->memory, offset, bytes, pattern, pattern_size, event);
   return record(context, status, "fill", bytes, block);
 }
 

@@ -11,9 +11,11 @@ typedef struct Link {
 #define LCL_OWNER(link, Type, member) ((Type *)(void *)((char *)(link)-offsetof(Type, member)))
 
 /* Visits a list from its oldest link. The body may remove `link`, and no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `link` is a name that it declares */
 #define LCL_EACH(link, list)                                                                       \
   for (Link *link = (list)->next, *following = link->next; link != (list);                         \
        link = following, following = link->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void lcl_list_init(Link *list) {
   list->previous = list->next = list;

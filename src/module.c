@@ -80,7 +80,8 @@ int luaopen_lunacl_core(lua_State *L) {
                                        {"show", core_show},
                                        {"show_size", core_show_size},
                                        {"class", core_class},
-                                       {"getenv", core_getenv}, {"swap_bytes", core_swap_bytes},
+                                       {"getenv", core_getenv},
+                                       {"swap_bytes", core_swap_bytes},
                                        {"buffer_metamethods", core_buffer_metamethods},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);

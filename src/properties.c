@@ -110,7 +110,8 @@ static void read_features(Reader *reader, int version) {
   const char *extensions = set_string(reader, "extensions", CL_DEVICE_EXTENSIONS);
   set_flag(reader, "float64", strstr(extensions, "cl_khr_fp64") != NULL);
   set_flag(reader, "exact_division",
-           number(reader, CL_DEVICE_SINGLE_FP_CONFIG, sizeof(cl_bitfield)) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+           number(reader, CL_DEVICE_SINGLE_FP_CONFIG, sizeof(cl_bitfield)) &
+               CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
   device->shares_host_memory =
       set_flag(reader, "shares_host_memory",
                (device->type & CL_DEVICE_TYPE_CPU) ||

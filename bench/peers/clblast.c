@@ -17,9 +17,9 @@ static int convolve(lua_State *L) {
   for (int i = 0; i < COUNT; i++)
     size[i] = (size_t)luaL_checkinteger(L, 5 + i);
   CLBlastStatusCode status = CLBlastSconvgemm(
-      CLBlastKernelModeCrossCorrelation, size[CHANNELS], size[SIDE], size[SIDE], size[FILTER], size[FILTER],
-      size[PADDING], size[PADDING], size[STRIDE], size[STRIDE], 1, 1, size[OUTPUTS], size[BATCH], buffers[0], 0,
-      buffers[1], 0, buffers[2], 0, &queue, NULL);
+      CLBlastKernelModeCrossCorrelation, size[CHANNELS], size[SIDE], size[SIDE], size[FILTER],
+      size[FILTER], size[PADDING], size[PADDING], size[STRIDE], size[STRIDE], 1, 1, size[OUTPUTS],
+      size[BATCH], buffers[0], 0, buffers[1], 0, buffers[2], 0, &queue, NULL);
   return status == CLBlastSuccess ? 0 : luaL_error(L, "CLBlast error %d", (int)status);
 }
 

@@ -64,7 +64,8 @@ static int driver_churn(lua_State *L) {
 static int driver_write(lua_State *L) {
   size_t bytes = 0;
   const char *source = luaL_checklstring(L, 3, &bytes);
-  check(L, clEnqueueWriteBuffer(lunacl_queue(L, 1), borrow(L, 2, NULL), CL_TRUE, 0, bytes, source, 0, NULL, NULL));
+  check(L, clEnqueueWriteBuffer(lunacl_queue(L, 1), borrow(L, 2, NULL), CL_TRUE, 0, bytes, source,
+                                0, NULL, NULL));
   return 0;
 }
 
@@ -73,14 +74,16 @@ static int driver_read(lua_State *L) {
   cl_mem memory = borrow(L, 2, &bytes);
   cl_command_queue queue = lunacl_queue(L, 1);
   luaL_Buffer result;
-  check(L, clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, bytes, luaL_buffinitsize(L, &result, bytes), 0, NULL, NULL));
+  check(L, clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, bytes,
+                               luaL_buffinitsize(L, &result, bytes), 0, NULL, NULL));
   luaL_pushresultsize(&result, bytes);
   return 1;
 }
 
 LUNACL_API int luaopen_bench_driver(lua_State *L) {
-  static const luaL_Reg functions[] = {{"kernel", driver_kernel}, {"launch", driver_launch}, {"churn", driver_churn},
-      {"write", driver_write}, {"read", driver_read}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"kernel", driver_kernel}, {"launch", driver_launch},
+                                       {"churn", driver_churn},   {"write", driver_write},
+                                       {"read", driver_read},     {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

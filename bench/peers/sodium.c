@@ -9,8 +9,8 @@ enum { MOST_THREADS = 256 };
 typedef struct {
   pthread_t thread;
   uint64_t n;
-  uint32_t r;
   lua_Integer count;
+  uint32_t r;
   int status;
   uint8_t key[64];
 } Worker;
@@ -18,14 +18,17 @@ typedef struct {
 static void *work(void *data) {
   Worker *worker = data;
   for (lua_Integer i = 0; i < worker->count; i++)
-    worker->status |= crypto_pwhash_scryptsalsa208sha256_ll((const uint8_t *)"password", 8, (const uint8_t *)"salt", 4,
-        worker->n, worker->r, 1, worker->key, sizeof worker->key);
+    worker->status |= crypto_pwhash_scryptsalsa208sha256_ll(
+        (const uint8_t *)"password", 8, (const uint8_t *)"salt", 4, worker->n, worker->r, 1,
+        worker->key, sizeof worker->key);
   return NULL;
 }
 
-/* derive(n, r, threads, count) has each thread hash "password" and "salt" that often. Returns the key. */
+/* derive(n, r, threads, count) has each thread hash "password" and "salt" that often. Returns the
+ * key. */
 static int derive(lua_State *L) {
-  Worker task = {.n = (uint64_t)luaL_checkinteger(L, 1), .r = (uint32_t)luaL_checkinteger(L, 2),
+  Worker task = {.n = (uint64_t)luaL_checkinteger(L, 1),
+                 .r = (uint32_t)luaL_checkinteger(L, 2),
                  .count = luaL_checkinteger(L, 4)};
   Worker workers[MOST_THREADS] = {0};
   lua_Integer threads = luaL_checkinteger(L, 3), started = 0;

@@ -30,7 +30,10 @@ kernel void multiply_add(global float *sums, float factor, int steps) {
 ---@return lunacl.Program
 local function program_for(device)
   local cpu = device.type == "cpu"
-  return device:program(SOURCE, { defines = { VECTOR = cpu and "float16" or "float4", WORD = cpu and "float8" or "float" } })
+  return device:program(
+    SOURCE,
+    { defines = { VECTOR = cpu and "float16" or "float4", WORD = cpu and "float8" or "float" } }
+  )
 end
 
 --- Bytes read plus written a second: the better of a kernel's copy and the driver's.
@@ -58,9 +61,14 @@ function ceilings.multiply_add(device)
   local lanes, items, steps = cpu and 8 or 1, units * (cpu and 64 or 8192), cpu and 1 << 18 or 1 << 12
   local sums <close> = device:empty("float32", items * lanes)
   local kernel = program_for(device):kernel "multiply_add"
-  return 2.0 * 12 * lanes * items * steps / timing.per_call(device, 5, 1, function()
-    kernel({ items, group = cpu and 1 or 128 }, sums, 0.5, steps)
-  end)
+  return 2.0
+    * 12
+    * lanes
+    * items
+    * steps
+    / timing.per_call(device, 5, 1, function()
+      kernel({ items, group = cpu and 1 or 128 }, sums, 0.5, steps)
+    end)
 end
 
 return ceilings

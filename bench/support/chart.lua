@@ -25,7 +25,13 @@ return function(title, bars)
   for i, bar in ipairs(bars) do
     local y, from, to = TOP + ROW * (i - 1), x_of(math.min(bar.ratio, 1)), x_of(math.max(bar.ratio, 1))
     add('<text x="%d" y="%d" text-anchor="end">%s</text>', LEFT - 10, y + 13, bar.name)
-    add('<rect x="%.1f" y="%d" width="%.1f" height="16" fill="%s"/>', from, y, to - from, bar.ratio < 1 and "#c60" or "#27a")
+    add(
+      '<rect x="%.1f" y="%d" width="%.1f" height="16" fill="%s"/>',
+      from,
+      y,
+      to - from,
+      bar.ratio < 1 and "#c60" or "#27a"
+    )
     add('<text x="%.1f" y="%d">%.2f</text>', to + 5, y + 13, bar.ratio)
   end
   return table.concat(parts, "\n") .. "\n</svg>\n"

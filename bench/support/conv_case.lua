@@ -56,8 +56,22 @@ function Case:error_of(work)
   work()
   local pairs_of <close> = self.y.device:empty("float64", { SAMPLES, 2 })
   self.sample(SAMPLES, self.x, self.w, self.y, pairs_of, #self.y, {
-    p.in_channels, p.height, p.width, p.groups * p.out_channels, p.out_height, p.out_width,
-    p.filter_height, p.filter_width, p.stride_x, p.left, p.groups, 0, 0, 0, 0, 0,
+    p.in_channels,
+    p.height,
+    p.width,
+    p.groups * p.out_channels,
+    p.out_height,
+    p.out_width,
+    p.filter_height,
+    p.filter_width,
+    p.stride_x,
+    p.left,
+    p.groups,
+    0,
+    0,
+    0,
+    0,
+    0,
   })
   local wrong, size = 0, 0
   for _, pair in ipairs(pairs_of:totable()) do

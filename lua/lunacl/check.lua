@@ -61,6 +61,16 @@ function check.integers(list, name, lowest, highest)
   return integers
 end
 
+--- The same, given as one list or as several arguments.
+---@param name string
+---@param lowest integer?
+---@param highest integer?
+---@param ... any
+---@return integer[]
+function check.integer_arguments(name, lowest, highest, ...)
+  return check.integers(type((...)) == "table" and ... or { ... }, name, lowest, highest)
+end
+
 --- A finite number.
 ---@param value any
 ---@param name string

@@ -32,8 +32,9 @@ end
 ---@return lunacl.Device[] devices
 ---@return string[] problems
 function devices.list()
-  local problems, platforms = {}, nil
+  local problems = {}
   if not settled then
+    local platforms
     latest, problems, platforms = core.discover()
     add_broken_drivers(platforms, problems)
     settled = #problems == 0 and #latest > 0 and latest or nil

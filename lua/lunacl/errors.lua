@@ -19,14 +19,16 @@ local KINDS = {
 ---@param kind lunacl.ErrorKind
 ---@param format string
 ---@param ... any
+---@return any # never, so that it can end an expression
 function errors.raise(kind, format, ...)
-  core.raise(kind, format:format(...))
+  return core.raise(kind, format:format(...))
 end
 
 ---@param format string
 ---@param ... any
+---@return any
 function errors.invalid(format, ...)
-  errors.raise("invalid", format, ...)
+  return errors.raise("invalid", format, ...)
 end
 
 --- The kind of a lunacl error, also inside a traceback; nil for any other value.

@@ -97,7 +97,10 @@ local function text_for(subject)
     end
     for key, value in pairs(members) do
       local named = (owner == key and name == "") or (owner == topic.name and name == key)
-      found[#found + 1] = type(value) == "function" and (named or value == subject) and describe(topic, key, value, false) or nil
+      found[#found + 1] = type(value) == "function"
+          and (named or value == subject)
+          and describe(topic, key, value, false)
+        or nil
     end
   end
   return found[1] and table.concat(found, "\n\n")
@@ -105,8 +108,12 @@ end
 
 ---@param subject any
 return function(subject)
-  local text = subject == nil and summary(TOPICS[1]) .. '\n\nAlso cl.help "dev", "buffer", "kernel", "event", "scrypt", "conv" and "post".'
+  local text = subject == nil
+      and summary(TOPICS[1]) .. '\n\nAlso cl.help "dev", "buffer", "kernel", "event", "scrypt", "conv" and "post".'
     or text_for(subject)
-    or errors.invalid("subject is %s, which is no function, object or module of lunacl; try cl.help()", core.show(subject))
+    or errors.invalid(
+      "subject is %s, which is no function, object or module of lunacl; try cl.help()",
+      core.show(subject)
+    )
   print(text)
 end

@@ -22,7 +22,8 @@ local function as_table(rows, elapsed)
   for i, row in ipairs(rows) do
     local share = ("%.0f%%"):format(total > 0 and 100 * row.seconds / total or 0)
     local moved = row.bytes > 0 and core.show_size(row.bytes) or ""
-    lines[i + 1] = layout:format(row.name, row.kind, row.calls, ("%.3f"):format(row.seconds * 1e3), share, moved):gsub(" +$", "")
+    lines[i + 1] =
+      layout:format(row.name, row.kind, row.calls, ("%.3f"):format(row.seconds * 1e3), share, moved):gsub(" +$", "")
   end
   return ("%s\n%.3f ms on the device, of %.3f ms in all"):format(table.concat(lines, "\n"), total * 1e3, elapsed * 1e3)
 end

@@ -30,7 +30,7 @@ function shapes.count(shape, first, last)
 end
 
 --- "[2, 3]", or "float32[2, 3]".
----@param shape integer[]
+---@param shape (integer|string)[]
 ---@param dtype string?
 ---@return string
 function shapes.show(shape, dtype)

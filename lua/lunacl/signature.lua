@@ -85,12 +85,9 @@ function signature.probe(kernel, name, float64)
       cases[#cases + 1] = ("__builtin_types_compatible_p(%s, %s) ? %d :"):format(name, candidate, (s - 1) * #WIDTHS + w)
     end
   end
-  return ("\n__kernel __attribute__((reqd_work_group_size(%s %d + sizeof(%s), 1, 1))) void %s(__global int *lunacl_) {}\n"):format(
-    table.concat(cases, " "),
-    #SCALARS * #WIDTHS,
-    name,
-    kernel
-  )
+  local size = ("%s %d + sizeof(%s)"):format(table.concat(cases, " "), #SCALARS * #WIDTHS, name)
+  local source = "\n__kernel __attribute__((reqd_work_group_size(%s, 1, 1))) void %s(__global int *lunacl_) {}\n"
+  return source:format(size, kernel)
 end
 
 --- The type that a probe's group size tells of.

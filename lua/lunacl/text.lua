@@ -79,10 +79,12 @@ end
 function text.plain(saved)
   local mark = saved:sub(1, 2)
   if mark == "\255\254" or mark == "\254\255" then
-    return (saved:sub(3):gsub("..", function(unit)
-      local code = string.unpack(mark == "\255\254" and "<I2" or ">I2", unit)
-      return code < 128 and string.char(code) or "?"
-    end))
+    return (
+      saved:sub(3):gsub("..", function(unit)
+        local code = string.unpack(mark == "\255\254" and "<I2" or ">I2", unit)
+        return code < 128 and string.char(code) or "?"
+      end)
+    )
   end
   return (saved:gsub("^\239\187\191", ""))
 end

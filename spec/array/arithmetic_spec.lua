@@ -7,7 +7,10 @@ local dev = cl.device()
 describe("operators #kernels", function()
   it("take a number on either side, and leave their operands alone", function()
     local x = dev:array { 1, 2, 4 }
-    assert.same({ { 3, 5, 9 }, { 9, 8, 6 }, { 12, 6, 3 } }, { (x * 2 + 1):totable(), (10 - x):totable(), (12 / x):totable() })
+    assert.same(
+      { { 3, 5, 9 }, { 9, 8, 6 }, { 12, 6, 3 } },
+      { (x * 2 + 1):totable(), (10 - x):totable(), (12 / x):totable() }
+    )
     assert.same({ { -1, -4, -16 }, { 1, 2, 4 } }, { (-x ^ 2):totable(), x:totable() })
     assert.close_to({ 2, 4, 16 }, 2 ^ x)
   end)
@@ -29,7 +32,10 @@ describe("operators #kernels", function()
   it("wrap integers, and divide them as Lua does", function()
     local x = dev:array({ 7, -7, -128 }, "int8")
     assert.same({ 14, -14, 0 }, (x * 2):totable())
-    assert.same({ { -4, 3, 64 }, { -1, -1, 0 }, { 0, 0, 0 } }, { (x // -2):totable(), (x % -2):totable(), (x // 0):totable() })
+    assert.same(
+      { { -4, 3, 64 }, { -1, -1, 0 }, { 0, 0, 0 } },
+      { (x // -2):totable(), (x % -2):totable(), (x // 0):totable() }
+    )
     assert.same({ "float32", { 3.5, -3.5, -64 } }, { (x / 2).dtype, (x / 2):totable() })
   end)
 end)

@@ -51,7 +51,8 @@ describe("buffer:display", function()
     end)
     local html = shell.read(folder / "page")
     assert.contains(html, "&#60;script&#62;&#34;&#38;: float32[2, 3], from 1 (dark) to 5 (light)")
-    local pixels = cl.load(shell.write(folder / "shown.png", text.from_base64(html:match 'data:image/png;base64,(.-)"')))
+    local pixels =
+      cl.load(shell.write(folder / "shown.png", text.from_base64(html:match 'data:image/png;base64,(.-)"')))
     assert.same({ { 10, 90, 128 }, { 195, 245, 250 } }, pixels[1]:totable())
   end)
 

@@ -34,7 +34,10 @@ describe("lunacl doctor", function()
       ["launch and copy: the process hung: no answer in 6 s"] = "require('lunacl.system').sleep(60)",
       ["launch and copy: the process crashed: Killed"] = "require('spec.harness').kill(9)",
     } do
-      local start = shell.write(folder / "start.lua", ("require 'lunacl' require('lunacl.core').Device.kernel = function() %s end"):format(fault))
+      local start = shell.write(
+        folder / "start.lua",
+        ("require 'lunacl' require('lunacl.core').Device.kernel = function() %s end"):format(fault)
+      )
       local said, code = shell.try("LUA_INIT_5_4=@%s bin/lunacl doctor --timeout 6", start)
       assert.equal(1, code)
       assert.contains(said, "FAILED  " .. expected, "What to do next\n  Device 1 fails with no script of yours")
@@ -43,7 +46,11 @@ describe("lunacl doctor", function()
 
   it("tells of wrong answers", function()
     local layer = require("spec.support.child").LAYER
-    local said = shell.try("OPENCL_LAYERS=%s LUA_INIT_5_4=%s bin/lunacl doctor", layer, "require('spec.faults').set { corrupt_reads = 1 }")
+    local said = shell.try(
+      "OPENCL_LAYERS=%s LUA_INIT_5_4=%s bin/lunacl doctor",
+      layer,
+      "require('spec.faults').set { corrupt_reads = 1 }"
+    )
     assert.contains(said, "FAILED  launch and copy: the device gave a wrong answer")
   end)
 

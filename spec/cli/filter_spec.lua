@@ -22,12 +22,20 @@ describe("lunacl filter", function()
     cl.save(folder / "in.png", dev:array({ { 0, 0, 10 }, { 0, 0, 10 } }, "uint8"))
     shell.run("bin/lunacl filter %s %s --sobel", folder / "in.png", folder / "edges.png")
     assert.same({ 0, 40, 40 }, cl.load(folder / "edges.png")[1][1]:totable())
-    shell.run("bin/lunacl filter %s %s --taps %s", folder / "in.png", folder / "x.npy", shell.write(folder / "taps", "0 0 -1/4"))
+    shell.run(
+      "bin/lunacl filter %s %s --taps %s",
+      folder / "in.png",
+      folder / "x.npy",
+      shell.write(folder / "taps", "0 0 -1/4")
+    )
     assert.same({ 0, -2.5, -2.5 }, cl.load(folder / "x.npy")[1][1]:totable())
   end)
 
   it("says in one line what is wrong", function()
-    assert.same({ "lunacl: io: cannot read no.png: No such file or directory\n", 1 }, { shell.try "bin/lunacl filter no.png x.png --sobel" })
+    assert.same(
+      { "lunacl: io: cannot read no.png: No such file or directory\n", 1 },
+      { shell.try "bin/lunacl filter no.png x.png --sobel" }
+    )
     assert.contains(shell.try "bin/lunacl filter no.png x.png", "give one of --gaussian")
   end)
 end)

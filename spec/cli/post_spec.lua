@@ -10,11 +10,15 @@ describe("lunacl post", function()
   it("writes shards, merges and verifies them, with plain lines of progress", function()
     local folder <close> = shell.folder()
     for part = 1, 2 do
-      local said = shell.run("bin/lunacl post init --dir %s --shard %s " .. IDS .. SIZES, folder / tostring(part), part .. "/2")
+      local said =
+        shell.run("bin/lunacl post init --dir %s --shard %s " .. IDS .. SIZES, folder / tostring(part), part .. "/2")
       assert.contains(said, "writing: 256 of 256 labels, 100.0%", "labels/s", "0:00:00 left\n", "256 of 512 labels")
       assert.is_nil(said:find "[\r\27]")
     end
-    assert.contains(shell.run("bin/lunacl post merge --dir %s %s %s", folder / "all", folder / "1", folder / "2"), "nonce 150; complete")
+    assert.contains(
+      shell.run("bin/lunacl post merge --dir %s %s %s", folder / "all", folder / "1", folder / "2"),
+      "nonce 150; complete"
+    )
     datasets.assert_is(EXACT, folder / "all")
     assert.equal(folder / "all: valid\n", shell.run("bin/lunacl post verify -q -n 16 --dir %s", folder / "all"))
     local said, code = shell.try("bin/lunacl post verify -n 16 --dir %s", folder / "1")
@@ -30,13 +34,19 @@ describe("lunacl post", function()
   it("takes postcli's flags, and deletes only when told to", function()
     local folder <close> = shell.folder()
     local flags = ("-datadir=%s -id 0x%s --commitmentAtxId %s -labelsPerUnit 128 -maxFileSize=2048 -scryptN 16"):format(
-      folder.path, EXACT.options.node_id, EXACT.options.commitment_atx_id
+      folder.path,
+      EXACT.options.node_id,
+      EXACT.options.commitment_atx_id
     )
     assert.equal("4\n", shell.run("bin/lunacl post -printNumFiles -numUnits 4 " .. flags))
     shell.run("bin/lunacl post -numUnits 4 -provider 0 -yes -verify=false -logLevel error " .. flags)
     assert.contains(shell.run("bin/lunacl post -verify -fraction 50 -numUnits 4 " .. flags), "valid")
     assert.contains(shell.run("bin/lunacl post -searchForNonce " .. flags), "nonce 150")
-    assert.contains(shell.try("bin/lunacl post init -numUnits 2 -yes " .. flags), "lunacl: invalid: num_units is 2", "truncate")
+    assert.contains(
+      shell.try("bin/lunacl post init -numUnits 2 -yes " .. flags),
+      "lunacl: invalid: num_units is 2",
+      "truncate"
+    )
     assert.contains(shell.try("bin/lunacl post -genproof " .. flags), "-genproof is not supported")
     datasets.assert_is(EXACT, folder.path)
     shell.write(folder / "identity.key", ("0"):rep(128))
@@ -48,7 +58,9 @@ describe("lunacl post", function()
   it("is driven by the Slurm example, task by task", function()
     local folder <close> = shell.folder()
     local settings = ("PATH=$PWD/bin:$PATH DATA=%s NODE_ID=%s ATX_ID=%s UNITS=4 N=16 SETTINGS=%%s "):format(
-      folder.path, EXACT.options.node_id, EXACT.options.commitment_atx_id
+      folder.path,
+      EXACT.options.node_id,
+      EXACT.options.commitment_atx_id
     )
     for _, task in ipairs { 2, 1, "" } do
       local command = settings .. "SLURM_ARRAY_TASK_COUNT=2 SLURM_ARRAY_TASK_ID=%s bash examples/post_init.sbatch"

@@ -13,7 +13,8 @@ describe("conv.filter2d", function()
     local image, taps = dev:random({ 2, 11, 19 }, { seed = 1, dtype = "uint8" }), dev:normal({ 4, 6 }, { seed = 2 })
     cl.save(folder / "image.npy", image)
     cl.save(folder / "taps.npy", taps)
-    python([=[
+    python(
+      [=[
 import numpy, sys
 from scipy import ndimage as n
 image, taps = (numpy.load(f"{sys.argv[1]}/{name}.npy").astype(float) for name in ("image", "taps"))
@@ -23,11 +24,17 @@ for mode in sys.argv[2:]:
         lambda x: n.correlate(x, taps, **how), lambda x: n.convolve(x, taps, **how),
         lambda x: n.gaussian_filter(x, 1.5, **how), lambda x: n.correlate(x, numpy.ones((2, 5)) / 10, **how),
         lambda x: n.correlate(x, [[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]], **how))])
-]=], folder.path, table.unpack(BORDERS))
+]=],
+      folder.path,
+      table.unpack(BORDERS)
+    )
     for _, border in ipairs(BORDERS) do
       local expected = cl.load(folder / (border .. ".npy"))
       for i, filter in ipairs { taps, taps:totable(), conv.gaussian(1.5), conv.box(2, 5), conv.sobel "x" } do
-        assert.close_to(numbers.flat(expected[i]), conv.filter2d(image, filter, { border = border, cval = 9, convolve = i == 2 }))
+        assert.close_to(
+          numbers.flat(expected[i]),
+          conv.filter2d(image, filter, { border = border, cval = 9, convolve = i == 2 })
+        )
       end
     end
   end)
@@ -40,7 +47,10 @@ for mode in sys.argv[2:]:
   end)
 
   it("takes a filter that is far larger than the image", function()
-    assert.close_to({ 2.5, 2.5, 2.5, 2.5 }, conv.filter2d(dev:array { { 1, 2 }, { 3, 4 } }, conv.box(300), { border = "wrap" }))
+    assert.close_to(
+      { 2.5, 2.5, 2.5, 2.5 },
+      conv.filter2d(dev:array { { 1, 2 }, { 3, 4 } }, conv.box(300), { border = "wrap" })
+    )
   end)
 
   it("refuses bad arguments", function()

@@ -15,7 +15,8 @@ describe("conv.conv2d", function()
   it("agrees with a float64 reference over random shapes", function()
     local random = numbers.generator(11)
     for _ = 1, dev.type == "cpu" and 60 or 20 do
-      local p = { images = random.integer(1, 3), groups = random.pick { 1, 1, 2, 3 }, relu = random.pick { true, false } }
+      local p =
+        { images = random.integer(1, 3), groups = random.pick { 1, 1, 2, 3 }, relu = random.pick { true, false } }
       p.in_channels, p.out_channels = random.pick { 1, 2, 7 }, random.pick { 1, 3, 17 }
       local padding = random.integers(4, 0, 3)
       for axis, names in ipairs { { "y", "height", "top" }, { "x", "width", "left" } } do
@@ -27,11 +28,16 @@ describe("conv.conv2d", function()
         p["out_" .. names[2]] = (size + padding[axis] + padding[axis + 2] - span) // stride + 1
       end
       local x, x_values = random_buffer(random, { p.images, p.groups * p.in_channels, p.height, p.width })
-      local w, w_values = random_buffer(random, { p.groups * p.out_channels, p.in_channels, p.filter_height, p.filter_width })
+      local w, w_values =
+        random_buffer(random, { p.groups * p.out_channels, p.in_channels, p.filter_height, p.filter_width })
       local bias, bias_values = random_buffer(random, p.groups * p.out_channels)
       local y = conv.conv2d(x, w, {
-        bias = bias, padding = padding, groups = p.groups, relu = p.relu,
-        stride = { p.stride_y, p.stride_x }, dilation = { p.dilation_y, p.dilation_x },
+        bias = bias,
+        padding = padding,
+        groups = p.groups,
+        relu = p.relu,
+        stride = { p.stride_y, p.stride_x },
+        dilation = { p.dilation_y, p.dilation_x },
       })
       assert.same({ p.images, p.groups * p.out_channels, p.out_height, p.out_width }, y.shape)
       assert.close_to(reference.convolve(p, x_values, w_values, bias_values), y)

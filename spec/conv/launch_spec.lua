@@ -43,7 +43,10 @@ local function expect_right(p, variant, random)
     assert(beyond ~= beyond, variant.name .. " writes past its output")
   end
   local relative = numbers.relative_error(actual, expected)
-  assert(relative < (p.real == "float64" and 1e-13 or 1e-5), ("%s: the relative error is %g"):format(variant.name, relative))
+  assert(
+    relative < (p.real == "float64" and 1e-13 or 1e-5),
+    ("%s: the relative error is %g"):format(variant.name, relative)
+  )
 end
 
 local function layer(x, w, options, real)

@@ -6,7 +6,8 @@ local function layer(x, w, options)
   return (problem.of_layer(x, w, "float32", options or {}, 2))
 end
 
-local DENSE, DEPTHWISE = layer({ 24, 96, 35, 35 }, { 160, 96, 3, 3 }), layer({ 8, 72, 60, 60 }, { 72, 1, 5, 5 }, { groups = 72 })
+local DENSE, DEPTHWISE =
+  layer({ 24, 96, 35, 35 }, { 160, 96, 3, 3 }), layer({ 8, 72, 60, 60 }, { 72, 1, 5, 5 }, { groups = 72 })
 
 describe("a convolution plan", function()
   it("picks the family from the shape and the device", function()
@@ -21,7 +22,11 @@ describe("a convolution plan", function()
 
   it("keeps to the device's largest group, and always has a kernel", function()
     for _, info in pairs(devices) do
-      for _, p in ipairs { DENSE, DEPTHWISE, layer({ 1, 1, 9000, 9000 }, { 1, 1, 5, 5 }, { stride = 99, dilation = 999 }) } do
+      for _, p in ipairs {
+        DENSE,
+        DEPTHWISE,
+        layer({ 1, 1, 9000, 9000 }, { 1, 1, 5, 5 }, { stride = 99, dilation = 999 }),
+      } do
         local candidates = plan.candidates(info, p)
         assert.equal("conv_plain", candidates[#candidates].file)
         for _, variant in ipairs(candidates) do

@@ -26,9 +26,12 @@ describe("an input on the host", function()
       dev:set_limit()
       local expected, input = on_host(conv.filter2d(image, taps, { border = border })), on_host(image)
       for _, bytes in ipairs { 1 << 20, 40000, 8000, 1500 } do
-        assert.same(expected, (function(result)
-          return { data = result.data, dtype = result.dtype, shape = result.shape }
-        end)(within(bytes, conv.filter2d, input, taps, { border = border })))
+        assert.same(
+          expected,
+          (function(result)
+            return { data = result.data, dtype = result.dtype, shape = result.shape }
+          end)(within(bytes, conv.filter2d, input, taps, { border = border }))
+        )
       end
     end
   end)
@@ -49,14 +52,35 @@ describe("an input on the host", function()
     cl.save(folder / "in.npy", image)
     local expected = conv.filter2d(image, conv.gaussian(1)):read()
     within(100000, conv.filter2d, { file = folder / "in.npy" }, conv.gaussian(1), options)
-    assert.raises("out_of_memory", "", within, 200, conv.filter2d, { file = folder / "in.npy" }, conv.gaussian(1), options)
+    assert.raises(
+      "out_of_memory",
+      "",
+      within,
+      200,
+      conv.filter2d,
+      { file = folder / "in.npy" },
+      conv.gaussian(1),
+      options
+    )
     dev:set_limit()
     assert.is_true(expected == cl.load(folder / "out.npy"):read())
     assert.same({ "in.npy", "out.npy" }, shell.list(folder.path))
   end)
 
   it("must be as long as its shape says", function()
-    assert.raises("invalid", "image.data has 3 bytes", conv.filter2d, { data = "abc", dtype = "uint8", shape = { 2, 2 } }, { 1 })
-    assert.raises("io", "no such file", conv.filter2d, { file = "no such file", dtype = "uint8", shape = { 2, 2 } }, { 1 })
+    assert.raises(
+      "invalid",
+      "image.data has 3 bytes",
+      conv.filter2d,
+      { data = "abc", dtype = "uint8", shape = { 2, 2 } },
+      { 1 }
+    )
+    assert.raises(
+      "io",
+      "no such file",
+      conv.filter2d,
+      { file = "no such file", dtype = "uint8", shape = { 2, 2 } },
+      { 1 }
+    )
   end)
 end)

@@ -7,7 +7,10 @@ local function host(options, guest)
   child.run({ faults = {}, data = options }, function(_, faults, data)
     require("spec.harness").run_states(data.guest, data.threads, data.preload, data.limit)
     local left = faults.counts()
-    assert.same({ 0, 0, 0, 0, 0, 0 }, { left.contexts, left.queues, left.buffers, left.programs, left.kernels, left.events })
+    assert.same(
+      { 0, 0, 0, 0, 0, 0 },
+      { left.contexts, left.queues, left.buffers, left.programs, left.kernels, left.events }
+    )
   end)
 end
 

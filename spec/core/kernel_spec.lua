@@ -22,7 +22,8 @@ local add, mixed, groups = program:kernel "add", program:kernel "mixed", program
 
 describe("a launch", function()
   local function call_mixed(position, value)
-    local arguments = { dev:buffer("int64", 5), -3, 65535, { 1, 2, 3 }, string.pack("i4f", 9, 1), dev:array({ 4 }, "int32"), 16 }
+    local arguments =
+      { dev:buffer("int64", 5), -3, 65535, { 1, 2, 3 }, string.pack("i4f", 9, 1), dev:array({ 4 }, "int32"), 16 }
     arguments[position] = value
     mixed(1, table.unpack(arguments, 1, 7))
     return arguments[1]:totable()

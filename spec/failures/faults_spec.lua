@@ -51,7 +51,8 @@ describe("a device that hangs", function()
   it("times out, names the kernels in flight, and works again if it comes back", function()
     child.run({ faults = {} }, function(cl, faults)
       local dev = cl.device()
-      local add, x = dev:kernel "kernel void add(global float *x, float y) { x[get_global_id(0)] += y; }", dev:array { 1 }
+      local add, x =
+        dev:kernel "kernel void add(global float *x, float y) { x[get_global_id(0)] += y; }", dev:array { 1 }
       dev:finish()
       faults.stall(true)
       add(1, x, 1)

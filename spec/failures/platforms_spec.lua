@@ -52,7 +52,10 @@ describe("a forked child", function()
           assert.raises("device_lost", "forked", dev.reset, dev)
           x:free()
           getmetatable(dev).__gc(dev)
-          assert.same({ 1, 1 }, { faults.counts().contexts, dev:memory().used == 0 and math.min(faults.counts().buffers, 1) })
+          assert.same(
+            { 1, 1 },
+            { faults.counts().contexts, dev:memory().used == 0 and math.min(faults.counts().buffers, 1) }
+          )
         end) and 0 or 1)
       end
       assert.same({ 0, 1 }, { harness.wait(id), x[1] })

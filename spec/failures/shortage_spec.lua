@@ -13,7 +13,14 @@ describe("a card that allocates lazily", function()
           dev:buffer("uint8", 40000000 + round)
         end
         assert.is_true(dev:memory().retries > 0)
-        assert.raises("out_of_memory", { "496000000 bytes", ("(%d)"):format(code) }, dev.buffer, dev, "uint8", 496000000)
+        assert.raises(
+          "out_of_memory",
+          { "496000000 bytes", ("(%d)"):format(code) },
+          dev.buffer,
+          dev,
+          "uint8",
+          496000000
+        )
         assert.same({ 1 }, dev:array({ 1 }):totable())
       end)
     end

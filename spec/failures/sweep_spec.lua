@@ -44,7 +44,9 @@ describe("finding devices and compiling", function()
           local cl = require "lunacl"
           local devices, problems = cl.devices()
           assert(#devices > 0 or #problems > 0)
-          local ok, err = pcall(devices[1] and devices[1].kernel or type, devices[1], "kernel void f(int x) {}", { cache = false })
+          local ok, err = pcall(function()
+            return devices[1] and devices[1]:kernel("kernel void f(int x) {}", { cache = false })
+          end)
           assert(ok or cl.error_kind(err), err)
         ]]
         local counts = faults.counts()

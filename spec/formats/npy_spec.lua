@@ -10,14 +10,18 @@ describe("a .npy file", function()
   it("from NumPy loads in every dtype, version, byte order and memory order, and goes back", function()
     local python = shell.python "numpy"
     local folder <close> = shell.folder()
-    python([[
+    python(
+      [[
 import numpy, sys
 for name in sys.argv[2:]:
     for version, order in (1, "<"), (2, ">"), (3, "="):
         x = numpy.arange(24).reshape(2, 3, 4).astype(numpy.dtype(name).newbyteorder(order))
         with open(f"{sys.argv[1]}/{name}-{version}.npy", "wb") as file:
             numpy.lib.format.write_array(file, numpy.asfortranarray(x) if name == "int16" else x, (version, 0))
-numpy.save(sys.argv[1] + "/scalar.npy", numpy.float32(5))]], folder.path, table.unpack(dtypes.NAMES))
+numpy.save(sys.argv[1] + "/scalar.npy", numpy.float32(5))]],
+      folder.path,
+      table.unpack(dtypes.NAMES)
+    )
     local expected = dev:arange(24):reshape(2, 3, 4):totable()
     for _, name in ipairs(dtypes.NAMES) do
       for version = 1, 3 do
@@ -27,17 +31,32 @@ numpy.save(sys.argv[1] + "/scalar.npy", numpy.float32(5))]], folder.path, table.
       end
     end
     assert.same({ 5 }, cl.load(folder / "scalar.npy"):totable())
-    assert.equal("True\n", python([[
+    assert.equal(
+      "True\n",
+      python(
+        [[
 import numpy, sys
 loaded = {name: numpy.load(f"{sys.argv[1]}/{name}.NPY") for name in sys.argv[2:]}
 print(all(x.dtype == name and x.tolist() == numpy.arange(24).reshape(2, 3, 4).tolist() for name, x in loaded.items()))
-]], folder.path, table.unpack(dtypes.NAMES)))
+]],
+        folder.path,
+        table.unpack(dtypes.NAMES)
+      )
+    )
   end)
 
   it("of another kind is refused by name", function()
     local python = shell.python "numpy"
     local folder <close> = shell.folder()
-    local kinds = { object = "O", bool = "?", complex = "c8", float16 = "f2", strings = "U3", structured = "i4,f4", datetime = "M8[s]" }
+    local kinds = {
+      object = "O",
+      bool = "?",
+      complex = "c8",
+      float16 = "f2",
+      strings = "U3",
+      structured = "i4,f4",
+      datetime = "M8[s]",
+    }
     for name, dtype in pairs(kinds) do
       python("import numpy, sys; numpy.save(sys.argv[1], numpy.zeros(2, sys.argv[2]))", folder / "x.npy", dtype)
       assert.raises("io", name, cl.load, folder / "x.npy")
@@ -71,15 +90,23 @@ print(all(x.dtype == name and x.tolist() == numpy.arange(24).reshape(2, 3, 4).to
     end
     assert.raises("io", "max_bytes is 5", cl.load, shell.write(folder / "x.npy", whole), { max_bytes = 5 })
     assert.raises("io", "truncated", cl.load, shell.write(folder / "x.npy", npy_header.encode("int8", { 1 << 50 })))
-    assert.raises("io", "claims 4294967295 bytes", cl.load, shell.write(folder / "x.npy", "\147NUMPY\2\0\255\255\255\255"))
+    assert.raises(
+      "io",
+      "claims 4294967295 bytes",
+      cl.load,
+      shell.write(folder / "x.npy", "\147NUMPY\2\0\255\255\255\255")
+    )
   end)
 
   it("is saved whole or not at all", function()
     local folder <close> = shell.folder()
     local path = shell.write(folder / "x.npy", "the old one")
-    require("spec.support.child").run({ before = "trap '' XFSZ; ulimit -f 4000;", data = path }, function(own, _, target)
-      assert.raises("io", { "cannot write", "x.npy" }, own.save, target, own.device():buffer("uint8", 8 << 20))
-    end)
+    require("spec.support.child").run(
+      { before = "trap '' XFSZ; ulimit -f 4000;", data = path },
+      function(own, _, target)
+        assert.raises("io", { "cannot write", "x.npy" }, own.save, target, own.device():buffer("uint8", 8 << 20))
+      end
+    )
     assert.same({ "the old one", { "x.npy" } }, { shell.read(path), shell.list(folder.path) })
     assert.raises("io", "no/x.npy", cl.save, folder / "no/x.npy", dev:array { 1 })
     assert.raises("invalid", "must end in .npy", cl.save, folder / "x.txt", dev:array { 1 })
@@ -122,7 +149,8 @@ describe("the header's parser", function()
       local written = random_header(random)
       local place = random.integer(1, #written)
       local insert = random.pick { "", "(", ")", "'", ",", "-", "0", ("9"):rep(400), "{", random.bytes(1) }
-      local header, fault = npy_header.parse(written:sub(1, place - 1) .. insert .. written:sub(place + random.integer(0, 3)))
+      local header, fault =
+        npy_header.parse(written:sub(1, place - 1) .. insert .. written:sub(place + random.integer(0, 3)))
       if header then
         assert.same(header.shape, require("lunacl.shapes").check(header.shape, "shape"))
         assert.is_table(dtypes.of[header.dtype])

@@ -13,7 +13,8 @@ describe("a picture", function()
   it("of any kind loads as Pillow decodes it", function()
     local python = shell.python "PIL, numpy"
     local folder <close> = shell.folder()
-    local names = python([[
+    local names = python(
+      [[
 import numpy, os, sys
 from PIL import Image
 os.chdir(sys.argv[1])
@@ -21,7 +22,8 @@ rgba = Image.fromarray(numpy.random.default_rng(1).integers(0, 256, (13, 21, 4),
 rgb, deep = rgba.convert("RGB"), numpy.arange(0, 65520, 240, "uint16").reshape(13, 21)
 for name, image, mode, options in (
     ("grey.png", rgb.convert("L"), "L", {}), ("bits.PNG", rgb.convert("1"), "L", {}), ("rgb.png", rgb, "RGB", {}),
-    ("alpha.png", rgba, "RGBA", {}), ("la.png", rgba.convert("LA"), "LA", {}), ("palette.png", rgb.quantize(9), "RGB", {}),
+    ("alpha.png", rgba, "RGBA", {}), ("la.png", rgba.convert("LA"), "LA", {}),
+    ("palette.png", rgb.quantize(9), "RGB", {}),
     ("clear.png", rgb.quantize(9), "RGBA", {"transparency": 2}), ("deep.png", Image.fromarray(deep), None, {}),
     ("rgb.JPG", rgb, "RGB", {}), ("grey.jpeg", rgb.convert("L"), "L", {}), ("inks.jpg", rgb.convert("CMYK"), "RGB", {}),
     ("progressive.jpg", rgb, "RGB", {"progressive": True}), ("misnamed.jpg", rgb, "RGB", {"format": "PNG"}),
@@ -29,7 +31,9 @@ for name, image, mode, options in (
     image.save(name, **options)
     pixels = numpy.atleast_3d(Image.open(name).convert(mode) if mode else deep)
     numpy.save(name + ".npy", numpy.ascontiguousarray(pixels.transpose(2, 0, 1)))
-    print(name)]], folder.path)
+    print(name)]],
+      folder.path
+    )
     assert.equal(13, select(2, names:gsub("\n", "")))
     for name in names:gmatch "%S+" do
       local expected, actual = cl.load(folder / (name .. ".npy")), cl.load(folder / name)
@@ -41,12 +45,15 @@ for name, image, mode, options in (
   it("that is interlaced loads too", function()
     local python = shell.python "zlib"
     local folder <close> = shell.folder()
-    python([[
+    python(
+      [[
 import struct, sys, zlib
 def chunk(body): return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
 passes = zlib.compress(bytes([0, 1, 0, 2, 0, 3, 4]))
 open(sys.argv[1], "wb").write(b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR" + struct.pack(">IIBBBBB", 2, 2, 8, 0, 0, 0, 1))
-    + chunk(b"IDAT" + passes) + chunk(b"IEND"))]], folder / "x.png")
+    + chunk(b"IDAT" + passes) + chunk(b"IEND"))]],
+      folder / "x.png"
+    )
     assert.same({ { { 1, 2 }, { 3, 4 } } }, cl.load(folder / "x.png"):totable())
   end)
 
@@ -80,7 +87,13 @@ open(sys.argv[1], "wb").write(b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR" + struct.pack
   it("whose header claims more than the file or the limit holds is an error", function()
     local folder <close> = shell.folder()
     cl.save(folder / "x.png", noise("uint8", { 3, 9, 9 }))
-    assert.raises("io", "9 x 9 pixels, which is past the limit max_bytes = 242", cl.load, folder / "x.png", { max_bytes = 242 })
+    assert.raises(
+      "io",
+      "9 x 9 pixels, which is past the limit max_bytes = 242",
+      cl.load,
+      folder / "x.png",
+      { max_bytes = 242 }
+    )
     cl.save(folder / "x.jpg", noise("uint8", { 9, 9 }))
     local whole = shell.read(folder / "x.jpg")
     for side, part in pairs { [65000] = "max_bytes", [9000] = "truncated" } do

@@ -57,7 +57,10 @@ describe("post.init", function()
     options.batch_size = nil
     assert.equal(242034, post.init(options).nonce)
     assert.equal(0, post.init({ dir = dir, n = 2 }).written)
-    assert.matches('"Nonce": 242034,\n\t"NonceValue": "0000%x+",\n\t"LastPosition": 96', shell.read(dir .. "/postdata_metadata.json"))
+    assert.matches(
+      '"Nonce": 242034,\n\t"NonceValue": "0000%x+",\n\t"LastPosition": 96',
+      shell.read(dir .. "/postdata_metadata.json")
+    )
   end)
 
   it("goes on from missing files, a cut label and a lost nonce", function()
@@ -94,15 +97,19 @@ describe("post.init", function()
     repeat
       moment = moment + 1
       shell.run("rm -rf %s", dir)
-      local _, ending = child.try({ data = { options, moment }, env = { LUNACL_MEMORY_LIMIT = 150000 } }, function(_, _, data)
-        local left, operations = data[2], { [os.rename] = true, [io.stdout.write] = true, [require("lunacl.system").lock] = true }
-        local own = require "lunacl.post"
-        debug.sethook(function()
-          left = left - (operations[debug.getinfo(2, "f").func] and 1 or 0)
-          return left == 0 and require("spec.harness").kill(9)
-        end, "c")
-        own.init(data[1])
-      end)
+      local _, ending = child.try(
+        { data = { options, moment }, env = { LUNACL_MEMORY_LIMIT = 150000 } },
+        function(_, _, data)
+          local left, operations =
+            data[2], { [os.rename] = true, [io.stdout.write] = true, [require("lunacl.system").lock] = true }
+          local own = require "lunacl.post"
+          debug.sethook(function()
+            left = left - (operations[debug.getinfo(2, "f").func] and 1 or 0)
+            return left == 0 and require("spec.harness").kill(9)
+          end, "c")
+          own.init(data[1])
+        end
+      )
       post.init(options)
       datasets.assert_is(SHORT_LAST, dir)
     until ending == 0
@@ -184,7 +191,8 @@ describe("post.init", function()
   end)
 
   it("reads ids and metadata in other spellings as it reads clean ones", function()
-    local ids = { node_id = "0x" .. EXACT.options.node_id:upper(), commitment_atx_id = EXACT.options.commitment_atx_id .. "\n" }
+    local ids =
+      { node_id = "0x" .. EXACT.options.node_id:upper(), commitment_atx_id = EXACT.options.commitment_atx_id .. "\n" }
     init(EXACT, ids)
     os.remove(dir .. "/postdata_3.bin")
     edit("postdata_metadata.json", function(saved)
@@ -272,6 +280,11 @@ describe("post.merge", function()
 
   it("refuses a part of another data set", function()
     init(SHORT_LAST, { dir = folder / "other" })
-    assert.raises("invalid", "other belongs to another data set", post.merge, { dir = dir, parts = { shards(EXACT, 2)[1], folder / "other" } })
+    assert.raises(
+      "invalid",
+      "other belongs to another data set",
+      post.merge,
+      { dir = dir, parts = { shards(EXACT, 2)[1], folder / "other" } }
+    )
   end)
 end)

@@ -4,7 +4,8 @@ local shell = require "spec.support.shell"
 
 describe("lua5.4 -i", function()
   it("shows buffers, and stays usable after an error, a shortage and Ctrl-C in a wait", function()
-    local repl <close> = new_terminal(("env TERM=dumb OPENCL_LAYERS=%s %s -i"):format(shell.quote(child.LAYER), shell.LUA))
+    local repl <close> =
+      new_terminal(("env TERM=dumb OPENCL_LAYERS=%s %s -i"):format(shell.quote(child.LAYER), shell.LUA))
     local function enter(line)
       return repl.type(line .. "\n", "\n> ")
     end

@@ -40,10 +40,21 @@ describe("the rock", function()
 
     for _, tree in ipairs { "checkout", "packed", "git" } do
       local root = folder / tree
-      local paths = { root .. "/share/lua/5.4/?.lua;" .. root .. "/share/lua/5.4/?/init.lua", root .. "/lib/lua/5.4/?.so" }
-      local said = shell.run("cd %s && LUA_PATH_5_4=%s LUA_CPATH_5_4=%s %s -e %s", folder / "elsewhere", paths[1], paths[2], shell.LUA, SCRIPT)
+      local paths =
+        { root .. "/share/lua/5.4/?.lua;" .. root .. "/share/lua/5.4/?/init.lua", root .. "/lib/lua/5.4/?.so" }
+      local said = shell.run(
+        "cd %s && LUA_PATH_5_4=%s LUA_CPATH_5_4=%s %s -e %s",
+        folder / "elsewhere",
+        paths[1],
+        paths[2],
+        shell.LUA,
+        SCRIPT
+      )
       assert.contains(said, root .. "/lib/lua/5.4/lunacl/core.so \x77 dev:svm(dtype, shape)")
-      assert.contains(shell.run("cd / && env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 %s devices", root .. "/bin/lunacl"), "<- default")
+      assert.contains(
+        shell.run("cd / && env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 %s devices", root .. "/bin/lunacl"),
+        "<- default"
+      )
     end
   end)
 end)

@@ -26,7 +26,14 @@ describe("scrypt.derive", function()
 
   it("says what it would need when not even that fits", function()
     dev:set_limit "1MiB"
-    assert.raises("out_of_memory", { "n = 1073741824", "1048576 bytes allowed" }, scrypt.derive, "", "", { n = 1 << 30 })
+    assert.raises(
+      "out_of_memory",
+      { "n = 1073741824", "1048576 bytes allowed" },
+      scrypt.derive,
+      "",
+      "",
+      { n = 1 << 30 }
+    )
   end)
 
   it("refuses bad arguments", function()
@@ -119,7 +126,10 @@ end)
 describe("the host's reference", function()
   it("matches the known answers by itself", function()
     for _, vector in ipairs { table.unpack(vectors.keys, 5) } do
-      assert.equal(vector.key, hex(reference.key(unhex(vector.password), unhex(vector.salt), vector.cost, #vector.key // 2)))
+      assert.equal(
+        vector.key,
+        hex(reference.key(unhex(vector.password), unhex(vector.salt), vector.cost, #vector.key // 2))
+      )
     end
     for _, vector in ipairs(vectors.labels) do
       assert.equal(vector.labels:sub(1, 64), hex(reference.label(unhex(vector.commitment), vector.first, vector.n)))

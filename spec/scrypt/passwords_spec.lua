@@ -36,7 +36,8 @@ describe("a password hash", function()
   end)
 
   it("is checked among others of other costs", function()
-    local hashes = { scrypt.hash("a", { n = 4, r = 1 }), scrypt.hash("b", { n = CHEAP }), scrypt.hash("a", { n = CHEAP }) }
+    local hashes = scrypt.hash({ "b", "a" }, { n = CHEAP })
+    table.insert(hashes, 1, scrypt.hash("a", { n = 4, r = 1 }))
     assert.same({ true, false, true }, scrypt.verify("a", hashes))
     assert.same({}, scrypt.verify({}, {}))
     assert.raises("invalid", "3 hashes for 2 passwords", scrypt.verify, { "a", "b" }, hashes)
@@ -83,7 +84,8 @@ print(sodium.crypto_pwhash_scryptsalsa208sha256_str_verify(sys.argv[1].encode(),
       local original = encodings.parse(whole, "it")
       for place = 1, #whole do
         assert.raises("invalid", "it", encodings.parse, whole:sub(1, place - 1), "it")
-        local ok, hash = pcall(encodings.parse, whole:sub(1, place - 1) .. random.pick { "!", "-", "\0" } .. whole:sub(place + 1), "it")
+        local changed = whole:sub(1, place - 1) .. random.pick { "!", "-", "\0" } .. whole:sub(place + 1)
+        local ok, hash = pcall(encodings.parse, changed, "it")
         assert.is_true(ok and hash.salt ~= original.salt or not ok and hash:find "lunacl: invalid" ~= nil)
       end
     end

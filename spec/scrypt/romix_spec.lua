@@ -54,6 +54,9 @@ describe("ROMix #kernels", function()
     local key, labels = vectors.keys[9], vectors.labels[1]
     local options = { n = key.cost.n, r = key.cost.r, length = #key.key // 2 }
     assert.equal(key.key, numbers.hex(scrypt.derive(numbers.unhex(key.password), numbers.unhex(key.salt), options)))
-    assert.equal(labels.labels, numbers.hex(scrypt.labels(numbers.unhex(labels.commitment), 0, 8, { n = 2, size = 32 })))
+    assert.equal(
+      labels.labels,
+      numbers.hex(scrypt.labels(numbers.unhex(labels.commitment), 0, 8, { n = 2, size = 32 }))
+    )
   end)
 end)

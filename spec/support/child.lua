@@ -43,8 +43,10 @@ local SCRIPT = [[
 -- Returns what the process printed, and how it ended. Warnings are on, so a finalizer's error shows.
 function child.try(options, work)
   local folder <close> = shell.folder()
-  local script = shell.write(folder / "child.lua", SCRIPT:format(child.dump(work), literal(options.faults), literal(options.data)))
-  local command = { options.before or "", "exec env", options.faults and "OPENCL_LAYERS=" .. shell.quote(child.LAYER) or "" }
+  local script =
+    shell.write(folder / "child.lua", SCRIPT:format(child.dump(work), literal(options.faults), literal(options.data)))
+  local command =
+    { options.before or "", "exec env", options.faults and "OPENCL_LAYERS=" .. shell.quote(child.LAYER) or "" }
   for name, value in pairs(options.env or {}) do
     command[#command + 1] = name .. "=" .. shell.quote(value)
   end

@@ -28,7 +28,9 @@ return function()
       end
     end
     local pending = handler.pendingsCount > 0 and (", %d skipped"):format(handler.pendingsCount) or ""
-    print(("\n%d passed, %d failed%s"):format(handler.successesCount, handler.failuresCount + handler.errorsCount, pending))
+    print(
+      ("\n%d passed, %d failed%s"):format(handler.successesCount, handler.failuresCount + handler.errorsCount, pending)
+    )
     return nil, true
   end)
 

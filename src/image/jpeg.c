@@ -22,14 +22,15 @@ typedef struct {
 static void fail(j_common_ptr jpeg) {
   char message[JMSG_LENGTH_MAX];
   jpeg->err->format_message(jpeg, message);
-  luaL_error(((Codec *)jpeg)->L, "%s", jpeg->err->msg_code == JWRN_JPEG_EOF ? "it is truncated" : message);
+  luaL_error(((Codec *)jpeg)->L, "%s",
+             jpeg->err->msg_code == JWRN_JPEG_EOF ? "it is truncated" : message);
 }
 
 /* libjpeg only warns of damage, and makes pixels up. These warnings alone cost none. */
 static void heed_warning(j_common_ptr jpeg, int level) {
   int code = jpeg->err->msg_code;
-  if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR && code != JWRN_ADOBE_XFORM &&
-      code != JWRN_NOT_SEQUENTIAL)
+  if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR &&
+      code != JWRN_ADOBE_XFORM && code != JWRN_NOT_SEQUENTIAL)
     fail(jpeg);
 }
 
@@ -73,7 +74,8 @@ int lcl_decode_jpeg(lua_State *L) {
   jpeg->out_color_space = has_inks ? JCS_CMYK : jpeg->num_components == 1 ? JCS_GRAYSCALE : JCS_RGB;
   Picture picture = {jpeg->num_components == 1 ? 1 : 3, jpeg->image_height, jpeg->image_width, 1};
   /* Huffman's codes take at least a bit for each block of 64 pixels. */
-  lcl_check_claim(L, &picture, jpeg->arith_code ? 0 : (double)picture.height * (double)picture.width / 64 / 8);
+  lcl_check_claim(L, &picture,
+                  jpeg->arith_code ? 0 : (double)picture.height * (double)picture.width / 64 / 8);
   unsigned char *rows = lua_newuserdatauv(L, picture.height * lcl_row_bytes(&picture), 0);
   unsigned char *inks = lua_newuserdatauv(L, 4 * picture.width, 0);
   jpeg_start_decompress(jpeg);
@@ -115,8 +117,9 @@ int lcl_encode_jpeg(lua_State *L) {
   luaL_Buffer result;
   luaL_buffinit(L, &result);
   codec->result = &result;
-  codec->destination = (struct jpeg_destination_mgr){
-      .init_destination = start_piece, .empty_output_buffer = next_piece, .term_destination = end_piece};
+  codec->destination = (struct jpeg_destination_mgr){.init_destination = start_piece,
+                                                     .empty_output_buffer = next_piece,
+                                                     .term_destination = end_piece};
   jpeg->dest = &codec->destination;
 
   jpeg->image_width = (JDIMENSION)picture.width;

@@ -40,9 +40,11 @@ static void copy_samples(unsigned char *to, size_t to_step, const unsigned char 
 int lcl_return_planes(lua_State *L, const Picture *picture, const unsigned char *rows) {
   size_t pixels = picture->height * picture->width, size = picture->sample_size;
   luaL_Buffer result;
-  unsigned char *planes = (unsigned char *)luaL_buffinitsize(L, &result, picture->channels * pixels * size);
+  unsigned char *planes =
+      (unsigned char *)luaL_buffinitsize(L, &result, picture->channels * pixels * size);
   for (size_t channel = 0; channel < picture->channels; channel++)
-    copy_samples(planes + channel * pixels * size, 1, rows + channel * size, picture->channels, pixels, size);
+    copy_samples(planes + channel * pixels * size, 1, rows + channel * size, picture->channels,
+                 pixels, size);
   luaL_pushresultsize(&result, picture->channels * pixels * size);
   lua_pushinteger(L, (lua_Integer)picture->channels);
   lua_pushinteger(L, (lua_Integer)picture->height);
@@ -61,7 +63,8 @@ static size_t check_extent(lua_State *L, int index, lua_Integer most) {
 Picture lcl_check_planes(lua_State *L, size_t sample_size) {
   size_t length = 0;
   luaL_checklstring(L, 1, &length);
-  Picture picture = {check_extent(L, 2, 4), check_extent(L, 3, 1 << 30), check_extent(L, 4, 1 << 30), sample_size};
+  Picture picture = {check_extent(L, 2, 4), check_extent(L, 3, 1 << 30),
+                     check_extent(L, 4, 1 << 30), sample_size};
   luaL_argcheck(L, length == picture.height * lcl_row_bytes(&picture), 1, "of the wrong length");
   return picture;
 }
@@ -71,7 +74,8 @@ void lcl_interleave(lua_State *L, const Picture *picture, size_t row, unsigned c
   size_t size = picture->sample_size;
   for (size_t channel = 0; channel < picture->channels; channel++)
     copy_samples(pixels + channel * size, picture->channels,
-                 planes + (channel * picture->height + row) * picture->width * size, 1, picture->width, size);
+                 planes + (channel * picture->height + row) * picture->width * size, 1,
+                 picture->width, size);
 }
 
 __attribute__((visibility("default"))) int luaopen_lunacl_image(lua_State *L) {

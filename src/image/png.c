@@ -42,8 +42,9 @@ static void read_bytes(png_structp png, png_bytep bytes, size_t length) {
 static Picture expanded(png_structp png, png_infop info) {
   png_byte colour = png_get_color_type(png, info);
   bool has_alpha = (colour & PNG_COLOR_MASK_ALPHA) || png_get_valid(png, info, PNG_INFO_tRNS);
-  return (Picture){(colour & PNG_COLOR_MASK_COLOR ? 3 : 1) + has_alpha, png_get_image_height(png, info),
-                   png_get_image_width(png, info), png_get_bit_depth(png, info) == 16 ? 2 : 1};
+  return (Picture){(colour & PNG_COLOR_MASK_COLOR ? 3 : 1) + has_alpha,
+                   png_get_image_height(png, info), png_get_image_width(png, info),
+                   png_get_bit_depth(png, info) == 16 ? 2 : 1};
 }
 
 int lcl_decode_png(lua_State *L) {
@@ -56,7 +57,8 @@ int lcl_decode_png(lua_State *L) {
   png_read_info(png, codec->info);
 
   Picture picture = expanded(png, codec->info);
-  lcl_check_claim(L, &picture, (double)png_get_rowbytes(png, codec->info) * (double)picture.height / best_ratio);
+  lcl_check_claim(L, &picture,
+                  (double)png_get_rowbytes(png, codec->info) * (double)picture.height / best_ratio);
   png_set_expand(png);
   png_set_swap(png);
   int passes = png_set_interlace_handling(png);
@@ -88,7 +90,8 @@ static void flush_nothing(png_structp png) {
 
 /* The fifth argument is the sample size. */
 int lcl_encode_png(lua_State *L) {
-  static const int colours[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GA, PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGBA};
+  static const int colours[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GA, PNG_COLOR_TYPE_RGB,
+                                PNG_COLOR_TYPE_RGBA};
   Picture picture = lcl_check_planes(L, luaL_checkinteger(L, 5) == 2 ? 2 : 1);
   Codec *codec = lcl_push_closing(L, sizeof *codec, close_writer);
   start(L, codec, png_create_write_struct(PNG_LIBPNG_VER_STRING, L, fail, keep_quiet));

@@ -80,8 +80,9 @@ static int host_smallest(lua_State *L) {
 }
 
 __attribute__((visibility("default"))) int luaopen_lunacl_scrypt_host(lua_State *L) {
-  static const luaL_Reg functions[] = {{"pbkdf2", host_pbkdf2}, {"romix", host_romix}, {"blake3", host_blake3},
-      {"equal", host_equal}, {"smallest", host_smallest}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"pbkdf2", host_pbkdf2},     {"romix", host_romix},
+                                       {"blake3", host_blake3},     {"equal", host_equal},
+                                       {"smallest", host_smallest}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

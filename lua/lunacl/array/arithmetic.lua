@@ -54,7 +54,8 @@ end
 methods.abs = function_of { name = "abs", variables = ONE, text = "fabs(x)", integer_text = "abs(x)" }
 methods.minimum = function_of { name = "minimum", variables = TWO, text = "x < y || x != x ? x : y" }
 methods.maximum = function_of { name = "maximum", variables = TWO, text = "x > y || x != x ? x : y" }
-methods.clip = function_of { name = "clip", variables = { "x", "low", "high" }, text = "x < low ? low : x > high ? high : x" }
+methods.clip =
+  function_of { name = "clip", variables = { "x", "low", "high" }, text = "x < low ? low : x > high ? high : x" }
 
 for _, fold in ipairs(reduce.FOLDS) do
   local expression = { name = fold, variables = ONE, text = "x" }
@@ -76,7 +77,8 @@ function methods.dot(self, other)
     invalid("dot needs two buffers of one shape, got %s and %s", shapes.show(self.shape), shapes.show(other.shape))
   end
   local call = operands.check(PRODUCTS, self, other)
-  return reduce.run(dtypes.of[call.dtype].family == "f" and call or operands.check(WIDE_PRODUCTS, self, other), "sum") --[[@as number]]
+  call = dtypes.of[call.dtype].family == "f" and call or operands.check(WIDE_PRODUCTS, self, other)
+  return reduce.run(call, "sum") --[[@as number]]
 end
 
 ---@class lunacl.ExpressionOptions
@@ -93,7 +95,10 @@ local function check_expression(variables, text, options, name)
   local names, seen = {}, {}
   for variable in (check.type(variables, "variables", "string") .. ","):gmatch "%s*(.-)%s*," do
     if not variable:find "^[%a_][%w_]*$" or seen[variable] then
-      invalid('variables must be distinct names with commas between them, such as "a, x, y"; got %s', check.show(variables))
+      invalid(
+        'variables must be distinct names with commas between them, such as "a, x, y"; got %s',
+        check.show(variables)
+      )
     end
     names[#names + 1], seen[variable] = variable, true
   end
@@ -102,7 +107,12 @@ local function check_expression(variables, text, options, name)
     invalid("name must be letters, digits and underscores, got %s", check.show(name))
   end
   text = check.type(text, "expression", "string"):gsub("//[^\n]*", ""):gsub("[%c%s]", " ")
-  return { name = name, variables = names, text = text, dtype = options.dtype ~= nil and dtypes.check(options.dtype, "dtype") or nil }
+  return {
+    name = name,
+    variables = names,
+    text = text,
+    dtype = options.dtype ~= nil and dtypes.check(options.dtype, "dtype") or nil,
+  }
 end
 
 --- A function that computes an OpenCL C expression for each element, in one kernel. Its operands are

@@ -40,7 +40,7 @@ end
 function copies.transpose(self, ...)
   check.self(self, "Buffer")
   local own = self.shape
-  local order, shape, seen = check.integers(type((...)) == "table" and ... or { ... }, "axes", 1, #own), {}, {}
+  local order, shape, seen = check.integer_arguments("axes", 1, #own, ...), {}, {}
   for place = 1, #own do
     local axis = ... == nil and #own + 1 - place or order[place]
     if not axis or seen[axis] or #order > #own then

@@ -52,7 +52,11 @@ local function picture_of(buffer, options)
   local shape = buffer.shape
   local channels, is_photo = shapes.count(shape, 1, #shape - 2), buffer.dtype == "uint8" or buffer.dtype == "uint16"
   if channels > 4 then
-    errors.invalid("%s has %d planes, and a picture at most 4; display one, as in x[1]:display()", shapes.show(shape), channels)
+    errors.invalid(
+      "%s has %d planes, and a picture at most 4; display one, as in x[1]:display()",
+      shapes.show(shape),
+      channels
+    )
   end
   local heat_map = check.optional(options.heat_map, "heat_map", "boolean")
   heat_map = channels == 1 and (heat_map or heat_map == nil and not is_photo)
@@ -81,15 +85,25 @@ local function render(picture, scale)
   local buffer, device = picture.buffer, picture.buffer.device
   local info, built, key = kernel_files.info_of(device), kernel_files.built_for(device), "preview " .. buffer.dtype
   dtypes.check_supported(device, info, buffer.dtype)
-  built[key] = built[key] or device:kernel(kernel_files.source "preview", {
-    defines = { T = dtypes.of[buffer.dtype].c, REAL = info.float64 and "double" or "float" },
-  })
-  local rows, columns = math.max(1, math.floor(picture.height * scale + 0.5)), math.max(1, math.floor(picture.width * scale + 0.5))
+  built[key] = built[key]
+    or device:kernel(kernel_files.source "preview", {
+      defines = { T = dtypes.of[buffer.dtype].c, REAL = info.float64 and "double" or "float" },
+    })
+  local rows, columns =
+    math.max(1, math.floor(picture.height * scale + 0.5)), math.max(1, math.floor(picture.width * scale + 0.5))
   local pixels <close> = device:empty("uint8", { 3, rows, columns })
-  local size, group = { picture.channels, picture.height, picture.width, picture.heat_map and 1 or 0 }, operands.group(info, 64)
+  local size, group =
+    { picture.channels, picture.height, picture.width, picture.heat_map and 1 or 0 }, operands.group(info, 64)
   built[key](
     { shapes.ceil_div(rows * columns, group) * group, group = group },
-    buffer.base or buffer, buffer.offset, size, picture.low, picture.high, pixels, rows, columns
+    buffer.base or buffer,
+    buffer.offset,
+    size,
+    picture.low,
+    picture.high,
+    pixels,
+    rows,
+    columns
   )
   return pixels:read(), rows, columns
 end
@@ -107,7 +121,10 @@ local function as_html(picture, caption, width)
     return (character:find "[$\\]" and "<span>&#%d;</span>" or "&#%d;"):format(character:byte())
   end)
   return ('<figure><img src="data:image/png;base64,%s" width="%d" style="image-rendering: %s" alt="%s">'):format(
-    text.base64(png), width or columns * zoom, zoom > 1 and "pixelated" or "auto", shapes.show(picture.buffer.shape, picture.buffer.dtype)
+    text.base64(png),
+    width or columns * zoom,
+    zoom > 1 and "pixelated" or "auto",
+    shapes.show(picture.buffer.shape, picture.buffer.dtype)
   ) .. ("<figcaption>%s</figcaption></figure>"):format(caption)
 end
 
@@ -123,12 +140,19 @@ local function as_blocks(picture, caption, width)
   local pixels, rows, columns = render(picture, scale > 1 and math.floor(scale) or scale)
   local function colour(layer, row, column)
     local at = row * columns + column
-    return ("\27[%d;2;%d;%d;%dm"):format(layer, pixels:byte(at), pixels:byte(at + rows * columns), pixels:byte(at + 2 * rows * columns))
+    return ("\27[%d;2;%d;%d;%dm"):format(
+      layer,
+      pixels:byte(at),
+      pixels:byte(at + rows * columns),
+      pixels:byte(at + 2 * rows * columns)
+    )
   end
   local parts = {}
   for row = 0, rows - 1, 2 do
     for column = 1, columns do
-      parts[#parts + 1] = colour(38, row, column) .. (row + 1 < rows and colour(48, row + 1, column) or "") .. UPPER_HALF_BLOCK
+      parts[#parts + 1] = colour(38, row, column)
+        .. (row + 1 < rows and colour(48, row + 1, column) or "")
+        .. UPPER_HALF_BLOCK
     end
     parts[#parts + 1] = "\27[0m\n"
   end
@@ -144,15 +168,12 @@ return function(buffer, options)
   local width = options.width ~= nil and check.integer(options.width, "width", 1, 1 << 14) or nil
   local picture = picture_of(check.buffer(buffer, "self"), options)
   local caption = (title and title .. ": " or "") .. shapes.show(buffer.shape, buffer.dtype)
-  caption = picture.heat_map and ("%s, from %.6g (dark) to %.6g (light)"):format(caption, picture.low, picture.high) or caption
+  caption = picture.heat_map and ("%s, from %.6g (dark) to %.6g (light)"):format(caption, picture.low, picture.high)
+    or caption
 
   local notebook = rawget(_G, "ilua")
   if type(notebook) == "table" and type(notebook.display) == "table" and notebook.display.html then
-    -- xeus-lua's html() only wraps the text; display() shows what it is given.
-    local wrapped = notebook.display.html(as_html(picture, caption, width))
-    if wrapped ~= nil and notebook.display.display then
-      notebook.display.display(wrapped)
-    end
+    notebook.display.html(as_html(picture, caption, width))
   else
     print(as_blocks(picture, caption, width))
   end

@@ -11,7 +11,8 @@ local elementwise = {}
 ---@param order integer[]? in which to walk the call's axes
 ---@return lunacl.Buffer out
 function elementwise.into(call, out, order)
-  local walk, built, group = operands.walk(call, order), kernel_files.built_for(call.device), operands.group(call.info, 256)
+  local walk, built, group =
+    operands.walk(call, order), kernel_files.built_for(call.device), operands.group(call.info, 256)
   if not built[walk.key] then
     local program <close> = operands.build(call, walk, "elementwise", { GROUP = group })
     built[walk.key] = program:kernel()

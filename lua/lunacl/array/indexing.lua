@@ -61,7 +61,7 @@ end
 ---@return lunacl.Buffer
 function indexing.reshape(self, ...)
   check.self(self, "Buffer")
-  local shape, open = check.integers(type((...)) == "table" and ... or { ... }, "shape"), nil
+  local shape, open = check.integer_arguments("shape", nil, nil, ...), nil
   local asked = shapes.show(shape)
   for axis, extent in ipairs(shape) do
     if extent == -1 and not open then

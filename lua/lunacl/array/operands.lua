@@ -35,7 +35,12 @@ local function check_numbers(call)
   local type_info = dtypes.of[call.dtype]
   for i, value in ipairs(call.values) do
     if type(value) == "number" and not dtypes.holds(type_info, value) then
-      invalid("%s is %s, which %s cannot hold; convert the buffer with astype", call.expression.variables[i], value, call.dtype)
+      invalid(
+        "%s is %s, which %s cannot hold; convert the buffer with astype",
+        call.expression.variables[i],
+        value,
+        call.dtype
+      )
     end
   end
 end
@@ -46,7 +51,13 @@ end
 function operands.check(expression, ...)
   local values, variables, device, shape = { ... }, expression.variables, nil, nil
   if select("#", ...) > #variables then
-    invalid("%s takes %d operands (%s), got %d", expression.name, #variables, table.concat(variables, ", "), select("#", ...))
+    invalid(
+      "%s takes %d operands (%s), got %d",
+      expression.name,
+      #variables,
+      table.concat(variables, ", "),
+      select("#", ...)
+    )
   end
   for i, name in ipairs(variables) do
     local value = values[i]
@@ -60,6 +71,7 @@ function operands.check(expression, ...)
   if not device then
     invalid("%s: at least one of %s must be a buffer", expression.name, table.concat(variables, ", "))
   end
+  ---@cast device lunacl.Device
   local info = kernel_files.info_of(device)
   local dtype = promotion.of_operands(values, expression.floating, info.float64)
   local call = { expression = expression, values = values, device = device, info = info, shape = shape, dtype = dtype }
@@ -125,6 +137,7 @@ function operands.walk(call, order, row)
     lanes = lanes // 2
   end
 
+  ---@type integer, string[], any[]
   local rank, modes, arguments = #extents, {}, { extents }
   for i, value in ipairs(call.values) do
     local mode, dtype = "SCALAR", call.dtype
@@ -140,8 +153,15 @@ function operands.walk(call, order, row)
   sixteen(extents)
   local long, expression = shapes.count(call.shape) >= 1 << 31, call.expression
   local key = table.concat({
-    expression.name, table.concat(expression.variables, ","), expression.text, call.dtype, call.result, lanes, rank,
-    long and "long" or "", table.concat(modes),
+    expression.name,
+    table.concat(expression.variables, ","),
+    expression.text,
+    call.dtype,
+    call.result,
+    lanes,
+    rank,
+    long and "long" or "",
+    table.concat(modes),
   }, "\0")
   return { lanes = lanes, rank = rank, long = long, modes = modes, arguments = arguments, key = key }
 end

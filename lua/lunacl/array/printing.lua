@@ -54,6 +54,7 @@ end
 ---@param plane integer from 1
 ---@return string
 local function heading(shape, plane)
+  ---@type (string|integer)[], integer
   local indices, rest = { [#shape - 1] = ":", [#shape] = ":" }, plane - 1
   for axis = #shape - 2, 1, -1 do
     indices[axis], rest = rest % shape[axis] + 1, rest // shape[axis]
@@ -69,7 +70,7 @@ local function read_lines(buffer)
   local height, width, lines = shape[#shape - 1] or 1, shape[#shape], {}
   local columns = shown_of(width, #shape == 1 and 20 or 10, 3)
   for _, plane in ipairs(shown_of(#buffer // (height * width), 6, 2)) do
-    lines[#lines + 1] = not plane and "..." or #shape > 2 and heading(shape, plane) or nil
+    lines[#lines + 1] = plane and #shape > 2 and heading(shape, plane) or not plane and "..." or nil
     for _, row in ipairs(plane and shown_of(height, #shape == 2 and 20 or 8, 3) or {}) do
       lines[#lines + 1] = row and read_row(buffer, ((plane - 1) * height + row - 1) * width + 1, columns) or "  ..."
     end

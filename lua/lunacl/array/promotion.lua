@@ -23,7 +23,8 @@ end
 ---@param has_float64 boolean
 ---@return lunacl.Dtype
 function promotion.of_operands(operands, floating, has_float64)
-  local dtype, asked = nil, false
+  ---@type lunacl.Dtype, boolean
+  local dtype, asked
   for _, operand in ipairs(operands) do
     if type(operand) == "number" then
       floating = floating or math.type(operand) == "float"
@@ -33,7 +34,10 @@ function promotion.of_operands(operands, floating, has_float64)
     end
   end
   dtype = floating and promotion.of_pair(dtype, "float32") or dtype
-  return dtype == "float64" and not has_float64 and not asked and "float32" or dtype
+  if dtype == "float64" and not has_float64 and not asked then
+    return "float32"
+  end
+  return dtype
 end
 
 return promotion

@@ -17,7 +17,13 @@ local reduce = {}
 reduce.FOLDS = { "sum", "product", "mean", "min", "max", "argmin", "argmax" }
 
 local MACROS = {
-  sum = "SUM", product = "PRODUCT", mean = "SUM", min = "LEAST", max = "GREATEST", argmin = "LEAST", argmax = "GREATEST",
+  sum = "SUM",
+  product = "PRODUCT",
+  mean = "SUM",
+  min = "LEAST",
+  max = "GREATEST",
+  argmin = "LEAST",
+  argmax = "GREATEST",
 }
 
 --- The dtypes to fold in and to give. Integers are summed in 64 bits, and floats as doubles.
@@ -91,8 +97,14 @@ function reduce.run(call, fold, axis)
   local built, key = kernel_files.built_for(call.device), table.concat({ walk.key, fold, output, team }, "\0")
   if not built[key] then
     local program <close> = operands.build(call, walk, "reduce", {
-      GROUP = group, TEAM = team, UNROLL = info.type == "cpu" and 1 or 4, FOLD = MACROS[fold],
-      TOTAL = dtypes.of[total].c, OUTPUT = dtypes.of[output].c, PLACES = fold:find "^arg" ~= nil, MEAN = fold == "mean",
+      GROUP = group,
+      TEAM = team,
+      UNROLL = info.type == "cpu" and 1 or 4,
+      FOLD = MACROS[fold],
+      TOTAL = dtypes.of[total].c,
+      OUTPUT = dtypes.of[output].c,
+      PLACES = fold:find "^arg" ~= nil,
+      MEAN = fold == "mean",
     })
     local name = "array_" .. call.expression.name
     built[key] = { program:kernel(name), program:kernel(name .. "_parts") }

@@ -17,9 +17,14 @@ local sequences = {}
 local function generate(device, dtype, shape, name, ...)
   local info, built, key = kernel_files.info_of(device), kernel_files.built_for(device), "sequences " .. dtype
   dtypes.check_supported(device, info, dtype)
-  built[key] = built[key] or device:program(kernel_files.source "sequences", {
-    defines = { T = dtypes.of[dtype].c, REAL = info.float64 and "double" or "float", FLOATING = dtypes.of[dtype].family == "f" },
-  })
+  built[key] = built[key]
+    or device:program(kernel_files.source "sequences", {
+      defines = {
+        T = dtypes.of[dtype].c,
+        REAL = info.float64 and "double" or "float",
+        FLOATING = dtypes.of[dtype].family == "f",
+      },
+    })
   built[key .. name] = built[key .. name] or built[key]:kernel(name)
   local x, group = device:empty(dtype, shape), operands.group(info, 128)
   built[key .. name]({ shapes.ceil_div(#x, group) * group, group = group }, x, #x, ...)
@@ -32,7 +37,8 @@ end
 ---@return number
 local function check_element(value, name, dtype)
   value = dtypes.of[dtype].family == "f" and check.number(value, name) or check.integer(value, name)
-  return dtypes.holds(dtypes.of[dtype], value) and value or invalid("%s is %s, which %s cannot hold", name, value, dtype) --[[@as number]]
+  return dtypes.holds(dtypes.of[dtype], value) and value
+    or invalid("%s is %s, which %s cannot hold", name, value, dtype)
 end
 
 ---@param device lunacl.Device

@@ -27,7 +27,10 @@ local function child_runner(argv, seconds)
   end
   return function(name, argument)
     local code = ("package.path, package.cpath = %q, %q require('lunacl.cli.trial').%s(%q) os.exit(0)"):format(
-      package.path, package.cpath, name, argument or ""
+      package.path,
+      package.cpath,
+      name,
+      argument or ""
     )
     local output, ending, detail = system.run(seconds, argv[first], "-e", code)
     if not output then
@@ -66,21 +69,26 @@ end
 local function advise(report)
   local advice, sound = {}, nil
   for _, driver in ipairs(report.drivers) do
-    advice[#advice + 1] = driver.problem and ("Reinstall the driver that %s names, or remove that file."):format(driver.file)
+    advice[#advice + 1] = driver.problem
+      and ("Reinstall the driver that %s names, or remove that file."):format(driver.file)
   end
   for _, device in ipairs(report.devices) do
     local last = device.tests[#device.tests] or {}
     sound = sound or device.ok and device
     advice[#advice + 1] = not device.ok
-        and (last.kind == "out_of_memory" and "Device %d is short of memory. Stop what else uses it, or raise LUNACL_MEMORY_LIMIT."
+        and (
+          last.kind == "out_of_memory"
+            and "Device %d is short of memory. Stop what else uses it, or raise LUNACL_MEMORY_LIMIT."
           or last.kind == "invalid" and "Device %d could not be tested. Correct the setting that its error names."
-          or "Device %d fails with no script of yours involved. Update its driver, and undo any overclock."):format(device.index)
+          or "Device %d fails with no script of yours involved. Update its driver, and undo any overclock."
+        ):format(device.index)
       or nil
   end
   if #report.devices == 0 then
     advice[#advice + 1] = "Install your GPU's OpenCL driver, or PoCL for the CPU (apt-get install pocl-opencl-icd)."
   elseif sound then
-    advice[#advice + 1] = report.ok and "Every device works. If a script loses one, look in its kernels for an access out of bounds."
+    advice[#advice + 1] = report.ok
+        and "Every device works. If a script loses one, look in its kernels for an access out of bounds."
       or ("Meanwhile, LUNACL_DEVICE=%d picks a device that works."):format(sound.index)
   end
   return advice
@@ -95,7 +103,8 @@ local function examine(child)
   for i, path in ipairs(paths) do
     local findings, fate = child("driver", path)
     local found = findings[1] or {}
-    report.drivers[i] = { file = path, library = found.library, problem = fate and "loading it " .. fate or found.problem }
+    report.drivers[i] =
+      { file = path, library = found.library, problem = fate and "loading it " .. fate or found.problem }
   end
   local findings, fate = child "survey"
   for _, finding in ipairs(findings) do
@@ -121,7 +130,15 @@ local function print_report(report)
     print("  FAILED  " .. problem)
   end
   for _, device in ipairs(report.devices) do
-    print(("Device %d: %s (%s, %s, driver %s)"):format(device.index, device.name, device.type, device.platform, device.driver))
+    print(
+      ("Device %d: %s (%s, %s, driver %s)"):format(
+        device.index,
+        device.name,
+        device.type,
+        device.platform,
+        device.driver
+      )
+    )
     for _, test in ipairs(device.tests) do
       print(("  %-6s  %s%s"):format(test.ok and "ok" or "FAILED", test.name, test.error and ": " .. test.error or ""))
     end

@@ -56,7 +56,8 @@ function command.run(args)
 
   if format ~= "npy" then
     local is_deep = image.dtype == "uint16"
-    result = (is_deep and format == "jpeg" and result / 257 or result):round():astype(is_deep and format == "png" and "uint16" or "uint8")
+    result = is_deep and format == "jpeg" and result / 257 or result
+    result = result:round():astype(is_deep and format == "png" and "uint16" or "uint8")
   end
   if colours ~= image and format ~= "jpeg" then
     local whole = image:astype(result.dtype)

@@ -53,7 +53,10 @@ function command.define(parser)
         added:convert(option[4])
       end
     end
-    own[name]:option("--device", 'An index, a type, part of a name, or "all" GPUs. Repeat it for several.'):count("*"):hidden(name ~= "init")
+    own[name]
+      :option("--device", 'An index, a type, part of a name, or "all" GPUs. Repeat it for several.')
+      :count("*")
+      :hidden(name ~= "init")
     own[name]:flag("-q --quiet", "Show no progress.")
   end
   own.init:flag("--grow", "Allow more units than the directory has.")
@@ -95,9 +98,17 @@ local function report(folder, status)
   local nonce = status.nonce and "nonce " .. text.unsigned(status.nonce)
     or status.stored == status.labels and "no nonce; `lunacl post init` there searches for one"
     or "no nonce yet"
-  print(("%s: %d of %d labels (%s in %d files), %s%s"):format(
-    folder, status.stored, status.labels, core.show_size(16 * status.labels), status.files, nonce, status.complete and "; complete" or ""
-  ))
+  print(
+    ("%s: %d of %d labels (%s in %d files), %s%s"):format(
+      folder,
+      status.stored,
+      status.labels,
+      core.show_size(16 * status.labels),
+      status.files,
+      nonce,
+      status.complete and "; complete" or ""
+    )
+  )
   return 0
 end
 
@@ -106,7 +117,10 @@ local actions = {}
 
 function actions.init(args)
   args.devices = devices_of(args.device)
-  return report(args.dir, post.init(pick(args, PARAMETERS .. "shard from_file to_file batch_size grow truncate devices")))
+  return report(
+    args.dir,
+    post.init(pick(args, PARAMETERS .. "shard from_file to_file batch_size grow truncate devices"))
+  )
 end
 
 function actions.verify(args)

@@ -8,7 +8,10 @@ local text = require "lunacl.text"
 local function number_of(word)
   word = text.trim(word:match '^%s*"(.*)"%s*$' or word):gsub("\226\136\146", "-") -- a typeset minus
   local numerator, denominator = word:match "^([^/]*)/(.*)$"
-  local value = numerator and tonumber(numerator) and tonumber(denominator) and tonumber(numerator) / tonumber(denominator)
+  local value = numerator
+      and tonumber(numerator)
+      and tonumber(denominator)
+      and tonumber(numerator) / tonumber(denominator)
     or tonumber(word)
   return value and value - value == 0 and value or nil
 end
@@ -34,12 +37,13 @@ return function(saved, path)
     line_number, line = line_number + 1, line:gsub("#.*", ""):gsub("^sep=.$", "")
     local row = line:find "[^%s,;]" and words_of(line) or {}
     for i, word in ipairs(row) do
-      row[i] = number_of(word) or errors.invalid("%s, line %d: %q is not a finite number", path, line_number, word:sub(1, 40))
+      row[i] = number_of(word)
+        or errors.invalid("%s, line %d: %q is not a finite number", path, line_number, word:sub(1, 40))
     end
     if #row > 0 and rows[1] and #row ~= #rows[1] then
       errors.invalid("%s, line %d: the row has %d taps, and the first has %d", path, line_number, #row, #rows[1])
     end
     rows[#rows + 1] = #row > 0 and row or nil
   end
-  return rows[1] and rows or errors.invalid("%s holds no taps", path) --[[@as any]]
+  return rows[1] and rows or errors.invalid("%s holds no taps", path)
 end

@@ -25,7 +25,14 @@ function trial.survey()
   local devices, problems = core.discover()
   for i, device in ipairs(devices) do
     local info = device:info()
-    tell { index = i, name = info.name, type = info.type, platform = info.platform, driver = info.driver, memory = info.memory }
+    tell {
+      index = i,
+      name = info.name,
+      type = info.type,
+      platform = info.platform,
+      driver = info.driver,
+      memory = info.memory,
+    }
   end
   for _, problem in ipairs(problems) do
     tell { problem = problem }
@@ -44,7 +51,8 @@ local TESTS = {
   {
     name = "launch and copy",
     run = function(device)
-      local add = device:kernel("kernel void add(global int *x, int y) { x[get_global_id(0)] += y; }", { cache = false })
+      local add =
+        device:kernel("kernel void add(global int *x, int y) { x[get_global_id(0)] += y; }", { cache = false })
       local x = device:array({ 1, 2, 3, 4, 5 }, "int32")
       for round = 1, 20 do
         add(#x, x, 1)

@@ -28,7 +28,13 @@ local function panel(info, problem, item_m, vectors)
   return {
     name = ("panel %dx%dx%d"):format(item_m, vectors, lanes),
     file = "conv_panel",
-    defines = { LANES = lanes, VECTORS = vectors, ITEM_M = item_m, BLOCK_M = block, MASK = problem.real == "float64" and "long" or "int" },
+    defines = {
+      LANES = lanes,
+      VECTORS = vectors,
+      ITEM_M = item_m,
+      BLOCK_M = block,
+      MASK = problem.real == "float64" and "long" or "int",
+    },
     group = 1,
     groups = groups,
     cycles = groups(problem) * (300.0 + vectors * (depth * (channels / 2 + gather) + 4 * channels)),
@@ -46,9 +52,13 @@ local function lines(info, problem, vectors)
     return ceil_div(p.out_width, vectors * lanes) * ceil_div(p.out_height, rows) * p.images * p.groups * p.out_channels
   end
   -- What a line has beyond the image's edge is filled one element at a time.
-  local overhang = -problem.out_width % (vectors * lanes) * problem.stride_x / ceil_div(problem.out_width, vectors * lanes)
+  local overhang = -problem.out_width
+    % (vectors * lanes)
+    * problem.stride_x
+    / ceil_div(problem.out_width, vectors * lanes)
   local per_tap = math.max(vectors * problem.stride_x * 0.7, 4)
-  local per_row = problem.filter_height * (problem.filter_width * per_tap + 2 * vectors + 10) + (60 + 4 * overhang) * problem.stride_y
+  local per_row = problem.filter_height * (problem.filter_width * per_tap + 2 * vectors + 10)
+    + (60 + 4 * overhang) * problem.stride_y
   return {
     name = ("lines %dx%d stride %d"):format(vectors, lanes, problem.stride_x),
     file = "conv_lines",

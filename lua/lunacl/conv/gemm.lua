@@ -5,7 +5,16 @@ local gemm = {}
 
 --- Channels and pixels of a work-group, and channels of a work-item.
 local TILES = {
-  { 64, 128, 8 }, { 128, 64, 8 }, { 64, 64, 8 }, { 128, 32, 4 }, { 64, 64, 4 }, { 64, 32, 4 }, { 32, 128, 4 }, { 64, 32, 2 }, { 32, 64, 2 }, { 16, 64, 2 },
+  { 64, 128, 8 },
+  { 128, 64, 8 },
+  { 64, 64, 8 },
+  { 128, 32, 4 },
+  { 64, 64, 4 },
+  { 64, 32, 4 },
+  { 32, 128, 4 },
+  { 64, 32, 2 },
+  { 32, 64, 2 },
+  { 16, 64, 2 },
 }
 
 ---@param info lunacl.DeviceInfo
@@ -17,7 +26,11 @@ local function variant(info, problem, tile, tensor)
   local m, n, item = table.unpack(tile)
   local group, size = m // (8 * item) * n, problem.real == "float64" and 8 or 4
   local local_bytes = 2 * 16 * (m + n + 4) * size + 1024
-  if group > math.min(info.max_group_size, info.max_group_shape[1]) or local_bytes > info.local_memory or item * size > 32 then
+  if
+    group > math.min(info.max_group_size, info.max_group_shape[1])
+    or local_bytes > info.local_memory
+    or item * size > 32
+  then
     return nil
   end
   local depth = problem.in_channels * problem.filter_height * problem.filter_width
@@ -29,9 +42,24 @@ local function variant(info, problem, tile, tensor)
   end
   local load = ceil_div(groups(problem), info.compute_units)
   return {
-    name = ("gemm %dx%d/%d%s%s%s"):format(m, n, item, tensor and " tensor" or "", pointwise and " pointwise" or masked and "" or " unmasked", aligned and "" or " unaligned"),
+    name = ("gemm %dx%d/%d%s%s%s"):format(
+      m,
+      n,
+      item,
+      tensor and " tensor" or "",
+      pointwise and " pointwise" or masked and "" or " unmasked",
+      aligned and "" or " unaligned"
+    ),
     file = "conv_gemm",
-    defines = { TILE_M = m, TILE_N = n, ITEM_M = item, TENSOR = tensor, POINTWISE = pointwise, MASKED = masked, ALIGNED = aligned },
+    defines = {
+      TILE_M = m,
+      TILE_N = n,
+      ITEM_M = item,
+      TENSOR = tensor,
+      POINTWISE = pointwise,
+      MASKED = masked,
+      ALIGNED = aligned,
+    },
     group = group,
     groups = groups,
     cycles = load * (ceil_div(depth, 16) + 2) * 16.0 * (m * n / (tensor and 150 or 90) + (m + n) / 8),

@@ -53,11 +53,17 @@ function host_array.check(value, name)
     }
 
   local file <close> = path and files.open(path)
-  local size, needed = file and file.size or #array.data, array.offset + shapes.count(array.shape) * dtypes.of[array.dtype].size
+  local size, needed =
+    file and file.size or #array.data, array.offset + shapes.count(array.shape) * dtypes.of[array.dtype].size
   if size ~= needed then
     errors.raise(
-      path and "io" or "invalid", "%s has %d bytes, but %s from offset %d makes %d",
-      path or name .. ".data", size, shapes.show(array.shape, array.dtype), array.offset, needed
+      path and "io" or "invalid",
+      "%s has %d bytes, but %s from offset %d makes %d",
+      path or name .. ".data",
+      size,
+      shapes.show(array.shape, array.dtype),
+      array.offset,
+      needed
     )
   end
   return array

@@ -39,7 +39,7 @@ local FILTER_OPTIONS = { "border", "cval", "convolve", "dtype", "out", "device" 
 
 ---@param value any
 ---@param name string
----@return lunacl.Buffer|lunacl.HostArray
+---@return any input a buffer or a host array
 local function check_input(value, name)
   return type(value) == "table" and host_array.check(value, name) or check.buffer(value, name)
 end
@@ -73,7 +73,9 @@ local function check_out(out, dtype, shape, x, weights)
   if clash then
     invalid(
       "out (%s) overlaps the %s (%s); a convolution cannot work in place",
-      shapes.show(shape, dtype), clash == x and "input" or "weights", shapes.show(clash.shape, clash.dtype)
+      shapes.show(shape, dtype),
+      clash == x and "input" or "weights",
+      shapes.show(clash.shape, clash.dtype)
     )
   end
 end
@@ -84,12 +86,14 @@ end
 ---@param weights lunacl.ConvWeights
 ---@param shape integer[] of the result
 ---@param out any
----@return lunacl.Buffer|lunacl.HostArray
+---@return any result of the same kind as x
 local function run(device, p, x, weights, shape, out)
   dtypes.check_supported(device, kernel_files.info_of(device), p.real)
   if type(x) == "table" then
     return stream.run(device, p, x --[[@as lunacl.HostArray]], weights, host_array.check_out(out, p.output, shape))
-  elseif out ~= nil then
+  end
+  ---@cast x lunacl.Buffer
+  if out ~= nil then
     check_out(out, p.output, shape, x, weights)
   end
   local launcher = launch.best(device, p)
@@ -111,40 +115,53 @@ local function layer(x, w, options, axes)
     check.buffer_on(x, "x", device)
   end
   if w.dtype ~= real or (real ~= "float32" and real ~= "float64") then
-    invalid("x is %s and w is %s: both must be float32, or both float64", shapes.show(x.shape, real), shapes.show(w.shape, w.dtype))
+    invalid(
+      "x is %s and w is %s: both must be float32, or both float64",
+      shapes.show(x.shape, real),
+      shapes.show(w.shape, w.dtype)
+    )
   end
   local p, shape = problem.of_layer(x.shape, w.shape, real --[[@as "float32"]], options, axes)
   if bias ~= nil and (check.buffer_on(bias, "bias", device).dtype ~= real or #bias ~= shape[2]) then
-    invalid("bias is %s, but w is %s and needs %s[%d]", shapes.show(bias.shape, bias.dtype), shapes.show(w.shape, real), real, shape[2])
+    invalid(
+      "bias is %s, but w is %s and needs %s[%d]",
+      shapes.show(bias.shape, bias.dtype),
+      shapes.show(w.shape, real),
+      real,
+      shape[2]
+    )
   end
   return run(device, p, x, { w = w, bias = bias }, shape, options.out)
 end
 
 --- Cross-correlates NCHW input with OIHW weights, as torch.nn.functional.conv2d does.
 --- Input on the host streams through the device in tiles, and so does its result.
----@param x lunacl.Buffer|lunacl.HostArray
+---@param x lunacl.Buffer
 ---@param w lunacl.Buffer
 ---@param options lunacl.ConvOptions?
----@return lunacl.Buffer|lunacl.HostArray
+---@return lunacl.Buffer
+---@overload fun(x: lunacl.HostArray, w: lunacl.Buffer, options: lunacl.ConvOptions?): lunacl.HostArray
 function conv.conv2d(x, w, options)
   return layer(x, w, options, 2)
 end
 
 --- Cross-correlates NCL input with OIL weights, as torch.nn.functional.conv1d does.
----@param x lunacl.Buffer|lunacl.HostArray
+---@param x lunacl.Buffer
 ---@param w lunacl.Buffer
 ---@param options lunacl.ConvOptions?
----@return lunacl.Buffer|lunacl.HostArray
+---@return lunacl.Buffer
+---@overload fun(x: lunacl.HostArray, w: lunacl.Buffer, options: lunacl.ConvOptions?): lunacl.HostArray
 function conv.conv1d(x, w, options)
   return layer(x, w, options, 1)
 end
 
 --- Filters each channel of an HW or CHW image, as scipy.ndimage.correlate does. The result is
 --- float32 unless the image is float64, or `dtype` or `out` says otherwise.
----@param image lunacl.Buffer|lunacl.HostArray
+---@param image lunacl.Buffer
 ---@param filter lunacl.Taps rows of taps, or {x = row, y = column} for a separable filter
 ---@param options lunacl.FilterOptions?
----@return lunacl.Buffer|lunacl.HostArray
+---@return lunacl.Buffer
+---@overload fun(image: lunacl.HostArray, filter: lunacl.Taps, options: lunacl.FilterOptions?): lunacl.HostArray
 function conv.filter2d(image, filter, options)
   options = check.options(options, FILTER_OPTIONS)
   image = check_input(image, "image")

@@ -14,7 +14,8 @@ local launch = {}
 ---@field column_taps lunacl.Buffer? of a separable filter, whose row of taps is `w`
 
 --- Queues the convolution. It returns an event only if asked to.
----@alias lunacl.ConvLauncher fun(x: lunacl.Buffer, weights: lunacl.ConvWeights, y: lunacl.Buffer, event: boolean?): lunacl.Event?
+---@alias lunacl.ConvLauncher
+---| fun(x: lunacl.Buffer, weights: lunacl.ConvWeights, y: lunacl.Buffer, event: boolean?): lunacl.Event?
 
 local BORDER_BITS = {}
 for i, border in ipairs(BORDERS) do
@@ -27,9 +28,13 @@ end
 ---@return lunacl.Kernel
 local function build(device, p, variant)
   local index = plan.needs_long_indices(p) and "long" or "int"
-  local key = table.concat({ variant.name, p.real, p.input, p.output, index, p.separable and "separable" or p.border and "filter" or "" }, " ")
+  local key = table.concat(
+    { variant.name, p.real, p.input, p.output, index, p.separable and "separable" or p.border and "filter" or "" },
+    " "
+  )
   local built = kernel_files.built_for(device)
   if not built[key] then
+    ---@type table<string, integer|string|boolean>
     local defines = {
       REAL = dtypes.of[p.real].c,
       INPUT = dtypes.of[p.input].c,
@@ -54,8 +59,22 @@ end
 function launch.with(device, p, variant)
   local kernel, items = build(device, p, variant), variant.groups(p) * variant.group
   local shape = {
-    p.images, p.groups, p.in_channels, p.out_channels, p.height, p.width, p.out_height, p.out_width,
-    p.filter_height, p.filter_width, p.stride_y, p.stride_x, p.dilation_y, p.dilation_x, p.top, p.left,
+    p.images,
+    p.groups,
+    p.in_channels,
+    p.out_channels,
+    p.height,
+    p.width,
+    p.out_height,
+    p.out_width,
+    p.filter_height,
+    p.filter_width,
+    p.stride_y,
+    p.stride_x,
+    p.dilation_y,
+    p.dilation_x,
+    p.top,
+    p.left,
   }
   local options = (p.relu and 2 or 0) | (p.flip and 4 or 0) | (BORDER_BITS[p.border] or 0)
   local outside = p.outside or 0
@@ -64,7 +83,17 @@ function launch.with(device, p, variant)
   end
   return function(x, weights, y, event)
     local w, bias = weights.w, weights.bias
-    return (event and start or kernel)(items, x, w, bias or w, weights.column_taps or w, y, shape, options | (bias and 1 or 0), outside)
+    return (event and start or kernel)(
+      items,
+      x,
+      w,
+      bias or w,
+      weights.column_taps or w,
+      y,
+      shape,
+      options | (bias and 1 or 0),
+      outside
+    )
   end
 end
 
@@ -102,19 +131,36 @@ local MOST_PLANS = 1024
 function launch.best(device, p)
   local key = string.pack(
     "jjjjjjjjjjjjjjjjnBzzzz",
-    p.images, p.groups, p.in_channels, p.out_channels, p.height, p.width, p.out_height, p.out_width,
-    p.filter_height, p.filter_width, p.stride_y, p.stride_x, p.dilation_y, p.dilation_x, p.top, p.left, p.outside or 0,
+    p.images,
+    p.groups,
+    p.in_channels,
+    p.out_channels,
+    p.height,
+    p.width,
+    p.out_height,
+    p.out_width,
+    p.filter_height,
+    p.filter_width,
+    p.stride_y,
+    p.stride_x,
+    p.dilation_y,
+    p.dilation_x,
+    p.top,
+    p.left,
+    p.outside or 0,
     (p.relu and 1 or 0) | (p.flip and 2 or 0) | (p.separable and 4 or 0) | (p.padded and 8 or 0),
-    p.real, p.input, p.output, p.border or ""
+    p.real,
+    p.input,
+    p.output,
+    p.border or ""
   )
   local built = kernel_files.built_for(device)
-  local plans = built.conv_plans
-  if not plans or not plans[key] then
-    local launcher = launch.with(device, p, launch.choose(device, p))
-    plans = plans and plans.count < MOST_PLANS and plans or { count = 0 }
-    plans[key], plans.count, built.conv_plans = launcher, plans.count + 1, plans
+  if not built.conv_plans or not built.conv_plans[key] then
+    local launcher, count = launch.with(device, p, launch.choose(device, p)), built.conv_plan_count or 0
+    built.conv_plans = count % MOST_PLANS > 0 and built.conv_plans or {}
+    built.conv_plans[key], built.conv_plan_count = launcher, count + 1
   end
-  return plans[key]
+  return built.conv_plans[key]
 end
 
 return launch

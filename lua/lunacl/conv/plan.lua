@@ -29,7 +29,10 @@ function plan.plain(info)
     defines = { GROUP = group },
     group = group,
     groups = function(p)
-      return math.min(ceil_div(p.images * p.groups * p.out_channels * p.out_height * p.out_width, group), MOST_PLAIN_GROUPS)
+      return math.min(
+        ceil_div(p.images * p.groups * p.out_channels * p.out_height * p.out_width, group),
+        MOST_PLAIN_GROUPS
+      )
     end,
     cycles = math.huge,
   }

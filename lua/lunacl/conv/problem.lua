@@ -152,7 +152,10 @@ function problem.of_layer(x, w, real, options, axes)
     local sizes = axes == 2 and "%d x %d" or "%.0s%d"
     invalid(
       "x is %s and w is %s: the filter spans %s, which is larger than the padded input's %s",
-      shapes.show(x), shapes.show(w), sizes:format(span_y, span_x), sizes:format(padded_height, padded_width)
+      shapes.show(x),
+      shapes.show(w),
+      sizes:format(span_y, span_x),
+      sizes:format(padded_height, padded_width)
     )
   end
 
@@ -191,7 +194,13 @@ end
 ---@return lunacl.ConvProblem problem without its dtypes and border
 function problem.of_filter(image, taps, flip)
   local height, width, shift = image[#image - 1], image[#image], flip and 1 or 0
-  local one_layer = problem.of_layer({ image[#image - 2] or 1, 1, height, width }, { 1, 1, taps[1], taps[2] }, "float32", { padding = "same" }, 2)
+  local one_layer = problem.of_layer(
+    { image[#image - 2] or 1, 1, height, width },
+    { 1, 1, taps[1], taps[2] },
+    "float32",
+    { padding = "same" },
+    2
+  )
   one_layer.top, one_layer.left, one_layer.flip = (taps[1] - shift) // 2, (taps[2] - shift) // 2, flip
   return one_layer
 end

@@ -35,9 +35,16 @@ end
 local function gather(job, tile)
   local p, pieces = job.problem, {}
   local size = dtypes.of[p.input].size
-  tiles.each_stretch(planes_of(tile, p.groups * p.in_channels), tile.rows, tile.columns, p.height, p.width, function(first, count)
-    pieces[#pieces + 1] = job.reader.read(first * size, count * size)
-  end)
+  tiles.each_stretch(
+    planes_of(tile, p.groups * p.in_channels),
+    tile.rows,
+    tile.columns,
+    p.height,
+    p.width,
+    function(first, count)
+      pieces[#pieces + 1] = job.reader.read(first * size, count * size)
+    end
+  )
   return #pieces == 1 and pieces[1] or table.concat(pieces)
 end
 
@@ -73,7 +80,9 @@ local function pass(job, size)
     local arrived <close> = reading
     if computing then
       local own = computing.problem
-      reading = outputs[(number - 1) % 2]:start_read { count = own.images * own.groups * own.out_channels * own.out_height * own.out_width }
+      reading = outputs[(number - 1) % 2]:start_read {
+        count = own.images * own.groups * own.out_channels * own.out_height * own.out_width,
+      }
     end
     if returning then
       scatter(job, returning, arrived:result())
@@ -104,7 +113,14 @@ end
 function stream.run(device, p, x, weights, out)
   local reader <close> = host_array.reader(x)
   local writer <close> = host_array.writer(out)
-  local job = { device = device, problem = p, variant = launch.choose(device, p), weights = weights, reader = reader, writer = writer }
+  local job = {
+    device = device,
+    problem = p,
+    variant = launch.choose(device, p),
+    weights = weights,
+    reader = reader,
+    writer = writer,
+  }
   local size, failure = tiles.choose(p, first_budget(device, p)), nil
   while size do
     local fitted, err = errors.if_memory_allows(pass, job, size)
@@ -117,8 +133,12 @@ function stream.run(device, p, x, weights, out)
   end
   local memory = device:memory()
   errors.raise(
-    "out_of_memory", "not even a tile of one pixel fits: %d bytes asked for, %d bytes in use, %d bytes allowed\n%s",
-    tiles.size(p, 1, 1, 1).bytes, memory.used, memory.limit, failure and errors.message(failure) or device:memory_report()
+    "out_of_memory",
+    "not even a tile of one pixel fits: %d bytes asked for, %d bytes in use, %d bytes allowed\n%s",
+    tiles.size(p, 1, 1, 1).bytes,
+    memory.used,
+    memory.limit,
+    failure and errors.message(failure) or device:memory_report()
   )
   return out
 end

@@ -20,7 +20,12 @@ local LARGEST_RADIUS = 1 << 20
 ---@return number[]
 local function bell(sigma, truncate)
   if truncate * sigma > LARGEST_RADIUS then
-    errors.invalid("sigma = %s and truncate = %s make a filter of more than %d taps", sigma, truncate, 2 * LARGEST_RADIUS)
+    errors.invalid(
+      "sigma = %s and truncate = %s make a filter of more than %d taps",
+      sigma,
+      truncate,
+      2 * LARGEST_RADIUS
+    )
   end
   local radius, weights, total = math.floor(truncate * sigma + 0.5), {}, 0
   for offset = -radius, radius do
@@ -82,7 +87,13 @@ local function on_device(scope, value, name, real, most_dimensions)
   end
   check.buffer_on(value, name, scope.device)
   if value.dtype ~= real or #value.shape > most_dimensions then
-    errors.invalid("%s is %s, but must be %s with %s", name, shapes.show(value.shape, value.dtype), real, most_dimensions == 1 and "1 dimension" or "1 or 2 dimensions")
+    errors.invalid(
+      "%s is %s, but must be %s with %s",
+      name,
+      shapes.show(value.shape, value.dtype),
+      real,
+      most_dimensions == 1 and "1 dimension" or "1 or 2 dimensions"
+    )
   end
   return value
 end

@@ -87,7 +87,8 @@ function tiles.size(p, images, rows, columns)
   local spelt_out = p.border and p.border ~= "constant"
   height = rows == p.out_height and p.height or spelt_out and height or math.min(height, p.height)
   width = columns == p.out_width and p.width or spelt_out and width or math.min(width, p.width)
-  local input, output = images * p.groups * p.in_channels * height * width, images * p.groups * p.out_channels * rows * columns
+  local input, output =
+    images * p.groups * p.in_channels * height * width, images * p.groups * p.out_channels * rows * columns
   -- Two tiles are on the device, and two results are on their way back.
   local bytes = 2 * input * dtypes.of[p.input].size + 4 * output * dtypes.of[p.output].size
   return { images = images, rows = rows, columns = columns, input = input, output = output, bytes = bytes }
@@ -166,8 +167,10 @@ function tiles.at(p, size, number)
   local tile = { problem = own, images = take(size.images, p.images), out_rows = rows, out_columns = columns }
   local height, width = spans(p, rows.count, columns.count)
   own.images, own.out_height, own.out_width = tile.images.count, rows.count, columns.count
-  tile.rows, own.height, own.top = halo(rows.first * p.stride_y - p.top, height, p.height, p.border, rows.count == p.out_height)
-  tile.columns, own.width, own.left = halo(columns.first * p.stride_x - p.left, width, p.width, p.border, columns.count == p.out_width)
+  tile.rows, own.height, own.top =
+    halo(rows.first * p.stride_y - p.top, height, p.height, p.border, rows.count == p.out_height)
+  tile.columns, own.width, own.left =
+    halo(columns.first * p.stride_x - p.left, width, p.width, p.border, columns.count == p.out_width)
   return tile
 end
 

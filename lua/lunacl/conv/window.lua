@@ -47,11 +47,17 @@ local function variant(info, p, team, item)
   local gx, gy, gz = table.unpack(team)
   local ix, iy, im = table.unpack(item)
   local cx, cy = chunk_of(p.filter_width, p.dilation_x), chunk_of(p.filter_height, p.dilation_y)
-  local patch = span(gy * iy, p.stride_y, cy, p.dilation_y) * ceil_div(span(gx * ix, p.stride_x, cx, p.dilation_x), 4) * 4
+  local patch = span(gy * iy, p.stride_y, cy, p.dilation_y)
+    * ceil_div(span(gx * ix, p.stride_x, cx, p.dilation_x), 4)
+    * 4
   local taps = (p.separable and 1 or im * cy) * ceil_div(cx, 4) * 4 + (p.separable and cy + 3 or 0)
   local group, size = gx * gy * gz, p.real == "float64" and 8 or 4
   local local_bytes = gz * (patch + taps) * size
-  if group > math.min(info.max_group_size, info.max_group_shape[1]) or local_bytes > info.local_memory - 64 or im >= 2 * p.out_channels then
+  if
+    group > math.min(info.max_group_size, info.max_group_shape[1])
+    or local_bytes > info.local_memory - 64
+    or im >= 2 * p.out_channels
+  then
     return nil
   end
 
@@ -70,12 +76,36 @@ local function variant(info, p, team, item)
   local resident = math.max(1, math.min(WORK_ITEMS // group, REGISTERS // registers, LOCAL_BYTES // local_bytes))
   local latency = FETCH_CYCLES * chunks * (1 + ceil_div(patch, 12 * gx * gy))
   return {
-    name = ("window %dx%dx%d/%dx%dx%d for %dx%d stride %d,%d dilation %d,%d"):format(gx, gy, gz, ix, iy, im, p.filter_height, p.filter_width, p.stride_y, p.stride_x, p.dilation_y, p.dilation_x),
+    name = ("window %dx%dx%d/%dx%dx%d for %dx%d stride %d,%d dilation %d,%d"):format(
+      gx,
+      gy,
+      gz,
+      ix,
+      iy,
+      im,
+      p.filter_height,
+      p.filter_width,
+      p.stride_y,
+      p.stride_x,
+      p.dilation_y,
+      p.dilation_x
+    ),
     file = "conv_window",
     defines = {
-      GROUP_X = gx, GROUP_Y = gy, GROUP_Z = gz, ITEM_X = ix, ITEM_Y = iy, ITEM_M = im, CHUNK_X = cx, CHUNK_Y = cy,
-      FILTER_HEIGHT = p.filter_height, FILTER_WIDTH = p.filter_width,
-      STRIDE_Y = p.stride_y, STRIDE_X = p.stride_x, DILATION_Y = p.dilation_y, DILATION_X = p.dilation_x,
+      GROUP_X = gx,
+      GROUP_Y = gy,
+      GROUP_Z = gz,
+      ITEM_X = ix,
+      ITEM_Y = iy,
+      ITEM_M = im,
+      CHUNK_X = cx,
+      CHUNK_Y = cy,
+      FILTER_HEIGHT = p.filter_height,
+      FILTER_WIDTH = p.filter_width,
+      STRIDE_Y = p.stride_y,
+      STRIDE_X = p.stride_x,
+      DILATION_Y = p.dilation_y,
+      DILATION_X = p.dilation_x,
     },
     group = group,
     groups = groups,
@@ -87,7 +117,10 @@ end
 ---@param info lunacl.DeviceInfo
 ---@param problem lunacl.ConvProblem
 function window.add_candidates(list, info, problem)
-  if math.max(problem.stride_x, problem.stride_y) > 8 or math.max(problem.filter_height, problem.filter_width) > 1 << 20 then
+  if
+    math.max(problem.stride_x, problem.stride_y) > 8
+    or math.max(problem.filter_height, problem.filter_width) > 1 << 20
+  then
     return
   end
   for _, tiling in ipairs(TILINGS) do

@@ -36,8 +36,13 @@ local function entries_of(text)
   while position and not text:find("^}%s*$", position) do
     local _, key, start = text:match("^(['\"])([%w_]*)%1%s*:%s*()", position)
     local value = key
-      and (text:match("^'[^']*'", start) or text:match('^"[^"]*"', start) or text:match("^%b()", start)
-        or text:match("^%b[]", start) or text:match("^%a+", start))
+      and (
+        text:match("^'[^']*'", start)
+        or text:match('^"[^"]*"', start)
+        or text:match("^%b()", start)
+        or text:match("^%b[]", start)
+        or text:match("^%a+", start)
+      )
     if not value or entries[key] then
       return nil
     end
@@ -60,7 +65,11 @@ local function read_descr(descr)
     or REFUSED[family]
     or family == "f" and #size < 4 and ("a float%d array"):format(8 * (tonumber(size) or 0))
     or "an array of an unknown type"
-  return nil, ("it holds %s (%s), and lunacl has only integers, float32 and float64"):format(name, descr:sub(1, 40):gsub("%c", "?"))
+  return nil,
+    ("it holds %s (%s), and lunacl has only integers, float32 and float64"):format(
+      name,
+      descr:sub(1, 40):gsub("%c", "?")
+    )
 end
 
 ---@param tuple string
@@ -133,7 +142,12 @@ function npy_header.read(file)
   header.offset = 8 + width + length
   local bytes = shapes.count(header.shape) * dtypes.of[header.dtype].size
   if bytes > file.size - header.offset then
-    refuse("it is truncated: %s needs %d bytes, and it holds %d", shapes.show(header.shape, header.dtype), bytes, file.size - header.offset)
+    refuse(
+      "it is truncated: %s needs %d bytes, and it holds %d",
+      shapes.show(header.shape, header.dtype),
+      bytes,
+      file.size - header.offset
+    )
   end
   return header
 end
@@ -145,7 +159,11 @@ end
 function npy_header.encode(dtype, shape)
   local info = dtypes.of[dtype]
   local text = ("{'descr': '%s%s%d', 'fortran_order': False, 'shape': (%s%s), }"):format(
-    info.size == 1 and "|" or "<", info.family, info.size, table.concat(shape, ", "), #shape == 1 and "," or ""
+    info.size == 1 and "|" or "<",
+    info.family,
+    info.size,
+    table.concat(shape, ", "),
+    #shape == 1 and "," or ""
   )
   return npy_header.MAGIC .. string.pack("<BBs2", 1, 0, text .. (" "):rep(-(#text + 11) % 64) .. "\n")
 end

@@ -14,7 +14,12 @@ local MAX_BYTES = 1 << 30
 local function call(failure, name, ...)
   local loaded, image = pcall(require, "lunacl.image")
   if not loaded then
-    errors.raise("io", "%s: lunacl.image, which needs libpng and libjpeg, does not load: %s", failure, image:match "[^\n]*\n?[^\n]*")
+    errors.raise(
+      "io",
+      "%s: lunacl.image, which needs libpng and libjpeg, does not load: %s",
+      failure,
+      image:match "[^\n]*\n?[^\n]*"
+    )
   end
   local results = table.pack(pcall(image[name], ...))
   if not results[1] then
@@ -31,10 +36,10 @@ end
 function picture.load(file, device, max_bytes)
   local start, failure = file:read(math.min(file.size, 4)), "cannot load " .. file.path
   local decoder = start == "\137PNG" and "decode_png" or start:find "^\255\216\255" and "decode_jpeg"
-  if not decoder then
-    errors.raise("io", "%s: %s", failure, file.size < 4 and "it is truncated" or "it is neither a PNG nor a JPEG")
-  end
-  local planes, channels, height, width, size = call(failure, decoder, file:seek(0).handle, file.size, max_bytes or MAX_BYTES)
+  decoder = decoder
+    or errors.raise("io", "%s: it is %s", failure, #start < 4 and "truncated" or "neither a PNG nor a JPEG")
+  local planes, channels, height, width, size =
+    call(failure, decoder, file:seek(0).handle, file.size, max_bytes or MAX_BYTES)
   return device:empty(size == 2 and "uint16" or "uint8", { channels, height, width }):write(planes)
 end
 

@@ -72,7 +72,8 @@ local function in_order(backlog, sink)
       advance()
     end
     return finished()
-  end, finished
+  end,
+    finished
 end
 
 --- Computes the labels whose indices the backlog holds.

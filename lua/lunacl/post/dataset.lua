@@ -108,7 +108,7 @@ end
 ---@return string
 function Dataset:label(index, n)
   return reference.label(self.commitment, index, n or self.n)
-    or raise("out_of_memory", "the host has no memory for a label with n = %d", n or self.n) --[[@as string]]
+    or raise("out_of_memory", "the host has no memory for a label with n = %d", n or self.n)
 end
 
 --- The files that the options `shard`, or `from_file` and `to_file`, name. A shard may have none.
@@ -127,6 +127,7 @@ function Dataset:range(options)
   if not part or not parts or part < 1 or part > parts then
     invalid('shard must be "K/N" with K from 1 to N, such as "3/8"; got %s', check.show(options.shard))
   end
+  ---@cast part integer
   local each, extra = self.files // parts, self.files % parts
   return (part - 1) * each + math.min(part - 1, extra), part * each + math.min(part, extra) - 1
 end

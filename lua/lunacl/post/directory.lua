@@ -105,8 +105,11 @@ function directory.check_label(set, stored, place)
     errors.invalid("n is %d, but %s was written with n = %d", set.n, stored.path, n)
   end
   errors.raise(
-    "io", "%s: the label at offset %d is wrong for n = %d and these ids; if they are right, the file is damaged: remove it",
-    stored.path, place * LABEL_BYTES, set.n
+    "io",
+    "%s: the label at offset %d is wrong for n = %d and these ids; if they are right, the file is damaged: remove it",
+    stored.path,
+    place * LABEL_BYTES,
+    set.n
   )
 end
 

@@ -53,8 +53,22 @@ local post = {}
 local MAINNET = { labels_per_unit = 1 << 32, max_file_size = 1 << 32 }
 
 local INIT_OPTIONS = {
-  "dir", "node_id", "commitment_atx_id", "num_units", "labels_per_unit", "max_file_size", "n", "shard", "from_file",
-  "to_file", "grow", "truncate", "batch_size", "progress", "device", "devices",
+  "dir",
+  "node_id",
+  "commitment_atx_id",
+  "num_units",
+  "labels_per_unit",
+  "max_file_size",
+  "n",
+  "shard",
+  "from_file",
+  "to_file",
+  "grow",
+  "truncate",
+  "batch_size",
+  "progress",
+  "device",
+  "devices",
 }
 
 ---@param value any
@@ -87,7 +101,8 @@ local function requested_set(options, folder)
   for _, name in ipairs(dataset.PARAMETERS) do
     local value = options[name]
     if value == nil then
-      value = recorded[name] or name == "node_id" and key_id
+      value = recorded[name]
+        or name == "node_id" and key_id
         or errors.invalid("%s is missing, and %s has no metadata to take it from", name, folder)
     elseif name:find "_id$" then
       value = dataset.check_id(value, name)
@@ -95,7 +110,12 @@ local function requested_set(options, folder)
     parameters[name] = value
   end
   if key_id and key_id ~= parameters.node_id then
-    errors.invalid("node_id is %s, but %s/identity.key is for %s", text.hex(parameters.node_id), folder, text.hex(key_id))
+    errors.invalid(
+      "node_id is %s, but %s/identity.key is for %s",
+      text.hex(parameters.node_id),
+      folder,
+      text.hex(key_id)
+    )
   end
   return dataset.new(parameters, cost.check_n(options.n, 8192))
 end
@@ -134,7 +154,13 @@ local function status_of(folder, set)
     stored = stored + math.min(entry.labels, (select(2, set:span(entry.number))))
   end
   local index = record and record.nonce
-  return { labels = set.labels, files = set.files, stored = stored, nonce = index, complete = stored == set.labels and index ~= nil }
+  return {
+    labels = set.labels,
+    files = set.files,
+    stored = stored,
+    nonce = index,
+    complete = stored == set.labels and index ~= nil,
+  }
 end
 
 --- Fills a directory with labels and finds its nonce. After any interruption, the same call goes on
@@ -145,7 +171,8 @@ function post.init(options)
   options = check.options(options, INIT_OPTIONS)
   local folder = check_folder(options.dir, "dir")
   local set = requested_set(options, folder)
-  local run, batch_size = new_run(options, folder, set), check.integer_option(options, "batch_size", 1 << 20, 1, 1 << 40)
+  local run, batch_size =
+    new_run(options, folder, set), check.integer_option(options, "batch_size", 1 << 20, 1, 1 << 40)
   run.grow = check.optional(options.grow, "grow", "boolean")
   run.truncate = check.optional(options.truncate, "truncate", "boolean")
   local devices = requested_devices(options)

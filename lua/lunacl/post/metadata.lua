@@ -105,7 +105,7 @@ end
 ---@param folder string
 ---@return lunacl.PostMetadata
 function metadata.require(folder)
-  return metadata.read(folder) or errors.raise("io", "%s/%s is missing", folder, metadata.NAME) --[[@as any]]
+  return metadata.read(folder) or errors.raise("io", "%s/%s is missing", folder, metadata.NAME)
 end
 
 --- Replaces the metadata with what `change` makes of it, if that differs. Runs that share the

@@ -60,7 +60,7 @@ end
 ---@param meter lunacl.Meter
 ---@return lunacl.Nonce?
 function nonce.scan(set, stored, meter)
-  local best, wrong, total = nil, nil, 0
+  local best, total = nil, 0
   for _, entry in ipairs(stored) do
     total = total + math.min(entry.labels, (select(2, set:span(entry.number))))
   end
@@ -71,6 +71,7 @@ function nonce.scan(set, stored, meter)
     count = math.min(count, entry.labels)
     for done = 0, count - 1, SCAN_LABELS do
       local labels = file:read(math.min(SCAN_LABELS, count - done) * LABEL_BYTES)
+      local wrong
       best, wrong = nonce.improve(set, labels, first + done, best)
       if wrong then
         errors.raise("io", "%s is damaged: the label at offset %d is wrong", entry.path, (wrong - first) * LABEL_BYTES)

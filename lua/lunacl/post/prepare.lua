@@ -42,10 +42,18 @@ local function adopt(run, record, has_labels)
   if difference then
     errors.invalid("%s belongs to another data set: its %s", path, difference)
   elseif set.num_units > record.num_units and not run.grow then
-    errors.invalid("num_units is %d, but %s has %d; give `grow` to extend the data", set.num_units, path, record.num_units)
+    errors.invalid(
+      "num_units is %d, but %s has %d; give `grow` to extend the data",
+      set.num_units,
+      path,
+      record.num_units
+    )
   elseif set.num_units < record.num_units and not run.truncate then
     errors.invalid(
-      "num_units is %d, but %s has %d; give `truncate` to delete the labels beyond", set.num_units, path, record.num_units
+      "num_units is %d, but %s has %d; give `truncate` to delete the labels beyond",
+      set.num_units,
+      path,
+      record.num_units
     )
   end
   record.num_units = set.num_units
@@ -67,7 +75,12 @@ local function check_files(run, stored)
     if entry.bytes > count * LABEL_BYTES and run.truncate then
       surplus[#surplus + 1] = entry
     elseif own and entry.bytes > count * LABEL_BYTES then
-      errors.invalid("%s has %d bytes, where %d belong; give `truncate` to shorten it", entry.path, entry.bytes, count * LABEL_BYTES)
+      errors.invalid(
+        "%s has %d bytes, where %d belong; give `truncate` to shorten it",
+        entry.path,
+        entry.bytes,
+        count * LABEL_BYTES
+      )
     elseif own and entry.labels > 0 and entry.labels < count then
       directory.check_label(run.set, entry, entry.labels - 1)
     end

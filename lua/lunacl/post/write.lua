@@ -140,7 +140,8 @@ function write.search(run, position, batch_size, devices)
     local count, done = #labels // LABEL_BYTES, 0
     while done < count do
       local taken = math.min(count - done, position + batch_size - first - done)
-      best = improve(run.set, labels:sub(done * LABEL_BYTES + 1, (done + taken) * LABEL_BYTES), first + done, best, device)
+      best =
+        improve(run.set, labels:sub(done * LABEL_BYTES + 1, (done + taken) * LABEL_BYTES), first + done, best, device)
       done = done + taken
       if first + done == position + batch_size then
         position = best and position or position + batch_size

@@ -48,9 +48,11 @@ end
 ---@param key string
 ---@return string
 local function crypt_key(key)
-  return (key:gsub("..?.?", function(bytes)
-    return crypt_digits(string.unpack("<I" .. #bytes, bytes), #bytes + 1)
-  end))
+  return (
+    key:gsub("..?.?", function(bytes)
+      return crypt_digits(string.unpack("<I" .. #bytes, bytes), #bytes + 1)
+    end)
+  )
 end
 
 ---@param digits string
@@ -79,7 +81,7 @@ end
 ---@param alphabet string
 ---@return string
 local function decoded(bytes, name, alphabet)
-  return bytes or errors.invalid("its %s is cut short, or is not %s", name, alphabet) --[[@as string]]
+  return bytes or errors.invalid("its %s is cut short, or is not %s", name, alphabet)
 end
 
 ---@param key string
@@ -118,16 +120,23 @@ encodings.of.phc = {
   salt_bytes = 16,
   read = function(rest)
     local ln, r, p, salt, key = rest:match "^ln=(%d+),r=(%d+),p=(%d+)%$([^$]*)%$([^$]*)$"
-    return ln and {
-      n = power_of_two(tonumber(ln)),
-      r = tonumber(r),
-      p = tonumber(p),
-      salt = decoded(from_unpadded(salt), "salt", "base64 without padding"),
-      key = sized(decoded(from_unpadded(key), "key", "base64 without padding"), "32 or 64"),
-    }
+    return ln
+      and {
+        n = power_of_two(tonumber(ln)),
+        r = tonumber(r),
+        p = tonumber(p),
+        salt = decoded(from_unpadded(salt), "salt", "base64 without padding"),
+        key = sized(decoded(from_unpadded(key), "key", "base64 without padding"), "32 or 64"),
+      }
   end,
   write = function(hash)
-    return ("ln=%d,r=%d,p=%d$%s$%s"):format(exponent_of(hash.n), hash.r, hash.p, unpadded(hash.salt), unpadded(hash.key))
+    return ("ln=%d,r=%d,p=%d$%s$%s"):format(
+      exponent_of(hash.n),
+      hash.r,
+      hash.p,
+      unpadded(hash.salt),
+      unpadded(hash.key)
+    )
   end,
 }
 
@@ -140,13 +149,14 @@ encodings.of.libsodium = {
   text_salt = true,
   read = function(rest)
     local digits, salt, key = rest:match("^(" .. ("[./0-9A-Za-z]"):rep(11) .. ")([^$]*)%$([^$]*)$")
-    return digits and {
-      n = power_of_two(crypt_number(digits:sub(1, 1))),
-      r = crypt_number(digits:sub(2, 6)),
-      p = crypt_number(digits:sub(7, 11)),
-      salt = salt,
-      key = sized(decoded(from_crypt_key(key), "key", "in the digits ./0-9A-Za-z"), "32"),
-    }
+    return digits
+      and {
+        n = power_of_two(crypt_number(digits:sub(1, 1))),
+        r = crypt_number(digits:sub(2, 6)),
+        p = crypt_number(digits:sub(7, 11)),
+        salt = salt,
+        key = sized(decoded(from_crypt_key(key), "key", "in the digits ./0-9A-Za-z"), "32"),
+      }
   end,
   write = function(hash)
     local digits = crypt_digits(exponent_of(hash.n), 1) .. crypt_digits(hash.r, 5) .. crypt_digits(hash.p, 5)
@@ -196,13 +206,14 @@ encodings.of.hashcat = {
   salt_bytes = 16,
   read = function(rest)
     local n, r, p, salt, key = rest:match "^(%d+):(%d+):(%d+):([^:]*):([^:]*)$"
-    return n and {
-      n = tonumber(n),
-      r = tonumber(r),
-      p = tonumber(p),
-      salt = decoded(text.from_base64(salt), "salt", "padded base64"),
-      key = sized(decoded(text.from_base64(key), "key", "padded base64"), "16, 32 or 64"),
-    }
+    return n
+      and {
+        n = tonumber(n),
+        r = tonumber(r),
+        p = tonumber(p),
+        salt = decoded(text.from_base64(salt), "salt", "padded base64"),
+        key = sized(decoded(text.from_base64(key), "key", "padded base64"), "16, 32 or 64"),
+      }
   end,
   write = function(hash)
     return ("%d:%d:%d:%s:%s"):format(hash.n, hash.r, hash.p, text.base64(hash.salt), text.base64(hash.key))
@@ -241,7 +252,7 @@ function encodings.parse(encoded, name)
     end
     prefixes[i] = encoding.prefix
   end
-  return errors.invalid("%s is not a scrypt hash: it starts with none of %s", name, table.concat(prefixes, " ")) --[[@as any]]
+  return errors.invalid("%s is not a scrypt hash: it starts with none of %s", name, table.concat(prefixes, " "))
 end
 
 --- A salt for the encoding, from `encoding.salt_bytes` random bytes.
@@ -249,9 +260,10 @@ end
 ---@param random string
 ---@return string
 function encodings.salt(encoding, random)
-  return not encoding.text_salt and random or (random:gsub(".", function(byte)
-    return crypt_digits(byte:byte(), 1)
-  end))
+  return not encoding.text_salt and random
+    or (random:gsub(".", function(byte)
+      return crypt_digits(byte:byte(), 1)
+    end))
 end
 
 return encodings

@@ -74,9 +74,12 @@ function scrypt.labels(commitment, first, count, options)
 
   local device, parts = cl.device(options.device), {}
   if request.count > 0 then
-    pipeline.run(device, labels.job(device, request, function(batch)
-      parts[#parts + 1] = batch
-    end))
+    pipeline.run(
+      device,
+      labels.job(device, request, function(batch)
+        parts[#parts + 1] = batch
+      end)
+    )
   end
   return table.concat(parts)
 end

@@ -7,7 +7,8 @@ local new_scope = require "lunacl.scope"
 
 local keys = {}
 
-local KERNELS = { prepare = "scrypt_prepare", expand = "scrypt_expand", absorb = "scrypt_absorb", squeeze = "scrypt_squeeze" }
+local KERNELS =
+  { prepare = "scrypt_prepare", expand = "scrypt_expand", absorb = "scrypt_absorb", squeeze = "scrypt_squeeze" }
 local CONTEXT_WORDS = 64
 
 ---@class lunacl.KeyRequest: lunacl.ScryptCost
@@ -74,7 +75,8 @@ end
 ---@param launch table<string, function>
 ---@return boolean
 local function is_right(device, launch)
-  local request = { passwords = { ("known"):rep(20), "" }, salts = { "answer", ("salt"):rep(14) }, n = 2, r = 1, p = 2, length = 40 }
+  local request =
+    { passwords = { ("known"):rep(20), "" }, salts = { "answer", ("salt"):rep(14) }, n = 2, r = 1, p = 2, length = 40 }
   local state <close> = device:empty("uint32", 3 * 32)
   local reading <close> = enqueue(launch, request, state, function() end, 0, 2)
   local expected = ""

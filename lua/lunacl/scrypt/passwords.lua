@@ -55,8 +55,10 @@ end
 ---@return string|string[]
 function passwords.hash(password, options)
   options = check.options(options, { "format", "n", "r", "p", "max_memory", "max_work", "device" })
-  local encoding = encodings.of[options.format == nil and "phc" or check.choice(options.format, "format", encodings.NAMES)]
-  local request, salts = cost.check(options, encoding.cost) --[[@as lunacl.KeyRequest]], {}
+  local encoding =
+    encodings.of[options.format == nil and "phc" or check.choice(options.format, "format", encodings.NAMES)]
+  local request = cost.check(options, encoding.cost) --[[@as lunacl.KeyRequest]]
+  local salts = {}
   limiter(options)(request, "options")
   request.passwords, request.salts, request.length = as_list(password, "password"), salts, encoding.length
   for i = 1, #request.passwords do
@@ -69,7 +71,8 @@ function passwords.hash(password, options)
 
   local results = keys.derive(cl.device(options.device), request)
   for i, key in ipairs(results) do
-    results[i] = encoding.prefix .. encoding.write { n = request.n, r = request.r, p = request.p, salt = salts[i], key = key }
+    results[i] = encoding.prefix
+      .. encoding.write { n = request.n, r = request.r, p = request.p, salt = salts[i], key = key }
   end
   return type(password) == "string" and results[1] or results
 end
@@ -90,7 +93,11 @@ function passwords.verify(password, encoded, options)
     limit(hashes[i], name)
   end
   if not one_guess and not one_hash and #guesses ~= #hashes then
-    errors.invalid("encoded has %d hashes for %d passwords; give one for each, or one string for all", #hashes, #guesses)
+    errors.invalid(
+      "encoded has %d hashes for %d passwords; give one for each, or one string for all",
+      #hashes,
+      #guesses
+    )
   end
 
   local requests, verdicts = {}, {}

@@ -44,11 +44,16 @@ local function receive(device, job, run, batch)
   local reading <close> = assert(batch.reading)
   -- The last of the first batch, and then all over the place.
   local sample = ((batch.first * 0x9E3779B97F4A7C15 >> 16) + batch.count - 1) % batch.count
-  local expected = (job.always_check or reference.affordable(device, job.problem)) and job.expected(batch.first + sample)
+  local expected = (job.always_check or reference.affordable(device, job.problem))
+    and job.expected(batch.first + sample)
   run.wait(reading)
   local results, size = reading:result(), job.result_bytes
   if expected and results:sub(sample * size + 1, (sample + 1) * size) ~= expected then
-    device:fail(("it computed a wrong scrypt result for item %d; suspect its memory, its clocks or its driver"):format(batch.first + sample + 1))
+    device:fail(
+      ("it computed a wrong scrypt result for item %d; suspect its memory, its clocks or its driver"):format(
+        batch.first + sample + 1
+      )
+    )
   end
   return results
 end
@@ -141,7 +146,12 @@ local function raise_shortage(device, problem, last_error)
     "out_of_memory",
     "scrypt with n = %d and r = %d does not fit, even with 1 table entry in %d kept: %.0f bytes asked for, "
       .. "%d bytes in use, %d bytes allowed. Lower n or r, or free memory\n%s",
-    problem.n, problem.r, math.min(problem.n, planner.LARGEST_GAP), planner.least_bytes(problem), memory.used, memory.limit,
+    problem.n,
+    problem.r,
+    math.min(problem.n, planner.LARGEST_GAP),
+    planner.least_bytes(problem),
+    memory.used,
+    memory.limit,
     last_error and errors.message(last_error) or device:memory_report()
   )
 end
@@ -192,7 +202,12 @@ function pipeline.run(device, job)
       end
     end
   end
-  errors.raise("build", "no scrypt kernel works on %s; try `lunacl doctor`\n  %s", device.name, table.concat(rejections, "\n  "))
+  errors.raise(
+    "build",
+    "no scrypt kernel works on %s; try `lunacl doctor`\n  %s",
+    device.name,
+    table.concat(rejections, "\n  ")
+  )
 end
 
 return pipeline

@@ -11,7 +11,8 @@ local MOST_WORK = 1 << 20
 ---@param cost lunacl.ScryptCost
 ---@return boolean
 function reference.affordable(device, cost)
-  return cost.n * 1.0 * cost.r * cost.p <= MOST_WORK and 128 * cost.r * math.max(cost.n, cost.p) <= device:memory().limit
+  return cost.n * 1.0 * cost.r * cost.p <= MOST_WORK
+    and 128 * cost.r * math.max(cost.n, cost.p) <= device:memory().limit
 end
 
 ---@param password string

@@ -70,7 +70,20 @@ function Romix:mix(hashes)
       local steps = (n - 1) // launches + 1
       for from = (phase - 1) * n, phase * n - 1, steps do
         local to = math.min(from + steps, phase * n)
-        self.kernel(size, self.state, first, count, plan.tile, plan.tiles_per_table, n, r, plan.gap, from, to, table.unpack(self.tables))
+        self.kernel(
+          size,
+          self.state,
+          first,
+          count,
+          plan.tile,
+          plan.tiles_per_table,
+          n,
+          r,
+          plan.gap,
+          from,
+          to,
+          table.unpack(self.tables)
+        )
         self:pace(seconds / launches)
       end
     end
@@ -113,13 +126,21 @@ end
 ---@return string? failure
 function romix.kernel(device, problem, plan)
   local variant, built = plan.variant, kernel_files.built_for(device)
-  local key = ("romix %s %s r=%s group=%d%s"):format(variant.name, problem.core, variant.defines.R or "any", variant.group, plan.gap > 1 and " gapped" or "")
+  local key = ("romix %s %s r=%s group=%d%s"):format(
+    variant.name,
+    problem.core,
+    variant.defines.R or "any",
+    variant.group,
+    plan.gap > 1 and " gapped" or ""
+  )
   if not built[key] then
+    ---@type table<string, integer|string|boolean>
     local defines = { CHACHA = problem.core == "chacha", GAPPED = plan.gap > 1, GROUP = variant.group }
     for name, value in pairs(variant.defines) do
       defines[name] = value
     end
-    local ok, kernel = pcall(device.kernel, device, kernel_files.source("romix_common", variant.file), { defines = defines })
+    local ok, kernel =
+      pcall(device.kernel, device, kernel_files.source("romix_common", variant.file), { defines = defines })
     if not ok and errors.kind(kernel) ~= "build" then
       error(kernel, 0)
     end

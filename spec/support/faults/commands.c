@@ -63,47 +63,58 @@ static cl_int enqueued(cl_int status, const cl_event *event) {
                                 : driver.call(queue, __VA_ARGS__),                                 \
                   event)
 
-static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t *offset, const size_t *items,
-    const size_t *group, WAITS) {
+static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t *offset,
+                     const size_t *items, const size_t *group, WAITS) {
   COUNT(launches, 1);
-  ENQUEUE(clEnqueueNDRangeKernel, commit_arguments(kernel), kernel, rank, offset, items, group, PASS_WAITS);
+  ENQUEUE(clEnqueueNDRangeKernel, commit_arguments(kernel), kernel, rank, offset, items, group,
+          PASS_WAITS);
 }
 
-static cl_int fill(cl_command_queue queue, cl_mem memory, const void *pattern, size_t size, size_t offset, size_t bytes, WAITS) {
+static cl_int fill(cl_command_queue queue, cl_mem memory, const void *pattern, size_t size,
+                   size_t offset, size_t bytes, WAITS) {
   ENQUEUE(clEnqueueFillBuffer, commit(memory), memory, pattern, size, offset, bytes, PASS_WAITS);
 }
 
-static cl_int copy(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset, size_t to_offset, size_t bytes, WAITS) {
+static cl_int copy(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset,
+                   size_t to_offset, size_t bytes, WAITS) {
   ENQUEUE(clEnqueueCopyBuffer, commit(to), from, to, from_offset, to_offset, bytes, PASS_WAITS);
 }
 
-static cl_int upload(cl_command_queue queue, cl_mem memory, cl_bool blocking, size_t offset, size_t bytes, const void *host, WAITS) {
+static cl_int upload(cl_command_queue queue, cl_mem memory, cl_bool blocking, size_t offset,
+                     size_t bytes, const void *host, WAITS) {
   ENQUEUE(clEnqueueWriteBuffer, commit(memory), memory, blocking, offset, bytes, host, PASS_WAITS);
 }
 
-static cl_int download_as_asked(cl_command_queue queue, cl_mem memory, cl_bool blocking, size_t offset, size_t bytes, void *host, WAITS) {
+static cl_int download_as_asked(cl_command_queue queue, cl_mem memory, cl_bool blocking,
+                                size_t offset, size_t bytes, void *host, WAITS) {
   ENQUEUE(clEnqueueReadBuffer, commit(memory), memory, blocking, offset, bytes, host, PASS_WAITS);
 }
 
-static cl_int download(cl_command_queue queue, cl_mem memory, cl_bool blocking, size_t offset, size_t bytes, void *host, WAITS) {
+static cl_int download(cl_command_queue queue, cl_mem memory, cl_bool blocking, size_t offset,
+                       size_t bytes, void *host, WAITS) {
   bool corrupt = settings.corrupt_reads && bytes >= (size_t)settings.corrupt_reads;
-  cl_int status = download_as_asked(queue, memory, blocking || corrupt, offset, bytes, host, PASS_WAITS);
+  cl_int status =
+      download_as_asked(queue, memory, blocking || corrupt, offset, bytes, host, PASS_WAITS);
   for (size_t i = 0; corrupt && status == CL_SUCCESS && i < bytes; i++)
     ((unsigned char *)host)[i] ^= 1;
   COUNT(read_bytes, (long)bytes);
   return status;
 }
 
-static cl_int fill_svm(cl_command_queue queue, void *pointer, const void *pattern, size_t size, size_t bytes, WAITS) {
+static cl_int fill_svm(cl_command_queue queue, void *pointer, const void *pattern, size_t size,
+                       size_t bytes, WAITS) {
   ENQUEUE(clEnqueueSVMMemFill, CL_SUCCESS, pointer, pattern, size, bytes, PASS_WAITS);
 }
 
-static cl_int copy_svm(cl_command_queue queue, cl_bool blocking, void *to, const void *from, size_t bytes, WAITS) {
+static cl_int copy_svm(cl_command_queue queue, cl_bool blocking, void *to, const void *from,
+                       size_t bytes, WAITS) {
   ENQUEUE(clEnqueueSVMMemcpy, CL_SUCCESS, blocking, to, from, bytes, PASS_WAITS);
 }
 
 static cl_int marker(cl_command_queue queue, WAITS) {
-  ENQUEUE(clEnqueueMarkerWithWaitList, CL_SUCCESS, PASS_WAITS);
+  MAY_FAIL(clEnqueueMarkerWithWaitList);
+  hold_if_stalled(queue);
+  return enqueued(driver.clEnqueueMarkerWithWaitList(queue, PASS_WAITS), event);
 }
 
 static cl_int barrier(cl_command_queue queue, WAITS) {
@@ -111,10 +122,11 @@ static cl_int barrier(cl_command_queue queue, WAITS) {
   ENQUEUE(clEnqueueBarrierWithWaitList, CL_SUCCESS, PASS_WAITS);
 }
 
-static void *map(cl_command_queue queue, cl_mem memory, cl_bool blocking, cl_map_flags flags, size_t offset, size_t bytes,
-    WAITS, cl_int *status) {
+static void *map(cl_command_queue queue, cl_mem memory, cl_bool blocking, cl_map_flags flags,
+                 size_t offset, size_t bytes, WAITS, cl_int *status) {
   MAY_FAIL_TO_CREATE(clEnqueueMapBuffer, status);
-  return driver.clEnqueueMapBuffer(queue, memory, blocking, flags, offset, bytes, PASS_WAITS, status);
+  return driver.clEnqueueMapBuffer(queue, memory, blocking, flags, offset, bytes, PASS_WAITS,
+                                   status);
 }
 
 static cl_int flush(cl_command_queue queue) {
@@ -132,10 +144,12 @@ static cl_int finish(cl_command_queue queue) {
 static cl_int wait_for_events(cl_uint count, const cl_event *events) {
   cl_int status = driver.clWaitForEvents(count, events);
   MAY_FAIL(clWaitForEvents);
-  return settings.lost && among_failed(events[0]) ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : status;
+  return settings.lost && among_failed(events[0]) ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+                                                  : status;
 }
 
-static cl_int get_event_info(cl_event event, cl_event_info name, size_t size, void *value, size_t *needed) {
+static cl_int get_event_info(cl_event event, cl_event_info name, size_t size, void *value,
+                             size_t *needed) {
   MAY_FAIL(clGetEventInfo);
   if (settings.patient)
     driver.clWaitForEvents(1, &event);
@@ -145,7 +159,8 @@ static cl_int get_event_info(cl_event event, cl_event_info name, size_t size, vo
   return status;
 }
 
-static cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t size, void *value, size_t *needed) {
+static cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t size, void *value,
+                                 size_t *needed) {
   MAY_FAIL(clGetEventProfilingInfo);
   return driver.clGetEventProfilingInfo(event, name, size, value, needed);
 }

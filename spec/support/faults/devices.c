@@ -8,12 +8,14 @@ static cl_int get_platforms(cl_uint most, cl_platform_id *platforms, cl_uint *co
   return driver.clGetPlatformIDs(most, platforms, count);
 }
 
-static cl_int get_platform_info(cl_platform_id platform, cl_platform_info name, size_t size, void *value, size_t *needed) {
+static cl_int get_platform_info(cl_platform_id platform, cl_platform_info name, size_t size,
+                                void *value, size_t *needed) {
   MAY_FAIL(clGetPlatformInfo);
   return driver.clGetPlatformInfo(platform, name, size, value, needed);
 }
 
-static cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint most, cl_device_id *devices, cl_uint *count) {
+static cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint most,
+                          cl_device_id *devices, cl_uint *count) {
   MAY_FAIL(clGetDeviceIDs);
   cl_platform_id platforms[8] = {0};
   driver.clGetPlatformIDs(8, platforms, NULL);
@@ -41,7 +43,8 @@ static void pose_as_gpu(cl_device_info name, void *value) {
     memcpy(value, (size_t[]){256, 256, 256}, 3 * sizeof(size_t));
 }
 
-static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t size, void *value, size_t *needed) {
+static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t size, void *value,
+                              size_t *needed) {
   MAY_FAIL(clGetDeviceInfo);
   cl_int status = driver.clGetDeviceInfo(device, name, size, value, needed);
   if (status != CL_SUCCESS || !value)
@@ -62,8 +65,10 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t s
   return status;
 }
 
-static cl_context create_context(const cl_context_properties *properties, cl_uint count, const cl_device_id *devices,
-    void (*notify)(const char *, const void *, size_t, void *), void *data, cl_int *status) {
+static cl_context create_context(const cl_context_properties *properties, cl_uint count,
+                                 const cl_device_id *devices,
+                                 void (*notify)(const char *, const void *, size_t, void *),
+                                 void *data, cl_int *status) {
   MAY_FAIL_TO_CREATE(clCreateContext, status);
   cl_context context = driver.clCreateContext(properties, count, devices, notify, data, status);
   COUNT(contexts, context != NULL);
@@ -75,7 +80,8 @@ static cl_int release_context(cl_context context) {
   return driver.clReleaseContext(context);
 }
 
-static cl_command_queue create_queue(cl_context context, cl_device_id device, cl_command_queue_properties properties, cl_int *status) {
+static cl_command_queue create_queue(cl_context context, cl_device_id device,
+                                     cl_command_queue_properties properties, cl_int *status) {
   MAY_FAIL_TO_CREATE(clCreateCommandQueue, status);
   cl_command_queue queue = driver.clCreateCommandQueue(context, device, properties, status);
   COUNT(queues, queue != NULL);

@@ -34,7 +34,7 @@ typedef struct {
 } Rule;
 
 typedef struct {
-  long calls, hits; /* since the rule was set */
+  long calls, hits;                                               /* since the rule was set */
   long contexts, queues, buffers, svm, programs, kernels, events; /* references held */
   long committed;                                                 /* bytes */
   long buffers_made, source_builds, binary_builds, launches, side_transfers, read_bytes;

@@ -16,7 +16,8 @@ bool is_loaded;
 cl_int verdict(const char *call) {
   if (settings.dead)
     return (cl_int)settings.dead;
-  if ((rule.call[0] && strcmp(rule.call, call) != 0) || COUNT(calls, 1) <= rule.after || counts.hits >= rule.times)
+  if ((rule.call[0] && strcmp(rule.call, call) != 0) || COUNT(calls, 1) <= rule.after ||
+      counts.hits >= rule.times)
     return CL_SUCCESS;
   COUNT(hits, 1);
   return (cl_int)rule.status;
@@ -33,8 +34,8 @@ EXPORTED cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size
   return CL_SUCCESS;
 }
 
-EXPORTED cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch, cl_uint *num_entries_ret,
-                            const cl_icd_dispatch **layer_dispatch_ret) {
+EXPORTED cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
+                            cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret) {
   static cl_icd_dispatch layer;
   size_t bytes = num_entries * sizeof(void *);
   memcpy(&driver, target_dispatch, bytes < sizeof driver ? bytes : sizeof driver);
@@ -54,19 +55,45 @@ typedef struct {
   long *value;
 } Field;
 
-#define SETTING(name) {#name, &settings.name}
-#define COUNTER(name) {#name, &counts.name}
+#define SETTING(name)                                                                              \
+  { #name, &settings.name }
+#define COUNTER(name)                                                                              \
+  { #name, &counts.name }
 
-static const Field setting_fields[] = {
-    SETTING(gpu), SETTING(reported_memory), SETTING(real_memory), SETTING(lazy_status), SETTING(no_svm),
-    SETTING(no_float64), SETTING(broken_platform), SETTING(patient), SETTING(lost), SETTING(finish_status),
-    SETTING(dead), SETTING(corrupt_reads), SETTING(watch_wipes), {NULL, NULL}};
+static const Field setting_fields[] = {SETTING(gpu),
+                                       SETTING(reported_memory),
+                                       SETTING(real_memory),
+                                       SETTING(lazy_status),
+                                       SETTING(no_svm),
+                                       SETTING(no_float64),
+                                       SETTING(broken_platform),
+                                       SETTING(patient),
+                                       SETTING(lost),
+                                       SETTING(finish_status),
+                                       SETTING(dead),
+                                       SETTING(corrupt_reads),
+                                       SETTING(watch_wipes),
+                                       {NULL, NULL}};
 
-static const Field count_fields[] = {
-    COUNTER(calls), COUNTER(hits), COUNTER(contexts), COUNTER(queues), COUNTER(buffers), COUNTER(svm),
-    COUNTER(programs), COUNTER(kernels), COUNTER(events), COUNTER(committed), COUNTER(buffers_made),
-    COUNTER(source_builds), COUNTER(binary_builds), COUNTER(launches), COUNTER(side_transfers),
-    COUNTER(read_bytes), COUNTER(unwiped), COUNTER(svm_freed_busy), {NULL, NULL}};
+static const Field count_fields[] = {COUNTER(calls),
+                                     COUNTER(hits),
+                                     COUNTER(contexts),
+                                     COUNTER(queues),
+                                     COUNTER(buffers),
+                                     COUNTER(svm),
+                                     COUNTER(programs),
+                                     COUNTER(kernels),
+                                     COUNTER(events),
+                                     COUNTER(committed),
+                                     COUNTER(buffers_made),
+                                     COUNTER(source_builds),
+                                     COUNTER(binary_builds),
+                                     COUNTER(launches),
+                                     COUNTER(side_transfers),
+                                     COUNTER(read_bytes),
+                                     COUNTER(unwiped),
+                                     COUNTER(svm_freed_busy),
+                                     {NULL, NULL}};
 
 /* faults.set{name = integer or boolean, ...} */
 static int faults_set(lua_State *L) {
@@ -112,7 +139,8 @@ static int faults_is_loaded(lua_State *L) {
 }
 
 EXPORTED int luaopen_spec_faults(lua_State *L) {
-  static const luaL_Reg functions[] = {{"set", faults_set}, {"fail", faults_fail}, {"stall", faults_stall},
+  static const luaL_Reg functions[] = {
+      {"set", faults_set},       {"fail", faults_fail},           {"stall", faults_stall},
       {"counts", faults_counts}, {"is_loaded", faults_is_loaded}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;

@@ -65,7 +65,9 @@ cl_int commit(cl_mem memory) {
   }
   bool failed = found && !found->committed;
   pthread_mutex_unlock(&lock);
-  return !failed ? CL_SUCCESS : settings.lazy_status ? (cl_int)settings.lazy_status : CL_MEM_OBJECT_ALLOCATION_FAILURE;
+  return !failed                ? CL_SUCCESS
+         : settings.lazy_status ? (cl_int)settings.lazy_status
+                                : CL_MEM_OBJECT_ALLOCATION_FAILURE;
 }
 
 cl_int commit_arguments(cl_kernel kernel) {
@@ -88,7 +90,8 @@ static cl_int set_svm_argument(cl_kernel kernel, cl_uint index, const void *poin
   return driver.clSetKernelArgSVMPointer(kernel, index, pointer);
 }
 
-static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void *host, cl_int *status) {
+static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void *host,
+                            cl_int *status) {
   MAY_FAIL_TO_CREATE(clCreateBuffer, status);
   cl_mem memory = driver.clCreateBuffer(context, flags, bytes, host, status);
   bool pinned = settings.gpu && (flags & CL_MEM_ALLOC_HOST_PTR);
@@ -99,7 +102,8 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes
   return memory;
 }
 
-static cl_mem create_part(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type, const void *region, cl_int *status) {
+static cl_mem create_part(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
+                          const void *region, cl_int *status) {
   MAY_FAIL_TO_CREATE(clCreateSubBuffer, status);
   cl_mem memory = driver.clCreateSubBuffer(parent, flags, type, region, status);
   if (memory)
@@ -120,8 +124,9 @@ static bool holds_only_zeroes(const Allocation *allocation) {
   driver.clGetContextInfo(allocation->context, CL_CONTEXT_DEVICES, sizeof device, &device, NULL);
   cl_command_queue queue = driver.clCreateCommandQueue(allocation->context, device, 0, NULL);
   char *bytes = calloc((size_t)allocation->bytes, 1);
-  bool zeroes = bytes && driver.clEnqueueReadBuffer(queue, allocation->handle, CL_TRUE, 0, (size_t)allocation->bytes,
-                                                    bytes, 0, NULL, NULL) == CL_SUCCESS;
+  bool zeroes = bytes && driver.clEnqueueReadBuffer(queue, allocation->handle, CL_TRUE, 0,
+                                                    (size_t)allocation->bytes, bytes, 0, NULL,
+                                                    NULL) == CL_SUCCESS;
   for (long i = 0; zeroes && i < allocation->bytes; i++)
     zeroes = bytes[i] == 0;
   free(bytes);
@@ -137,7 +142,8 @@ static cl_int release_buffer(cl_mem memory) {
   return driver.clReleaseMemObject(memory);
 }
 
-static void *allocate_svm(cl_context context, cl_svm_mem_flags flags, size_t bytes, unsigned alignment) {
+static void *allocate_svm(cl_context context, cl_svm_mem_flags flags, size_t bytes,
+                          unsigned alignment) {
   if (verdict("clSVMAlloc") != CL_SUCCESS || !fits((long)bytes))
     return NULL;
   void *pointer = driver.clSVMAlloc(context, flags, bytes, alignment);

@@ -1,7 +1,8 @@
 /* Programs and kernels. */
 #include "faults.h"
 
-static cl_program from_source(cl_context context, cl_uint count, const char **strings, const size_t *lengths, cl_int *status) {
+static cl_program from_source(cl_context context, cl_uint count, const char **strings,
+                              const size_t *lengths, cl_int *status) {
   MAY_FAIL_TO_CREATE(clCreateProgramWithSource, status);
   cl_program program = driver.clCreateProgramWithSource(context, count, strings, lengths, status);
   COUNT(programs, program != NULL);
@@ -9,27 +10,31 @@ static cl_program from_source(cl_context context, cl_uint count, const char **st
   return program;
 }
 
-static cl_program from_binary(cl_context context, cl_uint count, const cl_device_id *devices, const size_t *lengths,
-    const unsigned char **binaries, cl_int *statuses, cl_int *status) {
+static cl_program from_binary(cl_context context, cl_uint count, const cl_device_id *devices,
+                              const size_t *lengths, const unsigned char **binaries,
+                              cl_int *statuses, cl_int *status) {
   MAY_FAIL_TO_CREATE(clCreateProgramWithBinary, status);
-  cl_program program = driver.clCreateProgramWithBinary(context, count, devices, lengths, binaries, statuses, status);
+  cl_program program = driver.clCreateProgramWithBinary(context, count, devices, lengths, binaries,
+                                                        statuses, status);
   COUNT(programs, program != NULL);
   COUNT(binary_builds, 1);
   return program;
 }
 
-static cl_int build(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
-    void (*notify)(cl_program, void *), void *data) {
+static cl_int build(cl_program program, cl_uint count, const cl_device_id *devices,
+                    const char *options, void (*notify)(cl_program, void *), void *data) {
   MAY_FAIL(clBuildProgram);
   return driver.clBuildProgram(program, count, devices, options, notify, data);
 }
 
-static cl_int get_program_info(cl_program program, cl_program_info name, size_t size, void *value, size_t *needed) {
+static cl_int get_program_info(cl_program program, cl_program_info name, size_t size, void *value,
+                               size_t *needed) {
   MAY_FAIL(clGetProgramInfo);
   return driver.clGetProgramInfo(program, name, size, value, needed);
 }
 
-static cl_int get_build_info(cl_program program, cl_device_id device, cl_program_build_info name, size_t size, void *value, size_t *needed) {
+static cl_int get_build_info(cl_program program, cl_device_id device, cl_program_build_info name,
+                             size_t size, void *value, size_t *needed) {
   MAY_FAIL(clGetProgramBuildInfo);
   return driver.clGetProgramBuildInfo(program, device, name, size, value, needed);
 }
@@ -46,20 +51,24 @@ static cl_kernel create_kernel(cl_program program, const char *name, cl_int *sta
   return kernel;
 }
 
-static cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t size, void *value, size_t *needed) {
+static cl_int get_kernel_info(cl_kernel kernel, cl_kernel_info name, size_t size, void *value,
+                              size_t *needed) {
   MAY_FAIL(clGetKernelInfo);
   return driver.clGetKernelInfo(kernel, name, size, value, needed);
 }
 
-static cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t size, void *value, size_t *needed) {
+static cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name,
+                                size_t size, void *value, size_t *needed) {
   MAY_FAIL(clGetKernelArgInfo);
   return driver.clGetKernelArgInfo(kernel, index, name, size, value, needed);
 }
 
-static cl_int get_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name, size_t size, void *value, size_t *needed) {
+static cl_int get_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,
+                             size_t size, void *value, size_t *needed) {
   MAY_FAIL(clGetKernelWorkGroupInfo);
   cl_int status = driver.clGetKernelWorkGroupInfo(kernel, device, name, size, value, needed);
-  if (status == CL_SUCCESS && settings.gpu && name == CL_KERNEL_WORK_GROUP_SIZE && *(size_t *)value > 256)
+  if (status == CL_SUCCESS && settings.gpu && name == CL_KERNEL_WORK_GROUP_SIZE &&
+      *(size_t *)value > 256)
     *(size_t *)value = 256;
   return status;
 }

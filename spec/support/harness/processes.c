@@ -67,7 +67,8 @@ static int converse(lua_State *L) {
   const char *keys = luaL_checklstring(L, 2, &length);
   char shown[4096];
   ssize_t count = length > 0 && write(terminal, keys, length) < 0 ? -1 : 0;
-  if (count == 0 && poll(&(struct pollfd){terminal, POLLIN, 0}, 1, (int)(luaL_checknumber(L, 3) * 1000)) > 0)
+  if (count == 0 &&
+      poll(&(struct pollfd){terminal, POLLIN, 0}, 1, (int)(luaL_checknumber(L, 3) * 1000)) > 0)
     count = read(terminal, shown, sizeof shown);
   if (count < 0) {
     close(terminal);
@@ -78,8 +79,13 @@ static int converse(lua_State *L) {
 }
 
 void open_processes(lua_State *L) {
-  static const luaL_Reg functions[] = {{"fork", fork_process}, {"wait", wait_for}, {"exit", exit_at_once},
-      {"kill", send_signal}, {"interrupt_handler", interrupt_handler}, {"start_in_terminal", start_in_terminal},
-      {"converse", converse}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"fork", fork_process},
+                                       {"wait", wait_for},
+                                       {"exit", exit_at_once},
+                                       {"kill", send_signal},
+                                       {"interrupt_handler", interrupt_handler},
+                                       {"start_in_terminal", start_in_terminal},
+                                       {"converse", converse},
+                                       {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -56,7 +56,8 @@ static void *host_guest(void *data) {
  * closes them. Raises the first of their errors. */
 static int run_states(lua_State *L) {
   enum { MOST_THREADS = 16 };
-  Guest guests[MOST_THREADS], model = {.preload = lua_toboolean(L, 3), .limit = (size_t)luaL_optinteger(L, 4, 0)};
+  Guest guests[MOST_THREADS],
+      model = {.preload = lua_toboolean(L, 3), .limit = (size_t)luaL_optinteger(L, 4, 0)};
   model.code = luaL_checklstring(L, 1, &model.length);
   lua_Integer threads = luaL_optinteger(L, 2, 1);
   luaL_argcheck(L, threads >= 1 && threads <= MOST_THREADS, 2, "out of range");
@@ -116,8 +117,11 @@ static int memory_available(lua_State *L) {
 }
 
 LUNACL_API int luaopen_spec_harness(lua_State *L) {
-  static const luaL_Reg functions[] = {{"run_states", run_states}, {"starve", starve}, {"heap_in_use", heap_in_use},
-      {"memory_available", memory_available}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"run_states", run_states},
+                                       {"starve", starve},
+                                       {"heap_in_use", heap_in_use},
+                                       {"memory_available", memory_available},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   open_processes(L);
   return 1;
