@@ -47,6 +47,7 @@ build = {
         "src/embedding.c",
         "src/error.c",
         "src/event.c",
+        "src/far_fill.c",
         "src/handle.c",
         "src/host_memory.c",
         "src/icd.c",

@@ -1,5 +1,7 @@
 #include "command.h"
 
+#include "far_fill.h"
+
 /* Below this a transfer is over before a second queue would have paid for itself. */
 static const size_t least_beside = 512 * LCL_KIB;
 
@@ -10,32 +12,19 @@ static cl_int record(Context *context, cl_int status, const char *name, size_t b
   return status;
 }
 
-/* NVIDIA's fill faults the card if it reaches 2 GiB into a buffer, so there it is given a part. */
-static cl_int fill_plain(Context *context, cl_mem memory, size_t offset, size_t bytes,
-                         const void *pattern, size_t pattern_size, cl_event *event) {
-  cl_int status = CL_SUCCESS;
-  cl_mem part = NULL;
-  if (offset + bytes >= 2 * LCL_GIB) {
-    size_t lead = offset % context->device->alignment;
-    part = clCreateSubBuffer(memory, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION,
-                             &(cl_buffer_region){offset - lead, lead + bytes}, &status);
-    offset = lead;
-  }
-  if (status == CL_SUCCESS)
-    status = clEnqueueFillBuffer(context->queue.handle, part ? part : memory, pattern, pattern_size,
-                                 offset, bytes, 0, NULL, event);
-  if (part)
-    clReleaseMemObject(part);
-  return status;
-}
-
 cl_int lcl_enqueue_fill(Context *context, Block *block, size_t offset, size_t bytes,
                         const void *pattern, size_t pattern_size) {
+  cl_command_queue queue = context->queue.handle;
   cl_event *event = lcl_queue_next_event(&context->queue, false);
-  cl_int status =
-      block->svm ? clEnqueueSVMMemFill(context->queue.handle, block->svm + offset, pattern,
-                                       pattern_size, bytes, 0, NULL, event)
-                 : fill_plain(context, block->memory, offset, bytes, pattern, pattern_size, event);
+  cl_int status = CL_SUCCESS;
+  if (offset + bytes >= FAR_FILL_BYTES)
+    status = lcl_enqueue_far_fill(context, block, offset, bytes, pattern, pattern_size, event);
+  else if (block->svm)
+    status = clEnqueueSVMMemFill(queue, block->svm + offset, pattern, pattern_size, bytes, 0, NULL,
+                                 event);
+  else
+    status = clEnqueueFillBuffer(queue, block->memory, pattern, pattern_size, offset, bytes, 0,
+                                 NULL, event);
   return record(context, status, "fill", bytes, block);
 }
 

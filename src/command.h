@@ -5,7 +5,6 @@
 
 #include "context.h"
 
-/* At most 1 GiB. */
 cl_int lcl_enqueue_fill(Context *context, Block *block, size_t offset, size_t bytes,
                         const void *pattern, size_t pattern_size);
 

@@ -17,6 +17,8 @@ static void *destroy(void *data) {
   LCL_EACH(link, &context->resources) {
     lcl_resource_destroy(context, LCL_OWNER(link, Resource, link));
   }
+  if (context->far_fill)
+    clReleaseKernel(context->far_fill);
   lcl_pool_destroy(context);
   lcl_staging_destroy(&context->staging);
   if (context->queue.side)

@@ -16,9 +16,10 @@ struct Context {
   Queue queue;
   Pool pool;
   Staging staging;
-  Link resources; /* of programs, kernels and events */
-  Ticket awaited; /* see lcl_busy */
-  Ticket overdue; /* the last one that a caller had to wait for */
+  cl_kernel far_fill; /* NULL until it is needed */
+  Link resources;     /* of programs, kernels and events */
+  Ticket awaited;     /* see lcl_busy */
+  Ticket overdue;     /* the last one that a caller had to wait for */
 };
 
 /* The device's context, opened on first use. Raises if the device is lost. */

@@ -7,7 +7,7 @@
 #include "nested.h"
 #include "reclaim.h"
 
-/* Some drivers count a fill's bytes in 32 bits. */
+/* So that no command is long, nor has more work-items than 32 bits count. */
 static const size_t largest_fill = LCL_GIB;
 
 typedef struct {

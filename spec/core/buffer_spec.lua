@@ -105,7 +105,21 @@ describe("a buffer", function()
     x:write("\5", { first = count - 2 })
     assert.equal("\0\5\7\0", x:read { first = count - 3 })
     assert.same({ 12, count - 1 }, { x:sum(), x:argmax() })
+    x:view(count - 40, 35):fill(1)
+    assert.equal("\0" .. ("\1"):rep(35) .. "\0", x:read { first = count - 41, count = 37 })
     assert.equal(count - 3 + 12, x:slice(1, count - 3):fill(1).base:sum())
+  end)
+end)
+
+describe("a fill past 2 GiB #large", function()
+  it("keeps the bytes of a wide element in their order", function()
+    local count = (1 << 29) + 11
+    if dev:info().max_allocation < 4 * count or dev:memory().limit < 8 * count then
+      return pending "the device is too small"
+    end
+    local x <close> = dev:empty("uint32", count)
+    x:slice(count - 11):fill(0):slice(2, 11):fill(0x44434241)
+    assert.equal("\0\0\0\0" .. ("ABCD"):rep(10) .. "\0\0\0\0", x:read { first = count - 11 })
   end)
 end)
 
