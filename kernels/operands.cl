@@ -2,7 +2,8 @@
  *
  * The elements of the broadcast shape are numbered in row-major order, and taken LANES at a time.
  * Unless RANK is 1, LANES divides the innermost extent. An operand is a scalar; or dense, which is
- * laid out in that very order and aligned for vectors; or strided.
+ * laid out in that very order and aligned for vectors; or has rows that are, with any strides
+ * between them; or is strided in any way.
  *
  * T           the type that operands are converted to
  * RESULT      the type of the expression
@@ -12,7 +13,7 @@
  * VARIABLES   "const T x, const T y"
  * EXPRESSION  of them
  * OPERANDS    the kernel's parameters for them, each after a comma
- * LOADS       a DENSE, a STRIDED or a SCALAR for each
+ * LOADS       a SCALAR, a DENSE, a ROWS or a STRIDED for each
  * VALUES      a VALUE for each */
 
 #ifdef cl_khr_fp64
@@ -89,6 +90,10 @@ INLINE long place_of(INDEX at, long16 extents, long16 strides) {
     loaded##i.all = *(global const VECTOR_OF(type) *)(operand##i + first##i + at);                 \
   else                                                                                             \
     EACH_LANE loaded##i.lane[lane] = operand##i[first##i + at + min(lane, valid - 1)];
+
+#define ROWS(i, type)                                                                              \
+  const LANES_OF(type) loaded##i = {*(                                                             \
+      global const VECTOR_OF(type) *)(operand##i + first##i + place_of(at, extents, strides##i))};
 
 #define STRIDED(i, type)                                                                           \
   LANES_OF(type) loaded##i;                                                                        \

@@ -9,6 +9,8 @@
 #include "nested.h"
 #include "reclaim.h"
 
+#include <sys/mman.h>
+
 /* The device fills these many chunks while the host empties the one before them. */
 enum { CHUNKS_AHEAD = 2 };
 
@@ -89,6 +91,16 @@ static double check_timeout(lua_State *L, const Buffer *buffer) {
   return lcl_check_seconds(L, -1, buffer->handle.device->timeout);
 }
 
+/* Much of a large read's time goes to the page faults of the fresh memory that it lands in. */
+static char *with_large_pages(char *memory, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  const size_t page = 2 * LCL_MIB, lead = -(uintptr_t)memory % page;
+  if (bytes >= lead + page)
+    madvise(memory + lead, (bytes - lead) / page * page, MADV_HUGEPAGE);
+#endif
+  return memory;
+}
+
 static int buffer_read(lua_State *L) {
   Buffer *buffer = lcl_check_buffer(L);
   lcl_check_arity(L, 2, "buffer:read(options)");
@@ -97,7 +109,7 @@ static int buffer_read(lua_State *L) {
   double seconds = check_timeout(L, buffer);
   size_t bytes = download.end - download.next;
   luaL_Buffer result;
-  receive(L, &download, luaL_buffinitsize(L, &result, bytes), seconds);
+  receive(L, &download, with_large_pages(luaL_buffinitsize(L, &result, bytes), bytes), seconds);
   luaL_pushresultsize(&result, bytes);
   return 1;
 }

@@ -25,6 +25,8 @@ local function compiler_flags(info, flags)
   -- PoCL's clang prints "1 error generated." on stderr unless carets are off. PoCL refuses that
   -- flag, but takes a tab for part of a macro where clang takes it for a separator.
   local quiet = info.platform == "Portable Computing Language" and " -DLUNACL\t-fno-caret-diagnostics" or ""
+  -- Other compilers print a count of their warnings, which nobody would see.
+  quiet = flags and flags:find "%-Werror" and quiet or quiet .. " -w"
   return "-cl-kernel-arg-info" .. quiet .. (flags and " " .. flags or "")
 end
 

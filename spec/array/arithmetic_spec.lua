@@ -29,6 +29,11 @@ describe("operators #kernels", function()
     end
   end)
 
+  it("add a row to every row", function()
+    local sums = dev:arange(64):reshape(2, 32) + dev:arange(96):slice(65)
+    assert.same({ 64, 126, 96, 158 }, { sums[1][1], sums[1][32], sums[2][1], sums[2][32] })
+  end)
+
   it("wrap integers, and divide them as Lua does", function()
     local x = dev:array({ 7, -7, -128 }, "int8")
     assert.same({ 14, -14, 0 }, (x * 2):totable())

@@ -108,18 +108,20 @@ local function most_lanes(call)
   return math.min(16, (call.info.type == "cpu" and 64 or 16) // size)
 end
 
+--- The macro that loads a buffer.
 ---@param extents integer[]
 ---@param strides integer[]
----@return boolean
-local function is_dense(extents, strides)
-  local stride = 1
+---@param offset integer
+---@param lanes integer
+---@return "DENSE"|"ROWS"|"STRIDED"
+local function mode_of(extents, strides, offset, lanes)
+  local dense_stride, is_dense, is_aligned = 1, true, offset % lanes == 0
   for axis, extent in ipairs(extents) do
-    if strides[axis] ~= stride and extent > 1 then
-      return false
-    end
-    stride = stride * extent
+    is_dense = is_dense and (strides[axis] == dense_stride or extent == 1)
+    is_aligned = is_aligned and (axis == 1 or strides[axis] % lanes == 0)
+    dense_stride = dense_stride * extent
   end
-  return true
+  return is_aligned and (is_dense and "DENSE" or strides[1] == 1 and "ROWS") or "STRIDED"
 end
 
 ---@param call lunacl.Call
@@ -144,9 +146,9 @@ function operands.walk(call, order, row)
     if type(value) == "number" then
       arguments[#arguments + 1] = value
     else
-      mode, dtype = value.offset % lanes == 0 and is_dense(extents, steps[i]) and "DENSE" or "STRIDED", value.dtype
+      mode, dtype = mode_of(extents, steps[i], value.offset, lanes), value.dtype
       arguments[#arguments + 1], arguments[#arguments + 2] = value.base or value, value.offset
-      arguments[#arguments + 1] = mode == "STRIDED" and sixteen(steps[i]) or nil
+      arguments[#arguments + 1] = mode ~= "DENSE" and sixteen(steps[i]) or nil
     end
     modes[i] = ("%s(%d, %s)"):format(mode, i, dtypes.of[dtype].c)
   end
@@ -169,6 +171,7 @@ end
 local PARAMETERS = {
   SCALAR = ", TYPE operand#",
   DENSE = ", global const TYPE *operand#, long first#",
+  ROWS = ", global const TYPE *operand#, long first#, long16 strides#",
   STRIDED = ", global const TYPE *operand#, long first#, long16 strides#",
 }
 

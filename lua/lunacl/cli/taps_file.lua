@@ -34,7 +34,8 @@ end
 return function(saved, path)
   local rows, line_number = {}, 0
   for line in (text.plain(saved):gsub("\r\n?", "\n"):gsub("\194\160", " ") .. "\n"):gmatch "([^\n]*)\n" do
-    line_number, line = line_number + 1, line:gsub("#.*", ""):gsub("^sep=.$", "")
+    local has_error_cell = line:find "^[^#]*#%u+[/!?]" -- a spreadsheet's #DIV/0! is no comment
+    line_number, line = line_number + 1, has_error_cell and line or line:gsub("#.*", ""):gsub("^sep=.$", "")
     local row = line:find "[^%s,;]" and words_of(line) or {}
     for i, word in ipairs(row) do
       row[i] = number_of(word)

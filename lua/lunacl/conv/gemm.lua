@@ -17,6 +17,23 @@ local TILES = {
   { 16, 64, 2 },
 }
 
+--- A work-item's registers by its channels, of a compute unit's 65,536.
+local REGISTERS = { [2] = 120, [4] = 168, [8] = 248 }
+
+--- A step takes as long as its instructions do, or as the wait for its tiles if few groups are resident.
+---@param tile integer[]
+---@param tensor boolean
+---@param group integer
+---@param load integer work-groups a compute unit
+---@param steps integer
+---@return number
+local function estimate(tile, tensor, group, load, steps)
+  local m, n, item = table.unpack(tile)
+  local issue = load * ((tensor and 0.11 or 0.15) * m * n + 1.3 * m + 2.6 * n)
+  local latency = ceil_div(load, 65536 // (group * REGISTERS[item])) * ((tensor and 800.0 or 1000.0) + 110 * item)
+  return (steps + 1.3) * math.sqrt(issue ^ 2 + latency ^ 2) + 10000
+end
+
 ---@param info lunacl.DeviceInfo
 ---@param problem lunacl.ConvProblem
 ---@param tile integer[]
@@ -40,7 +57,6 @@ local function variant(info, problem, tile, tensor)
   local function groups(p)
     return ceil_div(p.out_channels, m) * ceil_div(p.images * p.out_height * p.out_width, n) * p.groups
   end
-  local load = ceil_div(groups(problem), info.compute_units)
   return {
     name = ("gemm %dx%d/%d%s%s%s"):format(
       m,
@@ -62,7 +78,7 @@ local function variant(info, problem, tile, tensor)
     },
     group = group,
     groups = groups,
-    cycles = load * (ceil_div(depth, 16) + 2) * 16.0 * (m * n / (tensor and 150 or 90) + (m + n) / 8),
+    cycles = estimate(tile, tensor, group, ceil_div(groups(problem), info.compute_units), ceil_div(depth, 16)),
   }
 end
 

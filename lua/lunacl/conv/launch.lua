@@ -22,6 +22,30 @@ for i, border in ipairs(BORDERS) do
   BORDER_BITS[border] = (i - 1) << 3
 end
 
+--- The kernels' `shape` argument.
+---@param p lunacl.ConvProblem
+---@return integer[]
+local function shape_of(p)
+  return {
+    p.images,
+    p.groups,
+    p.in_channels,
+    p.out_channels,
+    p.height,
+    p.width,
+    p.out_height,
+    p.out_width,
+    p.filter_height,
+    p.filter_width,
+    p.stride_y,
+    p.stride_x,
+    p.dilation_y,
+    p.dilation_x,
+    p.top,
+    p.left,
+  }
+end
+
 ---@param device lunacl.Device
 ---@param p lunacl.ConvProblem
 ---@param variant lunacl.ConvVariant
@@ -58,24 +82,7 @@ end
 ---@return lunacl.ConvLauncher
 function launch.with(device, p, variant)
   local kernel, items = build(device, p, variant), variant.groups(p) * variant.group
-  local shape = {
-    p.images,
-    p.groups,
-    p.in_channels,
-    p.out_channels,
-    p.height,
-    p.width,
-    p.out_height,
-    p.out_width,
-    p.filter_height,
-    p.filter_width,
-    p.stride_y,
-    p.stride_x,
-    p.dilation_y,
-    p.dilation_x,
-    p.top,
-    p.left,
-  }
+  local shape = shape_of(p)
   local options = (p.relu and 2 or 0) | (p.flip and 4 or 0) | (BORDER_BITS[p.border] or 0)
   local outside = p.outside or 0
   local function start(...)
@@ -129,31 +136,16 @@ local MOST_PLANS = 1024
 ---@param p lunacl.ConvProblem
 ---@return lunacl.ConvLauncher
 function launch.best(device, p)
-  local key = string.pack(
-    "jjjjjjjjjjjjjjjjnBzzzz",
-    p.images,
-    p.groups,
-    p.in_channels,
-    p.out_channels,
-    p.height,
-    p.width,
-    p.out_height,
-    p.out_width,
-    p.filter_height,
-    p.filter_width,
-    p.stride_y,
-    p.stride_x,
-    p.dilation_y,
-    p.dilation_x,
-    p.top,
-    p.left,
-    p.outside or 0,
-    (p.relu and 1 or 0) | (p.flip and 2 or 0) | (p.separable and 4 or 0) | (p.padded and 8 or 0),
-    p.real,
-    p.input,
-    p.output,
-    p.border or ""
-  )
+  local key = string.pack("jjjjjjjjjjjjjjjj", table.unpack(shape_of(p)))
+    .. string.pack(
+      "nBzzzz",
+      p.outside or 0,
+      (p.relu and 1 or 0) | (p.flip and 2 or 0) | (p.separable and 4 or 0) | (p.padded and 8 or 0),
+      p.real,
+      p.input,
+      p.output,
+      p.border or ""
+    )
   local built = kernel_files.built_for(device)
   if not built.conv_plans or not built.conv_plans[key] then
     local launcher, count = launch.with(device, p, launch.choose(device, p)), built.conv_plan_count or 0

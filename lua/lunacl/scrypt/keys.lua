@@ -115,10 +115,8 @@ function keys.job(device, request, results)
     },
     result_bytes = length,
     secret = true,
-    enqueue = function(run, first, count)
-      return enqueue(launch, request, run.state, function(hashes)
-        run:mix(hashes)
-      end, first, count)
+    enqueue = function(...)
+      return enqueue(launch, request, ...)
     end,
     expected = function(item)
       return reference.key(request.passwords[item + 1], salt_of(request, item), request, length)

@@ -59,10 +59,8 @@ function labels.job(device, request, deliver)
     problem = { core = "chacha", n = request.n, r = 1, p = 1, items = request.count, item_bytes = 3 * request.size },
     result_bytes = request.size,
     secret = false,
-    enqueue = function(run, first, count)
-      return enqueue(launch, request, run.state, function(hashes)
-        run:mix(hashes)
-      end, first, count)
+    enqueue = function(...)
+      return enqueue(launch, request, ...)
     end,
     expected = function(item)
       local label = reference.label(request.commitment, request.first + item, request.n)

@@ -12,12 +12,12 @@ local variants = require "lunacl.scrypt.variants"
 
 local pipeline = {}
 
---- Items are counted from 0.
+--- Items are counted from 0. `enqueue` queues a batch, and starts reading its results.
 ---@class lunacl.ScryptJob
 ---@field problem lunacl.RomixProblem
 ---@field result_bytes integer of each item
 ---@field secret boolean whether to wipe device memory afterwards
----@field enqueue fun(run: lunacl.Romix, first: integer, count: integer): lunacl.Event starts reading a batch's results
+---@field enqueue fun(state: lunacl.Buffer, mix: fun(hashes: integer), first: integer, count: integer): lunacl.Event
 ---@field expected fun(item: integer): string? one result, computed on the host
 ---@field deliver fun(results: string, first: integer, count: integer): boolean? true stops the job
 ---@field backlog lunacl.Backlog? shared with other devices; by default all of the problem's items
@@ -77,12 +77,15 @@ local function stream(device, job, plan, kernel, progress)
     error(run, 0)
   end
 
+  local function mix(hashes)
+    run:mix(hashes)
+  end
   local taken = progress.taken
   repeat
     local first, count = progress.backlog:take(math.max(1, plan.batch // job.problem.p))
     if first then
       taken[#taken + 1] = { first = first, count = count }
-      taken[#taken].reading = job.enqueue(run, first, count)
+      taken[#taken].reading = job.enqueue(run.state, mix, first, count)
     end
     if #taken > (first and 1 or 0) then
       local results = receive(device, job, run, taken[1])
