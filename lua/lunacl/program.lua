@@ -18,16 +18,18 @@ local CACHE_FORMAT = "lunacl program 1"
 ---@type table<lunacl.Program, table<string, lunacl.Parameter[]>>
 local signatures = setmetatable({}, { __mode = "k" })
 
+--- clang prints "1 error generated." on stderr unless carets are off. PoCL refuses that flag, but takes
+--- a tab for part of a macro where clang takes it for a separator.
+local QUIET = {
+  ["Portable Computing Language"] = " -DLUNACL\t-fno-caret-diagnostics",
+  Oclgrind = " -fno-caret-diagnostics",
+}
+
 ---@param info lunacl.DeviceInfo
 ---@param flags string?
 ---@return string
 local function compiler_flags(info, flags)
-  -- PoCL's clang prints "1 error generated." on stderr unless carets are off. PoCL refuses that
-  -- flag, but takes a tab for part of a macro where clang takes it for a separator.
-  local quiet = info.platform == "Portable Computing Language" and " -DLUNACL\t-fno-caret-diagnostics" or ""
-  -- Other compilers print a count of their warnings, which nobody would see.
-  quiet = flags and flags:find "%-Werror" and quiet or quiet .. " -w"
-  return "-cl-kernel-arg-info" .. quiet .. (flags and " " .. flags or "")
+  return "-cl-kernel-arg-info" .. (QUIET[info.platform] or "") .. (flags and " " .. flags or "")
 end
 
 --- Asks the compiler what typedefs and structs stand for. One that it will not tell of is passed

@@ -59,36 +59,44 @@ local function filter(shape, taps, fields)
   return p
 end
 
--- Variants take turns at the problems of their kernel. A card, which is quick, has each do them all.
+-- The same problem with a random batch and size, which the same build must serve.
+local function resized(p, random)
+  local other = setmetatable({ images = random.integer(1, 3) }, { __index = p })
+  local down, across = random.pick { 0, 1, 2, 7, 29 }, random.pick { 0, 1, 3, 27, 59 }
+  other.height, other.out_height = p.height + down * p.stride_y, p.out_height + down
+  other.width, other.out_width = p.width + across * p.stride_x, p.out_width + across
+  return other
+end
+
+-- Each tiling is built for one of the problems in turn, and each problem for some tiling.
 local function force(file, problems)
-  local names, fits = {}, {}
+  local pairings, random = {}, numbers.generator(#file)
   for i, p in ipairs(problems) do
     for name, variant in pairs(every_variant(p)) do
-      local tiling = name:gsub(" for .*", ""):gsub(" stride.*", ""):gsub(" un%a+", ""):gsub(" pointwise", "")
-      if variant.file == file then
-        names[#names + 1], fits[tiling] = not fits[tiling] and tiling or nil, fits[tiling] or {}
-        table.insert(fits[tiling], { problem = i, variant = variant })
-      end
+      local tiling = name:match "^%S+ %S+" .. (name:match " tensor" or "")
+      pairings[#pairings + 1] = variant.file == file and { problem = i, tiling = tiling, variant = variant } or nil
     end
   end
-  table.sort(names)
-  local random, done = numbers.generator(#file), {}
-  local turns = math.max(#names, 2 * #problems)
-  for turn = 0, turns - 1 do
-    local choices = fits[names[turn % #names + 1]]
-    local choice = choices[(turn + turn // #names) % #choices + 1]
-    expect_right(problems[choice.problem], choice.variant, random)
-    done[choice.problem] = true
+  table.sort(pairings, function(a, b)
+    return a.tiling .. a.problem < b.tiling .. b.problem
+  end)
+  for last = #pairings, 2, -1 do
+    local other = random.integer(1, last)
+    pairings[last], pairings[other] = pairings[other], pairings[last]
   end
-  for i, p in ipairs(problems) do
-    for _, tiling in ipairs(names) do
-      for _, choice in ipairs(fits[tiling]) do
-        if choice.problem == i and not done[i] then
-          expect_right(p, choice.variant, random)
-          done[i] = true
-        end
+
+  local done = {}
+  for _, pairing in ipairs(pairings) do
+    if not done[pairing.tiling] or not done[pairing.problem] then
+      local p = problems[pairing.problem]
+      expect_right(p, pairing.variant, random)
+      for _ = 1, (SIMULATED or p.out_channels > 100) and 0 or 2 do
+        expect_right(resized(p, random), pairing.variant, random)
       end
+      done[pairing.tiling], done[pairing.problem] = true, true
     end
+  end
+  for i = 1, #problems do
     assert(done[i], "no variant takes problem " .. i)
   end
 end
