@@ -33,8 +33,9 @@ describe("the example", function()
     for _, cell in ipairs(json.decode(shell.read "examples/tour.ipynb").cells) do
       cells[#cells + 1] = cell.cell_type == "code" and ("assert(load(%q))()"):format(table.concat(cell.source)) or nil
     end
-    local said =
-      shell.run("cd %s && %s %s", folder.path, shell.LUA, shell.write(folder / "tour.lua", table.concat(cells, "\n")))
+    shell.write(folder / "tour.lua", table.concat(cells, "\n"))
+    shell.run("cd %s && %s tour.lua > said", folder.path, shell.LUA)
+    local said = shell.read(folder / "said")
     assert.contains(said, "▀", "ms on the device", "out_of_memory", "conv.filter2d(image, filter, options)")
   end)
 end)
