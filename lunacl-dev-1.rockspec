@@ -39,6 +39,7 @@ build = {
         "src/collector.c",
         "src/command.c",
         "src/context.c",
+        "src/copier.c",
         "src/device.c",
         "src/discovery.c",
         "src/disk_cache.c",

@@ -10,9 +10,10 @@ local bandwidth = ceilings.copy(device)
 print(("arrays on %s: copy %.0f GB/s"):format(device.name, bandwidth / 1e9))
 
 do
-  local rows = on_cpu and 1 << 14 or 1 << 16
+  local rows = math.min(on_cpu and 1 << 14 or 1 << 18, device:memory().limit >> 17)
   local x <close> = device:random({ rows, 4096 }, { seed = 1 })
   local y <close> = device:random({ rows, 4096 }, { seed = 2 })
+  print(("x and y are %d MiB each"):format(x.bytes >> 20))
   local row, axpy = y[1]:copy(), cl.elementwise("a, x, y", "a * x + y")
   assert(math.abs((x + y):sum() - x:sum() - y:sum()) < 1e-6 * #x and math.abs(x:mean() - 0.5) < 1e-3)
   for _, case in ipairs {
@@ -22,6 +23,7 @@ do
     { "x:exp()", 2, x.exp, x },
     { "a * x + y, fused", 3, axpy, 2, x, y },
     { "x:sum()", 1, x.sum, x },
+    { "the sum of a quarter", 0.25, x.sum, x:slice(1, rows // 4) },
     { "x:max()", 1, x.max, x },
     { "x:dot(y)", 2, x.dot, x, y },
     { "x:transpose()", 2, x.transpose, x },
@@ -32,7 +34,7 @@ do
         local result = case[3](table.unpack(case, 4))
         local _ <close> = type(result) ~= "number" and result or nil
       end)
-    print(("%-18s %7.0f GB/s, %3.0f%% of the copy"):format(case[1], speed / 1e9, 100 * speed / bandwidth))
+    print(("%-20s %7.0f GB/s, %3.0f%% of the copy"):format(case[1], speed / 1e9, 100 * speed / bandwidth))
   end
 end
 

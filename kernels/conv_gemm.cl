@@ -3,7 +3,7 @@
  *
  * A work-group makes TILE_M output channels of TILE_N pixels, which run on across rows and images.
  * It walks the depth (input channel, tap row, tap column) 16 at a step, and fetches the next step's
- * tiles while it multiplies those in local memory.
+ * tiles into registers while it multiplies those in local memory.
  *
  * 32 work-items make 8 * ITEM_M channels of 32 pixels: each has every eighth channel, and two runs
  * of four pixels. That is how NVIDIA's matrix instruction deals out its results, once the pixels
@@ -110,30 +110,15 @@ INLINE void multiply(REAL4 sum[ITEM_M][2], local const REAL4 *weights, local con
 }
 #endif
 
-/* FETCH starts copying a scalar or a vector to local memory, or zeroes if it is not `wanted`.
- * DELIVER completes that, and so does DELIVER_ALL; which of them has work to do depends on the
- * device. */
-#if TENSOR
-#define FETCH(held, place, source, wanted)                                                         \
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"((uint)(size_t)(place)),       \
-               "l"(source), "n"(sizeof(held)), "r"((wanted) ? (uint)sizeof(held) : 0u)             \
-               : "memory")
-#define DELIVER(held, place)
-#define DELIVER_ALL asm volatile("cp.async.wait_all;" ::: "memory")
-#else
-#define FETCH(held, place, source, wanted) held = (wanted) ? *(source) : (REAL)0
-#define DELIVER(held, place) *(place) = held
-#define DELIVER_ALL
-#endif
-
-/* Weights are fetched four at a time if they are aligned. */
+/* Four weights from depth k on, and zeroes past the end. */
+INLINE REAL4 fetch_weights(global const REAL *row, INDEX k, INDEX depth) {
 #if ALIGNED
-#define PIECE REAL4
-#define PIECES 1
+  return k < depth ? *(global const REAL4 *)(row + k) : (REAL4)0;
 #else
-#define PIECE REAL
-#define PIECES 4
+  return (REAL4)(k < depth ? row[k] : 0, k + 1 < depth ? row[k + 1] : 0,
+                 k + 2 < depth ? row[k + 2] : 0, k + 3 < depth ? row[k + 3] : 0);
 #endif
+}
 
 typedef struct {
   INDEX channel, row, column;
@@ -206,10 +191,9 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_gemm(CONV_PA
   /* What this work-item fetches. Past the last channel or pixel it repeats that one. */
   global const REAL *rows[WEIGHT_LOADS];
   UNROLLED(i, WEIGHT_LOADS) {
-    rows[i] = w +
-              (group * OUT_CHANNELS + min(first_channel + (id + i * GROUP) / 4, OUT_CHANNELS - 1)) *
-                  depth +
-              id % 4 * 4;
+    rows[i] =
+        w + (group * OUT_CHANNELS + min(first_channel + (id + i * GROUP) / 4, OUT_CHANNELS - 1)) *
+                depth;
     SETTLE(rows[i]);
   }
   const int first_k = id / TILE_N * PIXEL_LOADS;
@@ -241,52 +225,42 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_gemm(CONV_PA
 
   Depth described = depth_at(id % STEP, shape);
   const Depth step = depth_at(STEP, shape);
-  PIECE next_weights[WEIGHT_LOADS][PIECES];
+  REAL4 next_weights[WEIGHT_LOADS];
   REAL next_pixels[PIXEL_LOADS];
-  Reach own_reaches[PIXEL_LOADS];
 #define DESCRIBE(side)                                                                             \
   if (!POINTWISE && id < STEP)                                                                     \
   reaches[side][id] = next_reach(&described, step, shape)
-#define PIXEL_PLACE(side, i)                                                                       \
-  ((local REAL *)(pixels[side] + PIXEL_ROW(first_k) * PITCH) + id % TILE_N +                       \
-   PIXEL_ROW(i) * PITCH * 4)
-#define WEIGHT_PLACE(side, i, j) ((local PIECE *)(weights[side] + id + (i)*GROUP) + (j))
-#define EACH_WEIGHT(i, j)                                                                          \
-  UNROLLED(i, WEIGHT_LOADS)                                                                        \
-  if (TILE_M * STEP / 4 % GROUP == 0 || id + i * GROUP < TILE_M * STEP / 4)                        \
-  UNROLLED(j, PIECES)
-#define FETCH_STEP(k, side)                                                                        \
-  UNROLLED(i, POINTWISE ? 0 : PIXEL_LOADS) {                                                       \
-    own_reaches[i] = reaches[side][first_k + i];                                                   \
-  }                                                                                                \
+#define FETCH(k, side)                                                                             \
   UNROLLED(i, PIXEL_LOADS) {                                                                       \
-    FETCH(next_pixels[i], PIXEL_PLACE(side, i),                                                    \
-          corner + (POINTWISE ? (k + first_k + i) * (HEIGHT * WIDTH) : own_reaches[i].offset),     \
-          POINTWISE ? k + first_k + i < depth : IS_INSIDE(own_reaches[i]));                        \
+    if (POINTWISE) {                                                                               \
+      next_pixels[i] = k + first_k + i < depth ? corner[(k + first_k + i) * (HEIGHT * WIDTH)] : 0; \
+    } else {                                                                                       \
+      const Reach reach = reaches[side][first_k + i];                                              \
+      next_pixels[i] = IS_INSIDE(reach) ? corner[reach.offset] : 0;                                \
+    }                                                                                              \
   }                                                                                                \
-  EACH_WEIGHT(i, j) {                                                                              \
-    FETCH(next_weights[i][j], WEIGHT_PLACE(side, i, j), (global const PIECE *)(rows[i] + k) + j,   \
-          k + id % 4 * 4 + j < depth);                                                             \
+  UNROLLED(i, WEIGHT_LOADS) {                                                                      \
+    next_weights[i] = fetch_weights(rows[i], k + id % 4 * 4, depth);                               \
   }
 
   DESCRIBE(0);
   barrier(CLK_LOCAL_MEM_FENCE);
-  FETCH_STEP(0, 0);
+  FETCH(0, 0);
   DESCRIBE(1);
   int side = 0;
   for (INDEX k = 0; k < depth; k += STEP, side ^= 1) {
-    EACH_WEIGHT(i, j) {
-      DELIVER(next_weights[i][j], WEIGHT_PLACE(side, i, j));
+    local REAL4 *own_weights = weights[side] + id;
+    UNROLLED(i, WEIGHT_LOADS) {
+      if (TILE_M * STEP / 4 % GROUP == 0 || id + i * GROUP < TILE_M * STEP / 4)
+        own_weights[i * GROUP] = next_weights[i];
     }
+    local REAL *column = (local REAL *)(pixels[side] + PIXEL_ROW(first_k) * PITCH) + id % TILE_N;
     UNROLLED(i, PIXEL_LOADS) {
-      DELIVER(next_pixels[i], PIXEL_PLACE(side, i));
+      column[PIXEL_ROW(i) * PITCH * 4] = next_pixels[i];
     }
-    DELIVER_ALL;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (k + STEP < depth) {
-      FETCH_STEP(k + STEP, side ^ 1);
-      DESCRIBE(side);
-    }
+    FETCH(k + STEP, side ^ 1);
+    DESCRIBE(side);
     multiply(sum, weights[side] + own_channel * 4, pixels[side] + own_pixels / 4, options);
   }
 

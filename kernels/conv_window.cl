@@ -174,10 +174,18 @@ conv_window(CONV_PARAMETERS) {
     local const REAL4 *own =
         patches[team] + own_row * STRIDE_Y * PATCH_PITCH + own_column * STRIDE_X / 4;
     const int known_rows = FILTER_HEIGHT % CHUNK_Y == 0 ? CHUNK_Y : rows;
+    /* A filter of many chunks is summed in two levels, or the rounding errors would pile up. */
+    enum { IS_LONG = ACROSS * DOWN > 1 };
+    REAL part[ITEM_M][ITEM_Y][ITEM_X] = {{{0}}};
     if (FILTER_WIDTH % CHUNK_X == 0 || columns == CHUNK_X)
-      add_chunk(sum, own, all_taps[team], known_rows, CHUNK_X);
+      add_chunk(IS_LONG ? part : sum, own, all_taps[team], known_rows, CHUNK_X);
     else
-      add_chunk(sum, own, all_taps[team], known_rows, FILTER_WIDTH % CHUNK_X);
+      add_chunk(part, own, all_taps[team], known_rows, FILTER_WIDTH % CHUNK_X);
+    UNROLLED(m, IS_LONG ? ITEM_M : 0) {
+      UNROLLED(i, ITEM_Y * ITEM_X) {
+        sum[m][i / ITEM_X][i % ITEM_X] += part[m][i / ITEM_X][i % ITEM_X];
+      }
+    }
   }
 
   UNROLLED(m, ITEM_M) {

@@ -6,7 +6,6 @@
 #include "reclaim.h"
 
 #include <pthread.h>
-#include <signal.h>
 
 /* How long a close waits for work that has failed, or outlasted a wait already. */
 static const double stuck_seconds = 1;
@@ -91,13 +90,8 @@ Context *lcl_context(lua_State *L, Device *device) {
 
 /* A hung kernel must not hang the host too, and its memory must outlive it. */
 static void destroy_when_idle(Context *context, double seconds) {
-  sigset_t all, previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
   pthread_t thread;
-  int failed = pthread_create(&thread, NULL, destroy, context);
-  pthread_sigmask(SIG_SETMASK, &previous, NULL);
-  if (failed) {
+  if (!lcl_start_thread(&thread, destroy, context)) {
     destroy(context);
     return;
   }

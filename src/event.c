@@ -69,7 +69,7 @@ size_t lcl_event_take_chunk(lua_State *L, Handle *handle, char *destination, dou
   lcl_wait(L, handle->device, first_chunk(L, handle)->last_use, seconds);
   Chunk *chunk = first_chunk(L, handle);
   size_t length = chunk->length;
-  memcpy(destination, chunk->bytes, length);
+  lcl_copy_bytes(&handle->device->context->staging.copier, destination, chunk->bytes, length);
   lcl_staging_give(handle->device->context, chunk);
   return length;
 }
@@ -139,7 +139,7 @@ static int event_result(lua_State *L) {
   Event *event = check_event(L, handle);
   LCL_EACH(link, &event->chunks) {
     const Chunk *chunk = LCL_OWNER(link, Chunk, link);
-    memcpy(next, chunk->bytes, chunk->length);
+    lcl_copy_bytes(&handle->device->context->staging.copier, next, chunk->bytes, chunk->length);
     next += chunk->length;
   }
   luaL_pushresultsize(&result, bytes);

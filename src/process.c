@@ -46,6 +46,15 @@ void lcl_process_load_drivers(void (*load)(void *data), void *data) {
   pthread_mutex_unlock(&loading);
 }
 
+bool lcl_start_thread(pthread_t *thread, void *(*run)(void *), void *data) {
+  sigset_t all, previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  bool started = pthread_create(thread, NULL, run, data) == 0;
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  return started;
+}
+
 bool lcl_process_forked(void) {
   return atomic_load_explicit(&forked, memory_order_relaxed);
 }

@@ -5,9 +5,14 @@
 
 #include "base.h"
 
+#include <pthread.h>
+
 /* Runs `load`, which may initialise drivers and must not call Lua, one thread at a time, and
  * then gives the host its signal handlers back. */
 void lcl_process_load_drivers(void (*load)(void *data), void *data);
+
+/* Starts a thread that takes none of the host's signals. Returns whether it did. */
+bool lcl_start_thread(pthread_t *thread, void *(*run)(void *), void *data);
 
 /* Whether this is a child of a process that had loaded drivers. No OpenCL call is safe then. */
 bool lcl_process_forked(void);

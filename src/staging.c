@@ -67,6 +67,7 @@ void lcl_staging_destroy(Staging *staging) {
       destroy(staging, LCL_OWNER(link, Chunk, link));
     }
   }
+  lcl_copier_destroy(staging->copier);
   if (staging->map_queue)
     clReleaseCommandQueue(staging->map_queue);
 }

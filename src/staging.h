@@ -5,6 +5,7 @@
 #ifndef LCL_STAGING_H
 #define LCL_STAGING_H
 
+#include "copier.h"
 #include "list.h"
 #include "queue.h"
 
@@ -22,6 +23,7 @@ typedef struct {
   Link spare[2];              /* small and large chunks, from the longest returned */
   size_t spare_count[2];      /* their lengths */
   cl_command_queue map_queue; /* so that pinning a chunk does not wait for kernels */
+  Copier *copier;
 } Staging;
 
 void lcl_staging_init(Staging *staging);

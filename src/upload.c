@@ -24,7 +24,7 @@ static cl_int try_upload(lua_State *L, Context *context, void *data) {
   Chunk *chunk = lcl_staging_take(context, piece->bytes, &status);
   if (!chunk)
     return status;
-  memcpy(chunk->bytes, piece->source, piece->bytes);
+  lcl_copy_bytes(&context->staging.copier, chunk->bytes, piece->source, piece->bytes);
   status = lcl_enqueue_upload(context, block, piece->buffer->offset + piece->offset, chunk);
   lcl_staging_give(context, chunk);
   return status;

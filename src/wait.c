@@ -7,7 +7,8 @@
 
 /* A driver's own waits spin, cannot time out and cannot be interrupted, so the core polls: at
  * full speed at first, then with naps that stay a small part of the time already spent. */
-static const double spin_seconds = 200e-6, nap_share = 1.0 / 64, longest_nap = 2e-3;
+static const double spin_seconds = 1e-3, nap_share = 1.0 / 64, shortest_nap = 50e-6,
+                    longest_nap = 2e-3;
 
 static void nap(double waited) {
   if (waited < spin_seconds) {
@@ -15,6 +16,7 @@ static void nap(double waited) {
     return;
   }
   double seconds = waited * nap_share < longest_nap ? waited * nap_share : longest_nap;
+  seconds = seconds > shortest_nap ? seconds : shortest_nap;
   nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
 }
 

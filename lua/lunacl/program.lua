@@ -18,6 +18,8 @@ local CACHE_FORMAT = "lunacl program 1"
 ---@type table<lunacl.Program, table<string, lunacl.Parameter[]>>
 local signatures = setmetatable({}, { __mode = "k" })
 
+local ARGUMENT_INFO = "-cl-kernel-arg-info"
+
 --- clang prints "1 error generated." on stderr unless carets are off. PoCL refuses that flag, but takes
 --- a tab for part of a macro where clang takes it for a separator.
 local QUIET = {
@@ -29,7 +31,9 @@ local QUIET = {
 ---@param flags string?
 ---@return string
 local function compiler_flags(info, flags)
-  return "-cl-kernel-arg-info" .. (QUIET[info.platform] or "") .. (flags and " " .. flags or "")
+  -- NVIDIA's prints a count of the warnings too, which nobody would get to read.
+  local warnings = flags and flags:find "%-Werror" and "" or " -w"
+  return ARGUMENT_INFO .. (QUIET[info.platform] or "") .. warnings .. (flags and " " .. flags or "")
 end
 
 --- Asks the compiler what typedefs and structs stand for. One that it will not tell of is passed
@@ -87,6 +91,35 @@ local function read_signatures(device, built, text, flags)
 end
 
 ---@param device lunacl.Device
+---@param text string
+---@param flags string
+---@return lunacl.Program
+local function must_build(device, text, flags)
+  local built, log = core.build(device, text, flags)
+  return built
+    or errors.raise("build", "cannot build the program for %s: %s", device.name, (tostring(log):gsub("%s+$", "")))
+end
+
+--- NVIDIA's compiler fails if it is asked about the arguments of a kernel that has none. So a twin of
+--- such a program, in which those kernels have one, is built for its signatures alone.
+---@param device lunacl.Device
+---@param text string
+---@param flags string
+---@return lunacl.Program
+local function compile(device, text, flags)
+  local twin = text:gsub("(kernel%s[^;{]-void%s+[%w_]+%s*)%(%s*v?o?i?d?%s*%)", "%1(int lunacl_unused)")
+  local built = must_build(device, text, twin == text and flags or flags:sub(#ARGUMENT_INFO + 2))
+  local described <close> = twin ~= text and must_build(device, twin, flags) or nil
+  signatures[built] = read_signatures(device, described or built, twin, flags)
+  for _, parameters in pairs(signatures[built]) do
+    if parameters[1] and parameters[1].declaration == "int lunacl_unused" then
+      parameters[1] = nil
+    end
+  end
+  return built
+end
+
+---@param device lunacl.Device
 ---@param key string
 ---@param flags string
 ---@return lunacl.Program?
@@ -134,12 +167,7 @@ function program.build(device, source, options)
   if built then
     return built
   end
-  local compiled, log = core.build(device, text, flags)
-  if not compiled then
-    errors.raise("build", "cannot build the program for %s: %s", device.name, (tostring(log):gsub("%s+$", "")))
-  end
-  ---@cast compiled lunacl.Program
-  signatures[compiled] = read_signatures(device, compiled, text, flags)
+  local compiled = compile(device, text, flags)
   if cacheable and next(signatures[compiled]) and core.cache_folder() then
     store(compiled, key)
   end

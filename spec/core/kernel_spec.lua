@@ -98,16 +98,35 @@ end)
 
 describe("a program", function()
   it("carries the compiler's log in a build error, and prints nothing", function()
-    child.run({}, function(own)
+    local printed, code = child.try({}, function(own)
       local device = own.device()
-      assert.raises("build", { "no_such_name", ":2:" }, device.kernel, device, "kernel void f() {\n no_such_name; }")
+      device:kernel("kernel void warned(global int *x) { *x = 1 / 0; }", { cache = false })
+      assert.raises(
+        "build",
+        { "no_such_name", ":2:" },
+        device.kernel,
+        device,
+        "kernel void f(int x) {\n no_such_name; }"
+      )
     end)
+    -- NVIDIA's driver counts the errors aloud.
+    assert.same(
+      { "", 0 },
+      { dev:info().nvidia_architecture and printed:gsub("^1 error generated.\n", "") or printed, code }
+    )
   end)
 
   it("says which kernels it has", function()
     assert.raises("invalid", { '"sub"', "add", "mixed" }, program.kernel, program, "sub")
     assert.raises("invalid", "several kernels", program.kernel, program)
     assert.contains(program, "add", dev.name)
+  end)
+
+  it("may have kernels with no parameters beside others", function()
+    local own = dev:program "kernel void idle(void) {} __kernel void one(global int *x) { *x = 1; }"
+    own:kernel "idle"(1)
+    assert.raises("invalid", "takes 0 arguments", own:kernel "idle", 1, 1)
+    assert.raises("invalid", "(global int *x)", own:kernel "one", 1, 1)
   end)
 
   it("refuses bad options", function()

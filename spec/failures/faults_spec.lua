@@ -27,6 +27,21 @@ describe("a fault after the enqueue", function()
     end)
   end)
 
+  it("is found on NVIDIA too, where only some commands have an event", function()
+    child.run({ faults = { gpu = true, nvidia = true } }, function(cl, faults)
+      local dev = cl.device()
+      local add = dev:kernel "kernel void add(global float *x, float y) { x[get_global_id(0)] += y; }"
+      local x = dev:array { 0 }
+      for _ = 1, 5000 do
+        add(1, x, 1)
+      end
+      assert.is_true(faults.counts().events < 50 and x[1] == 5000)
+      faults.set { lost = -9999 }
+      add(1, x, 1)
+      assert.raises("device_lost", "kernels in flight: add", dev.finish, dev)
+    end)
+  end)
+
   it("is a loss too if only clFinish reports it", function()
     child.run({ faults = { finish_status = -5 } }, function(cl)
       local dev = cl.device()

@@ -44,7 +44,7 @@ describe("a password hash", function()
   end)
 
   it("goes to and from the real passlib", function()
-    local python = shell.python "passlib"
+    local python = shell.python "passlib.hash"
     local code = "import sys; from passlib.hash import scrypt\n\z
       print(scrypt.verify('pä', sys.argv[1]), scrypt.using(rounds=5, parallelism=3).hash('pä'))"
     local verdict, theirs = python(code, scrypt.hash("pä", { n = CHEAP })):match "(%S+) (%S+)"

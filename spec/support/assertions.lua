@@ -39,6 +39,8 @@ register("close_to", function(expected, actual, tolerance)
   return relative >= (tolerance or 1e-5) and ("the relative error is %g"):format(relative) or nil
 end)
 
-return function()
+-- busted calls this, as its helper.
+return function(busted)
+  require("spec.support.shell").leave_pending = busted.pending
   return true
 end

@@ -79,10 +79,39 @@ static int host_smallest(lua_State *L) {
   return 2;
 }
 
+/* The upvalues are the memory, and how much of it is filled. */
+static int gather(lua_State *L) {
+  char *memory = lua_touserdata(L, lua_upvalueindex(1));
+  size_t filled = (size_t)lua_tointeger(L, lua_upvalueindex(2));
+  if (lua_isnone(L, 1)) {
+    lua_pushlstring(L, memory, filled);
+    return 1;
+  }
+  Span piece = check_span(L, 1);
+  luaL_argcheck(L, piece.length <= lua_rawlen(L, lua_upvalueindex(1)) - filled, 1, "too long");
+  memcpy(memory + filled, piece.bytes, piece.length);
+  lua_pushinteger(L, (lua_Integer)filled + (lua_Integer)piece.length);
+  lua_replace(L, lua_upvalueindex(2));
+  return 0;
+}
+
+/* host.gatherer(bytes) returns a function that takes strings and, given none, returns them joined.
+ * Unlike table.concat, it does half of the copying while the device is still at work. */
+static int host_gatherer(lua_State *L) {
+  lua_newuserdatauv(L, (size_t)luaL_checkinteger(L, 1), 0);
+  lua_pushinteger(L, 0);
+  lua_pushcclosure(L, gather, 2);
+  return 1;
+}
+
 __attribute__((visibility("default"))) int luaopen_lunacl_scrypt_host(lua_State *L) {
-  static const luaL_Reg functions[] = {{"pbkdf2", host_pbkdf2},     {"romix", host_romix},
-                                       {"blake3", host_blake3},     {"equal", host_equal},
-                                       {"smallest", host_smallest}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"pbkdf2", host_pbkdf2},
+                                       {"romix", host_romix},
+                                       {"blake3", host_blake3},
+                                       {"equal", host_equal},
+                                       {"smallest", host_smallest},
+                                       {"gatherer", host_gatherer},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

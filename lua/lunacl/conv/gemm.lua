@@ -11,7 +11,6 @@ local TILES = {
   { 128, 32, 4 },
   { 64, 64, 4 },
   { 64, 32, 4 },
-  { 32, 128, 4 },
   { 64, 32, 2 },
   { 32, 64, 2 },
   { 16, 64, 2 },
@@ -29,9 +28,9 @@ local REGISTERS = { [2] = 120, [4] = 168, [8] = 248 }
 ---@return number
 local function estimate(tile, tensor, group, load, steps)
   local m, n, item = table.unpack(tile)
-  local issue = load * ((tensor and 0.11 or 0.15) * m * n + 1.3 * m + 2.6 * n)
-  local latency = ceil_div(load, 65536 // (group * REGISTERS[item])) * ((tensor and 800.0 or 1000.0) + 110 * item)
-  return (steps + 1.3) * math.sqrt(issue ^ 2 + latency ^ 2) + 10000
+  local issue = load * ((tensor and 0.089 or 0.16) * m * n + m + 2 * n)
+  local latency = ceil_div(load, 65536 // (group * REGISTERS[item])) * (800.0 + (tensor and 40 or 130) * item)
+  return (steps + 2) * math.sqrt(issue ^ 2 + latency ^ 2) + 9000
 end
 
 ---@param info lunacl.DeviceInfo

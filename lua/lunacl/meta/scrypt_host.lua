@@ -7,6 +7,7 @@
 ---@field blake3 fun(block: string): string
 ---@field equal fun(a: string, b: string): boolean
 ---@field smallest fun(records: string, size: integer): string, integer
+---@field gatherer fun(bytes: integer): fun(piece: string?): string
 local host = {}
 
 return host

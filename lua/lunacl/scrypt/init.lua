@@ -2,11 +2,13 @@
 local cl = require "lunacl"
 local check = require "lunacl.check"
 local cost = require "lunacl.scrypt.cost"
+local host = require "lunacl.scrypt.host"
 local invalid = require("lunacl.errors").invalid
 local keys = require "lunacl.scrypt.keys"
 local labels = require "lunacl.scrypt.labels"
 local password_hashes = require "lunacl.scrypt.passwords"
 local pipeline = require "lunacl.scrypt.pipeline"
+local raise = require("lunacl.errors").raise
 
 local scrypt = { hash = password_hashes.hash, verify = password_hashes.verify }
 
@@ -50,7 +52,7 @@ end
 ---@field size integer? bytes kept of each label: 16, the default, or 32
 ---@field device lunacl.Device|string|integer|nil
 
---- `count` Spacemesh labels from index `first` on, back to back in one string.
+--- Spacemesh labels from index `first` on, back to back in one string.
 ---@param commitment string 32 bytes
 ---@param first integer read as unsigned
 ---@param count integer
@@ -72,16 +74,18 @@ function scrypt.labels(commitment, first, count, options)
     invalid("count is %d, which from first = 0x%x runs past the last index, 2^64 - 1", request.count, request.first)
   end
 
-  local device, parts = cl.device(options.device), {}
-  if request.count > 0 then
+  local device, fits, gather = cl.device(options.device), pcall(host.gatherer, request.count * request.size)
+  if not fits then
+    raise("out_of_memory", "the host has no memory for %d labels in one string; ask for fewer at a time", request.count)
+  elseif request.count > 0 then
     pipeline.run(
       device,
       labels.job(device, request, function(batch)
-        parts[#parts + 1] = batch
+        gather(batch)
       end)
     )
   end
-  return table.concat(parts)
+  return gather()
 end
 
 return scrypt

@@ -4,6 +4,7 @@
 --- point, the pipeline puts back what it has not delivered, and plans again with less.
 local backlog = require "lunacl.scrypt.backlog"
 local errors = require "lunacl.errors"
+local now = require("lunacl.core").now
 local planner = require "lunacl.scrypt.plan"
 local reference = require "lunacl.scrypt.reference"
 local romix = require "lunacl.scrypt.romix"
@@ -22,12 +23,14 @@ local pipeline = {}
 ---@field deliver fun(results: string, first: integer, count: integer): boolean? true stops the job
 ---@field backlog lunacl.Backlog? shared with other devices; by default all of the problem's items
 ---@field always_check boolean? true to check every batch, however much that costs the host
+---@field next_check number? when the host has rested enough for another
 ---@field wait fun(event: lunacl.Event)? how to wait; it may yield
----@field variants lunacl.RomixVariant[]? to choose from, instead of the device's own
----@field gap integer? instead of the best
 
 --- Drivers need some of the card for themselves.
 local CARD_SHARE = 0.97
+
+--- Of the time, for checking results on the host.
+local CHECK_SHARE = 0.1
 
 ---@class lunacl.ScryptBatch
 ---@field first integer
@@ -44,8 +47,11 @@ local function receive(device, job, run, batch)
   local reading <close> = assert(batch.reading)
   -- The last of the first batch, and then all over the place.
   local sample = ((batch.first * 0x9E3779B97F4A7C15 >> 16) + batch.count - 1) % batch.count
-  local expected = (job.always_check or reference.affordable(device, job.problem))
-    and job.expected(batch.first + sample)
+  local start, expected = now(), nil
+  if job.always_check or start >= (job.next_check or start) and reference.affordable(device, job.problem) then
+    expected = job.expected(batch.first + sample)
+    job.next_check = start + (now() - start) / CHECK_SHARE
+  end
   run.wait(reading)
   local results, size = reading:result(), job.result_bytes
   if expected and results:sub(sample * size + 1, (sample + 1) * size) ~= expected then
@@ -117,9 +123,6 @@ end
 ---@param candidates lunacl.RomixVariant[]
 ---@return lunacl.RomixPlan?
 local function choose(device, job, budget, candidates)
-  if job.gap then
-    return planner.with(device:info(), job.problem, budget, candidates[1], job.gap)
-  end
   return planner.choose(device:info(), job.problem, budget, candidates)
 end
 
@@ -131,8 +134,8 @@ end
 local function first_budget(device, job, candidates)
   local budget, used = free_bytes(device), device:memory().used
   if used > 0 then
-    local now, ideal = choose(device, job, budget, candidates), choose(device, job, budget + used, candidates)
-    if not now or (ideal and ideal.seconds < 0.95 * now.seconds) then
+    local current, ideal = choose(device, job, budget, candidates), choose(device, job, budget + used, candidates)
+    if not current or (ideal and ideal.seconds < 0.95 * current.seconds) then
       device:collect()
       device:collect() -- for buffers that a finalizer dropped
     end
@@ -179,8 +182,7 @@ end
 ---@param job lunacl.ScryptJob
 ---@return lunacl.RomixPlan? plan the last that was used
 function pipeline.run(device, job)
-  local given = job.variants or variants.candidates(device:info(), job.problem.r)
-  local candidates, rejections = table.move(given, 1, #given, 1, {}), {}
+  local candidates, rejections = variants.candidates(device:info(), job.problem.r), {}
   local progress = { backlog = job.backlog or backlog.new(0, job.problem.items), taken = {} }
   local budget, failures, last_error = first_budget(device, job, candidates), 0, nil
   while #candidates > 0 do

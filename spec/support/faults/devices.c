@@ -1,6 +1,7 @@
 /* Platforms, devices, contexts and queues. */
 #include "faults.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static cl_int get_platforms(cl_uint most, cl_platform_id *platforms, cl_uint *count) {
@@ -46,6 +47,11 @@ static void pose_as_gpu(cl_device_info name, void *value) {
 static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t size, void *value,
                               size_t *needed) {
   MAY_FAIL(clGetDeviceInfo);
+  if (settings.nvidia &&
+      (name == CL_DEVICE_VENDOR_ID || name == CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV)) {
+    *(cl_uint *)value = name == CL_DEVICE_VENDOR_ID ? 0x10DE : 5;
+    return CL_SUCCESS;
+  }
   cl_int status = driver.clGetDeviceInfo(device, name, size, value, needed);
   if (status != CL_SUCCESS || !value)
     return status;
@@ -59,9 +65,11 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t s
     *(cl_bitfield *)value = 0;
   if (name == CL_DEVICE_EXTENSIONS && settings.no_float64)
     hide_extension(value, "cl_khr_fp64");
-  /* Over NVIDIA's driver too it is to be a card of no make, whose faults are not sticky. */
+  /* Over NVIDIA's driver too the card has no make, unless it is asked to. */
   if (name == CL_DEVICE_EXTENSIONS)
     hide_extension(value, "cl_nv_compiler_options");
+  if (name == CL_DEVICE_EXTENSIONS && settings.nvidia)
+    snprintf(value, size, "cl_khr_fp64 cl_nv_compiler_options");
   return status;
 }
 

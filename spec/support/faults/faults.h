@@ -4,6 +4,9 @@
 #define FAULTS_H
 
 #define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 
 #include <CL/cl_layer.h>
 #include <stdbool.h>
@@ -14,6 +17,7 @@
 /* Sizes and codes of 0 leave the driver's own answer. All are longs, to be set by name. */
 typedef struct {
   long gpu;             /* pose as a card with 32 KiB of local memory and groups of 256 */
+  long nvidia;          /* and as that make, for which most commands get no event */
   long reported_memory; /* and a largest allocation of a quarter of it */
   long real_memory;     /* beyond which a buffer's first use fails, though creating it succeeds */
   long lazy_status;     /* of that failure; -4 by default */

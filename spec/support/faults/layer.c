@@ -60,20 +60,12 @@ typedef struct {
 #define COUNTER(name)                                                                              \
   { #name, &counts.name }
 
-static const Field setting_fields[] = {SETTING(gpu),
-                                       SETTING(reported_memory),
-                                       SETTING(real_memory),
-                                       SETTING(lazy_status),
-                                       SETTING(no_svm),
-                                       SETTING(no_float64),
-                                       SETTING(broken_platform),
-                                       SETTING(patient),
-                                       SETTING(lost),
-                                       SETTING(finish_status),
-                                       SETTING(dead),
-                                       SETTING(corrupt_reads),
-                                       SETTING(watch_wipes),
-                                       {NULL, NULL}};
+static const Field setting_fields[] = {
+    SETTING(gpu),           SETTING(nvidia),          SETTING(reported_memory),
+    SETTING(real_memory),   SETTING(lazy_status),     SETTING(no_svm),
+    SETTING(no_float64),    SETTING(broken_platform), SETTING(patient),
+    SETTING(lost),          SETTING(finish_status),   SETTING(dead),
+    SETTING(corrupt_reads), SETTING(watch_wipes),     {NULL, NULL}};
 
 static const Field count_fields[] = {COUNTER(calls),
                                      COUNTER(hits),
