@@ -16,12 +16,12 @@ INLINE void block_mix(uint *x) {
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_staged(ROMIX_PARAMETERS) {
   local uint4 rows[GROUP][9];
-  local uint wanted[GROUP];
+  local uint wanted[GROUP] __attribute__((aligned(16)));
   const uint hash = get_local_id(0), hashes = TILE_HASHES;
   /* This work-item moves one part of the entries of eight hashes. */
   const uint part = hash % 8, first_served = hash / 8;
   global uint4 *own = (global uint4 *)STATE_OF(hash);
-  global uint4 *table = (global uint4 *)TILE_TABLE(STORED_ENTRIES) + first_served * 8 + part;
+  global uint4 *entries = (global uint4 *)TILE_TABLE(STORED_ENTRIES) + part;
   const uint pitch = tile * 8;
 
   uint x[32];
@@ -37,7 +37,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_staged(ROMI
     PUT(x, i, hash < hashes ? own[i] : (uint4)0);
   }
 
-  global uint4 *next = table + (from + GAP - 1) / GAP * pitch;
+  global uint4 *next = entries + first_served * 8 + (from + GAP - 1) / GAP * pitch;
   uint skipped = from % GAP;
   for (uint steps = min(to, n) - min(from, n); steps > 0; steps--) {
     if (skipped == 0) {
@@ -60,15 +60,15 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_staged(ROMI
 
   for (uint steps = max(to, n) - max(from, n); steps > 0; steps--) {
     uint j = x[16] & (uint)(n - 1);
-    wanted[hash] = j / GAP;
+    /* A spare work-item asks for an entry of the last hash. */
+    wanted[hash] = j / GAP * tile + min(hash, hashes - 1);
     barrier(CLK_LOCAL_MEM_FENCE);
     uint4 fetched[8];
     EIGHT(i) {
-      fetched[i] =
-          SERVED(i) < hashes ? table[(ulong)wanted[SERVED(i)] * pitch + i * GROUP] : (uint4)0;
+      fetched[i] = entries[(ulong)wanted[hash / 8 * 8 + i] * 8];
     }
     EIGHT(i) {
-      rows[SERVED(i)][part] = fetched[i];
+      rows[hash / 8 * 8 + i][part] = fetched[i];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 

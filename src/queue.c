@@ -20,6 +20,9 @@ cl_event *lcl_queue_next_event(Queue *queue, bool awaited) {
 }
 
 Ticket lcl_queue_record(Queue *queue, const char *name, bool is_kernel, size_t bytes) {
+  /* First, so that this command cannot be retired before its caller has taken its event. */
+  if ((queue->issued + 1) % CHECKPOINT_INTERVAL == 0)
+    lcl_queue_poll(queue, queue->issued);
   Command *command = &queue->commands[slot(++queue->issued)];
   size_t length = strnlen(name, sizeof command->name - 1);
   memcpy(command->name, name, length);
@@ -28,8 +31,6 @@ Ticket lcl_queue_record(Queue *queue, const char *name, bool is_kernel, size_t b
   command->bytes = bytes;
   if (is_kernel)
     queue->last_kernel = queue->issued;
-  if (queue->issued % CHECKPOINT_INTERVAL == 0)
-    lcl_queue_poll(queue, queue->issued - 1);
   return queue->issued;
 }
 

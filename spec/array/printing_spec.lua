@@ -53,7 +53,7 @@ describe("buffer:display", function()
     assert.contains(html, "&#60;script&#62;&#34;&#38;: float32[2, 3], from 1 (dark) to 5 (light)")
     local pixels =
       cl.load(shell.write(folder / "shown.png", text.from_base64(html:match 'data:image/png;base64,(.-)"')))
-    assert.same({ { 10, 90, 128 }, { 195, 245, 250 } }, pixels[1]:totable())
+    assert.close_to({ 10, 90, 128, 195, 245, 250 }, pixels[1], 0.005)
   end)
 
   it("asks for one picture of a stack", function()

@@ -58,6 +58,17 @@ describe("conv.conv2d", function()
     assert.same({ 0, 0, 0, 21, 32, 3 }, numbers.flat(out))
   end)
 
+  it("heeds a change of shape or of options between calls with the same weights", function()
+    local w, stride = dev:array { { { { 1 } } } }, { 1, 1 }
+    local x = dev:array { { { { -1, 2, 3 } } } }
+    assert.same({ -1, 2, 3 }, numbers.flat(conv.conv2d(x, w)))
+    assert.same({ 0, 2, 3 }, numbers.flat(conv.conv2d(x, w, { relu = true })))
+    assert.same({ 1, 1, 3, 1 }, conv.conv2d(x:reshape(1, 1, 3, 1), w, { relu = true }).shape)
+    assert.equal(3, #conv.conv2d(x, w, { stride = stride }))
+    stride[2] = 2
+    assert.equal(2, #conv.conv2d(x, w, { stride = stride }))
+  end)
+
   it("spreads NaN and infinity only to the outputs whose window holds them", function()
     for _, poison in ipairs { 0 / 0, math.huge } do
       local x = dev:buffer("float32", { 2, 16, 9, 9 }):fill(1):set(2, 16, 9, 1, poison)

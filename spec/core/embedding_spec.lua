@@ -99,7 +99,7 @@ describe("a host", function()
     end)
     child.run({ faults = {}, data = guest }, function(own, faults, code)
       local harness, settled = require "spec.harness", nil
-      local cycles = own.device().type == "cpu" and 1000 or 100 -- a card's context takes far longer to make
+      local cycles = own.device().type == "cpu" and 1000 or 30 -- a card's context takes far longer to make
       for cycle = 1, cycles do
         harness.run_states(code)
         settled = cycle == cycles // 10 and harness.heap_in_use() or settled

@@ -30,6 +30,21 @@ describe("an event", function()
 end)
 
 describe("on a card", function()
+  it("an event is its own command's, even if that has ended by the time that it is recorded", function()
+    child.run({ faults = { gpu = true, nvidia = true, patient = true } }, function(own, faults)
+      local dev = own.device()
+      local add = dev:kernel "kernel void add(global float *x, float y) { x[get_global_id(0)] += y; }"
+      local x = dev:array { 0 }
+      for _ = 1, 300 do
+        add(1, x, 1)
+        add(1, x, 1)
+        local event <close> = add:start(1, x, 1)
+        assert.same({ true, true }, { faults.counts().events >= 3, event:time() >= 0 })
+      end
+      assert.equal(900, x[1])
+    end)
+  end)
+
   it("a large transfer runs beside the kernels that do not use its buffer, and after those that do", function()
     child.run({ faults = { gpu = true } }, function(own, faults)
       local dev = own.device()

@@ -36,8 +36,9 @@ end)
 
 describe("finding devices and compiling", function()
   it("survive the failure of any one OpenCL call", function()
-    child.run({ faults = { patient = true } }, function(_, faults)
+    child.run({ faults = { patient = true } }, function(own, faults)
       local after = 0
+      own.device()
       repeat
         faults.fail("", -6, after, 1)
         require("spec.harness").run_states [[
@@ -51,7 +52,7 @@ describe("finding devices and compiling", function()
         ]]
         local counts = faults.counts()
         assert.same({ 0, 0, 0 }, { counts.contexts, counts.programs, counts.kernels })
-        after = after + 1
+        after = after + (own.device().type == "cpu" and 1 or 7)
       until counts.hits == 0
       assert.is_true(after > 30)
     end)

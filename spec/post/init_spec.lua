@@ -124,7 +124,7 @@ describe("post.init", function()
       assert.raises("io", { "cannot write", "postdata_0.bin" }, require("lunacl.post").init, own)
     end)
     assert.equal(1000, #shell.read(dir .. "/postdata_0.bin"))
-    child.run({ faults = {}, data = options, env = { LUNACL_MEMORY_LIMIT = 100000 } }, function(_, faults, own)
+    child.run({ faults = {}, data = options, env = { LUNACL_MEMORY_LIMIT = 15000 } }, function(_, faults, own)
       function own.progress(progress)
         faults.set { lost = progress.phase == "write" and -5 or 0 }
       end

@@ -38,9 +38,3 @@ register("close_to", function(expected, actual, tolerance)
   local relative = numbers.relative_error(type(actual) == "table" and actual or numbers.flat(actual), expected)
   return relative >= (tolerance or 1e-5) and ("the relative error is %g"):format(relative) or nil
 end)
-
--- busted calls this, as its helper.
-return function(busted)
-  require("spec.support.shell").leave_pending = busted.pending
-  return true
-end

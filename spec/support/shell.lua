@@ -67,7 +67,7 @@ end
 function shell.need(found, name)
   if not found then
     assert(not os.getenv "LUNACL_SPEC_STRICT", name .. " is missing")
-    shell.leave_pending(name .. " is missing")
+    shell.running_spec.env.pending(name .. " is missing")
   end
   return found
 end

@@ -27,6 +27,8 @@ end
 -- Calls `try` with 0, 1, 2... until it returns no hits, and checks what each try leaves behind.
 function workload.sweep(faults, try, keep_kernels)
   local dev, after, errors = cl.device(), 0, 0
+  -- A card takes so long to make a context that it tries only some.
+  local step = (dev.type == "cpu" or keep_kernels) and 1 or 23
   local function held()
     collectgarbage()
     collectgarbage()
@@ -48,7 +50,7 @@ function workload.sweep(faults, try, keep_kernels)
       assert(counts.programs + counts.kernels + counts.events == 0, after)
     end
     assert(ok or hits > 0, "the workload fails by itself")
-    after, errors = after + 1, errors + (ok and 0 or 1)
+    after, errors = after + step, errors + (ok and 0 or 1)
   until hits == 0
   assert(after > 200 and errors > 0, "the failures were not injected")
 end

@@ -80,26 +80,63 @@ local function check_out(out, dtype, shape, x, weights)
   end
 end
 
+--- A problem, with the shape of its result and, once it has run on the device, its launcher.
+---@class lunacl.ConvTask
+---@field problem lunacl.ConvProblem
+---@field shape integer[]
+---@field launcher lunacl.ConvLauncher?
+
 ---@param device lunacl.Device
----@param p lunacl.ConvProblem
+---@param task lunacl.ConvTask
 ---@param x lunacl.Buffer|lunacl.HostArray
 ---@param weights lunacl.ConvWeights
----@param shape integer[] of the result
 ---@param out any
 ---@return any result of the same kind as x
-local function run(device, p, x, weights, shape, out)
-  dtypes.check_supported(device, kernel_files.info_of(device), p.real)
+local function run(device, task, x, weights, out)
+  local p = task.problem
+  if p.real == "float64" then
+    dtypes.check_supported(device, kernel_files.info_of(device), p.real)
+  end
   if type(x) == "table" then
-    return stream.run(device, p, x --[[@as lunacl.HostArray]], weights, host_array.check_out(out, p.output, shape))
+    return stream.run(device, p, x --[[@as lunacl.HostArray]], weights, host_array.check_out(out, p.output, task.shape))
   end
   ---@cast x lunacl.Buffer
   if out ~= nil then
-    check_out(out, p.output, shape, x, weights)
+    check_out(out, p.output, task.shape, x, weights)
   end
-  local launcher = launch.best(device, p)
-  out = out or device:empty(p.output, shape)
-  launcher(x, weights, out)
+  task.launcher = task.launcher or launch.best(device, p)
+  out = out or device:empty(p.output, task.shape)
+  task.launcher(x, weights, out)
   return out
+end
+
+local GEOMETRY = { "stride", "padding", "dilation", "groups", "relu" }
+
+--- The task that each buffer of weights last had. Working one out takes longer than a small layer runs.
+---@type table<lunacl.Buffer, table>
+local last_tasks = setmetatable({}, { __mode = "k" })
+
+---@param x_shape integer[]
+---@param w lunacl.Buffer
+---@param options table
+---@param axes integer
+---@return lunacl.ConvTask
+local function task_for(x_shape, w, options, axes)
+  local task = last_tasks[w]
+  local is_same = task and task.axes == axes and shapes.equal(task.x_shape, x_shape)
+  for i = 1, is_same and #GEOMETRY or 0 do
+    local value = options[GEOMETRY[i]]
+    is_same = is_same and value == task[i] and type(value) ~= "table"
+  end
+  if not is_same then
+    task = { axes = axes, x_shape = x_shape }
+    task.problem, task.shape = problem.of_layer(x_shape, w.shape, w.dtype --[[@as "float32"]], options, axes)
+    for i, name in ipairs(GEOMETRY) do
+      task[i] = options[name]
+    end
+    last_tasks[w] = task
+  end
+  return task
 end
 
 ---@param x any
@@ -121,7 +158,8 @@ local function layer(x, w, options, axes)
       shapes.show(w.shape, w.dtype)
     )
   end
-  local p, shape = problem.of_layer(x.shape, w.shape, real --[[@as "float32"]], options, axes)
+  local task = task_for(x.shape, w, options, axes)
+  local shape = task.shape
   if bias ~= nil and (check.buffer_on(bias, "bias", device).dtype ~= real or #bias ~= shape[2]) then
     invalid(
       "bias is %s, but w is %s and needs %s[%d]",
@@ -131,7 +169,7 @@ local function layer(x, w, options, axes)
       shape[2]
     )
   end
-  return run(device, p, x, { w = w, bias = bias }, shape, options.out)
+  return run(device, task, x, { w = w, bias = bias }, options.out)
 end
 
 --- Cross-correlates NCHW input with OIHW weights, as torch.nn.functional.conv2d does.
@@ -184,7 +222,7 @@ function conv.filter2d(image, filter, options)
   local p = problem.of_filter(shape, filter_shape, check.optional(options.convolve, "convolve", "boolean"))
   p.real, p.input, p.output = real, image.dtype, output
   p.border, p.outside, p.separable = border, cval, weights.column_taps ~= nil
-  return run(device, p, image, weights, shape, out)
+  return run(device, { problem = p, shape = shape }, image, weights, out)
 end
 
 return conv
