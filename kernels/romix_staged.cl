@@ -16,7 +16,7 @@ INLINE void block_mix(uint *x) {
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_staged(ROMIX_PARAMETERS) {
   local uint4 rows[GROUP][9];
-  local uint wanted[GROUP] __attribute__((aligned(16)));
+  local uint wanted[GROUP] __attribute__((aligned(16))); /* 32 bits of entries reach 512 GiB */
   const uint hash = get_local_id(0), hashes = TILE_HASHES;
   /* This work-item moves one part of the entries of eight hashes. */
   const uint part = hash % 8, first_served = hash / 8;
