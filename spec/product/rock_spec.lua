@@ -17,7 +17,7 @@ describe("the rock", function()
       listed[#listed + 1] = path
     end
     table.sort(listed)
-    local present = shell.run "find lua kernels src -type f ! -name '*.h' ! -path 'src/static/*' | LC_ALL=C sort"
+    local present = shell.run "find lua kernels src -type f ! -name '*.[ho]' ! -path 'src/static/*' | LC_ALL=C sort"
     assert.equal(present, table.concat(listed, "\n") .. "\n")
   end)
 
