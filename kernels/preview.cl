@@ -9,12 +9,14 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
+/* Not of float3: NVIDIA's compiler indexes an array of those wrongly. */
+constant float STOPS[5][3] = {
+    {10, 10, 50}, {90, 25, 125}, {195, 60, 90}, {245, 145, 35}, {250, 245, 170}};
+
 /* From dark blue through purple and orange to pale yellow, ever lighter. */
 static float3 heat(float level) {
-  const float3 stops[5] = {(float3)(10, 10, 50), (float3)(90, 25, 125), (float3)(195, 60, 90),
-                           (float3)(245, 145, 35), (float3)(250, 245, 170)};
   const int below = min((int)(level * 4), 3);
-  return mix(stops[below], stops[below + 1], level * 4 - below);
+  return mix(vload3(0, STOPS[below]), vload3(0, STOPS[below + 1]), level * 4 - below);
 }
 
 /* `size` is the channels, height and width of x, and whether one channel is a heat map. */
