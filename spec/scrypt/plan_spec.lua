@@ -28,7 +28,7 @@ describe("a scrypt plan", function()
 
   it("fills a large card with whole waves of labels, keeping every entry", function()
     local plan = choose(devices.h100, 76 << 30, 8192, 1, 1 << 30)
-    assert.same({ "staged", 1, 0 }, { plan.variant.name, plan.gap, plan.tiles % 132 })
+    assert.same({ "staged-ptx", 1, 0 }, { plan.variant.name, plan.gap, plan.tiles % 132 })
     assert.is_true(plan.bytes > 60 << 30)
   end)
 
@@ -40,6 +40,11 @@ describe("a scrypt plan", function()
   it("keeps NVIDIA's instructions from other cards", function()
     assert.equal("quad-ptx", choose(devices.h100, 1 << 30, 16384, 8, 100).variant.name)
     assert.equal("quad", choose(devices.small, 1 << 30, 16384, 8, 100).variant.name)
+  end)
+
+  it("keeps Hopper's instructions from older NVIDIA cards", function()
+    local ampere = setmetatable({ nvidia_architecture = 8 }, { __index = devices.h100 })
+    assert.equal("staged", choose(ampere, 76 << 30, 8192, 1, 1 << 30).variant.name)
   end)
 end)
 

@@ -50,19 +50,20 @@ function variants.quad(info, r, ptx)
 end
 
 ---@param info lunacl.DeviceInfo
+---@param ptx boolean
 ---@return lunacl.RomixVariant
-function variants.staged(info)
+function variants.staged(info, ptx)
   local group = math.min(info.nvidia_architecture and 32 or 64, info.max_group_size // 8 * 8)
   return {
-    name = "staged",
+    name = ptx and "staged-ptx" or "staged",
     file = "romix_staged",
-    defines = {},
+    defines = { PTX = ptx and 1 or 0 },
     group = group,
     tile = group,
     gaps = true,
     scratch = 0,
     latency = 950,
-    issue = 4.9,
+    issue = ptx and 4.7 or 4.9,
     resident = always(512),
   }
 end
@@ -115,7 +116,8 @@ function variants.candidates(info, r)
     list[#list + 1] = r <= 32 and variants.wide(info, r) or nil
   elseif r <= 16 and info.max_group_size >= 32 then
     list[#list + 1] = variants.quad(info, r, false)
-    list[#list + 1] = r == 1 and info.local_memory >= 16384 and variants.staged(info) or nil
+    list[#list + 1] = r == 1 and info.local_memory >= 16384 and variants.staged(info, false) or nil
+    list[#list + 1] = r == 1 and (info.nvidia_architecture or 0) >= 9 and variants.staged(info, true) or nil
     list[#list + 1] = info.nvidia_architecture and variants.quad(info, r, true) or nil
   end
   return list
