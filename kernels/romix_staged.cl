@@ -70,7 +70,7 @@ INLINE void block_mix(uint *x) {
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_staged(ROMIX_PARAMETERS) {
-  local uint4 rows[GROUP][8] __attribute__((aligned(128)));
+  local uint4 rows[GROUP * 8] __attribute__((aligned(128)));
   local uint wanted[GROUP] __attribute__((aligned(16))); /* 32 bits of entries reach 512 GiB */
   const uint hash = get_local_id(0), hashes = TILE_HASHES, part = hash % 8;
   global uint4 *own = (global uint4 *)STATE_OF(hash);
@@ -96,10 +96,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_staged(ROMI
     barrier(CLK_LOCAL_MEM_FENCE);
     if (skipped == 0) {
       EIGHT(i) {
-        rows[hash][i ^ part] = GET(x, i);
+        rows[hash * 8 + (i ^ part)] = GET(x, i);
       }
     }
-    start_store(next, (local uint4 *)rows, skipped == 0 ? hashes * 8 : 0);
+    start_store(next, rows, skipped == 0 ? hashes * 8 : 0);
     next += skipped == 0 ? pitch : 0;
     skipped = skipped + 1 == GAP ? 0 : skipped + 1;
     block_mix(x);
@@ -116,12 +116,12 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_staged(ROMI
     EIGHT(i) {
       places[i] = wanted[hash - part + i];
     }
-    fetch((local uint4 *)rows + (hash - part) * 8 + part, parts, places);
+    fetch(rows + (hash - part) * 8 + part, parts, places);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     uint entry[32];
     EIGHT(i) {
-      PUT(entry, i, rows[hash][i ^ part]);
+      PUT(entry, i, rows[hash * 8 + (i ^ part)]);
     }
     for (uint missing = j % GAP; missing > 0; missing--)
       block_mix(entry);
