@@ -188,6 +188,7 @@ build = {
     ["lunacl.shapes"] = "lua/lunacl/shapes.lua",
     ["lunacl.signature"] = "lua/lunacl/signature.lua",
     ["lunacl.text"] = "lua/lunacl/text.lua",
+    ["lunacl.work_size"] = "lua/lunacl/work_size.lua",
   },
   install = {
     bin = { lunacl = "bin/lunacl" },

@@ -11,6 +11,8 @@
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 
+#include "clock.h"
+
 #include <lauxlib.h>
 #include <lua.h>
 
@@ -20,7 +22,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #if LUA_VERSION_NUM != 504 || LUA_VERSION_RELEASE_NUM < 50404
 #error "lunacl needs Lua 5.4.4 or a later 5.4: before it, a finalizer cannot safely call lua_gc"
@@ -42,13 +43,6 @@ static inline size_t lcl_min(size_t a, size_t b) {
 
 static inline size_t lcl_max(size_t a, size_t b) {
   return a > b ? a : b;
-}
-
-/* Seconds on a clock that never goes back. */
-static inline double lcl_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include "arguments.h"
 #include "class.h"
 #include "error.h"
+#include "profile.h"
 #include "reclaim.h"
 #include "wait.h"
 
@@ -154,18 +155,14 @@ static int event_result(lua_State *L) {
 
 typedef struct {
   Handle *handle;
-  cl_ulong start, end;
+  double seconds;
 } Timing;
 
 static cl_int try_time(lua_State *L, Context *context, void *data) {
   (void)context;
   Timing *timing = data;
   const Event *event = check_event(L, timing->handle);
-  cl_int status = clGetEventProfilingInfo(event->first, CL_PROFILING_COMMAND_START,
-                                          sizeof timing->start, &timing->start, NULL);
-  return status != CL_SUCCESS ? status
-                              : clGetEventProfilingInfo(event->last, CL_PROFILING_COMMAND_END,
-                                                        sizeof timing->end, &timing->end, NULL);
+  return lcl_device_seconds(event->first, event->last, &timing->seconds);
 }
 
 static int event_time(lua_State *L) {
@@ -173,7 +170,7 @@ static int event_time(lua_State *L) {
   Timing timing = {.handle = check_self(L)};
   lcl_attempt(L, timing.handle->device,
               &(Request){.action = "time an event", .run = try_time, .data = &timing});
-  lua_pushnumber(L, timing.end > timing.start ? (double)(timing.end - timing.start) * 1e-9 : 0);
+  lua_pushnumber(L, timing.seconds);
   return 1;
 }
 

@@ -30,19 +30,26 @@ static Row *row_for(Profile *profile, const Command *command) {
   return row;
 }
 
+cl_int lcl_device_seconds(cl_event first, cl_event last, double *seconds) {
+  cl_ulong start = 0, end = 0;
+  cl_int status =
+      clGetEventProfilingInfo(first, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+  if (status == CL_SUCCESS)
+    status = clGetEventProfilingInfo(last, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+  if (status == CL_SUCCESS)
+    *seconds = end > start ? (double)(end - start) * 1e-9 : 0;
+  return status;
+}
+
 void lcl_profile_add(Profile *profile, const Command *command) {
   if (!command->is_kernel && command->bytes == 0)
     return;
   Row *row = row_for(profile, command);
   row->calls++;
   row->bytes += (lua_Integer)command->bytes;
-  cl_ulong start = 0, end = 0;
-  if (clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_START, sizeof start, &start,
-                              NULL) == CL_SUCCESS &&
-      clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL) ==
-          CL_SUCCESS &&
-      end > start)
-    row->seconds += (double)(end - start) * 1e-9;
+  double seconds = 0;
+  lcl_device_seconds(command->event, command->event, &seconds);
+  row->seconds += seconds;
 }
 
 /* core.start_profile(device) */

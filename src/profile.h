@@ -4,6 +4,9 @@
 
 #include "queue.h"
 
+/* From the start of one ended command to the end of another. A failure leaves `seconds` alone. */
+cl_int lcl_device_seconds(cl_event first, cl_event last, double *seconds);
+
 /* Adds a command that has ended. */
 void lcl_profile_add(Profile *profile, const Command *command);
 

@@ -7,12 +7,6 @@ local SAMPLES = 16384
 local SOURCE = [[
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
-kernel void scramble(global float *x, ulong seed) {
-  ulong z = (get_global_id(0) + (seed << 40)) * 0x9E3779B97F4A7C15UL;
-  z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9UL;
-  x[get_global_id(0)] = (int)((z ^ z >> 27) * 0x94D049BB133111EBUL >> 32) * 0x1p-31f;
-}
-
 /* Each work-item recomputes one output of its share, and looks through all of it for NaN. */
 kernel void sample(global const float *x, global const float *w, global const float *y, global double2 *pairs,
                    long count, long16 s) {
@@ -94,10 +88,9 @@ return function(device, shape)
   built[SOURCE] = built[SOURCE] or device:program(SOURCE)
   local options = { stride = shape.stride, padding = shape.padding, groups = shape.groups }
   local p, y_shape = problem.of_layer(shape.x, shape.w, "float32", options, 2)
-  local x, w, y = device:empty("float32", shape.x), device:empty("float32", shape.w), device:empty("float32", y_shape)
-  local scramble <close> = built[SOURCE]:kernel "scramble"
-  scramble(#x, x, 1)
-  scramble(#w, w, 2)
+  local x = device:random(shape.x, { seed = 1, low = -1, high = 1 })
+  local w = device:random(shape.w, { seed = 2, low = -1, high = 1 })
+  local y = device:empty("float32", y_shape)
   options.out = y
   return setmetatable({
     x = x,

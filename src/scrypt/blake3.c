@@ -5,10 +5,6 @@
 
 enum { CHUNK_START = 1, CHUNK_END = 2, ROOT = 8 };
 
-static uint32_t right(uint32_t word, int bits) {
-  return word >> bits | word << (32 - bits);
-}
-
 /* Mixes two message words into a column of the state (turn 0 to 3) or a diagonal (4 to 7). */
 static void mix(uint32_t *v, int turn, const uint32_t *message) {
   static const int rotations[2][2] = {{16, 12}, {8, 7}};
@@ -17,9 +13,9 @@ static void mix(uint32_t *v, int turn, const uint32_t *message) {
   uint32_t *c = v + 8 + (turn + 2 * slant) % 4, *d = v + 12 + (turn + 3 * slant) % 4;
   for (int half = 0; half < 2; half++) {
     *a += *b + message[half];
-    *d = right(*d ^ *a, rotations[half][0]);
+    *d = lcl_rotate_right(*d ^ *a, rotations[half][0]);
     *c += *d;
-    *b = right(*b ^ *c, rotations[half][1]);
+    *b = lcl_rotate_right(*b ^ *c, rotations[half][1]);
   }
 }
 

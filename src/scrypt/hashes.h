@@ -10,6 +10,10 @@
 
 enum { DIGEST_MAX_BLOCK = 72, DIGEST_MAX_OUTPUT = 64 };
 
+static inline uint32_t lcl_rotate_right(uint32_t word, int bits) {
+  return word >> bits | word << (32 - bits);
+}
+
 /* A hash in progress. Copy it to fork it. */
 typedef struct Digest {
   size_t block_size, output_size;

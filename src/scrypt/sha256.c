@@ -10,10 +10,6 @@ static const uint32_t round_constants[64] = {
     0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
     0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2};
 
-static uint32_t right(uint32_t word, int bits) {
-  return word >> bits | word << (32 - bits);
-}
-
 static void compress(Digest *digest) {
   uint32_t w[64], v[8];
   for (size_t t = 0; t < 16; t++) {
@@ -21,14 +17,19 @@ static void compress(Digest *digest) {
     w[t] = (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
   }
   for (int t = 16; t < 64; t++)
-    w[t] = w[t - 16] + (right(w[t - 15], 7) ^ right(w[t - 15], 18) ^ w[t - 15] >> 3) + w[t - 7] +
-           (right(w[t - 2], 17) ^ right(w[t - 2], 19) ^ w[t - 2] >> 10);
+    w[t] = w[t - 16] +
+           (lcl_rotate_right(w[t - 15], 7) ^ lcl_rotate_right(w[t - 15], 18) ^ w[t - 15] >> 3) +
+           w[t - 7] +
+           (lcl_rotate_right(w[t - 2], 17) ^ lcl_rotate_right(w[t - 2], 19) ^ w[t - 2] >> 10);
   memcpy(v, digest->state.words, sizeof v);
   for (int t = 0; t < 64; t++) {
-    uint32_t first = v[7] + (right(v[4], 6) ^ right(v[4], 11) ^ right(v[4], 25)) +
-                     ((v[4] & v[5]) ^ (~v[4] & v[6])) + round_constants[t] + w[t];
-    uint32_t second = (right(v[0], 2) ^ right(v[0], 13) ^ right(v[0], 22)) +
-                      ((v[0] & v[1]) ^ (v[0] & v[2]) ^ (v[1] & v[2]));
+    uint32_t first =
+        v[7] +
+        (lcl_rotate_right(v[4], 6) ^ lcl_rotate_right(v[4], 11) ^ lcl_rotate_right(v[4], 25)) +
+        ((v[4] & v[5]) ^ (~v[4] & v[6])) + round_constants[t] + w[t];
+    uint32_t second =
+        (lcl_rotate_right(v[0], 2) ^ lcl_rotate_right(v[0], 13) ^ lcl_rotate_right(v[0], 22)) +
+        ((v[0] & v[1]) ^ (v[0] & v[2]) ^ (v[1] & v[2]));
     memmove(v + 1, v, 7 * sizeof v[0]);
     v[4] += first;
     v[0] = first + second;

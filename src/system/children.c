@@ -1,11 +1,12 @@
 /* Running a program that may crash or hang. */
 #include "system.h"
 
+#include "../clock.h"
+
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
-#include <time.h>
 
 enum { MOST_ARGUMENTS = 32, POLL_MILLISECONDS = 20, GRACE_POLLS = 50 };
 
@@ -15,12 +16,6 @@ typedef struct {
   size_t length;
   char text[1 << 16]; /* more than this is dropped */
 } Child;
-
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 /* Returns 0 or an errno. */
 static int start(Child *child, char *const *arguments) {
@@ -68,7 +63,7 @@ static bool has_ended(Child *child) {
  * "signal" and that signal's name, or "timeout". One that is stuck in a driver may outlive even
  * SIGKILL, and is left behind. */
 static int system_run(lua_State *L) {
-  double deadline = now() + luaL_checknumber(L, 1);
+  double deadline = lcl_now() + luaL_checknumber(L, 1);
   char *arguments[MOST_ARGUMENTS + 1] = {(char *)luaL_checkstring(L, 2)};
   luaL_argcheck(L, lua_gettop(L) <= MOST_ARGUMENTS, MOST_ARGUMENTS, "too many");
   for (int index = 3; index <= lua_gettop(L); index++)
@@ -78,7 +73,7 @@ static int system_run(lua_State *L) {
     return luaL_fileresult(L, 0, arguments[0]);
 
   bool ended = false;
-  while (!(ended = has_ended(child)) && now() < deadline)
+  while (!(ended = has_ended(child)) && lcl_now() < deadline)
     take_output(child);
   if (!ended)
     kill(child->id, SIGKILL);

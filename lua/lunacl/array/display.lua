@@ -5,10 +5,10 @@ local dtypes = require "lunacl.dtypes"
 local encode_png = require("lunacl.formats.picture").encode_png
 local errors = require "lunacl.errors"
 local kernel_files = require "lunacl.kernel_files"
-local operands = require "lunacl.array.operands"
 local shapes = require "lunacl.shapes"
 local system = require "lunacl.system"
 local text = require "lunacl.text"
+local work_size = require "lunacl.work_size"
 
 --- Written as bytes, because xeus-lua has no utf8 library.
 local UPPER_HALF_BLOCK = "\226\150\128"
@@ -93,9 +93,9 @@ local function render(picture, scale)
     math.max(1, math.floor(picture.height * scale + 0.5)), math.max(1, math.floor(picture.width * scale + 0.5))
   local pixels <close> = device:empty("uint8", { 3, rows, columns })
   local size, group =
-    { picture.channels, picture.height, picture.width, picture.heat_map and 1 or 0 }, operands.group(info, 64)
+    { picture.channels, picture.height, picture.width, picture.heat_map and 1 or 0 }, work_size.group(info, 64)
   built[key](
-    { shapes.ceil_div(rows * columns, group) * group, group = group },
+    work_size.covering(rows * columns, group),
     buffer.base or buffer,
     buffer.offset,
     size,

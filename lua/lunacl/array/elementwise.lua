@@ -2,6 +2,7 @@
 local ceil_div = require("lunacl.shapes").ceil_div
 local kernel_files = require "lunacl.kernel_files"
 local operands = require "lunacl.array.operands"
+local work_size = require "lunacl.work_size"
 
 local elementwise = {}
 
@@ -12,7 +13,7 @@ local elementwise = {}
 ---@return lunacl.Buffer out
 function elementwise.into(call, out, order)
   local walk, built, group =
-    operands.walk(call, order), kernel_files.built_for(call.device), operands.group(call.info, 256)
+    operands.walk(call, order), kernel_files.built_for(call.device), work_size.group(call.info, 256)
   if not built[walk.key] then
     local program <close> = operands.build(call, walk, "elementwise", { GROUP = group })
     built[walk.key] = program:kernel()

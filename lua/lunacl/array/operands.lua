@@ -198,15 +198,4 @@ function operands.build(call, walk, file, defines)
   return call.device:program(kernel_files.source("operands", file), { defines = defines, flags = flags })
 end
 
---- The largest power of two up to `wanted` that a work-group may have.
----@param info lunacl.DeviceInfo
----@param wanted integer
----@return integer
-function operands.group(info, wanted)
-  while wanted > math.min(info.max_group_size, info.max_group_shape[1]) do
-    wanted = wanted // 2
-  end
-  return wanted
-end
-
 return operands

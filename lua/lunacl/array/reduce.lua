@@ -6,6 +6,7 @@ local new_scope = require "lunacl.scope"
 local operands = require "lunacl.array.operands"
 local promotion = require "lunacl.array.promotion"
 local shapes = require "lunacl.shapes"
+local work_size = require "lunacl.work_size"
 
 local ceil_div = shapes.ceil_div
 
@@ -89,7 +90,7 @@ function reduce.run(call, fold, axis)
   local rows = shapes.count(shape)
   local length, whole = shapes.count(call.shape) // rows, #shape == 0
   local total, output = dtypes_for(call, fold, whole)
-  local group = info.type == "cpu" and 1 or operands.group(info, 256)
+  local group = info.type == "cpu" and 1 or work_size.group(info, 256)
   local across_rows = axis and shapes.count(call.shape, axis + 1) >= 32
   local team = not whole and (length < group or across_rows) and 1 or group
   local walk = operands.walk(call, order, not whole and length or nil)

@@ -3,8 +3,8 @@ local check = require "lunacl.check"
 local dtypes = require "lunacl.dtypes"
 local invalid = require("lunacl.errors").invalid
 local kernel_files = require "lunacl.kernel_files"
-local operands = require "lunacl.array.operands"
 local shapes = require "lunacl.shapes"
+local work_size = require "lunacl.work_size"
 
 local sequences = {}
 
@@ -26,8 +26,8 @@ local function generate(device, dtype, shape, name, ...)
       },
     })
   built[key .. name] = built[key .. name] or built[key]:kernel(name)
-  local x, group = device:empty(dtype, shape), operands.group(info, 128)
-  built[key .. name]({ shapes.ceil_div(#x, group) * group, group = group }, x, #x, ...)
+  local x, group = device:empty(dtype, shape), work_size.group(info, 128)
+  built[key .. name](work_size.covering(#x, group), x, #x, ...)
   return x
 end
 

@@ -1,5 +1,6 @@
 --- The variants of conv_gemm.cl, with an estimate of each one's time.
 local ceil_div = require("lunacl.shapes").ceil_div
+local work_size = require "lunacl.work_size"
 
 local gemm = {}
 
@@ -42,11 +43,7 @@ local function variant(info, problem, tile, tensor)
   local m, n, item = table.unpack(tile)
   local group, size = m // (8 * item) * n, problem.real == "float64" and 8 or 4
   local local_bytes = 2 * 16 * (m + n + 4) * size + 1024
-  if
-    group > math.min(info.max_group_size, info.max_group_shape[1])
-    or local_bytes > info.local_memory
-    or item * size > 32
-  then
+  if group > work_size.largest_group(info) or local_bytes > info.local_memory or item * size > 32 then
     return nil
   end
   local depth = problem.in_channels * problem.filter_height * problem.filter_width

@@ -109,7 +109,7 @@ end
 ---@param problem lunacl.ConvProblem
 ---@return lunacl.ConvVariant
 function launch.choose(device, problem)
-  local info, built = device:info(), kernel_files.built_for(device)
+  local info, built = kernel_files.info_of(device), kernel_files.built_for(device)
   local candidates = plan.candidates(info, problem)
   for i = 1, math.min(#candidates - 1, 4) do
     local variant = candidates[i]

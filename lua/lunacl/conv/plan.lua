@@ -4,6 +4,7 @@ local ceil_div = require("lunacl.shapes").ceil_div
 local cpu = require "lunacl.conv.cpu"
 local gemm = require "lunacl.conv.gemm"
 local window = require "lunacl.conv.window"
+local work_size = require "lunacl.work_size"
 
 local plan = {}
 
@@ -22,7 +23,7 @@ local MOST_PLAIN_GROUPS = 1 << 20
 ---@param info lunacl.DeviceInfo
 ---@return lunacl.ConvVariant
 function plan.plain(info)
-  local group = math.min(64, info.max_group_size, info.max_group_shape[1])
+  local group = math.min(64, work_size.largest_group(info))
   return {
     name = "plain " .. group,
     file = "conv_plain",

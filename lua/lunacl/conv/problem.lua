@@ -42,6 +42,16 @@ problem.BORDERS = { "constant", "nearest", "reflect", "mirror", "wrap" }
 --- Keeps every product of a step and an extent within 64 bits.
 local LARGEST_STEP = (1 << 31) - 1
 
+--- The places of the input that so many neighbouring outputs reach over, along one axis.
+---@param outputs integer
+---@param stride integer
+---@param taps integer
+---@param dilation integer
+---@return integer
+function problem.span(outputs, stride, taps, dilation)
+  return (outputs - 1) * stride + (taps - 1) * dilation + 1
+end
+
 --- A stride or a dilation, for rows and for columns.
 ---@param value any
 ---@param name string
@@ -135,7 +145,8 @@ function problem.of_layer(x, w, real, options, axes)
   local filter_height, filter_width = axes == 2 and w[3] or 1, w[#w]
   local stride_y, stride_x = check_steps(options.stride, "stride", axes)
   local dilation_y, dilation_x = check_steps(options.dilation, "dilation", axes)
-  local span_y, span_x = (filter_height - 1) * dilation_y + 1, (filter_width - 1) * dilation_x + 1
+  local span_y, span_x =
+    problem.span(1, stride_y, filter_height, dilation_y), problem.span(1, stride_x, filter_width, dilation_x)
   if math.max(filter_height * 1.0 * dilation_y, filter_width * 1.0 * dilation_x) > shapes.MOST_ELEMENTS then
     invalid("x is %s and w is %s: the dilated filter's size overflows", shapes.show(x), shapes.show(w))
   end

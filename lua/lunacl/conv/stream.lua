@@ -132,7 +132,7 @@ function stream.run(device, p, x, weights, out)
     size, failure = tiles.choose(p, size.bytes // 2), err
   end
   local memory = device:memory()
-  errors.raise(
+  return errors.raise(
     "out_of_memory",
     "not even a tile of one pixel fits: %d bytes asked for, %d bytes in use, %d bytes allowed\n%s",
     tiles.size(p, 1, 1, 1).bytes,
@@ -140,7 +140,6 @@ function stream.run(device, p, x, weights, out)
     memory.limit,
     failure and errors.message(failure) or device:memory_report()
   )
-  return out
 end
 
 return stream

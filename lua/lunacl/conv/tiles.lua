@@ -2,6 +2,7 @@
 --- Pure: no device is needed.
 local ceil_div = require("lunacl.shapes").ceil_div
 local dtypes = require "lunacl.dtypes"
+local problem = require "lunacl.conv.problem"
 
 local tiles = {}
 
@@ -73,8 +74,8 @@ end
 ---@return integer rows of input
 ---@return integer columns of input
 local function spans(p, rows, columns)
-  return (rows - 1) * p.stride_y + (p.filter_height - 1) * p.dilation_y + 1,
-    (columns - 1) * p.stride_x + (p.filter_width - 1) * p.dilation_x + 1
+  return problem.span(rows, p.stride_y, p.filter_height, p.dilation_y),
+    problem.span(columns, p.stride_x, p.filter_width, p.dilation_x)
 end
 
 ---@param p lunacl.ConvProblem
@@ -102,7 +103,11 @@ local function largest(most, fits)
   local low, high = 0, most
   while low < high do
     local middle = high - (high - low) // 2
-    low, high = fits(middle) and middle or low, fits(middle) and high or middle - 1
+    if fits(middle) then
+      low = middle
+    else
+      high = middle - 1
+    end
   end
   return low > 0 and ceil_div(most, ceil_div(most, low)) or nil
 end

@@ -1,5 +1,7 @@
 --- The variants of conv_window.cl, with an estimate of each one's time.
 local ceil_div = require("lunacl.shapes").ceil_div
+local span = require("lunacl.conv.problem").span
+local work_size = require "lunacl.work_size"
 
 local window = {}
 
@@ -29,15 +31,6 @@ local function chunk_of(taps, dilation)
   return ceil_div(taps, ceil_div(taps, ceil_div(LONGEST_CHUNK, dilation)))
 end
 
----@param outputs integer
----@param stride integer
----@param taps integer
----@param dilation integer
----@return integer
-local function span(outputs, stride, taps, dilation)
-  return (outputs - 1) * stride + (taps - 1) * dilation + 1
-end
-
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.ConvProblem
 ---@param team integer[]
@@ -53,11 +46,7 @@ local function variant(info, p, team, item)
   local taps = (p.separable and 1 or im * cy) * ceil_div(cx, 4) * 4 + (p.separable and cy + 3 or 0)
   local group, size = gx * gy * gz, p.real == "float64" and 8 or 4
   local local_bytes = gz * (patch + taps) * size
-  if
-    group > math.min(info.max_group_size, info.max_group_shape[1])
-    or local_bytes > info.local_memory - 64
-    or im >= 2 * p.out_channels
-  then
+  if group > work_size.largest_group(info) or local_bytes > info.local_memory - 64 or im >= 2 * p.out_channels then
     return nil
   end
 

@@ -55,8 +55,10 @@ end
 --- Raises unless the buffer is a picture that the format holds. Returns its channels, height and width.
 ---@param buffer lunacl.Buffer
 ---@param format "png"|"jpeg"
----@return integer[]
-function picture.check(buffer, format)
+---@return integer
+---@return integer
+---@return integer
+local function extents_of(buffer, format)
   local shape, is_png = buffer.shape, format == "png"
   local channels = shape[#shape - 2] or 1
   local fault = (#shape < 2 or #shape > 3 or channels > 4 or (not is_png and channels % 2 == 0))
@@ -66,7 +68,7 @@ function picture.check(buffer, format)
   if fault then
     errors.invalid("buffer is %s, but for a %s it must %s", shapes.show(shape, buffer.dtype), format:upper(), fault)
   end
-  return { channels, shape[#shape - 1], shape[#shape] }
+  return channels, shape[#shape - 1], shape[#shape]
 end
 
 ---@param file lunacl.File
@@ -74,7 +76,7 @@ end
 ---@param format "png"|"jpeg"
 ---@param quality integer
 function picture.save(file, buffer, format, quality)
-  local channels, height, width = table.unpack(picture.check(buffer, format))
+  local channels, height, width = extents_of(buffer, format)
   local last = format == "png" and buffer.bytes // #buffer or quality
   file:write(call("cannot save " .. file.path, "encode_" .. format, buffer:read(), channels, height, width, last))
 end

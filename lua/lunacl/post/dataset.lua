@@ -102,6 +102,17 @@ function Dataset:span(file)
   return first, math.max(0, math.min(self.labels_per_file, self.labels - first))
 end
 
+--- How many of the data set's labels these files hold.
+---@param stored lunacl.StoredFile[]
+---@return integer
+function Dataset:labels_in(stored)
+  local total = 0
+  for _, entry in ipairs(stored) do
+    total = total + math.min(entry.labels, (select(2, self:span(entry.number))))
+  end
+  return total
+end
+
 --- All 32 bytes of a label, computed on the host.
 ---@param index integer
 ---@param n integer? the data set's by default

@@ -149,10 +149,8 @@ end
 ---@param set lunacl.Dataset
 ---@return lunacl.PostStatus
 local function status_of(folder, set)
-  local stored, record = 0, metadata.read(folder)
-  for _, entry in ipairs(system.status(folder) and directory.list(folder) or {}) do
-    stored = stored + math.min(entry.labels, (select(2, set:span(entry.number))))
-  end
+  local record = metadata.read(folder)
+  local stored = system.status(folder) and set:labels_in(directory.list(folder)) or 0
   local index = record and record.nonce
   return {
     labels = set.labels,
@@ -237,7 +235,7 @@ end
 ---@return integer
 function post.reset(options)
   local folder = check_folder(check.options(options, { "dir" }).dir, "dir")
-  local stored, path = directory.list(folder), folder .. "/" .. metadata.NAME
+  local stored, path = directory.list(folder), metadata.path(folder)
   for _, entry in ipairs(stored) do
     directory.lock(entry.path):close() -- so that nothing goes while a run is writing
   end

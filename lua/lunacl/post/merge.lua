@@ -76,8 +76,9 @@ return function(folder, parts, n, meter)
   local set, longest = survey({ folder, table.unpack(parts) }, records[1], n)
   local best, origin = #parts == 0 and nonce.scan(set, directory.list(folder), meter) or nil, nil
   for i, record in ipairs(records) do
-    if parts[i] and nonce.fault(set, record) then
-      errors.raise("io", "%s/%s: %s; run init there again", parts[i], metadata.NAME, nonce.fault(set, record))
+    local fault = parts[i] and nonce.fault(set, record)
+    if fault then
+      errors.raise("io", "%s: %s; run init there again", metadata.path(parts[i]), fault)
     end
     local better = nonce.better(best, nonce.at(set, record.nonce))
     best, origin = better, better ~= best and record or origin

@@ -8,7 +8,11 @@ local text = require "lunacl.text"
 
 local metadata = {}
 
-metadata.NAME = "postdata_metadata.json"
+---@param folder string
+---@return string
+function metadata.path(folder)
+  return folder .. "/postdata_metadata.json"
+end
 
 ---@class lunacl.PostMetadata: lunacl.PostParameters
 ---@field nonce integer? read as unsigned
@@ -91,7 +95,7 @@ end
 ---@param folder string
 ---@return lunacl.PostMetadata? record nil if there is no such file
 function metadata.read(folder)
-  local path = folder .. "/" .. metadata.NAME
+  local path = metadata.path(folder)
   if not system.status(path) then
     return nil
   end
@@ -105,7 +109,7 @@ end
 ---@param folder string
 ---@return lunacl.PostMetadata
 function metadata.require(folder)
-  return metadata.read(folder) or errors.raise("io", "%s/%s is missing", folder, metadata.NAME)
+  return metadata.read(folder) or errors.raise("io", "%s is missing", metadata.path(folder))
 end
 
 --- Replaces the metadata with what `change` makes of it, if that differs. Runs that share the
@@ -123,9 +127,10 @@ function metadata.update(folder, change)
   local record = metadata.read(folder)
   local before = record and metadata.encode(record)
   record = change(record)
-  if metadata.encode(record) ~= before then
-    local file <close> = files.replace(folder .. "/" .. metadata.NAME, tonumber("600", 8), alone)
-    file:write(metadata.encode(record)):commit()
+  local after = metadata.encode(record)
+  if after ~= before then
+    local file <close> = files.replace(metadata.path(folder), tonumber("600", 8), alone)
+    file:write(after):commit()
   end
   return record
 end

@@ -60,11 +60,8 @@ end
 ---@param meter lunacl.Meter
 ---@return lunacl.Nonce?
 function nonce.scan(set, stored, meter)
-  local best, total = nil, 0
-  for _, entry in ipairs(stored) do
-    total = total + math.min(entry.labels, (select(2, set:span(entry.number))))
-  end
-  meter:start("scan", total, 0)
+  local best
+  meter:start("scan", set:labels_in(stored), 0)
   for _, entry in ipairs(stored) do
     local file <close> = files.open(entry.path)
     local first, count = set:span(entry.number)

@@ -31,7 +31,7 @@ end
 ---@param has_labels boolean
 ---@return lunacl.PostMetadata
 local function adopt(run, record, has_labels)
-  local set, path = run.set, run.folder .. "/" .. metadata.NAME
+  local set, path = run.set, metadata.path(run.folder)
   if not record and has_labels then
     errors.raise("io", "%s is missing, but the folder holds labels; restore it, or move them away", path)
   elseif not record or not has_labels and not record.nonce and metadata.difference(record, set) then

@@ -56,6 +56,6 @@ return function(run, record, fraction)
   local is_whole = run.from == 0 and run.to == run.set.files - 1
   local fault = nonce.fault(run.set, record) or is_whole and not record.nonce and "there is no nonce; run init again"
   if fault then
-    errors.raise("io", "%s/%s: %s", run.folder, metadata.NAME, fault)
+    errors.raise("io", "%s: %s", metadata.path(run.folder), fault)
   end
 end

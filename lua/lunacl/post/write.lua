@@ -80,7 +80,7 @@ local function amend(run, change)
     record = record or metadata.fresh(run.set)
     local difference = metadata.difference(record, run.set)
     if difference then
-      errors.raise("io", "%s/%s has changed since this run began: its %s", run.folder, metadata.NAME, difference)
+      errors.raise("io", "%s has changed since this run began: its %s", metadata.path(run.folder), difference)
     end
     change(record)
     return record

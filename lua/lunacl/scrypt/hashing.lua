@@ -1,6 +1,7 @@
 --- Building the kernels that hash before and after ROMix.
 local errors = require "lunacl.errors"
 local kernel_files = require "lunacl.kernel_files"
+local work_size = require "lunacl.work_size"
 
 local hashing = {}
 
@@ -11,7 +12,7 @@ local hashing = {}
 local function launcher(kernel)
   local group = math.min(kernel.device.type == "cpu" and 8 or 64, kernel.max_group_size)
   return function(items, ...)
-    kernel({ (items + group - 1) // group * group, group = group }, ...)
+    kernel(work_size.covering(items, group), ...)
   end
 end
 

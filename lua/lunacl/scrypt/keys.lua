@@ -101,7 +101,7 @@ end
 ---@param request lunacl.KeyRequest with at least one password
 ---@param results string[]
 ---@return lunacl.ScryptJob
-function keys.job(device, request, results)
+local function job(device, request, results)
   local launch, length = hashing.launchers(device, "scrypt_pbkdf2", KERNELS, is_right), request.length
   return {
     problem = {
@@ -135,7 +135,7 @@ end
 function keys.derive(device, request)
   local results = {}
   if #request.passwords > 0 then
-    pipeline.run(device, keys.job(device, request, results))
+    pipeline.run(device, job(device, request, results))
   end
   return results
 end

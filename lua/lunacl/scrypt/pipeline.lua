@@ -4,6 +4,7 @@
 --- point, the pipeline puts back what it has not delivered, and plans again with less.
 local backlog = require "lunacl.scrypt.backlog"
 local errors = require "lunacl.errors"
+local kernel_files = require "lunacl.kernel_files"
 local now = require("lunacl.core").now
 local planner = require "lunacl.scrypt.plan"
 local reference = require "lunacl.scrypt.reference"
@@ -123,7 +124,7 @@ end
 ---@param candidates lunacl.RomixVariant[]
 ---@return lunacl.RomixPlan?
 local function choose(device, job, budget, candidates)
-  return planner.choose(device:info(), job.problem, budget, candidates)
+  return planner.choose(kernel_files.info_of(device), job.problem, budget, candidates)
 end
 
 --- The free bytes; after a collection if garbage could be what makes the job slow or impossible.
@@ -180,9 +181,8 @@ end
 --- Runs the job to its end, or until `deliver` stops it.
 ---@param device lunacl.Device
 ---@param job lunacl.ScryptJob
----@return lunacl.RomixPlan? plan the last that was used
 function pipeline.run(device, job)
-  local candidates, rejections = variants.candidates(device:info(), job.problem.r), {}
+  local candidates, rejections = variants.candidates(kernel_files.info_of(device), job.problem.r), {}
   local progress = { backlog = job.backlog or backlog.new(0, job.problem.items), taken = {} }
   local budget, failures, last_error = first_budget(device, job, candidates), 0, nil
   while #candidates > 0 do
@@ -193,8 +193,10 @@ function pipeline.run(device, job)
       progress.obtained = nil
       local fitted, err = errors.if_memory_allows(stream, device, job, plan, kernel, progress)
       put_back(progress)
-      if fitted or progress.stopped or progress.backlog:is_empty() then
-        return fitted and plan or error(err, 0)
+      if fitted then
+        return
+      elseif progress.stopped or progress.backlog:is_empty() then
+        error(err, 0)
       end
       failures, last_error = failures + 1, err
       budget = smaller_budget(plan, progress.obtained, failures)
