@@ -41,7 +41,8 @@ for _, shape in ipairs(require "bench.support.conv_shapes") do
     if not turns[variant.name] then
       turns[variant.name], distinct = distinct, distinct + 1
     end
-    local launcher = (case or turns[variant.name] % parts == part - 1) and launch.with(device, p, variant)
+    local launcher = (case or turns[variant.name] % parts == part - 1)
+      and launch.with(assert(launch.build(device, p, variant)), p)
     if case and launcher then
       local function work()
         launcher(case.x, { w = case.w }, case.y)

@@ -8,10 +8,11 @@
  * REAL       float or double: the weights and the arithmetic
  * INPUT      the type of x
  * OUTPUT     the type of y
- * ROUNDS     1 if that is an integer type, to which results are rounded and saturated
+ * ROUNDS     1 if that is an integer type, to which results are rounded and saturated; NaN is 0
  * INDEX      int, or long if an index could pass 2^31
  * FILTERS    1 if `options` may ask for a border or a flip
- * SEPARABLE  1 if there is one filter, the product of `column_taps` and the row of taps in w */
+ * SEPARABLE  1 if there is one filter, the product of `column_taps` and the row of taps in w
+ * CARRY_EVERY  0, or after how many of a kernel's steps a long sum is carried */
 
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -84,12 +85,26 @@ INLINE INDEX fold(INDEX i, INDEX count, uint border) {
 
 #define BIAS_OF(channel) (HAS_BIAS ? bias[channel] : (REAL)0)
 
+/* The error of a sum of floats grows with its length. So a long one moves on from `part` to `total`
+ * now and then, and what that rounds away stays in `part`. */
+#define CARRY(type, total, part)                                                                   \
+  {                                                                                                \
+    const type before = total, after = before + part;                                              \
+    part = isfinite(after) ? part - (after - before) : (type)0;                                    \
+    total = after;                                                                                 \
+  }
+
+/* Counts a step. */
+#define IS_TIME_TO_CARRY(steps)                                                                    \
+  (CARRY_EVERY > 0 && ++(steps) == CARRY_EVERY ? (steps) = 0, true : false)
+
 /* A scalar or a vector, after the ReLU, which lets NaN through. */
 #define RECTIFIED(value) (HAS_RELU ? ((value) < (REAL)0 ? (REAL)0 : (value)) : (value))
 
 /* `lanes` is empty for a scalar. */
 #if ROUNDS
-#define TO_OUTPUT(value, lanes) JOIN(JOIN(JOIN(convert_, OUTPUT), lanes), _sat_rte)(value)
+#define TO_OUTPUT(value, lanes)                                                                    \
+  JOIN(JOIN(JOIN(convert_, OUTPUT), lanes), _sat_rte)((value) != (value) ? (REAL)0 : (value))
 #else
 #define TO_OUTPUT(value, lanes) JOIN(JOIN(convert_, OUTPUT), lanes)(value)
 #endif

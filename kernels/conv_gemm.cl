@@ -243,11 +243,16 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_gemm(CONV_PA
     next_weights[i] = fetch_weights(rows[i], k + id % 4 * 4, depth);                               \
   }
 
+  volatile REAL4 carried[ITEM_M][2]; /* in memory, since the registers are full */
+  UNROLLED(i, CARRY_EVERY ? 2 * ITEM_M : 0) {
+    carried[i / 2][i % 2] = 0;
+  }
+
   DESCRIBE(0);
   barrier(CLK_LOCAL_MEM_FENCE);
   FETCH(0, 0);
   DESCRIBE(1);
-  int side = 0;
+  int side = 0, uncarried = 0;
   for (INDEX k = 0; k < depth; k += STEP, side ^= 1) {
     local REAL4 *own_weights = weights[side] + id;
     UNROLLED(i, WEIGHT_LOADS) {
@@ -262,10 +267,17 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_gemm(CONV_PA
     FETCH(k + STEP, side ^ 1);
     DESCRIBE(side);
     multiply(sum, weights[side] + own_channel * 4, pixels[side] + own_pixels / 4, options);
+    if (IS_TIME_TO_CARRY(uncarried)) {
+      UNROLLED(i, 2 * ITEM_M) {
+        CARRY(REAL4, carried[i / 2][i % 2], sum[i / 2][i % 2])
+      }
+    }
   }
 
   UNROLLED(run, 2) {
     UNROLLED(i, ITEM_M) {
+      if (CARRY_EVERY)
+        sum[i][run] += carried[i][run];
       sum[i][run] = RECTIFIED(sum[i][run]);
     }
     store_run(y, sum, run, first_pixel + own_pixels + 16 * run + id % 4 * 4, group,

@@ -71,9 +71,12 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void conv_lines(CONV_PARAM
   const INDEX chunk = LONGEST_REACH / DILATION_X + 1;
 
   REAL line[COLUMNS * STRIDE_X + LONGEST_REACH + LANES] __attribute__((aligned(sizeof(VECTOR))));
-  VECTOR totals[ITEM_Y][VECTORS], sum[VECTORS];
+  VECTOR totals[ITEM_Y][VECTORS], sum[VECTORS], carried[CARRY_EVERY ? ITEM_Y * VECTORS : 1];
   for (int i = 0; i < rows * VECTORS; i++)
     totals[i / VECTORS][i % VECTORS] = BIAS_OF(channel);
+  for (int i = 0; CARRY_EVERY && i < rows * VECTORS; i++)
+    carried[i] = 0;
+  int uncarried = 0;
 
   for (INDEX c = 0; c < IN_CHANNELS; c++) {
     global const INPUT *plane = x + (rest / OUT_CHANNELS * IN_CHANNELS + c) * HEIGHT * WIDTH;
@@ -105,11 +108,16 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void conv_lines(CONV_PARAM
                 SEPARABLE ? sum[v] * TAP(column_taps, tap_row, FILTER_HEIGHT) : sum[v];
           }
         }
+        if (IS_TIME_TO_CARRY(uncarried))
+          for (int i = 0; i < rows * VECTORS; i++)
+            CARRY(VECTOR, carried[i], totals[i / VECTORS][i % VECTORS])
       }
     }
   }
 
   for (int i = 0; i < rows * VECTORS; i++) {
+    if (CARRY_EVERY)
+      totals[i / VECTORS][i % VECTORS] += carried[i];
     const INDEX column = first_column + i % VECTORS * LANES;
     global OUTPUT *place = y + (rest * OUT_HEIGHT + first_row + i / VECTORS) * OUT_WIDTH + column;
     const Values values = {RECTIFIED(totals[i / VECTORS][i % VECTORS])};

@@ -7,11 +7,11 @@
  * LANES    of a vector: 4, 8 or 16
  * VECTORS, ITEM_M  their product is the sums held in registers
  * BLOCK_M  a multiple of ITEM_M
+ * PANEL_DEPTH  rows of the panel
  * MASK     the signed integer type as wide as REAL */
 
 #define VECTOR JOIN(REAL, LANES)
 #define INDICES JOIN(INDEX, LANES)
-#define PANEL_DEPTH (int)(18432 / (VECTORS * sizeof(VECTOR)))
 
 typedef union {
   INDICES all;
@@ -122,6 +122,10 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void conv_panel(CONV_PARAM
   for (int v = 0; v < VECTORS; v++)
     find_windows(windows + v, first_pixel + v * LANES, group, shape);
   VECTOR panel[PANEL_DEPTH * VECTORS], totals[BLOCK_M * VECTORS];
+  VECTOR carried[CARRY_EVERY ? BLOCK_M * VECTORS : 1];
+  for (int i = 0; CARRY_EVERY && i < channels * VECTORS; i++)
+    carried[i] = 0;
+  int uncarried = 0;
   for (int m = 0; m < CEIL_DIV(channels, ITEM_M) * ITEM_M; m++) {
     UNROLLED(v, VECTORS) {
       totals[m * VECTORS + v] = BIAS_OF(CHANNEL(m));
@@ -140,7 +144,12 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void conv_panel(CONV_PARAM
       }
       multiply(totals + m * VECTORS, rows, panel, count);
     }
+    if (IS_TIME_TO_CARRY(uncarried))
+      for (int i = 0; i < channels * VECTORS; i++)
+        CARRY(VECTOR, carried[i], totals[i])
   }
+  for (int i = 0; CARRY_EVERY && i < channels * VECTORS; i++)
+    totals[i] += carried[i];
 
   for (int m = 0; m < channels; m++) {
     global REAL *channel = y + (first_channel + m) * plane;

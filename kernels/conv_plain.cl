@@ -13,20 +13,20 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_plain(CONV_P
     global const INPUT *plane = x + rest / OUT_CHANNELS * IN_CHANNELS * HEIGHT * WIDTH;
     global const REAL *taps = w + channel * IN_CHANNELS * area;
 
-    REAL sum = BIAS_OF(channel);
+    REAL sum = 0, part = BIAS_OF(channel);
     for (INDEX c = 0; c < IN_CHANNELS; c++, plane += HEIGHT * WIDTH, taps += area) {
       for (INDEX i = 0; i < FILTER_HEIGHT; i++) {
         const INDEX row = fold(top + i * DILATION_Y, HEIGHT, BORDER);
-        REAL line = 0;
         for (INDEX j = 0; j < FILTER_WIDTH; j++) {
           const INDEX column = fold(left + j * DILATION_X, WIDTH, BORDER);
           const bool inside = WITHIN(row, HEIGHT) && WITHIN(column, WIDTH);
-          line += (inside ? plane[row * WIDTH + column] : outside) *
-                  (SEPARABLE ? TAP(w, j, FILTER_WIDTH) : TAP(taps, i * FILTER_WIDTH + j, area));
+          const REAL value = inside ? plane[row * WIDTH + column] : outside;
+          part += SEPARABLE ? value * TAP(w, j, FILTER_WIDTH) * TAP(column_taps, i, FILTER_HEIGHT)
+                            : value * TAP(taps, i * FILTER_WIDTH + j, area);
+          CARRY(REAL, sum, part)
         }
-        sum += SEPARABLE ? line * TAP(column_taps, i, FILTER_HEIGHT) : line;
       }
     }
-    y[output] = TO_OUTPUT(RECTIFIED(sum), );
+    y[output] = TO_OUTPUT(RECTIFIED(sum + part), );
   }
 }

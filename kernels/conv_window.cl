@@ -8,6 +8,7 @@
  * GROUP_X, GROUP_Y, GROUP_Z
  * ITEM_X, ITEM_Y, ITEM_M  a work-item's columns (a multiple of 4), rows and output channels
  * CHUNK_X, CHUNK_Y        taps
+ * BY_ROWS                 1 to sum each row of a chunk apart, as a large one needs for precision
  * The filter's size, stride and dilation are macros too. */
 
 #define TEAM (GROUP_X * GROUP_Y)
@@ -63,6 +64,14 @@ INLINE void add_chunk(REAL sum[ITEM_M][ITEM_Y][ITEM_X], local const REAL4 *patch
 #if SEPARABLE
       UNROLLED(i, ITEM_X) {
         sum[0][own][i] += across[i] * ((local const REAL *)(taps + TAP_PITCH))[tap_row];
+      }
+#elif BY_ROWS
+      UNROLLED(m, ITEM_M) {
+        REAL part[ITEM_X] = {0};
+        slide(part, line, taps + (m * CHUNK_Y + tap_row) * TAP_PITCH, columns);
+        UNROLLED(i, ITEM_X) {
+          sum[m][own][i] += part[i];
+        }
       }
 #else
       UNROLLED(m, ITEM_M) {
@@ -133,13 +142,15 @@ conv_window(CONV_PARAMETERS) {
   const int own_column = member % GROUP_X * ITEM_X, own_row = member / GROUP_X * ITEM_Y;
 #define CHANNEL(m) (stack % GROUPS * OUT_CHANNELS + min(first_channel + (m), OUT_CHANNELS - 1))
 
-  REAL sum[ITEM_M][ITEM_Y][ITEM_X];
+  REAL sum[ITEM_M][ITEM_Y][ITEM_X], carried[ITEM_M][ITEM_Y * ITEM_X];
   UNROLLED(m, ITEM_M) {
     const REAL start = BIAS_OF(CHANNEL(m));
     UNROLLED(i, ITEM_Y * ITEM_X) {
       sum[m][i / ITEM_X][i % ITEM_X] = start;
+      carried[m][i] = 0;
     }
   }
+  int uncarried = 0;
 
   enum { ACROSS = CEIL_DIV(FILTER_WIDTH, CHUNK_X), DOWN = CEIL_DIV(FILTER_HEIGHT, CHUNK_Y) };
   const INDEX area = (INDEX)FILTER_HEIGHT * FILTER_WIDTH;
@@ -174,20 +185,24 @@ conv_window(CONV_PARAMETERS) {
     local const REAL4 *own =
         patches[team] + own_row * STRIDE_Y * PATCH_PITCH + own_column * STRIDE_X / 4;
     const int known_rows = FILTER_HEIGHT % CHUNK_Y == 0 ? CHUNK_Y : rows;
-    /* A filter of many chunks is summed in two levels, or the rounding errors would pile up. */
-    enum { IS_LONG = ACROSS * DOWN > 1 };
-    REAL part[ITEM_M][ITEM_Y][ITEM_X] = {{{0}}};
     if (FILTER_WIDTH % CHUNK_X == 0 || columns == CHUNK_X)
-      add_chunk(IS_LONG ? part : sum, own, all_taps[team], known_rows, CHUNK_X);
+      add_chunk(sum, own, all_taps[team], known_rows, CHUNK_X);
     else
-      add_chunk(part, own, all_taps[team], known_rows, FILTER_WIDTH % CHUNK_X);
-    UNROLLED(m, IS_LONG ? ITEM_M : 0) {
-      UNROLLED(i, ITEM_Y * ITEM_X) {
-        sum[m][i / ITEM_X][i % ITEM_X] += part[m][i / ITEM_X][i % ITEM_X];
+      add_chunk(sum, own, all_taps[team], known_rows, FILTER_WIDTH % CHUNK_X);
+    if (IS_TIME_TO_CARRY(uncarried)) {
+      UNROLLED(m, ITEM_M) {
+        UNROLLED(i, ITEM_Y * ITEM_X) {
+          CARRY(REAL, carried[m][i], sum[m][i / ITEM_X][i % ITEM_X])
+        }
       }
     }
   }
 
+  UNROLLED(m, CARRY_EVERY ? ITEM_M : 0) {
+    UNROLLED(i, ITEM_Y * ITEM_X) {
+      sum[m][i / ITEM_X][i % ITEM_X] += carried[m][i];
+    }
+  }
   UNROLLED(m, ITEM_M) {
     UNROLLED(i, ITEM_Y) {
       const INDEX row = first_row + own_row + i;

@@ -12,42 +12,64 @@
  * PLACES   1 if the result is where the first of the least or greatest is, from 1
  * UNROLL   steps that a work-item has in flight
  * NAME     of the first kernel
- * MEAN     1 to divide by the length */
+ * MEAN     1 to divide by the length
+ * CARRIES  1 to keep what each addition rounds away, for sums of floats that have no doubles */
 
 #define SUM 0
 #define PRODUCT 1
 #define LEAST 2
 #define GREATEST 3
 
+/* Mesa miscompiles a struct that is passed or returned by value, so these go by pointer. */
 typedef struct {
-  TOTAL value;
+  TOTAL value, carry;
   INDEX place;
 } Total;
 
 #define NOWHERE ((INDEX)-1)
-#define NOTHING ((Total){FOLD == PRODUCT, NOWHERE})
+
+INLINE void start(Total *total) {
+  total->value = FOLD == PRODUCT;
+  total->carry = 0;
+  total->place = NOWHERE;
+}
 
 /* Whether a, which comes later, takes the place of b. */
 #define BEATS(a, b) ((FOLD == LEAST ? (a) < (b) : (a) > (b)) || ((a) != (a) && (b) == (b)))
 
-INLINE Total fold(Total a, Total b) {
-  if (FOLD == SUM || FOLD == PRODUCT)
-    return (Total){FOLD == SUM ? a.value + b.value : a.value * b.value, 0};
-  const Total early = a.place < b.place ? a : b, late = a.place < b.place ? b : a;
-  return late.place != NOWHERE && BEATS(late.value, early.value) ? late : early;
+/* `is_later` is true if the value is known to come after all that the total has. */
+INLINE void fold(Total *total, TOTAL value, INDEX place, bool is_later) {
+#if CARRIES
+  const TOTAL addend = value + total->carry, sum = total->value + addend;
+  total->carry = isfinite(sum) ? addend - (sum - total->value) : 0;
+  total->value = sum;
+#elif FOLD == SUM
+  total->value += value;
+#elif FOLD == PRODUCT
+  total->value *= value;
+#else
+  const TOTAL held = total->value;
+  const bool wins = is_later || place > total->place ? BEATS(value, held) : !BEATS(held, value);
+  if (total->place == NOWHERE || (wins && (is_later || place != NOWHERE))) {
+    total->value = value;
+    total->place = place;
+  }
+#endif
 }
 
 /* The first of a team gets the answer. */
-INLINE Total fold_team(Total own, local Total *shared) {
+INLINE void fold_team(Total *own, local TOTAL *values, local INDEX *places) {
 #if TEAM > 1
-  for (int others = TEAM / 2; others > 0; others /= 2) {
-    shared[get_local_id(0)] = own;
+  const uint member = get_local_id(0);
+  for (uint others = TEAM / 2; others > 0; others /= 2) {
+    values[member] = own->value;
+    if (FOLD >= LEAST)
+      places[member] = own->place;
     barrier(CLK_LOCAL_MEM_FENCE);
-    own = fold(own, shared[get_local_id(0) ^ others]);
+    fold(own, values[member ^ others], FOLD >= LEAST ? places[member ^ others] : 0, false);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 #endif
-  return own;
 }
 
 #define FINISHED(total)                                                                            \
@@ -56,25 +78,20 @@ INLINE Total fold_team(Total own, local Total *shared) {
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 NAME(global OUTPUT *results, global TOTAL *totals, global long *places, ulong rows, ulong length,
      uint parts, ulong span, long16 extents OPERANDS) {
-  local Total shared[TEAM];
+  local TOTAL team_values[TEAM];
+  local INDEX team_places[TEAM];
   const INDEX team = get_global_id(0) / TEAM, member = get_global_id(0) % TEAM;
   const INDEX row = team % (INDEX)rows, part = team / (INDEX)rows;
   const INDEX end = part < parts ? min((INDEX)length, (part + 1) * (INDEX)span) : 0;
 
   Total lanes[LANES];
-  EACH_LANE lanes[lane] = NOTHING;
+  EACH_LANE start(&lanes[lane]);
   INDEX step = part * (INDEX)span + member * LANES;
 #define FOLD_STEP(lanes_left)                                                                      \
   const INDEX at = row * (INDEX)length + step;                                                     \
   const int valid = lanes_left;                                                                    \
   LOADS                                                                                            \
-  EACH_LANE if (lane < valid) {                                                                    \
-    const Total next = {lunacl_expression(VALUES), step + lane};                                   \
-    if (FOLD == SUM || FOLD == PRODUCT)                                                            \
-      lanes[lane] = fold(lanes[lane], next);                                                       \
-    else if (lanes[lane].place == NOWHERE || BEATS(next.value, lanes[lane].value))                 \
-      lanes[lane] = next;                                                                          \
-  }
+  EACH_LANE if (lane < valid) fold(&lanes[lane], lunacl_expression(VALUES), step + lane, true);
   enum { STEPS_IN_FLIGHT = UNROLL };
 #pragma unroll STEPS_IN_FLIGHT
   for (; step + LANES <= end; step += TEAM * LANES) {
@@ -84,9 +101,10 @@ NAME(global OUTPUT *results, global TOTAL *totals, global long *places, ulong ro
     FOLD_STEP(end - step)
   }
 
-  Total own = NOTHING;
-  EACH_LANE own = fold(own, lanes[lane]);
-  own = fold_team(own, shared);
+  Total own;
+  start(&own);
+  EACH_LANE fold(&own, lanes[lane].value, lanes[lane].place, false);
+  fold_team(&own, team_values, team_places);
   if (member == 0 && part < parts && parts == 1)
     results[row] = FINISHED(own);
   else if (member == 0 && part < parts)
@@ -96,12 +114,14 @@ NAME(global OUTPUT *results, global TOTAL *totals, global long *places, ulong ro
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 JOIN(NAME, _parts)(global OUTPUT *results, global const TOTAL *totals, global const long *places,
                    ulong rows, ulong length, uint parts) {
-  local Total shared[TEAM];
+  local TOTAL team_values[TEAM];
+  local INDEX team_places[TEAM];
   const size_t row = get_global_id(0) / TEAM, member = get_global_id(0) % TEAM;
-  Total own = NOTHING;
+  Total own;
+  start(&own);
   for (uint part = member; row < rows && part < parts; part += TEAM)
-    own = fold(own, (Total){totals[row * parts + part], places[row * parts + part]});
-  own = fold_team(own, shared);
+    fold(&own, totals[row * parts + part], places[row * parts + part], false);
+  fold_team(&own, team_values, team_places);
   if (member == 0 && row < rows)
     results[row] = FINISHED(own);
 }

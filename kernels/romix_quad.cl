@@ -9,6 +9,8 @@
  * PTX  1 to trade by NVIDIA's warp shuffle, 0 to trade through local memory */
 
 #if PTX
+#define BOARD_ROWS 1
+
 INLINE uint from_lane(uint value, uint lane, local uint *board) {
   uint result;
   asm volatile("shfl.sync.idx.b32 %0, %1, %2, 0x1c1f, 0xffffffff;"
@@ -31,28 +33,33 @@ INLINE bool any_of_us(bool condition, local uint *board) {
   return result;
 }
 #else
-#define NEIGHBOUR(lane) (get_local_id(0) / 4 * 4 + (lane) % 4)
+/* In 32 bits: PoCL 7 with AVX2 gets the same index wrong as a size_t. */
+#define OWN ((uint)get_local_id(0))
+#define NEIGHBOUR(lane) (OWN ^ (OWN ^ (lane)) % 4)
+
+/* The board has a row for from_lane, three for a core's even trades and three for its odd ones.
+ * Another row's barrier lies between a row's reads and its next write, so a trade needs only one.
+ * With two, Intel's compiler for CPUs crashes. */
+#define BOARD_ROWS 7
 
 INLINE uint from_lane(uint value, uint lane, local uint *board) {
-  board[get_local_id(0)] = value;
+  board[OWN] = value;
   barrier(CLK_LOCAL_MEM_FENCE);
-  value = board[NEIGHBOUR(lane)];
-  barrier(CLK_LOCAL_MEM_FENCE);
-  return value;
+  return board[NEIGHBOUR(lane)];
 }
 
 #define TRADE(x, i, y, j, z, k)                                                                    \
-  board[get_local_id(0)] = x;                                                                      \
-  board[GROUP + get_local_id(0)] = y;                                                              \
-  board[2 * GROUP + get_local_id(0)] = z;                                                          \
+  side ^= 1;                                                                                       \
+  board[(3 * side + 1) * GROUP + OWN] = x;                                                         \
+  board[(3 * side + 2) * GROUP + OWN] = y;                                                         \
+  board[(3 * side + 3) * GROUP + OWN] = z;                                                         \
   barrier(CLK_LOCAL_MEM_FENCE);                                                                    \
-  x = board[NEIGHBOUR(get_local_id(0) + i)];                                                       \
-  y = board[GROUP + NEIGHBOUR(get_local_id(0) + j)];                                               \
-  z = board[2 * GROUP + NEIGHBOUR(get_local_id(0) + k)];                                           \
-  barrier(CLK_LOCAL_MEM_FENCE)
+  x = board[(3 * side + 1) * GROUP + NEIGHBOUR(OWN + i)];                                          \
+  y = board[(3 * side + 2) * GROUP + NEIGHBOUR(OWN + j)];                                          \
+  z = board[(3 * side + 3) * GROUP + NEIGHBOUR(OWN + k)]
 
 INLINE bool any_of_us(bool condition, local uint *board) {
-  if (get_local_id(0) == 0)
+  if (OWN == 0)
     board[0] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
   atomic_or(board, condition);
@@ -66,13 +73,9 @@ INLINE bool any_of_us(bool condition, local uint *board) {
 #define BLOCKS (2 * R)
 #define EACH_BLOCK(i) _Pragma("unroll") for (int i = 0; i < BLOCKS; i++)
 
-#ifndef UNROLL_ROUNDS
-#define UNROLL_ROUNDS PTX
-#endif
-
 INLINE uint4 core(uint4 input, local uint *board) {
-  uint a = input.x, b = input.y, c = input.z, d = input.w;
-#if UNROLL_ROUNDS
+  uint a = input.x, b = input.y, c = input.z, d = input.w, side = 0;
+#if PTX
 #pragma unroll
 #else
 #pragma unroll 1
@@ -96,7 +99,7 @@ INLINE void block_mix(uint4 *x, local uint *board) {
 #define INTEGERIFY(x) (from_lane(x[BLOCKS - 1].s0, 0, board) & (uint)(n - 1))
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_quad(ROMIX_PARAMETERS) {
-  local uint board[PTX ? 1 : 3 * GROUP];
+  local uint board[BOARD_ROWS * GROUP];
   const uint lane = get_local_id(0) % 4;
   /* Spare work-items must trade along, but touch no global memory. */
   const bool spare = get_local_id(0) / 4 >= TILE_HASHES;

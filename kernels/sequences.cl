@@ -2,7 +2,8 @@
  *
  * T         the element type
  * REAL      float or double, for arithmetic that is not exact
- * FLOATING  1 if T is float or double */
+ * FLOATING  1 if T is float or double
+ * ARANGE, UNIFORM, NORMAL  whichever is 1 is the kernel */
 
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -25,36 +26,42 @@ static T fraction(ulong bits) {
   const int digits = sizeof(T) == 4 ? 24 : 53;
   return (T)(bits >> (64 - digits)) / (T)(1UL << digits);
 }
+#endif
 
-kernel void arange(global T *x, ulong count, REAL start, REAL step) {
+#if ARANGE && FLOATING
+/* `rests` is what REAL lacks of the start and the step. In floats, that would show near zero. */
+kernel void arange(global T *x, ulong count, REAL start, REAL step, float2 rests) {
+  const ulong i = get_global_id(0), low = i % 4096;
+  const REAL rest = rests.x + rests.y * i;
+  if (i < count)
+    x[i] = sizeof(REAL) == 8 ? start + step * i
+                             : fma(step, (REAL)low, fma(step, (REAL)(i - low), start)) + rest;
+}
+#elif ARANGE
+kernel void arange(global T *x, ulong count, ulong start, ulong step) {
   if (get_global_id(0) < count)
     x[get_global_id(0)] = start + step * get_global_id(0);
 }
-
+#elif UNIFORM && FLOATING
 kernel void uniform(global T *x, ulong count, ulong seed, T low, T high) {
   const T share = fraction(random_bits(seed, get_global_id(0)));
   const T value = fma(share, high, fma(-share, low, low));
   if (get_global_id(0) < count)
     x[get_global_id(0)] = value >= low && value < high ? value : low;
 }
-
+#elif UNIFORM
+/* Both ends are included. */
+kernel void uniform(global T *x, ulong count, ulong seed, T low, T high) {
+  const ulong bits = random_bits(seed, get_global_id(0)), choices = (ulong)high - (ulong)low + 1;
+  if (get_global_id(0) < count)
+    x[get_global_id(0)] = (ulong)low + (choices == 0 ? bits : mul_hi(bits, choices));
+}
+#elif NORMAL
 /* By Box and Muller. */
 kernel void normal(global T *x, ulong count, ulong seed, T mean, T deviation) {
   const T radius = sqrt(-2 * log(1 - fraction(random_bits(seed, 2 * get_global_id(0)))));
   const T angle = 2 * fraction(random_bits(seed, 2 * get_global_id(0) + 1));
   if (get_global_id(0) < count)
     x[get_global_id(0)] = mean + deviation * radius * cospi(angle);
-}
-#else
-kernel void arange(global T *x, ulong count, ulong start, ulong step) {
-  if (get_global_id(0) < count)
-    x[get_global_id(0)] = start + step * get_global_id(0);
-}
-
-/* Both ends are included. */
-kernel void uniform(global T *x, ulong count, ulong seed, T low, T high) {
-  const ulong bits = random_bits(seed, get_global_id(0)), choices = (ulong)high - (ulong)low + 1;
-  if (get_global_id(0) < count)
-    x[get_global_id(0)] = (ulong)low + (choices == 0 ? bits : mul_hi(bits, choices));
 }
 #endif

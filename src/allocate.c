@@ -11,7 +11,7 @@
 
 typedef struct {
   Buffer *buffer;
-  bool svm;
+  bool svm, scratch;
   Phrase origin;
   size_t zeroed; /* bytes at the start that the commit cleared */
 } Allocation;
@@ -32,18 +32,21 @@ static cl_int try_allocate(lua_State *L, Context *context, void *data) {
   Allocation *allocation = data;
   Device *device = context->device;
   size_t bytes = allocation->buffer->layout.bytes, limit = lcl_limit(L, device);
-  if (!lcl_pool_fits(&context->pool, bytes, limit))
+  bool counted = !allocation->scratch;
+  if (counted && !lcl_pool_fits(&context->pool, bytes, limit))
     return LCL_OVER_LIMIT;
   if (bytes > device->max_allocation)
     return LCL_TOO_LARGE;
 
-  Block *block = lcl_pool_find(&context->pool, bytes, allocation->svm);
+  Block *block = counted ? lcl_pool_find(&context->pool, bytes, allocation->svm) : NULL;
   if (!block) {
-    cl_int status = lcl_pool_make_room(context, bytes, limit);
+    cl_int status = counted ? lcl_pool_make_room(context, bytes, limit) : CL_SUCCESS;
     if (status == CL_SUCCESS)
       block = lcl_block_create(context, bytes, allocation->svm, &status);
-    if (block)
+    if (block) {
+      block->scratch = allocation->scratch;
       status = commit(context, block, allocation);
+    }
     if (status != CL_SUCCESS)
       return status;
   }
@@ -53,7 +56,8 @@ static cl_int try_allocate(lua_State *L, Context *context, void *data) {
 
 Buffer *lcl_allocate(lua_State *L, int device_index, const Layout *layout, AllocationKind kind) {
   Device *device = lua_touserdata(L, device_index);
-  Allocation allocation = {.svm = kind == ALLOCATE_SVM, .origin = lcl_caller(L)};
+  Allocation allocation = {
+      .svm = kind == ALLOCATE_SVM, .scratch = kind == ALLOCATE_SCRATCH, .origin = lcl_caller(L)};
   if (!lcl_pool_find(&lcl_context(L, device)->pool, layout->bytes, allocation.svm))
     lcl_collect_early(L, device);
   allocation.buffer = lcl_buffer_new(L, device_index, layout);
@@ -90,6 +94,19 @@ static int device_svm(lua_State *L) {
   return allocate_from_arguments(L, ALLOCATE_SVM, "dev:svm(dtype, shape)");
 }
 
+/* core.scratch(device, dtype, shape) makes zeroes for a known-answer test. Like the staging memory
+ * they are outside the limit, so that a job which fits in it can always be tested first. */
+static int core_scratch(lua_State *L) {
+  return allocate_from_arguments(L, ALLOCATE_SCRATCH, "core.scratch(device, dtype, shape)");
+}
+
+/* The arguments are a buffer and a table of its layout. */
+static int write_table(lua_State *L) {
+  Buffer *buffer = lua_touserdata(L, 1);
+  lcl_upload(L, buffer, 0, lcl_nested_pack(L, 2, &buffer->layout), buffer->layout.bytes);
+  return 0;
+}
+
 static int device_array(lua_State *L) {
   lcl_check_device(L);
   lcl_check_arity(L, 3, "dev:array(data, dtype)");
@@ -98,9 +115,15 @@ static int device_array(lua_State *L) {
     lua_replace(L, 3);
   }
   Layout layout = lcl_nested_layout(L, 2, lcl_check_dtype(L, 3));
-  const char *elements = lcl_nested_pack(L, 2, &layout);
-  lcl_upload(L, lcl_allocate(L, 1, &layout, ALLOCATE_UNSET), 0, elements, layout.bytes);
-  return 1;
+  /* The buffer comes first: a small table of shared rows can stand for any amount of data. */
+  Buffer *buffer = lcl_allocate(L, 1, &layout, ALLOCATE_UNSET);
+  lua_pushcfunction(L, write_table);
+  lua_pushvalue(L, -2);
+  lua_pushvalue(L, 2);
+  if (lua_pcall(L, 2, 0, 0) == LUA_OK)
+    return 1;
+  lcl_buffer_free(buffer);
+  return lua_error(L);
 }
 
 void lcl_open_allocate(lua_State *L) {
@@ -110,4 +133,6 @@ void lcl_open_allocate(lua_State *L) {
                                      {"array", device_array},
                                      {NULL, NULL}};
   lcl_extend_class(L, LCL_DEVICE, methods);
+  lua_pushcfunction(L, core_scratch);
+  lua_setfield(L, -2, "scratch");
 }

@@ -32,6 +32,15 @@ size_t lcl_check_positive(lua_State *L, int index, const char *name) {
   return (size_t)value;
 }
 
+lua_Integer lcl_list_place(lua_State *L, size_t length) {
+  lua_Integer number = 0;
+  if (lcl_to_integer(L, -2, &number))
+    return (lua_Unsigned)number - 1 < length ? number : -1;
+  bool is_count = lua_type(L, -2) == LUA_TSTRING && strcmp(lua_tostring(L, -2), "n") == 0 &&
+                  lcl_to_integer(L, -1, &number) && (lua_Unsigned)number == length;
+  return is_count ? 0 : -1;
+}
+
 double lcl_check_seconds(lua_State *L, int index, double fallback) {
   if (lua_isnoneornil(L, index))
     return fallback;

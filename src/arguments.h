@@ -15,6 +15,10 @@ bool lcl_to_integer(lua_State *L, int index, lua_Integer *value);
 
 size_t lcl_check_positive(lua_State *L, int index, const char *name);
 
+/* Where the key and the value on top, as from lua_next, stand in a list of `length`: from 1, or 0
+ * for the count that table.pack adds, or -1 if they do not belong in it. */
+lua_Integer lcl_list_place(lua_State *L, size_t length);
+
 /* A time-out of zero or more seconds; `fallback` for nil. */
 double lcl_check_seconds(lua_State *L, int index, double fallback);
 

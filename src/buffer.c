@@ -33,8 +33,16 @@ Block *lcl_buffer_block(lua_State *L, const Buffer *buffer) {
 }
 
 bool lcl_buffers_overlap(const Buffer *a, const Buffer *b) {
-  return a->base == b->base && a->offset < b->offset + b->layout.bytes &&
-         b->offset < a->offset + a->layout.bytes;
+  size_t a_start = a->offset, b_start = b->offset;
+  if (a->base != b->base) { /* a host application can still have given both the same memory */
+    if (lcl_buffer_absence(a) || lcl_buffer_absence(b))
+      return false;
+    const Block *a_block = a->base->handle.target, *b_block = b->base->handle.target;
+    if (!a_block->shared || a_block->whole != b_block->whole)
+      return false;
+    a_start += a_block->start, b_start += b_block->start;
+  }
+  return a_start < b_start + b->layout.bytes && b_start < a_start + a->layout.bytes;
 }
 
 Buffer *lcl_check_buffer(lua_State *L) {
@@ -49,9 +57,14 @@ void lcl_buffer_free(Buffer *buffer) {
     lcl_pool_recycle(buffer->handle.device->context, block);
 }
 
-static int buffer_free(lua_State *L) {
+static int buffer_close(lua_State *L) {
   lcl_buffer_free(lcl_check_self(L, LCL_BUFFER));
   return 0;
+}
+
+static int buffer_free(lua_State *L) {
+  lcl_check_arity(L, 1, "buffer:free()");
+  return buffer_close(L);
 }
 
 static int buffer_len(lua_State *L) {
@@ -62,6 +75,7 @@ static int buffer_len(lua_State *L) {
 
 static int buffer_describe(lua_State *L) {
   const Buffer *buffer = lcl_check_self(L, LCL_BUFFER);
+  lcl_check_arity(L, 1, "buffer:describe()");
   const Handle *owner =
       lcl_handle_absence(&buffer->handle) ? &buffer->handle : &buffer->base->handle;
   lcl_handle_push_description(L, owner, lcl_show_layout(&buffer->layout).chars);
@@ -90,8 +104,8 @@ static bool buffer_field(lua_State *L, const char *name) {
 }
 
 void lcl_open_buffer(lua_State *L) {
-  static const luaL_Reg metamethods[] = {{"__gc", buffer_free},
-                                         {"__close", buffer_free},
+  static const luaL_Reg metamethods[] = {{"__gc", buffer_close},
+                                         {"__close", buffer_close},
                                          {"__len", buffer_len},
                                          {"__tostring", buffer_describe},
                                          {NULL, NULL}};

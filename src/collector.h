@@ -7,7 +7,7 @@
 typedef struct {
   bool early;              /* whether to collect before memory is short */
   size_t baseline;         /* the fewest bytes in use since the last collection */
-  double ended, duration;  /* of the last collection */
+  double ended, duration;  /* of the last collection, which is counted in processor time */
   double seconds;          /* spent in all of them */
   lua_Integer collections; /* how many they were */
 } Collector;

@@ -8,7 +8,7 @@ static const size_t least_beside = 512 * LCL_KIB;
 static cl_int record(Context *context, cl_int status, const char *name, size_t bytes,
                      Block *block) {
   if (status == CL_SUCCESS)
-    lcl_block_touch(block, lcl_queue_record(&context->queue, name, false, bytes));
+    lcl_block_touch(&context->queue, block, lcl_queue_record(&context->queue, name, false, bytes));
   return status;
 }
 
@@ -38,7 +38,7 @@ cl_int lcl_enqueue_copy(Context *context, Block *target, size_t target_offset, B
                       : clEnqueueCopyBuffer(queue, source->memory, target->memory, source_offset,
                                             target_offset, bytes, 0, NULL, event);
   if (record(context, status, "copy", bytes, target) == CL_SUCCESS)
-    lcl_block_touch(source, target->last_use);
+    lcl_block_touch(&context->queue, source, target->last_use);
   return status;
 }
 

@@ -30,6 +30,28 @@ static void *destroy(void *data) {
   return NULL;
 }
 
+typedef struct {
+  Context *context;
+  cl_int status;
+} Opening;
+
+static void open_queues(void *data) {
+  Opening *opening = data;
+  Context *context = opening->context;
+  const Device *device = context->device;
+  cl_int status = CL_SUCCESS;
+  cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                        (cl_context_properties)device->platform_id, 0};
+  context->handle = clCreateContext(properties, 1, &device->id, NULL, NULL, &status);
+  if (status == CL_SUCCESS)
+    context->queue.handle =
+        clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+  if (status == CL_SUCCESS && !device->shares_host_memory)
+    context->queue.side =
+        clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+  opening->status = status;
+}
+
 static cl_int try_open(lua_State *L, Context *unused, void *data) {
   (void)L, (void)unused;
   Device *device = data;
@@ -44,16 +66,10 @@ static cl_int try_open(lua_State *L, Context *unused, void *data) {
   lcl_pool_init(&context->pool);
   lcl_staging_init(&context->staging);
 
-  cl_int status = CL_SUCCESS;
-  cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
-                                        (cl_context_properties)device->platform_id, 0};
-  context->handle = clCreateContext(properties, 1, &device->id, NULL, NULL, &status);
-  if (status == CL_SUCCESS)
-    context->queue.handle =
-        clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
-  if (status == CL_SUCCESS && !device->shares_host_memory)
-    context->queue.side =
-        clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+  /* Intel's runtime starts its compiler, and takes the signal handlers, only with a context. */
+  Opening opening = {.context = context};
+  lcl_process_load_drivers(open_queues, &opening);
+  cl_int status = opening.status;
   if (status == CL_SUCCESS)
     device->context = context;
   else

@@ -31,8 +31,14 @@ static void set_integer(lua_State *L, const char *key, size_t value) {
   lua_setfield(L, -2, key);
 }
 
-static int device_memory(lua_State *L) {
+static Device *check_call(lua_State *L, int most, const char *usage) {
   Device *device = lcl_check_device(L);
+  lcl_check_arity(L, most, usage);
+  return device;
+}
+
+static int device_memory(lua_State *L) {
+  Device *device = check_call(L, 1, "dev:memory()");
   lua_createtable(L, 0, 8);
   set_integer(L, "used", lcl_used(device));
   set_integer(L, "cached", cached(device));
@@ -47,7 +53,7 @@ static int device_memory(lua_State *L) {
 }
 
 static int device_memory_report(lua_State *L) {
-  Device *device = lcl_check_device(L);
+  Device *device = check_call(L, 1, "dev:memory_report()");
   Text report = {0};
   lcl_text_add(&report, "%s: %s in use, %s cached, %s allowed", device->name,
                lcl_show_size(lcl_used(device)).chars, lcl_show_size(cached(device)).chars,
@@ -58,7 +64,7 @@ static int device_memory_report(lua_State *L) {
 }
 
 static int device_set_limit(lua_State *L) {
-  Device *device = lcl_check_device(L);
+  Device *device = check_call(L, 2, "dev:set_limit(limit)");
   lcl_limit_set(L, device, 2);
   if (cached(device) > 0 && lcl_used(device) + cached(device) > lcl_limit(L, device))
     lcl_release_cached(L, device);
@@ -66,13 +72,13 @@ static int device_set_limit(lua_State *L) {
 }
 
 static int device_set_timeout(lua_State *L) {
-  Device *device = lcl_check_device(L);
+  Device *device = check_call(L, 2, "dev:set_timeout(seconds)");
   device->timeout = lcl_check_seconds(L, 2, HUGE_VAL);
   return 0;
 }
 
 static int device_set_early_collection(lua_State *L) {
-  Device *device = lcl_check_device(L);
+  Device *device = check_call(L, 2, "dev:set_early_collection(enabled)");
   if (!lua_isboolean(L, 2))
     lcl_invalid(L, "enabled must be true or false, got %s", lcl_show_value(L, 2).chars);
   device->collector.early = lua_toboolean(L, 2);
@@ -80,23 +86,23 @@ static int device_set_early_collection(lua_State *L) {
 }
 
 static int device_finish(lua_State *L) {
-  Device *device = lcl_check_device(L);
+  Device *device = check_call(L, 2, "dev:finish(timeout)");
   lcl_drain(L, device, lcl_check_seconds(L, 2, device->timeout));
   return 0;
 }
 
 static int device_trim(lua_State *L) {
-  lcl_release_cached(L, lcl_check_device(L));
+  lcl_release_cached(L, check_call(L, 1, "dev:trim()"));
   return 0;
 }
 
 static int device_collect(lua_State *L) {
-  lcl_collect(L, lcl_check_device(L));
+  lcl_collect(L, check_call(L, 1, "dev:collect()"));
   return 0;
 }
 
 static int device_fail(lua_State *L) {
-  Device *device = lcl_check_device(L);
+  Device *device = check_call(L, 2, "dev:fail(cause)");
   if (lua_type(L, 2) != LUA_TSTRING)
     lcl_invalid(L, "cause must be a string, got %s", lcl_show_value(L, 2).chars);
   Context *context = lcl_context(L, device);
@@ -111,7 +117,7 @@ static void close_context(Device *device) {
 }
 
 static int device_reset(lua_State *L) {
-  Device *device = lcl_check_device(L);
+  Device *device = check_call(L, 1, "dev:reset()");
   if (lcl_process_forked())
     lcl_raise(L, "device_lost", LCL_FORK_MESSAGE);
   close_context(device);
@@ -142,8 +148,7 @@ static void push_info(lua_State *L, const char *key) {
 }
 
 static int device_info(lua_State *L) {
-  const Device *device = lcl_check_device(L);
-  lua_settop(L, 1);
+  const Device *device = check_call(L, 1, "dev:info()");
   lua_getiuservalue(L, 1, DEVICE_USER_VALUE_INFO);
   lua_newtable(L);
   for (lua_pushnil(L); lua_next(L, 2); lua_rawset(L, 3)) {

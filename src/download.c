@@ -14,6 +14,10 @@
 /* The device fills these many chunks while the host empties the one before them. */
 enum { CHUNKS_AHEAD = 2 };
 
+/* Beside its result, a started read holds its records here and an event in the driver. A few reads
+ * hold too little of that to count. */
+enum { READ_RECORD_BYTES = 1024, FEW_READS = 64 };
+
 typedef struct {
   Buffer *buffer;
   Handle *event;
@@ -27,8 +31,9 @@ static cl_int try_download(lua_State *L, Context *context, void *data) {
   if (!event)
     return CL_OUT_OF_HOST_MEMORY;
   cl_int status = CL_SUCCESS;
-  Chunk *chunk = lcl_staging_take(
-      context, lcl_min(download->end - download->next, STAGING_CHUNK_BYTES), &status);
+  size_t length = lcl_min(download->end - download->next, STAGING_CHUNK_BYTES);
+  Chunk *chunk = event->result_bytes ? lcl_staging_lend(context, length, &status)
+                                     : lcl_staging_take(context, length, &status);
   if (!chunk)
     return status;
   status = lcl_enqueue_download(context, block, download->buffer->offset + download->next, chunk);
@@ -129,14 +134,17 @@ static int buffer_totable(lua_State *L) {
 static cl_int try_reserve(lua_State *L, Context *context, void *data) {
   const Download *download = data;
   size_t bytes = download->end - download->next;
-  cl_int status = lcl_pool_make_room(context, bytes, lcl_limit(L, context->device));
+  size_t charge = bytes + (context->pool.started_reads < FEW_READS ? 0 : READ_RECORD_BYTES);
+  cl_int status = lcl_pool_make_room(context, charge, lcl_limit(L, context->device));
   if (status != CL_SUCCESS)
     return status;
   Event *event = lcl_event_open(download->event);
   if (!event)
     return CL_OUT_OF_HOST_MEMORY;
-  lcl_pool_charge(context, bytes);
+  lcl_pool_charge(context, charge);
+  context->pool.started_reads++;
   event->result_bytes = bytes;
+  event->charge = charge;
   return CL_SUCCESS;
 }
 

@@ -24,4 +24,10 @@ Phrase lcl_dtype_domain(const Dtype *dtype);
 
 void lcl_dtype_push(lua_State *L, const Dtype *dtype, const void *element);
 
+/* Floats are cut towards zero and saturate, with NaN as 0. Integers wrap. */
+void lcl_dtype_convert(const Dtype *from, const void *element, const Dtype *to, void *converted);
+
+/* Stores the Lua value as the nearest half float. Returns false if it is out of that range. */
+bool lcl_half_store(lua_State *L, int index, void *element);
+
 #endif

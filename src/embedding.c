@@ -36,11 +36,17 @@ static cl_int try_import(lua_State *L, Context *context, void *data) {
   Import *import = data;
   const Layout *layout = &import->buffer->layout;
   cl_context owner = NULL;
-  size_t bytes = 0;
+  cl_mem parent = NULL;
+  size_t bytes = 0, start = 0;
   cl_int status =
       clGetMemObjectInfo(import->memory, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL);
   if (status == CL_SUCCESS)
     status = clGetMemObjectInfo(import->memory, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
+  if (status == CL_SUCCESS)
+    status = clGetMemObjectInfo(import->memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem),
+                                &parent, NULL);
+  if (status == CL_SUCCESS && parent)
+    status = clGetMemObjectInfo(import->memory, CL_MEM_OFFSET, sizeof start, &start, NULL);
   if (status == CL_INVALID_MEM_OBJECT)
     lcl_invalid(L, "memory is not a cl_mem");
   if (status != CL_SUCCESS)
@@ -58,6 +64,8 @@ static cl_int try_import(lua_State *L, Context *context, void *data) {
     return status;
   }
   block->shared = true;
+  block->whole = parent ? parent : import->memory;
+  block->start = start;
   lcl_buffer_attach(import->buffer, block, &import->origin);
   return CL_SUCCESS;
 }

@@ -11,8 +11,9 @@ static void drop_result(Context *context, Event *event) {
   LCL_EACH(link, &event->chunks) {
     lcl_staging_give(context, LCL_OWNER(link, Chunk, link));
   }
-  lcl_pool_refund(context, event->result_bytes);
-  event->result_bytes = 0;
+  lcl_pool_refund(context, event->charge);
+  context->pool.started_reads -= event->result_bytes > 0;
+  event->result_bytes = event->charge = 0;
 }
 
 static void release(Context *context, Resource *resource) {
@@ -88,15 +89,24 @@ static bool is_done(lua_State *L, const Handle *handle) {
 }
 
 static int event_done(lua_State *L) {
-  lua_pushboolean(L, is_done(L, check_self(L)));
+  const Handle *handle = check_self(L);
+  lcl_check_arity(L, 1, "event:done()");
+  lua_pushboolean(L, is_done(L, handle));
   return 1;
 }
 
-static int event_wait(lua_State *L) {
+/* Leaves the event alone on the stack. */
+static Handle *wait_for(lua_State *L, const char *usage) {
   Handle *handle = check_self(L);
+  lcl_check_arity(L, 2, usage);
   double seconds = lcl_check_seconds(L, 2, handle->device->timeout);
   lcl_wait(L, handle->device, check_event(L, handle)->ticket, seconds);
   lua_settop(L, 1);
+  return handle;
+}
+
+static int event_wait(lua_State *L) {
+  wait_for(L, "event:wait(timeout)");
   return 1;
 }
 
@@ -116,6 +126,7 @@ static int await_more(lua_State *L, int status, lua_KContext unused) {
 }
 
 static int event_await(lua_State *L) {
+  lcl_check_arity(L, 2, "event:await(timeout)");
   if (!lua_isyieldable(L))
     return event_wait(L);
   double seconds = lcl_check_seconds(L, 2, check_self(L)->device->timeout);
@@ -126,8 +137,7 @@ static int event_await(lua_State *L) {
 }
 
 static int event_result(lua_State *L) {
-  event_wait(L);
-  Handle *handle = check_self(L);
+  Handle *handle = wait_for(L, "event:result(timeout)");
   if (lua_getiuservalue(L, 1, USER_VALUE_OWN) == LUA_TSTRING)
     return 1;
   size_t bytes = check_event(L, handle)->result_bytes;
@@ -166,17 +176,21 @@ static cl_int try_time(lua_State *L, Context *context, void *data) {
 }
 
 static int event_time(lua_State *L) {
-  event_wait(L);
-  Timing timing = {.handle = check_self(L)};
+  Timing timing = {.handle = wait_for(L, "event:time(timeout)")};
   lcl_attempt(L, timing.handle->device,
               &(Request){.action = "time an event", .run = try_time, .data = &timing});
   lua_pushnumber(L, timing.seconds);
   return 1;
 }
 
-static int event_free(lua_State *L) {
+static int event_close(lua_State *L) {
   lcl_resource_free(check_self(L));
   return 0;
+}
+
+static int event_free(lua_State *L) {
+  lcl_check_arity(L, 1, "event:free()");
+  return event_close(L);
 }
 
 static int event_tostring(lua_State *L) {
@@ -201,6 +215,7 @@ static cl_int try_mark(lua_State *L, Context *context, void *data) {
 
 static int device_event(lua_State *L) {
   Device *device = lcl_check_device(L);
+  lcl_check_arity(L, 1, "dev:event()");
   Handle *handle = lcl_event_new(L, 1);
   lcl_attempt(L, device, &(Request){.action = "make an event", .run = try_mark, .data = handle});
   lcl_event_include_last(L, handle);
@@ -208,8 +223,10 @@ static int device_event(lua_State *L) {
 }
 
 void lcl_open_event(lua_State *L) {
-  static const luaL_Reg metamethods[] = {
-      {"__gc", event_free}, {"__close", event_free}, {"__tostring", event_tostring}, {NULL, NULL}};
+  static const luaL_Reg metamethods[] = {{"__gc", event_close},
+                                         {"__close", event_close},
+                                         {"__tostring", event_tostring},
+                                         {NULL, NULL}};
   static const luaL_Reg methods[] = {{"done", event_done},
                                      {"wait", event_wait},
                                      {"await", event_await},

@@ -11,7 +11,8 @@ typedef struct {
   cl_event first, last; /* of the commands that it stands for */
   Ticket ticket;        /* of the last */
   Link chunks;          /* that a read is filling */
-  size_t result_bytes;  /* of a started read, charged to the pool until they are claimed */
+  size_t result_bytes;  /* of a started read, until they are claimed */
+  size_t charge;        /* to the pool, for those */
 } Event;
 
 /* Pushes an event that stands for nothing yet. */

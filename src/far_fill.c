@@ -41,10 +41,13 @@ cl_int lcl_enqueue_far_fill(Context *context, const Block *block, size_t offset,
                         : clSetKernelArg(context->far_fill, 0, sizeof(cl_mem), &block->memory);
   for (cl_uint i = 0; i < LCL_COUNT(arguments) && status == CL_SUCCESS; i++)
     status = clSetKernelArg(context->far_fill, i + 1, sizeof arguments[i], &arguments[i]);
+  size_t group = 0;
+  if (status == CL_SUCCESS)
+    status = clGetKernelWorkGroupInfo(context->far_fill, context->device->id,
+                                      CL_KERNEL_WORK_GROUP_SIZE, sizeof group, &group, NULL);
   if (status != CL_SUCCESS)
     return status;
-  size_t group =
-      lcl_min(GROUP, lcl_min(context->device->max_group, context->device->max_group_shape[0]));
+  group = lcl_min(GROUP, lcl_min(group, context->device->max_group_shape[0]));
   size_t items = ((bytes / CELL_BYTES + 2) / group + 1) * group;
   return clEnqueueNDRangeKernel(context->queue.handle, context->far_fill, 1, NULL, &items, &group,
                                 0, NULL, event);

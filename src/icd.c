@@ -20,15 +20,16 @@ static const char *setting(const char *name, const char *fallback) {
   return value && *value ? value : fallback;
 }
 
-/* core.icd_files() returns the paths, and where the loader looks. OCL_ICD_VENDORS may name a
- * folder, one ICD file, or a library. */
+/* core.icd_files() returns the paths, where the loader looks, and whether that is a folder.
+ * OCL_ICD_VENDORS may name a folder, one ICD file, or a library. */
 static int core_icd_files(lua_State *L) {
   const char *folder = setting("OPENCL_VENDOR_PATH", "/etc/OpenCL/vendors");
   const char *place = setting("OCL_ICD_VENDORS", folder);
   char names[MOST_FILES][NAME_MAX + 1];
   int count = 0;
   DIR *listing = opendir(place);
-  if (listing) {
+  bool is_folder = listing != NULL;
+  if (is_folder) {
     for (struct dirent *entry = NULL; count < MOST_FILES && (entry = readdir(listing));)
       if (is_icd_file(entry->d_name))
         snprintf(names[count++], sizeof names[0], "%s", entry->d_name);
@@ -40,7 +41,7 @@ static int core_icd_files(lua_State *L) {
     lua_pushfstring(L, "%s/%s", place, names[i]);
     lua_rawseti(L, -2, i + 1);
   }
-  if (!listing && is_icd_file(place)) {
+  if (!is_folder && is_icd_file(place)) {
     if (strchr(place, '/'))
       lua_pushstring(L, place);
     else
@@ -48,7 +49,8 @@ static int core_icd_files(lua_State *L) {
     lua_rawseti(L, -2, 1);
   }
   lua_pushstring(L, place);
-  return 2;
+  lua_pushboolean(L, is_folder);
+  return 3;
 }
 
 typedef struct {
@@ -94,10 +96,15 @@ static void read_library_name(const char *path, Check *check) {
     lcl_text_add(&check->problem, "a space or a carriage return follows the library's name");
 }
 
-/* core.icd_check(path) returns the library that the file names, and a problem or nil. */
+/* core.icd_check(path) returns the library that an ICD file names, and a problem or nil. Any other
+ * path is taken for the library itself. */
 static int core_icd_check(lua_State *L) {
   Check check = {0};
-  read_library_name(luaL_checkstring(L, 1), &check);
+  const char *path = luaL_checkstring(L, 1);
+  if (is_icd_file(path))
+    read_library_name(path, &check);
+  else
+    snprintf(check.library, sizeof check.library, "%s", path);
   if (check.problem.length == 0 && !lcl_process_forked())
     lcl_process_load_drivers(try_library, &check);
   lua_pushlstring(L, check.library, strcspn(check.library, "\r"));

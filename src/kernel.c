@@ -104,7 +104,9 @@ static Parameter check_parameter(lua_State *L) {
     luaL_argcheck(L, parameter.width >= 1 && parameter.width <= 16, 3, "bad vector width");
     parameter.size = parameter.dtype->size * (parameter.width == 3 ? 4 : parameter.width);
   }
-  lua_pop(L, 3);
+  lua_getfield(L, -4, "half");
+  parameter.is_half = lua_toboolean(L, -1);
+  lua_pop(L, 4);
   return parameter;
 }
 
@@ -126,6 +128,7 @@ typedef struct {
   const Kernel *kernel;
   cl_uint index;
   cl_kernel_arg_address_qualifier space;
+  cl_kernel_arg_access_qualifier access;
   cl_kernel_arg_type_qualifier qualifiers;
   char type[1024], name[1024];
 } Declaration;
@@ -140,6 +143,7 @@ static cl_int try_declaration(lua_State *L, Context *context, void *data) {
     void *value;
   } queries[] = {
       {CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof declaration->space, &declaration->space},
+      {CL_KERNEL_ARG_ACCESS_QUALIFIER, sizeof declaration->access, &declaration->access},
       {CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof declaration->qualifiers, &declaration->qualifiers},
       {CL_KERNEL_ARG_TYPE_NAME, sizeof declaration->type, declaration->type},
       {CL_KERNEL_ARG_NAME, sizeof declaration->name, declaration->name}};
@@ -155,8 +159,7 @@ static void set_string(lua_State *L, const char *key, const char *value) {
   lua_setfield(L, -2, key);
 }
 
-/* core.declarations(program, name) returns a list of {space, type, name, const}, and the first
- * extent of the group that the kernel requires. */
+/* core.declarations(program, name) returns a list of {space, type, name, const, opaque}. */
 static int core_declarations(lua_State *L) {
   Creation creation = push_kernel(L, 0);
   lua_toclose(L, -1);
@@ -168,7 +171,7 @@ static int core_declarations(lua_State *L) {
                            .subject = creation.name,
                            .run = try_declaration,
                            .data = &declaration});
-    lua_createtable(L, 0, 4);
+    lua_createtable(L, 0, 5);
     set_string(L, "space",
                declaration.space == CL_KERNEL_ARG_ADDRESS_GLOBAL     ? "global"
                : declaration.space == CL_KERNEL_ARG_ADDRESS_CONSTANT ? "constant"
@@ -178,15 +181,33 @@ static int core_declarations(lua_State *L) {
     set_string(L, "name", declaration.name);
     lua_pushboolean(L, (declaration.qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
     lua_setfield(L, -2, "const");
+    lua_pushboolean(L, declaration.access != CL_KERNEL_ARG_ACCESS_NONE ||
+                           (declaration.qualifiers & CL_KERNEL_ARG_TYPE_PIPE));
+    lua_setfield(L, -2, "opaque");
     lua_rawseti(L, -2, index + 1);
   }
-  lua_pushinteger(L, (lua_Integer)creation.kernel->required_group[0]);
-  return 2;
+  return 1;
+}
+
+/* core.outline(program, name) returns what a driver tells of any kernel: how many parameters it
+ * has, and the three extents of the group that it requires. */
+static int core_outline(lua_State *L) {
+  Creation creation = push_kernel(L, 0);
+  lua_toclose(L, -1);
+  lua_pushinteger(L, creation.declared);
+  for (int axis = 0; axis < 3; axis++)
+    lua_pushinteger(L, (lua_Integer)creation.kernel->required_group[axis]);
+  return 4;
+}
+
+static int kernel_close(lua_State *L) {
+  lcl_resource_free(lcl_check_self(L, LCL_KERNEL));
+  return 0;
 }
 
 static int kernel_free(lua_State *L) {
-  lcl_resource_free(lcl_check_self(L, LCL_KERNEL));
-  return 0;
+  lcl_check_arity(L, 1, "kernel:free()");
+  return kernel_close(L);
 }
 
 static int kernel_tostring(lua_State *L) {
@@ -216,16 +237,18 @@ static bool kernel_field(lua_State *L, const char *name) {
 }
 
 void lcl_open_kernel(lua_State *L) {
-  static const luaL_Reg metamethods[] = {{"__gc", kernel_free},
-                                         {"__close", kernel_free},
+  static const luaL_Reg metamethods[] = {{"__gc", kernel_close},
+                                         {"__close", kernel_close},
                                          {"__call", lcl_kernel_call},
                                          {"__tostring", kernel_tostring},
                                          {NULL, NULL}};
   static const luaL_Reg methods[] = {
       {"start", lcl_kernel_start}, {"free", kernel_free}, {NULL, NULL}};
   static const Class definition = {LCL_KERNEL, metamethods, methods, kernel_field};
-  static const luaL_Reg functions[] = {
-      {"kernel", core_kernel}, {"declarations", core_declarations}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"kernel", core_kernel},
+                                       {"declarations", core_declarations},
+                                       {"outline", core_outline},
+                                       {NULL, NULL}};
   lcl_define_class(L, &definition);
   luaL_setfuncs(L, functions, 0);
 }

@@ -19,6 +19,7 @@ typedef struct {
   const Dtype *dtype; /* NULL for void, a struct or a union */
   size_t width;       /* of a vector; 1 for a scalar */
   size_t size;        /* of the value, or of what it points to; 0 if unknown */
+  bool is_half;       /* its dtype is uint16, for the bits */
   bool writable;      /* a global pointer that is not to const */
   Phrase declaration; /* "global float *x" */
 } Parameter;
@@ -36,7 +37,7 @@ typedef struct {
 /* Raises if the kernel is gone. */
 cl_kernel lcl_kernel_check(lua_State *L, const Kernel *kernel);
 
-/* Also adds kernel and declarations to the table on top. */
+/* Also adds kernel, declarations and outline to the table on top. */
 void lcl_open_kernel(lua_State *L);
 
 #endif

@@ -31,6 +31,10 @@ _Noreturn LCL_PRINTF(4) static void reject(lua_State *L, const Kernel *kernel, i
               kernel->parameters[position].declaration.chars, cause.chars);
 }
 
+static bool is_in_threes(const Layout *layout) {
+  return layout->shape[layout->rank - 1] == 3 || (layout->count % 3 == 0 && layout->count % 4 != 0);
+}
+
 static cl_int bind_buffer(lua_State *L, Launch *launch, int position) {
   const Kernel *kernel = launch->kernel;
   const Parameter *parameter = &kernel->parameters[position];
@@ -50,6 +54,11 @@ static cl_int bind_buffer(lua_State *L, Launch *launch, int position) {
   if (parameter->dtype && parameter->dtype != layout->dtype)
     reject(L, kernel, position, "must be a buffer of %s, got %s", parameter->dtype->name,
            lcl_show_layout(layout).chars);
+  if (parameter->width == 3 && is_in_threes(layout))
+    reject(L, kernel, position,
+           "is %s, but each vector of three takes four elements; give it a last axis of 4, or "
+           "declare a pointer to scalars and use vload3",
+           lcl_show_layout(layout).chars);
   if (parameter->kind == PARAMETER_CONSTANT && layout->bytes > device->max_constant)
     reject(L, kernel, position, "has %zu bytes, but constant memory holds %zu; declare it global",
            layout->bytes, device->max_constant);
@@ -62,8 +71,11 @@ static cl_int bind_buffer(lua_State *L, Launch *launch, int position) {
 
 static cl_int bind_local(lua_State *L, Launch *launch, int position) {
   const Kernel *kernel = launch->kernel;
-  size_t element = lcl_max(kernel->parameters[position].size, 1);
+  size_t element = kernel->parameters[position].size;
   size_t most = kernel->handle.device->local_memory;
+  if (element == 0)
+    reject(L, kernel, position,
+           "points to a type of unknown size; define that type and give it a name");
   lua_Integer count = 0;
   if (!lcl_to_integer(L, FIRST_ARGUMENT + position, &count) || count < 1)
     reject(L, kernel, position, "must be a positive number of elements, got %s",
@@ -86,15 +98,24 @@ static cl_int bind_struct(lua_State *L, Launch *launch, int position) {
   return clSetKernelArg(launch->handle, position, lua_rawlen(L, index), lua_tostring(L, index));
 }
 
+static bool store_number(lua_State *L, int index, const Parameter *parameter, void *element) {
+  return parameter->is_half ? lcl_half_store(L, index, element)
+                            : lcl_dtype_store(L, index, parameter->dtype, element);
+}
+
+static Phrase domain_of(const Parameter *parameter) {
+  return parameter->is_half ? lcl_phrase("a number in the range of half")
+                            : lcl_dtype_domain(parameter->dtype);
+}
+
 static cl_int bind_numbers(lua_State *L, Launch *launch, int position) {
   const Kernel *kernel = launch->kernel;
   const Parameter *parameter = &kernel->parameters[position];
-  const Dtype *dtype = parameter->dtype;
   int index = FIRST_ARGUMENT + position;
   char bytes[16 * DTYPE_MAX_SIZE] = {0};
   if (parameter->width == 1) {
-    if (!lcl_dtype_store(L, index, dtype, bytes))
-      reject(L, kernel, position, "must be %s, got %s", lcl_dtype_domain(dtype).chars,
+    if (!store_number(L, index, parameter, bytes))
+      reject(L, kernel, position, "must be %s, got %s", domain_of(parameter).chars,
              lcl_show_value(L, index).chars);
     return clSetKernelArg(launch->handle, position, parameter->size, bytes);
   }
@@ -103,13 +124,19 @@ static cl_int bind_numbers(lua_State *L, Launch *launch, int position) {
     reject(L, kernel, position, "must be a list of %zu numbers, got %s", parameter->width,
            lua_istable(L, index) ? lcl_phrase("%zu", (size_t)lua_rawlen(L, index)).chars
                                  : lcl_show_value(L, index).chars);
-  for (size_t lane = 0; lane < parameter->width; lane++) {
-    lua_rawgeti(L, index, (lua_Integer)lane + 1);
-    if (!lcl_dtype_store(L, -1, dtype, bytes + lane * dtype->size))
-      reject(L, kernel, position, "element %zu must be %s, got %s", lane + 1,
-             lcl_dtype_domain(dtype).chars, lcl_show_value(L, -1).chars);
-    lua_pop(L, 1);
+  size_t stored = 0;
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    lua_Integer place = lcl_list_place(L, parameter->width);
+    if (place < 0)
+      reject(L, kernel, position, "must be a list of %zu numbers, but also has the key %s",
+             parameter->width, lcl_show_value(L, -2).chars);
+    if (place > 0 && !store_number(L, -1, parameter, bytes + (place - 1) * parameter->dtype->size))
+      reject(L, kernel, position, "element %lld must be %s, got %s", (long long)place,
+             domain_of(parameter).chars, lcl_show_value(L, -1).chars);
+    stored += place > 0;
   }
+  if (stored < parameter->width)
+    reject(L, kernel, position, "must be a list of %zu numbers, but has a hole", parameter->width);
   return clSetKernelArg(launch->handle, position, parameter->size, bytes);
 }
 
@@ -133,7 +160,7 @@ static void record(lua_State *L, Context *context, const Kernel *kernel) {
   for (int position = 0; position < kernel->parameter_count; position++) {
     const Buffer *buffer = lua_touserdata(L, FIRST_ARGUMENT + position);
     if (buffer)
-      lcl_block_touch(buffer->base->handle.target, ticket);
+      lcl_block_touch(&context->queue, buffer->base->handle.target, ticket);
   }
 }
 
@@ -146,8 +173,9 @@ static cl_int enqueue(lua_State *L, Queue *queue, const Launch *launch, int posi
     if (!block || block->svm)
       continue;
     cl_int status = CL_SUCCESS;
-    cl_mem part = clCreateSubBuffer(block->memory, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION,
-                                    &(cl_buffer_region){view->offset, view->layout.bytes}, &status);
+    cl_buffer_region region = {block->start + view->offset, view->layout.bytes};
+    cl_mem part =
+        clCreateSubBuffer(block->whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
     if (status != CL_SUCCESS)
       return status;
     status = clSetKernelArg(launch->handle, position, sizeof(cl_mem), &part);

@@ -42,10 +42,30 @@ static int core_class(lua_State *L) {
   return 1;
 }
 
+/* core.parameters(f) returns the names of a Lua function's parameters, or nil if it takes any
+ * number. Hosts that sandbox their scripts leave `debug` out. */
+static int core_parameters(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  lua_Debug function;
+  lua_pushvalue(L, 1);
+  if (!lua_getinfo(L, ">u", &function) || function.isvararg)
+    return 0;
+  lua_createtable(L, function.nparams, 0);
+  lua_pushvalue(L, 1);
+  for (int i = 1; i <= function.nparams; i++) {
+    const char *name = lua_getlocal(L, NULL, i);
+    lua_pushstring(L, name ? name : "?");
+    lua_rawseti(L, -3, i);
+  }
+  lua_pop(L, 1);
+  return 1;
+}
+
 /* Hosts that sandbox their scripts leave `os` out, and the settings should hold there too. */
 static int core_getenv(lua_State *L) {
   const char *name = luaL_checkstring(L, 1);
-  luaL_argcheck(L, strncmp(name, "LUNACL_", 7) == 0, 1, "not one of lunacl's variables");
+  luaL_argcheck(L, strncmp(name, "LUNACL_", 7) == 0 || strncmp(name, "OCL_ICD_", 8) == 0, 1,
+                "not one of lunacl's variables, nor of the loader's");
   lua_pushstring(L, getenv(name));
   return 1;
 }
@@ -60,6 +80,20 @@ static int core_swap_bytes(lua_State *L) {
   for (size_t i = 0; i < length; i++)
     swapped[i] = elements[i ^ (size - 1)];
   luaL_pushresultsize(&result, length);
+  return 1;
+}
+
+/* core.convert(elements, from, to) gives them another dtype, as buffer:astype does. */
+static int core_convert(lua_State *L) {
+  size_t length = 0;
+  const char *elements = luaL_checklstring(L, 1, &length);
+  const Dtype *from = lcl_check_dtype(L, 2), *to = lcl_check_dtype(L, 3);
+  size_t count = length / from->size;
+  luaL_Buffer result;
+  char *converted = luaL_buffinitsize(L, &result, count * to->size);
+  for (size_t i = 0; i < count; i++)
+    lcl_dtype_convert(from, elements + i * from->size, to, converted + i * to->size);
+  luaL_pushresultsize(&result, count * to->size);
   return 1;
 }
 
@@ -80,7 +114,9 @@ int luaopen_lunacl_core(lua_State *L) {
                                        {"show", core_show},
                                        {"show_size", core_show_size},
                                        {"class", core_class},
+                                       {"parameters", core_parameters},
                                        {"getenv", core_getenv},
+                                       {"convert", core_convert},
                                        {"swap_bytes", core_swap_bytes},
                                        {"buffer_metamethods", core_buffer_metamethods},
                                        {NULL, NULL}};

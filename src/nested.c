@@ -1,5 +1,6 @@
 #include "nested.h"
 
+#include "arguments.h"
 #include "error.h"
 
 #include <limits.h>
@@ -22,7 +23,6 @@ Layout lcl_nested_layout(lua_State *L, int index, const Dtype *dtype) {
 
 typedef struct {
   const Layout *layout;
-  char *next;
   size_t position[LAYOUT_MAX_RANK];
 } Packer;
 
@@ -34,9 +34,20 @@ static Phrase show_position(const Packer *packer, int depth) {
   return lcl_phrase("data%s", path.chars);
 }
 
-static void pack_row(lua_State *L, Packer *packer, int axis) {
+/* Raises for the first place of the table on top that holds nothing. */
+static void refuse_hole(lua_State *L, Packer *packer, int axis) {
+  for (packer->position[axis] = 1;; packer->position[axis]++) {
+    if (lua_rawgeti(L, -1, (lua_Integer)packer->position[axis]) == LUA_TNIL)
+      lcl_invalid(L, "data has a hole: %s is nil", show_position(packer, axis + 1).chars);
+    lua_pop(L, 1);
+  }
+}
+
+/* Packs the table on top into `bytes` bytes. It goes by the keys, to meet any that a length hides.
+ */
+static void pack_row(lua_State *L, Packer *packer, int axis, char *row, size_t bytes) {
   const Layout *layout = packer->layout;
-  size_t extent = layout->shape[axis];
+  size_t extent = layout->shape[axis], step = bytes / extent, packed = 0;
   if (!lua_istable(L, -1))
     lcl_invalid(L, "data is ragged: %s is %s, where a table of %zu is expected",
                 show_position(packer, axis).chars, lcl_show_value(L, -1).chars, extent);
@@ -44,26 +55,31 @@ static void pack_row(lua_State *L, Packer *packer, int axis) {
     lcl_invalid(L, "data is ragged: %s has %zu elements, where %zu are expected",
                 show_position(packer, axis).chars, (size_t)lua_rawlen(L, -1), extent);
 
-  for (size_t i = 1; i <= extent; i++) {
-    packer->position[axis] = i;
-    lua_rawgeti(L, -1, (lua_Integer)i);
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    lua_Integer place = lcl_list_place(L, extent);
+    if (place < 0)
+      lcl_invalid(L, "%s must be a list, but beside its %zu elements it has the key %s",
+                  show_position(packer, axis).chars, extent, lcl_show_value(L, -2).chars);
+    if (place == 0)
+      continue;
+    packer->position[axis] = (size_t)place;
+    packed++;
     if (axis + 1 < layout->rank)
-      pack_row(L, packer, axis + 1);
-    else if (lcl_dtype_store(L, -1, layout->dtype, packer->next))
-      packer->next += layout->dtype->size;
-    else
+      pack_row(L, packer, axis + 1, row + (place - 1) * step, step);
+    else if (!lcl_dtype_store(L, -1, layout->dtype, row + (place - 1) * step))
       lcl_invalid(L, "%s%s must be %s, got %s", lua_istable(L, -1) ? "data is ragged: " : "",
                   show_position(packer, axis + 1).chars, lcl_dtype_domain(layout->dtype).chars,
                   lcl_show_value(L, -1).chars);
-    lua_pop(L, 1);
   }
+  if (packed < extent)
+    refuse_hole(L, packer, axis);
 }
 
 const char *lcl_nested_pack(lua_State *L, int index, const Layout *layout) {
-  luaL_checkstack(L, LAYOUT_MAX_RANK + 4, "packing a table");
+  luaL_checkstack(L, 2 * LAYOUT_MAX_RANK + 4, "packing a table");
   char *elements = lua_newuserdatauv(L, layout->bytes, 0);
   lua_pushvalue(L, index);
-  pack_row(L, &(Packer){.layout = layout, .next = elements}, 0);
+  pack_row(L, &(Packer){.layout = layout}, 0, elements, layout->bytes);
   lua_pop(L, 1);
   return elements;
 }

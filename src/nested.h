@@ -8,7 +8,7 @@
 Layout lcl_nested_layout(lua_State *L, int index, const Dtype *dtype);
 
 /* Pushes a userdata that holds the table's elements, packed, and returns them. Raises if the
- * table is ragged or holds something that the dtype cannot. */
+ * table is ragged, is not a plain list, or holds something that the dtype cannot. */
 const char *lcl_nested_pack(lua_State *L, int index, const Layout *layout);
 
 void lcl_nested_push(lua_State *L, const Layout *layout, const char *elements);

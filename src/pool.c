@@ -21,7 +21,7 @@ Block *lcl_block_wrap(cl_mem memory, size_t bytes) {
     return NULL;
   lcl_list_init(&block->link);
   lcl_list_init(&block->bucket);
-  block->memory = memory;
+  block->memory = block->whole = memory;
   block->bytes = bytes;
   return block;
 }
@@ -38,7 +38,8 @@ Block *lcl_block_create(Context *context, size_t bytes, bool svm, cl_int *status
   } else {
     /* PoCL allocates a plain buffer at first use, and aborts if it cannot. */
     cl_mem_flags eager = context->device->type & CL_DEVICE_TYPE_CPU ? CL_MEM_ALLOC_HOST_PTR : 0;
-    block->memory = clCreateBuffer(context->handle, CL_MEM_READ_WRITE | eager, bytes, NULL, status);
+    block->memory = block->whole =
+        clCreateBuffer(context->handle, CL_MEM_READ_WRITE | eager, bytes, NULL, status);
   }
   if (*status == CL_SUCCESS)
     return block;
@@ -97,14 +98,14 @@ void lcl_pool_use(Context *context, Block *block) {
   if (!lcl_list_empty(&block->link))
     uncache(&context->pool, block);
   lcl_list_append(&context->pool.live, &block->link);
-  lcl_pool_charge(context, block->bytes);
+  lcl_pool_charge(context, block->scratch ? 0 : block->bytes);
 }
 
 void lcl_pool_recycle(Context *context, Block *block) {
   Pool *pool = &context->pool;
   lcl_list_remove(&block->link);
-  lcl_pool_refund(context, block->bytes);
-  if (block->shared) {
+  lcl_pool_refund(context, block->scratch ? 0 : block->bytes);
+  if (block->shared || block->scratch) {
     lcl_block_destroy(context, block);
     return;
   }

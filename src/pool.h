@@ -13,11 +13,14 @@ typedef struct {
   Link link;   /* in the pool's `live` or `cache` */
   Link bucket; /* among the cached blocks that hash alike */
   cl_mem memory;
-  char *svm; /* instead of `memory` */
+  cl_mem whole; /* `memory`, or its parent if the host application gave a sub-buffer */
+  size_t start; /* of `memory` in `whole` */
+  char *svm;    /* instead of `memory` */
   size_t bytes;
   Ticket last_use;
   Ticket last_in_order; /* its last use but for those on the side queue */
   bool shared;          /* the host application knows `memory` too, so it is never recycled */
+  bool scratch;         /* for lunacl's own tests: outside the limit, the counts and the profile */
   Layout layout;
   Phrase origin; /* the Lua file and line that made it */
 } Block;
@@ -29,6 +32,7 @@ typedef struct {
   Link cache; /* from the longest freed */
   Link buckets[POOL_BUCKETS];
   size_t used, cached, cached_blocks;
+  size_t started_reads; /* whose results are unclaimed */
 } Pool;
 
 void lcl_pool_init(Pool *pool);
@@ -50,7 +54,9 @@ Block *lcl_block_create(Context *context, size_t bytes, bool svm, cl_int *status
 /* The same around memory that exists. Returns NULL if the host is out of memory. */
 Block *lcl_block_wrap(cl_mem memory, size_t bytes);
 
-static inline void lcl_block_touch(Block *block, Ticket ticket) {
+/* Notes that the command just recorded uses the block. */
+static inline void lcl_block_touch(Queue *queue, Block *block, Ticket ticket) {
+  queue->commands[ticket % QUEUE_DEPTH].unprofiled |= block->scratch;
   block->last_use = block->last_in_order = ticket;
 }
 

@@ -78,8 +78,16 @@ static cl_int try_query(lua_State *L, Context *context, void *data) {
     return size ? clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL)
                 : clGetProgramInfo(program, query->property, sizeof query->bytes, &query->bytes,
                                    NULL);
-  default:
-    return clGetProgramInfo(program, query->property, query->size, query->bytes, size);
+  default: {
+    /* Asked for the names of no kernels, PoCL gives a byte that it never wrote, and NVIDIA's driver
+     * crashes. Intel's runtime takes such a program for one that was not built. */
+    size_t kernels = 0;
+    cl_int status =
+        clGetProgramInfo(program, CL_PROGRAM_NUM_KERNELS, sizeof kernels, &kernels, NULL);
+    if (status == CL_SUCCESS && kernels > 0)
+      return clGetProgramInfo(program, query->property, query->size, query->bytes, size);
+    return status == CL_INVALID_PROGRAM_EXECUTABLE ? CL_SUCCESS : status;
+  }
   }
 }
 
@@ -142,9 +150,14 @@ static int core_kernel_names(lua_State *L) {
   return 1;
 }
 
-static int program_free(lua_State *L) {
+static int program_close(lua_State *L) {
   lcl_resource_free(lcl_check_self(L, LCL_PROGRAM));
   return 0;
+}
+
+static int program_free(lua_State *L) {
+  lcl_check_arity(L, 1, "program:free()");
+  return program_close(L);
 }
 
 static int program_tostring(lua_State *L) {
@@ -155,8 +168,8 @@ static int program_tostring(lua_State *L) {
 }
 
 void lcl_open_program(lua_State *L) {
-  static const luaL_Reg metamethods[] = {{"__gc", program_free},
-                                         {"__close", program_free},
+  static const luaL_Reg metamethods[] = {{"__gc", program_close},
+                                         {"__close", program_close},
                                          {"__tostring", program_tostring},
                                          {NULL, NULL}};
   static const luaL_Reg methods[] = {{"free", program_free}, {NULL, NULL}};

@@ -109,9 +109,9 @@ static void read_features(Reader *reader, int version) {
   Device *device = reader->device;
   const char *extensions = set_string(reader, "extensions", CL_DEVICE_EXTENSIONS);
   set_flag(reader, "float64", strstr(extensions, "cl_khr_fp64") != NULL);
-  set_flag(reader, "exact_division",
-           number(reader, CL_DEVICE_SINGLE_FP_CONFIG, sizeof(cl_bitfield)) &
-               CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+  size_t float32 = number(reader, CL_DEVICE_SINGLE_FP_CONFIG, sizeof(cl_bitfield));
+  set_flag(reader, "exact_division", float32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+  set_flag(reader, "subnormals", float32 & CL_FP_DENORM);
   device->shares_host_memory =
       set_flag(reader, "shares_host_memory",
                (device->type & CL_DEVICE_TYPE_CPU) ||
@@ -121,8 +121,9 @@ static void read_features(Reader *reader, int version) {
                version >= 20 && (number(reader, CL_DEVICE_SVM_CAPABILITIES, sizeof(cl_bitfield)) &
                                  CL_DEVICE_SVM_COARSE_GRAIN_BUFFER));
   /* Other drivers for NVIDIA's cards give its vendor id too, but lack this extension. */
-  device->is_nvidia = number(reader, CL_DEVICE_VENDOR_ID, sizeof(cl_uint)) == NVIDIA_VENDOR_ID &&
-                      strstr(extensions, "cl_nv_compiler_options");
+  device->is_nvidia =
+      set_number(reader, "vendor_id", CL_DEVICE_VENDOR_ID, sizeof(cl_uint)) == NVIDIA_VENDOR_ID &&
+      strstr(extensions, "cl_nv_compiler_options");
   if (device->is_nvidia)
     set_number(reader, "nvidia_architecture", NVIDIA_COMPUTE_CAPABILITY_MAJOR, sizeof(cl_uint));
 }

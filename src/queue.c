@@ -28,6 +28,7 @@ Ticket lcl_queue_record(Queue *queue, const char *name, bool is_kernel, size_t b
   memcpy(command->name, name, length);
   command->name[length] = '\0';
   command->is_kernel = is_kernel;
+  command->unprofiled = false;
   command->bytes = bytes;
   if (is_kernel)
     queue->last_kernel = queue->issued;
@@ -64,7 +65,7 @@ static Ticket next_with_event(const Queue *queue, Ticket ticket) {
 static void retire(Queue *queue, Ticket last) {
   while (queue->retired < last) {
     const Command *command = &queue->commands[slot(++queue->retired)];
-    if (command->event && queue->profile)
+    if (command->event && queue->profile && !command->unprofiled)
       lcl_profile_add(queue->profile, command);
     if (command->event)
       clReleaseEvent(command->event);

@@ -15,7 +15,7 @@ typedef struct {
   cl_event event;  /* NULL if a later command's event speaks for this one too */
   cl_event beside; /* of the transfer on the side queue that this command waits for, if any */
   size_t bytes;    /* that it moves */
-  bool is_kernel;
+  bool is_kernel, unprofiled;
   char name[COMMAND_NAME_SIZE];
 } Command;
 

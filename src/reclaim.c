@@ -56,11 +56,14 @@ _Noreturn static void raise_shortage(lua_State *L, Device *device, const Request
   lcl_raise(L, "out_of_memory", "%s", message.chars);
 }
 
-/* Whether the driver faults the call, not the device. A dead device gives the other codes. */
+/* Whether the driver faults the call, not the device. A dead device gives the other codes: those
+ * of its context, its queue and its events, and ones with no name. */
 static bool is_refusal(cl_int status) {
-  return status == CL_INVALID_VALUE || status == CL_INVALID_BUFFER_SIZE ||
-         status == CL_INVALID_GLOBAL_WORK_SIZE || status == CL_PROFILING_INFO_NOT_AVAILABLE ||
-         (status <= CL_INVALID_BINARY && status >= CL_INVALID_GLOBAL_OFFSET);
+  return (status <= CL_PROFILING_INFO_NOT_AVAILABLE && status >= CL_IMAGE_FORMAT_NOT_SUPPORTED) ||
+         status == CL_MISALIGNED_SUB_BUFFER_OFFSET || status == CL_KERNEL_ARG_INFO_NOT_AVAILABLE ||
+         status == CL_INVALID_VALUE ||
+         (status <= CL_INVALID_HOST_PTR && status >= CL_INVALID_GLOBAL_OFFSET) ||
+         (status <= CL_INVALID_OPERATION && status >= CL_INVALID_DEVICE_QUEUE);
 }
 
 _Noreturn static void raise_failure(lua_State *L, Device *device, const Request *request,

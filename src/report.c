@@ -11,6 +11,8 @@ void lcl_report_largest(const Device *device, Text *text) {
   size_t listed = 0, unlisted = 0, unlisted_bytes = 0;
   LCL_EACH(link, &device->context->pool.live) {
     const Block *block = LCL_OWNER(link, Block, link);
+    if (block->scratch)
+      continue;
     size_t place = listed++;
     for (; place > 0 && largest[place - 1]->bytes < block->bytes; place--)
       largest[place] = largest[place - 1];

@@ -6,6 +6,8 @@ static const struct {
   size_t capacity, most_spare;
 } sizes[2] = {{64 * LCL_KIB, 64}, {STAGING_CHUNK_BYTES, 4}};
 
+static const size_t most_slack = 3 * STAGING_CHUNK_BYTES;
+
 static int size_for(size_t length) {
   return length > sizes[0].capacity;
 }
@@ -13,6 +15,7 @@ static int size_for(size_t length) {
 void lcl_staging_init(Staging *staging) {
   for (size_t size = 0; size < LCL_COUNT(sizes); size++)
     lcl_list_init(&staging->spare[size]);
+  lcl_list_init(&staging->spent);
 }
 
 /* Pinning is only an optimisation, so a failure leaves the chunk as it was. */
@@ -34,13 +37,14 @@ static void pin(Context *context, Chunk *chunk) {
     clReleaseMemObject(memory);
 }
 
-static Chunk *create(Context *context, size_t capacity) {
+static Chunk *create(Context *context, size_t capacity, bool fitted) {
   Chunk *chunk = calloc(1, sizeof *chunk);
   if (!chunk)
     return NULL;
   lcl_list_init(&chunk->link);
   chunk->capacity = capacity;
-  if (!context->device->shares_host_memory)
+  chunk->fitted = fitted;
+  if (!fitted && !context->device->shares_host_memory)
     pin(context, chunk);
   if (!chunk->bytes)
     chunk->bytes = malloc(capacity);
@@ -67,6 +71,9 @@ void lcl_staging_destroy(Staging *staging) {
       destroy(staging, LCL_OWNER(link, Chunk, link));
     }
   }
+  LCL_EACH(link, &staging->spent) {
+    destroy(staging, LCL_OWNER(link, Chunk, link));
+  }
   lcl_copier_destroy(staging->copier);
   if (staging->map_queue)
     clReleaseCommandQueue(staging->map_queue);
@@ -88,7 +95,34 @@ Chunk *lcl_staging_take(Context *context, size_t length, cl_int *status) {
     }
   }
   if (!chunk)
-    chunk = create(context, sizes[size].capacity);
+    chunk = create(context, sizes[size].capacity, false);
+  if (chunk)
+    chunk->length = length;
+  *status = chunk ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
+  return chunk;
+}
+
+static void destroy_spent(Context *context) {
+  LCL_EACH(link, &context->staging.spent) {
+    Chunk *chunk = LCL_OWNER(link, Chunk, link);
+    if (chunk->last_use > context->queue.retired)
+      break;
+    lcl_list_remove(link);
+    destroy(&context->staging, chunk);
+  }
+}
+
+Chunk *lcl_staging_lend(Context *context, size_t length, cl_int *status) {
+  Staging *staging = &context->staging;
+  size_t slack = sizes[size_for(length)].capacity - length;
+  destroy_spent(context);
+  if (staging->slack + slack <= most_slack) {
+    Chunk *chunk = lcl_staging_take(context, length, status);
+    if (chunk)
+      staging->slack += chunk->slack = slack;
+    return chunk;
+  }
+  Chunk *chunk = create(context, length, true);
   if (chunk)
     chunk->length = length;
   *status = chunk ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
@@ -99,6 +133,13 @@ void lcl_staging_give(Context *context, Chunk *chunk) {
   Staging *staging = &context->staging;
   int size = size_for(chunk->capacity);
   lcl_list_remove(&chunk->link);
+  staging->slack -= chunk->slack;
+  chunk->slack = 0;
+  if (chunk->fitted) {
+    lcl_list_append(&staging->spent, &chunk->link);
+    destroy_spent(context);
+    return;
+  }
   if (staging->spare_count[size] >= sizes[size].most_spare &&
       chunk->last_use <= context->queue.retired) {
     destroy(staging, chunk);

@@ -16,12 +16,16 @@ typedef struct {
   cl_mem pinned; /* NULL if `bytes` is from malloc */
   char *bytes;
   size_t capacity, length;
+  size_t slack; /* its share of the staging memory's */
+  bool fitted;  /* to its length, and never reused */
   Ticket last_use;
 } Chunk;
 
 typedef struct {
   Link spare[2];              /* small and large chunks, from the longest returned */
   size_t spare_count[2];      /* their lengths */
+  Link spent;                 /* fitted chunks whose commands may still be running */
+  size_t slack;               /* the room that unclaimed reads hold and do not fill */
   cl_command_queue map_queue; /* so that pinning a chunk does not wait for kernels */
   Copier *copier;
 } Staging;
@@ -31,6 +35,10 @@ void lcl_staging_destroy(Staging *staging);
 
 /* An idle chunk for `length` bytes, at most STAGING_CHUNK_BYTES; or NULL and a try's status. */
 Chunk *lcl_staging_take(Context *context, size_t length, cl_int *status);
+
+/* The same for a result that a script may hold for as long as it likes. Only a few of those get a
+ * chunk that is larger than they need. */
+Chunk *lcl_staging_lend(Context *context, size_t length, cl_int *status);
 
 /* Returns a chunk, which its last command may still be using. */
 void lcl_staging_give(Context *context, Chunk *chunk);

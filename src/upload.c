@@ -75,16 +75,14 @@ static int buffer_fill(lua_State *L) {
 }
 
 /* A table is flat, or nested to the buffer's own shape. A part is nested in any way. */
-static const char *pack_table(lua_State *L, const Layout *target, bool whole, size_t *bytes) {
+static Layout check_table(lua_State *L, const Layout *target, bool whole) {
   Layout given = lcl_nested_layout(L, 2, target->dtype);
   bool matches = given.rank == 1 ? given.count == target->count
                                  : memcmp(given.shape, target->shape, sizeof given.shape) == 0;
-  const char *elements = lcl_nested_pack(L, 2, &given);
   if (whole && !matches)
     lcl_invalid(L, "data has %zu elements as %s, but the buffer has %zu as %s", given.count,
                 lcl_show_layout(&given).chars, target->count, lcl_show_layout(target).chars);
-  *bytes = given.bytes;
-  return elements;
+  return given;
 }
 
 static int buffer_write(lua_State *L) {
@@ -92,18 +90,13 @@ static int buffer_write(lua_State *L) {
   const Layout *layout = &buffer->layout;
   lcl_check_arity(L, 3, "buffer:write(data, options)");
   lcl_check_options(L, 3, (const char *const[]){"first", NULL});
-  bool whole = !lcl_push_option(L, 3, "first");
+  bool whole = !lcl_push_option(L, 3, "first"), is_table = lua_istable(L, 2);
   size_t skipped = whole ? 0 : lcl_check_positive(L, -1, "first") - 1;
-
-  size_t bytes = 0, size = layout->dtype->size;
-  const char *source = NULL;
-  if (lua_type(L, 2) == LUA_TSTRING)
-    source = lua_tolstring(L, 2, &bytes);
-  else if (lua_istable(L, 2))
-    source = pack_table(L, layout, whole, &bytes);
-  else
+  if (!is_table && lua_type(L, 2) != LUA_TSTRING)
     lcl_invalid(L, "data must be a binary string or a table, got %s", lcl_show_value(L, 2).chars);
 
+  Layout given = is_table ? check_table(L, layout, whole) : (Layout){.bytes = lua_rawlen(L, 2)};
+  size_t bytes = given.bytes, size = layout->dtype->size;
   if (whole && bytes != layout->bytes)
     lcl_invalid(L, "data has %zu bytes, but %s holds %zu", bytes, lcl_show_layout(layout).chars,
                 layout->bytes);
@@ -113,6 +106,7 @@ static int buffer_write(lua_State *L) {
   if (skipped > layout->count || bytes / size > layout->count - skipped)
     lcl_invalid(L, "data has %zu elements, which from first = %zu run past the buffer's %zu",
                 bytes / size, skipped + 1, layout->count);
+  const char *source = is_table ? lcl_nested_pack(L, 2, &given) : lua_tostring(L, 2);
   lcl_upload(L, buffer, skipped * size, source, bytes);
   lua_settop(L, 1);
   return 1;

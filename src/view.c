@@ -44,6 +44,21 @@ static int buffer_copy(lua_State *L) {
   return 1;
 }
 
+/* A view of the buffer at index 1, from `offset` bytes into it. */
+static int push_view(lua_State *L, const Buffer *parent, size_t offset, const Layout *layout) {
+  lua_getiuservalue(L, 1, USER_VALUE_DEVICE);
+  Buffer *view = lcl_buffer_new(L, -1, layout);
+  if (parent->base == parent)
+    lua_pushvalue(L, 1);
+  else
+    lua_getiuservalue(L, 1, USER_VALUE_OWN);
+  view->base = parent->base;
+  view->offset = parent->offset + offset;
+  lcl_handle_attach(&view->handle, lua_touserdata(L, -1));
+  lua_setiuservalue(L, -2, USER_VALUE_OWN);
+  return 1;
+}
+
 static int buffer_view(lua_State *L) {
   const Buffer *parent = lcl_check_buffer(L);
   lcl_check_arity(L, 3, "buffer:view(first, shape)");
@@ -52,22 +67,21 @@ static int buffer_view(lua_State *L) {
   if (skipped > total || layout.count > total - skipped)
     lcl_invalid(L, "shape has %zu elements, which from first = %zu run past the buffer's %zu",
                 layout.count, skipped + 1, total);
+  return push_view(L, parent, skipped * layout.dtype->size, &layout);
+}
 
-  lua_getiuservalue(L, 1, USER_VALUE_DEVICE);
-  Buffer *view = lcl_buffer_new(L, -1, &layout);
-  if (parent->base == parent)
-    lua_pushvalue(L, 1);
-  else
-    lua_getiuservalue(L, 1, USER_VALUE_OWN);
-  view->base = parent->base;
-  view->offset = parent->offset + skipped * layout.dtype->size;
-  lcl_handle_attach(&view->handle, lua_touserdata(L, -1));
-  lua_setiuservalue(L, -2, USER_VALUE_OWN);
-  return 1;
+/* core.retype(buffer, dtype) is a view of the same bits as another dtype of the same size. */
+static int core_retype(lua_State *L) {
+  const Buffer *parent = lcl_check_buffer(L);
+  Layout layout = parent->layout;
+  layout.dtype = lcl_check_dtype(L, 2);
+  luaL_argcheck(L, layout.dtype->size == parent->layout.dtype->size, 2, "of another size");
+  return push_view(L, parent, 0, &layout);
 }
 
 static int buffer_overlaps(lua_State *L) {
   const Buffer *buffer = lcl_check_self(L, LCL_BUFFER), *other = luaL_testudata(L, 2, LCL_BUFFER);
+  lcl_check_arity(L, 2, "buffer:overlaps(other)");
   if (!other)
     lcl_invalid(L, "other must be a buffer, got %s", lcl_show_value(L, 2).chars);
   lua_pushboolean(L, lcl_buffers_overlap(buffer, other));
@@ -78,4 +92,6 @@ void lcl_open_view(lua_State *L) {
   static const luaL_Reg methods[] = {
       {"view", buffer_view}, {"overlaps", buffer_overlaps}, {"copy", buffer_copy}, {NULL, NULL}};
   lcl_extend_class(L, LCL_BUFFER, methods);
+  lua_pushcfunction(L, core_retype);
+  lua_setfield(L, -2, "retype");
 }

@@ -2,6 +2,7 @@
 
 #include "context.h"
 #include "error.h"
+#include "interrupt.h"
 
 #include <sched.h>
 
@@ -25,16 +26,12 @@ static int do_nothing(lua_State *L) {
   return 0;
 }
 
-/* On Ctrl-C, `lua` and hosts like it set a hook on the main thread that raises an error at its
- * very next call or instruction. This gives it that call. */
+/* Gives the hook of a pending Ctrl-C the call that it waits for. */
 static void give_way_to_interrupt(lua_State *L) {
-  const int mask = LUA_MASKCALL | LUA_MASKCOUNT;
-  lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
-  lua_State *main_thread = lua_tothread(L, -1);
-  lua_pop(L, 1);
-  if ((lua_gethookmask(main_thread) & mask) != mask || lua_gethookcount(main_thread) != 1)
+  lua_Hook hook = lcl_pending_interrupt(L);
+  if (!hook)
     return;
-  if (lua_gethook(L) != lua_gethook(main_thread))
+  if (lua_gethook(L) != hook)
     luaL_error(L, "interrupted!"); /* in a coroutine, which that hook does not reach */
   lua_pushcfunction(L, do_nothing);
   lua_call(L, 0, 0);

@@ -36,6 +36,14 @@ static cl_uint check_extents(lua_State *L, int index, const Kernel *kernel, cons
   return (cl_uint)rank;
 }
 
+/* Of the list on top. */
+static void check_group_keys(lua_State *L, const Kernel *kernel, cl_uint rank) {
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+    if (lcl_list_place(L, rank) < 0)
+      lcl_invalid(L, "kernel %s: the work-group size must be a list, but has the key %s",
+                  kernel->name.chars, lcl_show_value(L, -2).chars);
+}
+
 /* Reads `group`, and refuses any other key. Returns whether there was one. */
 static bool check_group_option(lua_State *L, int index, const Kernel *kernel, WorkSize *size) {
   bool given = false;
@@ -46,6 +54,8 @@ static bool check_group_option(lua_State *L, int index, const Kernel *kernel, Wo
       lcl_invalid(L, "kernel %s: unknown option %s in the work size; the only one is group",
                   kernel->name.chars, lcl_show_value(L, -2).chars);
     cl_uint rank = check_extents(L, lua_gettop(L), kernel, "work-group size", size->group);
+    if (lua_istable(L, -1))
+      check_group_keys(L, kernel, rank);
     if (rank != size->rank)
       lcl_invalid(L, "kernel %s: the work-group size %s and the work size %s differ in dimensions",
                   kernel->name.chars, show_extents(size->group, rank).chars,

@@ -7,6 +7,44 @@ local check = {}
 --- A value as an error message shows it.
 check.show = core.show
 
+--- Raises for any argument but nil.
+---@param advice string
+---@param ... any
+function check.no_more(advice, ...)
+  for i = 1, select("#", ...) do
+    if select(i, ...) ~= nil then
+      invalid("unexpected argument %s; %s", core.show((select(i, ...))), advice)
+    end
+  end
+end
+
+--- The function inside each one that check.arities made.
+---@type table<function, function>
+check.originals = {}
+
+--- Makes each Lua function of a public table refuse more arguments than it has parameters.
+---@generic T: table
+---@param functions T
+---@param prefix string such as "conv.", or "dev:" for methods
+---@return T functions
+function check.arities(functions, prefix)
+  for name, original in pairs(functions) do
+    local parameters = type(original) == "function" and core.parameters(original)
+    if parameters then
+      local most, first = #parameters, prefix:find ":$" and 2 or 1
+      local advice = ("the call is %s%s(%s)"):format(prefix, name, table.concat(parameters, ", ", first))
+      functions[name] = function(...)
+        if select("#", ...) > most then
+          check.no_more(advice, select(most + 1, ...))
+        end
+        return original(...)
+      end
+      check.originals[functions[name]] = original
+    end
+  end
+  return functions
+end
+
 ---@param value any
 ---@param known string[] the keys that the table may have
 ---@param name string? "options" by default
@@ -68,7 +106,27 @@ end
 ---@param ... any
 ---@return integer[]
 function check.integer_arguments(name, lowest, highest, ...)
-  return check.integers(type((...)) == "table" and ... or { ... }, name, lowest, highest)
+  if type((...)) ~= "table" then
+    return check.integers({ ... }, name, lowest, highest)
+  end
+  check.no_more(("give the %s as one list, or as several numbers"):format(name), select(2, ...))
+  return check.integers(..., name, lowest, highest)
+end
+
+--- The length of a table that has no holes and no other keys, but for the count of table.pack.
+---@param list table
+---@param name string
+---@return integer
+function check.length(list, name)
+  local length, count = #list, 0
+  for key, value in pairs(list) do
+    if math.type(key) == "integer" and key >= 1 and key <= length then
+      count = count + 1
+    elseif key ~= "n" or value ~= length then
+      invalid("%s must be a list, but beside its %d elements it has the key %s", name, length, core.show(key))
+    end
+  end
+  return count == length and length or invalid("%s must be a list, but it has a hole", name)
 end
 
 --- A finite number.

@@ -1,11 +1,9 @@
 --- Listing devices, and choosing one.
 local core = require "lunacl.core"
+local drivers = require "lunacl.drivers"
 local errors = require "lunacl.errors"
 
 local devices = {}
-
-local INSTALL = "Install your GPU's OpenCL driver, or PoCL to run on the CPU (Debian and Ubuntu: "
-  .. "apt-get install pocl-opencl-icd). `lunacl doctor` says more"
 
 --- The result of a search that met no problem, which need not be repeated.
 ---@type lunacl.Device[]?
@@ -15,31 +13,52 @@ local settled
 ---@type lunacl.Device[]
 local latest = {}
 
----@param platforms integer? how many the loader found; nil if it may not be asked
----@param problems string[]
-local function add_broken_drivers(platforms, problems)
-  local files = core.icd_files()
-  if platforms and platforms < #files then
-    table.sort(files)
-    for _, file in ipairs(files) do
-      local _, problem = core.icd_check(file)
-      problems[#problems + 1] = problem and ("%s: %s"):format(file, problem)
-    end
-  end
-end
-
 --- Every usable device, and a string for each driver that failed. Never raises.
 ---@return lunacl.Device[] devices
 ---@return string[] problems
 function devices.list()
   local problems = {}
   if not settled then
-    local platforms
-    latest, problems, platforms = core.discover()
-    add_broken_drivers(platforms, problems)
+    latest, problems = drivers.discover()
     settled = #problems == 0 and #latest > 0 and latest or nil
   end
   return table.move(latest, 1, #latest, 1, {}), problems
+end
+
+--- Each maker's PCI id, and how its name starts in a driver's vendor string.
+local MAKERS = {
+  amd = { id = 0x1002, "advanced micro", "amd", "authenticamd" },
+  intel = { id = 0x8086, "intel", "genuineintel" },
+  nvidia = { id = 0x10DE, "nvidia" },
+}
+
+---@param info lunacl.DeviceInfo
+---@return string?
+local function maker_of(info)
+  local by_id
+  for name, maker in pairs(MAKERS) do
+    for _, start in ipairs(maker) do
+      if info.vendor:lower():sub(1, #start) == start then
+        return name
+      end
+    end
+    by_id = maker.id == info.vendor_id and name or by_id
+  end
+  return by_id
+end
+
+--- The floats that one compute unit works on at once. Intel's unit is an execution unit, and from RDNA
+--- on, AMD's is a pair of what it sells as compute units.
+---@param info lunacl.DeviceInfo
+---@return integer
+local function lanes_of(info)
+  local maker = maker_of(info)
+  if info.type ~= "gpu" then
+    return math.max(info.vector_width, 1)
+  elseif maker == "intel" then
+    return 8
+  end
+  return (maker == "nvidia" or info.name:find "^gfx1%x%x%x") and 128 or 64
 end
 
 --- Cards with their own memory come first, then other GPUs, accelerators and CPUs.
@@ -49,7 +68,7 @@ end
 local function merit(device)
   local info = device:info()
   local class = ({ gpu = info.shares_host_memory and 3 or 4, accelerator = 2, cpu = 1 })[info.type]
-  return class, info.compute_units * math.max(info.clock_mhz, 1)
+  return class, info.compute_units * lanes_of(info) * math.max(info.clock_mhz, 1)
 end
 
 ---@param candidates lunacl.Device[]
@@ -68,17 +87,23 @@ local function best(candidates)
   return chosen
 end
 
+---@param fits fun(device: lunacl.Device): any
+---@return lunacl.Device?
+local function best_that(fits)
+  local matches = {}
+  for _, device in ipairs(latest) do
+    matches[#matches + 1] = fits(device) and device or nil
+  end
+  return best(matches)
+end
+
 ---@param wanted string in lower case
 ---@param field "type"|"name"|"platform"
 ---@return lunacl.Device?
 local function best_with(wanted, field)
-  local matches = {}
-  for _, device in ipairs(latest) do
-    if device[field]:lower():find(wanted, 1, true) then
-      matches[#matches + 1] = device
-    end
-  end
-  return best(matches)
+  return best_that(function(device)
+    return device[field]:lower():find(wanted, 1, true)
+  end)
 end
 
 ---@param selector integer|string|nil
@@ -93,7 +118,15 @@ local function match(selector)
   elseif wanted:find "^%d%d?$" then -- longer numbers are model names, such as "4090"
     return latest[tonumber(wanted)]
   end
-  return best_with(wanted, "name") or best_with(wanted, "platform")
+  -- A maker's cards need not bear its name: AMD calls them gfx1100 and the like.
+  local by_maker = MAKERS[wanted]
+    and best_that(function(device)
+      return maker_of(device:info()) == wanted or device.name:lower():find(wanted, 1, true)
+    end)
+  local by_whole_name = best_that(function(device)
+    return device.name:lower() == wanted
+  end)
+  return by_whole_name or by_maker or best_with(wanted, "name") or best_with(wanted, "platform")
 end
 
 ---@param selector integer|string|nil
@@ -102,7 +135,9 @@ end
 local function raise_no_device(selector, source, problems)
   local lines = {}
   if #latest == 0 then
-    lines[1] = "no OpenCL device was found. " .. INSTALL
+    lines[1] = ("no OpenCL device was found%s. `lunacl doctor` says more"):format(
+      #problems > 0 and ", for these reasons" or ". " .. drivers.advice_for_none()
+    )
   else
     lines[1] = ("no device matches %s%s. There are:"):format(source, core.show(selector))
   end
@@ -113,7 +148,7 @@ local function raise_no_device(selector, source, problems)
   errors.raise("no_device", "%s", table.concat(lines, "\n  "))
 end
 
---- A device by index from 1, by type, or by part of its name in any case. With no selector:
+--- A device by index from 1, by type, by maker, or by part of its name in any case. With no selector:
 --- LUNACL_DEVICE, else the best GPU, else the CPU. A device is the same object each time.
 ---@param selector integer|string|lunacl.Device|nil
 ---@return lunacl.Device

@@ -75,7 +75,7 @@ end
 ---@param dtype lunacl.Dtype
 function dtypes.check_supported(device, info, dtype)
   if dtype == "float64" and not info.float64 then
-    invalid("%s has no float64; use float32", device.name)
+    invalid('%s has no float64 arithmetic; use float32, to which buffer:astype "float32" converts', device.name)
   end
 end
 

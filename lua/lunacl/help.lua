@@ -1,4 +1,5 @@
 --- cl.help: a function's signature and description, from the annotations that editors read.
+local check = require "lunacl.check"
 local core = require "lunacl.core"
 local errors = require "lunacl.errors"
 local installed = require "lunacl.installed"
@@ -38,7 +39,7 @@ local function definition_of(topic, key, value)
   local described = topic.file and installed.read(topic.file)
   local header = ("function %s:%s("):format(topic.class, key)
   if not described then
-    local source = debug.getinfo(value, "S")
+    local source = debug.getinfo(check.originals[value] or value, "S")
     described, at = installed.read(source.source:match ".*lunacl/(.*)"), source.linedefined
   end
   for line in described:gmatch "([^\n]*)\n" do

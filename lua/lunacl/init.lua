@@ -5,6 +5,7 @@ local core = require "lunacl.core"
 require("lunacl.installed").folder = core.mark_library()
 
 local array = require "lunacl.array"
+local check = require "lunacl.check"
 local devices = require "lunacl.devices"
 local errors = require "lunacl.errors"
 local formats = require "lunacl.formats"
@@ -14,6 +15,9 @@ core.Device.program = program.build
 core.Device.kernel = program.build_kernel
 core.Device.profile = require "lunacl.profile"
 core.Program.kernel = program.kernel
+check.arities(core.Device, "dev:")
+check.arities(core.Buffer, "buffer:")
+check.arities(core.Program, "program:")
 
 ---@class lunacl
 local cl = {
@@ -40,4 +44,4 @@ function cl.help(subject)
   require "lunacl.help"(subject)
 end
 
-return cl
+return check.arities(cl, "cl.")

@@ -1,4 +1,5 @@
 --- dev:profile: device time by kernel and transfer.
+local builder = require "lunacl.builder"
 local check = require "lunacl.check"
 local core = require "lunacl.core"
 
@@ -9,7 +10,11 @@ local core = require "lunacl.core"
 ---@field bytes integer that a transfer moved
 ---@field seconds number
 
----@param rows lunacl.ProfileRow[]
+---@class lunacl.Profile
+---@field [integer] lunacl.ProfileRow
+---@field refused lunacl.Refusal[]? the variants of lunacl's kernels that slower ones stand in for
+
+---@param rows lunacl.Profile
 ---@param elapsed number
 ---@return string
 local function as_table(rows, elapsed)
@@ -25,13 +30,17 @@ local function as_table(rows, elapsed)
     lines[i + 1] =
       layout:format(row.name, row.kind, row.calls, ("%.3f"):format(row.seconds * 1e3), share, moved):gsub(" +$", "")
   end
-  return ("%s\n%.3f ms on the device, of %.3f ms in all"):format(table.concat(lines, "\n"), total * 1e3, elapsed * 1e3)
+  lines[#lines + 1] = ("%.3f ms on the device, of %.3f ms in all"):format(total * 1e3, elapsed * 1e3)
+  for _, refusal in ipairs(rows.refused or {}) do
+    lines[#lines + 1] = ("refused %s: %s"):format(refusal.name, refusal.reason)
+  end
+  return table.concat(lines, "\n")
 end
 
 ---@param device lunacl.Device
 ---@param work function
 ---@param options {quiet: boolean?}?
----@return lunacl.ProfileRow[]
+---@return lunacl.Profile
 return function(device, work, options)
   check.self(device, "Device")
   check.type(work, "work", "function")
@@ -49,6 +58,8 @@ return function(device, work, options)
   table.sort(rows, function(a, b)
     return a.seconds > b.seconds
   end)
+  local refused = builder.refusals(device)
+  rows.refused = refused[1] and refused
   if not quiet then
     print(as_table(rows, elapsed))
   end

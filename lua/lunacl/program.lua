@@ -1,9 +1,10 @@
 --- Building programs, through the cache on disk.
-local core = require "lunacl.core"
+local cache_entry = require "lunacl.cache_entry"
 local check = require "lunacl.check"
+local compiler = require "lunacl.compiler"
+local core = require "lunacl.core"
 local defines = require "lunacl.defines"
 local errors = require "lunacl.errors"
-local signature = require "lunacl.signature"
 
 local program = {}
 
@@ -12,136 +13,95 @@ local program = {}
 ---@field flags string? for the compiler, such as "-cl-fast-relaxed-math"
 ---@field cache boolean? false to leave the cache on disk alone
 
---- Part of every key, so that entries of another layout are never found.
-local CACHE_FORMAT = "lunacl program 1"
-
 ---@type table<lunacl.Program, table<string, lunacl.Parameter[]>>
 local signatures = setmetatable({}, { __mode = "k" })
 
-local ARGUMENT_INFO = "-cl-kernel-arg-info"
-
---- clang prints "1 error generated." on stderr unless carets are off. PoCL refuses that flag, but takes
---- a tab for part of a macro where clang takes it for a separator.
-local QUIET = {
-  ["Portable Computing Language"] = " -DLUNACL\t-fno-caret-diagnostics",
-  Oclgrind = " -fno-caret-diagnostics",
-}
-
----@param info lunacl.DeviceInfo
----@param flags string?
----@return string
-local function compiler_flags(info, flags)
-  -- NVIDIA's prints a count of the warnings too, which nobody would get to read.
-  local warnings = flags and flags:find "%-Werror" and "" or " -w"
-  return ARGUMENT_INFO .. (QUIET[info.platform] or "") .. warnings .. (flags and " " .. flags or "")
-end
-
---- Asks the compiler what typedefs and structs stand for. One that it will not tell of is passed
---- unchecked.
----@param device lunacl.Device
----@param text string
----@param flags string
----@param names string[]
----@return table<string, lunacl.Type>
-local function probe_types(device, text, flags, names)
-  if #names == 0 then
-    return {}
-  end
-  local probes, float64 = {}, device:info().float64
-  for i, name in ipairs(names) do
-    probes[i] = signature.probe("lunacl_probe_" .. i, name, float64)
-  end
-  local built <close> = core.build(device, text .. "\n" .. table.concat(probes), flags)
-  local types = {}
-  for i, name in ipairs(names) do
-    if built then
-      types[name] = signature.probed_type(select(2, core.declarations(built, "lunacl_probe_" .. i)))
-    elseif #names > 1 then -- an incomplete struct spoils the build for the others
-      types[name] = probe_types(device, text, flags, { name })[name]
-    end
-  end
-  return types
-end
+--- All that a build depends on.
+---@class lunacl.ProgramRequest
+---@field device lunacl.Device
+---@field text string
+---@field flags string
+---@field key string? nil if it is not to be cached
 
 ---@param device lunacl.Device
----@param built lunacl.Program
----@param text string
----@param flags string
----@return table<string, lunacl.Parameter[]>
-local function read_signatures(device, built, text, flags)
-  local declared, unknown, seen = {}, {}, {}
-  for name in core.kernel_names(built):gmatch "[^;]+" do
-    declared[name] = core.declarations(built, name)
-    for _, declaration in ipairs(declared[name]) do
-      local type_name = signature.unknown_type(declaration)
-      if type_name and not seen[type_name] then
-        seen[type_name], unknown[#unknown + 1] = true, type_name
-      end
-    end
+---@param source string
+---@param options lunacl.ProgramOptions?
+---@return lunacl.ProgramRequest
+function program.request(device, source, options)
+  options = check.options(options, { "defines", "flags", "cache" })
+  if check.type(source, "source", "string"):find("\0", 1, true) then
+    errors.invalid "source contains a NUL byte; it must be OpenCL C text in UTF-8"
   end
-
-  local probed, kernels = probe_types(device, text, flags, unknown), {}
-  for name, declarations in pairs(declared) do
-    kernels[name] = {}
-    for i, declaration in ipairs(declarations) do
-      kernels[name][i] = signature.parameter(declaration, probed)
-    end
-  end
-  return kernels
+  local info = device:info()
+  local text = defines.preamble(options.defines) .. source:gsub("^\239\187\191", "")
+  local flags = compiler.flags(info, check.optional(options.flags, "flags", "string"))
+  -- The key cannot see into included files.
+  local includes = text:find "#%s*include" or text:find "%*/%s*include" or (flags .. " "):find "%-include%s"
+  local key = check.optional(options.cache, "cache", "boolean") ~= false
+    and not includes
+    and table.concat({ cache_entry.FORMAT, info.platform, info.name, info.version, info.driver, flags, text }, "\0")
+  return { device = device, text = text, flags = flags, key = key or nil }
 end
 
----@param device lunacl.Device
----@param text string
----@param flags string
----@return lunacl.Program
-local function must_build(device, text, flags)
-  local built, log = core.build(device, text, flags)
-  return built
-    or errors.raise("build", "cannot build the program for %s: %s", device.name, (tostring(log):gsub("%s+$", "")))
-end
-
---- NVIDIA's compiler fails if it is asked about the arguments of a kernel that has none. So a twin of
---- such a program, in which those kernels have one, is built for its signatures alone.
----@param device lunacl.Device
----@param text string
----@param flags string
----@return lunacl.Program
-local function compile(device, text, flags)
-  local twin = text:gsub("(kernel%s[^;{]-void%s+[%w_]+%s*)%(%s*v?o?i?d?%s*%)", "%1(int lunacl_unused)")
-  local built = must_build(device, text, twin == text and flags or flags:sub(#ARGUMENT_INFO + 2))
-  local described <close> = twin ~= text and must_build(device, twin, flags) or nil
-  signatures[built] = read_signatures(device, described or built, twin, flags)
-  for _, parameters in pairs(signatures[built]) do
-    if parameters[1] and parameters[1].declaration == "int lunacl_unused" then
-      parameters[1] = nil
-    end
-  end
-  return built
-end
-
----@param device lunacl.Device
----@param key string
----@param flags string
----@return lunacl.Program?
-local function load_cached(device, key, flags)
-  local entry = core.cache_read(key)
-  if not entry then
-    return nil
-  end
-  local encoded, binary = string.unpack("<s4s4", entry)
-  local built = core.build_binary(device, binary, flags)
-  if built then
-    signatures[built] = signature.decode(encoded)
-  end
-  return built
+---@param request lunacl.ProgramRequest
+---@return lunacl.CacheEntry?
+function program.look_up(request)
+  local encoded = request.key and core.cache_read(request.key)
+  return encoded and cache_entry.decode(encoded) or nil
 end
 
 ---@param built lunacl.Program
----@param key string
-local function store(built, key)
+---@param entry lunacl.CacheEntry
+---@return boolean
+local function is_described(built, entry)
+  local names = core.kernel_names(built)
+  for name in names:gmatch "[^;]+" do
+    if not entry.signatures[name] then
+      return false
+    end
+  end
+  return names ~= ""
+end
+
+--- Builds from the entry's binary if the driver takes it, and else from the source.
+---@param request lunacl.ProgramRequest
+---@param entry lunacl.CacheEntry?
+---@return lunacl.Program
+---@return lunacl.Verdict? verdict nil if it is not the entry's
+function program.obtain(request, entry)
+  local loaded = entry and core.build_binary(request.device, entry.binary, request.flags)
+  if entry and loaded and is_described(loaded, entry) then
+    signatures[loaded] = entry.signatures
+    return loaded, entry.verdict
+  end
+  local built, described = compiler.compile(request.device, request.text, request.flags)
+  signatures[built] = described
+  return built
+end
+
+---@param request lunacl.ProgramRequest
+---@param built lunacl.Program
+---@param verdict lunacl.Verdict
+function program.store(request, built, verdict)
+  if not request.key or not next(signatures[built]) or not core.cache_folder() then
+    return
+  end
   local fitted, binary = errors.if_memory_allows(core.binary, built)
   if fitted and #binary > 0 then
-    core.cache_write(key, string.pack("<s4s4", signature.encode(signatures[built]), binary))
+    core.cache_write(
+      request.key,
+      cache_entry.encode { verdict = verdict, signatures = signatures[built], binary = binary }
+    )
+  end
+end
+
+--- Keeps a cached program, without its verdict.
+---@param request lunacl.ProgramRequest
+function program.forget_verdict(request)
+  local entry = program.look_up(request)
+  if entry then
+    entry.verdict = "untested"
+    core.cache_write(request.key, cache_entry.encode(entry))
   end
 end
 
@@ -152,26 +112,12 @@ end
 ---@return lunacl.Program
 function program.build(device, source, options)
   check.self(device, "Device")
-  options = check.options(options, { "defines", "flags", "cache" })
-  if check.type(source, "source", "string"):find("\0", 1, true) then
-    errors.invalid "source contains a NUL byte; it must be OpenCL C text in UTF-8"
+  local request = program.request(device, source, options)
+  local built, verdict = program.obtain(request, program.look_up(request))
+  if not verdict then
+    program.store(request, built, "untested")
   end
-  local info = device:info()
-  local text = defines.preamble(options.defines) .. source:gsub("^\239\187\191", "")
-  local flags = compiler_flags(info, check.optional(options.flags, "flags", "string"))
-  local key = table.concat({ CACHE_FORMAT, info.platform, info.name, info.version, info.driver, flags, text }, "\0")
-  -- The key cannot see into included files.
-  local cacheable = check.optional(options.cache, "cache", "boolean") ~= false and not text:find "#%s*include"
-
-  local built = cacheable and load_cached(device, key, flags)
-  if built then
-    return built
-  end
-  local compiled = compile(device, text, flags)
-  if cacheable and next(signatures[compiled]) and core.cache_folder() then
-    store(compiled, key)
-  end
-  return compiled
+  return built
 end
 
 --- program:kernel(name). The name may be left out if there is only one kernel.

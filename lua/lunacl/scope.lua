@@ -1,4 +1,5 @@
 --- Buffers that are freed together when a block ends, and wiped first if they held secrets.
+local core = require "lunacl.core"
 
 ---@class lunacl.Scope
 ---@field device lunacl.Device
@@ -21,6 +22,17 @@ end
 ---@return lunacl.Buffer
 function Scope:empty(dtype, shape)
   return self:add(self.device:empty(dtype, shape))
+end
+
+--- A buffer for a known-answer test, which neither the limit nor a profile counts.
+---@param dtype lunacl.Dtype
+---@param contents integer|number[] the elements, or how many zeroes
+---@return lunacl.Buffer
+function Scope:scratch(dtype, contents)
+  if type(contents) == "table" then
+    return self:add(core.scratch(self.device, dtype, #contents)):write(contents)
+  end
+  return self:add(core.scratch(self.device, dtype, contents))
 end
 
 --- A wipe that fails is an error, unless another is already on its way out.

@@ -56,7 +56,7 @@ end
 function shapes.check(value, name)
   if type(value) ~= "table" then
     return { check.integer(value, name, 1, shapes.MOST_ELEMENTS) }
-  elseif #value == 0 or #value > shapes.MOST_DIMENSIONS then
+  elseif check.length(value, name) == 0 or #value > shapes.MOST_DIMENSIONS then
     invalid("%s has %d dimensions; it needs 1 to %d", name, #value, shapes.MOST_DIMENSIONS)
   end
   local shape, count = {}, 1.0

@@ -1,4 +1,7 @@
 --- Kernel signatures: from the driver's account of each parameter to what a launch checks.
+local dtypes = require "lunacl.dtypes"
+local text = require "lunacl.text"
+
 local signature = {}
 
 --- What the driver says of a parameter.
@@ -7,17 +10,20 @@ local signature = {}
 ---@field type string such as "float4*", or a typedef's name
 ---@field name string
 ---@field const boolean
+---@field opaque boolean? an image or a pipe, by whatever name
 
 ---@class lunacl.Type
 ---@field dtype lunacl.Dtype? nil for void, a struct or a union
 ---@field width integer of a vector; 1 for a scalar
 ---@field size integer in bytes where there is no dtype; 0 if unknown
+---@field half boolean? whether the dtype, uint16, holds the bits of half floats
+---@field opaque boolean?
 
 ---@class lunacl.Parameter: lunacl.Type
 ---@field kind "global"|"constant"|"local"|"value"|"unsupported"
 ---@field declaration string
 
-local SCALARS = { "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double" }
+local SCALARS = { "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double", "half" }
 local WIDTHS = { 1, 2, 3, 4, 8, 16 }
 
 local DTYPES = {
@@ -34,33 +40,45 @@ local DTYPES = {
   half = "uint16", -- its bits
 }
 
+--- Drivers write a pointer to arrays as "__local float[2][3]*" or as "float (*)[2][3]".
 ---@param declaration lunacl.Declaration
----@return string name of the value's type, or of what it points to
+---@return string name of the value's type, or of the elements of what it points to
+---@return integer? elements if it points to arrays; 0 if their size is unknown
 local function base_type(declaration)
-  local name = declaration.type:gsub("%s*%*%s*$", "")
-  for _, qualifier in ipairs { "const", "volatile", "signed" } do
+  local name, elements = declaration.type:gsub("%(%*%)", ""):gsub("%*%s*$", ""), nil
+  for extent in name:gmatch "%[(.-)%]" do
+    local count = (elements or 1) * (extent:find "^%d+$" and tonumber(extent) + 0.0 or 0)
+    elements = count < 1 << 40 and math.floor(count) or 0
+  end
+  name = name:gsub("%[.-%]", ""):gsub("__attribute__%b()", function(attribute)
+    return attribute:find "address_space" and "" or nil
+  end)
+  for qualifier in ("const volatile signed __global __local __constant __private"):gmatch "%S+" do
     name = name:gsub("%f[%w_]" .. qualifier .. "%s+", "")
   end
-  return (name:gsub("^unsigned%s+", "u"):gsub("^atomic_", ""))
+  return (text.trim(name):gsub("^unsigned%s+", "u"):gsub("^atomic_", "")), elements
+end
+
+---@param scalar string
+---@param width integer
+---@return lunacl.Type
+local function numbers(scalar, width)
+  return { dtype = DTYPES[scalar], width = width, size = 0, half = scalar == "half" or nil }
 end
 
 ---@param name string
 ---@return lunacl.Type?
 local function built_in(name)
-  local scalar, width = name:match "^(%l+)(%d*)$"
-  local lanes = math.tointeger(tonumber(width) or 1)
-  for _, valid in ipairs(WIDTHS) do
-    if DTYPES[scalar] and lanes == valid and width ~= "1" then
-      return { dtype = DTYPES[scalar], width = lanes, size = 0 }
+  local scalar, digits = name:match "^(%l+)(%d*)$"
+  for _, width in ipairs(DTYPES[scalar] and WIDTHS or {}) do
+    if digits == (width > 1 and tostring(width) or "") then
+      return numbers(scalar, width)
     end
   end
-  return name == "void" and { width = 1, size = 0 } or nil
-end
-
----@param name string
----@return boolean
-local function is_opaque(name)
-  return name:find "image[123]d[%l_]*_t$" ~= nil or name == "sampler_t" or name == "queue_t"
+  if name:find "image[123]d[%l_]*_t$" or name == "sampler_t" or name == "queue_t" then
+    return { width = 1, size = 0, opaque = true }
+  end
+  return name == "void" and { width = 1, size = 1 } or nil
 end
 
 --- The name of the parameter's type, if only the compiler knows what it stands for.
@@ -68,89 +86,87 @@ end
 ---@return string?
 function signature.unknown_type(declaration)
   local name = base_type(declaration)
-  return not built_in(name) and not is_opaque(name) and name:find "^[%w_ ]+$" and name or nil
+  return not built_in(name) and not declaration.opaque and name:find "^[%w_ ]+$" and name or nil
 end
 
---- A kernel whose required group size is a number that tells what type `name` is. Reading it back
---- needs no launch. The number is an index into the built-in types, or a size beyond them.
+local SAMPLER, OTHER = #SCALARS * #WIDTHS + 1, #SCALARS * #WIDTHS + 2
+
+--- Mesa keeps only 16 bits of a group's extent.
+local SIZE_BASE = 1 << 15
+
+--- A kernel whose required group tells what type `name` is. Reading it back needs no launch. The
+--- first extent is an index into the built-in types, and the other two hold the size.
 ---@param kernel string
 ---@param name string
----@param float64 boolean whether the device has doubles
+---@param info lunacl.DeviceInfo
 ---@return string source
-function signature.probe(kernel, name, float64)
-  local cases = {}
+function signature.probe(kernel, name, info)
+  local cases = { ("__builtin_types_compatible_p(%s, sampler_t) ? %d :"):format(name, SAMPLER) }
+  local lacks_half = not info.extensions:find "cl_khr_fp16"
   for s, scalar in ipairs(SCALARS) do
-    for w, width in ipairs((float64 or scalar ~= "double") and WIDTHS or {}) do
-      local candidate = scalar .. (width > 1 and width or "")
-      cases[#cases + 1] = ("__builtin_types_compatible_p(%s, %s) ? %d :"):format(name, candidate, (s - 1) * #WIDTHS + w)
+    for w, width in ipairs(WIDTHS) do
+      local case = "__builtin_types_compatible_p(%s, %s%s) ? %d :"
+      local exists = (info.float64 or scalar ~= "double") and not (lacks_half and scalar == "half" and width > 1)
+      cases[#cases + 1] = exists and case:format(name, scalar, width > 1 and width or "", (s - 1) * #WIDTHS + w) or nil
     end
   end
-  local size = ("%s %d + sizeof(%s)"):format(table.concat(cases, " "), #SCALARS * #WIDTHS, name)
-  local source = "\n__kernel __attribute__((reqd_work_group_size(%s, 1, 1))) void %s(__global int *lunacl_) {}\n"
-  return source:format(size, kernel)
+  local size = ("sizeof(%s)"):format(name)
+  local group = ("%s %d, %s %% %d + 1, %s / %d + 1"):format(
+    table.concat(cases, " "),
+    OTHER,
+    size,
+    SIZE_BASE,
+    size,
+    SIZE_BASE
+  )
+  local source = "\n__kernel __attribute__((reqd_work_group_size(%s))) void %s(__global int *lunacl_) {}\n"
+  return source:format(group, kernel)
 end
 
---- The type that a probe's group size tells of.
----@param answer integer
+--- The type that a probe's required group tells of.
+---@param index integer
+---@param low integer
+---@param high integer
 ---@return lunacl.Type
-function signature.probed_type(answer)
-  local scalar = SCALARS[(answer - 1) // #WIDTHS + 1]
+function signature.probed_type(index, low, high)
+  local scalar = SCALARS[(index - 1) // #WIDTHS + 1]
   if scalar then
-    return { dtype = DTYPES[scalar], width = WIDTHS[(answer - 1) % #WIDTHS + 1], size = 0 }
+    return numbers(scalar, WIDTHS[(index - 1) % #WIDTHS + 1])
   end
-  return { width = 1, size = math.max(answer - #SCALARS * #WIDTHS, 0) }
+  return { width = 1, size = index == OTHER and (high - 1) * SIZE_BASE + low - 1 or 0, opaque = index == SAMPLER }
+end
+
+--- The type of a whole array, which has no dtype: any buffer may hold one.
+---@param element lunacl.Type
+---@param count integer
+---@return lunacl.Type
+local function array_of(element, count)
+  local lanes = element.width == 3 and 4 or element.width
+  local size = 1.0 * count * (element.dtype and dtypes.of[element.dtype].size * lanes or element.size)
+  return { width = 1, size = size < 1 << 32 and math.floor(size) or 0 }
 end
 
 ---@param declaration lunacl.Declaration
 ---@param probed table<string, lunacl.Type>
 ---@return lunacl.Parameter
 function signature.parameter(declaration, probed)
-  local name, space = base_type(declaration), declaration.space
+  local space, name, elements = declaration.space, base_type(declaration)
   local found = built_in(name) or probed[name] or { width = 1, size = 0 }
-  local text = ("%s %s"):format(declaration.type, declaration.name)
-  if space ~= "private" and not is_opaque(name) then
+  local opaque = declaration.opaque or found.opaque
+  found = elements and array_of(found, elements) or found
+  local shown = ("%s %s"):format(declaration.type:gsub("^__%l+ ", ""), declaration.name)
+  if space ~= "private" and not opaque then
     local const = declaration.const and space ~= "constant" and "const " or ""
-    text = ("%s %s%s"):format(space, const, text:gsub("%s*%* ", " *"))
+    shown = ("%s %s%s"):format(space, const, shown:gsub("%s*%* ", " *"))
   end
   return {
-    kind = is_opaque(name) and "unsupported" or space == "private" and "value" or space,
+    kind = opaque and "unsupported" or space == "private" and "value" or space,
     dtype = found.dtype,
     width = found.width,
     size = found.size,
-    declaration = text,
+    half = found.half,
+    declaration = shown,
   }
-end
-
---- Signatures are cached beside a binary, of which a driver need not tell them.
----@param kernels table<string, lunacl.Parameter[]>
----@return string
-function signature.encode(kernels)
-  local parts = {}
-  for name, parameters in pairs(kernels) do
-    parts[#parts + 1] = string.pack("<zI4", name, #parameters)
-    for _, p in ipairs(parameters) do
-      parts[#parts + 1] = string.pack("<zzI4I4z", p.kind, p.dtype or "", p.width, p.size, p.declaration)
-    end
-  end
-  return table.concat(parts)
-end
-
----@param encoded string
----@return table<string, lunacl.Parameter[]>
-function signature.decode(encoded)
-  local kernels, position = {}, 1
-  while position <= #encoded do
-    local name, count
-    name, count, position = string.unpack("<zI4", encoded, position)
-    kernels[name] = {}
-    for i = 1, count do
-      local p = {}
-      p.kind, p.dtype, p.width, p.size, p.declaration, position = string.unpack("<zzI4I4z", encoded, position)
-      p.dtype = p.dtype ~= "" and p.dtype or nil
-      kernels[name][i] = p
-    end
-  end
-  return kernels
 end
 
 return signature

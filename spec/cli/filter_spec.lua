@@ -31,6 +31,19 @@ describe("lunacl filter", function()
     assert.same({ 0, -2.5, -2.5 }, cl.load(folder / "x.npy")[1][1]:totable())
   end)
 
+  it("takes taps from a pipe, and turns a photo upright", function()
+    local folder <close> = shell.folder()
+    cl.save(folder / "in.jpg", dev:array({ { 0, 0, 0 }, { 200, 200, 200 } }, "uint8"), { quality = 100 })
+    local exif = "Exif\0\0MM\0*" .. string.pack(">I4I2 I2I2I4I2I2 I4", 8, 1, 0x0112, 3, 1, 6, 0, 0)
+    shell.write(
+      folder / "in.jpg",
+      "\255\216\255\225" .. string.pack(">I2", #exif + 2) .. exif .. shell.read(folder / "in.jpg"):sub(3)
+    )
+    shell.run("echo 1/2 | bin/lunacl filter %s %s --taps /dev/stdin", folder / "in.jpg", folder / "out.png")
+    assert.same({ 1, 3, 2 }, cl.load(folder / "out.png").shape)
+    assert.close_to({ 100, 0, 100, 0, 100, 0 }, cl.load(folder / "out.png"), 0.02)
+  end)
+
   it("says in one line what is wrong", function()
     assert.same(
       { "lunacl: io: cannot read no.png: No such file or directory\n", 1 },
@@ -47,6 +60,8 @@ describe("a file of taps", function()
       "\239\187\191# a comment\r\n 1, -.5,\r\n\r\n2,3e0\r\n",
       "1;-0,5\n2;3\n",
       '"1"\t"-1/2"\r+2\t3',
+      "\t1 \t-0.5\t\n\t2\t 3",
+      "1,\t-0.5\n2,\t3",
       "1\t−0,5\n2\t3",
       "\255\254" .. ("1 -0.5\n2 3"):gsub(".", "%0\0"),
     } do
@@ -58,6 +73,8 @@ describe("a file of taps", function()
     assert.raises("invalid", 'taps, line 2: "x" is not a finite number', parse_taps, "1 2\n3 x", "taps")
     assert.raises("invalid", "line 3: the row has 1 taps", parse_taps, "1 2\n\n3", "taps")
     assert.raises("invalid", '"" is not', parse_taps, "1,,2", "taps")
+    assert.raises("invalid", '"" is not', parse_taps, "1\t\t-1", "taps")
+    assert.raises("invalid", "line 2: the row starts after 0 tabs", parse_taps, "\t1\t2\n1\t2\t", "taps")
     assert.raises("invalid", '"#DIV/0!" is not', parse_taps, "#DIV/0!,1\n2,3", "taps")
     assert.raises("invalid", "holds no taps", parse_taps, "# nothing\n", "taps")
   end)

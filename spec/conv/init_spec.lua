@@ -81,24 +81,21 @@ describe("conv.conv2d", function()
   end)
 
   it("compiles nothing new for another batch or image size of the same kind", function()
-    local built, w = require("lunacl.kernel_files").built_for(dev), dev:buffer("float32", { 32, 8, 3, 3 })
-    local function kernels()
-      local count = 0
-      for _ in pairs(built) do
-        count = count + 1
-      end
-      return count
-    end
-    local before = kernels()
+    local built, w = spy.on(require "lunacl.program", "obtain"), dev:buffer("float32", { 32, 8, 3, 3 })
+    finally(function()
+      built:revert()
+    end)
     for side = 100, 139 do
       conv.conv2d(dev:buffer("float32", { side % 2 + 8, 8, side, side }), w):free()
     end
-    assert.is_true(kernels() - before <= 4)
+    assert.is_true(#built.calls <= 4)
   end)
 
   it("indexes a tensor of more than 2^31 elements #large", function()
     local width = 46400
-    if dev:info().max_allocation < width * width or dev:memory().limit < 3 * width * width then
+    if dev:memory().limit >= width * width and dev:info().max_allocation < width * width then
+      return assert.out_of_reach(dev, width * width)
+    elseif dev:memory().limit < 3 * width * width then
       return pending "the device is too small"
     end
     local x <close> = dev:buffer("uint8", { width, width }):set(width, width - 1, 3)

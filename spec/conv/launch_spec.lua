@@ -36,7 +36,8 @@ local function expect_right(p, variant, random)
   end
   local expected = reference.convolve(p, x, w, bias)
   local y = dev:empty(p.real, #expected + 64):fill(0 / 0)
-  launch.with(dev, p, variant)(dev:array(x, p.real), weights, y)
+  local choice, refusal = launch.build(dev, p, variant)
+  launch.with(choice or error(refusal.name .. ": " .. refusal.reason), p)(dev:array(x, p.real), weights, y)
   local actual = y:totable()
   for _ = 1, 64 do
     local beyond = table.remove(actual)
@@ -73,7 +74,7 @@ local function force(file, problems)
   local pairings, random = {}, numbers.generator(#file)
   for i, p in ipairs(problems) do
     for name, variant in pairs(every_variant(p)) do
-      local tiling = name:match "^%S+ %S+" .. (name:match " tensor" or "")
+      local tiling = name:match "^%S+ ?%S*" .. (name:match " tensor" or "")
       pairings[#pairings + 1] = variant.file == file and { problem = i, tiling = tiling, variant = variant } or nil
     end
   end
@@ -90,7 +91,7 @@ local function force(file, problems)
     if not done[pairing.tiling] or not done[pairing.problem] then
       local p = problems[pairing.problem]
       expect_right(p, pairing.variant, random)
-      for _ = 1, (SIMULATED or p.out_channels > 100) and 0 or 2 do
+      for _ = 1, (SIMULATED or p.out_channels + p.in_channels > 100) and 0 or 2 do
         expect_right(resized(p, random), pairing.variant, random)
       end
       done[pairing.tiling], done[pairing.problem] = true, true
@@ -108,6 +109,7 @@ local LAYERS = {
   layer({ 1, 1, 1, 1 }, { 1, 1, 1, 1 }, {}),
   layer({ 1, 1, 2, 37 }, { 2, 1, 1, 33 }, { padding = { 0, 2 } }),
   layer({ 1, 3, 5, 9 }, { 3, 3, 2, 2 }, { stride = 2 }, dev:info().float64 and "float64"),
+  layer({ 1, SIMULATED and 80 or 1300, 2, 3 }, { 3, SIMULATED and 80 or 1300, 2, 2 }, { padding = 1 }),
   not SIMULATED and layer({ 1, 4, 3, 43 }, { 129, 4, 2, 2 }, { padding = "same" }) or nil,
 }
 
@@ -115,6 +117,7 @@ local FILTERS = {
   filter({ 2, 9, 35 }, { 3, 4 }, { border = "reflect", flip = true }),
   filter({ 3, 2 }, { 7, 5 }, { border = "mirror", separable = true }),
   filter({ 17, 5 }, { 2, 3 }, { border = "constant", outside = 2 }),
+  filter({ 3, 5 }, { 19, 35 }, { border = "wrap" }),
 }
 
 describe("the convolution kernel #kernels", function()

@@ -97,7 +97,9 @@ describe("a buffer", function()
 
   it("works past 4 GiB and 2^31 elements #large", function()
     local count = (1 << 32) + 4096
-    if dev:info().max_allocation < count or dev:memory().limit < 2 * count then
+    if dev:memory().limit >= count and dev:info().max_allocation < count then
+      return assert.out_of_reach(dev, count)
+    elseif dev:memory().limit < 2 * count then
       return pending "the device is too small"
     end
     local x <close> = dev:buffer("uint8", count)
@@ -114,7 +116,9 @@ end)
 describe("a fill past 2 GiB #large", function()
   it("keeps the bytes of a wide element in their order", function()
     local count = (1 << 29) + 11
-    if dev:info().max_allocation < 4 * count or dev:memory().limit < 8 * count then
+    if dev:memory().limit >= 4 * count and dev:info().max_allocation < 4 * count then
+      return assert.out_of_reach(dev, 4 * count)
+    elseif dev:memory().limit < 8 * count then
       return pending "the device is too small"
     end
     local x <close> = dev:empty("uint32", count)
@@ -139,6 +143,33 @@ describe("a view", function()
       set(2, x:view(first, 2))
       assert.same({ 0, 7, 7, 0 }, x:view(first - 1, 4):totable())
     end
+  end)
+
+  it("that is not aligned may be written through one parameter only, if another overlaps it", function()
+    local program = dev:program [[
+      kernel void both(global int *x, global int *y) { x[0] = 1, y[1] = 2; }
+      kernel void shift(global int *x, global const int *y) { x[0] = y[0] + 7; }]]
+    local x = dev:buffer("int32", 8)
+    assert.raises(
+      "invalid",
+      "argument 1 (global int *x) overlaps argument 2",
+      program:kernel "both",
+      1,
+      x:view(2, 4),
+      x:view(3, 4)
+    )
+    assert.raises(
+      "invalid",
+      "argument 2 (global int *y) overlaps argument 1",
+      program:kernel "both",
+      1,
+      x,
+      x:view(3, 4)
+    )
+    program:kernel "both"(1, x:view(2, 2), x:view(2, 2))
+    program:kernel "both"(1, x:view(5, 1), x:view(6, 2))
+    program:kernel "shift"(1, x:view(4, 2), x:view(3, 2))
+    assert.same({ 0, 1, 2, 9, 1, 0, 2, 0 }, x:totable())
   end)
 
   it("cannot reach past its base", function()

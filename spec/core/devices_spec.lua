@@ -48,6 +48,56 @@ describe("cl.device", function()
     end)
   end)
 
+  it("weighs cards by the floats that they work on at once, and finds them by their maker", function()
+    child.run({}, function(own)
+      local cards = {}
+      for i, card in ipairs {
+        { "Intel(R) Arc(TM) A310 Graphics", "Intel(R) Corporation", "gpu", 96, 2000 },
+        { "NVIDIA GeForce RTX 4070", "NVIDIA Corporation", "gpu", 46, 2475 },
+        { "AMD Ryzen 9 7950X", "AuthenticAMD", "cpu", 32, 5800 },
+        { "gfx1102", "Advanced Micro Devices, Inc.", "gpu", 16, 2250 },
+        { "gfx803", "Advanced Micro Devices, Inc.", "gpu", 36, 1340 },
+        { "Intel(R) Arc(TM) A310", "Intel(R) Corporation", "gpu", 8, 2000 },
+      } do
+        local info = { name = card[1], vendor = card[2], type = card[3], compute_units = card[4], clock_mhz = card[5] }
+        info.platform, info.vector_width, info.index = "", 16, i
+        function info.info()
+          return info
+        end
+        cards[i] = info
+      end
+      require("lunacl.core").discover = function()
+        return cards, {}, 99
+      end
+      local chosen = { own.device().index }
+      for i, selector in ipairs { "AMD", "ryzen", "intel", "Intel(R) Arc(TM) A310", "cpu" } do
+        chosen[i + 1] = own.device(selector).index
+      end
+      assert.same({ 2, 4, 3, 1, 6, 3 }, chosen)
+    end)
+  end)
+
+  it("names the setting that leaves no device, and then does not say to install a driver", function()
+    local empty <close> = shell.folder()
+    for part, env in pairs {
+      ["OCL_ICD_FILENAMES names libgone.so: "] = { OCL_ICD_VENDORS = empty.path, OCL_ICD_FILENAMES = "libgone.so" },
+      ["OCL_ICD_VENDORS names /no/such/folder: "] = { OCL_ICD_VENDORS = "/no/such/folder" },
+      -- Only Mesa reads this variable, so elsewhere the core is made to answer as it does.
+      ["only if RUSTICL_ENABLE names"] = { RUSTICL_ENABLE = "" },
+    } do
+      child.run({ env = env, data = { part, env.RUSTICL_ENABLE and dev.platform ~= "rusticl" } }, function(own, _, data)
+        local core = require "lunacl.core"
+        core.discover = not data[2] and core.discover
+          or function()
+            return {}, { "rusticl: clGetDeviceIDs returned CL_DEVICE_NOT_FOUND (-1)" }, 99
+          end
+        local _, err = pcall(own.device)
+        assert.contains(err, "no_device", data[1])
+        assert.is_nil(err:find "Install")
+      end)
+    end
+  end)
+
   it("spares other users' buffers when a variable that holds it is closed", function()
     local x = dev:array { 1 }
     do

@@ -16,7 +16,8 @@ end
 
 describe("a host", function()
   it("is shown by the example, which needs no file of lunacl's", function()
-    local output = shell.run("cd / && env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 %s", shell.BUILD .. "/examples/host")
+    local output =
+      shell.run("cd / && env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 %s %s", shell.LAUNCHER, shell.BUILD .. "/examples/host")
     assert.contains(output, "script:2: lunacl: invalid: limit", "result: 2 5 10 17")
   end)
 
@@ -60,6 +61,17 @@ describe("a host", function()
       x:free()
       dev:buffer("uint16", 2) -- which must not be given the host's memory
       assert(alias:read() == "\1\0\2\0")
+    end)
+  end)
+
+  it("puts a sub-buffer in, whose views a kernel takes, and which overlaps its parent", function()
+    host({ preload = true }, function()
+      local dev = require("lunacl").device()
+      local whole = dev:buffer("int32", 8192)
+      local part = rawget(_G, "import_part")(dev, whole, 4096, 4096)
+      dev:kernel "kernel void set(global int *x) { *x = 7; }"(1, part:view(1025, 1))
+      assert(whole[2049] == 7 and part[1025] == 7)
+      assert(part:overlaps(whole:view(1025, 1)) and not part:overlaps(whole:view(1, 1024)))
     end)
   end)
 
@@ -109,13 +121,19 @@ describe("a host", function()
     end)
   end)
 
-  it("keeps its SIGINT handler", function()
+  it("keeps its signal handlers, but for SIGFPE's", function()
     child.run({}, function(own)
-      local harness = require "spec.harness"
-      local before = harness.interrupt_handler()
-      own.device():kernel("kernel void idle() {}", { cache = false })(1)
-      own.device():finish()
-      assert.equal(before, harness.interrupt_handler())
+      local harness, before = require "spec.harness", {}
+      for number = 1, 31 do
+        harness.catch_signal(number ~= 17 and number or 1) -- a handler for SIGCHLD would disturb a driver's linker
+        before[number] = number ~= 8 and harness.handler(number) or nil
+      end
+      local dev = own.device()
+      dev:kernel("kernel void set(global int *x) { *x = 1; }", { cache = false })(1, dev:buffer("int32", 1))
+      dev:finish()
+      for number, handler in pairs(before) do
+        assert.same({ number, handler }, { number, harness.handler(number) })
+      end
     end)
   end)
 end)

@@ -62,7 +62,7 @@ describe("under a limit", function()
 
   it("SVM is counted and collected like any other memory", function()
     if not dev:info().svm then
-      return pending "the device has no SVM"
+      return assert.raises("invalid", "has no shared virtual memory", dev.svm, dev, "uint8", 1)
     end
     local add = dev:kernel "kernel void add(global float *x, float y) { x[get_global_id(0)] += y; }"
     for round = 1, 10 do
@@ -71,6 +71,39 @@ describe("under a limit", function()
       assert.same({ 1 + round, 2 + round, round, 0 }, x:copy():view(1, 4):totable())
     end
     assert.raises("out_of_memory", "SVM", dev.svm, dev, "uint8", 9 * MIB)
+  end)
+
+  it("a table that stands for more than fits is refused before it is packed", function()
+    local row, rows = {}, {}
+    for i = 1, 1 << 14 do
+      row[i], rows[i] = 0, row
+    end
+    collectgarbage "stop"
+    local heap, small = collectgarbage "count", dev:buffer("float32", 1)
+    assert.raises("invalid", "the buffer has 1", small.write, small, rows)
+    assert.raises("invalid", "run past", small.write, small, rows, { first = 1 })
+    assert.is_true(collectgarbage "count" < heap + 1024)
+    row[1] = "only packing would find this"
+    assert.raises("out_of_memory", "float32[16384, 16384]", dev.array, dev, rows)
+    assert.raises("invalid", "data[1]", dev.array, dev, row)
+    assert.equal(4, dev:memory().used)
+  end)
+
+  it("started reads are charged for what they hold, however small their results are", function()
+    child.run({ env = { LUNACL_MEMORY_LIMIT = "1MiB" } }, function(own)
+      local x, readings = own.device():array({ 7 }, "int32"), {}
+      local before = x:read() and require("spec.harness").heap_in_use()
+      assert.raises("out_of_memory", "hold the result", function()
+        for i = 1, 100000 do
+          readings[i] = x:start_read()
+        end
+      end)
+      assert.is_true(#readings > 500 and require("spec.harness").heap_in_use() - before < 24 << 20)
+      for i, reading in ipairs(readings) do
+        assert.equal("\7\0\0\0", i % 2 == 0 and reading:result() or reading:free() or x:read())
+      end
+      assert.equal(4, own.device():memory().used)
+    end)
   end)
 
   it("a freed block is used again, reads as zero, and goes with trim", function()
@@ -135,6 +168,15 @@ describe("early collection", function()
     local device = own.device()
     collectgarbage(data.mode)
     device:set_early_collection(data.early)
+    local function stall_each_collection() -- as other work on the machine can
+      setmetatable({}, {
+        __gc = function()
+          require("lunacl.system").sleep(0.03)
+          return data.collects and stall_each_collection()
+        end,
+      })
+    end
+    stall_each_collection()
     for _ = 1, data.count do
       device:empty("uint8", 128 << 20)
     end

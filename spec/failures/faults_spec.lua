@@ -135,10 +135,10 @@ end)
 
 describe("wrong results", function()
   it("fail scrypt's known-answer tests before its first use", function()
-    child.run({ faults = {} }, function(_, faults)
+    child.run_cold({}, function(_, faults)
       local scrypt = require "lunacl.scrypt"
       faults.set { corrupt_reads = 1 }
-      assert.raises("build", "scrypt_pbkdf2.cl fails its known-answer test", scrypt.derive, "a", "b", { n = 2, r = 1 })
+      assert.raises("build", "scrypt_pbkdf2: it fails its known-answer test", scrypt.derive, "a", "b", { n = 2, r = 1 })
       faults.set { corrupt_reads = 200 }
       assert.raises("build", { "romix", "known-answer" }, scrypt.derive, "a", "b", { n = 2, r = 1 })
     end)
@@ -163,6 +163,31 @@ describe("a small GPU", function()
       assert.raises("invalid", { "too large", "256" }, kernel, { 512, group = 512 }, dev:buffer("int32", 1), 1)
       assert.raises("invalid", "32768 bytes of local memory", kernel, 1, dev:buffer("int32", 1), 8193)
       assert.equal(0, faults.counts().launches)
+    end)
+  end)
+
+  it("without float64 converts it, loads it and moves it about", function()
+    local folder <close> = shell.folder()
+    child.run({ faults = { gpu = true, no_float64 = true }, data = folder / "x.npy" }, function(cl, _, path)
+      local dev = cl.device()
+      local doubles = dev:array({ { 0.1, -2.5 }, { 1e300, 4 } }, "float64")
+      cl.save(path, doubles)
+      local floats = dev:array { { 0.1, -2.5 }, { math.huge, 4 } }
+      assert.same(
+        { floats:read(), floats:read() },
+        { cl.load(path):astype("float32"):read(), cl.load(path, { dtype = "float32" }):read() }
+      )
+      assert.same({ { 0.1, 1e300 }, { -2.5, 4 } }, doubles:transpose():totable())
+      assert.same({ { 0, -2 }, { 0, -2 } }, dev:buffer("int8", { 2, 2 }):assign(doubles[1]):totable())
+      assert.same({ { 0.1, -2.5 }, { 7, 7 } }, doubles:set(2, dev:array({ 7 }, "uint8")):totable())
+    end)
+  end)
+
+  it("without float64 keeps the precision of long sums and long ranges", function()
+    child.run({ faults = { no_float64 = true } }, function(cl)
+      local dev = cl.device()
+      assert.close_to({ 4e6 }, { dev:empty("float32", 40000000):fill(0.1):sum() }, 1e-6)
+      assert.is_true(math.abs(dev:arange(-1e5, 1, 0.1)[1000002] - 0.1) < 1e-4)
     end)
   end)
 

@@ -78,6 +78,8 @@ describe("convolution", function()
         local channels, side, outputs, filter = table.unpack(shape)
         local x = dev:buffer("float32", { 4, channels, side, side }):fill(1)
         local w = dev:buffer("float32", { outputs, channels, filter, filter }):fill(1)
+        require("lunacl.conv").conv2d(x, w):free() -- for the kernel's known-answer test
+        dev:trim()
         local made = faults.counts().buffers_made
         local y = require("lunacl.conv").conv2d(x, w)
         assert.is_true(faults.counts().buffers_made - made <= 1)

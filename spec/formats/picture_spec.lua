@@ -72,16 +72,74 @@ open(sys.argv[1], "wb").write(b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR" + struct.pack
     assert.same({ "x.jpg", "x.png" }, shell.list(folder.path))
   end)
 
-  it("that is cut anywhere is an error", function()
+  it("that is cut anywhere before its pixels' end is an error, but a PNG needs no IEND", function()
     local folder <close> = shell.folder()
-    for _, path in ipairs { folder / "x.png", folder / "x.jpg" } do
+    for path, spare in pairs { [folder / "x.png"] = 12, [folder / "x.jpg"] = 0 } do
       cl.save(path, noise("uint8", { 3, 9, 9 }))
-      local whole = shell.read(path)
-      for length = 0, #whole - 1 do
+      local whole, pixels = shell.read(path), cl.load(path):read()
+      for length = 0, #whole - 1 - spare do
         assert.raises("io", path, cl.load, shell.write(path, whole:sub(1, length)))
+      end
+      for length = #whole - spare, #whole do
+        assert.equal(pixels, cl.load(shell.write(path, whole:sub(1, length))):read())
       end
       assert.raises("io", "truncated", cl.load, shell.write(path, whole:sub(1, -30)))
     end
+  end)
+
+  it("with a damaged scan is an error, but padding is harmless", function()
+    local folder <close> = shell.folder()
+    local path, random, leftovers = folder / "x.jpg", numbers.generator(4), 0
+    cl.save(path, noise("uint8", { 3, 64, 64 }))
+    local whole, pixels = shell.read(path), cl.load(path):read()
+    for _ = 1, 40 do
+      local at = random.integer(700, #whole - 100)
+      local loaded, err = pcall(cl.load, shell.write(path, whole:sub(1, at) .. ("\0"):rep(40) .. whole:sub(at + 1)))
+      assert.is_true(loaded or cl.error_kind(err) == "io")
+      leftovers = leftovers + (not loaded and err:find "extraneous bytes before marker 0xd9" and 1 or 0)
+    end
+    assert.is_true(leftovers > 20)
+    local zeroes = whole:sub(1, -3) .. ("\0"):rep(5000) .. "\255\217"
+    for _, padded in ipairs { whole:gsub("\255\219", "junk%0", 1), zeroes } do
+      assert.equal(pixels, cl.load(shell.write(path, padded)):read())
+    end
+  end)
+
+  it("is turned as Pillow turns it for each EXIF orientation, if it is asked to be", function()
+    local python = shell.python "PIL, numpy"
+    local folder <close> = shell.folder()
+    python(
+      [[
+import numpy, os, sys
+from PIL import Image, ImageOps
+os.chdir(sys.argv[1])
+image = Image.fromarray(numpy.random.default_rng(1).integers(0, 256, (3, 5, 3), "uint8"))
+for orientation in range(1, 9):
+    exif = Image.Exif()
+    exif[0x0112], exif.endian = orientation, "<>"[orientation % 2]
+    for name in f"{orientation}.jpg", f"{orientation}.png":
+        image.save(name, exif=exif.tobytes())
+        numpy.save(name + ".npy", numpy.array(ImageOps.exif_transpose(Image.open(name))).transpose(2, 0, 1).copy())]],
+      folder.path
+    )
+    for orientation = 1, 8 do
+      for _, path in ipairs { folder / (orientation .. ".jpg"), folder / (orientation .. ".png") } do
+        local expected, turned = cl.load(path .. ".npy"), cl.load(path, { orient = true, dtype = "float32" })
+        assert.same({ expected.shape, "float32", { 3, 3, 5 } }, { turned.shape, turned.dtype, cl.load(path).shape })
+        assert.close_to(numbers.flat(expected), turned, 0.01)
+      end
+    end
+  end)
+
+  it("that the device has no room for is refused before it is decoded", function()
+    local folder <close> = shell.folder()
+    cl.save(folder / "x.png", noise("uint8", { 90, 90 }))
+    shell.write(folder / "x.png", shell.read(folder / "x.png"):sub(1, 4000))
+    finally(function()
+      dev:set_limit()
+    end)
+    dev:set_limit(1000)
+    assert.raises("out_of_memory", "uint8[1, 90, 90]", cl.load, folder / "x.png")
   end)
 
   it("whose header claims more than the file or the limit holds is an error", function()

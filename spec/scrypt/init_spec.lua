@@ -12,14 +12,14 @@ after_each(function()
 end)
 
 describe("scrypt.derive", function()
-  it("matches every known answer", function()
+  it("matches every known answer #costly", function()
     for _, vector in ipairs(vectors.keys) do
       local options = { n = vector.cost.n, r = vector.cost.r, p = vector.cost.p, length = #vector.key // 2 }
       assert.equal(vector.key, hex(scrypt.derive(unhex(vector.password), unhex(vector.salt), options)))
     end
   end)
 
-  it("finishes a hash whose table is larger than the memory left", function()
+  it("finishes a hash whose table is larger than the memory left #costly", function()
     dev:set_limit "1MiB"
     assert.equal(vectors.keys[3].key, hex(scrypt.derive("pleaseletmein", "SodiumChloride")))
   end)
@@ -97,7 +97,7 @@ describe("scrypt.batch", function()
 end)
 
 describe("scrypt.labels", function()
-  it("matches every known answer, with indices up to 2^64 - 1", function()
+  it("matches every known answer, with indices up to 2^64 - 1 #costly", function()
     for _, vector in ipairs(vectors.labels) do
       local commitment, count = unhex(vector.commitment), #vector.labels // 64
       assert.equal(vector.labels, hex(scrypt.labels(commitment, vector.first, count, { n = vector.n, size = 32 })))

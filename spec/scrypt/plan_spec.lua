@@ -42,6 +42,13 @@ describe("a scrypt plan", function()
     assert.equal("quad", choose(devices.small, 1 << 30, 16384, 8, 100).variant.name)
   end)
 
+  it("keeps vectors from a CPU device that has none, since Mesa takes minutes to compile them", function()
+    local mesa = setmetatable({ vector_width = 1 }, { __index = devices.cpu })
+    assert.equal("wide", choose(devices.cpu, 1 << 30, 16, 1, 1000).variant.name)
+    local plan = choose(mesa, 1 << 30, 16, 1, 1000)
+    assert.same({ "serial", 8 }, { plan.variant.name, plan.tile })
+  end)
+
   it("keeps Hopper's instructions from older NVIDIA cards", function()
     local ampere = setmetatable({ nvidia_architecture = 8 }, { __index = devices.h100 })
     assert.equal("staged", choose(ampere, 76 << 30, 8192, 1, 1 << 30).variant.name)

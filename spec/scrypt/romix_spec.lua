@@ -15,7 +15,8 @@ local function every_variant(r)
   local all, names = {}, {}
   for _, type in ipairs { "gpu", "cpu" } do
     local info = dev:info()
-    info.type = type
+    -- A real GPU tells of no vectors either, but compiles those of a CPU's kernel well.
+    info.type, info.vector_width = type, dev.type == "gpu" and 4 or info.vector_width
     for _, variant in ipairs(variants.candidates(info, r)) do
       all[#all + 1], names[variant.name] = not names[variant.name] and variant or nil, true
     end
@@ -49,6 +50,10 @@ describe("ROMix #kernels", function()
       end)
     end
   end
+
+  it("in quads agrees with the host for the usual r of 8", function()
+    expect_right(variants.quad(dev:info(), 8, false), { core = "salsa", n = 8, r = 8, p = 1 }, 3)
+  end)
 
   it("is given and relieved of its blocks rightly by both kinds of PBKDF2", function()
     local key, labels = vectors.keys[9], vectors.labels[1]

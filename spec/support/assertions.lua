@@ -33,6 +33,12 @@ register("raises", function(kind, parts, work, ...)
   return missing_from(err, type(parts) == "table" and parts or { parts })
 end)
 
+-- assert.out_of_reach(device, bytes) is for a spec whose buffer is larger than the device allows one to be.
+register("out_of_reach", function(device, bytes)
+  local ok, err = pcall(device.empty, device, "uint8", bytes)
+  return not ok and missing_from(err, { "out_of_memory", "one buffer holds at most" }) or ok and "it was made" or nil
+end)
+
 -- assert.close_to(list, buffer or list, tolerance)
 register("close_to", function(expected, actual, tolerance)
   local relative = numbers.relative_error(type(actual) == "table" and actual or numbers.flat(actual), expected)

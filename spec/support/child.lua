@@ -61,4 +61,12 @@ function child.run(options, work)
   end
 end
 
+-- The same, with the fault layer and a cache of programs that is its own and empty.
+function child.run_cold(options, work)
+  local cache <close> = shell.folder()
+  options.faults, options.env = options.faults or {}, options.env or {}
+  options.env.LUNACL_CACHE_DIR = cache.path
+  child.run(options, work)
+end
+
 return child

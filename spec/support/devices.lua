@@ -10,6 +10,7 @@ end
 
 return {
   h100 = card { compute_units = 132, memory = 79 << 30, nvidia_architecture = 9 },
+  radeon = card { compute_units = 40, memory = 16 << 30, local_memory = 65536, max_group_size = 256, float64 = true },
   small = card { compute_units = 4, memory = 1996000000, local_memory = 32768, max_group_size = 256 },
   tiny = card { compute_units = 1, memory = 1 << 26, local_memory = 1024, max_group_size = 16 },
   cpu = card { type = "cpu", compute_units = 8, memory = 16 << 30, vector_width = 8 },

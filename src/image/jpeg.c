@@ -4,6 +4,8 @@
 
 #include <jerror.h> /* after jpeglib.h, which it needs */
 
+#include <string.h>
+
 /* A progressive file can ask for any number of passes over the whole picture. */
 enum { MOST_SCANS = 500 };
 
@@ -16,6 +18,7 @@ typedef struct {
   struct jpeg_progress_mgr progress;
   struct jpeg_destination_mgr destination;
   lua_State *L;
+  FILE *source;
   luaL_Buffer *result;
 } Codec;
 
@@ -26,11 +29,26 @@ static void fail(j_common_ptr jpeg) {
              jpeg->err->msg_code == JWRN_JPEG_EOF ? "it is truncated" : message);
 }
 
+/* Whether the bytes that libjpeg has just skipped, up to a marker, are harmless. They are before
+ * the first scan, and so are the zeroes with which some cameras pad one. Any others are what is
+ * left of a scan whose damage made it end early. */
+static bool skipped_only_padding(const Codec *codec) {
+  if (codec->reader.input_scan_number == 0)
+    return true;
+  long read_to = ftell(codec->source), skipped = codec->errors.msg_parm.i[0];
+  long marker = read_to - (long)codec->reader.src->bytes_in_buffer;
+  bool padding = fseek(codec->source, marker - skipped, SEEK_SET) == 0;
+  for (long i = 0; padding && i < skipped; i++)
+    padding = getc(codec->source) % 0xFF == 0; /* a marker starts with any number of 0xFF */
+  return fseek(codec->source, read_to, SEEK_SET) == 0 && padding;
+}
+
 /* libjpeg only warns of damage, and makes pixels up. These warnings alone cost none. */
 static void heed_warning(j_common_ptr jpeg, int level) {
   int code = jpeg->err->msg_code;
-  if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR &&
-      code != JWRN_ADOBE_XFORM && code != JWRN_NOT_SEQUENTIAL)
+  if (level < 0 && code != JWRN_JFIF_MAJOR && code != JWRN_ADOBE_XFORM &&
+      code != JWRN_NOT_SEQUENTIAL &&
+      (code != JWRN_EXTRANEOUS_DATA || !skipped_only_padding((Codec *)jpeg)))
     fail(jpeg);
 }
 
@@ -60,6 +78,15 @@ static void from_inks(const unsigned char *inks, unsigned char *pixels, size_t w
     pixels[i] = (unsigned char)((inks[i / 3 * 4 + i % 3] * inks[i / 3 * 4 + 3] + 127) / 255);
 }
 
+static int announce(lua_State *L, j_decompress_ptr jpeg, const Picture *picture) {
+  static const char heading[6] = "Exif";
+  for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker; marker = marker->next)
+    if (marker->data_length > sizeof heading && memcmp(marker->data, heading, sizeof heading) == 0)
+      return lcl_announce(L, picture, marker->data + sizeof heading,
+                          marker->data_length - sizeof heading);
+  return lcl_announce(L, picture, NULL, 0);
+}
+
 int lcl_decode_jpeg(lua_State *L) {
   FILE *file = lcl_check_source(L);
   Codec *codec = push_codec(L);
@@ -67,7 +94,9 @@ int lcl_decode_jpeg(lua_State *L) {
   jpeg_create_decompress(jpeg);
   codec->progress.progress_monitor = count_scans;
   jpeg->progress = &codec->progress;
+  codec->source = file;
   jpeg_stdio_src(jpeg, file);
+  jpeg_save_markers(jpeg, JPEG_APP0 + 1, 0xFFFF);
   jpeg_read_header(jpeg, TRUE);
 
   bool has_inks = jpeg->num_components == 4;
@@ -76,6 +105,7 @@ int lcl_decode_jpeg(lua_State *L) {
   /* Huffman's codes take at least a bit for each block of 64 pixels. */
   lcl_check_claim(L, &picture,
                   jpeg->arith_code ? 0 : (double)picture.height * (double)picture.width / 64 / 8);
+  int orientation = announce(L, jpeg, &picture);
   unsigned char *rows = lua_newuserdatauv(L, picture.height * lcl_row_bytes(&picture), 0);
   unsigned char *inks = lua_newuserdatauv(L, 4 * picture.width, 0);
   jpeg_start_decompress(jpeg);
@@ -86,7 +116,7 @@ int lcl_decode_jpeg(lua_State *L) {
       from_inks(inks, pixels, picture.width);
   }
   jpeg_finish_decompress(jpeg);
-  return lcl_return_planes(L, &picture, rows);
+  return lcl_return_planes(L, &picture, rows, orientation);
 }
 
 enum { PIECE_BYTES = 1 << 16 };

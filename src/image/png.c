@@ -54,11 +54,16 @@ int lcl_decode_png(lua_State *L) {
   png_structp png = codec->png;
   png_set_read_fn(png, file, read_bytes);
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* all but the pixels' own */
+  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
   png_read_info(png, codec->info);
 
   Picture picture = expanded(png, codec->info);
   lcl_check_claim(L, &picture,
                   (double)png_get_rowbytes(png, codec->info) * (double)picture.height / best_ratio);
+  png_bytep exif = NULL;
+  png_uint_32 exif_length = 0;
+  png_get_eXIf_1(png, codec->info, &exif_length, &exif);
+  int orientation = lcl_announce(L, &picture, exif, exif_length);
   png_set_expand(png);
   png_set_swap(png);
   int passes = png_set_interlace_handling(png);
@@ -70,8 +75,8 @@ int lcl_decode_png(lua_State *L) {
   for (int pass = 0; pass < passes; pass++)
     for (size_t row = 0; row < picture.height; row++)
       png_read_row(png, rows + row * lcl_row_bytes(&picture), NULL);
-  png_read_end(png, NULL);
-  return lcl_return_planes(L, &picture, rows);
+  /* The last row has checked the pixels' sums. Nothing after them matters, not even IEND. */
+  return lcl_return_planes(L, &picture, rows, orientation);
 }
 
 static int close_writer(lua_State *L) {

@@ -2,6 +2,7 @@
 #include "system.h"
 
 #include "../clock.h"
+#include "../interrupt.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -60,8 +61,8 @@ static bool has_ended(Child *child) {
 }
 
 /* system.run(seconds, program, ...) returns all that it printed, then "exit" and its code,
- * "signal" and that signal's name, or "timeout". One that is stuck in a driver may outlive even
- * SIGKILL, and is left behind. */
+ * "signal" and that signal's name, or "timeout", as also after Ctrl-C. One that is stuck in a
+ * driver may outlive even SIGKILL, and is left behind. */
 static int system_run(lua_State *L) {
   double deadline = lcl_now() + luaL_checknumber(L, 1);
   char *arguments[MOST_ARGUMENTS + 1] = {(char *)luaL_checkstring(L, 2)};
@@ -73,7 +74,7 @@ static int system_run(lua_State *L) {
     return luaL_fileresult(L, 0, arguments[0]);
 
   bool ended = false;
-  while (!(ended = has_ended(child)) && lcl_now() < deadline)
+  while (!(ended = has_ended(child)) && lcl_now() < deadline && !lcl_pending_interrupt(L))
     take_output(child);
   if (!ended)
     kill(child->id, SIGKILL);

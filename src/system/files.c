@@ -6,10 +6,11 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
-static FILE *check_file(lua_State *L) {
-  luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
-  luaL_argcheck(L, stream->closef, 1, "closed");
+static FILE *check_file(lua_State *L, int index) {
+  luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
+  luaL_argcheck(L, stream->closef, index, "closed");
   return stream->f;
 }
 
@@ -18,11 +19,13 @@ static int close_file(lua_State *L) {
   return luaL_fileresult(L, fclose(stream->f) == 0, NULL);
 }
 
-/* system.open(path, "read" or "update" or "create", permissions). "update" makes a missing file;
- * "create" refuses one that exists. Only a regular file opens, so a pipe cannot block the call. */
+/* system.open(path, "read" or "write" or "update" or "create", permissions). "write" needs a file
+ * and keeps its contents; "update" makes a missing one; "create" refuses one that exists. Only a
+ * regular file opens, so a pipe cannot block the call. */
 static int system_open(lua_State *L) {
-  static const char *const ways[] = {"read", "update", "create", NULL};
-  static const int flags[] = {O_RDONLY, O_RDWR | O_CREAT, O_RDWR | O_CREAT | O_EXCL};
+  static const char *const ways[] = {"read", "write", "update", "create", NULL};
+  static const char *const modes[] = {"rb", "wb", "r+b", "r+b"};
+  static const int flags[] = {O_RDONLY, O_WRONLY, O_RDWR | O_CREAT, O_RDWR | O_CREAT | O_EXCL};
   const char *path = luaL_checkstring(L, 1);
   int way = luaL_checkoption(L, 2, NULL, ways);
   mode_t permissions = (mode_t)luaL_optinteger(L, 3, 0666);
@@ -37,14 +40,18 @@ static int system_open(lua_State *L) {
   bool known = fstat(descriptor, &status) == 0;
   if (known && !S_ISREG(status.st_mode))
     errno = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
-  else if (known && (stream->f = fdopen(descriptor, way == 0 ? "rb" : "r+b")))
+  else if (known && (stream->f = fdopen(descriptor, modes[way])))
     stream->closef = close_file;
   if (stream->closef)
     return 1;
   int cause = errno;
   close(descriptor);
   errno = cause;
-  return luaL_fileresult(L, 0, NULL);
+  if (cause != ESPIPE)
+    return luaL_fileresult(L, 0, NULL);
+  lua_pushnil(L);
+  lua_pushliteral(L, "it is not a regular file");
+  return 2;
 }
 
 /* system.status(path) returns "file", "folder" or "other", the permissions, and the real path. */
@@ -62,10 +69,70 @@ static int system_status(lua_State *L) {
   return 3;
 }
 
-/* system.set_permissions(file, permissions) */
-static int system_set_permissions(lua_State *L) {
-  return luaL_fileresult(L, fchmod(fileno(check_file(L)), (mode_t)luaL_checkinteger(L, 2)) == 0,
-                         NULL);
+/* system.identity(file or path) returns a string that is the same for all names of one file, and
+ * how many names it has. */
+static int system_identity(lua_State *L) {
+  struct stat status;
+  if ((lua_isstring(L, 1) ? stat(lua_tostring(L, 1), &status)
+                          : fstat(fileno(check_file(L, 1)), &status)) != 0)
+    return luaL_fileresult(L, 0, NULL);
+  lua_pushfstring(L, "%I:%I", (lua_Integer)status.st_dev, (lua_Integer)status.st_ino);
+  lua_pushinteger(L, (lua_Integer)status.st_nlink);
+  return 2;
+}
+
+/* system.read_link(path) returns what a symbolic link holds. */
+static int system_read_link(lua_State *L) {
+  char target[PATH_MAX];
+  ssize_t length = readlink(luaL_checkstring(L, 1), target, sizeof target);
+  if (length < 0)
+    return luaL_fileresult(L, 0, NULL);
+  lua_pushlstring(L, target, (size_t)length);
+  return 1;
+}
+
+static bool copy_attributes(int to, int from) {
+  char names[4096], value[4096];
+  ssize_t length = flistxattr(from, names, sizeof names);
+  for (const char *name = names; name - names < length; name += strlen(name) + 1) {
+    ssize_t size = fgetxattr(from, name, value, sizeof value);
+    if (size < 0 || fsetxattr(to, name, value, (size_t)size, 0) != 0)
+      return false;
+  }
+  return length >= 0 || errno == ENOTSUP;
+}
+
+/* system.imitate(file, model) gives it the model's permissions, owner, group and extended
+ * attributes, which hold its access list. Returns whether it could give them all. */
+static int system_imitate(lua_State *L) {
+  int file = fileno(check_file(L, 1)), model = fileno(check_file(L, 2));
+  struct stat status;
+  bool known = fstat(model, &status) == 0;
+  bool owned = known && fchown(file, status.st_uid, status.st_gid) == 0;
+  lua_pushboolean(L, known && fchmod(file, status.st_mode & 0777) == 0 && owned &&
+                         copy_attributes(file, model));
+  return 1;
+}
+
+/* system.reserve(file, bytes) fails if the disk has no room for that size. The size stays. */
+static int system_reserve(lua_State *L) {
+  off_t bytes = (off_t)luaL_checkinteger(L, 2);
+  bool lacking = fallocate(fileno(check_file(L, 1)), FALLOC_FL_KEEP_SIZE, 0, bytes) != 0 &&
+                 (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
+  return luaL_fileresult(L, !lacking, NULL);
+}
+
+/* system.copy(to, from, position, bytes) has the system copy that range to the same place, which
+ * on Btrfs and XFS takes no room. Returns how many bytes it did copy, which may be none. */
+static int system_copy(lua_State *L) {
+  FILE *to = check_file(L, 1), *from = check_file(L, 2);
+  off64_t read_at = luaL_checkinteger(L, 3), write_at = read_at;
+  size_t bytes = (size_t)luaL_checkinteger(L, 4);
+  ssize_t copied = fflush(to) == 0 && fflush(from) == 0
+                       ? copy_file_range(fileno(from), &read_at, fileno(to), &write_at, bytes, 0)
+                       : 0;
+  lua_pushinteger(L, copied > 0 ? copied : 0);
+  return 1;
 }
 
 /* system.make_folder(path, permissions) */
@@ -76,16 +143,16 @@ static int system_make_folder(lua_State *L) {
 
 /* system.sync(file) returns once what was written is on the disk. */
 static int system_sync(lua_State *L) {
-  FILE *file = check_file(L);
+  FILE *file = check_file(L, 1);
   return luaL_fileresult(L, fflush(file) == 0 && fsync(fileno(file)) == 0, NULL);
 }
 
 /* system.start_sync(file) has the disk begin on that, so that a later sync has little left. */
 static int system_start_sync(lua_State *L) {
 #ifdef SYNC_FILE_RANGE_WRITE
-  sync_file_range(fileno(check_file(L)), 0, 0, SYNC_FILE_RANGE_WRITE);
+  sync_file_range(fileno(check_file(L, 1)), 0, 0, SYNC_FILE_RANGE_WRITE);
 #else
-  check_file(L);
+  check_file(L, 1);
 #endif
   return 0;
 }
@@ -102,7 +169,7 @@ static int system_sync_folder(lua_State *L) {
 
 /* system.truncate(file, bytes) */
 static int system_truncate(lua_State *L) {
-  FILE *file = check_file(L);
+  FILE *file = check_file(L, 1);
   return luaL_fileresult(
       L, fflush(file) == 0 && ftruncate(fileno(file), (off_t)luaL_checkinteger(L, 2)) == 0, NULL);
 }
@@ -110,7 +177,7 @@ static int system_truncate(lua_State *L) {
 /* system.lock(file) returns false if another holds the lock. It ends with the file or the process.
  */
 static int system_lock(lua_State *L) {
-  bool locked = flock(fileno(check_file(L)), LOCK_EX | LOCK_NB) == 0;
+  bool locked = flock(fileno(check_file(L, 1)), LOCK_EX | LOCK_NB) == 0;
   if (!locked && errno != EWOULDBLOCK)
     return luaL_fileresult(L, 0, NULL);
   lua_pushboolean(L, locked);
@@ -119,7 +186,7 @@ static int system_lock(lua_State *L) {
 
 /* system.terminal(file) returns its columns and rows, or nothing if it is not a terminal. */
 static int system_terminal(lua_State *L) {
-  int descriptor = fileno(check_file(L));
+  int descriptor = fileno(check_file(L, 1));
   struct winsize size = {0};
   if (!isatty(descriptor))
     return 0;
@@ -132,7 +199,11 @@ static int system_terminal(lua_State *L) {
 void lcl_open_files(lua_State *L) {
   static const luaL_Reg functions[] = {{"open", system_open},
                                        {"status", system_status},
-                                       {"set_permissions", system_set_permissions},
+                                       {"identity", system_identity},
+                                       {"read_link", system_read_link},
+                                       {"imitate", system_imitate},
+                                       {"reserve", system_reserve},
+                                       {"copy", system_copy},
                                        {"make_folder", system_make_folder},
                                        {"sync", system_sync},
                                        {"start_sync", system_start_sync},

@@ -1,5 +1,6 @@
 #include "system.h"
 
+#include <signal.h>
 #include <sys/random.h>
 #include <time.h>
 
@@ -27,9 +28,24 @@ static int system_sleep(lua_State *L) {
   return 0;
 }
 
+/* system.abruptly(work) calls it with Ctrl-C ending the process at once, unless that is ignored.
+ * It is for the command, around a call that may never come back to Lua. */
+static int system_abruptly(lua_State *L) {
+  struct sigaction previous;
+  lua_settop(L, 1);
+  sigaction(SIGINT, NULL, &previous);
+  if (previous.sa_handler != SIG_IGN)
+    signal(SIGINT, SIG_DFL);
+  int status = lua_pcall(L, 0, LUA_MULTRET, 0);
+  sigaction(SIGINT, &previous, NULL);
+  return status == LUA_OK ? lua_gettop(L) : lua_error(L);
+}
+
 __attribute__((visibility("default"))) int luaopen_lunacl_system(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"random", system_random}, {"sleep", system_sleep}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"random", system_random},
+                                       {"sleep", system_sleep},
+                                       {"abruptly", system_abruptly},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   lcl_open_files(L);
   lcl_open_children(L);

@@ -5,10 +5,10 @@ local dtypes = require "lunacl.dtypes"
 local encode_png = require("lunacl.formats.picture").encode_png
 local errors = require "lunacl.errors"
 local kernel_files = require "lunacl.kernel_files"
+local render = require("lunacl.array.preview").render
 local shapes = require "lunacl.shapes"
 local system = require "lunacl.system"
 local text = require "lunacl.text"
-local work_size = require "lunacl.work_size"
 
 --- Written as bytes, because xeus-lua has no utf8 library.
 local UPPER_HALF_BLOCK = "\226\150\128"
@@ -17,15 +17,6 @@ local NOTEBOOK_PIXELS, LEAST_NOTEBOOK_PIXELS = 1024, 256
 
 local least_finite = arithmetic.reduction("min", "x", "isfinite(x) ? x : INFINITY")
 local greatest_finite = arithmetic.reduction("max", "x", "isfinite(x) ? x : -INFINITY")
-
----@class lunacl.Picture
----@field buffer lunacl.Buffer
----@field channels integer
----@field height integer
----@field width integer
----@field heat_map boolean
----@field low number the value that is darkest
----@field high number
 
 ---@param buffer lunacl.Buffer
 ---@param heat_map boolean
@@ -73,39 +64,6 @@ local function picture_of(buffer, options)
     low = options.low == nil and low or check.number(options.low, "low"),
     high = options.high == nil and high or check.number(options.high, "high"),
   }
-end
-
---- Planes of red, green and blue, `scale` times the picture's size.
----@param picture lunacl.Picture
----@param scale number
----@return string pixels
----@return integer rows
----@return integer columns
-local function render(picture, scale)
-  local buffer, device = picture.buffer, picture.buffer.device
-  local info, built, key = kernel_files.info_of(device), kernel_files.built_for(device), "preview " .. buffer.dtype
-  dtypes.check_supported(device, info, buffer.dtype)
-  built[key] = built[key]
-    or device:kernel(kernel_files.source "preview", {
-      defines = { T = dtypes.of[buffer.dtype].c, REAL = info.float64 and "double" or "float" },
-    })
-  local rows, columns =
-    math.max(1, math.floor(picture.height * scale + 0.5)), math.max(1, math.floor(picture.width * scale + 0.5))
-  local pixels <close> = device:empty("uint8", { 3, rows, columns })
-  local size, group =
-    { picture.channels, picture.height, picture.width, picture.heat_map and 1 or 0 }, work_size.group(info, 64)
-  built[key](
-    work_size.covering(rows * columns, group),
-    buffer.base or buffer,
-    buffer.offset,
-    size,
-    picture.low,
-    picture.high,
-    pixels,
-    rows,
-    columns
-  )
-  return pixels:read(), rows, columns
 end
 
 ---@param picture lunacl.Picture
@@ -166,7 +124,10 @@ return function(buffer, options)
   options = check.options(options, { "title", "low", "high", "heat_map", "width" })
   local title = check.optional(options.title, "title", "string")
   local width = options.width ~= nil and check.integer(options.width, "width", 1, 1 << 14) or nil
-  local picture = picture_of(check.buffer(buffer, "self"), options)
+  local lacks_dtype = check.buffer(buffer, "self").dtype == "float64"
+    and not kernel_files.info_of(buffer.device).float64
+  local floats <close> = lacks_dtype and buffer:astype "float32" or nil
+  local picture = picture_of(floats or buffer, options)
   local caption = (title and title .. ": " or "") .. shapes.show(buffer.shape, buffer.dtype)
   caption = picture.heat_map and ("%s, from %.6g (dark) to %.6g (light)"):format(caption, picture.low, picture.high)
     or caption

@@ -14,7 +14,7 @@ local function locate(self, indices)
   check.self(self, "Buffer")
   local shape, first, count = check.buffer(self, "self").shape, 1, indices.n
   if count == 1 and type(indices[1]) == "table" then
-    indices, count = indices[1], #indices[1]
+    indices, count = indices[1], check.length(indices[1], "indices")
   end
   if count < 1 or count > #shape then
     invalid("%s takes 1 to %d indices, got %d", shapes.show(shape, self.dtype), #shape, count)

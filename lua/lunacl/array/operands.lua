@@ -1,4 +1,4 @@
---- From an expression's operands to the macros and arguments of operands.cl.
+--- From an expression's operands to the arguments of operands.cl.
 local broadcast = require "lunacl.array.broadcast"
 local check = require "lunacl.check"
 local core = require "lunacl.core"
@@ -10,14 +10,6 @@ local shapes = require "lunacl.shapes"
 
 local operands = {}
 
----@class lunacl.Expression
----@field name string of its kernel
----@field variables string[]
----@field text string in OpenCL C
----@field integer_text string? instead, if the operands are integers
----@field floating boolean? whether integer operands become floats
----@field dtype lunacl.Dtype? of the result; by default that of the operands
-
 --- An expression with its operands.
 ---@class lunacl.Call
 ---@field expression lunacl.Expression
@@ -28,7 +20,13 @@ local operands = {}
 ---@field dtype lunacl.Dtype in which they meet
 ---@field result lunacl.Dtype
 
-local FAMILIES = { i = "SIGNED", u = "UNSIGNED", f = "FLOATING" }
+--- An expression that differs from another in a few fields.
+---@param expression lunacl.Expression
+---@param fields table
+---@return lunacl.Expression
+function operands.variation(expression, fields)
+  return setmetatable(fields, { __index = expression })
+end
 
 ---@param call lunacl.Call
 local function check_numbers(call)
@@ -74,6 +72,9 @@ function operands.check(expression, ...)
   ---@cast device lunacl.Device
   local info = kernel_files.info_of(device)
   local dtype = promotion.of_operands(values, expression.floating, info.float64)
+  if expression.widens and dtypes.of[dtype].family ~= "f" and dtype ~= "uint64" then
+    dtype = "int64"
+  end
   local call = { expression = expression, values = values, device = device, info = info, shape = shape, dtype = dtype }
   call.result = expression.dtype or dtype
   dtypes.check_supported(device, info, dtype)
@@ -82,18 +83,21 @@ function operands.check(expression, ...)
   return call
 end
 
+---@alias lunacl.Mode "SCALAR"|"DENSE"|"ROWS"|"STRIDED"
+
 --- How a call's elements are walked.
 ---@class lunacl.Walk
 ---@field lanes integer
 ---@field rank integer
 ---@field long boolean whether an index may pass 2^31
----@field modes string[] each operand's macro
+---@field modes lunacl.Mode[] each operand's macro
+---@field dtypes lunacl.Dtype[] each operand's
 ---@field arguments any[] the kernel's, from `extents` on
 ---@field key string tells apart the walks and calls that need different kernels
 
 ---@param list integer[]
 ---@return integer[]
-local function sixteen(list)
+function operands.sixteen(list)
   for axis = #list + 1, 16 do
     list[axis] = 0
   end
@@ -113,7 +117,7 @@ end
 ---@param strides integer[]
 ---@param offset integer
 ---@param lanes integer
----@return "DENSE"|"ROWS"|"STRIDED"
+---@return lunacl.Mode
 local function mode_of(extents, strides, offset, lanes)
   local dense_stride, is_dense, is_aligned = 1, true, offset % lanes == 0
   for axis, extent in ipairs(extents) do
@@ -127,75 +131,50 @@ end
 ---@param call lunacl.Call
 ---@param order integer[]? of the axes
 ---@param row integer? a number of elements that the lanes must not run across
+---@param plain boolean? true for single elements at any strides, which needs the fewest tricks of a compiler
 ---@return lunacl.Walk
-function operands.walk(call, order, row)
+function operands.walk(call, order, row, plain)
   local strides = {}
   for i, value in ipairs(call.values) do
     strides[i] = type(value) ~= "number" and broadcast.strides(value.shape, call.shape) or nil
   end
   local extents, steps = broadcast.collapse(call.shape, strides, order)
-  local lanes = most_lanes(call)
+  local lanes = plain and 1 or most_lanes(call)
   while (#extents > 1 and extents[1] % lanes ~= 0) or (row or lanes) % lanes ~= 0 do
     lanes = lanes // 2
   end
 
-  ---@type integer, string[], any[]
-  local rank, modes, arguments = #extents, {}, { extents }
+  ---@type integer, lunacl.Mode[], lunacl.Dtype[], any[]
+  local rank, modes, types, arguments = #extents, {}, {}, { extents }
   for i, value in ipairs(call.values) do
     local mode, dtype = "SCALAR", call.dtype
     if type(value) == "number" then
       arguments[#arguments + 1] = value
     else
-      mode, dtype = mode_of(extents, steps[i], value.offset, lanes), value.dtype
-      arguments[#arguments + 1], arguments[#arguments + 2] = value.base or value, value.offset
-      arguments[#arguments + 1] = mode ~= "DENSE" and sixteen(steps[i]) or nil
+      mode, dtype = plain and "STRIDED" or mode_of(extents, steps[i], value.offset, lanes), value.dtype
+      local whole = value.base or value
+      arguments[#arguments + 1] = whole.dtype == dtype and whole or core.retype(whole, dtype)
+      arguments[#arguments + 1] = value.offset
+      arguments[#arguments + 1] = mode ~= "DENSE" and operands.sixteen(steps[i]) or nil
     end
-    modes[i] = ("%s(%d, %s)"):format(mode, i, dtypes.of[dtype].c)
+    modes[i], types[i] = mode, dtype
   end
-  sixteen(extents)
+  operands.sixteen(extents)
   local long, expression = shapes.count(call.shape) >= 1 << 31, call.expression
   local key = table.concat({
     expression.name,
     table.concat(expression.variables, ","),
     expression.text,
+    expression.answer and "built in" or "",
     call.dtype,
     call.result,
     lanes,
     rank,
     long and "long" or "",
     table.concat(modes),
+    table.concat(types),
   }, "\0")
-  return { lanes = lanes, rank = rank, long = long, modes = modes, arguments = arguments, key = key }
-end
-
-local PARAMETERS = {
-  SCALAR = ", TYPE operand#",
-  DENSE = ", global const TYPE *operand#, long first#",
-  ROWS = ", global const TYPE *operand#, long first#, long16 strides#",
-  STRIDED = ", global const TYPE *operand#, long first#, long16 strides#",
-}
-
----@param call lunacl.Call
----@param walk lunacl.Walk
----@param file string
----@param defines table<string, any> those of the file itself
----@return lunacl.Program
-function operands.build(call, walk, file, defines)
-  local expression, type_info = call.expression, dtypes.of[call.dtype]
-  local variables, parameters, values = {}, {}, {}
-  for i, name in ipairs(expression.variables) do
-    local mode, c = walk.modes[i]:match "^(%u+)%(%d+, (%l+)%)"
-    variables[i], values[i] = "const T " .. name, ("VALUE(%d)"):format(i)
-    parameters[i] = PARAMETERS[mode]:gsub("TYPE", c):gsub("#", i)
-  end
-  defines.NAME, defines.T, defines.RESULT = "array_" .. expression.name, type_info.c, dtypes.of[call.result].c
-  defines.FAMILY, defines.INDEX = FAMILIES[type_info.family], walk.long and "ulong" or "uint"
-  defines.LANES, defines.RANK = walk.lanes, walk.rank
-  defines.EXPRESSION = type_info.family ~= "f" and expression.integer_text or expression.text
-  defines.VARIABLES, defines.VALUES = table.concat(variables, ", "), table.concat(values, ", ")
-  defines.OPERANDS, defines.LOADS = table.concat(parameters), table.concat(walk.modes, " ")
-  local flags = call.info.exact_division and "-cl-fp32-correctly-rounded-divide-sqrt" or nil
-  return call.device:program(kernel_files.source("operands", file), { defines = defines, flags = flags })
+  return { lanes = lanes, rank = rank, long = long, modes = modes, dtypes = types, arguments = arguments, key = key }
 end
 
 return operands

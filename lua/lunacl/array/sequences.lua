@@ -1,34 +1,66 @@
 --- Ranges and seeded random arrays.
+local builder = require "lunacl.builder"
 local check = require "lunacl.check"
 local dtypes = require "lunacl.dtypes"
 local invalid = require("lunacl.errors").invalid
 local kernel_files = require "lunacl.kernel_files"
+local known = require "lunacl.known"
+local new_scope = require "lunacl.scope"
+local sequence_tests = require "lunacl.array.sequence_tests"
 local shapes = require "lunacl.shapes"
 local work_size = require "lunacl.work_size"
 
 local sequences = {}
 
+---@param built lunacl.Built
+---@param x lunacl.Buffer
+---@param ... any the kernel's last arguments
+---@return lunacl.Buffer x
+local function launch(built, x, ...)
+  built[1](work_size.covering(#x, built.group), x, #x, ...)
+  return x
+end
+
+---@param info lunacl.DeviceInfo
+---@param dtype lunacl.Dtype
+---@param name string of a kernel in sequences.cl
+---@return lunacl.Recipe
+function sequences.recipe(info, dtype, name)
+  local type_info = dtypes.of[dtype]
+  return {
+    name = ("%s of %s"):format(name, dtype),
+    source = kernel_files.source "sequences",
+    defines = {
+      T = type_info.c,
+      REAL = info.float64 and "double" or "float",
+      FLOATING = type_info.family == "f",
+      [name:upper()] = true,
+    },
+    kernels = { name },
+    group = work_size.group(info, 128),
+    elastic = true,
+    is_right = function(built)
+      local scope <close> = new_scope(built[1].device, false)
+      local expected, arguments, value_at = {}, sequence_tests[name](type_info)
+      for i = 1, built.group + 9 do
+        expected[i] = value_at(i - 1)
+      end
+      return known.holds(launch(built, scope:scratch(dtype, #expected), table.unpack(arguments)), expected)
+    end,
+  }
+end
+
 ---@param device lunacl.Device
 ---@param dtype lunacl.Dtype
 ---@param shape integer|integer[]
 ---@param name string of a kernel in sequences.cl
----@param ... number its last arguments
+---@param ... any its last arguments
 ---@return lunacl.Buffer
 local function generate(device, dtype, shape, name, ...)
-  local info, built, key = kernel_files.info_of(device), kernel_files.built_for(device), "sequences " .. dtype
+  local info, built, key = kernel_files.info_of(device), kernel_files.built_for(device), name .. " " .. dtype
   dtypes.check_supported(device, info, dtype)
-  built[key] = built[key]
-    or device:program(kernel_files.source "sequences", {
-      defines = {
-        T = dtypes.of[dtype].c,
-        REAL = info.float64 and "double" or "float",
-        FLOATING = dtypes.of[dtype].family == "f",
-      },
-    })
-  built[key .. name] = built[key .. name] or built[key]:kernel(name)
-  local x, group = device:empty(dtype, shape), work_size.group(info, 128)
-  built[key .. name](work_size.covering(#x, group), x, #x, ...)
-  return x
+  built[key] = built[key] or builder.first(device, "sequence", { sequences.recipe(info, dtype, name) })
+  return launch(built[key], device:empty(dtype, shape), ...)
 end
 
 ---@param value any
@@ -47,18 +79,38 @@ end
 function sequences.arange(device, ...)
   check.self(device, "Device")
   local given = table.pack(...)
-  local dtype = type(given[given.n]) == "string" and dtypes.check(table.remove(given, given.n), "dtype") or "float32"
-  local start, stop, step = table.unpack(given[2] == nil and { 0, given[1] } or given, 1, 3)
+  while given.n > 0 and given[given.n] == nil do
+    given.n = given.n - 1
+  end
+  local dtype = "float32"
+  if type(given[given.n]) == "string" then
+    dtype, given[given.n] = dtypes.check(given[given.n], "dtype"), nil
+  end
+  check.no_more("the call is dev:arange(start, stop, step, dtype)", table.unpack(given, 4, given.n))
+  local start, stop, step = table.unpack(given[2] == nil and { 0, given[1], given[3] } or given, 1, 3)
   local check_kind = dtypes.of[dtype].family == "f" and check.number or check.integer
   start, stop = check_element(start, "start", dtype), check_kind(stop, "stop")
   step = step == nil and 1 or check_kind(step, "step")
   local exact = math.type(start + stop + step) == "integer" and step ~= 0 and (stop - start > 0) == (stop > start)
   local count = exact and -((start - stop) // step) or step ~= 0 and math.ceil((stop + 0.0 - start) / step) or 0
-  if count < 1 or count > shapes.MOST_ELEMENTS or given[4] ~= nil then
+  if count < 1 or count > shapes.MOST_ELEMENTS then
     invalid("dev:arange(start, stop, step, dtype) from %s to %s by %s must make 1 to 2^59 elements", start, stop, step)
   end
   check_element(start + (count - 1) * step, "the last element", dtype)
-  return generate(device, dtype, count, "arange", start, step)
+  if dtypes.of[dtype].family ~= "f" then
+    return generate(device, dtype, count, "arange", start, step)
+  end
+  step = count > 1 and step or 0 -- which may be past the range of floats
+  local rests = { start - known.stored(start, "float32"), step - known.stored(step, "float32") }
+  return generate(
+    device,
+    dtype,
+    count,
+    "arange",
+    start,
+    step,
+    kernel_files.info_of(device).float64 and { 0, 0 } or rests
+  )
 end
 
 --- Seeds for the calls that give none. The user's math.random is left alone.

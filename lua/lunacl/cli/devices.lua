@@ -1,5 +1,6 @@
 --- lunacl devices
 local cl = require "lunacl"
+local discover = require "lunacl.cli.discovery"
 local json = require "dkjson"
 
 local command = {}
@@ -12,7 +13,7 @@ end
 ---@param args table
 ---@return integer
 function command.run(args)
-  local devices, problems = cl.devices()
+  local devices, problems = discover()
   local _, default = pcall(cl.device)
   local described = {}
   for i, device in ipairs(devices) do

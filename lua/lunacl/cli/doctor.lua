@@ -1,9 +1,8 @@
 --- lunacl doctor. Whatever touches a driver runs in a child process, which may crash or hang.
 local check = require "lunacl.check"
-local core = require "lunacl.core"
+local child_runner = require "lunacl.cli.child"
+local drivers = require "lunacl.drivers"
 local json = require "dkjson"
-local system = require "lunacl.system"
-local trial = require "lunacl.cli.trial"
 
 local command = {}
 
@@ -11,51 +10,19 @@ local command = {}
 function command.define(parser)
   local own = parser:command("doctor", "Check the drivers, and test each device.")
   own:flag("--json", "Print the report as JSON.")
-  own:option("--timeout", "Seconds that each device may take.", "120"):convert(tonumber)
-end
-
---- Runs one function of trial.lua. Returns its findings, and how it ended if that was badly.
----@alias lunacl.Child fun(name: string, argument: string?): table[], string?
-
----@param argv string[]
----@param seconds number
----@return lunacl.Child
-local function child_runner(argv, seconds)
-  local first = 0
-  while argv[first - 1] do
-    first = first - 1
-  end
-  return function(name, argument)
-    local code = ("package.path, package.cpath = %q, %q require('lunacl.cli.trial').%s(%q) os.exit(0)"):format(
-      package.path,
-      package.cpath,
-      name,
-      argument or ""
-    )
-    local output, ending, detail = system.run(seconds, argv[first], "-e", code)
-    if not output then
-      return {}, "could not be started: " .. ending
-    end
-    local findings = {}
-    for line in output:gmatch("\n" .. trial.MARK .. "([^\n]*)") do
-      findings[#findings + 1] = json.decode(line)
-    end
-    local said = output:gsub("\n" .. trial.MARK .. "[^\n]*\n", ""):sub(-300):gsub("%s+", " ")
-    local fate = ending == "timeout" and ("hung: no answer in %g s"):format(seconds)
-      or ending == "signal" and "crashed: " .. detail
-      or detail ~= 0 and "exited with code " .. detail
-    return findings, fate and fate .. (said:find "%S" and (" (%s)"):format(said) or "") or nil
-  end
+  own:option("--timeout", "Seconds that each device may take.", "300"):convert(tonumber)
 end
 
 ---@param child lunacl.Child
 ---@param device table
-local function test_device(child, device)
-  local findings, fate = child("device", tostring(device.index))
+---@param driver string? the only one to load
+local function test_device(child, device, driver)
+  local findings, fate = child("device", tostring(device.index), driver)
   local running = "start"
-  device.tests, device.ok = {}, not fate
+  device.tests, device.refused, device.ok = {}, {}, not fate
   for _, finding in ipairs(findings) do
     running = finding.starting or running
+    device.refused = finding.refused or device.refused
     if finding.name then
       table.insert(device.tests, finding)
       device.ok = device.ok and finding.ok
@@ -64,29 +31,41 @@ local function test_device(child, device)
   device.tests[#device.tests + 1] = fate and { name = running, ok = false, error = "the process " .. fate }
 end
 
+local ADVICE = {
+  out_of_memory = "Device %d is short of memory. Stop what else uses it, or raise LUNACL_MEMORY_LIMIT.",
+  invalid = "Device %d could not be tested. Correct the setting that its error names.",
+  other = "Device %d fails with no script of yours involved. Update its driver, and undo any overclock.",
+  refused = "Device %d runs slower kernels in place of the refused ones. Another version of its driver may cure that.",
+}
+
+---@param driver table
+---@return string
+local function advice_on(driver)
+  if driver.variable then
+    return ("Correct %s, which names %s, or unset it."):format(driver.variable, driver.file)
+  elseif driver.fatal then
+    return ("Remove %s. Its driver stops every OpenCL program, whichever device that wants."):format(driver.file)
+  end
+  return ("Reinstall the driver that %s names, or remove that file."):format(driver.file)
+end
+
 ---@param report table
+---@param blocked boolean whether a driver keeps the others from being listed
 ---@return string[]
-local function advise(report)
+local function advise(report, blocked)
   local advice, sound = {}, nil
   for _, driver in ipairs(report.drivers) do
-    advice[#advice + 1] = driver.problem
-      and ("Reinstall the driver that %s names, or remove that file."):format(driver.file)
+    advice[#advice + 1] = driver.problem and advice_on(driver)
   end
+  local has_cause = #advice > 0
   for _, device in ipairs(report.devices) do
     local last = device.tests[#device.tests] or {}
-    sound = sound or device.ok and device
-    advice[#advice + 1] = not device.ok
-        and (
-          last.kind == "out_of_memory"
-            and "Device %d is short of memory. Stop what else uses it, or raise LUNACL_MEMORY_LIMIT."
-          or last.kind == "invalid" and "Device %d could not be tested. Correct the setting that its error names."
-          or "Device %d fails with no script of yours involved. Update its driver, and undo any overclock."
-        ):format(device.index)
-      or nil
+    local own = not device.ok and (ADVICE[last.kind] or ADVICE.other) or device.refused[1] and ADVICE.refused
+    sound, advice[#advice + 1] = sound or device.ok and device, own and own:format(device.index) or nil
   end
-  if #report.devices == 0 then
-    advice[#advice + 1] = "Install your GPU's OpenCL driver, or PoCL for the CPU (apt-get install pocl-opencl-icd)."
-  elseif sound then
+  if #report.devices == 0 and not has_cause then
+    advice[1] = report.problems[1] and "See to this: " .. report.problems[1] .. "." or drivers.advice_for_none() .. "."
+  elseif sound and not blocked then
     advice[#advice + 1] = report.ok
         and "Every device works. If a script loses one, look in its kernels for an access out of bounds."
       or ("Meanwhile, LUNACL_DEVICE=%d picks a device that works."):format(sound.index)
@@ -94,29 +73,56 @@ local function advise(report)
   return advice
 end
 
+--- Lists the devices, and tests each.
+---@param report table
+---@param child lunacl.Child
+---@param driver string? the only one to load
+local function survey(report, child, driver)
+  local findings, fate = child("survey", nil, driver)
+  for _, finding in ipairs(findings) do
+    if finding.problem then
+      table.insert(report.problems, finding.problem)
+    else
+      test_device(child, finding, driver)
+      table.insert(report.devices, finding)
+      finding.index = #report.devices
+    end
+  end
+  report.problems[#report.problems + 1] = fate and "the search for devices " .. fate
+end
+
 ---@param child lunacl.Child
 ---@return table
 local function examine(child)
-  local paths, place = core.icd_files()
-  local report = { searched = place, drivers = {}, devices = {}, problems = {} }
-  table.sort(paths)
-  for i, path in ipairs(paths) do
-    local findings, fate = child("driver", path)
+  local list, place = drivers.list()
+  local report, blocked = { searched = place, drivers = {}, devices = {}, problems = {} }, false
+  for i, driver in ipairs(list) do
+    local findings, fate = child("driver", driver.path, driver.path)
     local found = findings[1] or {}
-    report.drivers[i] =
-      { file = path, library = found.library, problem = fate and "loading it " .. fate or found.problem }
+    local problem = fate and (findings[1] and "listing its devices " or "loading it ") .. fate or found.problem
+    report.drivers[i] = {
+      file = driver.path,
+      variable = driver.variable,
+      library = found.library,
+      problem = problem,
+      fatal = fate and true,
+    }
+    blocked = blocked or fate ~= nil
   end
-  local findings, fate = child "survey"
-  for _, finding in ipairs(findings) do
-    table.insert(finding.problem and report.problems or report.devices, finding.problem or finding)
+  if not blocked then
+    survey(report, child)
   end
-  report.problems[#report.problems + 1] = fate and "the search for devices " .. fate
-  report.ok = #report.devices > 0
+  -- Beside such a driver no other can be listed, so each is tried alone.
+  for _, driver in ipairs(blocked and report.drivers or {}) do
+    if not driver.problem then
+      survey(report, child, driver.file)
+    end
+  end
+  report.ok = #report.devices > 0 and not blocked
   for _, device in ipairs(report.devices) do
-    test_device(child, device)
     report.ok = report.ok and device.ok
   end
-  report.advice = advise(report)
+  report.advice = advise(report, blocked)
   return report
 end
 
@@ -141,6 +147,9 @@ local function print_report(report)
     )
     for _, test in ipairs(device.tests) do
       print(("  %-6s  %s%s"):format(test.ok and "ok" or "FAILED", test.name, test.error and ": " .. test.error or ""))
+    end
+    for _, refusal in ipairs(device.refused) do
+      print(("  refused %s: %s"):format(refusal.name, refusal.reason))
     end
   end
   print("What to do next\n  " .. table.concat(report.advice, "\n  "))

@@ -3,6 +3,7 @@ local BORDERS = require("lunacl.conv.problem").BORDERS
 local check = require "lunacl.check"
 local cl = require "lunacl"
 local conv = require "lunacl.conv"
+local discover = require "lunacl.cli.discovery"
 local errors = require "lunacl.errors"
 local files = require "lunacl.files"
 local formats = require "lunacl.formats"
@@ -34,7 +35,7 @@ local function taps_of(args)
     return conv.gaussian(check.number(args.gaussian, "--gaussian", 0))
   elseif args.taps then
     return args.taps:lower():find "%.npy$" and cl.load(args.taps, { device = args.device }):totable()
-      or parse_taps(files.read_all(args.taps), args.taps)
+      or parse_taps(files.read_stream(args.taps), args.taps)
   elseif not args.sobel then
     errors.invalid "give one of --gaussian SIGMA, --sobel and --taps FILE"
   end
@@ -44,8 +45,12 @@ end
 ---@param args table
 ---@return integer
 function command.run(args)
+  discover()
   local format, taps = formats.of(args.output), taps_of(args)
-  local image = cl.load(args.input, { device = args.device })
+  local image = cl.load(args.input, { device = args.device, orient = true })
+  if image.dtype == "float64" and not image.device:info().float64 then
+    image = image:astype "float32"
+  end
   -- A picture's alpha is passed through, or dropped for a JPEG.
   local channels = formats.of(args.input) ~= "npy" and image.shape[1] or 1
   local colours = channels % 2 == 0 and image:slice(1, channels - 1) or image

@@ -20,10 +20,14 @@ end
 ---@param line string
 ---@return string[]
 local function words_of(line)
-  local separator = line:match ";" or line:find "%d,%d" and line:match "%S.-(\t).-%S" or line:match ","
-  local words = {}
-  for word in separator and (line:gsub("[%s;,]*$", "") .. separator):gmatch("(.-)" .. separator) or line:gmatch "%S+" do
-    words[#words + 1] = word:gsub(",", ".")
+  local has_tabs = line:find "%S *\t%s*%S" and (line:find "%d,%d" or not line:find ",")
+  local separator, words = line:match ";" or has_tabs and "\t" or line:match ",", {}
+  local cells = line:gsub("^%s+", ""):match "^.*[^%s;,]" or ""
+  for cell in (separator and cells .. separator or cells):gmatch(separator and "(.-)" .. separator or "%S+") do
+    local is_several = separator == "\t" and not cell:find "," and cell:find "%d +[-+.%d]"
+    for word in is_several and cell:gmatch "%S+" or (cell .. "\n"):gmatch "(.-)\n" do
+      words[#words + 1] = word:gsub(",", ".")
+    end
   end
   return words
 end
@@ -32,7 +36,7 @@ end
 ---@param path string for errors
 ---@return number[][]
 return function(saved, path)
-  local rows, line_number = {}, 0
+  local rows, line_number, margin = {}, 0, nil
   for line in (text.plain(saved):gsub("\r\n?", "\n"):gsub("\194\160", " ") .. "\n"):gmatch "([^\n]*)\n" do
     local has_error_cell = line:find "^[^#]*#%u+[/!?]" -- a spreadsheet's #DIV/0! is no comment
     line_number, line = line_number + 1, has_error_cell and line or line:gsub("#.*", ""):gsub("^sep=.$", "")
@@ -44,6 +48,18 @@ return function(saved, path)
     if #row > 0 and rows[1] and #row ~= #rows[1] then
       errors.invalid("%s, line %d: the row has %d taps, and the first has %d", path, line_number, #row, #rows[1])
     end
+    -- A spreadsheet's blank cells shift a row. Tabs before every row shift none.
+    local tabs = #row > 0 and select(2, line:match("^%s*"):gsub("\t", "")) or margin
+    if tabs ~= (margin or tabs) then
+      errors.invalid(
+        "%s, line %d: the row starts after %d tabs, and the first after %d; write 0 for a blank tap",
+        path,
+        line_number,
+        tabs,
+        margin
+      )
+    end
+    margin = tabs
     rows[#rows + 1] = #row > 0 and row or nil
   end
   return rows[1] and rows or errors.invalid("%s holds no taps", path)

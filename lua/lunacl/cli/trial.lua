@@ -1,7 +1,9 @@
 --- What the doctor's child processes do. Each prints its findings as it goes, so that a crash or a
 --- hang still shows how far it came.
+local builder = require "lunacl.builder"
 local cl = require "lunacl"
 local core = require "lunacl.core"
+local drivers = require "lunacl.drivers"
 local errors = require "lunacl.errors"
 local json = require "dkjson"
 
@@ -19,10 +21,11 @@ end
 function trial.driver(path)
   local library, problem = core.icd_check(path)
   tell { library = library, problem = problem }
+  core.discover()
 end
 
 function trial.survey()
-  local devices, problems = core.discover()
+  local devices, problems = drivers.discover()
   for i, device in ipairs(devices) do
     local info = device:info()
     tell {
@@ -70,30 +73,63 @@ local TESTS = {
     end,
   },
   {
+    name = "elementwise",
+    run = function(device)
+      local x = device:array { { 1, 2, 3 }, { 4, 5, 6 } }
+      expect((x * x[1]):transpose():astype("uint8"):read() == "\1\4\4\10\9\18")
+    end,
+  },
+  {
+    name = "folds",
+    run = function(device)
+      local x = device:array { { 1, 9, 3 }, { 4, 5, 6 } }
+      expect(x:sum() == 28 and x:argmax() == 2 and x:min(1):read() == string.pack("fff", 1, 5, 3))
+    end,
+  },
+  {
+    name = "sequences",
+    run = function(device)
+      expect(device:arange(3):read() == string.pack("fff", 0, 1, 2))
+      expect(device:random(1, { low = 2, high = 3 })[1] // 1 == 2 and device:normal(1, { deviation = 0 })[1] == 0)
+    end,
+  },
+  {
     name = "scrypt",
     run = function(device)
       local key = require("lunacl.scrypt").derive("", "", { n = 16, r = 1, length = 8, device = device })
       expect(key == "\x77\xd6\x57\x62\x38\x65\x7b\x20") -- RFC 7914's first vector
+      local commitment = ("\0"):rep(32)
+      local labels = require("lunacl.scrypt").labels(commitment, 0, 64, { n = 2, device = device })
+      expect(labels:sub(1, 4) == "\xff\x29\xde\xee")
     end,
   },
   {
     name = "convolution",
     run = function(device)
       local x, w = device:array { { { { 1, 2, 3 }, { 4, 5, 6 } } } }, device:array { { { { 1, -2 }, { 3, 4 } } } }
-      expect(require("lunacl.conv").conv2d(x, w):read() == string.pack("ff", 29, 35))
+      local conv = require "lunacl.conv"
+      expect(conv.conv2d(x, w):read() == string.pack("ff", 29, 35))
+      expect(conv.filter2d(x[1], conv.sobel "y"):read() == string.pack("f", 12):rep(6))
+      local ones = device:buffer("float32", { 32, 32, 3, 3 }):fill(1)
+      expect(conv.conv2d(ones, ones):read() == string.pack("f", 288):rep(32 * 32))
     end,
   },
 }
 
 ---@param index string
 function trial.device(index)
+  builder.distrusts_cache = true
   for _, test in ipairs(TESTS) do
     tell { starting = test.name }
+    local device
     local ok, err = pcall(function()
-      test.run(cl.device(math.tointeger(index)))
+      device = cl.device(math.tointeger(index))
+      test.run(device)
     end)
-    tell { name = test.name, ok = ok, kind = errors.kind(err), error = not ok and errors.message(err) or nil }
-    if not ok then
+    local kind = errors.kind(err)
+    tell { name = test.name, ok = ok, kind = kind, error = not ok and errors.message(err) or nil }
+    tell { refused = device and builder.refusals(device) }
+    if not ok and kind ~= "build" then -- a kernel that is refused says nothing of the other families
       return
     end
   end

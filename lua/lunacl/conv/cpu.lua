@@ -1,4 +1,5 @@
 --- The variants of conv_panel.cl and conv_lines.cl, which are shaped for a CPU.
+local carry_every = require("lunacl.conv.problem").carry_every
 local ceil_div = require("lunacl.shapes").ceil_div
 
 local cpu = {}
@@ -25,16 +26,22 @@ local function panel(info, problem, item_m, vectors)
   local depth = problem.in_channels * problem.filter_height * problem.filter_width
   local channels = ceil_div(ceil_div(problem.out_channels, ceil_div(problem.out_channels, block)), item_m) * item_m
   local gather = problem.stride_x == 1 and 2 or lanes
+  -- A panel of 18 KiB leaves room for the weights in a first-level cache of 32.
+  local panel_depth = math.min(256, 18432 // (vectors * lanes * (problem.real == "float64" and 8 or 4)))
+  local carry = carry_every(problem, math.min(depth, panel_depth) + depth // panel_depth, 2)
   return {
-    name = ("panel %dx%dx%d"):format(item_m, vectors, lanes),
+    name = ("panel %dx%dx%d%s"):format(item_m, vectors, lanes, carry > 0 and " long" or ""),
     file = "conv_panel",
     defines = {
       LANES = lanes,
       VECTORS = vectors,
       ITEM_M = item_m,
       BLOCK_M = block,
+      PANEL_DEPTH = panel_depth,
+      CARRY_EVERY = carry,
       MASK = problem.real == "float64" and "long" or "int",
     },
+    trial = { depth = (carry + 1) * panel_depth },
     group = 1,
     groups = groups,
     cycles = groups(problem) * (300.0 + vectors * (depth * (channels / 2 + gather) + 4 * channels)),
@@ -59,10 +66,15 @@ local function lines(info, problem, vectors)
   local per_tap = math.max(vectors * problem.stride_x * 0.7, 4)
   local per_row = problem.filter_height * (problem.filter_width * per_tap + 2 * vectors + 10)
     + (60 + 4 * overhang) * problem.stride_y
+  local row_sums = problem.in_channels
+    * problem.filter_height
+    * ceil_div(problem.filter_width, 256 // problem.dilation_x + 1)
+  local carry = carry_every(problem, math.min(problem.filter_width, 257) + row_sums, 32)
   return {
-    name = ("lines %dx%d stride %d"):format(vectors, lanes, problem.stride_x),
+    name = ("lines %dx%d stride %d%s"):format(vectors, lanes, problem.stride_x, carry > 0 and " long" or ""),
     file = "conv_lines",
-    defines = { LANES = lanes, VECTORS = vectors, ITEM_Y = rows, STRIDE_X = problem.stride_x },
+    defines = { LANES = lanes, VECTORS = vectors, ITEM_Y = rows, STRIDE_X = problem.stride_x, CARRY_EVERY = carry },
+    trial = { stride = { 1, problem.stride_x } },
     group = 1,
     groups = groups,
     cycles = groups(problem) * 1.0 * math.min(rows, problem.out_height) * problem.in_channels * per_row,

@@ -1,4 +1,5 @@
 --- The variants of conv_gemm.cl, with an estimate of each one's time.
+local carry_every = require("lunacl.conv.problem").carry_every
 local ceil_div = require("lunacl.shapes").ceil_div
 local work_size = require "lunacl.work_size"
 
@@ -49,18 +50,21 @@ local function variant(info, problem, tile, tensor)
   local depth = problem.in_channels * problem.filter_height * problem.filter_width
   local pointwise = depth == problem.in_channels and not problem.padded
   local masked, aligned = problem.filter_height + problem.filter_width <= 31, depth % 4 == 0
+  -- Tensor cores add a whole step of 16 at once.
+  local carry = carry_every(problem, tensor and ceil_div(depth, 16) or depth, 16)
   ---@param p lunacl.ConvProblem
   local function groups(p)
     return ceil_div(p.out_channels, m) * ceil_div(p.images * p.out_height * p.out_width, n) * p.groups
   end
   return {
-    name = ("gemm %dx%d/%d%s%s%s"):format(
+    name = ("gemm %dx%d/%d%s%s%s%s"):format(
       m,
       n,
       item,
       tensor and " tensor" or "",
       pointwise and " pointwise" or masked and "" or " unmasked",
-      aligned and "" or " unaligned"
+      aligned and "" or " unaligned",
+      carry > 0 and " long" or ""
     ),
     file = "conv_gemm",
     defines = {
@@ -71,7 +75,9 @@ local function variant(info, problem, tile, tensor)
       POINTWISE = pointwise,
       MASKED = masked,
       ALIGNED = aligned,
+      CARRY_EVERY = carry,
     },
+    trial = { filter = pointwise and { 1, 1 } or nil, depth = 16 * carry + 32, aligned = aligned, channels = m + 3 },
     group = group,
     groups = groups,
     cycles = estimate(tile, tensor, group, ceil_div(groups(problem), info.compute_units), ceil_div(depth, 16)),

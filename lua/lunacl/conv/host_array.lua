@@ -51,6 +51,15 @@ function host_array.check(value, name)
       dtype = dtypes.check(value.dtype, name .. ".dtype"),
       shape = shapes.check(value.shape, name .. ".shape"),
     }
+  if value.offset ~= nil and value.offset ~= array.offset then
+    errors.invalid(
+      "%s.offset is %s, but the elements of %s start at %d",
+      name,
+      check.show(value.offset),
+      path,
+      array.offset
+    )
+  end
 
   local file <close> = path and files.open(path)
   local size, needed =

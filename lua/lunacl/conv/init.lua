@@ -193,6 +193,20 @@ function conv.conv1d(x, w, options)
   return layer(x, w, options, 1)
 end
 
+--- float32 holds the integers up to 2^24, so wider ones are filtered in float64 where there is any.
+---@param info lunacl.DeviceInfo
+---@param input lunacl.Dtype
+---@param output lunacl.Dtype
+---@return "float32"|"float64" real
+---@return integer? largest input that an integer result can be trusted for, if the dtype holds larger ones
+local function arithmetic_for(info, input, output)
+  local from, to = dtypes.of[input], dtypes.of[output]
+  local has_wide_integers = (from.family ~= "f" and from.size >= 4) or (to.family ~= "f" and to.size >= 4)
+  local is_double = input == "float64" or output == "float64" or (has_wide_integers and info.float64)
+  local may_round = from.family ~= "f" and to.family ~= "f" and from.size >= (is_double and 8 or 4)
+  return is_double and "float64" or "float32", may_round and 1 << (is_double and 53 or 24) or nil
+end
+
 --- Filters each channel of an HW or CHW image, as scipy.ndimage.correlate does. The result is
 --- float32 unless the image is float64, or `dtype` or `out` says otherwise.
 ---@param image lunacl.Buffer
@@ -213,16 +227,16 @@ function conv.filter2d(image, filter, options)
     or out ~= nil and not on_host and check.buffer(out, "out").dtype
     or image.dtype == "float64" and "float64"
     or "float32"
-  local real = (image.dtype == "float64" or output == "float64") and "float64" or "float32"
+  local real, largest = arithmetic_for(kernel_files.info_of(device), image.dtype, output)
   local border = options.border == nil and "reflect" or check.choice(options.border, "border", problem.BORDERS)
   local cval = check.optional(options.cval, "cval", "number")
 
   local scope <close> = new_scope(device, false)
   local weights, filter_shape = taps.weights(scope, filter, real)
   local p = problem.of_filter(shape, filter_shape, check.optional(options.convolve, "convolve", "boolean"))
-  p.real, p.input, p.output = real, image.dtype, output
+  p.real, p.input, p.output, p.largest = real, image.dtype, output, largest
   p.border, p.outside, p.separable = border, cval, weights.column_taps ~= nil
   return run(device, { problem = p, shape = shape }, image, weights, out)
 end
 
-return conv
+return check.arities(conv, "conv.")

@@ -1,8 +1,10 @@
 --- Building a variant's kernel, and launching it.
 local BORDERS = require("lunacl.conv.problem").BORDERS
+local builder = require "lunacl.builder"
 local dtypes = require "lunacl.dtypes"
 local errors = require "lunacl.errors"
 local kernel_files = require "lunacl.kernel_files"
+local passes_trial = require "lunacl.conv.trial"
 local plan = require "lunacl.conv.plan"
 
 local launch = {}
@@ -46,42 +48,33 @@ local function shape_of(p)
   }
 end
 
----@param device lunacl.Device
+--- Raises if the input has integers whose last digits the arithmetic would lose.
+---@param x lunacl.Buffer
 ---@param p lunacl.ConvProblem
----@param variant lunacl.ConvVariant
----@return lunacl.Kernel
-local function build(device, p, variant)
-  local index = plan.needs_long_indices(p) and "long" or "int"
-  local key = table.concat(
-    { variant.name, p.real, p.input, p.output, index, p.separable and "separable" or p.border and "filter" or "" },
-    " "
-  )
-  local built = kernel_files.built_for(device)
-  if not built[key] then
-    ---@type table<string, integer|string|boolean>
-    local defines = {
-      REAL = dtypes.of[p.real].c,
-      INPUT = dtypes.of[p.input].c,
-      OUTPUT = dtypes.of[p.output].c,
-      ROUNDS = dtypes.of[p.output].family ~= "f",
-      INDEX = index,
-      FILTERS = p.border ~= nil,
-      SEPARABLE = p.separable == true,
-    }
-    for name, value in pairs(variant.defines) do
-      defines[name] = value
-    end
-    built[key] = device:kernel(kernel_files.source("conv_common", variant.file), { defines = defines })
+local function check_exact(x, p)
+  local used = x:view(1, p.images * p.groups * p.in_channels * p.height * p.width)
+  local low, high = used:min(), used:max()
+  if high > p.largest or low < -p.largest or (p.input == "uint64" and high < 0) then
+    errors.invalid(
+      "image has integers beyond %d, which %s, the widest float of %s, does not hold exactly; "
+        .. "ask for a dtype of floats, or make them smaller",
+      p.largest,
+      p.real,
+      x.device.name
+    )
   end
-  return built[key]
 end
 
----@param device lunacl.Device
+--- A variant, with its kernel.
+---@class lunacl.ConvChoice
+---@field variant lunacl.ConvVariant
+---@field built lunacl.Built
+
+---@param choice lunacl.ConvChoice
 ---@param p lunacl.ConvProblem
----@param variant lunacl.ConvVariant
 ---@return lunacl.ConvLauncher
-function launch.with(device, p, variant)
-  local kernel, items = build(device, p, variant), variant.groups(p) * variant.group
+function launch.with(choice, p)
+  local kernel, items = choice.built[1], choice.variant.groups(p) * choice.built.group
   local shape = shape_of(p)
   local options = (p.relu and 2 or 0) | (p.flip and 4 or 0) | (BORDER_BITS[p.border] or 0)
   local outside = p.outside or 0
@@ -89,6 +82,9 @@ function launch.with(device, p, variant)
     return kernel:start(...)
   end
   return function(x, weights, y, event)
+    if p.largest then
+      check_exact(x, p)
+    end
     local w, bias = weights.w, weights.bias
     return (event and start or kernel)(
       items,
@@ -104,27 +100,89 @@ function launch.with(device, p, variant)
   end
 end
 
---- The quickest variant that the device's compiler accepts, within the limits that it then gives.
+--- It tells apart all builds.
+---@param p lunacl.ConvProblem
+---@param variant lunacl.ConvVariant
+---@return string
+local function name_of(p, variant)
+  return ("%s %s of %s to %s in %s%s"):format(
+    p.separable and "separable filter" or p.border and "filter" or "layer",
+    variant.name,
+    p.input,
+    p.output,
+    p.real,
+    plan.needs_long_indices(p) and " with long indices" or ""
+  )
+end
+
+---@param p lunacl.ConvProblem
+---@param variant lunacl.ConvVariant
+---@return lunacl.Recipe
+function launch.recipe(p, variant)
+  ---@type table<string, integer|string|boolean>
+  local defines = {
+    REAL = dtypes.of[p.real].c,
+    INPUT = dtypes.of[p.input].c,
+    OUTPUT = dtypes.of[p.output].c,
+    ROUNDS = dtypes.of[p.output].family ~= "f",
+    INDEX = plan.needs_long_indices(p) and "long" or "int",
+    FILTERS = p.border ~= nil,
+    SEPARABLE = p.separable == true,
+  }
+  for name, value in pairs(variant.defines) do
+    defines[name] = value
+  end
+  return {
+    name = name_of(p, variant),
+    source = kernel_files.source("conv_common", variant.file),
+    defines = defines,
+    kernels = { variant.file },
+    group = variant.group,
+    elastic = variant.file == "conv_plain",
+    is_right = function(built)
+      return passes_trial(built[1].device, p, variant.trial, function(own)
+        return launch.with({ variant = variant, built = built }, own)
+      end)
+    end,
+  }
+end
+
+--- A variant's kernel, built and tested on first use; or nil and why it cannot be trusted.
 ---@param device lunacl.Device
----@param problem lunacl.ConvProblem
----@return lunacl.ConvVariant
-function launch.choose(device, problem)
-  local info, built = kernel_files.info_of(device), kernel_files.built_for(device)
-  local candidates = plan.candidates(info, problem)
-  for i = 1, math.min(#candidates - 1, 4) do
-    local variant = candidates[i]
-    local refusal = "refused " .. variant.name
-    if not built[refusal] then
-      local ok, kernel = pcall(build, device, problem, variant)
-      if not ok and errors.kind(kernel) ~= "build" then
-        error(kernel, 0)
-      elseif ok and kernel.max_group_size >= variant.group and kernel.local_memory <= info.local_memory then
-        return variant
+---@param p lunacl.ConvProblem
+---@param variant lunacl.ConvVariant
+---@return lunacl.ConvChoice?
+---@return lunacl.Refusal?
+function launch.build(device, p, variant)
+  local built, key, refusal = kernel_files.built_for(device), name_of(p, variant), nil
+  if not built[key] then
+    built[key], refusal = builder.try(device, launch.recipe(p, variant))
+  end
+  return built[key] and { variant = variant, built = built[key] }, refusal
+end
+
+--- A kernel that fails in so many variants would most likely fail in the others, each after a build.
+local MOST_REFUSALS = 3
+
+--- The quickest variant that the device's compiler accepts and gets right, within the limits that it
+--- then gives.
+---@param device lunacl.Device
+---@param p lunacl.ConvProblem
+---@return lunacl.ConvChoice
+function launch.choose(device, p)
+  local candidates, refusals, counts = plan.candidates(kernel_files.info_of(device), p), {}, {}
+  local plain = table.remove(candidates)
+  for _, variant in ipairs(candidates) do
+    local kind = variant.file .. (variant.defines.TENSOR and " tensor" or "")
+    if counts[kind] ~= MOST_REFUSALS then
+      local choice, refusal = launch.build(device, p, variant)
+      if choice then
+        return choice
       end
-      built[refusal] = true
+      refusals[#refusals + 1], counts[kind] = refusal, (counts[kind] or 0) + 1
     end
   end
-  return candidates[#candidates]
+  return { variant = plain, built = builder.first(device, "convolution", { launch.recipe(p, plain) }, refusals) }
 end
 
 --- Plans are forgotten all at once when there are this many.
@@ -148,7 +206,7 @@ function launch.best(device, p)
     )
   local built = kernel_files.built_for(device)
   if not built.conv_plans or not built.conv_plans[key] then
-    local launcher, count = launch.with(device, p, launch.choose(device, p)), built.conv_plan_count or 0
+    local launcher, count = launch.with(launch.choose(device, p), p), built.conv_plan_count or 0
     built.conv_plans = count % MOST_PLANS > 0 and built.conv_plans or {}
     built.conv_plans[key], built.conv_plan_count = launcher, count + 1
   end

@@ -13,6 +13,7 @@ local plan = {}
 ---@field name string says all that `defines` does
 ---@field file string in kernels/, and the kernel's name
 ---@field defines table<string, integer|string|boolean>
+---@field trial lunacl.ConvTrial what its known-answer test must be like
 ---@field group integer work-items a group
 ---@field groups fun(problem: lunacl.ConvProblem): integer work-groups to launch
 ---@field cycles number estimated for the problem
@@ -23,11 +24,12 @@ local MOST_PLAIN_GROUPS = 1 << 20
 ---@param info lunacl.DeviceInfo
 ---@return lunacl.ConvVariant
 function plan.plain(info)
-  local group = math.min(64, work_size.largest_group(info))
+  local group = work_size.group(info, 64)
   return {
-    name = "plain " .. group,
+    name = "plain",
     file = "conv_plain",
-    defines = { GROUP = group },
+    defines = {},
+    trial = {},
     group = group,
     groups = function(p)
       return math.min(

@@ -32,6 +32,7 @@ local problem = {}
 ---@field separable boolean?
 ---@field outside number? what a constant border holds
 ---@field relu boolean?
+---@field largest integer? input that the arithmetic holds exactly, if a larger one would spoil an integer result
 
 ---@alias lunacl.Border "constant"|"nearest"|"reflect"|"mirror"|"wrap"
 
@@ -50,6 +51,33 @@ local LARGEST_STEP = (1 << 31) - 1
 ---@return integer
 function problem.span(outputs, stride, taps, dilation)
   return (outputs - 1) * stride + (taps - 1) * dilation + 1
+end
+
+--- What the border repeats at place i of `count`, as fold() in conv_common.cl has it.
+---@param i integer
+---@param count integer
+---@param border lunacl.Border other than "constant"
+---@return integer
+function problem.fold(i, count, border)
+  if border == "nearest" or count == 1 then
+    return math.max(0, math.min(i, count - 1))
+  end
+  local period = border == "wrap" and count or border == "reflect" and 2 * count or 2 * count - 2
+  local phase = i % period
+  return phase < count and phase or period - phase - (border == "reflect" and 1 or 0)
+end
+
+--- Each of n additions to a float32 may be off by 2^-24 of the sum so far, and on flat data all are off
+--- the same way: n / 2^25 in all. So many in a row stay under the promised error of 1e-5.
+problem.LONGEST_SUM = 300
+
+--- A kernel's CARRY_EVERY.
+---@param p lunacl.ConvProblem
+---@param additions integer in a row, if the kernel never carried
+---@param steps integer between two carries, if it must
+---@return integer
+function problem.carry_every(p, additions, steps)
+  return p.real == "float32" and additions > problem.LONGEST_SUM and steps or 0
 end
 
 --- A stride or a dilation, for rows and for columns.

@@ -17,7 +17,7 @@ local AMPLE_BYTES = 48 << 20
 ---@class lunacl.StreamJob
 ---@field device lunacl.Device
 ---@field problem lunacl.ConvProblem
----@field variant lunacl.ConvVariant
+---@field choice lunacl.ConvChoice
 ---@field weights lunacl.ConvWeights
 ---@field reader lunacl.HostReader
 ---@field writer lunacl.HostWriter
@@ -75,7 +75,7 @@ local function pass(job, size)
     if tile then
       local x = inputs[number % 2]:write(gather(job, tile), { first = 1 })
       -- With an event of its own, a launch holds up no transfer but those of its buffers.
-      launch.with(job.device, tile.problem, job.variant)(x, job.weights, outputs[number % 2], true):free()
+      launch.with(job.choice, tile.problem)(x, job.weights, outputs[number % 2], true):free()
     end
     local arrived <close> = reading
     if computing then
@@ -116,7 +116,7 @@ function stream.run(device, p, x, weights, out)
   local job = {
     device = device,
     problem = p,
-    variant = launch.choose(device, p),
+    choice = launch.choose(device, p),
     weights = weights,
     reader = reader,
     writer = writer,

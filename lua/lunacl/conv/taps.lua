@@ -1,6 +1,7 @@
 --- Taps for conv.filter2d: the forms that it takes, and the common filters.
 local check = require "lunacl.check"
 local core = require "lunacl.core"
+local dtypes = require "lunacl.dtypes"
 local errors = require "lunacl.errors"
 local shapes = require "lunacl.shapes"
 
@@ -86,16 +87,15 @@ local function on_device(scope, value, name, real, most_dimensions)
     errors.invalid("%s must be a buffer or a table of numbers, got %s", name, check.show(value))
   end
   check.buffer_on(value, name, scope.device)
-  if value.dtype ~= real or #value.shape > most_dimensions then
+  if dtypes.of[value.dtype].family ~= "f" or #value.shape > most_dimensions then
     errors.invalid(
-      "%s is %s, but must be %s with %s",
+      "%s is %s, but must be float32 or float64 with %s",
       name,
       shapes.show(value.shape, value.dtype),
-      real,
       most_dimensions == 1 and "1 dimension" or "1 or 2 dimensions"
     )
   end
-  return value
+  return value.dtype == real and value or scope:add(value:astype(real))
 end
 
 --- Any form of taps as buffers of the scope's device, and the filter's height and width.

@@ -4,6 +4,8 @@ local ceil_div = require("lunacl.shapes").ceil_div
 local dtypes = require "lunacl.dtypes"
 local problem = require "lunacl.conv.problem"
 
+local fold = problem.fold
+
 local tiles = {}
 
 --- `count` places of an axis from `first` on, counted from 0.
@@ -27,20 +29,6 @@ local tiles = {}
 ---@field input integer elements at most
 ---@field output integer elements at most
 ---@field bytes integer of device memory for the tiles in flight
-
---- What the border repeats at place i of `count`, as fold() in conv_common.cl has it.
----@param i integer
----@param count integer
----@param border lunacl.Border
----@return integer
-local function fold(i, count, border)
-  if border == "nearest" or count == 1 then
-    return math.max(0, math.min(i, count - 1))
-  end
-  local period = border == "wrap" and count or border == "reflect" and 2 * count or 2 * count - 2
-  local phase = i % period
-  return phase < count and phase or period - phase - (border == "reflect" and 1 or 0)
-end
 
 --- The input that a span of one axis needs. The kernel supplies a constant border itself, and any
 --- other if it has the whole axis; else the runs spell the border out.

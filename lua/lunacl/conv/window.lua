@@ -1,7 +1,9 @@
 --- The variants of conv_window.cl, with an estimate of each one's time.
 local ceil_div = require("lunacl.shapes").ceil_div
-local span = require("lunacl.conv.problem").span
+local problem = require "lunacl.conv.problem"
 local work_size = require "lunacl.work_size"
+
+local span = problem.span
 
 local window = {}
 
@@ -64,8 +66,11 @@ local function variant(info, p, team, item)
   local registers = group * (40 + ix * iy * im + cx)
   local resident = math.max(1, math.min(WORK_ITEMS // group, REGISTERS // registers, LOCAL_BYTES // local_bytes))
   local latency = FETCH_CYCLES * chunks * (1 + ceil_div(patch, 12 * gx * gy))
+  local by_rows = not p.separable and cx * cy > problem.LONGEST_SUM
+  local additions = (p.separable or by_rows) and cy or cx * cy
+  local carry = problem.carry_every(p, chunks * additions, math.max(1, 256 // additions))
   return {
-    name = ("window %dx%dx%d/%dx%dx%d for %dx%d stride %d,%d dilation %d,%d"):format(
+    name = ("window %dx%dx%d/%dx%dx%d for %dx%d stride %d,%d dilation %d,%d%s"):format(
       gx,
       gy,
       gz,
@@ -77,7 +82,8 @@ local function variant(info, p, team, item)
       p.stride_y,
       p.stride_x,
       p.dilation_y,
-      p.dilation_x
+      p.dilation_x,
+      carry > 0 and " long" or ""
     ),
     file = "conv_window",
     defines = {
@@ -95,6 +101,15 @@ local function variant(info, p, team, item)
       STRIDE_X = p.stride_x,
       DILATION_Y = p.dilation_y,
       DILATION_X = p.dilation_x,
+      BY_ROWS = by_rows,
+      CARRY_EVERY = carry,
+    },
+    trial = {
+      filter = { p.filter_height, p.filter_width },
+      stride = { p.stride_y, p.stride_x },
+      dilation = { p.dilation_y, p.dilation_x },
+      depth = (carry + 1) * cx * cy,
+      channels = im + 1,
     },
     group = group,
     groups = groups,
@@ -104,17 +119,14 @@ end
 
 ---@param list lunacl.ConvVariant[]
 ---@param info lunacl.DeviceInfo
----@param problem lunacl.ConvProblem
-function window.add_candidates(list, info, problem)
-  if
-    math.max(problem.stride_x, problem.stride_y) > 8
-    or math.max(problem.filter_height, problem.filter_width) > 1 << 20
-  then
+---@param p lunacl.ConvProblem
+function window.add_candidates(list, info, p)
+  if math.max(p.stride_x, p.stride_y) > 8 or math.max(p.filter_height, p.filter_width) > 1 << 20 then
     return
   end
   for _, tiling in ipairs(TILINGS) do
     for _, item in ipairs(tiling.items) do
-      list[#list + 1] = variant(info, problem, tiling.team, item)
+      list[#list + 1] = variant(info, p, tiling.team, item)
     end
   end
 end

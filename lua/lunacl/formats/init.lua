@@ -1,6 +1,7 @@
 --- cl.load and cl.save.
 local check = require "lunacl.check"
 local devices = require "lunacl.devices"
+local dtypes = require "lunacl.dtypes"
 local errors = require "lunacl.errors"
 local files = require "lunacl.files"
 local npy = require "lunacl.formats.npy"
@@ -18,17 +19,27 @@ function formats.of(path)
     or errors.invalid("path must end in .npy, .png, .jpg or .jpeg, got %s", (path:gsub("%c", "?")))
 end
 
+---@class lunacl.LoadOptions
+---@field device lunacl.Device|string|integer|nil
+---@field dtype lunacl.Dtype? to convert to, as astype does
+---@field orient boolean? true to turn a picture as its EXIF data says
+---@field max_bytes integer? that the file may decode to; for a picture 1 GiB by default
+
 --- Reads a .npy, .png or .jpg file to a device. A picture is [channels, height, width] of uint8, or
---- of uint16 if the file has 16 bits. `max_bytes` limits what it may decode to: 1 GiB by default.
+--- of uint16 if the file has 16 bits. The options are device, dtype, orient and max_bytes.
 ---@param path string
----@param options {device: lunacl.Device|string|integer|nil, max_bytes: integer?}?
+---@param options lunacl.LoadOptions?
 ---@return lunacl.Buffer
 function formats.load(path, options)
   local reader = formats.of(path) == "npy" and npy or picture
-  options = check.options(options, { "device", "max_bytes" })
-  local max_bytes = options.max_bytes ~= nil and check.integer(options.max_bytes, "max_bytes", 1) or nil
+  options = check.options(options, { "device", "dtype", "orient", "max_bytes" })
+  local checked = {
+    dtype = options.dtype ~= nil and dtypes.check(options.dtype, "dtype") or nil,
+    orient = check.optional(options.orient, "orient", "boolean"),
+    max_bytes = options.max_bytes ~= nil and check.integer(options.max_bytes, "max_bytes", 1) or nil,
+  }
   local file <close> = files.open(path)
-  return reader.load(file, devices.find(options.device), max_bytes)
+  return reader.load(file, devices.find(options.device), checked)
 end
 
 --- Writes a .npy, .png or .jpg file, all at once or not at all. `quality` is a JPEG's: 90 by default.

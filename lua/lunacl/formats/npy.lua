@@ -12,10 +12,10 @@ local PIECE_BYTES = 4 << 20
 
 ---@param file lunacl.File
 ---@param device lunacl.Device
----@param max_bytes integer?
+---@param options lunacl.LoadOptions
 ---@return lunacl.Buffer
-function npy.load(file, device, max_bytes)
-  local header = npy_header.read(file)
+function npy.load(file, device, options)
+  local header, max_bytes = npy_header.read(file), options.max_bytes
   local size, rank, shape = dtypes.of[header.dtype].size, #header.shape, {}
   local bytes = shapes.count(header.shape) * size
   if bytes > (max_bytes or bytes) then
@@ -24,10 +24,12 @@ function npy.load(file, device, max_bytes)
   for axis = 1, rank do
     shape[axis] = header.shape[header.fortran_order and rank + 1 - axis or axis]
   end
-  local buffer = device:empty(header.dtype, shape)
+  local buffer = device:empty(options.dtype or header.dtype, shape)
   for done = 0, bytes - 1, PIECE_BYTES do
     local piece = file:read(math.min(PIECE_BYTES, bytes - done))
-    buffer:write(header.swapped and core.swap_bytes(piece, size) or piece, { first = done // size + 1 })
+    piece = header.swapped and core.swap_bytes(piece, size) or piece
+    piece = buffer.dtype ~= header.dtype and core.convert(piece, header.dtype, buffer.dtype) or piece
+    buffer:write(piece, { first = done // size + 1 })
   end
   local reversed <close> = header.fortran_order and rank > 1 and buffer or nil
   return reversed and reversed:transpose() or buffer

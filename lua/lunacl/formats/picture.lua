@@ -1,5 +1,7 @@
 --- PNG and JPEG files, through the C module lunacl.image.
+local core = require "lunacl.core"
 local errors = require "lunacl.errors"
+local orientation_of = require "lunacl.formats.exif"
 local shapes = require "lunacl.shapes"
 
 local picture = {}
@@ -22,7 +24,9 @@ local function call(failure, name, ...)
     )
   end
   local results = table.pack(pcall(image[name], ...))
-  if not results[1] then
+  if errors.kind(not results[1] and results[2]) then
+    error(results[2], 0)
+  elseif not results[1] then
     errors.raise("io", "%s: %s", failure, results[2])
   end
   return table.unpack(results, 2, results.n)
@@ -31,16 +35,30 @@ end
 --- The contents tell the format, whatever the extension says.
 ---@param file lunacl.File
 ---@param device lunacl.Device
----@param max_bytes integer?
+---@param options lunacl.LoadOptions
 ---@return lunacl.Buffer
-function picture.load(file, device, max_bytes)
+function picture.load(file, device, options)
   local start, failure = file:read(math.min(file.size, 4)), "cannot load " .. file.path
   local decoder = start == "\137PNG" and "decode_png" or start:find "^\255\216\255" and "decode_jpeg"
   decoder = decoder
     or errors.raise("io", "%s: it is %s", failure, #start < 4 and "truncated" or "neither a PNG nor a JPEG")
-  local planes, channels, height, width, size =
-    call(failure, decoder, file:seek(0).handle, file.size, max_bytes or MAX_BYTES)
-  return device:empty(size == 2 and "uint16" or "uint8", { channels, height, width }):write(planes)
+  local buffer, stored
+  local function allocate(channels, height, width, size, exif)
+    local orientation = options.orient and orientation_of(exif) or 1
+    stored = size == 2 and "uint16" or "uint8"
+    buffer = device:empty(
+      options.dtype or stored,
+      orientation < 5 and { channels, height, width } or { channels, width, height }
+    )
+    return orientation
+  end
+  local decoded, planes =
+    pcall(call, failure, decoder, file:seek(0).handle, file.size, options.max_bytes or MAX_BYTES, allocate)
+  if not decoded then
+    local _ <close> = buffer
+    error(planes, 0)
+  end
+  return buffer:write(buffer.dtype == stored and planes or core.convert(planes, stored, buffer.dtype))
 end
 
 ---@param planes string of uint8

@@ -13,6 +13,7 @@ local Device = {}
 ---@field name string
 ---@field platform string
 ---@field vendor string
+---@field vendor_id integer
 ---@field driver string
 ---@field version string
 ---@field type "gpu"|"cpu"|"accelerator"
@@ -28,6 +29,7 @@ local Device = {}
 ---@field extensions string
 ---@field float64 boolean
 ---@field exact_division boolean whether float32 division can be rounded correctly
+---@field subnormals boolean whether float32 arithmetic keeps numbers below 2^-126
 ---@field svm boolean
 ---@field shares_host_memory boolean
 ---@field nvidia_architecture integer? the major compute capability, under NVIDIA's driver
@@ -125,9 +127,10 @@ function Device:finish(timeout) end
 function Device:event() end
 
 --- Runs a function, and prints its device time by kernel and transfer. Returns those rows.
+--- It also lists the variants of lunacl's kernels that were refused on the device.
 ---@param work function
 ---@param options {quiet: boolean?}?
----@return lunacl.ProfileRow[]
+---@return lunacl.Profile
 function Device:profile(work, options) end
 
 --- The bytes used, cached, at the peak, allowed and in total, and counts of collections and retries.

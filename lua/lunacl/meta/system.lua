@@ -4,9 +4,14 @@
 ---@class lunacl.system
 ---@field random fun(count: integer): string?, string?
 ---@field sleep fun(seconds: number)
----@field open fun(path: string, way: "read"|"update"|"create", permissions: integer?): file*?, string?
+---@field open fun(path: string, way: "read"|"write"|"update"|"create", permissions: integer?): file*?, string?
 ---@field status fun(path: string): ("file"|"folder"|"other")?, integer, string
----@field set_permissions fun(file: file*, permissions: integer): boolean?, string?
+---@field identity fun(file: file*|string): string?, integer
+---@field read_link fun(path: string): string?, string?
+---@field imitate fun(file: file*, model: file*): boolean
+---@field reserve fun(file: file*, bytes: integer): boolean?, string?
+---@field copy fun(to: file*, from: file*, position: integer, bytes: integer): integer
+---@field abruptly fun(work: function): ...
 ---@field make_folder fun(path: string, permissions: integer): boolean?, string?
 ---@field sync fun(file: file*): boolean?, string?
 ---@field start_sync fun(file: file*)

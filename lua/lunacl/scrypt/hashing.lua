@@ -1,39 +1,55 @@
 --- Building the kernels that hash before and after ROMix.
-local errors = require "lunacl.errors"
+local builder = require "lunacl.builder"
 local kernel_files = require "lunacl.kernel_files"
 local work_size = require "lunacl.work_size"
 
 local hashing = {}
 
---- A launcher that takes any number of work-items, for a kernel that ignores those past its work.
+--- Launchers that take any number of work-items, for kernels that ignore those past their work.
 --- One group size for every launch also spares PoCL a compilation for each.
----@param kernel lunacl.Kernel
----@return fun(items: integer, ...)
-local function launcher(kernel)
-  local group = math.min(kernel.device.type == "cpu" and 8 or 64, kernel.max_group_size)
-  return function(items, ...)
-    kernel(work_size.covering(items, group), ...)
+---@param built lunacl.Built
+---@return table<string, fun(items: integer, ...)>
+local function launchers_of(built)
+  local launch = {}
+  for _, kernel in ipairs(built) do
+    launch[kernel.name:match "_(.*)"] = function(items, ...)
+      kernel(work_size.covering(items, built.group), ...)
+    end
   end
+  return launch
 end
 
---- The launchers of one file, which pass `is_right` before their first use.
+--- The kernels of one file, and their test.
+---@class lunacl.HashingFile
+---@field name string
+---@field kernels string[] whose launchers go by what follows the underscore
+---@field is_right fun(device: lunacl.Device, launch: table<string, function>): boolean
+
+---@param info lunacl.DeviceInfo
+---@param file lunacl.HashingFile
+---@return lunacl.Recipe
+function hashing.recipe(info, file)
+  return {
+    name = file.name,
+    source = kernel_files.source(file.name),
+    defines = {},
+    kernels = file.kernels,
+    group = work_size.group(info, info.type == "cpu" and 8 or 64),
+    elastic = true,
+    is_right = function(built)
+      return file.is_right(built[1].device, launchers_of(built))
+    end,
+  }
+end
+
 ---@param device lunacl.Device
----@param file string
----@param names table<string, string> each launcher's kernel
----@param is_right fun(device: lunacl.Device, launch: table<string, function>): boolean
+---@param file lunacl.HashingFile
 ---@return table<string, fun(items: integer, ...)>
-function hashing.launchers(device, file, names, is_right)
+function hashing.launchers(device, file)
   local built = kernel_files.built_for(device)
   if not built[file] then
-    local program <close> = device:program(kernel_files.source(file))
-    local launch = {}
-    for key, name in pairs(names) do
-      launch[key] = launcher(program:kernel(name))
-    end
-    if not is_right(device, launch) then
-      errors.raise("build", "%s.cl fails its known-answer test on %s; try `lunacl doctor`", file, device.name)
-    end
-    built[file] = launch
+    built[file] =
+      launchers_of((builder.first(device, "scrypt", { hashing.recipe(kernel_files.info_of(device), file) })))
   end
   return built[file]
 end

@@ -88,4 +88,4 @@ function scrypt.labels(commitment, first, count, options)
   return gather()
 end
 
-return scrypt
+return check.arities(scrypt, "scrypt.")

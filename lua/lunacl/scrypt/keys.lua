@@ -7,8 +7,6 @@ local new_scope = require "lunacl.scope"
 
 local keys = {}
 
-local KERNELS =
-  { prepare = "scrypt_prepare", expand = "scrypt_expand", absorb = "scrypt_absorb", squeeze = "scrypt_squeeze" }
 local CONTEXT_WORDS = 64
 
 ---@class lunacl.KeyRequest: lunacl.ScryptCost
@@ -86,6 +84,13 @@ local function is_right(device, launch)
   return reading:result() == expected
 end
 
+---@type lunacl.HashingFile
+keys.FILE = {
+  name = "scrypt_pbkdf2",
+  kernels = { "scrypt_prepare", "scrypt_expand", "scrypt_absorb", "scrypt_squeeze" },
+  is_right = is_right,
+}
+
 ---@param request lunacl.KeyRequest
 ---@return integer
 local function mean_text_bytes(request)
@@ -102,7 +107,7 @@ end
 ---@param results string[]
 ---@return lunacl.ScryptJob
 local function job(device, request, results)
-  local launch, length = hashing.launchers(device, "scrypt_pbkdf2", KERNELS, is_right), request.length
+  local launch, length = hashing.launchers(device, keys.FILE), request.length
   return {
     problem = {
       core = "salsa",

@@ -5,8 +5,6 @@ local reference = require "lunacl.scrypt.reference"
 
 local labels = {}
 
-local KERNELS = { expand = "labels_expand", finish = "labels_finish" }
-
 ---@class lunacl.LabelRequest
 ---@field commitment string
 ---@field first integer read as unsigned
@@ -47,13 +45,16 @@ local function is_right(device, launch)
   return reading:result() == expected
 end
 
+---@type lunacl.HashingFile
+labels.FILE = { name = "labels_pbkdf2", kernels = { "labels_expand", "labels_finish" }, is_right = is_right }
+
 --- A job that hands the labels to `deliver`, in order, a batch at a time.
 ---@param device lunacl.Device
 ---@param request lunacl.LabelRequest with a count of at least 1
 ---@param deliver fun(labels: string, first: integer, count: integer): boolean?
 ---@return lunacl.ScryptJob
 function labels.job(device, request, deliver)
-  local launch = hashing.launchers(device, "labels_pbkdf2", KERNELS, is_right)
+  local launch = hashing.launchers(device, labels.FILE)
   return {
     -- A label is in its buffer, and in two reads.
     problem = { core = "chacha", n = request.n, r = 1, p = 1, items = request.count, item_bytes = 3 * request.size },

@@ -3,6 +3,7 @@
 --- The host takes one batch while the device computes the next. When memory runs out, at any
 --- point, the pipeline puts back what it has not delivered, and plans again with less.
 local backlog = require "lunacl.scrypt.backlog"
+local builder = require "lunacl.builder"
 local errors = require "lunacl.errors"
 local kernel_files = require "lunacl.kernel_files"
 local now = require("lunacl.core").now
@@ -186,7 +187,11 @@ function pipeline.run(device, job)
   local progress = { backlog = job.backlog or backlog.new(0, job.problem.items), taken = {} }
   local budget, failures, last_error = first_budget(device, job, candidates), 0, nil
   while #candidates > 0 do
-    local plan = choose(device, job, budget, candidates) or raise_shortage(device, job.problem, last_error)
+    local plan = choose(device, job, budget, candidates)
+    if not plan and #rejections > 0 and not last_error then
+      break -- the variants that would fit are refused
+    end
+    plan = plan or raise_shortage(device, job.problem, last_error)
     ---@cast plan lunacl.RomixPlan
     local kernel, rejection = romix.kernel(device, job.problem, plan)
     if kernel then
@@ -209,12 +214,7 @@ function pipeline.run(device, job)
       end
     end
   end
-  errors.raise(
-    "build",
-    "no scrypt kernel works on %s; try `lunacl doctor`\n  %s",
-    device.name,
-    table.concat(rejections, "\n  ")
-  )
+  builder.give_up(device, "scrypt", rejections)
 end
 
 return pipeline

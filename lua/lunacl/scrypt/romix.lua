@@ -1,5 +1,5 @@
 --- Running a ROMix plan: its kernel, its tables and its launches.
-local errors = require "lunacl.errors"
+local builder = require "lunacl.builder"
 local host = require "lunacl.scrypt.host"
 local kernel_files = require "lunacl.kernel_files"
 local planner = require "lunacl.scrypt.plan"
@@ -118,40 +118,55 @@ local function passes_known_answer(device, kernel, problem, plan)
   return run.state:read() == host.romix(small.core, blocks, small.n, small.r)
 end
 
+--- It tells apart all plans that need different kernels.
+---@param problem lunacl.RomixProblem
+---@param plan lunacl.RomixPlan
+---@return string
+local function name_of(problem, plan)
+  local variant, gapped = plan.variant, plan.gap > 1 and " gapped" or ""
+  return ("romix %s %s r=%s group=%d%s"):format(
+    variant.name,
+    problem.core,
+    variant.defines.R or "any",
+    variant.group,
+    gapped
+  )
+end
+
+---@param problem lunacl.RomixProblem
+---@param plan lunacl.RomixPlan
+---@return lunacl.Recipe
+function romix.recipe(problem, plan)
+  local variant = plan.variant
+  ---@type table<string, integer|string|boolean>
+  local defines = { CHACHA = problem.core == "chacha", GAPPED = plan.gap > 1 }
+  for name, value in pairs(variant.defines) do
+    defines[name] = value
+  end
+  return {
+    name = name_of(problem, plan),
+    source = kernel_files.source("romix_common", variant.file),
+    defines = defines,
+    kernels = { variant.file },
+    group = variant.group,
+    is_right = function(built)
+      return passes_known_answer(built[1].device, built[1], problem, plan)
+    end,
+  }
+end
+
 --- The plan's kernel, built and tested on first use. Returns nil and why if it cannot be trusted.
 ---@param device lunacl.Device
 ---@param problem lunacl.RomixProblem
 ---@param plan lunacl.RomixPlan
 ---@return lunacl.Kernel?
----@return string? failure
+---@return lunacl.Refusal?
 function romix.kernel(device, problem, plan)
-  local variant, built = plan.variant, kernel_files.built_for(device)
-  local key = ("romix %s %s r=%s group=%d%s"):format(
-    variant.name,
-    problem.core,
-    variant.defines.R or "any",
-    variant.group,
-    plan.gap > 1 and " gapped" or ""
-  )
+  local built, key, refusal = kernel_files.built_for(device), name_of(problem, plan), nil
   if not built[key] then
-    ---@type table<string, integer|string|boolean>
-    local defines = { CHACHA = problem.core == "chacha", GAPPED = plan.gap > 1, GROUP = variant.group }
-    for name, value in pairs(variant.defines) do
-      defines[name] = value
-    end
-    local ok, kernel =
-      pcall(device.kernel, device, kernel_files.source("romix_common", variant.file), { defines = defines })
-    if not ok and errors.kind(kernel) ~= "build" then
-      error(kernel, 0)
-    end
-    built[key] = not ok and ("%s: %s"):format(key, errors.message(kernel))
-      or not passes_known_answer(device, kernel, problem, plan) and key .. ": it fails its known-answer test"
-      or kernel
+    built[key], refusal = builder.try(device, romix.recipe(problem, plan))
   end
-  if type(built[key]) == "string" then
-    return nil, built[key]
-  end
-  return built[key]
+  return built[key] and built[key][1], refusal
 end
 
 return romix

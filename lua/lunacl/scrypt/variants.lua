@@ -17,6 +17,14 @@ local variants = {}
 --- Registers of a compute unit, in words.
 local REGISTERS = 65536
 
+--- Mesa's CPU device has none: it fills its vectors with work-items, as a GPU does. Its compiler takes
+--- minutes to pull romix_wide.cl's vectors apart.
+---@param info lunacl.DeviceInfo
+---@return boolean
+local function has_vectors(info)
+  return info.type == "cpu" and info.vector_width > 1
+end
+
 ---@param count integer
 ---@return fun(): integer
 local function always(count)
@@ -91,7 +99,7 @@ end
 ---@return lunacl.RomixVariant
 function variants.serial(info)
   local cpu = info.type == "cpu"
-  local group = cpu and 1 or math.min(8, info.max_group_size)
+  local group = has_vectors(info) and 1 or math.min(8, info.max_group_size)
   return {
     name = "serial",
     file = "romix_serial",
@@ -102,7 +110,7 @@ function variants.serial(info)
     scratch = 3,
     latency = cpu and 220 or 1700,
     issue = cpu and 0 or 26,
-    resident = always(cpu and 1 or 256),
+    resident = always(cpu and group or 256),
   }
 end
 
@@ -113,7 +121,7 @@ end
 function variants.candidates(info, r)
   local list = { variants.serial(info) }
   if info.type == "cpu" then
-    list[#list + 1] = r <= 32 and variants.wide(info, r) or nil
+    list[#list + 1] = r <= 32 and has_vectors(info) and variants.wide(info, r) or nil
   elseif r <= 16 and info.max_group_size >= 32 then
     list[#list + 1] = variants.quad(info, r, false)
     list[#list + 1] = r == 1 and info.local_memory >= 16384 and variants.staged(info, false) or nil

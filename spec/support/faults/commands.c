@@ -66,6 +66,8 @@ static cl_int enqueued(cl_int status, const cl_event *event) {
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t *offset,
                      const size_t *items, const size_t *group, WAITS) {
   COUNT(launches, 1);
+  if (settings.kernel_group && group && group[0] > (size_t)settings.kernel_group)
+    return CL_INVALID_WORK_GROUP_SIZE;
   ENQUEUE(clEnqueueNDRangeKernel, commit_arguments(kernel), kernel, rank, offset, items, group,
           PASS_WAITS);
 }

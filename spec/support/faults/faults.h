@@ -28,6 +28,8 @@ typedef struct {
   long finish_status;   /* what clFinish returns */
   long dead;            /* what every call returns */
   long corrupt_reads;   /* of at least so many bytes: the low bit of each byte is flipped */
+  long kernel_group;    /* the largest group that each kernel allows */
+  long bad_optimiser;   /* builds fail unless optimisation is off */
   long watch_wipes;     /* look into each buffer as it is released */
 } Settings;
 
@@ -37,11 +39,17 @@ typedef struct {
   long after, times, status;
 } Rule;
 
+/* In each source that holds `marker`, the first `from` becomes `to`. */
+typedef struct {
+  char marker[128], from[128], to[256];
+} Miscompilation;
+
 typedef struct {
   long calls, hits;                                               /* since the rule was set */
   long contexts, queues, buffers, svm, programs, kernels, events; /* references held */
   long committed;                                                 /* bytes */
   long buffers_made, source_builds, binary_builds, launches, side_transfers, read_bytes;
+  long miscompiled;    /* sources that were changed */
   long unwiped;        /* buffers that were released with anything but zeroes in them */
   long svm_freed_busy; /* clSVMFree while commands were stalled */
 } Counts;
@@ -49,6 +57,7 @@ typedef struct {
 extern cl_icd_dispatch driver; /* the next layer down */
 extern Settings settings;
 extern Rule rule;
+extern Miscompilation miscompilation;
 extern Counts counts;
 extern bool is_loaded;
 

@@ -5,11 +5,13 @@
 #include <limits.h>
 #include <lua.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 cl_icd_dispatch driver;
 Settings settings;
 Rule rule;
+Miscompilation miscompilation;
 Counts counts;
 bool is_loaded;
 
@@ -46,6 +48,7 @@ EXPORTED cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_d
   intercept_commands(&layer);
   *num_entries_ret = sizeof layer / sizeof(void *);
   *layer_dispatch_ret = &layer;
+  settings.gpu |= getenv("LUNACL_SPEC_AS_GPU") != NULL;
   is_loaded = true;
   return CL_SUCCESS;
 }
@@ -60,32 +63,30 @@ typedef struct {
 #define COUNTER(name)                                                                              \
   { #name, &counts.name }
 
-static const Field setting_fields[] = {
-    SETTING(gpu),           SETTING(nvidia),          SETTING(reported_memory),
-    SETTING(real_memory),   SETTING(lazy_status),     SETTING(no_svm),
-    SETTING(no_float64),    SETTING(broken_platform), SETTING(patient),
-    SETTING(lost),          SETTING(finish_status),   SETTING(dead),
-    SETTING(corrupt_reads), SETTING(watch_wipes),     {NULL, NULL}};
+static const Field setting_fields[] = {SETTING(gpu),
+                                       SETTING(nvidia),
+                                       SETTING(reported_memory),
+                                       SETTING(real_memory),
+                                       SETTING(lazy_status),
+                                       SETTING(no_svm),
+                                       SETTING(no_float64),
+                                       SETTING(broken_platform),
+                                       SETTING(patient),
+                                       SETTING(lost),
+                                       SETTING(finish_status),
+                                       SETTING(dead),
+                                       SETTING(corrupt_reads),
+                                       SETTING(watch_wipes),
+                                       SETTING(kernel_group),
+                                       SETTING(bad_optimiser),
+                                       {NULL, NULL}};
 
-static const Field count_fields[] = {COUNTER(calls),
-                                     COUNTER(hits),
-                                     COUNTER(contexts),
-                                     COUNTER(queues),
-                                     COUNTER(buffers),
-                                     COUNTER(svm),
-                                     COUNTER(programs),
-                                     COUNTER(kernels),
-                                     COUNTER(events),
-                                     COUNTER(committed),
-                                     COUNTER(buffers_made),
-                                     COUNTER(source_builds),
-                                     COUNTER(binary_builds),
-                                     COUNTER(launches),
-                                     COUNTER(side_transfers),
-                                     COUNTER(read_bytes),
-                                     COUNTER(unwiped),
-                                     COUNTER(svm_freed_busy),
-                                     {NULL, NULL}};
+static const Field count_fields[] = {
+    COUNTER(calls),         COUNTER(hits),      COUNTER(contexts),       COUNTER(queues),
+    COUNTER(buffers),       COUNTER(svm),       COUNTER(programs),       COUNTER(kernels),
+    COUNTER(events),        COUNTER(committed), COUNTER(buffers_made),   COUNTER(source_builds),
+    COUNTER(binary_builds), COUNTER(launches),  COUNTER(side_transfers), COUNTER(read_bytes),
+    COUNTER(miscompiled),   COUNTER(unwiped),   COUNTER(svm_freed_busy), {NULL, NULL}};
 
 /* faults.set{name = integer or boolean, ...} */
 static int faults_set(lua_State *L) {
@@ -111,6 +112,16 @@ static int faults_fail(lua_State *L) {
   return 0;
 }
 
+/* faults.miscompile(marker, from, to). With no arguments the compiler is sound again. */
+static int faults_miscompile(lua_State *L) {
+  Miscompilation *own = &miscompilation;
+  snprintf(own->marker, sizeof own->marker, "%s", luaL_optstring(L, 1, ""));
+  snprintf(own->from, sizeof own->from, "%s", luaL_optstring(L, 2, ""));
+  snprintf(own->to, sizeof own->to, "%s", luaL_optstring(L, 3, ""));
+  counts.miscompiled = 0;
+  return 0;
+}
+
 static int faults_stall(lua_State *L) {
   stall(lua_toboolean(L, 1));
   return 0;
@@ -131,9 +142,13 @@ static int faults_is_loaded(lua_State *L) {
 }
 
 EXPORTED int luaopen_spec_faults(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"set", faults_set},       {"fail", faults_fail},           {"stall", faults_stall},
-      {"counts", faults_counts}, {"is_loaded", faults_is_loaded}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"set", faults_set},
+                                       {"fail", faults_fail},
+                                       {"stall", faults_stall},
+                                       {"miscompile", faults_miscompile},
+                                       {"counts", faults_counts},
+                                       {"is_loaded", faults_is_loaded},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

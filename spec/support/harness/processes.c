@@ -35,10 +35,28 @@ static int send_signal(lua_State *L) {
   return 0;
 }
 
-static int interrupt_handler(lua_State *L) {
+static void ignore(int number) {
+  (void)number;
+}
+
+/* catch_signal(number) installs a handler, as a host would. */
+static int catch_signal(lua_State *L) {
+  signal((int)luaL_checkinteger(L, 1), ignore);
+  return 0;
+}
+
+/* handler(number) returns the address of the one in place. */
+static int handler(lua_State *L) {
   struct sigaction action;
-  sigaction(SIGINT, NULL, &action);
+  sigaction((int)luaL_checkinteger(L, 1), NULL, &action);
   lua_pushfstring(L, "%p", *(void **)&action.sa_handler);
+  return 1;
+}
+
+/* become(user) gives up root's rights over files, if the process has them. */
+static int become(lua_State *L) {
+  uid_t user = (uid_t)luaL_checkinteger(L, 1);
+  lua_pushboolean(L, geteuid() != 0 || (setegid(user) == 0 && seteuid(user) == 0));
   return 1;
 }
 
@@ -83,7 +101,9 @@ void open_processes(lua_State *L) {
                                        {"wait", wait_for},
                                        {"exit", exit_at_once},
                                        {"kill", send_signal},
-                                       {"interrupt_handler", interrupt_handler},
+                                       {"catch_signal", catch_signal},
+                                       {"handler", handler},
+                                       {"become", become},
                                        {"start_in_terminal", start_in_terminal},
                                        {"converse", converse},
                                        {NULL, NULL}};

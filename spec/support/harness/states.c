@@ -18,6 +18,19 @@ static int round_trip(lua_State *L) {
   return 1;
 }
 
+/* import_part(device, buffer, start, count) puts a sub-buffer of its int32 in, from byte `start`.
+ */
+static int import_part(lua_State *L) {
+  size_t count = (size_t)luaL_checkinteger(L, 4);
+  cl_buffer_region region = {(size_t)luaL_checkinteger(L, 3), 4 * count};
+  cl_mem whole = lunacl_retain_memory(L, 2, NULL);
+  cl_mem part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
+  lunacl_push_buffer(L, 1, part, "int32", 1, &count);
+  clReleaseMemObject(part);
+  clReleaseMemObject(whole);
+  return 1;
+}
+
 typedef struct {
   const char *code;
   size_t length, limit;
@@ -32,6 +45,7 @@ static int set_up_and_run(lua_State *L) {
   if (guest->preload) {
     lunacl_preload(L);
     lua_register(L, "round_trip", round_trip);
+    lua_register(L, "import_part", import_part);
   }
   if (guest->limit)
     lunacl_set_memory_limit(L, guest->limit);

@@ -1,0 +1,173 @@
+--- A user's OpenCL C expression: checking it, and saying what is wrong with it. Pure: no device is needed.
+local check = require "lunacl.check"
+local dtypes = require "lunacl.dtypes"
+local errors = require "lunacl.errors"
+
+local expressions = {}
+
+---@class lunacl.ExpressionOptions
+---@field dtype lunacl.Dtype? of the expression's value; by default that in which the operands meet
+---@field name string? for profiles and error messages
+
+--- Whether some text is made of variables, numbers and calls, and has no two words in a row as prose does.
+---@param text string
+---@param is_variable table<string, boolean>
+---@return boolean
+local function reads_as_code(text, is_variable)
+  for word, following in text:gmatch "%f[%w_]([%a_][%w_]*)%s*(%(?)" do
+    if not is_variable[word] and following == "" and word ~= "T" then
+      return false
+    end
+  end
+  return text:find "^%s*%-?[%w_(.]" ~= nil and not text:find "[%w_]%s+[%w_]"
+end
+
+--- The code alone, on one line.
+---@param text string
+---@param is_variable table<string, boolean>
+---@return string
+local function without_comments(text, is_variable)
+  local code, position = "", 1
+  while true do
+    local start, kind = text:match("()/([/*])", position)
+    code = code .. text:sub(position, (start or 0) - 1) .. " "
+    if not start then
+      return (code:gsub("[%c%s]+", " "):gsub("[; ]+$", ""))
+    end
+    local comment, after = text:match(kind == "/" and "^([^\n]*)()" or "^(.-)%*/()", start + 2)
+    if not comment then
+      errors.invalid "expression opens a comment with /* and does not close it"
+    elseif kind == "/" and code:find "[%w_).][ \t]*$" and reads_as_code(comment:gsub("/[/*].*", ""), is_variable) then
+      errors.invalid(
+        "in expression %s, // starts a comment in C; floor_divide(a, b) divides, and /* */ holds a comment",
+        check.show(text)
+      )
+    end
+    position = after
+  end
+end
+
+--- The functions that give the same for wider integers.
+local WIDTHLESS = { max = true, min = true, clamp = true, abs = true, fabs = true, abs_diff = true }
+
+--- Whether wider integers change nothing but where the code would overflow.
+---@param code string
+---@param is_variable table<string, boolean>
+---@return boolean
+local function is_plain_arithmetic(code, is_variable)
+  for word in code:gmatch "%f[%w_.][%a_][%w_]*" do
+    if not is_variable[word] and not WIDTHLESS[word] then
+      return false
+    end
+  end
+  return not code:gsub("&&", ""):gsub("||", ""):gsub("<<", "~"):gsub(">>", "~"):find "[~^&|/%%]"
+end
+
+--- `folded` is true for a reduction, whose terms are no more bound to the operands' dtype than its sum is.
+---@param variables any
+---@param text any
+---@param options any
+---@param name string
+---@param folded boolean
+---@return lunacl.Expression
+function expressions.check(variables, text, options, name, folded)
+  options = check.options(options, { "dtype", "name" })
+  local names, seen = {}, {}
+  for variable in (check.type(variables, "variables", "string") .. ","):gmatch "%s*(.-)%s*," do
+    if not variable:find "^[%a_][%w_]*$" or seen[variable] then
+      errors.invalid(
+        'variables must be distinct names with commas between them, such as "a, x, y"; got %s',
+        check.show(variables)
+      )
+    end
+    names[#names + 1], seen[variable] = variable, true
+  end
+  name = check.optional(options.name, "name", "string") or name
+  if not name:find "^[%w_]+$" then
+    errors.invalid("name must be letters, digits and underscores, got %s", check.show(name))
+  end
+  local code = without_comments(check.type(text, "expression", "string"), seen)
+  return {
+    name = name,
+    variables = names,
+    text = code,
+    dtype = options.dtype ~= nil and dtypes.check(options.dtype, "dtype") or nil,
+    widens = folded and options.dtype == nil and is_plain_arithmetic(code, seen),
+  }
+end
+
+local LENIENT = { max = true, min = true, clamp = true, fabs = true }
+
+--- The code with operands.cl's stand-ins for the functions that refuse mixed types. C would turn a
+--- negative difference of uint32 or uint64 into a huge one, so for those the refusal is worth keeping.
+---@param code string
+---@param dtype lunacl.Dtype
+---@return string
+function expressions.lenient(code, dtype)
+  if dtype == "uint32" or dtype == "uint64" then
+    return code
+  end
+  return (
+    code:gsub("([%w_]+)(%s*%()", function(word, rest)
+      return LENIENT[word] and "lunacl_" .. word .. rest or nil
+    end)
+  )
+end
+
+--- A built-in expression of the same operands. Nobody knows the answer of a user's, and made-up data
+--- could crash it, so this one is tested in its place.
+---@param expression lunacl.Expression
+---@param multiplies boolean whether to take their product, and not their sum
+---@return lunacl.Expression
+function expressions.understudy(expression, multiplies)
+  local variables = {}
+  for i = 1, #expression.variables do
+    variables[i] = "x" .. i
+  end
+  local function answer(value, other, ...)
+    return not other and value or answer(multiplies and value * other or value + other, ...)
+  end
+  return {
+    name = "understudy",
+    variables = variables,
+    text = table.concat(variables, multiplies and " * " or " + "),
+    answer = answer,
+  }
+end
+
+--- What to try, by a pattern in the compiler's log or in the code.
+local HINTS = {
+  { log = "ambiguous", hint = "Give a function arguments of one type, as in sqrt((float)x) or max(x, (T)0)." },
+  { log = "invalid operands", code = "%^", hint = "In C, ^ is exclusive or; pow(x, y) raises to a power." },
+  { log = "invalid operands", code = "%%", hint = "In C, % takes only integers; modulo(x, y) takes any." },
+  { log = "", code = "~=", hint = "C writes != for ~=." },
+}
+
+--- Raises the compiler's complaint.
+---@param expression lunacl.Expression
+---@param dtype lunacl.Dtype
+---@param log string
+---@return any # never
+function expressions.refuse(expression, dtype, log)
+  local lines = {}
+  for _, case in ipairs(HINTS) do
+    lines[#lines + 1] = log:find(case.log) and expression.text:find(case.code or "") and case.hint or nil
+  end
+  local hints = #lines
+  for line in log:gmatch "[^\n]+" do
+    -- The places in the log are those of lunacl's own source. PoCL also renames the functions.
+    local complaint = line:gsub(" <Spelling=.->", ""):gsub("'_cl_", "'"):match ":%d+:%d+: (.*)"
+    lines[#lines + 1] = line:find "error: " and complaint and complaint:gsub("^error: ", "") or nil
+  end
+  return errors.raise(
+    "build",
+    "%s: the expression `%s` does not compile for %s of %s\n%s",
+    expression.name,
+    expression.text,
+    table.concat(expression.variables, ", "),
+    dtype,
+    #lines > hints and table.concat(lines, "\n") or log
+  )
+end
+
+return expressions

@@ -1,0 +1,64 @@
+--- What the cache on disk holds for a program. Pure: no device and no disk is needed.
+local dtypes = require "lunacl.dtypes"
+
+local cache_entry = {}
+
+--- Part of every key, so that entries of another layout are never found.
+cache_entry.FORMAT = "lunacl program 2"
+
+--- How one of lunacl's own programs did in its known-answer test on the device.
+---@alias lunacl.Verdict "untested"|"right"|"wrong"
+
+---@class lunacl.CacheEntry
+---@field verdict lunacl.Verdict
+---@field signatures table<string, lunacl.Parameter[]> of which a driver need not tell for a binary
+---@field binary string
+
+local VERDICTS = { untested = true, right = true, wrong = true }
+local KINDS = { global = true, constant = true, ["local"] = true, value = true, unsupported = true }
+local PARAMETER = "<zzBI4Bz"
+
+---@param entry lunacl.CacheEntry
+---@return string
+function cache_entry.encode(entry)
+  local parts = { string.pack("<zs4", entry.verdict, entry.binary) }
+  for name, parameters in pairs(entry.signatures) do
+    parts[#parts + 1] = string.pack("<zI4", name, #parameters)
+    for _, p in ipairs(parameters) do
+      parts[#parts + 1] = PARAMETER:pack(p.kind, p.dtype or "", p.width, p.size, p.half and 1 or 0, p.declaration)
+    end
+  end
+  return table.concat(parts)
+end
+
+---@param encoded string
+---@return lunacl.CacheEntry
+local function decode(encoded)
+  local verdict, binary, position = string.unpack("<zs4", encoded)
+  local signatures = {}
+  while position <= #encoded do
+    local name, count
+    name, count, position = string.unpack("<zI4", encoded, position)
+    signatures[name] = {}
+    for i = 1, count do
+      local p = {}
+      local dtype, half
+      p.kind, dtype, p.width, p.size, half, p.declaration, position = PARAMETER:unpack(encoded, position)
+      p.dtype, p.half = dtype ~= "" and dtype or nil, half == 1 or nil
+      assert(KINDS[p.kind] and (dtype == "" or dtypes.of[dtype]) and p.width >= 1 and p.width <= 16)
+      assert(not p.half or dtype == "uint16")
+      signatures[name][i] = p
+    end
+  end
+  assert(VERDICTS[verdict] and #binary > 0)
+  return { verdict = verdict, signatures = signatures, binary = binary }
+end
+
+---@param encoded string
+---@return lunacl.CacheEntry? entry nil if it is malformed
+function cache_entry.decode(encoded)
+  local sound, entry = pcall(decode, encoded)
+  return sound and entry or nil
+end
+
+return cache_entry

@@ -1,0 +1,62 @@
+--- Running the functions of trial.lua in child processes, which may crash or hang.
+local files = require "lunacl.files"
+local json = require "dkjson"
+local system = require "lunacl.system"
+local trial = require "lunacl.cli.trial"
+
+--- Returns the findings, and how the process ended if that was badly. Given a driver's ICD file or
+--- library, the loader sees no other.
+---@alias lunacl.Child fun(name: string, argument: string?, driver: string?): table[], string?
+
+--- A folder for OCL_ICD_VENDORS, since not every loader takes a single file there.
+---@param driver string
+---@return {path: string} folder to be closed
+local function folder_with(driver)
+  local path = os.tmpname()
+  os.remove(path)
+  files.must(path, "make", system.make_folder(path, tonumber("700", 8)))
+  local folder = setmetatable({ path = path }, {
+    __close = function()
+      os.remove(path .. "/only.icd")
+      os.remove(path)
+    end,
+  })
+  local original <close> = driver:find "%.icd$" and io.open(driver, "rb") or nil
+  local copy <close> = files.replace(path .. "/only.icd")
+  copy:write(original and original:read "a" or driver .. "\n"):commit()
+  return folder
+end
+
+---@param argv string[]
+---@param seconds number
+---@return lunacl.Child
+return function(argv, seconds)
+  local first = 0
+  while argv[first - 1] do
+    first = first - 1
+  end
+  return function(name, argument, driver)
+    local code = ("package.path, package.cpath = %q, %q require('lunacl.cli.trial').%s(%q) os.exit(0)"):format(
+      package.path,
+      package.cpath,
+      name,
+      argument or ""
+    )
+    local vendors <close> = driver and folder_with(driver) or nil
+    local command = vendors and { "env", "-u", "OCL_ICD_FILENAMES", "OCL_ICD_VENDORS=" .. vendors.path } or {}
+    table.move({ argv[first], "-e", code }, 1, 3, #command + 1, command)
+    local output, ending, detail = system.run(seconds, table.unpack(command))
+    if not output then
+      return {}, "could not be started: " .. ending
+    end
+    local findings = {}
+    for line in output:gmatch("\n" .. trial.MARK .. "([^\n]*)") do
+      findings[#findings + 1] = json.decode(line)
+    end
+    local said = output:gsub("\n" .. trial.MARK .. "[^\n]*\n", ""):sub(-300):gsub("%s+", " ")
+    local fate = ending == "timeout" and ("hung: no answer in %g s"):format(seconds)
+      or ending == "signal" and "crashed: " .. detail
+      or detail ~= 0 and "exited with code " .. detail
+    return findings, fate and fate .. (said:find "%S" and (" (%s)"):format(said) or "") or nil
+  end
+end

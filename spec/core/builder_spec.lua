@@ -1,0 +1,137 @@
+-- The driver compiles lunacl's own kernels wrongly, or not at all.
+local child = require "spec.support.child"
+local shell = require "spec.support.shell"
+
+describe("a kernel that is compiled wrongly #compiles", function()
+  it("gives way to the next variant, in every family, and is listed with the reason", function()
+    child.run_cold({ faults = { gpu = true } }, function(cl, faults)
+      local dev, conv = cl.device(), require "lunacl.conv"
+      local x = dev:array { { 1, 2, 3, 4 }, { 5, 6, 7, 8 } }
+      local function outcome(marker, from, to, work, ...)
+        faults.miscompile(marker, from, to)
+        local result = work(...)
+        assert.is_true(faults.counts().miscompiled > 0)
+        return type(result) == "number" and result or require("spec.support.numbers").flat(result)
+      end
+      assert.same({ 2, 2, 3, 4, 5, 6, 7, 8 }, outcome("LANES 4", "= made.all;", "= made.all.wzyx;", x.maximum, x, 2))
+      assert.equal(36, outcome("TEAM GROUP", "others > 0;", "others > 1;", x.sum, x))
+      assert.equal(8, outcome("TEAM GROUP", "part < parts; part += TEAM", "part < 1; part += TEAM", x.argmax, x))
+      assert.equal(72, outcome("TEAM GROUP", "others > 0;", "others > 1;", cl.reduction("sum", "x", "2 * x"), x))
+      assert.same(
+        { 3, 6, 9, 12, 15, 18, 21, 24 },
+        outcome("conv_window", "* tap[j];", "* tap[0];", conv.filter2d, x, { 0, 3, 0 })
+      )
+      faults.miscompile("romix_staged", "x[i] ^= entry[i];", "x[i] |= entry[i];")
+      local labels = require("lunacl.scrypt").labels(("\0"):rep(32), 0, 20000, { n = 2 })
+      assert.same({ "\xff\x29\xde\xee", true }, { labels:sub(1, 4), faults.counts().miscompiled > 0 })
+
+      local listed = {}
+      for i, refusal in ipairs(dev:profile(function() end, { quiet = true }).refused) do
+        listed[i] = refusal.name .. ": " .. refusal.reason
+      end
+      for _, name in ipairs {
+        "maximum of float32, in vectors",
+        "sum of float32, in teams",
+        "argmax of float32, in teams",
+        "reduction of float32, in teams",
+        "to float32 in float32",
+        "romix staged chacha r=any group=64",
+      } do
+        assert.contains(table.concat(listed, "\n"), name .. ": it fails its known-answer test")
+      end
+    end)
+  end)
+
+  it("is an error of kind build if every variant is, and is tested again by the next call", function()
+    child.run_cold({}, function(cl, faults)
+      local dev, conv = cl.device(), require "lunacl.conv"
+      local x = dev:array { { { 1, 2, 3 } } }
+      for family, case in pairs {
+        elementwise = { "return lunacl_result((", "return 1 + lunacl_result((", x.abs, x },
+        fold = { "total->value = FOLD == PRODUCT;", "total->value = 1;", x.sum, x },
+        sequence = { "return z ^ z >> 31;", "return z ^ z >> 3;", dev.random, dev, 3 },
+        convolution = { "(HAS_BIAS ? bias[channel] : (REAL)0)", "(REAL)0", conv.conv1d, x, x },
+        preview = { "level * 4 - below", "0.5f", x.display, x, { low = 0, high = 1 } },
+      } do
+        faults.miscompile("", case[1], case[2])
+        assert.raises("build", { ("no %s kernel works"):format(family), "known-answer" }, table.unpack(case, 3))
+      end
+      faults.miscompile()
+      dev:reset()
+      x = dev:array { 1, 2, 3 }
+      faults.set { corrupt_reads = 1 }
+      assert.raises("build", "no fold kernel works", x.max, x)
+      faults.set { corrupt_reads = 0 }
+      assert.same({ 3, {} }, { x:max(), require("lunacl.builder").refusals(dev) })
+    end)
+  end)
+end)
+
+describe("a kernel that does not build #compiles", function()
+  it("gives way to a plain one, and in the end to one that is not optimised", function()
+    child.run_cold({ faults = { bad_optimiser = true } }, function(cl)
+      local dev, printed = cl.device(), nil
+      local x = dev:arange(6):reshape(1, 2, 3)
+      assert.same({ 15, { { 3, 5, 7 } }, 10 }, { x:sum(), x:sum(2):totable(), (x + x)[1][2][3] })
+      rawset(_G, "print", function(text)
+        printed = text
+      end)
+      dev:profile(function()
+        assert.equal(55, require("lunacl.conv").conv1d(x, x):get(1, 1, 1))
+      end)
+      assert.contains(printed, "conv_plain", "\nrefused layer ", "CL_BUILD_PROGRAM_FAILURE")
+    end)
+  end)
+end)
+
+describe("a GPU that allows each kernel smaller groups than the device has #compiles", function()
+  it("gets smaller groups", function()
+    child.run_cold({ faults = { gpu = true, kernel_group = 24 } }, function(cl)
+      local dev = cl.device()
+      local x = dev:arange(3000)
+      assert.same({ 2999 * 3000, 3000 }, { (x + x):sum(), x:argmax() })
+      assert.is_nil(dev:profile(function() end, { quiet = true }).refused)
+      assert.equal(6, require("lunacl.conv").filter2d(x:reshape(3, 1000), { 1, 1, 1 })[1][3])
+      assert.equal("\x77\xd6", require("lunacl.scrypt").derive("", "", { n = 16, r = 1, length = 2 }))
+    end)
+  end)
+end)
+
+describe("a known-answer test #compiles", function()
+  local function run(cache, data)
+    child.run({ faults = {}, env = { LUNACL_CACHE_DIR = cache.path }, data = data }, function(cl, faults, expected)
+      local x = cl.device():array { 1, 2, 3, 4, 5 }
+      faults.miscompile(
+        "DENSE(1",
+        "made.lane[lane] = ",
+        expected.sound and "made.lane[lane] = " or "made.lane[lane] = 1 + "
+      )
+      assert.same({ -1, -2, -3, -4, -5 }, (-x):totable())
+      local counts, refusals = faults.counts(), require("lunacl.builder").refusals(x.device)
+      assert.same(expected.counts, { counts.source_builds, counts.binary_builds, counts.launches, #refusals })
+    end)
+  end
+
+  it("runs once: its verdict is cached with the program, be it right or wrong", function()
+    local sound <close> = shell.folder()
+    local unsound <close> = shell.folder()
+    run(sound, { sound = true, counts = { 1, 0, 2, 0 } })
+    run(sound, { sound = true, counts = { 0, 1, 1, 0 } })
+    run(unsound, { counts = { 2, 0, 3, 1 } })
+    run(unsound, { counts = { 0, 1, 1, 1 } })
+  end)
+
+  it("needs no room under the limit, and shows in neither the counts nor a profile", function()
+    child.run_cold({ env = { LUNACL_MEMORY_LIMIT = 16 } }, function(cl, faults)
+      local dev = cl.device()
+      local x = dev:array { 1, 2 }
+      local rows = dev:profile(function()
+        x:sqrt()
+      end, { quiet = true })
+      for _, row in ipairs(rows) do
+        assert.same({ 1, row.kind == "kernel" and 0 or 8 }, { row.calls, row.bytes })
+      end
+      assert.same({ 2, 16, 0, 2 }, { #rows, dev:memory().peak, dev:memory().cached, faults.counts().launches })
+    end)
+  end)
+end)
