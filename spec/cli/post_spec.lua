@@ -55,6 +55,39 @@ describe("lunacl post", function()
     assert.same({ "identity.key" }, shell.list(folder.path))
   end)
 
+  it("counts files and prints its settings with no ids, no directory and no driver", function()
+    local home <close> = shell.folder()
+    local function post(flags)
+      return shell.run("HOME=%s OCL_ICD_VENDORS=%s bin/lunacl post " .. flags, home.path, home.path)
+    end
+    assert.equal("1600\n", post "-numUnits 100 -printNumFiles")
+    assert.contains(
+      post "-printConfig",
+      "256 GiB in 64 files",
+      "node_id: not given",
+      "max_file_size: 4294967296",
+      "n: 8192"
+    )
+    assert.contains(post("-printConfig -id " .. EXACT.options.node_id), "node_id: " .. EXACT.options.node_id)
+    assert.same({}, shell.list(home.path))
+  end)
+
+  it("splits the files between machines and finds a lost nonce, in postcli's way", function()
+    local folder <close> = shell.folder()
+    local function post(flags)
+      return shell.run("cd %s && %s post -scryptN 16 " .. flags, folder.path, shell.TOP .. "/bin/lunacl")
+    end
+    local set = ("-numUnits 4 -labelsPerUnit 128 -maxFileSize 2048 -id %s -commitmentAtxId %s"):format(
+      EXACT.options.node_id,
+      EXACT.options.commitment_atx_id
+    )
+    post(set .. " -toFile 1 -datadir ./dataA")
+    post(set .. " -fromFile 2 -datadir ./dataB")
+    shell.run("cd %s && mkdir data && cp dataA/*.bin dataB/* data/", folder.path)
+    assert.contains(post "-searchForNonce -datadir data", "nonce 150")
+    datasets.assert_is(EXACT, folder / "data")
+  end)
+
   it("is driven by the Slurm example, task by task", function()
     local folder <close> = shell.folder()
     local settings = ("PATH=$PWD/bin:$PATH DATA=%s NODE_ID=%s ATX_ID=%s UNITS=4 N=16 SETTINGS=%%s "):format(

@@ -168,6 +168,72 @@ describe("post.init", function()
     refuses_untouched("io", "metadata.json is missing", EXACT)
   end)
 
+  it("rebuilds metadata that is empty, cut short or gone, if the parameters fit the labels", function()
+    init(EXACT)
+    local path = dir .. "/postdata_metadata.json"
+    for _, wreck in ipairs { "", ("\0"):rep(300), EXACT.metadata:sub(1, 100), false } do
+      local _ = wreck and shell.write(path, wreck) or os.remove(path)
+      assert.raises("invalid", "node_id is missing", post.init, { dir = dir, n = 16 })
+      for _, changes in ipairs {
+        { node_id = ("0"):rep(64) },
+        { max_file_size = 4096 },
+        { num_units = 2, truncate = true },
+      } do
+        refuses_untouched("io", "these parameters do not fit the labels", EXACT, changes)
+      end
+      assert.equal(0, init(EXACT).written)
+      datasets.assert_is(EXACT, dir)
+    end
+  end)
+
+  it("needs no driver for complete data, and changes nothing without one otherwise", function()
+    local empty <close> = shell.folder()
+    init(EXACT)
+    child.run({ env = { OCL_ICD_VENDORS = empty.path }, data = datasets.options(EXACT, dir) }, function(_, _, options)
+      local own = require "lunacl.post"
+      assert.is_true(own.init(options).complete)
+      options.num_units, options.grow = 5, true
+      assert.raises("no_device", "", own.init, options)
+    end)
+    datasets.assert_is(EXACT, dir)
+  end)
+
+  it("never changes another folder through a hard or a symbolic link", function()
+    init(EXACT)
+    edit("postdata_3.bin", function(labels)
+      return labels:sub(1, 800)
+    end)
+    local original, before = dir, datasets.snapshot(dir)
+    for _, way in ipairs { "-al", "-as" } do
+      for i, changes in ipairs { {}, { num_units = 2, truncate = true }, false } do
+        dir = folder / (way .. i)
+        shell.run("cp %s %s %s", way, original, dir)
+        if changes then
+          assert.is_true(init(EXACT, changes).complete and post.verify { dir = dir, n = 16, fraction = 100 })
+        else
+          post.reset { dir = dir }
+        end
+        assert.same(before, datasets.snapshot(original))
+      end
+    end
+  end)
+
+  it("shortens only its own copy of a file that an earlier merge linked", function()
+    init(SHORT_LAST)
+    local original, before = dir, datasets.snapshot(dir)
+    dir = folder / "merged"
+    shell.run("cp -al %s %s", original, dir)
+    init(SHORT_LAST, { num_units = 1, truncate = true })
+    assert.is_true(post.verify { dir = dir, n = SHORT_LAST.options.n, fraction = 100 })
+    assert.same(before, datasets.snapshot(original))
+  end)
+
+  it("writes through a symbolic link to a file on another disk", function()
+    shell.run("mkdir -p %s && cd %s && : > far && ln -s ../../far %s", dir, folder.path, dir .. "/postdata_1.bin")
+    init(EXACT)
+    assert.equal(2048, #shell.read(folder / "far"))
+  end)
+
   it("shortens nothing without truncate, and extends nothing without grow", function()
     init(EXACT)
     refuses_untouched("invalid", "truncate", EXACT, { num_units = 2 })
@@ -263,6 +329,25 @@ describe("post.merge", function()
     assert.is_true(post.merge({ dir = dir, parts = parts }).complete)
     datasets.assert_is(SHORT_LAST, dir)
     assert.same(before, datasets.snapshot(parts[2]))
+  end)
+
+  it("shares no file with the parts, so that no tool's change to one folder reaches another", function()
+    local parts = shards(SHORT_LAST, 2)
+    local before = { datasets.snapshot(parts[1]), datasets.snapshot(parts[2]) }
+    post.merge { dir = dir, parts = parts }
+    init(SHORT_LAST, { num_units = 1, truncate = true })
+    shell.write(dir .. "/postdata_0.bin", "overwritten")
+    assert.same(before, { datasets.snapshot(parts[1]), datasets.snapshot(parts[2]) })
+  end)
+
+  it("takes up a copy that was interrupted", function()
+    local parts = shards(EXACT, 2)
+    post.merge { dir = dir, parts = parts }
+    edit("postdata_2.bin", function(labels)
+      return labels:sub(1, 100)
+    end)
+    post.merge { dir = dir, parts = parts }
+    datasets.assert_is(EXACT, dir)
   end)
 
   it("leaves the search past the end to init", function()

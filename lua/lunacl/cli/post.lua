@@ -1,6 +1,6 @@
 --- lunacl post
-local cl = require "lunacl"
 local core = require "lunacl.core"
+local discover = require "lunacl.cli.discovery"
 local new_display = require "lunacl.cli.progress"
 local post = require "lunacl.post"
 local text = require "lunacl.text"
@@ -63,16 +63,18 @@ function command.define(parser)
   own.init:flag("--truncate", "Allow deleting and shortening files, as for fewer units.")
   own.merge:argument("parts", "Their directories. With none, the labels in --dir are searched."):args "*"
   own.status:flag("--files", "Print only the number of files.")
+  own.status:flag("--config", "Print the parameters too.")
 end
 
 ---@param selectors string[]
 ---@return any[]?
 local function devices_of(selectors)
+  local devices = discover()
   if selectors[1] ~= "all" or #selectors > 1 then
     return #selectors > 0 and selectors or nil
   end
   local gpus = {}
-  for _, device in ipairs((cl.devices())) do
+  for _, device in ipairs(devices) do
     gpus[#gpus + 1] = device.type == "gpu" and device or nil
   end
   return #gpus > 0 and gpus or nil
@@ -136,10 +138,15 @@ function actions.merge(args)
 end
 
 function actions.status(args)
-  if not args.files then
-    return report(args.dir, post.status(pick(args, PARAMETERS)))
+  local status = post.status(pick(args, PARAMETERS))
+  if args.files then
+    print(status.files)
+    return 0
   end
-  print(post.status(pick(args, PARAMETERS)).files)
+  report(args.dir, status)
+  for name in (args.config and PARAMETERS or ""):gmatch "%S+" do
+    print(("%s: %s"):format(name, status.parameters[name] or "not given"))
+  end
   return 0
 end
 

@@ -3,6 +3,7 @@ local LABEL_BYTES = require("lunacl.post.dataset").LABEL_BYTES
 local errors = require "lunacl.errors"
 local files = require "lunacl.files"
 local lfs = require "lfs"
+local metadata = require "lunacl.post.metadata"
 local system = require "lunacl.system"
 
 local directory = {}
@@ -64,12 +65,47 @@ end
 function directory.lock(path)
   local file = files.update(path, tonumber("600", 8))
   local locked, message = system.lock(file.handle)
-  if not locked then
+  if not locked or system.identity(file.handle) ~= system.identity(path) then
     file:close()
     errors.raise("io", "cannot lock %s: %s", path, message or "another run is writing it")
   end
   file.size = file.handle:seek "end"
   return file
+end
+
+--- Whether the file is another data directory's too, through a hard or a symbolic link. A symbolic link
+--- to anywhere else is just a place on another disk.
+---@param file lunacl.File
+---@return boolean
+local function is_shared(file)
+  local home = select(3, system.status(file.path)):match "^(.*)/"
+  return select(2, system.identity(file.handle)) > 1
+    or system.read_link(file.path) ~= nil and system.status(metadata.path(home)) ~= nil
+end
+
+--- Locks a label file that is to be changed. One that is shared is first replaced by a copy of its own.
+---@param path string
+---@param kept integer? bytes that the copy needs; all by default
+---@return lunacl.File
+function directory.lock_own(path, kept)
+  local file = directory.lock(path)
+  if not is_shared(file) then
+    return file
+  end
+  local shared <close> = file
+  local copy = files.supersede(path, nil, true)
+  local copied, err = pcall(function()
+    copy.size = math.min(kept or shared.size, shared.size)
+    copy.handle:setvbuf "no"
+    files.must(path, "lock", system.lock(copy.handle))
+    copy:copy(shared, 0, copy.size)
+    copy:rename()
+  end)
+  if not copied then
+    copy:close()
+    error(err, 0)
+  end
+  return copy
 end
 
 ---@param stored lunacl.StoredFile
@@ -117,7 +153,8 @@ end
 ---@param stored lunacl.StoredFile
 ---@param labels integer to keep
 function directory.cut(stored, labels)
-  local file <close> = directory.lock(stored.path)
+  local file <close> = labels == 0 and directory.lock(stored.path)
+    or directory.lock_own(stored.path, labels * LABEL_BYTES)
   if labels == 0 then
     files.must(stored.path, "remove", os.remove(stored.path))
   else

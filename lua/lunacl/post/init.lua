@@ -48,9 +48,14 @@ local post = {}
 ---@field stored integer labels in the directory
 ---@field nonce integer?
 ---@field complete boolean whether every label and a nonce are there
+---@field parameters table? from post.status, by the names of their options
 ---@field written integer? labels that post.init added
 
 local MAINNET = { labels_per_unit = 1 << 32, max_file_size = 1 << 32 }
+
+--- The sizes do not depend on the ids. Four units are the least that mainnet takes.
+local NO_ID = ("\0"):rep(32)
+local ANY_SET = setmetatable({ node_id = NO_ID, commitment_atx_id = NO_ID, num_units = 4 }, { __index = MAINNET })
 
 local INIT_OPTIONS = {
   "dir",
@@ -93,17 +98,21 @@ local function id_in_key_file(folder)
   return key and #key == 64 and key:sub(33) or errors.raise("io", "%s does not hold 128 hex digits", path)
 end
 
+--- The parameters that the options give, or else the metadata, the key file or the defaults.
 ---@param options lunacl.PostOptions
 ---@param folder string
+---@param defaults table
 ---@return lunacl.Dataset
-local function requested_set(options, folder)
-  local recorded, key_id, parameters = metadata.read(folder) or MAINNET, id_in_key_file(folder), {}
+local function requested_set(options, folder, defaults)
+  local recorded, absence = metadata.read(folder, true)
+  local key_id, parameters = id_in_key_file(folder), {}
   for _, name in ipairs(dataset.PARAMETERS) do
     local value = options[name]
     if value == nil then
-      value = recorded[name]
+      value = recorded and recorded[name]
         or name == "node_id" and key_id
-        or errors.invalid("%s is missing, and %s has no metadata to take it from", name, folder)
+        or defaults[name]
+        or errors.invalid("%s is missing, and cannot be taken from %s, which %s", name, metadata.path(folder), absence)
     elseif name:find "_id$" then
       value = dataset.check_id(value, name)
     end
@@ -125,8 +134,6 @@ end
 local function requested_devices(options)
   if options.devices == nil then
     return { cl.device(options.device) }
-  elseif options.device ~= nil or #check.type(options.devices, "devices", "table") == 0 then
-    errors.invalid "give either device, or devices as a list of at least one"
   end
   local devices, seen = {}, {}
   for i, selector in ipairs(options.devices) do
@@ -149,7 +156,7 @@ end
 ---@param set lunacl.Dataset
 ---@return lunacl.PostStatus
 local function status_of(folder, set)
-  local record = metadata.read(folder)
+  local record = metadata.read(folder, true)
   local stored = system.status(folder) and set:labels_in(directory.list(folder)) or 0
   local index = record and record.nonce
   return {
@@ -168,18 +175,28 @@ end
 function post.init(options)
   options = check.options(options, INIT_OPTIONS)
   local folder = check_folder(options.dir, "dir")
-  local set = requested_set(options, folder)
+  local set = requested_set(options, folder, MAINNET)
   local run, batch_size =
     new_run(options, folder, set), check.integer_option(options, "batch_size", 1 << 20, 1, 1 << 40)
   run.grow = check.optional(options.grow, "grow", "boolean")
   run.truncate = check.optional(options.truncate, "truncate", "boolean")
-  local devices = requested_devices(options)
+  local list = check.optional(options.devices, "devices", "table")
+  if list and (options.device ~= nil or check.length(list, "devices") == 0) then
+    errors.invalid "give either device, or devices as a list of at least one"
+  end
+  -- Complete data needs no device. Otherwise its lack shows before anything is changed.
+  if select(2, write.missing(run, system.status(folder) and directory.list(folder) or {})) > 0 then
+    requested_devices(options)
+  end
+  local function devices()
+    return requested_devices(options)
+  end
 
   local record, stored = prepare(run)
   local written = write.files(run, stored, nonce.at(set, record.nonce), devices)
   record = metadata.require(folder)
   if not record.nonce and run.from == 0 and run.to == set.files - 1 then
-    write.search(run, math.max(set.labels, record.last_position or 0), batch_size, devices)
+    write.search(run, math.max(set.labels, record.last_position or 0), batch_size, devices())
   end
   local status = status_of(folder, set)
   status.written = written
@@ -192,7 +209,15 @@ end
 function post.status(options)
   options = check.options(options, INIT_OPTIONS)
   local folder = check_folder(options.dir, "dir")
-  return status_of(folder, requested_set(options, folder))
+  local set = requested_set(options, folder, ANY_SET)
+  local status, is_known = status_of(folder, set), metadata.read(folder, true) ~= nil
+  status.parameters = { n = set.n }
+  for _, name in ipairs(dataset.PARAMETERS) do
+    local value = set[name]
+    local is_given = value ~= NO_ID or is_known or options[name] ~= nil
+    status.parameters[name] = is_given and (type(value) == "string" and text.hex(value) or value) or nil
+  end
+  return status
 end
 
 --- Checks the files' lengths, a sample of their labels and the nonce, on the host.
@@ -245,4 +270,4 @@ function post.reset(options)
   return #stored + (system.status(path) and files.must(path, "remove", os.remove(path)) and 1 or 0)
 end
 
-return post
+return check.arities(post, "post.")

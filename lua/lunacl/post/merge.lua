@@ -4,29 +4,18 @@ local dataset = require "lunacl.post.dataset"
 local directory = require "lunacl.post.directory"
 local errors = require "lunacl.errors"
 local files = require "lunacl.files"
-local lfs = require "lfs"
 local metadata = require "lunacl.post.metadata"
 local nonce = require "lunacl.post.nonce"
 local system = require "lunacl.system"
 
-local COPY_BYTES = 8 << 20
-
---- A hard link where the file system allows one. Else the missing end is copied, which an
---- interrupted merge can take up again.
+--- Copies the end that the file lacks, which an interrupted merge can take up again. A link would be
+--- quicker, but then any tool's change to one folder would reach the other.
 ---@param source lunacl.StoredFile
 ---@param path string
 local function bring(source, path)
-  if lfs.link(select(3, system.status(source.path)), path) then
-    return
-  end
   local from <close> = files.open(source.path)
-  local to <close> = directory.lock(path)
-  local start = to.size - to.size % LABEL_BYTES
-  from:seek(start)
-  to:seek(start)
-  for position = start, from.size - 1, COPY_BYTES do
-    to:write(from:read(math.min(COPY_BYTES, from.size - position)))
-  end
+  local to <close> = directory.lock_own(path)
+  to:copy(from, to.size - to.size % LABEL_BYTES, from.size)
   to:sync()
 end
 
@@ -65,7 +54,7 @@ return function(folder, parts, n, meter)
   for i, part in ipairs(parts) do
     records[i] = metadata.require(part)
   end
-  records[#parts + 1] = #parts == 0 and metadata.require(folder) or metadata.read(folder)
+  records[#parts + 1] = #parts == 0 and metadata.require(folder) or metadata.read(folder, true)
   for i, record in ipairs(records) do
     local difference = metadata.difference(record, records[1])
     if difference then

@@ -92,18 +92,32 @@ function metadata.decode(saved, path)
   return record
 end
 
+--- Whether this is what a crash or a full disk leaves: nothing, zeroes, or an object with no end.
+---@param saved string
+---@return boolean
+local function is_wreck(saved)
+  return text.plain(saved):find "^[%s\0]*$" ~= nil or text.plain(saved):find "^%s*{[^}]*$" ~= nil
+end
+
+--- With `lenient`, a wrecked file counts as none.
 ---@param folder string
----@return lunacl.PostMetadata? record nil if there is no such file
-function metadata.read(folder)
+---@param lenient boolean?
+---@return lunacl.PostMetadata? record
+---@return string? absence why there is none, to follow the path
+function metadata.read(folder, lenient)
   local path = metadata.path(folder)
   if not system.status(path) then
-    return nil
+    return nil, "is missing"
   end
   local file <close> = files.open(path)
   if file.size > LARGEST_FILE then
     errors.raise("io", "%s has %d bytes, far more than metadata does", path, file.size)
   end
-  return metadata.decode(file:read(file.size), path)
+  local saved = file:read(file.size)
+  if lenient and is_wreck(saved) then
+    return nil, "is empty or cut short"
+  end
+  return metadata.decode(saved, path)
 end
 
 ---@param folder string
@@ -124,12 +138,12 @@ function metadata.update(folder, change)
     system.sleep(0.005)
     alone = system.lock(turn --[[@as file*]])
   end
-  local record = metadata.read(folder)
+  local record = metadata.read(folder, true)
   local before = record and metadata.encode(record)
   record = change(record)
   local after = metadata.encode(record)
   if after ~= before then
-    local file <close> = files.replace(metadata.path(folder), tonumber("600", 8), alone)
+    local file <close> = files.supersede(metadata.path(folder), tonumber("600", 8), alone)
     file:write(after):commit()
   end
   return record

@@ -32,9 +32,7 @@ end
 ---@return lunacl.PostMetadata
 local function adopt(run, record, has_labels)
   local set, path = run.set, metadata.path(run.folder)
-  if not record and has_labels then
-    errors.raise("io", "%s is missing, but the folder holds labels; restore it, or move them away", path)
-  elseif not record or not has_labels and not record.nonce and metadata.difference(record, set) then
+  if not record or not has_labels and not record.nonce and metadata.difference(record, set) then
     return metadata.fresh(set)
   end
   ---@cast record lunacl.PostMetadata
@@ -88,6 +86,31 @@ local function check_files(run, stored)
   return surplus
 end
 
+--- With no metadata, only the labels tell whose they are. Raises unless both ends of every file are the
+--- run's, since nothing may be cut on its word alone.
+---@param run lunacl.PostRun
+---@param stored lunacl.StoredFile[]
+---@param absence string
+local function check_orphans(run, stored, absence)
+  local sound, err = pcall(function()
+    for _, entry in ipairs(stored) do
+      local _, count = run.set:span(entry.number)
+      if entry.labels > count then
+        errors.raise("io", "%s has %d bytes, where %d belong", entry.path, entry.bytes, count * LABEL_BYTES)
+      elseif entry.labels > 0 then
+        directory.check_label(run.set, entry, 0)
+        directory.check_label(run.set, entry, entry.labels - 1)
+      end
+    end
+  end)
+  if not sound and (errors.kind(err) == "io" or errors.kind(err) == "invalid") then
+    local path, cause = metadata.path(run.folder), errors.message(err)
+    errors.raise("io", "%s %s, and these parameters do not fit the labels in its folder: %s", path, absence, cause)
+  elseif not sound then
+    error(err, 0)
+  end
+end
+
 --- Returns the metadata, which is on disk by then, and the files.
 ---@param run lunacl.PostRun
 ---@return lunacl.PostMetadata
@@ -96,7 +119,11 @@ return function(run)
   directory.make(run.folder)
   local stored = directory.list(run.folder)
   local has_labels = first_with_labels(stored) ~= nil
-  local before = adopt(run, metadata.read(run.folder), has_labels)
+  local recorded, absence = metadata.read(run.folder, true)
+  if absence then
+    check_orphans(run, stored, absence)
+  end
+  local before = adopt(run, recorded, has_labels)
   local surplus = check_files(run, stored)
 
   -- Labels are written after the nonce that they hold, so a valid one on record needs no scan.

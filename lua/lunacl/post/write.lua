@@ -25,7 +25,7 @@ Appender.__index = Appender
 function Appender:open(index)
   if not self.file then
     local per_file = self.run.set.labels_per_file
-    self.file = directory.lock(directory.path(self.run.folder, index // per_file))
+    self.file = directory.lock_own(directory.path(self.run.folder, index // per_file))
     if self.file.size // LABEL_BYTES ~= index % per_file then
       errors.raise("io", "%s has changed since this run began; another run is writing these files", self.file.path)
     end
@@ -87,25 +87,36 @@ local function amend(run, change)
   end)
 end
 
---- Completes the run's files. Returns how many labels that took.
+--- The labels that the run's files lack, how many those are, and how many they have.
 ---@param run lunacl.PostRun
 ---@param stored lunacl.StoredFile[]
----@param best lunacl.Nonce? on record
----@param devices lunacl.Device[]
----@return integer
-function write.files(run, stored, best, devices)
+---@return lunacl.Backlog missing
+---@return integer wanted
+---@return integer present
+function write.missing(run, stored)
   local set, missing, wanted, present = run.set, backlog.new(0, 0), 0, 0
   local next_label, last_first, last_count = set:span(run.from), set:span(run.to)
   local stop = run.to >= run.from and last_first + last_count or next_label
   for _, entry in ipairs(stored) do
     if entry.number >= run.from and entry.number <= run.to then
-      local first = set:span(entry.number)
+      local first, count = set:span(entry.number)
+      local labels = math.min(entry.labels, count)
       missing:put(next_label, first - next_label)
-      wanted, present, next_label = wanted + first - next_label, present + entry.labels, first + entry.labels
+      wanted, present, next_label = wanted + first - next_label, present + labels, first + labels
     end
   end
   missing:put(next_label, stop - next_label)
-  wanted = wanted + stop - next_label
+  return missing, wanted + stop - next_label, present
+end
+
+--- Completes the run's files. Returns how many labels that took.
+---@param run lunacl.PostRun
+---@param stored lunacl.StoredFile[]
+---@param best lunacl.Nonce? on record
+---@param devices fun(): lunacl.Device[]
+---@return integer
+function write.files(run, stored, best, devices)
+  local set, missing, wanted, present = run.set, write.missing(run, stored)
   if wanted == 0 then
     return 0
   end
@@ -113,7 +124,7 @@ function write.files(run, stored, best, devices)
   local appender <close> = setmetatable({ run = run }, Appender)
   appender:open(missing.runs[1].first) -- so that a second run fails before it takes any memory
   run.meter:start("write", wanted + present, present)
-  crew.run(devices, set, missing, wanted, function(labels, first, device)
+  crew.run(devices(), set, missing, wanted, function(labels, first, device)
     local better = improve(set, labels, first, best, device)
     if better ~= best then
       best = better
