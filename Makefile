@@ -4,6 +4,10 @@
 # make check      the specs, installing nothing
 # make sanitize   the core's specs under ASan and UBSan
 # make oclgrind   the kernels' specs under Oclgrind, with race detection
+# make drivers    the specs of the core and the kernels on Mesa, Intel's runtime and PoCL 7; DRIVERS=mesa on one
+# make as-gpu     the kernels' specs with the device posing as a GPU, so that it gets a GPU's kernels
+# make cross      compiles the GPU kernels to machine code for NVIDIA and AMD, with no GPU
+# make fuzz       fuzzes the parsers under ASan; FUZZ=npy one of them, for FUZZ_SECONDS each
 # make lint       clang-format, clang-tidy, luacheck and the type check
 # make format     clang-format and StyLua
 # make bench      the benchmarks; BENCH=conv runs one
@@ -16,6 +20,13 @@ LUA_LIBS ?= -llua5.4
 OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 SPEC ?= spec
 BENCH ?= core arrays scrypt conv stream post
+DRIVERS ?= mesa intel pocl7
+DRIVER_FOLDER ?= $(BUILD)/drivers
+DRIVER_SPECS := spec/core spec/array spec/conv spec/scrypt spec/released
+GPU_SPECS := spec/array spec/conv/init_spec.lua spec/conv/filter_spec.lua spec/conv/precision_spec.lua \
+	spec/conv/stream_spec.lua spec/scrypt/init_spec.lua
+FUZZ ?= npy taps hashes metadata signatures cache exif expressions
+FUZZ_SECONDS ?= 180
 JOBS := $(shell nproc 2>/dev/null || echo 2)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes
@@ -36,10 +47,10 @@ LUA_PLACES := lua bin/lunacl spec bench examples src/static
 
 MODULES := $(addprefix $(BUILD)/lunacl/,core.so system.so scrypt/host.so)
 MODULES += $(if $(call has_headers,png.h jpeglib.h),$(BUILD)/lunacl/image.so)
-SUPPORT := $(addprefix $(BUILD)/,spec/faults.so spec/harness.so examples/host)
+SUPPORT := $(addprefix $(BUILD)/,spec/faults.so spec/harness.so spec/stuck.so examples/host)
 PEERS := $(addprefix $(BUILD)/bench/,driver.so clblast.so sodium.so)
 
-.PHONY: all modules support peers demo test check sanitize oclgrind lint format bench clean
+.PHONY: all modules support peers demo test check sanitize oclgrind drivers as-gpu cross fuzz lint format bench clean
 all: modules $(BUILD)/liblunacl.a
 modules: $(MODULES)
 support: all $(SUPPORT)
@@ -58,6 +69,7 @@ $(BUILD)/lunacl/system.so: $(call objects,src/system)
 $(BUILD)/lunacl/scrypt/host.so: $(call objects,src/scrypt)
 $(BUILD)/lunacl/image.so: $(call objects,src/image)
 $(BUILD)/spec/faults.so: $(call objects,spec/support/faults)
+$(BUILD)/spec/stuck.so: $(call objects,spec/support/stuck)
 $(BUILD)/spec/harness.so: $(call objects,spec/support/harness) $(BUILD)/liblunacl.a
 $(PEERS): $(BUILD)/bench/%.so: $(BUILD)/obj/bench/peers/%.o | $(BUILD)/lunacl/core.so
 $(BUILD)/lunacl/core.so $(BUILD)/spec/harness.so: LIBS = $(OPENCL_LIBS)
@@ -94,14 +106,39 @@ test:
 
 check:
 	@$(MAKE) -s -j$(JOBS) support
-	LUNACL_SPEC_BUILD=$(abspath $(BUILD)) $(SPEC_SETTINGS) $(LUA) spec/run.lua $(SPEC_FLAGS) $(SPEC)
+	LUNACL_CACHE_DIR=$${LUNACL_CACHE_DIR:-$(abspath $(BUILD))/cache} LUNACL_SPEC_BUILD=$(abspath $(BUILD)) $(SPEC_SETTINGS) $(LUA) spec/run.lua $(SPEC_FLAGS) $(SPEC)
+
+SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+UNDER_ASAN = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:use_sigaltstack=0
 
 sanitize:
-	@$(MAKE) -s check BUILD=$(BUILD)/sanitize SPEC=spec/core \
-		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' \
-		SPEC_SETTINGS='LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
-			ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:use_sigaltstack=0' \
-		SPEC_FLAGS='--exclude-tags=large'
+	@$(MAKE) -s check $(SANITIZED) SPEC='spec/core spec/fuzz spec/formats/picture_spec.lua' \
+		SPEC_SETTINGS='$(UNDER_ASAN)' SPEC_FLAGS='--exclude-tags=large,compiles'
+
+fuzz:
+	@$(MAKE) -s -j$(JOBS) support $(SANITIZED)
+	@printf '%s\n' $(FUZZ) | LUA_CPATH_5_4='$(abspath $(BUILD))/sanitize/?.so;;' xargs -P $(JOBS) -I {} \
+		env $(UNDER_ASAN) $(LUA) spec/fuzz/run.lua {} $(FUZZ_SECONDS)
+
+# The fault layer does the posing. What is left out would take a CPU minutes in a GPU's form.
+as-gpu:
+	@$(MAKE) -s check SPEC='$(GPU_SPECS)' SPEC_FLAGS='--exclude-tags=large,costly' \
+		SPEC_SETTINGS='OPENCL_LAYERS=$(abspath $(BUILD))/spec/faults.so LUNACL_SPEC_AS_GPU=1'
+
+drivers:
+	@bash .ci/drivers $(DRIVER_FOLDER) $(DRIVERS)
+	@set -e; for name in $(DRIVERS); do \
+		echo "On $$name:"; $(DRIVER_FOLDER)/with-$$name $(MAKE) -s check SPEC='$(DRIVER_SPECS)'; \
+		echo "On $$name, as a GPU:"; $(DRIVER_FOLDER)/with-$$name $(MAKE) -s as-gpu; \
+	done
+
+cross: modules
+	@bash .ci/install cross
+	@rm -rf $(BUILD)/cross && mkdir -p $(BUILD)/cross
+	@$(LUA) spec/cross/sources.lua $(BUILD)/cross
+	@ls $(BUILD)/cross/*.cl | xargs -P $(JOBS) -n 1 bash spec/cross/compile
+	@cd $(BUILD)/cross && echo "Compiled $$(ls sm_*.cubin | wc -l) kernels for NVIDIA and $$(ls gfx*.o | wc -l) for AMD."
 
 # Oclgrind reports on stderr and carries on, so its log must be empty too.
 oclgrind:

@@ -1,0 +1,118 @@
+-- Edge values of every dtype, and a list of results for NumPy to judge.
+local assert = require "luassert"
+local dtypes = require "lunacl.dtypes"
+local json = require "dkjson"
+local numbers = require "spec.support.numbers"
+local shell = require "spec.support.shell"
+
+local against_numpy = {}
+
+local function float_edges(size)
+  local least, normal, greatest, whole = 0x1p-149, 0x1p-126, 0x1.fffffep127, 0x1p24
+  if size == 8 then
+    least, normal, greatest, whole = 0x1p-1074, 0x1p-1022, 0x1.fffffffffffffp1023, 0x1p53
+  end
+  local edges = { 0 / 0 }
+  for _, value in ipairs {
+    0.0,
+    0.1,
+    0.5,
+    1.0,
+    1.5,
+    2.0,
+    2.5,
+    3.0,
+    7.0,
+    127.5,
+    128.0,
+    255.9,
+    256.0,
+    32768.0,
+    65536.0,
+    2 ^ 31,
+    2 ^ 32,
+    2 ^ 63,
+    2 ^ 64,
+    whole / 2 - 0.5,
+    whole - 1,
+    least,
+    normal,
+    greatest,
+    math.huge,
+  } do
+    table.move({ value, -value }, 1, 2, #edges + 1, edges)
+  end
+  return edges
+end
+
+-- Zeroes, extremes and their neighbours, halves, and the bounds of the narrower dtypes.
+function against_numpy.edges(dtype)
+  local info = dtypes.of[dtype]
+  if info.family == "f" then
+    return float_edges(info.size)
+  end
+  local lowest, highest = dtypes.range(info)
+  local edges = { lowest, lowest + 1, highest - 1, highest, highest >> 1, (highest >> 1) + 1 }
+  for _, value in ipairs {
+    0,
+    1,
+    2,
+    3,
+    7,
+    127,
+    128,
+    255,
+    256,
+    65535,
+    65536,
+    (1 << 24) + 1,
+    1 << 32,
+    (1 << 60) + (1 << 36) + 1,
+  } do
+    edges[#edges + 1] = dtypes.holds(info, value) and value or nil
+    edges[#edges + 1] = info.family == "i" and dtypes.holds(info, -value) and -value or nil
+  end
+  return edges
+end
+
+-- Of any size for integers, and from 2^-12 to 2^12 for floats.
+function against_numpy.draw(random, dtype)
+  local info = dtypes.of[dtype]
+  if info.family == "f" then
+    return random.integer(-(1 << 52), 1 << 52) * 2.0 ^ random.integer(-64, -40)
+  end
+  local size = random.integer(1, info.size)
+  return (string.unpack((info.family == "i" and "<i" or "<I") .. size, random.bytes(size)))
+end
+
+local function entry_of(value)
+  if type(value) == "number" then
+    return {
+      scalar = (math.type(value) == "float" and "%a" or "%d"):format(value),
+      is_float = math.type(value) == "float",
+    }
+  end
+  return { dtype = value.dtype, shape = value.shape, bytes = numbers.hex(value:read()) }
+end
+
+local python
+
+-- Calls `work` with a function that takes a case, its result and its operands. NumPy must agree with all.
+function against_numpy.judge(device, work)
+  python = python or shell.python "numpy"
+  local info, cases = device:info(), {}
+  work(function(case, result, ...)
+    case.result, case.operands = entry_of(result), {}
+    for i, operand in ipairs { ... } do
+      case.operands[i] = entry_of(operand)
+    end
+    cases[#cases + 1] = case
+  end)
+  local folder <close> = shell.folder()
+  local job =
+    { float64 = info.float64, exact_division = info.exact_division, subnormals = info.subnormals, cases = cases }
+  local said = python(shell.read "spec/support/against_numpy.py", shell.write(folder / "job.json", json.encode(job)))
+  assert(#cases > 0 and said == #cases .. " compared\n", said)
+end
+
+return against_numpy
