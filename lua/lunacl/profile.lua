@@ -59,7 +59,7 @@ return function(device, work, options)
     return a.seconds > b.seconds
   end)
   local refused = builder.refusals(device)
-  rows.refused = refused[1] and refused
+  setmetatable(rows, { __index = { refused = refused[1] and refused } }) -- so that `pairs` meets only rows
   if not quiet then
     print(as_table(rows, elapsed))
   end
