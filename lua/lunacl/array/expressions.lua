@@ -2,6 +2,7 @@
 local check = require "lunacl.check"
 local dtypes = require "lunacl.dtypes"
 local errors = require "lunacl.errors"
+local trim = require("lunacl.text").trim
 
 local expressions = {}
 
@@ -32,7 +33,7 @@ local function without_comments(text, is_variable)
     local start, kind = text:match("()/([/*])", position)
     code = code .. text:sub(position, (start or 0) - 1) .. " "
     if not start then
-      return (code:gsub("[%c%s]+", " "):gsub("[; ]+$", ""))
+      return code:gsub("[%c%s]+", " "):match "^.*[^; ]" or ""
     end
     local comment, after = text:match(kind == "/" and "^([^\n]*)()" or "^(.-)%*/()", start + 2)
     if not comment then
@@ -73,7 +74,8 @@ end
 function expressions.check(variables, text, options, name, folded)
   options = check.options(options, { "dtype", "name" })
   local names, seen = {}, {}
-  for variable in (check.type(variables, "variables", "string") .. ","):gmatch "%s*(.-)%s*," do
+  for field in (check.type(variables, "variables", "string") .. ","):gmatch "([^,]*)," do
+    local variable = trim(field)
     if not variable:find "^[%a_][%w_]*$" or seen[variable] then
       errors.invalid(
         'variables must be distinct names with commas between them, such as "a, x, y"; got %s',
@@ -108,7 +110,7 @@ function expressions.lenient(code, dtype)
     return code
   end
   return (
-    code:gsub("([%w_]+)(%s*%()", function(word, rest)
+    code:gsub("%f[%w_]([%w_]+)(%s*%()", function(word, rest)
       return LENIENT[word] and "lunacl_" .. word .. rest or nil
     end)
   )
