@@ -4,7 +4,8 @@
 # make check      the specs, installing nothing
 # make sanitize   the core's specs under ASan and UBSan
 # make oclgrind   the kernels' specs under Oclgrind, with race detection
-# make drivers    the specs of the core and the kernels on Mesa, Intel's runtime and PoCL 7; DRIVERS=mesa on one
+# make drivers    the specs of the core and the kernels on Mesa, Intel's runtime and PoCL 7, also as GPUs;
+#                 on-mesa, as-gpu-on-intel and so on are its parts
 # make as-gpu     the kernels' specs with the device posing as a GPU, so that it gets a GPU's kernels
 # make cross      compiles the GPU kernels to machine code for NVIDIA and AMD, with no GPU
 # make fuzz       fuzzes the parsers under ASan; FUZZ=npy one of them, for FUZZ_SECONDS each
@@ -20,7 +21,7 @@ LUA_LIBS ?= -llua5.4
 OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 SPEC ?= spec
 BENCH ?= core arrays scrypt conv stream post
-DRIVERS ?= mesa intel pocl7
+DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
 DRIVER_SPECS := spec/core spec/array spec/conv spec/scrypt spec/released
 GPU_SPECS := spec/array spec/conv/init_spec.lua spec/conv/filter_spec.lua spec/conv/precision_spec.lua \
@@ -119,19 +120,22 @@ sanitize:
 fuzz:
 	@$(MAKE) -s -j$(JOBS) support $(SANITIZED)
 	@printf '%s\n' $(FUZZ) | LUA_CPATH_5_4='$(abspath $(BUILD))/sanitize/?.so;;' xargs -P $(JOBS) -I {} \
-		env $(UNDER_ASAN) $(LUA) spec/fuzz/run.lua {} $(FUZZ_SECONDS)
+		env LUNACL_CACHE_DIR=$(abspath $(BUILD))/cache $(UNDER_ASAN) $(LUA) spec/fuzz/run.lua {} $(FUZZ_SECONDS)
 
 # The fault layer does the posing. What is left out would take a CPU minutes in a GPU's form.
 as-gpu:
 	@$(MAKE) -s check SPEC='$(GPU_SPECS)' SPEC_FLAGS='--exclude-tags=large,costly' \
 		SPEC_SETTINGS='OPENCL_LAYERS=$(abspath $(BUILD))/spec/faults.so LUNACL_SPEC_AS_GPU=1'
 
-drivers:
-	@bash .ci/drivers $(DRIVER_FOLDER) $(DRIVERS)
-	@set -e; for name in $(DRIVERS); do \
-		echo "On $$name:"; $(DRIVER_FOLDER)/with-$$name $(MAKE) -s check SPEC='$(DRIVER_SPECS)'; \
-		echo "On $$name, as a GPU:"; $(DRIVER_FOLDER)/with-$$name $(MAKE) -s as-gpu; \
-	done
+drivers: $(DRIVERS:%=on-%) $(DRIVERS:%=as-gpu-on-%)
+
+on-%:
+	@bash .ci/drivers $(DRIVER_FOLDER) $*
+	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s check SPEC='$(DRIVER_SPECS)'
+
+as-gpu-on-%:
+	@bash .ci/drivers $(DRIVER_FOLDER) $*
+	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s as-gpu
 
 cross: modules
 	@bash .ci/install cross
