@@ -15,8 +15,15 @@ local QUIET = {
   Oclgrind = " -fno-caret-diagnostics",
 }
 
---- PoCL names files after a kernel, and aborts if the system refuses one.
+--- PoCL names files after a kernel, and aborts if the system refuses one. NVIDIA's compiler crashes soon after.
 local LONGEST_NAME = 250
+
+---@param name string
+local function check_name(name)
+  if #name > LONGEST_NAME then
+    errors.invalid("the name %s... has %d letters, and the limit is %d", name:sub(1, 20), #name, LONGEST_NAME)
+  end
+end
 
 local NEEDS_VALUE = { ["-I"] = true, ["-D"] = true, ["-U"] = true, ["-include"] = true }
 
@@ -84,14 +91,7 @@ end
 local function read_signatures(device, built, text, flags)
   local declared, unknown, seen = {}, {}, {}
   for name in each_kernel(built) do
-    if #name > LONGEST_NAME then
-      errors.invalid(
-        "the name of kernel %s... has %d letters, and the limit is %d",
-        name:sub(1, 20),
-        #name,
-        LONGEST_NAME
-      )
-    end
+    check_name(name) -- a macro may have made it
     declared[name] = core.declarations(built, name)
     for _, declaration in ipairs(declared[name]) do
       local type_name = signature.unknown_type(declaration)
@@ -149,13 +149,11 @@ end
 ---@return lunacl.Program
 ---@return table<string, lunacl.Parameter[]> signatures
 function compiler.compile(device, text, flags)
-  local on_nvidia = device:info().nvidia_architecture ~= nil
-  -- The pattern only spares a build that would fail. Either way gives the same program.
-  if on_nvidia and text:find "kernel%s+void%s+[%w_]+%s*%(%s*v?o?i?d?%s*%)" then
-    return compile_with_twin(device, text, flags)
+  for name in text:gmatch "%f[%w_]([%w_]+)%s*%(" do
+    check_name(name)
   end
   local built, log = core.build(device, text, flags)
-  if on_nvidia and log and not log:find ":%d+:%d+: " then -- it blames no place in the source
+  if log and not log:find ":[1-9]%d*:%d+: " then -- it blames no place in the source
     return compile_with_twin(device, text, flags)
   end
   built = must(device, built, log)

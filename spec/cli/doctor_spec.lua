@@ -106,7 +106,7 @@ describe("lunacl doctor", function()
 
   it("says what to install when there is no driver", function()
     local empty <close> = shell.folder()
-    local said, code = shell.try("OCL_ICD_VENDORS=%s bin/lunacl doctor", empty.path)
+    local said, code = shell.try("OCL_ICD_FILENAMES= OCL_ICD_VENDORS=%s bin/lunacl doctor", empty.path)
     assert.same({ 1, true }, { code, said:find "no ICD files.*pocl%-opencl%-icd" ~= nil })
   end)
 end)
