@@ -33,6 +33,7 @@ describe("a buffer", function()
     local x = dev:array({ 1, 2, 3, 4 }, "uint8"):write({ 9 }, { first = 3 })
     assert.equal("\2\9", x:read { first = 2, count = 2 })
     assert.raises("invalid", "run past", x.write, x, "abc", { first = 3 })
+    assert.raises("invalid", "not a whole number of int16", x.write, dev:buffer("int16", 4), "abc", { first = 1 })
     assert.raises("invalid", "count is 4", x.read, x, { first = 2, count = 4 })
   end)
 

@@ -146,6 +146,23 @@ describe("a program", function()
   end)
 end)
 
+describe("a launch", function()
+  it("has its work size checked along every axis", function()
+    local add, x = program:kernel "add", dev:buffer("float32", 2)
+    assert.raises("invalid", "not a multiple", add, { 2, 3, group = { 1, 2 } }, x, 1)
+    assert.raises("invalid", "not a multiple", add, { 2, 2, 3, group = { 1, 1, 2 } }, x, 1)
+    -- The wrong argument keeps the launch from happening, should the size pass.
+    assert.raises("invalid", "overflows", add, { 1 << 21, 1 << 21, 1 << 21 }, x, "1")
+  end)
+
+  it("writes one unaligned view through two parameters", function()
+    local both = dev:kernel "kernel void both(global int *a, global int *b) { a[0] = 1; b[1] = 2; }"
+    local x = dev:buffer("int32", 3)
+    both(1, x:view(2, 2), x:view(2, 2))
+    assert.same({ 0, 1, 2 }, x:totable())
+  end)
+end)
+
 describe("the cache on disk", function()
   local function build(own, faults, data)
     local x = own.device():buffer("int32", 1)
@@ -172,6 +189,26 @@ describe("the cache on disk", function()
       expect(folder.path, 1, 1)
     end
     expect(folder.path, 1, 0)
+  end)
+
+  it("tells flags apart, and two keys whose file is the same", function()
+    local folder <close> = shell.folder()
+    child.run({ env = { LUNACL_CACHE_DIR = folder.path }, data = folder.path }, function(own, _, path)
+      local core, files = require "lunacl.core", require "spec.support.shell"
+      core.cache_write("a", "value")
+      local entry = files.read(path .. "/" .. files.list(path)[1])
+      core.cache_write("b", "value")
+      for _, name in ipairs(files.list(path)) do
+        files.write(path .. "/" .. name, entry)
+      end
+      assert.same({ "value" }, { core.cache_read "a", (core.cache_read "b") })
+
+      local x = own.device():buffer("int32", 1)
+      for n = 1, 2 do
+        own.device():kernel("kernel void set(global int *x) { *x = N; }", { flags = "-DN=" .. n })(1, x)
+        assert.equal(n, x[1])
+      end
+    end)
   end)
 
   it("costs only a rebuild where it cannot be written", function()

@@ -73,6 +73,18 @@ describe("under a limit", function()
     assert.raises("out_of_memory", "SVM", dev.svm, dev, "uint8", 9 * MIB)
   end)
 
+  it("a freed block of SVM is not given out as a buffer, nor the reverse", function()
+    child.run({ faults = {} }, function(own, faults)
+      local device = own.device()
+      for _, first in ipairs(device:info().svm and { "svm", "buffer" } or {}) do
+        device:trim()
+        device[first](device, "uint8", 4096):free()
+        local _ <close> = device[first == "svm" and "buffer" or "svm"](device, "uint8", 4096)
+        assert.same({ 1, 4096 }, { faults.counts().svm, device:memory().cached })
+      end
+    end)
+  end)
+
   it("a table that stands for more than fits is refused before it is packed", function()
     local row, rows = {}, {}
     for i = 1, 1 << 14 do

@@ -7,6 +7,14 @@ local shell = require "spec.support.shell"
 local dev = cl.device()
 
 describe("a .npy file", function()
+  it("of several pieces is swapped and converted in each", function()
+    local folder <close> = shell.folder()
+    local count = (5 << 20) // 2
+    local header = npy_header.encode("uint16", { count }):gsub("<u2", ">u2")
+    local x = cl.load(shell.write(folder / "big.npy", header .. ("\1\2"):rep(count)), { dtype = "int32" })
+    assert.same({ 258, 258 }, { x[1], x[count] })
+  end)
+
   it("from NumPy loads in every dtype, version, byte order and memory order, and goes back", function()
     local python = shell.python "numpy"
     local folder <close> = shell.folder()

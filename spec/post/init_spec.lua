@@ -301,11 +301,23 @@ describe("post.verify", function()
     assert.is_nil(fault { fraction = 100, to_file = 1 })
   end)
 
+  it("samples up to a file's end, though the samples do not divide it", function()
+    init(EXACT)
+    edit("postdata_1.bin", function(labels)
+      return labels:sub(1, -2) .. "?"
+    end)
+    assert.contains(fault { fraction = 80 }, "postdata_1.bin: the label at offset 2032")
+  end)
+
   it("checks lengths and the nonce too", function()
     assert.contains(fault {}, "metadata.json is missing")
     init(EXACT)
     edit_metadata('"Nonce": 150', '"Nonce": 18446744073709551615')
     assert.contains(fault {}, "nonce 18446744073709551615 is not below")
+    edit("postdata_3.bin", function(labels)
+      return labels .. "?"
+    end)
+    assert.contains(fault {}, "postdata_3.bin has 2049 bytes")
     shell.write(dir .. "/postdata_3.bin", "")
     assert.contains(fault {}, "postdata_3.bin has 0 bytes")
     edit_metadata("}", "")
@@ -348,6 +360,20 @@ describe("post.merge", function()
     end)
     post.merge { dir = dir, parts = parts }
     datasets.assert_is(EXACT, dir)
+  end)
+
+  it("takes the longest copy of a file, whichever part has it", function()
+    local parts = shards(EXACT, 2)
+    shell.write(parts[1] .. "/postdata_3.bin", shell.read(parts[2] .. "/postdata_3.bin"):sub(1, 160))
+    shell.write(parts[2] .. "/postdata_0.bin", shell.read(parts[1] .. "/postdata_0.bin"):sub(1, 160))
+    post.merge { dir = dir, parts = parts }
+    datasets.assert_is(EXACT, dir)
+  end)
+
+  it("refuses a file that holds other labels than its name says", function()
+    local parts = shards(EXACT, 2)
+    shell.write(parts[2] .. "/postdata_3.bin", shell.read(parts[2] .. "/postdata_2.bin"))
+    assert.raises("io", "postdata_3.bin: the label", post.merge, { dir = dir, parts = parts })
   end)
 
   it("leaves the search past the end to init", function()

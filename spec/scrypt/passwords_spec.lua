@@ -91,9 +91,30 @@ print(sodium.crypto_pwhash_scryptsalsa208sha256_str_verify(sys.argv[1].encode(),
     end
   end)
 
+  it("with any one byte of its key changed does not match", function()
+    local hash, changed = encodings.parse(scrypt.hash(PASSWORD, { n = CHEAP }), "it"), {}
+    local key = hash.key
+    for place = 1, #key do
+      hash.key = key:sub(1, place - 1) .. string.char(key:byte(place) ~ 1 << place % 8) .. key:sub(place + 1)
+      changed[place] = encodings.of.phc.prefix .. encodings.of.phc.write(hash)
+    end
+    for _, matches in ipairs(scrypt.verify(PASSWORD, changed)) do
+      assert.is_false(matches)
+    end
+  end)
+
+  it("in a list is checked at its own cost, though others differ in only one parameter", function()
+    local hashes = {}
+    for i, cost in ipairs { { 16, 1, 1 }, { 32, 1, 1 }, { 16, 2, 1 }, { 16, 1, 2 } } do
+      hashes[i] = scrypt.hash(PASSWORD, { n = cost[1], r = cost[2], p = cost[3] })
+    end
+    assert.same({ true, true, true, true }, scrypt.verify(PASSWORD, hashes))
+  end)
+
   it("that asks for too much is refused before any work, unless the limit is raised", function()
     assert.raises("invalid", "max_memory is 1 GiB", scrypt.verify, "", (THEIRS.phc:gsub("ln=16", "ln=30")))
     assert.raises("invalid", "max_work", scrypt.verify, "", (THEIRS.phc:gsub("p=1", "p=9999")))
+    assert.raises("invalid", "need 12800 bytes", scrypt.hash, "", { n = 2, r = 1, p = 100, max_memory = 12799 })
     assert.raises("invalid", "max_work is 100", scrypt.hash, "", { n = CHEAP, max_work = 100 })
     assert.is_true(scrypt.verify("", scrypt.hash("", { n = CHEAP }), { max_work = 128, max_memory = 16384 }))
   end)

@@ -39,6 +39,26 @@ typedef struct {
   pthread_t thread;
 } Guest;
 
+static int push_memory(lua_State *L) {
+  lunacl_push_buffer(L, 1, lua_touserdata(L, 2), "uint8", 1, &(size_t){1});
+  return 1;
+}
+
+/* import_foreign(device) puts in memory of a context of the host's own, and returns the error. */
+static int import_foreign(lua_State *L) {
+  cl_device_id id = NULL;
+  clGetCommandQueueInfo(lunacl_queue(L, 1), CL_QUEUE_DEVICE, sizeof(cl_device_id), &id, NULL);
+  cl_context context = clCreateContext(NULL, 1, &id, NULL, NULL, NULL);
+  cl_mem memory = clCreateBuffer(context, CL_MEM_READ_WRITE, 1, NULL, NULL);
+  lua_pushcfunction(L, push_memory);
+  lua_pushvalue(L, 1);
+  lua_pushlightuserdata(L, memory);
+  bool refused = lua_pcall(L, 2, 1, 0) != LUA_OK;
+  clReleaseMemObject(memory);
+  clReleaseContext(context);
+  return refused;
+}
+
 static int set_up_and_run(lua_State *L) {
   const Guest *guest = lua_touserdata(L, 1);
   luaL_openlibs(L);
@@ -46,6 +66,7 @@ static int set_up_and_run(lua_State *L) {
     lunacl_preload(L);
     lua_register(L, "round_trip", round_trip);
     lua_register(L, "import_part", import_part);
+    lua_register(L, "import_foreign", import_foreign);
   }
   if (guest->limit)
     lunacl_set_memory_limit(L, guest->limit);
