@@ -148,7 +148,7 @@ end)
 
 describe("a launch", function()
   it("has its work size checked along every axis", function()
-    local add, x = program:kernel "add", dev:buffer("float32", 2)
+    local x = dev:buffer("float32", 2)
     assert.raises("invalid", "not a multiple", add, { 2, 3, group = { 1, 2 } }, x, 1)
     assert.raises("invalid", "not a multiple", add, { 2, 2, 3, group = { 1, 1, 2 } }, x, 1)
     -- The wrong argument keeps the launch from happening, should the size pass.
