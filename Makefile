@@ -103,7 +103,8 @@ demo:
 
 test:
 	@bash .ci/install build test
-	@$(MAKE) -s check
+	@$(MAKE) -s -j$(JOBS) support
+	@+$(if $(filter spec,$(SPEC)),bash spec/halves,$(MAKE) -s check)
 
 check:
 	@$(MAKE) -s -j$(JOBS) support
