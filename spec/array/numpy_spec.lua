@@ -36,6 +36,13 @@ local function judge(work)
   assert.same({}, builder.refusals(dev))
 end
 
+-- An elementwise kernel for a GPU differs only in its count of lanes, so a device that poses as one runs just these.
+local POSED = { add = true, minimum = true, negate = true, uint8 = true, float32 = true }
+
+local function tag_of(name)
+  return POSED[name] and "" or " #costly"
+end
+
 describe("as in NumPy,", function()
   -- PoCL would compile each kernel a second time, for a binary that nothing reads.
   setup(function()
@@ -60,7 +67,7 @@ describe("as in NumPy,", function()
     { "maximum", model.maximum },
   } do
     local name, work = table.unpack(case)
-    it(name .. " takes every dtype, mixed ones, and a number on either side", function()
+    it(name .. " takes every dtype, mixed ones, and a number on either side" .. tag_of(name), function()
       local random = numbers.generator(seed)
       judge(function(add)
         local function compare(x, y)
@@ -82,7 +89,7 @@ describe("as in NumPy,", function()
     end)
   end
 
-  it("every pair of dtypes meets in one", function()
+  it("every pair of dtypes meets in one #costly", function()
     local random = numbers.generator(20)
     judge(function(add)
       for i = 1, #DTYPES do
@@ -97,7 +104,7 @@ describe("as in NumPy,", function()
   for name in
     ("negate abs floor ceil round sqrt exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh"):gmatch "%S+"
   do
-    it(name .. " takes every dtype", function()
+    it(name .. " takes every dtype" .. tag_of(name), function()
       local random = numbers.generator(#name)
       judge(function(add)
         for _, dtype in ipairs(DTYPES) do
@@ -121,7 +128,7 @@ describe("as in NumPy,", function()
   end)
 
   for _, from in ipairs(dtypes.NAMES) do
-    it(from .. " converts to every dtype, on the device and on the host", function()
+    it(from .. " converts to every dtype, on the device and on the host" .. tag_of(from), function()
       local x = operands_of(numbers.generator(22), from)
       judge(function(add)
         for _, to in ipairs(dtypes.NAMES) do
