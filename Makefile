@@ -124,9 +124,10 @@ fuzz:
 		env LUNACL_CACHE_DIR=$(abspath $(BUILD))/cache $(UNDER_ASAN) $(LUA) spec/fuzz/run.lua {} $(FUZZ_SECONDS)
 
 # The fault layer does the posing. What is left out would take a CPU minutes in a GPU's form.
+# With a cache, PoCL would compile each kernel a second time, for a binary that nothing reads.
 as-gpu:
 	@$(MAKE) -s check SPEC='$(GPU_SPECS)' SPEC_FLAGS='--exclude-tags=large,costly' \
-		SPEC_SETTINGS='OPENCL_LAYERS=$(abspath $(BUILD))/spec/faults.so LUNACL_SPEC_AS_GPU=1'
+		SPEC_SETTINGS='OPENCL_LAYERS=$(abspath $(BUILD))/spec/faults.so LUNACL_SPEC_AS_GPU=1 LUNACL_CACHE_DIR=off'
 
 drivers: $(DRIVERS:%=on-%) $(DRIVERS:%=as-gpu-on-%)
 

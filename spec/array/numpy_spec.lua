@@ -10,6 +10,18 @@ local edges, draw = against_numpy.edges, against_numpy.draw
 
 local DTYPES = { table.unpack(dtypes.NAMES, 1, dev:info().float64 and 10 or 9) }
 
+local SAMPLED = os.getenv "LUNACL_SPEC_SAMPLE" == "1"
+
+-- Every dtype, or in a sampled run float32 and two of the others, which take turns.
+local function dtypes_at(turn)
+  if not SAMPLED then
+    return DTYPES
+  end
+  local others = { table.unpack(DTYPES, 1, 8) }
+  others[9] = DTYPES[10]
+  return { "float32", others[turn % #others + 1], others[(turn + 5) % #others + 1] }
+end
+
 -- One array for each dtype. Between them they hold every combination of edges, and then random values.
 local function operands_of(random, ...)
   local lists, combinations = {}, 1
@@ -73,7 +85,7 @@ describe("as in NumPy,", function()
         local function compare(x, y)
           add({ name = name }, work(x, y), x, y)
         end
-        for _, dtype in ipairs(DTYPES) do
+        for _, dtype in ipairs(dtypes_at(seed)) do
           compare(operands_of(random, dtype, dtype))
         end
         compare(operands_of(random, random.pick(DTYPES), random.pick(DTYPES)))
@@ -93,7 +105,7 @@ describe("as in NumPy,", function()
     local random = numbers.generator(20)
     judge(function(add)
       for i = 1, #DTYPES do
-        for j = 1, i - 1 do
+        for j = SAMPLED and math.max(1, i - 1) or 1, i - 1 do
           local x, y = operands_of(random, DTYPES[(i + j) % 2 == 0 and i or j], DTYPES[(i + j) % 2 == 0 and j or i])
           add({ name = "subtract" }, x - y, x, y)
         end
@@ -101,13 +113,16 @@ describe("as in NumPy,", function()
     end)
   end)
 
+  local functions = 0
   for name in
     ("negate abs floor ceil round sqrt exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh"):gmatch "%S+"
   do
+    functions = functions + 1
+    local taken = dtypes_at(functions)
     it(name .. " takes every dtype" .. tag_of(name), function()
       local random = numbers.generator(#name)
       judge(function(add)
-        for _, dtype in ipairs(DTYPES) do
+        for _, dtype in ipairs(taken) do
           local x = operands_of(random, dtype)
           add({ name = name }, name == "negate" and -x or x[name](x), x)
         end
@@ -118,7 +133,7 @@ describe("as in NumPy,", function()
   it("clip takes every dtype, and bounds in either order", function()
     local random = numbers.generator(21)
     judge(function(add)
-      for _, dtype in ipairs(DTYPES) do
+      for _, dtype in ipairs(dtypes_at(0)) do
         local x, low, high = operands_of(random, dtype, dtype, dtype)
         add({ name = "clip" }, x:clip(low, high), x, low, high)
       end
@@ -127,11 +142,11 @@ describe("as in NumPy,", function()
     end)
   end)
 
-  for _, from in ipairs(dtypes.NAMES) do
+  for turn, from in ipairs(dtypes.NAMES) do
     it(from .. " converts to every dtype, on the device and on the host" .. tag_of(from), function()
       local x = operands_of(numbers.generator(22), from)
       judge(function(add)
-        for _, to in ipairs(dtypes.NAMES) do
+        for _, to in ipairs(SAMPLED and dtypes.of[from].family ~= "f" and dtypes_at(turn) or dtypes.NAMES) do
           add({ name = "astype", to = to }, x:astype(to), x)
           local on_host = require("lunacl.core").convert(x:read(), from, to)
           add({ name = "astype", to = to }, dev:empty(to, #x):write(on_host), x)
@@ -168,7 +183,7 @@ describe("as in NumPy,", function()
     it(fold .. " folds every dtype, whole and along an axis", function()
       local random = numbers.generator(30 + seed)
       judge(function(add)
-        for i, dtype in ipairs(DTYPES) do
+        for i, dtype in ipairs(dtypes_at(seed)) do
           -- Rows that are short, that are long enough for teams and parts, and that lie across others.
           local shape, axis =
             table.unpack(({ { { 67, 5 }, 2 }, { { 2, 8208 }, 2 }, { { 2, 300, 37 }, 2 } })[(i + seed) % 3 + 1])
@@ -186,9 +201,10 @@ describe("as in NumPy,", function()
   it("dot takes every dtype, and mixed ones", function()
     local random = numbers.generator(40)
     judge(function(add)
-      for i = 1, #DTYPES + 3 do
-        local x = terms_of(random, DTYPES[i] or random.pick(DTYPES), "sum", 1031, {})
-        local y = terms_of(random, DTYPES[i] or random.pick(DTYPES), "sum", 1031, {})
+      local taken = dtypes_at(1)
+      for i = 1, #taken + 3 do
+        local x = terms_of(random, taken[i] or random.pick(DTYPES), "sum", 1031, {})
+        local y = terms_of(random, taken[i] or random.pick(DTYPES), "sum", 1031, {})
         add({ name = "dot" }, x:dot(y), x, y)
       end
     end)
