@@ -9,7 +9,8 @@
 # make as-gpu     the kernels' specs with the device posing as a GPU, so that it gets a GPU's kernels
 # make cross      compiles the GPU kernels to machine code for NVIDIA and AMD, with no GPU
 # make fuzz       fuzzes the parsers under ASan; FUZZ=npy one of them, for FUZZ_SECONDS each
-# make lint       clang-format, clang-tidy, luacheck and the type check
+# make docs       writes the tables of docs/api.md from the annotations
+# make lint       clang-format, clang-tidy, the order of the layers, luacheck and the type check
 # make format     clang-format and StyLua
 # make bench      the benchmarks; BENCH=conv runs one
 
@@ -20,7 +21,7 @@ LUA_INCDIR ?= /usr/include/lua5.4
 LUA_LIBS ?= -llua5.4
 OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 SPEC ?= spec
-BENCH ?= core arrays scrypt conv stream post
+BENCH ?= core calls arrays first_use transfers scrypt conv stream post
 DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
 DRIVER_SPECS := spec/core spec/array spec/conv spec/scrypt spec/released
@@ -38,20 +39,21 @@ WITH_CORE := -L$(BUILD)/lunacl -l:core.so '-Wl,-rpath,$$ORIGIN/../lunacl' -lOpen
 export LUA_PATH_5_4 := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$(or $(LUA_PATH_5_4),;)
 export LUA_CPATH_5_4 := $(abspath $(BUILD))/?.so;$(or $(LUA_CPATH_5_4),;)
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 has_headers = $(shell $(CC) $(CPPFLAGS) $(addprefix -include ,stdio.h $(1)) -E -xc /dev/null >/dev/null 2>&1 && echo yes)
 
+CORE := src/base src/platform src/runtime src/binding
 EMBEDDED := $(sort $(shell find lua kernels -type f -not -path '*/cli/*'))
 C_FILES := $(sort $(shell find src spec bench examples -name '*.c'))
 FORMATTED := $(C_FILES) $(sort $(shell find src spec bench kernels -name '*.h' -o -name '*.cl'))
-LUA_PLACES := lua bin/lunacl spec bench examples src/static
+LUA_PLACES := lua bin/lunacl spec bench examples tools src/static
 
 MODULES := $(addprefix $(BUILD)/lunacl/,core.so system.so scrypt/host.so)
 MODULES += $(if $(call has_headers,png.h jpeglib.h),$(BUILD)/lunacl/image.so)
 SUPPORT := $(addprefix $(BUILD)/,spec/faults.so spec/harness.so spec/stuck.so examples/host)
 PEERS := $(addprefix $(BUILD)/bench/,driver.so clblast.so sodium.so)
 
-.PHONY: all modules support peers demo test check sanitize oclgrind drivers as-gpu cross fuzz lint format bench clean
+.PHONY: all modules support peers demo test check sanitize oclgrind drivers as-gpu cross fuzz docs lint format bench clean
 all: modules $(BUILD)/liblunacl.a
 modules: $(MODULES)
 support: all $(SUPPORT)
@@ -65,10 +67,10 @@ $(BUILD)/%.so:
 	@mkdir -p $(@D)
 	$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LIBS)
 
-$(BUILD)/lunacl/core.so: $(call objects,src)
-$(BUILD)/lunacl/system.so: $(call objects,src/system)
-$(BUILD)/lunacl/scrypt/host.so: $(call objects,src/scrypt)
-$(BUILD)/lunacl/image.so: $(call objects,src/image)
+$(BUILD)/lunacl/core.so: $(call objects,$(CORE))
+$(BUILD)/lunacl/system.so: $(call objects,src/modules/system)
+$(BUILD)/lunacl/scrypt/host.so: $(call objects,src/modules/scrypt)
+$(BUILD)/lunacl/image.so: $(call objects,src/modules/image)
 $(BUILD)/spec/faults.so: $(call objects,spec/support/faults)
 $(BUILD)/spec/stuck.so: $(call objects,spec/support/stuck)
 $(BUILD)/spec/harness.so: $(call objects,spec/support/harness) $(BUILD)/liblunacl.a
@@ -87,8 +89,7 @@ $(BUILD)/obj/embedded.o: $(BUILD)/embedded.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -fvisibility=hidden -c $< -o $@
 
-$(BUILD)/liblunacl.a: $(foreach folder,src src/system src/scrypt src/static,$(call objects,$(folder))) \
-		$(BUILD)/obj/embedded.o
+$(BUILD)/liblunacl.a: $(call objects,$(CORE) src/modules/system src/modules/scrypt src/static) $(BUILD)/obj/embedded.o
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
@@ -153,9 +154,13 @@ oclgrind:
 		LUNACL_DEVICE=oclgrind OCLGRIND_DATA_RACES=1 OCLGRIND_LOG=$(abspath $(BUILD))/oclgrind.log'
 	@test -f $(BUILD)/oclgrind.log && ! grep . -m 40 $(BUILD)/oclgrind.log
 
+docs: modules
+	$(LUA) tools/reference.lua > $(BUILD)/api.md && cp $(BUILD)/api.md docs/api.md
+
 lint:
 	clang-format --dry-run --Werror $(FORMATTED)
 	printf '%s\n' $(C_FILES) | xargs -P $(JOBS) -I {} clang-tidy --quiet {} -- $(COMPILE) -fno-caret-diagnostics
+	$(LUA) tools/layers.lua
 	luacheck --quiet $(LUA_PLACES)
 	lua-language-server --check lua --checklevel=Warning --configpath=$(CURDIR)/.luarc.json \
 		--logpath=$(abspath $(BUILD))/luals --metapath=$(abspath $(BUILD))/luals/meta

@@ -81,6 +81,25 @@ for _, mode in ipairs { "generational", "incremental" } do
   churn(mode, 100)
 end
 
+do
+  device:reset()
+  local x, steps, start, halfway =
+    device:buffer("float32", 100000000), device.type == "cpu" and 100 or 1000, cl.now(), 0
+  for step = 1, steps do
+    x = x * 2 + 1
+    halfway = step == steps // 2 and device:memory().peak or halfway
+  end
+  assert(x[1] > 2 ^ 99)
+  print(
+    ("x = x * 2 + 1 on 400 MB, %d times with no free: peak %d MiB halfway and %d MiB at the end, %.2f s"):format(
+      steps,
+      halfway >> 20,
+      device:memory().peak >> 20,
+      cl.now() - start
+    )
+  )
+end
+
 local heap = {}
 for i = 1, 2000000 do
   heap[i] = { i }

@@ -6,7 +6,7 @@
 --- GAPS and LOADS are lists with commas; a load is hashes a compute unit. GROUP may be 0 for the
 --- variant's own. For example: salsa:16384:8:quad-ptx:0:1,2:32,64
 local cl = require "lunacl"
-local new_scope = require "lunacl.scope"
+local new_scope = require "lunacl.runtime.scope"
 local planner = require "lunacl.scrypt.plan"
 local romix = require "lunacl.scrypt.romix"
 local timing = require "bench.support.timing"

@@ -1,5 +1,5 @@
 --- Random data for one convolution, and a check of its result in float64.
-local kernel_files = require "lunacl.kernel_files"
+local memo = require "lunacl.support.memo"
 local problem = require "lunacl.conv.problem"
 
 local SAMPLES = 16384
@@ -80,12 +80,14 @@ function Case:__close()
   self.y:free()
 end
 
+local program_of = memo.per_device(function(device)
+  return device:program(SOURCE)
+end)
+
 ---@param device lunacl.Device
 ---@param shape bench.ConvShape
 ---@return bench.ConvCase
 return function(device, shape)
-  local built = kernel_files.built_for(device)
-  built[SOURCE] = built[SOURCE] or device:program(SOURCE)
   local options = { stride = shape.stride, padding = shape.padding, groups = shape.groups }
   local p, y_shape = problem.of_layer(shape.x, shape.w, "float32", options, 2)
   local x = device:random(shape.x, { seed = 1, low = -1, high = 1 })
@@ -100,6 +102,6 @@ return function(device, shape)
     problem = p,
     flops = 2.0 * #y * #w / shape.w[1],
     bytes = x.bytes + w.bytes + y.bytes,
-    sample = built[SOURCE]:kernel "sample",
+    sample = program_of(device):kernel "sample",
   }, Case)
 end

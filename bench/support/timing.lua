@@ -41,4 +41,24 @@ function timing.per_call(device, runs, calls, work)
   return timing.median(times)
 end
 
+--- Seconds a call of each of several workloads, which take turns so that a busy spell hits all alike.
+---@param device lunacl.Device
+---@param runs integer
+---@param calls integer
+---@param ... fun()
+---@return number ...
+function timing.in_turns(device, runs, calls, ...)
+  local works, times = { ... }, {}
+  for run = 1, runs do
+    for i, work in ipairs(works) do
+      times[i] = times[i] or {}
+      times[i][run] = timing.per_call(device, 1, calls, work)
+    end
+  end
+  for i = 1, #works do
+    times[i] = timing.median(times[i])
+  end
+  return table.unpack(times)
+end
+
 return timing

@@ -1,23 +1,13 @@
 --- OpenCL for Lua 5.4. Loading this module touches no driver and sets no global.
+require "lunacl.classes"
+local arithmetic = require "lunacl.array.arithmetic"
+local check = require "lunacl.support.check"
 local core = require "lunacl.core"
-
--- First, so that errors from every other module point at the user's code.
-require("lunacl.installed").folder = core.mark_library()
-
-local array = require "lunacl.array"
-local check = require "lunacl.check"
-local devices = require "lunacl.devices"
-local errors = require "lunacl.errors"
+local devices = require "lunacl.runtime.devices"
+local errors = require "lunacl.support.errors"
 local formats = require "lunacl.formats"
-local program = require "lunacl.program"
-
-core.Device.program = program.build
-core.Device.kernel = program.build_kernel
-core.Device.profile = require "lunacl.profile"
-core.Program.kernel = program.kernel
-check.arities(core.Device, "dev:")
-check.arities(core.Buffer, "buffer:")
-check.arities(core.Program, "program:")
+local joins = require "lunacl.array.joins"
+local strings = require "lunacl.array.strings"
 
 ---@class lunacl
 local cl = {
@@ -25,11 +15,23 @@ local cl = {
   devices = devices.list,
   device = devices.find,
   error_kind = errors.kind,
-  elementwise = array.elementwise,
-  reduction = array.reduction,
+  fuse = require "lunacl.array.fuse",
+  elementwise = strings.elementwise,
+  reduction = strings.reduction,
+  concat = joins.concat,
+  stack = joins.stack,
   load = formats.load,
   save = formats.save,
 }
+
+--- The elements of `a` where the mask is true, and of `b` elsewhere. All three broadcast.
+---@param mask lunacl.Buffer
+---@param a lunacl.Buffer|number|boolean
+---@param b lunacl.Buffer|number|boolean
+---@return lunacl.Buffer
+function cl.where(mask, a, b)
+  return arithmetic.where(mask, a, b)
+end
 
 --- Seconds on a clock that never goes back, for timing.
 ---@return number
@@ -38,10 +40,10 @@ function cl.now()
 end
 
 --- Prints what a function does, or what an object or a module offers. It takes names too, as in
---- cl.help "conv.conv2d".
+--- `cl.help "conv.conv2d"`.
 ---@param subject any
 function cl.help(subject)
-  require "lunacl.help"(subject)
+  print(require "lunacl.help"(cl, subject))
 end
 
-return check.arities(cl, "cl.")
+return require("lunacl.guesses").answer(check.arities(cl, "cl."), "lunacl")

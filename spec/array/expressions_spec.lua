@@ -50,7 +50,7 @@ describe("an expression", function()
     )
     assert.raises("build", { "`x ~= 1`", "uint8", "!=" }, cl.reduction("sum", "x", "x ~= 1"), bytes)
     assert.raises("build", "`x +`", cl.reduction("sum", "x", "x +"), bytes)
-    assert.same({}, require("lunacl.builder").refusals(dev))
+    assert.same({}, require("lunacl.runtime.builder").refusals(dev))
   end)
 
   it("is told that // is a comment in C, if what follows is code", function()

@@ -1,14 +1,13 @@
 -- Every operator, function, fold and conversion beside NumPy's, over every dtype's edges and seeded data.
 local against_numpy = require "spec.support.against_numpy"
-local builder = require "lunacl.builder"
 local cl = require "lunacl"
-local dtypes = require "lunacl.dtypes"
+local dtypes = require "lunacl.support.dtypes"
 local numbers = require "spec.support.numbers"
 
 local dev = cl.device()
 local edges, draw = against_numpy.edges, against_numpy.draw
 
-local DTYPES = { table.unpack(dtypes.NAMES, 1, dev:info().float64 and 10 or 9) }
+local DTYPES = against_numpy.dtypes_of(dev)
 
 local SAMPLED = os.getenv "LUNACL_SPEC_SAMPLE" == "1"
 
@@ -17,8 +16,10 @@ local function dtypes_at(turn)
   if not SAMPLED then
     return DTYPES
   end
-  local others = { table.unpack(DTYPES, 1, 8) }
-  others[9] = DTYPES[10]
+  local others = {}
+  for _, dtype in ipairs(DTYPES) do
+    others[#others + 1] = dtype ~= "float32" and dtype or nil
+  end
   return { "float32", others[turn % #others + 1], others[(turn + 5) % #others + 1] }
 end
 
@@ -45,7 +46,6 @@ end
 
 local function judge(work)
   against_numpy.judge(dev, work)
-  assert.same({}, builder.refusals(dev))
 end
 
 -- An elementwise kernel for a GPU differs only in its count of lanes, so a device that poses as one runs just these.
@@ -56,15 +56,6 @@ local function tag_of(name)
 end
 
 describe("as in NumPy,", function()
-  -- PoCL would compile each kernel a second time, for a binary that nothing reads.
-  setup(function()
-    stub(require "lunacl.core", "cache_folder")
-  end)
-
-  teardown(function()
-    require("lunacl.core").cache_folder:revert()
-  end)
-
   local model = dev:buffer("uint8", 1)
   local operators = getmetatable(model)
   for seed, case in ipairs {
@@ -86,9 +77,11 @@ describe("as in NumPy,", function()
           add({ name = name }, work(x, y), x, y)
         end
         for _, dtype in ipairs(dtypes_at(seed)) do
-          compare(operands_of(random, dtype, dtype))
+          if name ~= "subtract" or dtype ~= "bool" then
+            compare(operands_of(random, dtype, dtype))
+          end
         end
-        compare(operands_of(random, random.pick(DTYPES), random.pick(DTYPES)))
+        compare(operands_of(random, random.pick(DTYPES), DTYPES[random.integer(1, #DTYPES - 1)]))
         local integers, floats = operands_of(random, DTYPES[random.integer(1, 8)], "float32")
         for _, number in ipairs { 0, 2, 3 } do
           compare(integers, number)
@@ -124,7 +117,9 @@ describe("as in NumPy,", function()
       judge(function(add)
         for _, dtype in ipairs(taken) do
           local x = operands_of(random, dtype)
-          add({ name = name }, name == "negate" and -x or x[name](x), x)
+          if name ~= "negate" or dtype ~= "bool" then
+            add({ name = name }, name == "negate" and -x or x[name](x), x)
+          end
         end
       end)
     end)
@@ -142,11 +137,12 @@ describe("as in NumPy,", function()
     end)
   end)
 
-  for turn, from in ipairs(dtypes.NAMES) do
+  local stored = against_numpy.dtypes_of()
+  for turn, from in ipairs(stored) do
     it(from .. " converts to every dtype, on the device and on the host" .. tag_of(from), function()
       local x = operands_of(numbers.generator(22), from)
       judge(function(add)
-        for _, to in ipairs(SAMPLED and dtypes.of[from].family ~= "f" and dtypes_at(turn) or dtypes.NAMES) do
+        for _, to in ipairs(SAMPLED and dtypes.of[from].family ~= "f" and dtypes_at(turn) or stored) do
           add({ name = "astype", to = to }, x:astype(to), x)
           local on_host = require("lunacl.core").convert(x:read(), from, to)
           add({ name = "astype", to = to }, dev:empty(to, #x):write(on_host), x)
@@ -161,7 +157,7 @@ describe("as in NumPy,", function()
     for i = 1, #x do
       values[i] = draw(random, dtype)
       if fold == "product" then
-        values[i] = is_float and random.pick { -1, 1 } * (1 + values[i] / 2 ^ 16) or values[i] | 1
+        values[i] = is_float and random.pick { -1, 1 } * (1 + values[i] / 2 ^ 20) or values[i] | 1
       end
     end
     for _, value in ipairs(planted) do

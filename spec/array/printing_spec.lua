@@ -1,7 +1,7 @@
 local child = require "spec.support.child"
 local cl = require "lunacl"
 local shell = require "spec.support.shell"
-local text = require "lunacl.text"
+local text = require "lunacl.support.text"
 
 local dev = cl.device()
 
@@ -20,6 +20,12 @@ describe("a printed buffer", function()
     local x = dev:array { { 1, -2.5 }, { 300, 0 / 0 } }
     assert.equal("float32[2, 2] on " .. dev.name .. "\n    1  -2.5\n  300   nan", tostring(x))
     assert.contains(dev:array({ -1 }, "uint64"), "18446744073709551615")
+  end)
+
+  it("shows a view as it shows that view's copy", function()
+    local view = dev:arange(2 * 30 * 25):reshape(2, 30, 25):permute(1, 3, 2):flip(2)
+    assert.equal(tostring(view:copy()), tostring(view))
+    assert.equal(printed(view.display, view:copy()[1]), printed(view.display, view[1]))
   end)
 
   it("is shortened when it is large, and reads only what it shows", function()
@@ -85,13 +91,57 @@ describe("cl.help", function()
     assert.raises("invalid", "no function", cl.help, print)
   end)
 
-  it("and docs/api.md know every public function", function()
-    local reference = shell.read "docs/api.md"
-    for _, topic in ipairs { "cl", "dev", "buffer", "program", "kernel", "event", "scrypt", "conv", "post" } do
-      for line in printed(cl.help, topic):gmatch "[^\n]+" do
-        assert.matches("^%S+%b() +%u", line)
-        assert.matches("%f[%w_]" .. line:match "[.:]([%w_]+)" .. "%f[^%w_]", reference)
+  it("lists a function's options", function()
+    assert.contains(
+      printed(cl.help, require("lunacl.conv").conv2d),
+      "\n    groups: integer? 1 by default",
+      "\n    relu: "
+    )
+    assert.contains(printed(cl.help, "var"), "\n    keepdims: boolean?", "\n    ddof: integer?")
+  end)
+
+  it("describes every public function, and knows each option that one takes", function()
+    local annotations, tried = require "lunacl.help.annotations", 0
+    local x, wrong = dev:array { 1 }, { not_an_option = 1 }
+    for _, topic in ipairs(annotations.TOPICS) do
+      for _, entry in ipairs(annotations.entries(cl, topic)) do
+        assert.matches("^%u", entry.prose[1])
+        local arguments, described = {}, {}
+        for i, parameter in ipairs(entry.parameters) do
+          arguments[i] = parameter.type:find "Options" and wrong
+            or parameter.type:find "^Buffer" and x
+            or parameter.name == "path" and "x.npy"
+            or parameter.name == "work" and print
+            or parameter.name == "fold" and "sum"
+            or parameter.type:find "^string" and "x"
+            or 1
+        end
+        for i, option in ipairs(entry.options) do
+          described[i] = option.name
+        end
+        if described[1] then
+          local self = ({ Buffer = x, Device = dev })[topic.class]
+          local _, err =
+            pcall(entry.value, table.unpack({ self, table.unpack(arguments) }, self and 1 or 2, #arguments + 1))
+          local taken = {}
+          for name in err:match("the options are (.*)"):gmatch "[%w_]+" do
+            taken[#taken + 1] = name
+          end
+          table.sort(described)
+          table.sort(taken)
+          assert.same(taken, described, entry.call)
+          tried = tried + 1
+        end
       end
+    end
+    assert.is_true(tried > 40)
+  end)
+
+  it("and docs/api.md come from the same annotations, which name every dtype", function()
+    assert.equal(shell.read "docs/api.md", shell.run("%s tools/reference.lua", shell.LUA), "run `make docs`")
+    local aliases = shell.read("lua/lunacl/meta/buffer.lua"):match "@alias.-\n\n"
+    for _, name in ipairs(require("lunacl.support.dtypes").NAMES) do
+      assert.contains(aliases, '"' .. name .. '"')
     end
   end)
 end)

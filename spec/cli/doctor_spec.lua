@@ -85,11 +85,12 @@ describe("lunacl doctor", function()
       local command = "LUNACL_CACHE_DIR=%s OPENCL_LAYERS=%s LUA_INIT_5_4=%s bin/lunacl doctor"
       return shell.try(command, cache.path, LAYER, "local faults = require 'spec.faults' " .. setting)
     end
-    local said, code = doctor "faults.miscompile('DENSE(1', 'made.lane[lane] = ', 'made.lane[lane] = 1 + ')"
+    local said, code =
+      doctor "faults.set { gpu = true } faults.miscompile('array_multiply', '= made.all;', '= -made.all;')"
     assert.equal(0, code)
-    assert.contains(said, "refused multiply of float32, in vectors: it fails its known-answer test", "runs slower")
+    assert.contains(said, "refused multiply of float32, strided: it fails its known-answer test", "runs slower")
     shell.run("grep -l array_sum %s/* | xargs rm", cache.path)
-    said, code = doctor "faults.miscompile('', 'total->value = FOLD == PRODUCT;', 'total->value = 1;')"
+    said, code = doctor "faults.miscompile('', '*sum += term;', '*sum -= term;')"
     assert.equal(1, code)
     assert.contains(said, "ok      elementwise", "FAILED  folds: no fold kernel works", "ok      sequences")
     assert.is_nil(said:find "refused multiply")

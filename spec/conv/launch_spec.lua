@@ -5,6 +5,7 @@ local numbers = require "spec.support.numbers"
 local plan = require "lunacl.conv.plan"
 local problem = require "lunacl.conv.problem"
 local reference = require "spec.support.conv_reference"
+local scattered = require("spec.support.against_numpy").scattered
 
 local dev = cl.device()
 local SIMULATED = dev.platform == "Oclgrind"
@@ -22,7 +23,37 @@ local function every_variant(p)
   return all
 end
 
-local function expect_right(p, variant, random)
+-- The output of a launch on views that lie in memory in any way.
+local function on_views(p, variant, random, x, weights)
+  local function view_of(buffer, channels, height, width)
+    return scattered(
+      random,
+      p.border and buffer:reshape(p.images, height, width) or buffer:reshape(p.images, channels, height, width)
+    )
+  end
+  local y = dev:empty(p.real, p.images * p.groups * p.out_channels * p.out_height * p.out_width):fill(0 / 0)
+  x, y = view_of(x, -1, p.height, p.width), view_of(y, -1, p.out_height, p.out_width)
+  p = problem.of_views(p, x, weights.w, y) or p
+  local choice, refusal = launch.build(dev, p, variant)
+  launch.with(choice or error(refusal.name .. ": " .. refusal.reason), p)(x, weights, y)
+  return numbers.flat(y)
+end
+
+-- The same on contiguous buffers.
+local function on_buffers(p, variant, _, x, weights)
+  local count = p.images * p.groups * p.out_channels * p.out_height * p.out_width
+  local y = dev:empty(p.real, count + 64):fill(0 / 0)
+  local choice, refusal = launch.build(dev, p, variant)
+  launch.with(choice or error(refusal.name .. ": " .. refusal.reason), p)(x, weights, y)
+  local actual = y:totable()
+  for _ = 1, 64 do
+    local beyond = table.remove(actual)
+    assert(beyond ~= beyond, variant.name .. " writes past its output")
+  end
+  return actual
+end
+
+local function expect_right(p, variant, random, run)
   local planes, filters = p.images * p.groups, p.groups * p.out_channels
   local x = random.floats(planes * p.in_channels * p.height * p.width)
   local w, bias = random.floats(filters * p.in_channels * p.filter_height * p.filter_width), random.floats(filters)
@@ -35,14 +66,7 @@ local function expect_right(p, variant, random)
     weights.w, weights.column_taps = dev:array(across), dev:array(down)
   end
   local expected = reference.convolve(p, x, w, bias)
-  local y = dev:empty(p.real, #expected + 64):fill(0 / 0)
-  local choice, refusal = launch.build(dev, p, variant)
-  launch.with(choice or error(refusal.name .. ": " .. refusal.reason), p)(dev:array(x, p.real), weights, y)
-  local actual = y:totable()
-  for _ = 1, 64 do
-    local beyond = table.remove(actual)
-    assert(beyond ~= beyond, variant.name .. " writes past its output")
-  end
+  local actual = run(p, variant, random, dev:array(x, p.real), weights)
   local relative = numbers.relative_error(actual, expected)
   assert(
     relative < (p.real == "float64" and 1e-13 or 1e-5),
@@ -86,13 +110,15 @@ local function force(file, problems)
     pairings[last], pairings[other] = pairings[other], pairings[last]
   end
 
-  local done = {}
+  local done, turn = {}, 0
   for _, pairing in ipairs(pairings) do
     if not done[pairing.tiling] or not done[pairing.problem] then
       local p = problems[pairing.problem]
-      expect_right(p, pairing.variant, random)
+      local run = turn % 3 == 2 and on_views or on_buffers
+      turn = turn + 1
+      expect_right(p, pairing.variant, random, run)
       for _ = 1, (SIMULATED or p.out_channels + p.in_channels > 100) and 0 or 2 do
-        expect_right(resized(p, random), pairing.variant, random)
+        expect_right(resized(p, random), pairing.variant, random, run)
       end
       done[pairing.tiling], done[pairing.problem] = true, true
     end

@@ -1,7 +1,7 @@
 -- On flat data every rounding errs the same way, so these sums are the hardest.
 local cl = require "lunacl"
 local conv = require "lunacl.conv"
-local dtypes = require "lunacl.dtypes"
+local dtypes = require "lunacl.support.dtypes"
 local launch = require "lunacl.conv.launch"
 local numbers = require "spec.support.numbers"
 local plan = require "lunacl.conv.plan"

@@ -1,4 +1,4 @@
-local BORDERS = require("lunacl.conv.problem").BORDERS
+local BORDERS = require("lunacl.support.shapes").BORDERS
 local cl = require "lunacl"
 local conv = require "lunacl.conv"
 local shell = require "spec.support.shell"

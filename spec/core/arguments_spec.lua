@@ -33,7 +33,16 @@ describe("an argument too many", function()
 
   it("is named, with the call as it should be", function()
     local x = dev:buffer("float32", 6)
-    assert.raises("invalid", "unexpected argument 2; the call is buffer:slice(first, last)", x.slice, x, 1, 6, 2)
+    assert.raises(
+      "invalid",
+      "unexpected argument 7; the call is buffer:slice(first, last, step)",
+      x.slice,
+      x,
+      1,
+      6,
+      2,
+      7
+    )
     assert.raises("invalid", "unexpected argument 4; the call is buffer:mean(axis)", x.mean, x, 1, 4)
     assert.raises("invalid", "unexpected argument 1; give the shape as one list", x.reshape, x, { 2, 3 }, 1)
     assert.same({ 0, 2, 4 }, dev:arange(5, nil, 2):totable())

@@ -1,5 +1,5 @@
 local cl = require "lunacl"
-local dtypes = require "lunacl.dtypes"
+local dtypes = require "lunacl.support.dtypes"
 local numbers = require "spec.support.numbers"
 
 local dev = cl.device()
@@ -16,9 +16,11 @@ describe("a buffer", function()
     for _, name in ipairs(dtypes.NAMES) do
       local info = dtypes.of[name]
       local values = info.family == "f" and { -2 ^ 127, 2 ^ -126 } or { dtypes.range(info) }
+      local bits = ({ float16 = { 0xFBFF, 1 }, bfloat16 = { 0xFF00, 0x0080 }, bool = { 0, 1 } })[name] or values
+      values = ({ float16 = { -65504, 2 ^ -24 }, bool = { false, true } })[name] or values
       local x = dev:array(values, name)
       assert.same(values, x:totable())
-      assert.equal(string.pack(info.format:rep(2), table.unpack(values)), x:read())
+      assert.equal(string.pack(info.format:rep(2), table.unpack(bits)), x:read())
       assert.same({ values[2], values[2] }, x:fill(values[2]):totable())
     end
   end)
@@ -38,10 +40,10 @@ describe("a buffer", function()
   end)
 
   it("refuses a bad dtype or shape, and names it", function()
-    assert.raises("invalid", { "dtype", '"float16"' }, dev.buffer, dev, "float16", 1)
+    assert.raises("invalid", { "dtype", '"float8"' }, dev.buffer, dev, "float8", 1)
     for _, case in ipairs {
-      { -1, "shape must be a positive integer, got -1" },
-      { { 2, 0 }, "shape[2] must be a positive integer, got 0" },
+      { -1, "shape must be a positive integer or 0, got -1" },
+      { { 2, -3 }, "shape[2] must be a positive integer or 0, got -3" },
       { 1.5, "got 1.5" },
       { "4", 'got "4"' },
       { {}, "empty" },
@@ -146,31 +148,34 @@ describe("a view", function()
     end
   end)
 
-  it("that is not aligned may be written through one parameter only, if another overlaps it", function()
+  it("that is strided is a contiguous array to a kernel", function()
+    local count =
+      dev:kernel "kernel void count(global int *x, global const int *y) { int i = get_global_id(0); x[i] = i + y[i]; }"
+    local x, tens = dev:buffer("int32", { 2, 4 }), dev:array({ 10, 20 }, "int32")
+    count:start(4, x[{ {}, { -1, 1, -2 } }]:permute(), tens:expand(2, 2)):wait()
+    assert.same({ { 0, 12, 0, 10 }, { 0, 23, 0, 21 } }, x:totable())
+    assert.raises("invalid", { "argument 1", "expanded int32[2, 2]", "const" }, count, 4, tens:expand(2, 2), x)
+  end)
+
+  it("that overlaps another argument gives one result, wherever the two start", function()
     local program = dev:program [[
-      kernel void both(global int *x, global int *y) { x[0] = 1, y[1] = 2; }
-      kernel void shift(global int *x, global const int *y) { x[0] = y[0] + 7; }]]
-    local x = dev:buffer("int32", 8)
-    assert.raises(
-      "invalid",
-      "argument 1 (global int *x) overlaps argument 2",
-      program:kernel "both",
-      1,
-      x:view(2, 4),
-      x:view(3, 4)
-    )
-    assert.raises(
-      "invalid",
-      "argument 2 (global int *y) overlaps argument 1",
-      program:kernel "both",
-      1,
-      x,
-      x:view(3, 4)
-    )
-    program:kernel "both"(1, x:view(2, 2), x:view(2, 2))
-    program:kernel "both"(1, x:view(5, 1), x:view(6, 2))
-    program:kernel "shift"(1, x:view(4, 2), x:view(3, 2))
-    assert.same({ 0, 1, 2, 9, 1, 0, 2, 0 }, x:totable())
+      kernel void shift(global int *x, global const int *y) { for (int i = 0; i < 1100; i++) x[i] = y[i] + 1; }
+      kernel void both(global int *x, global int *y, int apart) {
+        x[0] = 1, x[apart] = 2, x[apart + 1] = 3;
+        y[2] = y[0] + 10, y[1] = 4;
+      }]]
+    for _, first in ipairs { 1, 2, 1025 } do
+      for _, apart in ipairs { 1, 3, 1024 } do
+        local x = dev:buffer("int32", 4000)
+        program:kernel "shift"(1, x:view(first + apart, 1100), x:view(first, 1101))
+        assert.same({ 1, 1100 }, { x:max(), x:sum() })
+        program:kernel "both"(1, x:fill(0):view(first, 1100), x:view(first + apart, 3), apart)
+        assert.same({ 1, { 2, 4, 10 } }, { x[first], x:view(first + apart, 3):totable() })
+      end
+      local x = dev:buffer("int32", 4000)
+      program:kernel "both"(1, x:view(first, 5), x:view(first, 5), 3)
+      assert.same({ 1, 4, 11, 2 }, x:view(first, 4):totable())
+    end
   end)
 
   it("cannot reach past its base", function()

@@ -13,10 +13,23 @@ describe("a kernel that is compiled wrongly #compiles", function()
         assert.is_true(faults.counts().miscompiled > 0)
         return type(result) == "number" and result or require("spec.support.numbers").flat(result)
       end
-      assert.same({ 2, 2, 3, 4, 5, 6, 7, 8 }, outcome("LANES 4", "= made.all;", "= made.all.wzyx;", x.maximum, x, 2))
-      assert.equal(36, outcome("TEAM GROUP", "others > 0;", "others > 1;", x.sum, x))
-      assert.equal(8, outcome("TEAM GROUP", "part < parts; part += TEAM", "part < 1; part += TEAM", x.argmax, x))
-      assert.equal(72, outcome("TEAM GROUP", "others > 0;", "others > 1;", cl.reduction("sum", "x", "2 * x"), x))
+      assert.same(
+        { 2, 2, 3, 4, 5, 6, 7, 8 },
+        outcome("array_maximum", "= made.all;", "= made.all + 1;", x.maximum, x, 2)
+      )
+      assert.equal(36, outcome("array_sum", "left > 1;", "left > 16;", x.sum, x))
+      assert.equal(8, outcome("SLOTS", "earlier < job.merged;", "earlier < min(job.merged, 1);", x.argmax, x))
+      assert.equal(72, outcome("SLOTS", "apart += next", "apart += 2 * next", cl.reduction("sum", "x", "2 * x"), x))
+      assert.same({ 1, 3, 6, 10, 15, 21, 28, 36 }, outcome("array_cumsum", "apart *= 2", "apart *= 4", x.cumsum, x))
+      assert.same(
+        { 4, 3, 2, 1 },
+        outcome("array_sort_merge", "b_key < a_key", "b_key <= a_key", x.argsort, x[1]:flip())
+      )
+      local tall = dev:arange(2 * 9000):reshape(9000, 2)
+      assert.equal(
+        3,
+        outcome("SIDES", "tile[row * (uint)job.pitch", "tile[row % 64 * (uint)job.pitch", x.transpose, tall)[9002]
+      )
       assert.same(
         { 3, 6, 9, 12, 15, 18, 21, 24 },
         outcome("conv_window", "* tap[j];", "* tap[0];", conv.filter2d, x, { 0, 3, 0 })
@@ -34,6 +47,9 @@ describe("a kernel that is compiled wrongly #compiles", function()
         "sum of float32, in teams",
         "argmax of float32, in teams",
         "reduction of float32, in teams",
+        "cumsum of float32, in teams",
+        "argsort of float32, in tiles",
+        "copy of uint32, in tiles",
         "to float32 in float32",
         "romix staged chacha r=any group=64",
       } do
@@ -47,8 +63,11 @@ describe("a kernel that is compiled wrongly #compiles", function()
       local dev, conv = cl.device(), require "lunacl.conv"
       local x = dev:array { { { 1, 2, 3 } } }
       for family, case in pairs {
-        elementwise = { "return lunacl_result((", "return 1 + lunacl_result((", x.abs, x },
-        fold = { "total->value = FOLD == PRODUCT;", "total->value = 1;", x.sum, x },
+        elementwise = { "return fabs(x);", "return x;", x.abs, x },
+        fold = { "*sum += term;", "*sum -= term;", x.sum, x },
+        scan = { "sum += terms[item];", "sum -= terms[item];", x.cumsum, x },
+        take = { "picked.count : -1)", "picked.count - 1 : -1)", x.take, x, { 1 } },
+        histogram = { "value <= (EDGE)high", "value < (EDGE)high", x.histogram, x, 2, { low = 0, high = 1 } },
         sequence = { "return z ^ z >> 31;", "return z ^ z >> 3;", dev.random, dev, 3 },
         convolution = { "(HAS_BIAS ? bias[channel] : (REAL)0)", "(REAL)0", conv.conv1d, x, x },
         preview = { "level * 4 - below", "0.5f", x.display, x, { low = 0, high = 1 } },
@@ -62,7 +81,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
       faults.set { corrupt_reads = 1 }
       assert.raises("build", "no fold kernel works", x.max, x)
       faults.set { corrupt_reads = 0 }
-      assert.same({ 3, {} }, { x:max(), require("lunacl.builder").refusals(dev) })
+      assert.same({ 3, {} }, { x:max(), require("lunacl.runtime.builder").refusals(dev) })
     end)
   end)
 end)
@@ -89,6 +108,7 @@ describe("a GPU that allows each kernel smaller groups than the device has #comp
     child.run_cold({ faults = { gpu = true, kernel_group = 24 } }, function(cl)
       local dev = cl.device()
       local x = dev:arange(3000)
+      assert.same({ 2999, 2999 * 1500 }, { x:flip():sort()[-1], x:cumsum()[-1] })
       assert.same({ 2999 * 3000, 3000 }, { (x + x):sum(), x:argmax() })
       assert.is_nil(dev:profile(function() end, { quiet = true }).refused)
       assert.equal(6, require("lunacl.conv").filter2d(x:reshape(3, 1000), { 1, 1, 1 })[1][3])
@@ -99,25 +119,24 @@ end)
 
 describe("a known-answer test #compiles", function()
   local function run(cache, data)
-    child.run({ faults = {}, env = { LUNACL_CACHE_DIR = cache.path }, data = data }, function(cl, faults, expected)
-      local x = cl.device():array { 1, 2, 3, 4, 5 }
-      faults.miscompile(
-        "DENSE(1",
-        "made.lane[lane] = ",
-        expected.sound and "made.lane[lane] = " or "made.lane[lane] = 1 + "
-      )
-      assert.same({ -1, -2, -3, -4, -5 }, (-x):totable())
-      local counts, refusals = faults.counts(), require("lunacl.builder").refusals(x.device)
-      assert.same(expected.counts, { counts.source_builds, counts.binary_builds, counts.launches, #refusals })
-    end)
+    child.run(
+      { faults = { gpu = true }, env = { LUNACL_CACHE_DIR = cache.path }, data = data },
+      function(cl, faults, expected)
+        local x = cl.device():array { 1, 2, 3, 4, 5 }
+        faults.miscompile("", "made.lane[lane] = ", expected.sound and "made.lane[lane] = " or "made.lane[lane] = 1 + ")
+        assert.same({ -1, -2, -3, -4, -5 }, (-x):totable())
+        local counts, refusals = faults.counts(), require("lunacl.runtime.builder").refusals(x.device)
+        assert.same(expected.counts, { counts.source_builds, counts.binary_builds, counts.launches, #refusals })
+      end
+    )
   end
 
   it("runs once: its verdict is cached with the program, be it right or wrong", function()
     local sound <close> = shell.folder()
     local unsound <close> = shell.folder()
-    run(sound, { sound = true, counts = { 1, 0, 2, 0 } })
+    run(sound, { sound = true, counts = { 1, 0, 3, 0 } })
     run(sound, { sound = true, counts = { 0, 1, 1, 0 } })
-    run(unsound, { counts = { 2, 0, 3, 1 } })
+    run(unsound, { counts = { 2, 0, 4, 1 } })
     run(unsound, { counts = { 0, 1, 1, 1 } })
   end)
 
@@ -131,7 +150,7 @@ describe("a known-answer test #compiles", function()
       for _, row in ipairs(rows) do
         assert.same({ 1, row.kind == "kernel" and 0 or 8 }, { row.calls, row.bytes })
       end
-      assert.same({ 2, 16, 0, 2 }, { #rows, dev:memory().peak, dev:memory().cached, faults.counts().launches })
+      assert.same({ 2, 16, 0, 3 }, { #rows, dev:memory().peak, dev:memory().cached, faults.counts().launches })
     end)
   end)
 end)

@@ -1,7 +1,7 @@
 -- What a launch makes of each kind of parameter, and the sources and flags that trip drivers.
 local child = require "spec.support.child"
 local cl = require "lunacl"
-local signature = require "lunacl.signature"
+local signature = require "lunacl.runtime.signature"
 
 local dev = cl.device()
 
@@ -85,7 +85,7 @@ describe("a half parameter", function()
       kernel(1, x, case[1], { 0, case[1] })
       assert.same({ case[2], case[2] }, x:totable())
     end
-    assert.raises("invalid", "in the range of half, got 65520", kernel, 1, x, 65520, { 0, 0 })
+    assert.raises("invalid", "in the range of float16, got 65520", kernel, 1, x, 65520, { 0, 0 })
   end)
 end)
 

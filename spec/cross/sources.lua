@@ -4,18 +4,23 @@
 --
 -- A file's name starts with its target. The variants come from the planners, so a new one is in here too.
 require "lunacl"
-local builder = require "lunacl.builder"
+local builder = require "lunacl.runtime.builder"
+local contiguous = require("lunacl.array.layout").contiguous
 local devices = require "spec.support.devices"
-local elementwise = require "lunacl.array.elementwise"
+local elementwise_order = require "lunacl.array.elementwise_forms"
+local fold_order = require "lunacl.array.fold_forms"
+local forms = require "lunacl.array.forms"
+local graph = require "lunacl.array.graph"
 local hashing = require "lunacl.scrypt.hashing"
 local launch = require "lunacl.conv.launch"
 local operations = require "lunacl.array.operations"
 local plan = require "lunacl.conv.plan"
-local preamble = require("lunacl.defines").preamble
+local preamble = require("lunacl.runtime.defines").preamble
 local problem = require "lunacl.conv.problem"
-local reduce = require "lunacl.array.reduce"
+local records = require "lunacl.array.fold_records"
 local romix = require "lunacl.scrypt.romix"
 local shell = require "spec.support.shell"
+local sort_order = require "lunacl.array.sort_forms"
 local variants = require "lunacl.scrypt.variants"
 
 local function layer(x, w, options, real)
@@ -73,31 +78,54 @@ local function add_scrypts(add, info, every_r)
 end
 
 local function add_arrays(add, info)
-  local function call_of(expression, dtype, ...)
-    local values = {}
-    for i, shape in ipairs { ... } do
-      values[i] = #shape == 0 and 1 or { shape = shape, dtype = dtype, offset = i == 3 and 1 or 0 }
-    end
-    return { expression = expression, values = values, info = info, shape = ..., dtype = dtype, result = dtype }
-  end
-  local function add_all(recipes)
-    for _, recipe in ipairs(recipes) do
-      add(recipe)
+  local function add_all(order, count)
+    for _, form in ipairs { table.unpack(order.forms, 1, count) } do
+      add(forms.recipe(info, order, form, order.formula))
     end
   end
-  for _, dtype in ipairs { "uint8", "int64", "float32", "float64" } do
-    add_all(elementwise.recipes(call_of(operations.clip, dtype, { 4, 512 }, { 512 }, { 4, 1 })))
-    add_all(elementwise.recipes(call_of(operations.floor_divide, dtype, { 999 }, {})))
-    add(require("lunacl.array.preview").recipe(info, dtype))
+  local function formula_of(name, ...)
+    local nodes = {}
+    for i, dtype in ipairs { ... } do
+      nodes[i] = graph.operand(dtype, i)
+    end
+    return graph.formula(
+      name,
+      operations[name] and graph.apply(info, operations[name], table.unpack(nodes)) or nodes[1]
+    )
+  end
+  local wide, odd, turned =
+    contiguous { 64, 512 }, contiguous { 64, 511 }, { shape = { 64, 512 }, strides = { 1, 64 }, offset = 0 }
+  local indexing = { INDEX = "int", AXES = 4, ARRAYS = 3 }
+  for _, dtype in ipairs { "uint8", "bfloat16", "float32", "float64" } do
+    add_all(elementwise_order(info, formula_of("clip", dtype, dtype, dtype), { wide, wide, contiguous { 512 }, wide }))
+    add_all(elementwise_order(info, formula_of("floor_divide", dtype, dtype), { odd, odd, contiguous { 511 } }), 1)
+    add_all(elementwise_order(info, formula_of("copy", dtype), { wide, turned }), 1)
+    add_all(sort_order(info, wide, dtype, { axis = 2, keep = 512 }, dtype ~= "float32"), dtype == "float32" and 2 or 1)
+    add(require("lunacl.display.preview").recipe(info, dtype))
     for _, name in ipairs { "arange", "uniform", dtype:find "float" and "normal" or nil } do
       add(require("lunacl.array.sequences").recipe(info, dtype, name))
     end
   end
-  for i, fold in ipairs(reduce.FOLDS) do
-    local call = call_of(operations.same, i % 2 == 0 and "int16" or "float32", { 64, 512 })
-    add_all(reduce.recipes(call, (reduce.plan(call, fold))))
-    add(reduce.recipes(call, (reduce.plan(call, fold, 1)))[1])
+  for i, name in ipairs { "sum", "product", "var", "min", "argmax" } do
+    local dtype, x = i % 2 == 0 and "int16" or "float32", ({ wide, odd, contiguous { 64, 5 } })[i % 3 + 1]
+    local folding = records.folding(info, records.of[name], dtype, false)
+    add_all(
+      fold_order(info, formula_of(name, dtype), folding, { contiguous { 64, 1 }, x }, { shape = x.shape, mask = 4 })
+    )
   end
+  for _, use in ipairs { "SUMS", "SELECT" } do
+    add_all(
+      require("lunacl.array.scan").order(
+        info,
+        use,
+        "float32",
+        { wide, wide },
+        { shape = wide.shape, mask = -1, packed = odd }
+      )
+    )
+  end
+  add_all(require("lunacl.array.take").order(info, "float32", "int64", indexing))
+  add_all(require("lunacl.array.histogram").order(info, "float32", indexing))
 end
 
 local written, count = {}, 0
@@ -139,9 +167,9 @@ for _, architecture in ipairs { 8, 9 } do
   add_convolutions(add, info, true)
   add_scrypts(add, info, true)
 end
-for _, name in ipairs(shell.list "kernels") do
-  local has_ptx = shell.read("kernels/" .. name):find "%f[%w]asm[ %l]*%("
-  assert(not has_ptx or covered[name:match "[^.]*"], name .. " has PTX, but no variant of it is compiled")
+for name in shell.run("ls kernels/*/*.cl"):gmatch "%S+" do
+  local has_ptx = shell.read(name):find "%f[%w]asm[ %l]*%("
+  assert(not has_ptx or covered[name:match "([^/]*)%.cl"], name .. " has PTX, but no variant of it is compiled")
 end
 
 local function add_portable(recipe)

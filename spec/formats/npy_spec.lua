@@ -1,10 +1,11 @@
 local cl = require "lunacl"
-local dtypes = require "lunacl.dtypes"
+local dtypes = require "lunacl.support.dtypes"
 local npy_header = require "lunacl.formats.npy_header"
 local numbers = require "spec.support.numbers"
 local shell = require "spec.support.shell"
 
 local dev = cl.device()
+local NAMES = require("spec.support.against_numpy").dtypes_of()
 
 describe("a .npy file", function()
   it("of several pieces is swapped and converted in each", function()
@@ -28,13 +29,13 @@ for name in sys.argv[2:]:
             numpy.lib.format.write_array(file, numpy.asfortranarray(x) if name == "int16" else x, (version, 0))
 numpy.save(sys.argv[1] + "/scalar.npy", numpy.float32(5))]],
       folder.path,
-      table.unpack(dtypes.NAMES)
+      table.unpack(NAMES)
     )
-    local expected = dev:arange(24):reshape(2, 3, 4):totable()
-    for _, name in ipairs(dtypes.NAMES) do
+    local counted = dev:arange(24, "uint8"):reshape(2, 3, 4)
+    for _, name in ipairs(NAMES) do
       for version = 1, 3 do
         local x = cl.load(folder / ("%s-%d.npy"):format(name, version))
-        assert.same({ name, expected }, { x.dtype, x:totable() })
+        assert.same({ name, (name == "bool" and counted:ne(0) or counted):totable() }, { x.dtype, x:totable() })
         cl.save(folder / (name .. ".NPY"), x)
       end
     end
@@ -45,12 +46,25 @@ numpy.save(sys.argv[1] + "/scalar.npy", numpy.float32(5))]],
         [[
 import numpy, sys
 loaded = {name: numpy.load(f"{sys.argv[1]}/{name}.NPY") for name in sys.argv[2:]}
-print(all(x.dtype == name and x.tolist() == numpy.arange(24).reshape(2, 3, 4).tolist() for name, x in loaded.items()))
+print(all(x.dtype == name and x.tolist() == numpy.arange(24).reshape(2, 3, 4).astype(name).tolist()
+          for name, x in loaded.items()))
 ]],
         folder.path,
-        table.unpack(dtypes.NAMES)
+        table.unpack(NAMES)
       )
     )
+  end)
+
+  it("may be empty, is saved from a view, and cannot hold bfloat16", function()
+    local python = shell.python "numpy"
+    local folder <close> = shell.folder()
+    python("import numpy, sys; numpy.save(sys.argv[1], numpy.zeros((2, 0), 'i2', 'F'))", folder / "none.npy")
+    cl.save(folder / "none.npy", cl.load(folder / "none.npy"))
+    cl.save(folder / "x.npy", dev:array({ { 1, 2 }, { 3, 4 } }, "uint8"):permute():flip(1))
+    assert.raises("invalid", { "bfloat16", "astype" }, cl.save, folder / "x.npy", dev:buffer("bfloat16", 1))
+    local shown = "import numpy, sys; print(*(numpy.load(path).tolist() for path in sys.argv[1:]))"
+    assert.equal("[[], []] [[2, 4], [1, 3]]\n", python(shown, folder / "none.npy", folder / "x.npy"))
+    assert.same({ { 2, 4 }, { 1, 3 } }, cl.load(folder / "x.npy", { dtype = "bfloat16" }):totable())
   end)
 
   it("of another kind is refused by name", function()
@@ -58,9 +72,8 @@ print(all(x.dtype == name and x.tolist() == numpy.arange(24).reshape(2, 3, 4).to
     local folder <close> = shell.folder()
     local kinds = {
       object = "O",
-      bool = "?",
       complex = "c8",
-      float16 = "f2",
+      float128 = "g",
       strings = "U3",
       structured = "i4,f4",
       datetime = "M8[s]",
@@ -74,7 +87,7 @@ print(all(x.dtype == name and x.tolist() == numpy.arange(24).reshape(2, 3, 4).to
   it("streams: it is never whole in Lua's heap", function()
     local folder <close> = shell.folder()
     local x, longest = dev:buffer("uint8", 40 << 20):set(40 << 20, 7), 0
-    local File = getmetatable(require("lunacl.files").open "Makefile")
+    local File = getmetatable(require("lunacl.support.files").open "Makefile")
     local read, write = spy.on(File, "read"), spy.on(File, "write")
     finally(function()
       read:revert()
@@ -126,7 +139,7 @@ describe("the header's parser", function()
     local function space()
       return random.pick { "", "", " ", "  ", "\n", "\t" }
     end
-    local info, quote = dtypes.of[random.pick(dtypes.NAMES)], random.pick { "'", '"' }
+    local info, quote = dtypes.of[random.pick(NAMES)], random.pick { "'", '"' }
     local header = { dtype = info.name, shape = random.integers(random.integer(1, 5), 1, 999), offset = 0 }
     header.swapped, header.fortran_order = random.pick { true, false }, random.pick { true, false }
     local last = (#header.shape == 1 or random.pick { true, false }) and "," or ""
@@ -160,7 +173,7 @@ describe("the header's parser", function()
       local header, fault =
         npy_header.parse(written:sub(1, place - 1) .. insert .. written:sub(place + random.integer(0, 3)))
       if header then
-        assert.same(header.shape, require("lunacl.shapes").check(header.shape, "shape"))
+        assert.same(header.shape, require("lunacl.support.shapes").check(header.shape, "shape"))
         assert.is_table(dtypes.of[header.dtype])
       else
         refused = refused + (#fault > 10 and 1 or error(fault))

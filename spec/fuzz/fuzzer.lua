@@ -1,5 +1,5 @@
 -- A small fuzzer. It mutates inputs, and keeps those that take a new path through lunacl's Lua code.
-local errors = require "lunacl.errors"
+local errors = require "lunacl.support.errors"
 
 local fuzzer = {}
 

@@ -8,7 +8,7 @@ describe("the fuzzer", function()
     local target = { seeds = { "" }, words = { "a", "b", "c", "d", "e" }, refusal = "invalid" }
     function target.try(input)
       if input:sub(1, 2) ~= "ab" then
-        require("lunacl.errors").invalid "refused"
+        require("lunacl.support.errors").invalid "refused"
       elseif input:sub(3, 4) == "cd" then
         error("the fault", 0)
       end

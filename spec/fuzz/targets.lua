@@ -2,11 +2,11 @@
 --   seeds, words   sound inputs, and pieces for mutations to put in
 --   try(input)     parses, and asserts what must hold of the result; returns false if there is none
 --   refusal        the kind of error that bad input may raise
-local cache_entry = require "lunacl.cache_entry"
+local cache_entry = require "lunacl.runtime.cache_entry"
 local cl = require "lunacl"
 local core = require "lunacl.core"
 local shell = require "spec.support.shell"
-local signature = require "lunacl.signature"
+local signature = require "lunacl.runtime.signature"
 
 local targets = {}
 
@@ -56,7 +56,7 @@ function targets.npy(folder)
     try = function(input)
       local is_whole = input:sub(1, 6) == header.MAGIC
       local contents = is_whole and input or header.MAGIC .. string.pack("<BBs4", 2, 0, input) .. elements
-      local file <close> = require("lunacl.files").open(shell.write(folder / "a.npy", contents))
+      local file <close> = require("lunacl.support.files").open(shell.write(folder / "a.npy", contents))
       local read = header.read(file)
       local buffer <close> = cl.device():empty(read.dtype, read.shape)
       assert(read.offset + buffer.bytes <= #contents, "it would read past the end")

@@ -1,6 +1,6 @@
 local cl = require "lunacl"
 local host = require "lunacl.scrypt.host"
-local new_scope = require "lunacl.scope"
+local new_scope = require "lunacl.runtime.scope"
 local numbers = require "spec.support.numbers"
 local planner = require "lunacl.scrypt.plan"
 local romix = require "lunacl.scrypt.romix"

@@ -1,6 +1,7 @@
 -- Edge values of every dtype, and a list of results for NumPy to judge.
 local assert = require "luassert"
-local dtypes = require "lunacl.dtypes"
+local builder = require "lunacl.runtime.builder"
+local dtypes = require "lunacl.support.dtypes"
 local json = require "dkjson"
 local numbers = require "spec.support.numbers"
 local shell = require "spec.support.shell"
@@ -9,7 +10,9 @@ local against_numpy = {}
 
 local function float_edges(size)
   local least, normal, greatest, whole = 0x1p-149, 0x1p-126, 0x1.fffffep127, 0x1p24
-  if size == 8 then
+  if size == 2 then
+    least, normal, greatest, whole = 0x1p-24, 0x1p-14, 65504.0, 2048
+  elseif size == 8 then
     least, normal, greatest, whole = 0x1p-1074, 0x1p-1022, 0x1.fffffffffffffp1023, 0x1p53
   end
   local edges = { 0 / 0 }
@@ -40,7 +43,7 @@ local function float_edges(size)
     greatest,
     math.huge,
   } do
-    table.move({ value, -value }, 1, 2, #edges + 1, edges)
+    table.move({ value, -value }, 1, (value <= greatest or value == math.huge) and 2 or 0, #edges + 1, edges)
   end
   return edges
 end
@@ -50,6 +53,8 @@ function against_numpy.edges(dtype)
   local info = dtypes.of[dtype]
   if info.family == "f" then
     return float_edges(info.size)
+  elseif dtype == "bool" then
+    return { 0, 1 }
   end
   local lowest, highest = dtypes.range(info)
   local edges = { lowest, lowest + 1, highest - 1, highest, highest >> 1, (highest >> 1) + 1 }
@@ -80,13 +85,50 @@ function against_numpy.draw(random, dtype)
   local info = dtypes.of[dtype]
   if info.family == "f" then
     return random.integer(-(1 << 52), 1 << 52) * 2.0 ^ random.integer(-64, -40)
+  elseif dtype == "bool" then
+    return random.integer(0, 1)
   end
   local size = random.integer(1, info.size)
   return (string.unpack((info.family == "i" and "<i" or "<I") .. size, random.bytes(size)))
 end
 
+-- Every dtype that NumPy has, and the device's arithmetic if one is given.
+function against_numpy.dtypes_of(device)
+  local list = {}
+  for _, name in ipairs(dtypes.NAMES) do
+    list[#list + 1] = name ~= "bfloat16" and (name ~= "float64" or not device or device:info().float64) and name or nil
+  end
+  return list
+end
+
+-- Seeded elements, with the dtype's edges among them if asked.
+function against_numpy.array(device, random, dtype, shape, with_edges)
+  local x, values, edges = device:empty(dtype, shape), {}, with_edges and against_numpy.edges(dtype)
+  for i = 1, #x do
+    values[i] = edges and random.integer(1, 4) == 1 and random.pick(edges) or against_numpy.draw(random, dtype)
+  end
+  return x:write(values)
+end
+
+-- A view of the same shape and elements whose axes lie in any order and direction, with gaps.
+function against_numpy.scattered(random, x)
+  local shape, order, stored, back, region = x.shape, {}, {}, {}, {}
+  for axis = 1, #shape do
+    table.insert(order, random.integer(1, axis), axis)
+  end
+  for place, axis in ipairs(order) do
+    local step, margin = random.pick { 1, 1, 1, 2, -1 }, random.pick { 0, 0, 1, 4 }
+    local length = shape[axis] * math.abs(step)
+    stored[place], back[axis] = length + 2 * margin, place
+    region[place] = step > 0 and { margin + 1, margin + length, step } or { margin + length, margin + 1, step }
+  end
+  return x.device:buffer(x.dtype, stored)[region]:permute(back):assign(x)
+end
+
 local function entry_of(value)
-  if type(value) == "number" then
+  if type(value) == "boolean" then
+    return { truth = value }
+  elseif type(value) == "number" then
     return {
       scalar = (math.type(value) == "float" and "%a" or "%d"):format(value),
       is_float = math.type(value) == "float",
@@ -97,12 +139,13 @@ end
 
 local python
 
--- Calls `work` with a function that takes a case, its result and its operands. NumPy must agree with all.
+-- Calls `work` with a function that takes a case, its result and its operands. NumPy must agree with all, and no
+-- kernel may have been refused. A case has the name of an operation, or `python`, an expression of x, y and z.
 function against_numpy.judge(device, work)
   python = python or shell.python "numpy"
   local info, cases = device:info(), {}
   work(function(case, result, ...)
-    case.result, case.operands = entry_of(result), {}
+    case.name, case.result, case.operands = case.name or "", entry_of(result), {}
     for i, operand in ipairs { ... } do
       case.operands[i] = entry_of(operand)
     end
@@ -113,6 +156,7 @@ function against_numpy.judge(device, work)
     { float64 = info.float64, exact_division = info.exact_division, subnormals = info.subnormals, cases = cases }
   local said = python(shell.read "spec/support/against_numpy.py", shell.write(folder / "job.json", json.encode(job)))
   assert(#cases > 0 and said == #cases .. " compared\n", said)
+  assert.same({}, builder.refusals(device))
 end
 
 return against_numpy

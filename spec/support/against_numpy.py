@@ -11,6 +11,8 @@ WIDEST = F64 if job["float64"] else F32
 
 
 def load(entry):
+    if "truth" in entry:
+        return entry["truth"]
     if "scalar" in entry:
         return float.fromhex(entry["scalar"]) if entry["is_float"] else int(entry["scalar"])
     return np.frombuffer(bytes.fromhex(entry["bytes"]), entry["dtype"]).reshape(entry["shape"])
@@ -19,8 +21,10 @@ def load(entry):
 def common_dtype(operands, floating):
     """NumPy 2's rules, spelt out so that NumPy 1 gives the same. Integers become at least float32."""
     dtype = np.result_type(*(x.dtype for x in operands if isinstance(x, np.ndarray)))
-    if floating or any(isinstance(x, float) for x in operands):
+    if dtype.kind != "f" and (floating or any(isinstance(x, float) for x in operands)):
         dtype = np.promote_types(dtype, F32)
+    elif dtype == bool and any(isinstance(x, int) for x in operands):
+        dtype = np.dtype("int64")
     return WIDEST if dtype == F64 else dtype
 
 
@@ -44,16 +48,57 @@ ULPS = dict(divide=2.5, sqrt=3, power=16, exp=3, log=3, log2=3, log10=3, sin=4, 
 ARCS = dict(asin=np.arcsin, acos=np.arccos, atan=np.arctan)
 
 
+def exactly(compare, x, y):
+    """NumPy 2 compares any two integers as the numbers that they are. NumPy 1 may round them."""
+    if all(np.asarray(v).dtype.kind in "iub" for v in (x, y)):
+        return compare(np.asarray(x).astype(object), np.asarray(y).astype(object)).astype(bool)
+    dtype = common_dtype([x, y], False)
+    return compare(np.asarray(x).astype(dtype), np.asarray(y).astype(dtype))
+
+
+def stable_order(x, axis, descending):
+    """Equal elements keep their order either way, and NaN is the greatest, as in PyTorch."""
+    if not descending:
+        return np.argsort(x, axis, kind="stable")
+    return x.shape[axis] - 1 - np.flip(np.argsort(np.flip(x, axis), axis, kind="stable"), axis)
+
+
+def padded(x, mode, widths):
+    """np.pad before NumPy 1.25 repeats a border wrongly where that is wider than the array."""
+    if mode in ("constant", "edge"):
+        return np.pad(x, widths, mode)
+    for axis, (before, after) in enumerate(widths):
+        size = x.shape[axis]
+        period = np.pad(np.arange(size), (0, dict(wrap=0, symmetric=size, reflect=max(size - 2, 0))[mode]), mode)
+        x = x.take(period.take(range(-before, size + after), mode="wrap"), axis)
+    return x
+
+
+def argmax(x, axes, keepdims):
+    """Counted from 1, in row-major order over the axes."""
+    moved = np.moveaxis(x, sorted(axes), range(-len(axes), 0))
+    places = moved.reshape(moved.shape[:x.ndim - len(axes)] + (-1,)).argmax(-1) + 1
+    return np.expand_dims(places, axes) if keepdims else places
+
+
+def assigned(x, index, value):
+    x = x.copy()
+    x[index] = value
+    return x
+
+
 def elementwise(name, operands):
     """The expected result, and the error allowed in each element."""
     dtype = common_dtype(operands, name in ULPS)
     xs = [np.asarray(x).astype(dtype) for x in operands]
+    if dtype == bool and name in ("modulo", "floor_divide"):
+        xs = [x.astype("int8") for x in xs]
     is_exact = dtype == F64 or job["exact_division"]
     if name in ROUNDINGS:
         return (ROUNDINGS[name](*xs) if dtype.kind == "f" else xs[0]), 0
     if name in EXACT:
         expected = EXACT[name](*xs)
-        return expected, 4 * np.spacing(abs(expected)) if name == "floor_divide" and dtype == F32 and not is_exact else 0
+        return expected, 4 * np.spacing(abs(expected)) if name == "floor_divide" and dtype.kind == "f" and not is_exact else 0
     function = ARCS.get(name) or getattr(np, name)
     if name in ("divide", "sqrt") and is_exact:
         return function(*xs), 0
@@ -68,8 +113,8 @@ def fold(name, x, axis):
     if name in ("argmin", "argmax"):
         return getattr(np, name)(x, axis) + 1, 0
     if x.dtype.kind != "f" and name != "mean":
-        return (np.prod if name == "product" else np.sum)(x, axis, dtype=x.dtype.kind + "8"), 0
-    dtype = WIDEST if axis is None or WIDEST == F32 else np.promote_types(x.dtype, F32)
+        return (np.prod if name == "product" else np.sum)(x, axis, dtype="u8" if x.dtype.kind == "u" else "i8"), 0
+    dtype = WIDEST if axis is None else common_dtype([x], True)
     function, wide = dict(sum=np.sum, mean=np.mean, product=np.prod)[name], x.astype(np.longdouble)
     expected = np.asarray(function(wide, axis)).astype(dtype)
     roundings = dict(float32=4, float64=64)[WIDEST.name] if name != "product" else x.size // expected.size
@@ -78,12 +123,17 @@ def fold(name, x, axis):
 
 def answer(case, operands):
     name, x = case["name"], operands[0]
+    if "python" in case:
+        expected = np.asarray(eval(case["python"], {**globals(), **dict(zip("xyz", operands))}))
+        if case.get("dtype"):
+            expected = expected.astype(WIDEST if case["dtype"] == "widest" else case["dtype"])
+        return expected, case["tolerance"] * (1 + abs(expected.astype(F64))) if "tolerance" in case else 0
     if name == "astype":
         dtype = np.dtype(case["to"])
-        return (saturated(x, dtype) if x.dtype.kind == "f" and dtype.kind != "f" else x.astype(dtype)), 0
+        return (saturated(x, dtype) if x.dtype.kind == "f" and dtype.kind in "iu" else x.astype(dtype)), 0
     if name == "dot":
         dtype = common_dtype(operands, False)
-        dtype = dtype if dtype.kind == "f" else np.dtype("int64")
+        dtype = np.promote_types(dtype, F32) if dtype.kind == "f" else np.dtype("int64")
         return fold("sum", x.astype(dtype) * operands[1].astype(dtype), None)
     if case.get("fold"):
         return fold(name, x, case["axis"] - 1 if "axis" in case else None)
@@ -103,11 +153,11 @@ def differences(case):
     right = actual == expected
     if expected.dtype.kind == "f":
         # Which of two zeroes is the lesser depends on the processor in NumPy, and a sum's sign on its order.
-        if case["name"] not in ("minimum", "maximum", "clip", "dot") and not case.get("fold"):
+        if case["name"] not in ("minimum", "maximum", "clip", "dot") and not case.get("fold") and case.get("signed", "python" not in case):
             right &= np.signbit(actual) == np.signbit(expected)
         is_near = (abs(actual.astype(np.longdouble) - expected) <= allowed) & (actual != expected)
         right |= is_near & np.isfinite(expected) | np.isnan(actual) & np.isnan(expected)
-    per_element = [] if case.get("fold") or case["name"] == "dot" else operands
+    per_element = [] if case.get("fold") or "python" in case or case["name"] == "dot" else operands
     if not job["subnormals"]:
         for x in (expected, *per_element):
             right |= is_subnormal(np.asarray(x))
@@ -123,5 +173,5 @@ def differences(case):
 for each in job["cases"]:
     found = differences(each)
     if found:
-        print(each["name"], *(x.get("dtype") or x["scalar"] for x in each["operands"]), each.get("to") or each.get("axis") or "", found)
+        print(each["name"], each.get("python", ""), *(x.get("dtype") and (x["dtype"], x["shape"]) or x for x in each["operands"]), each.get("to") or each.get("axis") or "", found)
 print(len(job["cases"]), "compared")

@@ -1,6 +1,6 @@
 -- lunacl's own assertions, added to luassert.
 local assert = require "luassert"
-local kind_of = require("lunacl.errors").kind
+local kind_of = require("lunacl.support.errors").kind
 local numbers = require "spec.support.numbers"
 
 local function missing_from(text, parts)

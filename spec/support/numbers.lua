@@ -39,7 +39,7 @@ function numbers.generator(seed)
 end
 
 function numbers.flat(buffer)
-  return buffer:view(1, #buffer):totable()
+  return buffer:reshape(#buffer):totable()
 end
 
 -- |actual - expected| / |expected|; infinite if a length differs or a NaN is among them.

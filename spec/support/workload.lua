@@ -15,6 +15,8 @@ function workload.run()
   local dev = cl.device()
   local x = dev:array { 1, 2, 3, 4 } * 2
   expect(x:sum(), 20)
+  local picked = x:flip():sort()[x:gt(2)]:cumsum():take({ -1, 1 })
+  expect(picked:histogram(2, { low = 0, high = 20 }):read() .. picked:flip():read(), string.pack("jjff", 1, 1, 4, 18))
   local add <close> = dev:kernel "kernel void add(global float *x, float y) { x[get_global_id(0)] += y; }"
   local shared = dev:svm("float32", 1)
   add(2, x:slice(2, 3), 1)

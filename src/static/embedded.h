@@ -3,7 +3,7 @@
 #define LCL_EMBEDDED_H
 
 typedef struct {
-  const char *path; /* as in an installed rock: "scrypt/init.lua", "kernels/romix_quad.cl" */
+  const char *path; /* as in an installed rock: "scrypt/init.lua", "kernels/scrypt/romix_quad.cl" */
   const char *text;
 } EmbeddedFile;
 

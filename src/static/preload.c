@@ -1,5 +1,5 @@
 /* lunacl_preload: `require` with no files. */
-#include "base.h"
+#include "base/base.h"
 
 #include "embedded.h"
 #include "lunacl.h"

@@ -1,17 +1,114 @@
 --- Copies of a buffer in another order, dtype or device, or into another buffer.
-local broadcast = require "lunacl.array.broadcast"
-local check = require "lunacl.check"
+local check = require "lunacl.support.check"
 local core = require "lunacl.core"
-local devices = require "lunacl.devices"
-local dtypes = require "lunacl.dtypes"
+local devices = require "lunacl.runtime.devices"
+local dtypes = require "lunacl.support.dtypes"
 local elementwise = require "lunacl.array.elementwise"
-local invalid = require("lunacl.errors").invalid
-local kernel_files = require "lunacl.kernel_files"
-local operands = require "lunacl.array.operands"
+local graph = require "lunacl.array.graph"
+local invalid = require("lunacl.support.errors").invalid
+local layout = require "lunacl.array.layout"
 local operations = require "lunacl.array.operations"
-local shapes = require "lunacl.shapes"
+local shapes = require "lunacl.support.shapes"
 
-local copies = {}
+local copies = { methods = {} }
+
+local methods, fill_contiguous = copies.methods, core.Buffer.fill
+
+--- Makes an operand's elements unsigned integers, so that one kernel moves all dtypes of a size.
+---@param node lunacl.Node
+---@return lunacl.Node
+local function as_bits(node)
+  node.dtype = dtypes.bits(node.dtype)
+  return node
+end
+
+--- move(out, source) fills a buffer from one of its dtype that stretches to it, and does not clash with it.
+copies.move = elementwise.into {
+  name = "copy",
+  variables = { "x" },
+  trace = function(_, x)
+    return as_bits(x)
+  end,
+}
+
+--- choose(out, mask, a, b) is the same with two sources.
+copies.choose = elementwise.into {
+  name = "choose",
+  variables = { "mask", "a", "b" },
+  trace = function(context, mask, a, b)
+    return graph.apply(context.info, operations.where, mask, as_bits(a), as_bits(b))
+  end,
+}
+
+local convert = elementwise.into {
+  name = "astype",
+  variables = { "x" },
+  trace = function(context, x)
+    return graph.convert(x, context.out)
+  end,
+}
+
+local merge = elementwise.into {
+  name = "merge",
+  variables = { "x", "before", "after" },
+  trace = function(context, x, before, after)
+    local changed = graph.apply(context.info, operations.ne, as_bits(before), as_bits(after))
+    return graph.apply(context.info, operations.where, changed, after, as_bits(x))
+  end,
+}
+
+--- Cuts some of a view's elements, in row-major order, into views, and pairs each with its part of `packed`.
+---@param view lunacl.Buffer
+---@param skipped integer
+---@param packed lunacl.Buffer
+---@param visit fun(box: lunacl.Buffer, part: lunacl.Buffer)
+local function each_box(view, skipped, packed, visit)
+  local shape, strides, done = view.shape, view.strides, 0
+  local sizes = layout.strides_of(shape)
+  while done < #packed do
+    local at, axis, offset = skipped + done, 1, view.offset
+    while at % sizes[axis] ~= 0 or sizes[axis] > #packed - done do
+      axis = axis + 1
+    end
+    for outer = 1, axis do
+      offset = offset + at // sizes[outer] % shape[outer] * strides[outer]
+    end
+    local box = { table.unpack(shape, axis) }
+    box[1] = math.min((#packed - done) // sizes[axis], shape[axis] - at // sizes[axis] % shape[axis])
+    visit(core.restride(view, offset, box, { table.unpack(strides, axis) }), packed:view(done + 1, box))
+    done = done + box[1] * sizes[axis]
+  end
+end
+
+--- What the core needs to read, write and launch views; see src/binding/strided.h.
+copies.movers = {}
+
+---@param view lunacl.Buffer
+---@param skipped integer
+---@param packed lunacl.Buffer
+function copies.movers.gather(view, skipped, packed)
+  if #packed == #view and shapes.equal(packed.shape, view.shape) then
+    copies.move(packed, view)
+    return
+  end
+  each_box(view, skipped, packed, function(box, part)
+    copies.move(part, box)
+  end)
+end
+
+---@param view lunacl.Buffer
+---@param skipped integer
+---@param packed lunacl.Buffer
+function copies.movers.scatter(view, skipped, packed)
+  each_box(view, skipped, packed, copies.move)
+end
+
+---@param view lunacl.Buffer
+---@param before lunacl.Buffer
+---@param after lunacl.Buffer
+function copies.movers.merge(view, before, after)
+  merge(view, view, before, after)
+end
 
 local PIECE_BYTES = 16 << 20
 
@@ -25,78 +122,72 @@ function copies.each_piece(buffer, visit)
   end
 end
 
---- Whether the buffer's device has no arithmetic for one of the dtypes.
----@param buffer lunacl.Buffer
----@param dtype lunacl.Dtype
----@return boolean
-local function is_foreign(buffer, dtype)
-  return (buffer.dtype == "float64" or dtype == "float64") and not kernel_files.info_of(buffer.device).float64
+--- Fills `out` from a source of any dtype that stretches to it, and does not clash with it. A device
+--- without float64 has the host convert that.
+---@param out lunacl.Buffer
+---@param source lunacl.Buffer
+---@return lunacl.Buffer out
+function copies.into(out, source)
+  if source.dtype == out.dtype then
+    return copies.move(out, source)
+  elseif devices.info_of(out.device).float64 or (source.dtype ~= "float64" and out.dtype ~= "float64") then
+    return convert(out, source)
+  elseif #source ~= #out then
+    local converted <close> = source:astype(out.dtype)
+    return copies.move(out, converted)
+  end
+  copies.each_piece(source, function(bytes, first)
+    out:write(core.convert(bytes, source.dtype, out.dtype), { first = first })
+  end)
+  return out
 end
 
---- Fills `out` from a source that does not overlap it. A device without float64 has the host convert
---- that, and moves its bits as integers.
----@param source lunacl.Buffer
----@param out lunacl.Buffer
----@param name string
----@param order integer[]? of the source's axes; by default it is broadcast
----@return lunacl.Buffer out
-local function convert(source, out, name, order)
-  local target = out
-  local converted <close> = is_foreign(source, out.dtype) and source.dtype ~= out.dtype and source:astype(out.dtype)
-    or nil
-  source = converted or source
-  if is_foreign(source, out.dtype) then
-    source, target = core.retype(source, "uint64"), core.retype(out, "uint64")
+--- One element of a buffer's dtype, beside it.
+---@param model lunacl.Buffer
+---@param value any
+---@return lunacl.Buffer
+function copies.element_like(model, value)
+  return fill_contiguous(model.device:empty(model.dtype, 1), value)
+end
+
+---@param self lunacl.Buffer
+---@param value number|boolean
+---@return lunacl.Buffer
+function methods.fill(self, value)
+  if core.class(self) ~= "Buffer" or self.is_contiguous then
+    return fill_contiguous(self, value)
   end
-  local call = operands.check(operands.variation(operations.same, { name = name, dtype = target.dtype }), source)
-  call.shape = order and call.shape or out.shape
-  elementwise.into(call, target, order)
-  return out
+  local element <close> = copies.element_like(check.buffer(self, "self"), value)
+  return copies.move(self, element)
 end
 
 ---@param self lunacl.Buffer
 ---@param dtype lunacl.Dtype
 ---@return lunacl.Buffer
-function copies.astype(self, dtype)
+function methods.astype(self, dtype)
   check.self(self, "Buffer")
   if dtypes.check(dtype, "dtype") == check.buffer(self, "self").dtype then
     return self:copy()
   end
-  local out = self.device:empty(dtype, self.shape)
-  if not is_foreign(self, dtype) then
-    return convert(self, out, "astype")
-  end
-  copies.each_piece(self, function(bytes, first)
-    out:write(core.convert(bytes, self.dtype, dtype), { first = first })
-  end)
-  return out
+  return copies.into(self.device:empty(dtype, self.shape), self)
 end
 
 ---@param self lunacl.Buffer
 ---@param ... integer|integer[]
 ---@return lunacl.Buffer
-function copies.transpose(self, ...)
+function methods.transpose(self, ...)
   check.self(self, "Buffer")
-  local own = self.shape
-  local order, shape, seen = check.integer_arguments("axes", 1, #own, ...), {}, {}
-  local reverses = ... == nil
-  for place = 1, #own do
-    local axis = reverses and #own + 1 - place or order[place]
-    if not axis or seen[axis] or #order > #own then
-      invalid("axes must name each of the %d axes of %s once", #own, shapes.show(own))
-    end
-    order[place], shape[place], seen[axis] = axis, own[axis], true
-  end
-  return convert(self, self.device:empty(self.dtype, shape), "transpose", order)
+  local permuted = self:permute(...)
+  return copies.move(self.device:empty(self.dtype, permuted.shape), permuted)
 end
 
 ---@param self lunacl.Buffer
 ---@param device lunacl.Device|string|integer
 ---@return lunacl.Buffer
-function copies.to(self, device)
+function methods.to(self, device)
   check.self(self, "Buffer")
-  if device == nil then
-    invalid "device is missing; the call is buffer:to(device)"
+  if device == nil or dtypes.of[device] then
+    invalid("device is %s; the call is buffer:to(device), and astype converts", device and "a dtype" or "missing")
   end
   local target = devices.find(device)
   if target == check.buffer(self, "self").device then
@@ -109,22 +200,44 @@ function copies.to(self, device)
   return copy
 end
 
----@param self lunacl.Buffer
----@param value number|table|lunacl.Buffer
----@return lunacl.Buffer
-function copies.assign(self, value)
-  check.self(self, "Buffer")
-  if type(value) == "number" then
-    return self:fill(value)
-  elseif type(value) == "table" then
-    return self:write(value)
-  end
-  local shape = check.buffer(self, "self").shape
-  if not shapes.equal(broadcast.shape(check.buffer_on(value, "value", self.device).shape, shape), shape) then
+--- Raises unless a buffer can fill a shape.
+---@param value lunacl.Buffer
+---@param shape integer[]
+function copies.check_stretches(value, shape)
+  if not layout.stretches(value.shape, shape) then
     invalid("value is %s, which does not broadcast to %s", shapes.show(value.shape), shapes.show(shape))
   end
-  local copy <close> = value:overlaps(self) and value:copy() or nil
-  return convert(copy or value, self, "assign")
+end
+
+--- The shape that a nested table's first rows suggest.
+---@param rows table
+---@return integer[]
+local function shape_of(rows)
+  local shape = {}
+  while type(rows) == "table" and #shape <= shapes.MOST_DIMENSIONS do
+    shape[#shape + 1], rows = rawlen(rows), rawget(rows, 1)
+  end
+  return shape
+end
+
+---@param self lunacl.Buffer
+---@param value number|boolean|table|lunacl.Buffer
+---@return lunacl.Buffer
+function methods.assign(self, value)
+  check.self(self, "Buffer")
+  if type(value) == "number" or type(value) == "boolean" then
+    return self:fill(value)
+  elseif type(value) == "table" then
+    local shape = shape_of(value)
+    if shapes.count(shape) == #self or not layout.stretches(shape, self.shape) then
+      return self:write(value)
+    end
+    local rows <close> = self.device:array(value, self.dtype)
+    return copies.move(self, rows)
+  end
+  copies.check_stretches(check.buffer_on(value, "value", check.buffer(self, "self").device), self.shape)
+  local copy <close> = core.clashes(self, value) and value:copy() or nil
+  return copies.into(self, copy or value)
 end
 
 return copies

@@ -1,90 +1,128 @@
---- Launching elementwise.cl.
-local builder = require "lunacl.builder"
-local ceil_div = require("lunacl.shapes").ceil_div
-local kernel_files = require "lunacl.kernel_files"
-local known = require "lunacl.known"
-local new_scope = require "lunacl.scope"
+--- Functions that compute a formula for each element, in one launch.
+---
+--- Planning takes several times as long as a launch. So a plan is kept under the core's key of its arguments.
+local check = require "lunacl.support.check"
+local core = require "lunacl.core"
+local forms = require "lunacl.array.forms"
+local invalid = require("lunacl.support.errors").invalid
+local layout = require "lunacl.array.layout"
+local memo = require "lunacl.support.memo"
 local operands = require "lunacl.array.operands"
-local recipes = require "lunacl.array.recipes"
-local sample = require "lunacl.array.sample"
-local work_size = require "lunacl.work_size"
+local order_of = require "lunacl.array.elementwise_forms"
+local shapes = require "lunacl.support.shapes"
+
+local key_of = core.key
 
 local elementwise = {}
 
----@param built lunacl.Built
----@param lanes integer
----@param out lunacl.Buffer
----@param arguments any[]
-local function launch(built, lanes, out, arguments)
-  built[1](ceil_div(#out, lanes * built.group) * built.group, out, #out, table.unpack(arguments))
-end
-
---- Small numbers, zero among them, that every dtype holds exactly.
----@param family string
----@param dice fun(count: integer): integer
----@return number
-local function draw(family, dice)
-  return family == "f" and (dice(21) - 10) / 4 or dice(11) - (family == "i" and 5 or 0)
-end
-
---- More than one group, and where the kernel allows it a last vector that is not full.
----@param built lunacl.Built
----@param call lunacl.Call
----@param walk lunacl.Walk
----@return boolean
-local function is_right(built, call, walk)
-  local scope <close> = new_scope(call.device, false)
-  local count = (built.group + 7) * walk.lanes - (walk.rank == 1 and 1 or 0)
-  local arguments, values = sample(scope, call, walk, count, draw)
-  local out = scope:scratch(call.result, count):fill(99)
-  launch(built, walk.lanes, out, arguments)
-  return known.holds(out, values)
-end
-
---- The kernel with vectors, and then with one element a work-item.
----@param call lunacl.Call
----@param order integer[]?
----@return lunacl.Recipe[]
-function elementwise.recipes(call, order)
-  local list = {}
-  for i, form in ipairs { "in vectors", "plain" } do
-    list[i] = recipes.of(call, operands.walk(call, order, nil, i == 2), {
-      file = "elementwise",
-      form = form,
-      suffixes = { "" },
-      defines = {},
-      group = work_size.group(call.info, i == 1 and 256 or 64),
-      is_right = is_right,
-    })
+--- Raises for a buffer in which several elements are one.
+---@param buffer lunacl.Buffer
+function elementwise.check_writable(buffer)
+  for _, stride in ipairs(buffer.strides) do
+    if stride == 0 then
+      local shown = shapes.show(buffer.shape, buffer.dtype)
+      invalid("cannot write to this %s: it was expanded, so several of its elements are one", shown)
+    end
   end
-  return list
 end
 
---- Fills `out`, which has as many elements as the call, and overlaps none of its operands.
+---@param call lunacl.Call
+---@param out lunacl.Layout
+---@param count integer of arguments
+---@return fun(out: lunacl.Buffer, ...)
+local function launcher_of(call, out, count)
+  if shapes.count(out.shape) == 0 then
+    return function() end
+  end
+  local arrays, arrange = { out, table.unpack(call.arrays) }, operands.arranger(call.formula, count)
+  local launch = forms.launcher(call.device, call.info, order_of(call.info, call.formula, arrays), arrays)
+  return arrange and function(result, ...)
+    launch(result, arrange(...))
+  end or launch
+end
+
+--- A function of a buffer and the operands, which fills that buffer. No operand may clash with it.
+---@param definition lunacl.Definition
+---@param check_call fun(call: lunacl.Call, out: lunacl.Buffer)? is given each call that is planned
+---@return fun(out: lunacl.Buffer, ...): lunacl.Buffer
+function elementwise.into(definition, check_call)
+  local plans, remember = memo.bounded()
+  return function(out, ...)
+    local key = key_of(out, ...)
+    local launch = plans[key]
+    if not launch then
+      elementwise.check_writable(check.buffer(out, "out"))
+      local call = operands.trace(definition, out.dtype, ...)
+      if check_call then
+        check_call(call, out)
+      end
+      launch = remember(key, launcher_of(call, out, select("#", ...)))
+    end
+    launch(out, ...)
+    return out
+  end
+end
+
 ---@param call lunacl.Call
 ---@param out lunacl.Buffer
----@param order integer[]? in which to walk the call's axes
----@return lunacl.Buffer out
-function elementwise.into(call, out, order)
-  local walk, chosen = operands.walk(call, order), kernel_files.built_for(call.device)
-  local choice = chosen[walk.key]
-  if not choice then
-    choice = { builder.first(call.device, "elementwise", elementwise.recipes(call, order)) }
-    chosen[walk.key] = choice
+local function check_out(call, out)
+  local dtype = call.formula.dtype
+  if check.buffer_on(out, "out", call.device).dtype ~= dtype or not shapes.equal(out.shape, call.shape) then
+    invalid("out is %s, but the result is %s", shapes.show(out.shape, out.dtype), shapes.show(call.shape, dtype))
   end
-  if choice[2] > 1 then
-    walk = operands.walk(call, order, nil, true)
-  end
-  launch(choice[1], walk.lanes, out, walk.arguments)
-  return out
 end
 
----@param expression lunacl.Expression
----@param ... any its operands
----@return lunacl.Buffer
-function elementwise.apply(expression, ...)
-  local call = operands.check(expression, ...)
-  return elementwise.into(call, call.device:empty(call.result, call.shape))
+--- A function of the operands, which gives a new buffer.
+---@param definition lunacl.Definition
+---@param takes_options boolean? whether {out = buffer} may follow the operands
+---@return fun(...): lunacl.Buffer
+function elementwise.function_of(definition, takes_options)
+  local plans, remember = memo.bounded()
+  local into = elementwise.into(definition, check_out)
+
+  local function apply(...)
+    local key = key_of(...)
+    local plan = plans[key]
+    local traced = not key and definition.instead and definition.instead(...)
+    if traced then
+      return traced
+    elseif not plan then
+      local call = operands.trace(definition, nil, ...)
+      local make = core.maker(call.device, call.formula.dtype, call.shape)
+      plan = remember(key, { make, launcher_of(call, layout.contiguous(call.shape), select("#", ...)) })
+    end
+    local out = plan[1]()
+    plan[2](out, ...)
+    return out
+  end
+
+  local function with_options(arguments)
+    local count = arguments.n - 1
+    local out = check.options(arguments[arguments.n], { "out" }).out
+    local clashes = false
+    for i = 1, out ~= nil and check.buffer(out, "out") and count or 0 do
+      clashes = clashes or core.clashes(out, arguments[i])
+    end
+    if out == nil then
+      return apply(table.unpack(arguments, 1, count))
+    elseif not clashes then
+      return into(out, table.unpack(arguments, 1, count))
+    end
+    check_out(operands.trace(definition, nil, table.unpack(arguments, 1, count)), out)
+    local result <close> = apply(table.unpack(arguments, 1, count))
+    return out:assign(result)
+  end
+
+  local operand_count = definition.variables and #definition.variables or 1
+  return takes_options
+      and function(...)
+        local last = select("#", ...) > operand_count and select(-1, ...)
+        if type(last) == "table" and not operands.tracer_among(last) then
+          return with_options(table.pack(...))
+        end
+        return apply(...)
+      end
+    or apply
 end
 
 return elementwise

@@ -1,14 +1,17 @@
 --- A user's OpenCL C expression: checking it, and saying what is wrong with it. Pure: no device is needed.
-local check = require "lunacl.check"
-local dtypes = require "lunacl.dtypes"
-local errors = require "lunacl.errors"
-local trim = require("lunacl.text").trim
+local check = require "lunacl.support.check"
+local dtypes = require "lunacl.support.dtypes"
+local errors = require "lunacl.support.errors"
+local trim = require("lunacl.support.text").trim
 
 local expressions = {}
 
----@class lunacl.ExpressionOptions
----@field dtype lunacl.Dtype? of the expression's value; by default that in which the operands meet
----@field name string? for profiles and error messages
+---@class lunacl.Expression
+---@field name string of its kernel
+---@field variables string[]
+---@field text string in OpenCL C, on one line
+---@field dtype lunacl.Dtype? of the result; by default that of the operands
+---@field widens boolean whether integer operands become 64 bits wide
 
 --- Whether some text is made of variables, numbers and calls, and has no two words in a row as prose does.
 ---@param text string
@@ -84,10 +87,7 @@ function expressions.check(variables, text, options, name, folded)
     end
     names[#names + 1], seen[variable] = variable, true
   end
-  name = check.optional(options.name, "name", "string") or name
-  if not name:find "^[%w_]+$" then
-    errors.invalid("name must be letters, digits and underscores, got %s", check.show(name))
-  end
+  name = check.kernel_name(options.name, name)
   local code = without_comments(check.type(text, "expression", "string"), seen)
   return {
     name = name,
@@ -100,12 +100,12 @@ end
 
 local LENIENT = { max = true, min = true, clamp = true, fabs = true }
 
---- The code with operands.cl's stand-ins for the functions that refuse mixed types. C would turn a
+--- The code with expression.cl's stand-ins for the functions that refuse mixed types. C would turn a
 --- negative difference of uint32 or uint64 into a huge one, so for those the refusal is worth keeping.
 ---@param code string
 ---@param dtype lunacl.Dtype
 ---@return string
-function expressions.lenient(code, dtype)
+local function lenient(code, dtype)
   if dtype == "uint32" or dtype == "uint64" then
     return code
   end
@@ -116,24 +116,18 @@ function expressions.lenient(code, dtype)
   )
 end
 
---- A built-in expression of the same operands. Nobody knows the answer of a user's, and made-up data
---- could crash it, so this one is tested in its place.
+--- The expression as an operation on a dtype.
 ---@param expression lunacl.Expression
----@param multiplies boolean whether to take their product, and not their sum
----@return lunacl.Expression
-function expressions.understudy(expression, multiplies)
-  local variables = {}
-  for i = 1, #expression.variables do
-    variables[i] = "x" .. i
-  end
-  local function answer(value, other, ...)
-    return not other and value or answer(multiplies and value * other or value + other, ...)
-  end
+---@param dtype lunacl.Dtype
+---@return lunacl.Operation
+function expressions.operation(expression, dtype)
+  local text, written = lenient(expression.text, dtype), expression.text
   return {
-    name = "understudy",
-    variables = variables,
-    text = table.concat(variables, multiplies and " * " or " + "),
-    answer = answer,
+    name = expression.name,
+    variables = expression.variables,
+    text = text,
+    written = written,
+    dtype = expression.dtype,
   }
 end
 
@@ -146,14 +140,14 @@ local HINTS = {
 }
 
 --- Raises the compiler's complaint.
----@param expression lunacl.Expression
+---@param expression lunacl.Operation
 ---@param dtype lunacl.Dtype
 ---@param log string
 ---@return any # never
 function expressions.refuse(expression, dtype, log)
   local lines = {}
   for _, case in ipairs(HINTS) do
-    lines[#lines + 1] = log:find(case.log) and expression.text:find(case.code or "") and case.hint or nil
+    lines[#lines + 1] = log:find(case.log) and expression.written:find(case.code or "") and case.hint or nil
   end
   local hints = #lines
   for line in log:gmatch "[^\n]+" do
@@ -165,7 +159,7 @@ function expressions.refuse(expression, dtype, log)
     "build",
     "%s: the expression `%s` does not compile for %s of %s\n%s",
     expression.name,
-    expression.text,
+    expression.written,
     table.concat(expression.variables, ", "),
     dtype,
     #lines > hints and table.concat(lines, "\n") or log

@@ -1,9 +1,53 @@
---- Elements, rows, slices and other shapes of a buffer. All but single elements are views.
-local check = require "lunacl.check"
-local invalid = require("lunacl.errors").invalid
-local shapes = require "lunacl.shapes"
+--- Elements and regions of a buffer. A region is a view; what a mask or a buffer of indices picks is a copy.
+local check = require "lunacl.support.check"
+local core = require "lunacl.core"
+local invalid = require("lunacl.support.errors").invalid
+local layout = require "lunacl.array.layout"
+local masks = require "lunacl.array.masks"
+local shapes = require "lunacl.support.shapes"
 
 local indexing = {}
+
+--- An end of a range. It may lie just outside the axis, on the side that makes the range empty.
+---@param value any
+---@param extent integer
+---@param beyond integer that one place
+---@param name string
+---@return integer
+local function end_of(value, extent, beyond, name)
+  return layout.place(value, extent) or value == beyond and beyond or layout.refuse_place(value, extent, name)
+end
+
+---@param first any
+---@param last any
+---@param step any
+---@param extent integer
+---@param owner string of the three, for errors
+---@return integer skipped
+---@return integer count
+---@return integer step
+local function range_of(first, last, step, extent, owner)
+  step = step == nil and 1 or check.integer(step, "step" .. owner)
+  if step == 0 then
+    invalid("step%s must not be 0", owner)
+  end
+  local start, stop = step > 0 and 1 or extent, step > 0 and extent or 1
+  local before, after = step > 0 and 0 or extent + 1, step > 0 and extent + 1 or 0
+  first = first == nil and start or end_of(first, extent, after, "first" .. owner)
+  last = last == nil and stop or end_of(last, extent, before, "last" .. owner)
+  local count = math.max(0, (last - first) // step + 1)
+  return first - 1, count, count > 1 and step or 1
+end
+
+---@param range table
+---@param owner string
+local function check_range(range, owner)
+  for key in pairs(range) do
+    if key ~= 1 and key ~= 2 and key ~= 3 then
+      invalid("%s must be {} or {first, last, step}, but it has the key %s", owner, check.show(key))
+    end
+  end
+end
 
 --- The view that the indices name, and whether that is one element.
 ---@param self lunacl.Buffer
@@ -11,70 +55,79 @@ local indexing = {}
 ---@return lunacl.Buffer
 ---@return boolean
 local function locate(self, indices)
-  check.self(self, "Buffer")
-  local shape, first, count = check.buffer(self, "self").shape, 1, indices.n
+  local own, own_strides, count = check.buffer(self, "self").shape, self.strides, indices.n
   if count == 1 and type(indices[1]) == "table" then
     indices, count = indices[1], check.length(indices[1], "indices")
   end
-  if count < 1 or count > #shape then
-    invalid("%s takes 1 to %d indices, got %d", shapes.show(shape, self.dtype), #shape, count)
+  if count < 1 or count > #own then
+    invalid("%s takes 1 to %d indices, got %d", shapes.show(own, self.dtype), #own, count)
   end
-  for axis = 1, count do
-    local name = ("index %d of %s"):format(axis, shapes.show(shape, self.dtype))
-    first = first + (check.integer(indices[axis], name, 1, shape[axis]) - 1) * shapes.count(shape, axis + 1)
+  local function name_of(axis)
+    return ("index %d of %s"):format(axis, shapes.show(own, self.dtype))
   end
-  return self:view(first, count == #shape and 1 or table.move(shape, count + 1, #shape, 1, {})), count == #shape
+  local offset, shape, strides = self.offset, {}, {}
+  for axis, extent in ipairs(own) do
+    local index, stride = indices[axis], own_strides[axis]
+    if axis > count then
+      shape[#shape + 1], strides[#shape + 1] = extent, stride
+    elseif type(index) == "table" then
+      local name = name_of(axis)
+      check_range(index, name)
+      local skipped, length, step = range_of(index[1], index[2], index[3], extent, " in " .. name)
+      offset, shape[#shape + 1], strides[#shape + 1] = offset + skipped * stride, length, stride * step
+    elseif core.class(index) == "Buffer" then
+      invalid("%s is a buffer, which must be the only index; x:take(indices, axis) picks along any axis", name_of(axis))
+    else
+      offset = offset
+        + ((layout.place(index, extent) or layout.refuse_place(index, extent, name_of(axis))) - 1) * stride
+    end
+  end
+  return core.restride(self, offset, shape[1] and shape or 1, shape[1] and strides or { 1 }), #shape == 0
 end
 
 ---@param self lunacl.Buffer
----@param ... integer|integer[]
----@return number|lunacl.Buffer
+---@param ... any
+---@return any
 function indexing.get(self, ...)
-  local view, is_element = locate(self, table.pack(...))
-  return is_element and view:totable()[1] or view
+  check.self(self, "Buffer")
+  local indices = table.pack(...)
+  if indices.n == 1 and core.class(...) == "Buffer" then
+    return indices[1].dtype == "bool" and masks.select(self, ...) or self:take(..., 1)
+  end
+  local view, is_element = locate(self, indices)
+  if is_element then
+    return view:totable()[1]
+  end
+  return view
 end
 
 ---@param self lunacl.Buffer
 ---@param ... any the indices, and then the value
 ---@return lunacl.Buffer
 function indexing.set(self, ...)
+  check.self(self, "Buffer")
   local indices = table.pack(...)
   indices.n = indices.n - 1
-  locate(self, indices):assign(indices[indices.n + 1])
+  if indices.n == 1 and core.class((...)) == "Buffer" then
+    masks.assign(self, ...)
+  else
+    locate(self, indices):assign(indices[indices.n + 1])
+  end
   return self
 end
 
 ---@param self lunacl.Buffer
 ---@param first integer
 ---@param last integer?
+---@param step integer?
 ---@return lunacl.Buffer
-function indexing.slice(self, first, last)
+function indexing.slice(self, first, last, step)
   check.self(self, "Buffer")
-  local shape = self.shape
-  first = check.integer(first, "first", 1, shape[1])
-  shape[1] = (last == nil and shape[1] or check.integer(last, "last", first, shape[1])) - first + 1
-  return self:view((first - 1) * shapes.count(shape, 2) + 1, shape)
-end
-
----@param self lunacl.Buffer
----@param ... integer|integer[]
----@return lunacl.Buffer
-function indexing.reshape(self, ...)
-  check.self(self, "Buffer")
-  local shape, open = check.integer_arguments("shape", nil, nil, ...), nil
-  local asked = shapes.show(shape)
-  for axis, extent in ipairs(shape) do
-    if extent == -1 and not open then
-      open, shape[axis] = axis, 1
-    end
-  end
-  local count = shapes.count(shapes.check(shape, "shape"))
-  if open and #self % count == 0 then
-    shape[open] = #self // count
-  elseif count ~= #self then
-    invalid("shape %s does not fit the %d elements of %s", asked, #self, shapes.show(self.shape, self.dtype))
-  end
-  return self:view(1, shape)
+  local shape, strides = check.buffer(self, "self").shape, self.strides
+  local skipped, count, stride = range_of(first, last, step, shape[1], "")
+  local offset = self.offset + skipped * strides[1]
+  shape[1], strides[1] = count, strides[1] * stride
+  return core.restride(self, offset, shape, strides)
 end
 
 return indexing

@@ -1,17 +1,27 @@
---- The built-in operations on elements: each in OpenCL C, and in Lua for its known-answer test.
+--- The operations on elements, as records: each in OpenCL C, and in Lua for its known-answer test.
 --- Pure: no device is needed.
 
----@class lunacl.Expression
----@field name string of its kernel
+---@class lunacl.Operation
+---@field name string
 ---@field variables string[]
----@field text string in OpenCL C
----@field integer_text string? instead, if the operands are integers
----@field floating boolean? whether integer operands become floats
----@field widens boolean? whether integer operands become 64 bits wide
+---@field text string in OpenCL C, where T is the type that the operands meet in
+---@field integer_text string? instead, if that is no float
+---@field bool_text string? instead, if it is bool
+---@field operator string? the metamethod that it is
+---@field internal boolean? whether it is neither a metamethod nor a method
+---@field floating boolean? whether other operands become floats
+---@field whole boolean? whether it refuses floats
+---@field of_bools lunacl.Dtype|false|nil what bools become; false if it refuses them
 ---@field dtype lunacl.Dtype? of the result; by default that of the operands
----@field answer (fun(...: number): number)? the same in Lua; a user's expression has none
+---@field compares boolean? whether it takes any two integers as the numbers that they are
+---@field selects boolean? whether its first operand is a condition, which meets no other
+---@field divides boolean? whether it needs division.cl
+---@field rough boolean? whether a device may miss the nearest float
+---@field answer (fun(...: number): number)? the same in Lua, where a bool is 0 or 1; a user's expression has none
+---@field written string? a user's expression, as it was given
+---@field symbol string? how a user writes an operator, if that can refuse its operands
 
----@type table<string, lunacl.Expression>
+---@type table<string, lunacl.Operation>
 local operations = {}
 
 local ONE, TWO = { "x" }, { "x", "y" }
@@ -19,72 +29,131 @@ local ONE, TWO = { "x" }, { "x", "y" }
 ---@param name string
 ---@param variables string[]
 ---@param fields table
----@param answer fun(...: number): number
+---@param answer fun(...: any): number
 local function define(name, variables, fields, answer)
   fields.name, fields.variables, fields.answer = name, variables, answer
   operations[name] = fields
 end
 
-define("add", TWO, { text = "x + y", integer_text = "WRAPPING(x) + WRAPPING(y)" }, function(x, y)
+---@param operator string
+---@param sign string
+---@param fields table
+---@return table fields
+local function wrapping(operator, sign, fields)
+  fields.operator, fields.symbol, fields.text = operator, sign, ("x %s y"):format(sign)
+  fields.integer_text = ("WRAPPING(x) %s WRAPPING(y)"):format(sign)
+  return fields
+end
+
+define("add", TWO, wrapping("__add", "+", { bool_text = "x | y" }), function(x, y)
   return x + y
 end)
-define("subtract", TWO, { text = "x - y", integer_text = "WRAPPING(x) - WRAPPING(y)" }, function(x, y)
+define("subtract", TWO, wrapping("__sub", "-", { of_bools = false }), function(x, y)
   return x - y
 end)
-define("multiply", TWO, { text = "x * y", integer_text = "WRAPPING(x) * WRAPPING(y)" }, function(x, y)
+define("multiply", TWO, wrapping("__mul", "*", {}), function(x, y)
   return x * y
 end)
-define("divide", TWO, { text = "x / y", floating = true }, function(x, y)
+define("divide", TWO, { operator = "__div", text = "x / y", floating = true, rough = true }, function(x, y)
   return x / y
 end)
-define("floor_divide", TWO, { text = "floor_divide(x, y)" }, function(x, y)
-  return y == 0 and math.type(y) == "integer" and 0 or x // y
-end)
-define("modulo", TWO, { text = "modulo(x, y)" }, function(x, y)
-  return y == 0 and math.type(y) == "integer" and 0 or x % y
-end)
-define("power", TWO, { text = "pow(x, y)", floating = true }, function(x, y)
+for name, operator in pairs { floor_divide = "__idiv", modulo = "__mod" } do
+  local fields = { operator = operator, text = name .. "(x, y)", divides = true, rough = true, of_bools = "int8" }
+  define(name, TWO, fields, function(x, y)
+    return y == 0 and math.type(y) == "integer" and 0 or name == "modulo" and x % y or x // y
+  end)
+end
+define("power", TWO, { operator = "__pow", text = "pow(x, y)", floating = true, rough = true }, function(x, y)
   return x ^ y
 end)
-define("square", ONE, { text = "x * x", floating = true }, function(x)
-  return x * x
+define("square", ONE, { internal = true, text = "x * x", floating = true }, function(x)
+  return x * 1.0 * x
 end)
-define("negate", ONE, { text = "-x", integer_text = "-WRAPPING(x)" }, function(x)
+local NEGATE = { operator = "__unm", symbol = "-", text = "-x", integer_text = "-WRAPPING(x)", of_bools = false }
+define("negate", ONE, NEGATE, function(x)
   return -x
 end)
-define("abs", ONE, { text = "fabs(x)", integer_text = "x < 0 ? -WRAPPING(x) : WRAPPING(x)" }, math.abs)
-define("minimum", TWO, { text = "minimum(x, y)" }, math.min)
-define("maximum", TWO, { text = "maximum(x, y)" }, math.max)
-define("clip", { "x", "low", "high" }, { text = "minimum(maximum(x, low), high)" }, function(x, low, high)
+
+define("and", TWO, { operator = "__band", symbol = "&", text = "x & y", whole = true }, function(x, y)
+  return x & y
+end)
+define("or", TWO, { operator = "__bor", symbol = "|", text = "x | y", whole = true }, function(x, y)
+  return x | y
+end)
+define("xor", TWO, { operator = "__bxor", symbol = "~", text = "x ^ y", whole = true }, function(x, y)
+  return x ~ y
+end)
+define("invert", ONE, { operator = "__bnot", symbol = "~", text = "~x", whole = true }, function(x)
+  return ~x
+end)
+define("not", ONE, { internal = true, text = "!x" }, function(x)
+  return 1 - x
+end)
+
+-- As in NumPy, a shift by a negative count or by all the bits leaves only the sign, or nothing.
+local SHIFT = "(ulong)y < 8 * sizeof(T) ? %s : %s"
+local LEFT, RIGHT = SHIFT:format("WRAPPING(x) << y", "0"), SHIFT:format("x >> y", "x < 0 ? -1 : 0")
+define("shift_left", TWO, { operator = "__shl", symbol = "<<", text = LEFT, whole = true }, function(x, y)
+  return y >= 0 and x << y or 0
+end)
+define("shift_right", TWO, { operator = "__shr", symbol = ">>", text = RIGHT, whole = true }, function(x, y)
+  y = y >= 0 and y or 64
+  return x < 0 and ~(~x >> y) or x >> y
+end)
+operations.shift_left.of_bools, operations.shift_right.of_bools = "int8", "int8"
+
+for name, sign in pairs { lt = "<", le = "<=", gt = ">", ge = ">=", eq = "==", ne = "!=" } do
+  local below, same, above = sign:find "[<!]", sign:find "^[<>=]=", sign:find "[>!]"
+  define(name, TWO, { text = ("x %s y"):format(sign), dtype = "bool", compares = true }, function(x, y)
+    return (x < y and below or x == y and same or x > y and above or name == "ne" and x ~= y) and 1 or 0
+  end)
+end
+define("isnan", ONE, { text = "x != x", dtype = "bool" }, function(x)
+  return x ~= x and 1 or 0
+end)
+define("isfinite", ONE, { text = "fabs(x) < INFINITY", integer_text = "1", dtype = "bool" }, function(x)
+  return x - x == 0 and 1 or 0
+end)
+define("where", { "mask", "a", "b" }, { internal = true, text = "mask ? a : b", selects = true }, function(m, a, b)
+  return m ~= 0 and a or b
+end)
+
+-- NaN wins.
+define("minimum", TWO, { text = "x < y || x != x ? x : y" }, math.min)
+define("maximum", TWO, { text = "x > y || x != x ? x : y" }, math.max)
+local CLIP = "x != x ? x : x > low ? (x < high ? x : high) : low < high || low != low ? low : high"
+define("clip", { "x", "low", "high" }, { text = CLIP }, function(x, low, high)
   return math.min(math.max(x, low), high)
 end)
+define("abs", ONE, { text = "fabs(x)", integer_text = "x < 0 ? -WRAPPING(x) : WRAPPING(x)" }, math.abs)
 define("floor", ONE, { text = "floor(x)", integer_text = "x" }, math.floor)
 define("ceil", ONE, { text = "ceil(x)", integer_text = "x" }, math.ceil)
 define("round", ONE, { text = "rint(x)", integer_text = "x" }, function(x)
-  return x % 1 == 0.5 and 2 * math.floor(x / 2 + 0.5) or math.floor(x + 0.5)
+  return math.type(x) == "integer" and x or x % 1 == 0.5 and 2 * math.floor(x / 2 + 0.5) or math.floor(x + 0.5)
 end)
 
+---@param name string
+---@param answer fun(x: number): number
+local function define_function(name, answer)
+  define(name, ONE, { text = name .. "(x)", floating = true, rough = true }, answer)
+end
+
 for name in ("sqrt exp log sin cos tan asin acos atan"):gmatch "%S+" do
-  define(name, ONE, { text = name .. "(x)", floating = true }, math[name])
+  define_function(name, math[name])
 end
 for name, base in pairs { log2 = 2, log10 = 10 } do
-  define(name, ONE, { text = name .. "(x)", floating = true }, function(x)
+  define_function(name, function(x)
     return math.log(x, base)
   end)
 end
-define("sinh", ONE, { text = "sinh(x)", floating = true }, function(x)
+define_function("sinh", function(x)
   return (math.exp(x) - math.exp(-x)) / 2
 end)
-define("cosh", ONE, { text = "cosh(x)", floating = true }, function(x)
+define_function("cosh", function(x)
   return (math.exp(x) + math.exp(-x)) / 2
 end)
-define("tanh", ONE, { text = "tanh(x)", floating = true }, function(x)
+define_function("tanh", function(x)
   return 1 - 2 / (math.exp(2 * x) + 1)
-end)
-
---- What a copy, a conversion and a fold of one buffer compute.
-define("same", ONE, { text = "x" }, function(x)
-  return x
 end)
 
 return operations

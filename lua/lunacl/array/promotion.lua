@@ -1,5 +1,5 @@
 --- The dtype in which mixed operands meet, by NumPy 2's rules. Pure: no device is needed.
-local dtypes = require "lunacl.dtypes"
+local dtypes = require "lunacl.support.dtypes"
 
 local promotion = {}
 
@@ -9,31 +9,39 @@ local promotion = {}
 ---@return lunacl.Dtype
 function promotion.of_pair(a, b)
   local narrow, wide = dtypes.of[a], dtypes.of[b]
-  if narrow.family == wide.family then
-    return narrow.size > wide.size and a or b
+  if a == b or a == "bool" or b == "bool" then
+    return a == "bool" and b or a
+  elseif narrow.family == wide.family then
+    return narrow.size > wide.size and a or narrow.size < wide.size and b or "float32"
   elseif narrow.family == "f" or wide.family == "u" then
     narrow, wide = wide, narrow
   end
-  return dtypes.find(wide.family, math.max(wide.size, 2 * narrow.size)) or "float64"
+  return wide.size >= 2 * narrow.size and wide.name or dtypes.find(wide.family, 2 * narrow.size) or "float64"
 end
 
---- A Lua number takes the dtype of the buffers, but a float among integers makes them floats.
----@param operands (lunacl.Buffer|number)[] with at least one buffer
+--- The dtype itself if it is a float, and else the float that holds its values, from float32 on.
+---@param dtype lunacl.Dtype
+---@return lunacl.Dtype
+function promotion.floating(dtype)
+  return dtypes.of[dtype].family == "f" and dtype or promotion.of_pair(dtype, "float32")
+end
+
+--- A Lua number takes the dtype of the buffers, but a float makes integers floats, and an integer makes bools int64.
+---@param operands (lunacl.Dtype|number|boolean)[] a buffer is given by its dtype
 ---@param floating boolean? whether the operation needs floats
 ---@param has_float64 boolean
 ---@return lunacl.Dtype
 function promotion.of_operands(operands, floating, has_float64)
-  ---@type lunacl.Dtype, boolean
-  local dtype, asked
+  ---@type lunacl.Dtype, boolean, boolean
+  local dtype, asked, counts = "bool", false, false
   for _, operand in ipairs(operands) do
-    if type(operand) == "number" then
-      floating = floating or math.type(operand) == "float"
-    else
-      local own = operand.dtype
-      dtype, asked = dtype and dtype ~= own and promotion.of_pair(dtype, own) or own, asked or own == "float64"
+    if type(operand) == "string" then
+      dtype, asked = promotion.of_pair(dtype, operand), asked or operand == "float64"
+    elseif type(operand) == "number" then
+      floating, counts = floating or math.type(operand) == "float", true
     end
   end
-  dtype = floating and promotion.of_pair(dtype, "float32") or dtype
+  dtype = floating and promotion.floating(dtype) or counts and dtype == "bool" and "int64" or dtype
   if dtype == "float64" and not has_float64 and not asked then
     return "float32"
   end

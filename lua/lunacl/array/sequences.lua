@@ -1,23 +1,27 @@
 --- Ranges and seeded random arrays.
-local builder = require "lunacl.builder"
-local check = require "lunacl.check"
-local dtypes = require "lunacl.dtypes"
-local invalid = require("lunacl.errors").invalid
-local kernel_files = require "lunacl.kernel_files"
-local known = require "lunacl.known"
-local new_scope = require "lunacl.scope"
-local sequence_tests = require "lunacl.array.sequence_tests"
-local shapes = require "lunacl.shapes"
-local work_size = require "lunacl.work_size"
+local builder = require "lunacl.runtime.builder"
+local check = require "lunacl.support.check"
+local devices = require "lunacl.runtime.devices"
+local dtypes = require "lunacl.support.dtypes"
+local invalid = require("lunacl.support.errors").invalid
+local kernel_files = require "lunacl.runtime.kernel_files"
+local known = require "lunacl.runtime.known"
+local new_scope = require "lunacl.runtime.scope"
+local render = require "lunacl.array.render"
+local sequence_tests = require "lunacl.array.trials.sequences"
+local shapes = require "lunacl.support.shapes"
+local work_size = require "lunacl.runtime.work_size"
 
-local sequences = {}
+local sequences = { methods = {} }
 
 ---@param built lunacl.Built
 ---@param x lunacl.Buffer
 ---@param ... any the kernel's last arguments
 ---@return lunacl.Buffer x
 local function launch(built, x, ...)
-  built[1](work_size.covering(#x, built.group), x, #x, ...)
+  if #x > 0 then
+    built[1](work_size.covering(#x, built.group), x, #x, ...)
+  end
   return x
 end
 
@@ -29,9 +33,10 @@ function sequences.recipe(info, dtype, name)
   local type_info = dtypes.of[dtype]
   return {
     name = ("%s of %s"):format(name, dtype),
-    source = kernel_files.source "sequences",
+    source = render.prelude(dtype) .. kernel_files.source "array/sequences",
     defines = {
-      T = type_info.c,
+      T = type_info.compute,
+      HALF = type_info.is_half,
       REAL = info.float64 and "double" or "float",
       FLOATING = type_info.family == "f",
       [name:upper()] = true,
@@ -57,10 +62,13 @@ end
 ---@param ... any its last arguments
 ---@return lunacl.Buffer
 local function generate(device, dtype, shape, name, ...)
-  local info, built, key = kernel_files.info_of(device), kernel_files.built_for(device), name .. " " .. dtype
-  dtypes.check_supported(device, info, dtype)
-  built[key] = built[key] or builder.first(device, "sequence", { sequences.recipe(info, dtype, name) })
-  return launch(built[key], device:empty(dtype, shape), ...)
+  local info = devices.info_of(device)
+  dtypes.check_supported(info, dtype)
+  return launch(
+    builder.first(device, "sequence", { sequences.recipe(info, dtype, name) }),
+    device:empty(dtype, shape),
+    ...
+  )
 end
 
 ---@param value any
@@ -76,7 +84,7 @@ end
 ---@param device lunacl.Device
 ---@param ... number|lunacl.Dtype
 ---@return lunacl.Buffer
-function sequences.arange(device, ...)
+function sequences.methods.arange(device, ...)
   check.self(device, "Device")
   local given = table.pack(...)
   while given.n > 0 and given[given.n] == nil do
@@ -86,6 +94,9 @@ function sequences.arange(device, ...)
   if type(given[given.n]) == "string" then
     dtype, given[given.n] = dtypes.check(given[given.n], "dtype"), nil
   end
+  if dtype == "bool" then
+    invalid "dtype is bool, which cannot count"
+  end
   check.no_more("the call is dev:arange(start, stop, step, dtype)", table.unpack(given, 4, given.n))
   local start, stop, step = table.unpack(given[2] == nil and { 0, given[1], given[3] } or given, 1, 3)
   local check_kind = dtypes.of[dtype].family == "f" and check.number or check.integer
@@ -93,24 +104,18 @@ function sequences.arange(device, ...)
   step = step == nil and 1 or check_kind(step, "step")
   local exact = math.type(start + stop + step) == "integer" and step ~= 0 and (stop - start > 0) == (stop > start)
   local count = exact and -((start - stop) // step) or step ~= 0 and math.ceil((stop + 0.0 - start) / step) or 0
-  if count < 1 or count > shapes.MOST_ELEMENTS then
-    invalid("dev:arange(start, stop, step, dtype) from %s to %s by %s must make 1 to 2^59 elements", start, stop, step)
+  if step == 0 or count > shapes.MOST_ELEMENTS then
+    invalid("dev:arange(start, stop, step, dtype) from %s to %s by %s would make over 2^59 elements", start, stop, step)
+  elseif count < 1 then
+    return device:empty(dtype, 0)
   end
   check_element(start + (count - 1) * step, "the last element", dtype)
   if dtypes.of[dtype].family ~= "f" then
     return generate(device, dtype, count, "arange", start, step)
   end
   step = count > 1 and step or 0 -- which may be past the range of floats
-  local rests = { start - known.stored(start, "float32"), step - known.stored(step, "float32") }
-  return generate(
-    device,
-    dtype,
-    count,
-    "arange",
-    start,
-    step,
-    kernel_files.info_of(device).float64 and { 0, 0 } or rests
-  )
+  local rests = { start - dtypes.stored(start, "float32"), step - dtypes.stored(step, "float32") }
+  return generate(device, dtype, count, "arange", start, step, devices.info_of(device).float64 and { 0, 0 } or rests)
 end
 
 --- Seeds for the calls that give none. The user's math.random is left alone.
@@ -127,7 +132,7 @@ end
 ---@param shape integer|integer[]
 ---@param options lunacl.RandomOptions?
 ---@return lunacl.Buffer
-function sequences.random(device, shape, options)
+function sequences.methods.random(device, shape, options)
   check.self(device, "Device")
   options = check.options(options, { "seed", "dtype", "low", "high" })
   local dtype = options.dtype == nil and "float32" or dtypes.check(options.dtype, "dtype")
@@ -139,6 +144,9 @@ function sequences.random(device, shape, options)
   if (dtype == "uint64" and math.ult(high, low)) or (dtype ~= "uint64" and high < low) then
     invalid("high is %s, which is below low, %s", high, low)
   end
+  if dtypes.of[dtype].is_half then
+    low, high = dtypes.stored(low, dtype), dtypes.stored(high, dtype)
+  end
   return generate(device, dtype, shape, "uniform", seed_of(options), low, high)
 end
 
@@ -146,10 +154,13 @@ end
 ---@param shape integer|integer[]
 ---@param options lunacl.NormalOptions?
 ---@return lunacl.Buffer
-function sequences.normal(device, shape, options)
+function sequences.methods.normal(device, shape, options)
   check.self(device, "Device")
   options = check.options(options, { "seed", "dtype", "mean", "deviation" })
-  local dtype = options.dtype == nil and "float32" or check.choice(options.dtype, "dtype", { "float32", "float64" })
+  local dtype = options.dtype == nil and "float32" or dtypes.check(options.dtype, "dtype")
+  if dtypes.of[dtype].family ~= "f" then
+    invalid("dtype must be one of the floats, got %s", check.show(dtype))
+  end
   local mean = options.mean == nil and 0 or check_element(options.mean, "mean", dtype)
   local deviation = options.deviation == nil and 1 or check.number(options.deviation, "deviation", 0)
   return generate(device, dtype, shape, "normal", seed_of(options), mean, check_element(deviation, "deviation", dtype))

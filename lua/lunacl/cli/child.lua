@@ -1,5 +1,5 @@
 --- Running the functions of trial.lua in child processes, which may crash or hang.
-local files = require "lunacl.files"
+local files = require "lunacl.support.files"
 local json = require "dkjson"
 local system = require "lunacl.system"
 local trial = require "lunacl.cli.trial"

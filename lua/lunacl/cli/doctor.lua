@@ -1,7 +1,7 @@
 --- lunacl doctor. Whatever touches a driver runs in a child process, which may crash or hang.
-local check = require "lunacl.check"
+local check = require "lunacl.support.check"
 local child_runner = require "lunacl.cli.child"
-local drivers = require "lunacl.drivers"
+local drivers = require "lunacl.runtime.drivers"
 local json = require "dkjson"
 
 local command = {}

@@ -1,11 +1,11 @@
 --- lunacl filter
-local BORDERS = require("lunacl.conv.problem").BORDERS
-local check = require "lunacl.check"
+local BORDERS = require("lunacl.support.shapes").BORDERS
+local check = require "lunacl.support.check"
 local cl = require "lunacl"
 local conv = require "lunacl.conv"
 local discover = require "lunacl.cli.discovery"
-local errors = require "lunacl.errors"
-local files = require "lunacl.files"
+local errors = require "lunacl.support.errors"
+local files = require "lunacl.support.files"
 local formats = require "lunacl.formats"
 local parse_taps = require "lunacl.cli.taps_file"
 

@@ -1,7 +1,7 @@
 --- The lunacl command.
 local argparse = require "argparse"
 local cl = require "lunacl"
-local errors = require "lunacl.errors"
+local errors = require "lunacl.support.errors"
 local postcli = require "lunacl.cli.postcli"
 
 local cli = {}

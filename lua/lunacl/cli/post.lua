@@ -3,7 +3,7 @@ local core = require "lunacl.core"
 local discover = require "lunacl.cli.discovery"
 local new_display = require "lunacl.cli.progress"
 local post = require "lunacl.post"
-local text = require "lunacl.text"
+local text = require "lunacl.support.text"
 
 local command = {}
 

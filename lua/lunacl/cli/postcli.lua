@@ -1,5 +1,5 @@
 --- postcli's flags, rewritten as `lunacl post`'s own.
-local invalid = require("lunacl.errors").invalid
+local invalid = require("lunacl.support.errors").invalid
 
 local postcli = {}
 

@@ -1,7 +1,7 @@
 --- Taps as people type or save them: a line for each row, with spaces, tabs, commas or semicolons
 --- between the numbers. A number may be a fraction, and # starts a comment.
-local errors = require "lunacl.errors"
-local text = require "lunacl.text"
+local errors = require "lunacl.support.errors"
+local text = require "lunacl.support.text"
 
 ---@param word string
 ---@return number?

@@ -1,10 +1,10 @@
 --- What the doctor's child processes do. Each prints its findings as it goes, so that a crash or a
 --- hang still shows how far it came.
-local builder = require "lunacl.builder"
+local builder = require "lunacl.runtime.builder"
 local cl = require "lunacl"
 local core = require "lunacl.core"
-local drivers = require "lunacl.drivers"
-local errors = require "lunacl.errors"
+local drivers = require "lunacl.runtime.drivers"
+local errors = require "lunacl.support.errors"
 local json = require "dkjson"
 
 local trial = {}
@@ -84,6 +84,13 @@ local TESTS = {
     run = function(device)
       local x = device:array { { 1, 9, 3 }, { 4, 5, 6 } }
       expect(x:sum() == 28 and x:argmax() == 2 and x:min(1):read() == string.pack("fff", 1, 5, 3))
+    end,
+  },
+  {
+    name = "sorts and scans",
+    run = function(device)
+      local x = device:array { 3, 1, 2 }
+      expect(x:sort():read() == string.pack("fff", 1, 2, 3) and x:cumsum():read() == string.pack("fff", 3, 4, 6))
     end,
   },
   {

@@ -1,6 +1,7 @@
 --- The variants of conv_panel.cl and conv_lines.cl, which are shaped for a CPU.
 local carry_every = require("lunacl.conv.problem").carry_every
-local ceil_div = require("lunacl.shapes").ceil_div
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local tuning = require "lunacl.runtime.tuning"
 
 local cpu = {}
 
@@ -18,7 +19,8 @@ end
 ---@param vectors integer
 ---@return lunacl.ConvVariant
 local function panel(info, problem, item_m, vectors)
-  local lanes, block = lanes_for(info, problem), 264
+  local tuned = tuning.of(info).conv
+  local lanes, block = lanes_for(info, problem), tuned.panel_channels
   ---@param p lunacl.ConvProblem
   local function groups(p)
     return ceil_div(p.images * p.out_height * p.out_width, vectors * lanes) * ceil_div(p.out_channels, block) * p.groups
@@ -26,8 +28,7 @@ local function panel(info, problem, item_m, vectors)
   local depth = problem.in_channels * problem.filter_height * problem.filter_width
   local channels = ceil_div(ceil_div(problem.out_channels, ceil_div(problem.out_channels, block)), item_m) * item_m
   local gather = problem.stride_x == 1 and 2 or lanes
-  -- A panel of 18 KiB leaves room for the weights in a first-level cache of 32.
-  local panel_depth = math.min(256, 18432 // (vectors * lanes * (problem.real == "float64" and 8 or 4)))
+  local panel_depth = math.min(256, tuned.panel_bytes // (vectors * lanes * (problem.real == "float64" and 8 or 4)))
   local carry = carry_every(problem, math.min(depth, panel_depth) + depth // panel_depth, 2)
   return {
     name = ("panel %dx%dx%d%s"):format(item_m, vectors, lanes, carry > 0 and " long" or ""),
@@ -44,7 +45,7 @@ local function panel(info, problem, item_m, vectors)
     trial = { depth = (carry + 1) * panel_depth },
     group = 1,
     groups = groups,
-    cycles = groups(problem) * (300.0 + vectors * (depth * (channels / 2 + gather) + 4 * channels)),
+    cycles = groups(problem) * 1.0 * (tuned.panel_start + vectors * (depth * (channels / 2 + gather) + 4 * channels)),
   }
 end
 
@@ -53,7 +54,8 @@ end
 ---@param vectors integer
 ---@return lunacl.ConvVariant
 local function lines(info, problem, vectors)
-  local lanes, rows = lanes_for(info, problem), 32
+  local tuned = tuning.of(info).conv
+  local lanes, rows = lanes_for(info, problem), tuned.line_rows
   ---@param p lunacl.ConvProblem
   local function groups(p)
     return ceil_div(p.out_width, vectors * lanes) * ceil_div(p.out_height, rows) * p.images * p.groups * p.out_channels
@@ -63,9 +65,9 @@ local function lines(info, problem, vectors)
     % (vectors * lanes)
     * problem.stride_x
     / ceil_div(problem.out_width, vectors * lanes)
-  local per_tap = math.max(vectors * problem.stride_x * 0.7, 4)
-  local per_row = problem.filter_height * (problem.filter_width * per_tap + 2 * vectors + 10)
-    + (60 + 4 * overhang) * problem.stride_y
+  local per_tap = math.max(vectors * problem.stride_x * tuned.line_tap, tuned.line_least_tap)
+  local per_row = problem.filter_height * (problem.filter_width * per_tap + 2 * vectors + tuned.line_tap_row)
+    + (tuned.line_load + tuned.line_overhang * overhang) * problem.stride_y
   local row_sums = problem.in_channels
     * problem.filter_height
     * ceil_div(problem.filter_width, 256 // problem.dilation_x + 1)
@@ -85,13 +87,12 @@ end
 ---@param info lunacl.DeviceInfo
 ---@param problem lunacl.ConvProblem
 function cpu.add_candidates(list, info, problem)
-  if not problem.border then
-    list[#list + 1] = panel(info, problem, 4, 3)
-    list[#list + 1] = panel(info, problem, 6, 2)
+  local tuned = tuning.of(info).conv
+  for _, sums in ipairs(problem.border and {} or tuned.panels) do
+    list[#list + 1] = panel(info, problem, table.unpack(sums))
   end
-  if problem.stride_x <= 4 then
-    list[#list + 1] = lines(info, problem, 8)
-    list[#list + 1] = lines(info, problem, 2)
+  for _, vectors in ipairs(problem.stride_x <= 4 and tuned.line_vectors or {}) do
+    list[#list + 1] = lines(info, problem, vectors)
   end
 end
 

@@ -1,38 +1,28 @@
 --- The variants of conv_gemm.cl, with an estimate of each one's time.
 local carry_every = require("lunacl.conv.problem").carry_every
-local ceil_div = require("lunacl.shapes").ceil_div
-local work_size = require "lunacl.work_size"
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local tuning = require "lunacl.runtime.tuning"
+local work_size = require "lunacl.runtime.work_size"
 
 local gemm = {}
 
---- Channels and pixels of a work-group, and channels of a work-item.
-local TILES = {
-  { 64, 128, 8 },
-  { 128, 64, 8 },
-  { 64, 64, 8 },
-  { 128, 32, 4 },
-  { 64, 64, 4 },
-  { 64, 32, 4 },
-  { 64, 32, 2 },
-  { 32, 64, 2 },
-  { 16, 64, 2 },
-}
-
---- A work-item's registers by its channels, of a compute unit's 65,536.
-local REGISTERS = { [2] = 120, [4] = 168, [8] = 248 }
-
 --- A step takes as long as its instructions do, or as the wait for its tiles if few groups are resident.
+---@param tuned table
 ---@param tile integer[]
 ---@param tensor boolean
 ---@param group integer
 ---@param load integer work-groups a compute unit
 ---@param steps integer
 ---@return number
-local function estimate(tile, tensor, group, load, steps)
+local function estimate(tuned, tile, tensor, group, load, steps)
   local m, n, item = table.unpack(tile)
-  local issue = load * ((tensor and 0.089 or 0.16) * m * n + m + 2 * n)
-  local latency = ceil_div(load, 65536 // (group * REGISTERS[item])) * (800.0 + (tensor and 40 or 130) * item)
-  return (steps + 2) * math.sqrt(issue ^ 2 + latency ^ 2) + 9000
+  local gemm_tuned = tuned.gemm
+  local costs = tensor and gemm_tuned.tensor or gemm_tuned.plain
+  local issue = load * (costs.output * m * n + m + 2 * n)
+  local latency = ceil_div(load, tuned.registers // (group * gemm_tuned.item_registers[item]))
+    * 1.0
+    * (gemm_tuned.fetch + costs.channel * item)
+  return (steps + 2) * math.sqrt(issue ^ 2 + latency ^ 2) + gemm_tuned.start
 end
 
 ---@param info lunacl.DeviceInfo
@@ -49,7 +39,7 @@ local function variant(info, problem, tile, tensor)
   end
   local depth = problem.in_channels * problem.filter_height * problem.filter_width
   local pointwise = depth == problem.in_channels and not problem.padded
-  local masked, aligned = problem.filter_height + problem.filter_width <= 31, depth % 4 == 0
+  local masked, aligned = problem.filter_height + problem.filter_width <= 31, depth % 4 == 0 and not problem.unaligned
   -- Tensor cores add a whole step of 16 at once.
   local carry = carry_every(problem, tensor and ceil_div(depth, 16) or depth, 16)
   ---@param p lunacl.ConvProblem
@@ -80,7 +70,14 @@ local function variant(info, problem, tile, tensor)
     trial = { filter = pointwise and { 1, 1 } or nil, depth = 16 * carry + 32, aligned = aligned, channels = m + 3 },
     group = group,
     groups = groups,
-    cycles = estimate(tile, tensor, group, ceil_div(groups(problem), info.compute_units), ceil_div(depth, 16)),
+    cycles = estimate(
+      tuning.of(info).conv,
+      tile,
+      tensor,
+      group,
+      ceil_div(groups(problem), info.compute_units),
+      ceil_div(depth, 16)
+    ),
   }
 end
 
@@ -89,7 +86,7 @@ end
 ---@param problem lunacl.ConvProblem
 function gemm.add_candidates(list, info, problem)
   local has_tensor_cores = (info.nvidia_architecture or 0) >= 8 and problem.real == "float32"
-  for _, tile in ipairs(problem.border and {} or TILES) do
+  for _, tile in ipairs(problem.border and {} or tuning.of(info).conv.gemm.tiles) do
     list[#list + 1] = variant(info, problem, tile, false)
     list[#list + 1] = has_tensor_cores and variant(info, problem, tile, true) or nil
   end

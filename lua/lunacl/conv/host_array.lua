@@ -1,10 +1,10 @@
 --- Arrays that stay on the host, in a string or a file, and are read and written in pieces.
-local check = require "lunacl.check"
-local dtypes = require "lunacl.dtypes"
-local errors = require "lunacl.errors"
-local files = require "lunacl.files"
+local check = require "lunacl.support.check"
+local dtypes = require "lunacl.support.dtypes"
+local errors = require "lunacl.support.errors"
+local files = require "lunacl.support.files"
 local npy_header = require "lunacl.formats.npy_header"
-local shapes = require "lunacl.shapes"
+local shapes = require "lunacl.support.shapes"
 
 local host_array = {}
 
@@ -61,6 +61,9 @@ function host_array.check(value, name)
     )
   end
 
+  if shapes.count(array.shape) == 0 then
+    errors.invalid("%s is %s, and an array on the host must have elements", name, shapes.show(array.shape, array.dtype))
+  end
   local file <close> = path and files.open(path)
   local size, needed =
     file and file.size or #array.data, array.offset + shapes.count(array.shape) * dtypes.of[array.dtype].size

@@ -1,14 +1,16 @@
 --- Convolution: layers as in PyTorch and ONNX, and image filters as in scipy.ndimage.
-local cl = require "lunacl"
-local check = require "lunacl.check"
-local dtypes = require "lunacl.dtypes"
-local errors = require "lunacl.errors"
+require "lunacl.classes"
+local check = require "lunacl.support.check"
+local check_writable = require("lunacl.array.elementwise").check_writable
+local dtypes = require "lunacl.support.dtypes"
+local find_device = require("lunacl.runtime.devices").find
+local errors = require "lunacl.support.errors"
 local host_array = require "lunacl.conv.host_array"
-local kernel_files = require "lunacl.kernel_files"
+local info_of = require("lunacl.runtime.devices").info_of
 local launch = require "lunacl.conv.launch"
-local new_scope = require "lunacl.scope"
+local new_scope = require "lunacl.runtime.scope"
 local problem = require "lunacl.conv.problem"
-local shapes = require "lunacl.shapes"
+local shapes = require "lunacl.support.shapes"
 local stream = require "lunacl.conv.stream"
 local taps = require "lunacl.conv.taps"
 
@@ -52,7 +54,7 @@ local function choose_device(selector, buffer, name)
   if buffer and selector == nil then
     return buffer.device
   end
-  local device = cl.device(selector)
+  local device = find_device(selector)
   return buffer and check.buffer_on(buffer, name, device).device or device
 end
 
@@ -66,6 +68,9 @@ local function check_out(out, dtype, shape, x, weights)
   if out.dtype ~= dtype or not shapes.equal(out.shape, shape) then
     invalid("out is %s, but the result is %s", shapes.show(out.shape, out.dtype), shapes.show(shape, dtype))
   end
+  if not out.is_contiguous then
+    check_writable(out)
+  end
   local clash = out:overlaps(x) and x
   for _, buffer in pairs(weights) do
     clash = clash or out:overlaps(buffer) and buffer
@@ -78,6 +83,23 @@ local function check_out(out, dtype, shape, x, weights)
       shapes.show(clash.shape, clash.dtype)
     )
   end
+end
+
+--- Every output reads all the weights, so any that are not contiguous are copied first. The tiles of a
+--- stream take them at an aligned place too.
+---@param device lunacl.Device
+---@param weights lunacl.ConvWeights
+---@param aligns boolean
+---@return lunacl.Scope? copies
+local function pack(device, weights, aligns)
+  local scope
+  for name, buffer in pairs(weights) do
+    if not buffer.is_contiguous or aligns and name == "w" and buffer.offset % 4 ~= 0 then
+      scope = scope or new_scope(device, false)
+      weights[name] = scope:add(buffer:copy())
+    end
+  end
+  return scope
 end
 
 --- A problem, with the shape of its result and, once it has run on the device, its launcher.
@@ -95,18 +117,24 @@ end
 local function run(device, task, x, weights, out)
   local p = task.problem
   if p.real == "float64" then
-    dtypes.check_supported(device, kernel_files.info_of(device), p.real)
+    dtypes.check_supported(info_of(device), p.real)
   end
+  if type(x) ~= "table" and out ~= nil then
+    check_out(out, p.output, task.shape, x, weights)
+  end
+  local _ <close> = pack(device, weights, type(x) == "table")
   if type(x) == "table" then
     return stream.run(device, p, x --[[@as lunacl.HostArray]], weights, host_array.check_out(out, p.output, task.shape))
   end
   ---@cast x lunacl.Buffer
-  if out ~= nil then
-    check_out(out, p.output, task.shape, x, weights)
-  end
-  task.launcher = task.launcher or launch.best(device, p)
   out = out or device:empty(p.output, task.shape)
-  task.launcher(x, weights, out)
+  local of_views = problem.of_views(p, x, weights.w, out)
+  if of_views and p.images > 0 then
+    launch.best(device, of_views)(x, weights, out)
+  elseif p.images > 0 then
+    task.launcher = task.launcher or launch.best(device, p)
+    task.launcher(x, weights, out)
+  end
   return out
 end
 
@@ -227,8 +255,13 @@ function conv.filter2d(image, filter, options)
     or out ~= nil and not on_host and check.buffer(out, "out").dtype
     or image.dtype == "float64" and "float64"
     or "float32"
-  local real, largest = arithmetic_for(kernel_files.info_of(device), image.dtype, output)
-  local border = options.border == nil and "reflect" or check.choice(options.border, "border", problem.BORDERS)
+  for _, dtype in ipairs { image.dtype, output } do
+    if dtypes.of[dtype].is_half or dtype == "bool" then
+      invalid("filter2d takes and gives integers, float32 and float64, not %s; convert with astype", dtype)
+    end
+  end
+  local real, largest = arithmetic_for(info_of(device), image.dtype, output)
+  local border = options.border == nil and "reflect" or check.choice(options.border, "border", shapes.BORDERS)
   local cval = check.optional(options.cval, "cval", "number")
 
   local scope <close> = new_scope(device, false)

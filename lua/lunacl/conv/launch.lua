@@ -1,9 +1,11 @@
 --- Building a variant's kernel, and launching it.
-local BORDERS = require("lunacl.conv.problem").BORDERS
-local builder = require "lunacl.builder"
-local dtypes = require "lunacl.dtypes"
-local errors = require "lunacl.errors"
-local kernel_files = require "lunacl.kernel_files"
+local BORDERS = require("lunacl.support.shapes").BORDERS
+local builder = require "lunacl.runtime.builder"
+local dtypes = require "lunacl.support.dtypes"
+local errors = require "lunacl.support.errors"
+local info_of = require("lunacl.runtime.devices").info_of
+local kernel_files = require "lunacl.runtime.kernel_files"
+local memo = require "lunacl.support.memo"
 local passes_trial = require "lunacl.conv.trial"
 local plan = require "lunacl.conv.plan"
 
@@ -23,6 +25,8 @@ local BORDER_BITS = {}
 for i, border in ipairs(BORDERS) do
   BORDER_BITS[border] = (i - 1) << 3
 end
+
+local NO_STRIDES = { 0, 0, 0, 0, 0, 0, 0, 0 }
 
 --- The kernels' `shape` argument.
 ---@param p lunacl.ConvProblem
@@ -52,7 +56,7 @@ end
 ---@param x lunacl.Buffer
 ---@param p lunacl.ConvProblem
 local function check_exact(x, p)
-  local used = x:view(1, p.images * p.groups * p.in_channels * p.height * p.width)
+  local used = not x.is_contiguous and x or x:view(1, p.images * p.groups * p.in_channels * p.height * p.width)
   local low, high = used:min(), used:max()
   if high > p.largest or low < -p.largest or (p.input == "uint64" and high < 0) then
     errors.invalid(
@@ -75,7 +79,7 @@ end
 ---@return lunacl.ConvLauncher
 function launch.with(choice, p)
   local kernel, items = choice.built[1], choice.variant.groups(p) * choice.built.group
-  local shape = shape_of(p)
+  local shape, strides = shape_of(p), p.strides or NO_STRIDES
   local options = (p.relu and 2 or 0) | (p.flip and 4 or 0) | (BORDER_BITS[p.border] or 0)
   local outside = p.outside or 0
   local function start(...)
@@ -94,23 +98,24 @@ function launch.with(choice, p)
       weights.column_taps or w,
       y,
       shape,
+      strides,
       options | (bias and 1 or 0),
       outside
     )
   end
 end
 
---- It tells apart all builds.
 ---@param p lunacl.ConvProblem
 ---@param variant lunacl.ConvVariant
 ---@return string
 local function name_of(p, variant)
-  return ("%s %s of %s to %s in %s%s"):format(
+  return ("%s %s of %s to %s in %s%s%s"):format(
     p.separable and "separable filter" or p.border and "filter" or "layer",
     variant.name,
     p.input,
     p.output,
     p.real,
+    p.strides and " with strides" or "",
     plan.needs_long_indices(p) and " with long indices" or ""
   )
 end
@@ -121,11 +126,12 @@ end
 function launch.recipe(p, variant)
   ---@type table<string, integer|string|boolean>
   local defines = {
-    REAL = dtypes.of[p.real].c,
-    INPUT = dtypes.of[p.input].c,
-    OUTPUT = dtypes.of[p.output].c,
+    REAL = dtypes.of[p.real].compute,
+    INPUT = dtypes.of[p.input].compute,
+    OUTPUT = dtypes.of[p.output].compute,
     ROUNDS = dtypes.of[p.output].family ~= "f",
     INDEX = plan.needs_long_indices(p) and "long" or "int",
+    STRIDED = p.strides ~= nil,
     FILTERS = p.border ~= nil,
     SEPARABLE = p.separable == true,
   }
@@ -134,7 +140,7 @@ function launch.recipe(p, variant)
   end
   return {
     name = name_of(p, variant),
-    source = kernel_files.source("conv_common", variant.file),
+    source = kernel_files.source("common/macros", "conv/conv_common", "conv/" .. variant.file),
     defines = defines,
     kernels = { variant.file },
     group = variant.group,
@@ -154,11 +160,8 @@ end
 ---@return lunacl.ConvChoice?
 ---@return lunacl.Refusal?
 function launch.build(device, p, variant)
-  local built, key, refusal = kernel_files.built_for(device), name_of(p, variant), nil
-  if not built[key] then
-    built[key], refusal = builder.try(device, launch.recipe(p, variant))
-  end
-  return built[key] and { variant = variant, built = built[key] }, refusal
+  local built, refusal = builder.try(device, launch.recipe(p, variant))
+  return built and { variant = variant, built = built }, refusal
 end
 
 --- A kernel that fails in so many variants would most likely fail in the others, each after a build.
@@ -170,7 +173,7 @@ local MOST_REFUSALS = 3
 ---@param p lunacl.ConvProblem
 ---@return lunacl.ConvChoice
 function launch.choose(device, p)
-  local candidates, refusals, counts = plan.candidates(kernel_files.info_of(device), p), {}, {}
+  local candidates, refusals, counts = plan.candidates(info_of(device), p), {}, {}
   local plain = table.remove(candidates)
   for _, variant in ipairs(candidates) do
     local kind = variant.file .. (variant.defines.TENSOR and " tensor" or "")
@@ -185,8 +188,10 @@ function launch.choose(device, p)
   return { variant = plain, built = builder.first(device, "convolution", { launch.recipe(p, plain) }, refusals) }
 end
 
---- Plans are forgotten all at once when there are this many.
-local MOST_PLANS = 1024
+---@type fun(device: lunacl.Device): {[1]: table<string, lunacl.ConvLauncher>, [2]: function}
+local plans_of = memo.per_device(function()
+  return { memo.bounded() }
+end)
 
 --- The launcher of the best variant. Planning takes longer than a small convolution, so it is
 --- done once for each problem.
@@ -198,19 +203,19 @@ function launch.best(device, p)
     .. string.pack(
       "nBzzzz",
       p.outside or 0,
-      (p.relu and 1 or 0) | (p.flip and 2 or 0) | (p.separable and 4 or 0) | (p.padded and 8 or 0),
+      (p.relu and 1 or 0)
+        | (p.flip and 2 or 0)
+        | (p.separable and 4 or 0)
+        | (p.padded and 8 or 0)
+        | (p.unaligned and 16 or 0),
       p.real,
       p.input,
       p.output,
       p.border or ""
     )
-  local built = kernel_files.built_for(device)
-  if not built.conv_plans or not built.conv_plans[key] then
-    local launcher, count = launch.with(launch.choose(device, p), p), built.conv_plan_count or 0
-    built.conv_plans = count % MOST_PLANS > 0 and built.conv_plans or {}
-    built.conv_plans[key], built.conv_plan_count = launcher, count + 1
-  end
-  return built.conv_plans[key]
+  key = p.strides and key .. string.pack("jjjjjjjj", table.unpack(p.strides)) or key
+  local plans, remember = table.unpack(plans_of(device))
+  return plans[key] or remember(key, launch.with(launch.choose(device, p), p))
 end
 
 return launch

@@ -1,10 +1,10 @@
 --- Choosing a convolution kernel and its tiles from the shape and the device's limits.
 --- Pure: no device is needed.
-local ceil_div = require("lunacl.shapes").ceil_div
+local ceil_div = require("lunacl.support.shapes").ceil_div
 local cpu = require "lunacl.conv.cpu"
 local gemm = require "lunacl.conv.gemm"
 local window = require "lunacl.conv.window"
-local work_size = require "lunacl.work_size"
+local work_size = require "lunacl.runtime.work_size"
 
 local plan = {}
 
@@ -68,6 +68,15 @@ function plan.needs_long_indices(p)
   local input = (p.images * 1.0 * p.groups * p.in_channels * p.height + rows) * p.width + columns
   local output = (p.images * 1.0 * p.groups * p.out_channels + 256) * p.out_height * p.out_width + overhang
   local weights = (p.groups * p.out_channels + 1.0) * (p.in_channels * p.filter_height * p.filter_width + 64)
+  for side = 0, p.strides and 4 or -1, 4 do
+    local extents =
+      { p.images, p.groups * math.max(p.in_channels, p.out_channels + 256), rows + p.height, columns + p.width }
+    local reach = 0.0
+    for axis, extent in ipairs(extents) do
+      reach = reach + extent * 1.0 * math.abs(p.strides[side + axis])
+    end
+    input = math.max(input, reach)
+  end
   return math.max(input, output, weights, 2 * p.height, 2 * p.width) >= 2 ^ 31
 end
 

@@ -1,8 +1,8 @@
 --- From a call's shapes and options to the one form of convolution that the kernels know.
 --- Pure: no device is needed.
-local check = require "lunacl.check"
-local invalid = require("lunacl.errors").invalid
-local shapes = require "lunacl.shapes"
+local check = require "lunacl.support.check"
+local invalid = require("lunacl.support.errors").invalid
+local shapes = require "lunacl.support.shapes"
 
 local problem = {}
 
@@ -31,14 +31,10 @@ local problem = {}
 ---@field flip boolean?
 ---@field separable boolean?
 ---@field outside number? what a constant border holds
+---@field strides integer[]? four of x and four of y, unless both are contiguous and y is aligned for vectors
+---@field unaligned boolean? whether w does not start at a multiple of 4 elements
 ---@field relu boolean?
 ---@field largest integer? input that the arithmetic holds exactly, if a larger one would spoil an integer result
-
----@alias lunacl.Border "constant"|"nearest"|"reflect"|"mirror"|"wrap"
-
---- In the order of the kernels' enum.
----@type lunacl.Border[]
-problem.BORDERS = { "constant", "nearest", "reflect", "mirror", "wrap" }
 
 --- Keeps every product of a step and an extent within 64 bits.
 local LARGEST_STEP = (1 << 31) - 1
@@ -146,6 +142,8 @@ local function check_shapes(x, w, groups, axes)
   if #x ~= axes + 2 or #w ~= axes + 2 then
     fault = axes == 2 and "they must be [N, C, H, W] and [O, C / groups, H, W]"
       or "they must be [N, C, L] and [O, C / groups, L]"
+  elseif shapes.count(x, 2) == 0 or shapes.count(w) == 0 then
+    fault = "only the batch may be empty"
   elseif x[2] % groups ~= 0 then
     fault = ("groups = %d does not divide the %d channels of x"):format(groups, x[2])
   elseif w[1] % groups ~= 0 then
@@ -223,6 +221,33 @@ function problem.of_layer(x, w, real, options, axes)
     relu = check.optional(options.relu, "relu", "boolean"),
   },
     axes == 2 and { x[1], w[1], out_height, out_width } or { x[1], w[1], out_width }
+end
+
+--- The strides between an array's images, channels, rows and columns.
+---@param p lunacl.ConvProblem
+---@param array lunacl.Buffer
+---@return integer[]
+local function four_strides(p, array)
+  local own = array.strides
+  if p.border then
+    return { own[#own - 2] or 0, 0, own[#own - 1], own[#own] }
+  end
+  return { own[1], own[2], #own == 4 and own[3] or 0, own[#own] }
+end
+
+--- The problem for these very buffers, if they are not laid out as new ones are; else nil.
+---@param p lunacl.ConvProblem
+---@param x lunacl.Buffer
+---@param w lunacl.Buffer
+---@param y lunacl.Buffer
+---@return lunacl.ConvProblem?
+function problem.of_views(p, x, w, y)
+  local is_strided, is_unaligned = not (x.is_contiguous and y.is_contiguous and y.offset % 4 == 0), w.offset % 4 ~= 0
+  if not is_strided and not is_unaligned then
+    return nil
+  end
+  local strides = is_strided and table.move(four_strides(p, y), 1, 4, 5, four_strides(p, x)) or nil
+  return setmetatable({ strides = strides, unaligned = is_unaligned }, { __index = p })
 end
 
 --- filter2d's problem: each channel is an image of its own. As in scipy.ndimage, the centre of an

@@ -2,11 +2,11 @@
 ---
 --- While one tile is computed, the next goes up and the one before comes down. Every tile takes
 --- the kernel that the whole array would, so the result is the same to the bit.
-local dtypes = require "lunacl.dtypes"
-local errors = require "lunacl.errors"
+local dtypes = require "lunacl.support.dtypes"
+local errors = require "lunacl.support.errors"
 local host_array = require "lunacl.conv.host_array"
 local launch = require "lunacl.conv.launch"
-local new_scope = require "lunacl.scope"
+local new_scope = require "lunacl.runtime.scope"
 local tiles = require "lunacl.conv.tiles"
 
 local stream = {}

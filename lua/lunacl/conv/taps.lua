@@ -1,9 +1,9 @@
 --- Taps for conv.filter2d: the forms that it takes, and the common filters.
-local check = require "lunacl.check"
+local check = require "lunacl.support.check"
 local core = require "lunacl.core"
-local dtypes = require "lunacl.dtypes"
-local errors = require "lunacl.errors"
-local shapes = require "lunacl.shapes"
+local dtypes = require "lunacl.support.dtypes"
+local errors = require "lunacl.support.errors"
+local shapes = require "lunacl.support.shapes"
 
 local taps = {}
 
@@ -39,9 +39,12 @@ local function bell(sigma, truncate)
   return weights
 end
 
+---@class lunacl.GaussianOptions
+---@field truncate number? how many deviations the taps reach; 4 by default
+
 --- A Gaussian blur, with the taps of scipy.ndimage.gaussian_filter.
 ---@param sigma number the standard deviation, in pixels
----@param options {truncate: number?}? how many deviations the taps reach; 4 by default
+---@param options lunacl.GaussianOptions?
 ---@return lunacl.SeparableTaps
 function taps.gaussian(sigma, options)
   options = check.options(options, { "truncate" })
@@ -89,7 +92,7 @@ local function on_device(scope, value, name, real, most_dimensions)
   check.buffer_on(value, name, scope.device)
   if dtypes.of[value.dtype].family ~= "f" or #value.shape > most_dimensions then
     errors.invalid(
-      "%s is %s, but must be float32 or float64 with %s",
+      "%s is %s, but must be of floats, with %s",
       name,
       shapes.show(value.shape, value.dtype),
       most_dimensions == 1 and "1 dimension" or "1 or 2 dimensions"

@@ -1,7 +1,7 @@
 --- Cutting a convolution into tiles of its output, each with the halo of input that it needs.
 --- Pure: no device is needed.
-local ceil_div = require("lunacl.shapes").ceil_div
-local dtypes = require "lunacl.dtypes"
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local dtypes = require "lunacl.support.dtypes"
 local problem = require "lunacl.conv.problem"
 
 local fold = problem.fold

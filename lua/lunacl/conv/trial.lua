@@ -1,10 +1,10 @@
 --- The known-answer test of a convolution kernel: small problems of the kind that it was built for.
 ---
 --- Most weights are zero, so that Lua works the answer out quickly however large the filter is.
-local ceil_div = require("lunacl.shapes").ceil_div
-local dtypes = require "lunacl.dtypes"
-local known = require "lunacl.known"
-local new_scope = require "lunacl.scope"
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local dtypes = require "lunacl.support.dtypes"
+local known = require "lunacl.runtime.known"
+local new_scope = require "lunacl.runtime.scope"
 local problem = require "lunacl.conv.problem"
 
 ---@class lunacl.ConvTrial
@@ -34,7 +34,7 @@ local function problem_like(model, trial, second)
   local in_channels = ceil_div(trial.depth or 1, area) + 1
   in_channels = trial.aligned and ceil_div(in_channels, 4) * 4 or in_channels | 1
   local is_large = area > 1 << 12
-  return setmetatable({
+  local p = setmetatable({
     images = second and 1 or 2,
     groups = is_layer and second and not is_large and 2 or 1,
     in_channels = is_layer and not is_large and in_channels or 1,
@@ -57,6 +57,12 @@ local function problem_like(model, trial, second)
     outside = is_layer and 0 or 2,
     largest = false,
   }, { __index = model })
+  if model.strides then -- both arrays lie backwards in memory
+    local plane, out_plane = p.height * p.width, size[1] * size[2]
+    p.strides = { -p.groups * p.in_channels * plane, -plane, -p.width, -1 }
+    table.move({ -p.groups * p.out_channels * out_plane, -out_plane, -size[2], -1 }, 1, 4, 5, p.strides)
+  end
+  return p
 end
 
 --- A tap that is not zero. `channel` is the input's, and all count from 0.
@@ -178,6 +184,16 @@ local function convolve(p, x, taps, bias)
   return y
 end
 
+---@param list number[]
+---@return number[]
+local function reversed(list)
+  local backwards = {}
+  for i, value in ipairs(list) do
+    backwards[#list + 1 - i] = value
+  end
+  return backwards
+end
+
 ---@param device lunacl.Device
 ---@param p lunacl.ConvProblem
 ---@param launcher lunacl.ConvLauncher
@@ -200,8 +216,12 @@ local function is_right(device, p, launcher)
   weights.bias = not p.border and scope:scratch(p.real, bias) or nil
   local expected = convolve(p, x, taps, bias)
   local y = scope:scratch(p.output, #expected):fill(99)
-  launcher(scope:scratch(p.input, x), weights, y)
-  return known.holds(y, expected)
+  if not p.strides then
+    launcher(scope:scratch(p.input, x), weights, y)
+    return known.holds(y, expected)
+  end
+  launcher(scope:scratch(p.input, reversed(x)):flip(), weights, y:flip())
+  return known.holds(y, reversed(expected))
 end
 
 --- Whether a kernel that was built for problems like `model` gives the known answers.

@@ -1,26 +1,12 @@
 --- The variants of conv_window.cl, with an estimate of each one's time.
-local ceil_div = require("lunacl.shapes").ceil_div
+local ceil_div = require("lunacl.support.shapes").ceil_div
 local problem = require "lunacl.conv.problem"
-local work_size = require "lunacl.work_size"
+local tuning = require "lunacl.runtime.tuning"
+local work_size = require "lunacl.runtime.work_size"
 
 local span = problem.span
 
 local window = {}
-
---- A team is work-items across and down, and teams a group. An item is a work-item's columns, rows
---- and output channels.
-local TILINGS = {
-  { team = { 128, 1, 1 }, items = { { 4, 1, 1 }, { 4, 1, 4 } } },
-  { team = { 32, 1, 4 }, items = { { 4, 1, 1 }, { 4, 1, 4 } } },
-  { team = { 16, 8, 1 }, items = { { 4, 1, 1 }, { 4, 4, 1 }, { 4, 7, 1 }, { 8, 4, 1 } } },
-  { team = { 16, 4, 2 }, items = { { 4, 2, 1 }, { 4, 1, 4 }, { 4, 1, 8 } } },
-  { team = { 8, 8, 2 }, items = { { 4, 1, 1 }, { 4, 4, 1 }, { 4, 1, 4 } } },
-  { team = { 4, 4, 8 }, items = { { 4, 2, 1 }, { 4, 4, 1 } } },
-  { team = { 2, 4, 16 }, items = { { 4, 2, 1 } } },
-}
-
---- Of a compute unit, on the card that the estimate is fitted to.
-local WORK_ITEMS, REGISTERS, LOCAL_BYTES, FETCH_CYCLES = 1536, 65536, 228 * 1024, 730
 
 local LONGEST_CHUNK = 32
 
@@ -61,11 +47,16 @@ local function variant(info, p, team, item)
   local rows = span(iy, p.stride_y, cy, p.dilation_y)
   local products = p.separable and ix * (rows * cx + iy * cy) or ix * iy * im * cx * cy
   local tap_reads = (p.separable and rows or iy * im * cy) * ceil_div(cx, 4)
-  local issue = chunks * (1.35 * products + 4 * tap_reads + 34 * (patch + taps) / (gx * gy)) + 46 * ix * iy * im
+  local unit = tuning.of(info).conv
+  local costs = unit.window
+  local issue = chunks
+      * (costs.product * products + costs.tap_read * tap_reads + costs.load * (patch + taps) / (gx * gy))
+    + costs.store * ix * iy * im
   local load = ceil_div(groups(p), info.compute_units)
-  local registers = group * (40 + ix * iy * im + cx)
-  local resident = math.max(1, math.min(WORK_ITEMS // group, REGISTERS // registers, LOCAL_BYTES // local_bytes))
-  local latency = FETCH_CYCLES * chunks * (1 + ceil_div(patch, 12 * gx * gy))
+  local registers = group * (costs.base_registers + ix * iy * im + cx)
+  local resident =
+    math.max(1, math.min(unit.work_items // group, unit.registers // registers, unit.local_bytes // local_bytes))
+  local latency = costs.fetch * chunks * (1 + ceil_div(patch, 12 * gx * gy))
   local by_rows = not p.separable and cx * cy > problem.LONGEST_SUM
   local additions = (p.separable or by_rows) and cy or cx * cy
   local carry = problem.carry_every(p, chunks * additions, math.max(1, 256 // additions))
@@ -124,7 +115,7 @@ function window.add_candidates(list, info, p)
   if math.max(p.stride_x, p.stride_y) > 8 or math.max(p.filter_height, p.filter_width) > 1 << 20 then
     return
   end
-  for _, tiling in ipairs(TILINGS) do
+  for _, tiling in ipairs(tuning.of(info).conv.window.tilings) do
     for _, item in ipairs(tiling.items) do
       list[#list + 1] = variant(info, p, tiling.team, item)
     end

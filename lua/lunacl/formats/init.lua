@@ -1,9 +1,9 @@
 --- cl.load and cl.save.
-local check = require "lunacl.check"
-local devices = require "lunacl.devices"
-local dtypes = require "lunacl.dtypes"
-local errors = require "lunacl.errors"
-local files = require "lunacl.files"
+local check = require "lunacl.support.check"
+local devices = require "lunacl.runtime.devices"
+local dtypes = require "lunacl.support.dtypes"
+local errors = require "lunacl.support.errors"
+local files = require "lunacl.support.files"
 local npy = require "lunacl.formats.npy"
 local picture = require "lunacl.formats.picture"
 
@@ -26,7 +26,7 @@ end
 ---@field max_bytes integer? that the file may decode to; for a picture 1 GiB by default
 
 --- Reads a .npy, .png or .jpg file to a device. A picture is [channels, height, width] of uint8, or
---- of uint16 if the file has 16 bits. The options are device, dtype, orient and max_bytes.
+--- of uint16 if the file has 16 bits.
 ---@param path string
 ---@param options lunacl.LoadOptions?
 ---@return lunacl.Buffer
@@ -42,10 +42,13 @@ function formats.load(path, options)
   return reader.load(file, devices.find(options.device), checked)
 end
 
---- Writes a .npy, .png or .jpg file, all at once or not at all. `quality` is a JPEG's: 90 by default.
+---@class lunacl.SaveOptions
+---@field quality integer? of a JPEG, from 1 to 100; 90 by default
+
+--- Writes a .npy, .png or .jpg file, all at once or not at all.
 ---@param path string
 ---@param buffer lunacl.Buffer
----@param options {quality: integer?}?
+---@param options lunacl.SaveOptions?
 function formats.save(path, buffer, options)
   local format = formats.of(path)
   local quality = check.integer_option(check.options(options, { "quality" }), "quality", 90, 1, 100)

@@ -1,10 +1,10 @@
 --- .npy files, which stream between the disk and the device a piece at a time.
 local copies = require "lunacl.array.copies"
 local core = require "lunacl.core"
-local dtypes = require "lunacl.dtypes"
-local errors = require "lunacl.errors"
+local dtypes = require "lunacl.support.dtypes"
+local errors = require "lunacl.support.errors"
 local npy_header = require "lunacl.formats.npy_header"
-local shapes = require "lunacl.shapes"
+local shapes = require "lunacl.support.shapes"
 
 local npy = {}
 

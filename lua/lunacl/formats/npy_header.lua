@@ -1,7 +1,7 @@
 --- The header of a .npy file: a Python dictionary after a magic string, a version and a length.
-local dtypes = require "lunacl.dtypes"
-local errors = require "lunacl.errors"
-local shapes = require "lunacl.shapes"
+local dtypes = require "lunacl.support.dtypes"
+local errors = require "lunacl.support.errors"
+local shapes = require "lunacl.support.shapes"
 
 local npy_header = {}
 
@@ -12,7 +12,6 @@ local LONGEST = 1 << 16
 
 local REFUSED = {
   O = "an object array",
-  b = "a bool array",
   c = "a complex array",
   U = "an array of strings",
   S = "an array of byte strings",
@@ -66,7 +65,7 @@ local function read_descr(descr)
     or family == "f" and #size < 4 and ("a float%d array"):format(8 * (tonumber(size) or 0))
     or "an array of an unknown type"
   return nil,
-    ("it holds %s (%s), and lunacl has only integers, float32 and float64"):format(
+    ("it holds %s (%s), and lunacl has only bools, integers and floats of up to 64 bits"):format(
       name,
       descr:sub(1, 40):gsub("%c", "?")
     )
@@ -86,10 +85,9 @@ local function read_shape(tuple)
     if not digits and (field:find "%S" or after <= #inside + 1) then
       return nil, malformed
     end
-    shape[#shape + 1], count = tonumber(digits), count * (tonumber(digits) or 1)
+    shape[#shape + 1], count = tonumber(digits), count * math.max(tonumber(digits) or 1, 1)
   end
-  local fault = count == 0 and "the array is empty, and a buffer needs at least one element"
-    or #shape > shapes.MOST_DIMENSIONS and ("it has %d dimensions, and a buffer at most 16"):format(#shape)
+  local fault = #shape > shapes.MOST_DIMENSIONS and ("it has %d dimensions, and a buffer at most 16"):format(#shape)
     or (count > shapes.MOST_ELEMENTS or count ~= count) and "its shape claims more elements than an address can count"
   return not fault and (#shape > 0 and shape or { 1 }) or nil, fault or nil
 end
@@ -158,6 +156,9 @@ end
 ---@return string
 function npy_header.encode(dtype, shape)
   local info = dtypes.of[dtype]
+  if dtypes.find(info.family, info.size) ~= dtype then
+    errors.invalid('a .npy file cannot hold %s, which NumPy lacks; save astype "float32" or bitcast "uint16"', dtype)
+  end
   local text = ("{'descr': '%s%s%d', 'fortran_order': False, 'shape': (%s%s), }"):format(
     info.size == 1 and "|" or "<",
     info.family,

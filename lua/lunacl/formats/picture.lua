@@ -1,8 +1,8 @@
 --- PNG and JPEG files, through the C module lunacl.image.
 local core = require "lunacl.core"
-local errors = require "lunacl.errors"
+local errors = require "lunacl.support.errors"
 local orientation_of = require "lunacl.formats.exif"
-local shapes = require "lunacl.shapes"
+local shapes = require "lunacl.support.shapes"
 
 local picture = {}
 
@@ -79,10 +79,14 @@ end
 local function extents_of(buffer, format)
   local shape, is_png = buffer.shape, format == "png"
   local channels = shape[#shape - 2] or 1
-  local fault = (#shape < 2 or #shape > 3 or channels > 4 or (not is_png and channels % 2 == 0))
-      and ("be [H, W], or [C, H, W] with %s channels"):format(is_png and "1 to 4" or "1 or 3")
-    or (buffer.dtype ~= "uint8" and not (is_png and buffer.dtype == "uint16"))
-      and ('be %s; try buffer:round():astype "uint8"'):format(is_png and "uint8 or uint16" or "uint8")
+  local fault
+  if #buffer == 0 then
+    fault = "have a pixel"
+  elseif #shape < 2 or #shape > 3 or channels > 4 or (not is_png and channels % 2 == 0) then
+    fault = ("be [H, W], or [C, H, W] with %s channels"):format(is_png and "1 to 4" or "1 or 3")
+  elseif buffer.dtype ~= "uint8" and not (is_png and buffer.dtype == "uint16") then
+    fault = ('be %s; try buffer:round():astype "uint8"'):format(is_png and "uint8 or uint16" or "uint8")
+  end
   if fault then
     errors.invalid("buffer is %s, but for a %s it must %s", shapes.show(shape, buffer.dtype), format:upper(), fault)
   end

@@ -1,18 +1,24 @@
 ---@meta
 
---- A row-major array in a device's memory. `#x` counts its elements, and `x[i]` is x:get(i).
+---@alias lunacl.Dtype "bool"|lunacl.IntegerDtype|"float16"|"bfloat16"|"float32"|"float64"
+---@alias lunacl.IntegerDtype "int8"|"uint8"|"int16"|"uint16"|"int32"|"uint32"|"int64"|"uint64"
+
+--- An array in a device's memory. `#x` counts its elements, `x[i]` is x:get(i), and `x[i] = v` is x:set(i, v).
 --- The operators work on each element, and broadcast as in NumPy.
 ---@class lunacl.Buffer
 ---@field dtype lunacl.Dtype
 ---@field shape integer[] a new list each time
----@field bytes integer
+---@field strides integer[] in elements
+---@field is_contiguous boolean whether it lies in row-major order with no gaps
+---@field bytes integer of its elements
 ---@field device lunacl.Device
 ---@field freed boolean
 ---@field base lunacl.Buffer? the buffer that a view is of
 ---@field offset integer the elements of the base before a view's first
----@field [integer] any
+---@field [integer|table|lunacl.Buffer] any
 ---@operator len: integer
 ---@operator unm: lunacl.Buffer
+---@operator bnot: lunacl.Buffer
 ---@operator add(lunacl.Buffer|number): lunacl.Buffer
 ---@operator sub(lunacl.Buffer|number): lunacl.Buffer
 ---@operator mul(lunacl.Buffer|number): lunacl.Buffer
@@ -20,6 +26,11 @@
 ---@operator idiv(lunacl.Buffer|number): lunacl.Buffer
 ---@operator mod(lunacl.Buffer|number): lunacl.Buffer
 ---@operator pow(lunacl.Buffer|number): lunacl.Buffer
+---@operator band(lunacl.Buffer|number): lunacl.Buffer
+---@operator bor(lunacl.Buffer|number): lunacl.Buffer
+---@operator bxor(lunacl.Buffer|number): lunacl.Buffer
+---@operator shl(lunacl.Buffer|number): lunacl.Buffer
+---@operator shr(lunacl.Buffer|number): lunacl.Buffer
 local Buffer = {}
 
 ---@class lunacl.DisplayOptions
@@ -29,38 +40,74 @@ local Buffer = {}
 ---@field heat_map boolean? for one plane; true by default unless it is uint8 or uint16
 ---@field width integer? in pixels in a notebook, and in characters in a terminal
 
---- Queues a copy of a binary string or a table into the buffer. With `first`, the data may be shorter.
+---@class lunacl.WriteOptions
+---@field first integer? the element to start at, after which the data may be short
+
+---@class lunacl.RangeOptions
+---@field first integer? the element to start at
+---@field count integer? all the rest by default
+
+---@class lunacl.ReadOptions: lunacl.RangeOptions
+---@field timeout number? in seconds
+
+---@class lunacl.WaitOptions
+---@field timeout number? in seconds
+
+---@class lunacl.FoldOptions
+---@field axis integer|integer[]|nil all by default
+---@field keepdims boolean? true to leave the folded axes, with an extent of 1
+
+---@class lunacl.SpreadOptions: lunacl.FoldOptions
+---@field ddof integer? taken from the count that it divides by: 0 by default, as in NumPy; PyTorch takes 1
+
+---@class lunacl.SortOptions
+---@field axis integer? the last by default
+---@field descending boolean?
+
+---@class lunacl.TopOptions
+---@field axis integer? the last by default
+---@field largest boolean? false for the least
+
+---@class lunacl.HistogramOptions
+---@field low number? the least element by default
+---@field high number? the greatest by default; the last bin includes it
+
+---@class lunacl.PadOptions
+---@field border lunacl.Border? "constant" by default; the others are as in conv.filter2d
+---@field cval number|boolean|nil what the constant border holds; 0 by default
+
+--- Queues a copy of a binary string or a table, flat or nested, into the buffer.
 ---@param data string|table
----@param options {first: integer?}?
+---@param options lunacl.WriteOptions?
 ---@return lunacl.Buffer
 function Buffer:write(data, options) end
 
 --- Sets every element.
----@param value number
+---@param value number|boolean
 ---@return lunacl.Buffer
 function Buffer:fill(value) end
 
---- Sets the elements from a number, a table, or a buffer that broadcasts to this shape.
----@param value number|table|lunacl.Buffer
+--- Sets the elements from a number, or from a table or a buffer that broadcasts to this shape. They may overlap.
+---@param value number|boolean|table|lunacl.Buffer
 ---@return lunacl.Buffer
 function Buffer:assign(value) end
 
---- The elements as a binary string. It waits for queued work.
----@param options {first: integer?, count: integer?, timeout: number?}?
+--- The elements as a binary string, in row-major order. It waits for queued work.
+---@param options lunacl.ReadOptions?
 ---@return string
 function Buffer:read(options) end
 
 --- Queues a read. The event's result() is the string.
----@param options {first: integer?, count: integer?}?
+---@param options lunacl.RangeOptions?
 ---@return lunacl.Event
 function Buffer:start_read(options) end
 
 --- The elements as a nested table.
----@param options {timeout: number?}?
+---@param options lunacl.WaitOptions?
 ---@return any[]
 function Buffer:totable(options) end
 
---- Frees the memory now. The collector and <close> do so too, and twice is harmless.
+--- Frees the memory now. The collector and `<close>` do so too, and twice is harmless.
 function Buffer:free() end
 
 --- The dtype, shape and device, without the values.
@@ -68,16 +115,16 @@ function Buffer:free() end
 function Buffer:describe() end
 
 --- Shows a picture or a heat map: inline under xeus-lua, else as coloured blocks.
---- The options are title, low, high, heat_map and width.
 ---@param options lunacl.DisplayOptions?
 function Buffer:display(options) end
 
---- An element, or with fewer indices a view. Indices count from 1.
----@param ... integer|integer[]
+--- An element, or a view of a region. A number drops its axis, `{}` keeps all of it, and `{first, last, step}`
+--- keeps a range. A mask or a buffer of indices gives a copy of what it picks.
+---@param ... integer|table|lunacl.Buffer
 ---@return any
 function Buffer:get(...) end
 
---- Assigns to what the indices name. The value comes last.
+--- Assigns to what the indices or a mask name. The value comes last.
 ---@param ... any
 ---@return lunacl.Buffer
 function Buffer:set(...) end
@@ -85,26 +132,61 @@ function Buffer:set(...) end
 --- A view of part of the first axis, with both ends included.
 ---@param first integer
 ---@param last integer? the end by default
+---@param step integer? 1 by default; a negative one goes backwards
 ---@return lunacl.Buffer
-function Buffer:slice(first, last) end
+function Buffer:slice(first, last, step) end
 
---- A view with another shape. One extent may be -1, for whatever is left.
+--- A view with another shape, or a copy if no strides give that. One extent may be -1, for whatever is left.
 ---@param ... integer|integer[]
 ---@return lunacl.Buffer
 function Buffer:reshape(...) end
 
---- A view of the elements from `first` on, in row-major order.
+--- A view of some of the elements of a contiguous buffer, from `first` on.
 ---@param first integer
 ---@param shape integer|integer[]
 ---@return lunacl.Buffer
 function Buffer:view(first, shape) end
+
+--- A view with its axes in another order: by default reversed.
+---@param ... integer|integer[]
+---@return lunacl.Buffer
+function Buffer:permute(...) end
+
+--- A view that runs backwards.
+---@param axis integer|integer[]|nil all by default
+---@return lunacl.Buffer
+function Buffer:flip(axis) end
+
+--- A view that repeats the elements to fill a shape, as broadcasting does. It cannot be written.
+---@param ... integer|integer[] -1 keeps an extent
+---@return lunacl.Buffer
+function Buffer:expand(...) end
+
+--- A view without axes of extent 1.
+---@param axis integer|integer[]|nil all of them by default
+---@return lunacl.Buffer
+function Buffer:squeeze(axis) end
+
+--- A view with a new axis of extent 1.
+---@param axis integer of the result
+---@return lunacl.Buffer
+function Buffer:unsqueeze(axis) end
+
+--- A view of the same bytes as another dtype. The last axis grows or shrinks.
+---@param dtype lunacl.Dtype
+---@return lunacl.Buffer
+function Buffer:bitcast(dtype) end
+
+--- A contiguous buffer of the same elements: a view if this one is contiguous, and else a copy.
+---@return lunacl.Buffer
+function Buffer:contiguous() end
 
 --- Whether two buffers share memory.
 ---@param other lunacl.Buffer
 ---@return boolean
 function Buffer:overlaps(other) end
 
---- A copy in new memory.
+--- A contiguous copy in new memory.
 ---@return lunacl.Buffer
 function Buffer:copy() end
 
@@ -123,45 +205,143 @@ function Buffer:astype(dtype) end
 ---@return lunacl.Buffer
 function Buffer:to(device) end
 
---- The sum: a number, or along an axis a buffer.
----@param axis integer?
+--- A copy of the elements that integers name along an axis. The shape of the indices takes the place of that axis.
+---@param indices lunacl.Buffer|table
+---@param axis integer? by default they count all elements
+---@return lunacl.Buffer
+function Buffer:take(indices, axis) end
+
+--- A copy with a border around it.
+---@param widths integer|integer[][] `{before, after}` for each axis, or one number for all
+---@param options lunacl.PadOptions?
+---@return lunacl.Buffer
+function Buffer:pad(widths, options) end
+
+--- The sum: a number, or a buffer if an axis is left. `axis` is one, a list of them, or options.
+---@param axis integer|integer[]|lunacl.FoldOptions|nil
 ---@return any
 function Buffer:sum(axis) end
 
---- The product: a number, or along an axis a buffer.
----@param axis integer?
+--- The product.
+---@param axis integer|integer[]|lunacl.FoldOptions|nil
 ---@return any
 function Buffer:product(axis) end
 
---- The mean: a number, or along an axis a buffer.
----@param axis integer?
+--- The mean.
+---@param axis integer|integer[]|lunacl.FoldOptions|nil
 ---@return any
 function Buffer:mean(axis) end
 
---- The least value: a number, or along an axis a buffer.
----@param axis integer?
+--- The least value.
+---@param axis integer|integer[]|lunacl.FoldOptions|nil
 ---@return any
 function Buffer:min(axis) end
 
---- The greatest value: a number, or along an axis a buffer.
----@param axis integer?
+--- The greatest value.
+---@param axis integer|integer[]|lunacl.FoldOptions|nil
 ---@return any
 function Buffer:max(axis) end
 
---- Where the first least value is, from 1: a number, or along an axis a buffer.
----@param axis integer?
+--- Where the first least value is, in row-major order.
+---@param axis integer|integer[]|lunacl.FoldOptions|nil
 ---@return any
 function Buffer:argmin(axis) end
 
---- Where the first greatest value is, from 1: a number, or along an axis a buffer.
----@param axis integer?
+--- Where the first greatest value is, in row-major order.
+---@param axis integer|integer[]|lunacl.FoldOptions|nil
 ---@return any
 function Buffer:argmax(axis) end
+
+--- Whether any element is true, or not zero.
+---@param axis integer|integer[]|lunacl.FoldOptions|nil
+---@return any
+function Buffer:any(axis) end
+
+--- Whether all are.
+---@param axis integer|integer[]|lunacl.FoldOptions|nil
+---@return any
+function Buffer:all(axis) end
+
+--- The variance.
+---@param axis integer|integer[]|lunacl.SpreadOptions|nil
+---@return any
+function Buffer:var(axis) end
+
+--- The standard deviation.
+---@param axis integer|integer[]|lunacl.SpreadOptions|nil
+---@return any
+function Buffer:std(axis) end
 
 --- The sum of the products of two buffers of one shape.
 ---@param other lunacl.Buffer
 ---@return number
 function Buffer:dot(other) end
+
+--- The running sums.
+---@param axis integer? by default they run over all elements, and have one axis
+---@return lunacl.Buffer
+function Buffer:cumsum(axis) end
+
+--- A copy with each row in ascending order. NaN comes last.
+---@param axis integer|lunacl.SortOptions|nil
+---@return lunacl.Buffer
+function Buffer:sort(axis) end
+
+--- The places, as int64, that put each row in order. Equal elements keep theirs.
+---@param axis integer|lunacl.SortOptions|nil
+---@return lunacl.Buffer
+function Buffer:argsort(axis) end
+
+--- The k greatest of each row in order, and then their places.
+---@param k integer
+---@param options lunacl.TopOptions?
+---@return lunacl.Buffer values
+---@return lunacl.Buffer places
+function Buffer:topk(k, options) end
+
+--- How many elements lie in each of some bins of equal width, as int64.
+---@param bins integer? 10 by default
+---@param options lunacl.HistogramOptions?
+---@return lunacl.Buffer
+function Buffer:histogram(bins, options) end
+
+--- A mask of the elements that are less than y.
+---@param y lunacl.Buffer|number|boolean
+---@return lunacl.Buffer
+function Buffer:lt(y) end
+
+--- A mask of the elements that are at most y.
+---@param y lunacl.Buffer|number|boolean
+---@return lunacl.Buffer
+function Buffer:le(y) end
+
+--- A mask of the elements that are greater than y.
+---@param y lunacl.Buffer|number|boolean
+---@return lunacl.Buffer
+function Buffer:gt(y) end
+
+--- A mask of the elements that are at least y.
+---@param y lunacl.Buffer|number|boolean
+---@return lunacl.Buffer
+function Buffer:ge(y) end
+
+--- A mask of the elements that are equal to y.
+---@param y lunacl.Buffer|number|boolean
+---@return lunacl.Buffer
+function Buffer:eq(y) end
+
+--- A mask of the elements that are not equal to y.
+---@param y lunacl.Buffer|number|boolean
+---@return lunacl.Buffer
+function Buffer:ne(y) end
+
+--- A mask of the elements that are NaN.
+---@return lunacl.Buffer
+function Buffer:isnan() end
+
+--- A mask of the elements that are neither NaN nor infinite.
+---@return lunacl.Buffer
+function Buffer:isfinite() end
 
 --- The lesser of each pair of elements.
 ---@param y lunacl.Buffer|number

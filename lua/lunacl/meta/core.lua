@@ -1,6 +1,6 @@
 ---@meta lunacl.core
 
---- The C core, on which lunacl's Lua files build. It is not public; src/ describes each function.
+--- The C core, on which lunacl's Lua files build. It is not public; src/binding/ describes each function.
 ---@class lunacl.core
 ---@field Device table<string, function> the methods of that class, as are the next four
 ---@field Buffer table<string, function>
@@ -13,7 +13,13 @@
 ---@field class fun(value: any): string?
 ---@field parameters fun(f: function): string[]?
 ---@field convert fun(elements: string, from: lunacl.Dtype, to: lunacl.Dtype): string
----@field retype fun(buffer: lunacl.Buffer, dtype: lunacl.Dtype): lunacl.Buffer
+---@field dtypes fun(): lunacl.DtypeInfo[]
+---@field holds fun(dtype: lunacl.Dtype, value: any): boolean
+---@field key fun(...: any): string?
+---@field restride fun(x: lunacl.Buffer, offset: integer, shape: any, strides: integer[], dtype: string?): lunacl.Buffer
+---@field clashes fun(out: lunacl.Buffer, value: any): boolean
+---@field set_movers fun(movers: table<string, function>)
+---@field maker fun(device: lunacl.Device, dtype: lunacl.Dtype, shape: integer|integer[]): fun(): lunacl.Buffer
 ---@field scratch fun(device: lunacl.Device, dtype: lunacl.Dtype, shape: integer|integer[]): lunacl.Buffer
 ---@field getenv fun(name: string): string?
 ---@field swap_bytes fun(elements: string, size: integer): string

@@ -52,11 +52,19 @@ local Device = {}
 
 ---@class lunacl.NormalOptions
 ---@field seed integer?
----@field dtype "float32"|"float64"|nil
+---@field dtype lunacl.Dtype? a float; "float32" by default
 ---@field mean number? 0 by default
 ---@field deviation number? 1 by default
 
---- The device's limits and features.
+---@class lunacl.ProgramOptions
+---@field defines table<string, number|boolean|string>? macros
+---@field flags string? for the compiler, such as "-cl-fast-relaxed-math"
+---@field cache boolean? false to leave the cache on disk alone
+
+---@class lunacl.ProfileOptions
+---@field quiet boolean? true to print nothing
+
+--- The device's limits and features, which `lunacl devices --json` shows too.
 ---@return lunacl.DeviceInfo
 function Device:info() end
 
@@ -80,11 +88,11 @@ function Device:svm(dtype, shape) end
 
 --- A new buffer from a nested table.
 ---@param data table
----@param dtype lunacl.Dtype? "float32" by default
+---@param dtype lunacl.Dtype? "float32" by default, or "bool" for booleans
 ---@return lunacl.Buffer
 function Device:array(data, dtype) end
 
---- Numbers from start up to but not including stop, as in NumPy. dev:arange(3) is 0, 1, 2.
+--- Numbers from start up to but not including stop, as in NumPy. `dev:arange(3)` is 0, 1, 2.
 --- A dtype may follow the last number.
 ---@param start number
 ---@param stop number|lunacl.Dtype|nil
@@ -93,19 +101,19 @@ function Device:array(data, dtype) end
 ---@return lunacl.Buffer
 function Device:arange(start, stop, step, dtype) end
 
---- Uniform random numbers. The options are seed, dtype, low and high. They are not for secrets.
+--- Uniform random numbers. They are not for secrets.
 ---@param shape integer|integer[]
 ---@param options lunacl.RandomOptions?
 ---@return lunacl.Buffer
 function Device:random(shape, options) end
 
---- Normally distributed random numbers. The options are seed, dtype, mean and deviation.
+--- Normally distributed random numbers.
 ---@param shape integer|integer[]
 ---@param options lunacl.NormalOptions?
 ---@return lunacl.Buffer
 function Device:normal(shape, options) end
 
---- Builds OpenCL C. The options are defines, flags and cache.
+--- Builds OpenCL C.
 ---@param source string
 ---@param options lunacl.ProgramOptions?
 ---@return lunacl.Program
@@ -127,9 +135,9 @@ function Device:finish(timeout) end
 function Device:event() end
 
 --- Runs a function, and prints its device time by kernel and transfer. Returns those rows.
---- It also lists the variants of lunacl's kernels that were refused on the device.
+--- Its field `refused` lists the variants of lunacl's kernels that were refused on the device.
 ---@param work function
----@param options {quiet: boolean?}?
+---@param options lunacl.ProfileOptions?
 ---@return lunacl.Profile
 function Device:profile(work, options) end
 

@@ -1,6 +1,6 @@
 ---@meta lunacl.scrypt.host
 
---- scrypt's parts on the host. It is not public; src/scrypt/module.c describes each function.
+--- scrypt's parts on the host. It is not public; src/modules/scrypt/module.c describes each function.
 ---@class lunacl.scrypt.host
 ---@field pbkdf2 fun(hash: "sha256"|"keccak512", password: string, salt: string, length: integer): string
 ---@field romix fun(core: "salsa"|"chacha", blocks: string, n: integer, r: integer): string?

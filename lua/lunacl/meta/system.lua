@@ -1,6 +1,6 @@
 ---@meta lunacl.system
 
---- The calls that Lua's own library lacks. It is not public; src/system/ describes each function.
+--- The calls that Lua's own library lacks. It is not public; src/modules/system/ describes each function.
 ---@class lunacl.system
 ---@field random fun(count: integer): string?, string?
 ---@field sleep fun(seconds: number)

@@ -2,7 +2,7 @@
 ---
 --- Each device takes its next batch from one backlog, so a faster one does more. The devices are
 --- driven from coroutines, which give way whenever they would wait.
-local ceil_div = require("lunacl.shapes").ceil_div
+local ceil_div = require("lunacl.support.shapes").ceil_div
 local labels = require "lunacl.scrypt.labels"
 local pipeline = require "lunacl.scrypt.pipeline"
 local system = require "lunacl.system"

@@ -1,12 +1,12 @@
 --- What follows from a data set's parameters: its files, its commitment and its nonce threshold.
 --- Pure: no device and no disk is needed.
-local ceil_div = require("lunacl.shapes").ceil_div
-local check = require "lunacl.check"
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local check = require "lunacl.support.check"
 local host = require "lunacl.scrypt.host"
-local invalid = require("lunacl.errors").invalid
+local invalid = require("lunacl.support.errors").invalid
 local reference = require "lunacl.scrypt.reference"
-local raise = require("lunacl.errors").raise
-local text = require "lunacl.text"
+local raise = require("lunacl.support.errors").raise
+local text = require "lunacl.support.text"
 
 local dataset = {}
 

@@ -1,7 +1,7 @@
 --- The label files of a data directory.
 local LABEL_BYTES = require("lunacl.post.dataset").LABEL_BYTES
-local errors = require "lunacl.errors"
-local files = require "lunacl.files"
+local errors = require "lunacl.support.errors"
+local files = require "lunacl.support.files"
 local lfs = require "lfs"
 local metadata = require "lunacl.post.metadata"
 local system = require "lunacl.system"

@@ -1,18 +1,19 @@
 --- Spacemesh proof-of-space data directories.
-local cl = require "lunacl"
-local check = require "lunacl.check"
+require "lunacl.classes"
+local check = require "lunacl.support.check"
 local cost = require "lunacl.scrypt.cost"
 local dataset = require "lunacl.post.dataset"
 local directory = require "lunacl.post.directory"
-local errors = require "lunacl.errors"
-local files = require "lunacl.files"
+local find_device = require("lunacl.runtime.devices").find
+local errors = require "lunacl.support.errors"
+local files = require "lunacl.support.files"
 local merge = require "lunacl.post.merge"
 local metadata = require "lunacl.post.metadata"
 local new_meter = require "lunacl.post.meter"
 local nonce = require "lunacl.post.nonce"
 local prepare = require "lunacl.post.prepare"
 local system = require "lunacl.system"
-local text = require "lunacl.text"
+local text = require "lunacl.support.text"
 local verify = require "lunacl.post.verify"
 local write = require "lunacl.post.write"
 
@@ -41,6 +42,15 @@ local post = {}
 
 ---@class lunacl.PostVerifyOptions: lunacl.PostRange
 ---@field fraction number? of the labels to sample, in percent; 0.2 by default
+
+---@class lunacl.PostMergeOptions
+---@field dir string
+---@field parts string[]? folders
+---@field n integer? scrypt's N
+---@field progress fun(progress: lunacl.PostProgress)?
+
+---@class lunacl.PostResetOptions
+---@field dir string
 
 ---@class lunacl.PostStatus
 ---@field labels integer of the whole data set
@@ -133,11 +143,11 @@ end
 ---@return lunacl.Device[]
 local function requested_devices(options)
   if options.devices == nil then
-    return { cl.device(options.device) }
+    return { find_device(options.device) }
   end
   local devices, seen = {}, {}
   for i, selector in ipairs(options.devices) do
-    devices[i] = cl.device(selector)
+    devices[i] = find_device(selector)
     seen[devices[i]] = not seen[devices[i]] or errors.invalid("devices names %s twice", devices[i].name)
   end
   return devices
@@ -243,7 +253,7 @@ end
 
 --- Gathers the files of the folders in `parts` in `dir`, and records the best of their nonces.
 --- With no parts, it reads the labels in `dir` for the best nonce.
----@param options {dir: string, parts: string[]?, n: integer?, progress: function?}
+---@param options lunacl.PostMergeOptions
 ---@return lunacl.PostStatus
 function post.merge(options)
   options = check.options(options, { "dir", "parts", "n", "progress" })
@@ -256,7 +266,7 @@ function post.merge(options)
 end
 
 --- Deletes a directory's labels and metadata, and nothing else. Returns how many files that was.
----@param options {dir: string}
+---@param options lunacl.PostResetOptions
 ---@return integer
 function post.reset(options)
   local folder = check_folder(check.options(options, { "dir" }).dir, "dir")

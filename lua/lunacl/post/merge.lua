@@ -2,8 +2,8 @@
 local LABEL_BYTES = require("lunacl.post.dataset").LABEL_BYTES
 local dataset = require "lunacl.post.dataset"
 local directory = require "lunacl.post.directory"
-local errors = require "lunacl.errors"
-local files = require "lunacl.files"
+local errors = require "lunacl.support.errors"
+local files = require "lunacl.support.files"
 local metadata = require "lunacl.post.metadata"
 local nonce = require "lunacl.post.nonce"
 local system = require "lunacl.system"

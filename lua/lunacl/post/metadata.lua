@@ -1,10 +1,10 @@
 --- postdata_metadata.json: read leniently, and written as Spacemesh's Go initialiser writes it.
 local dataset = require "lunacl.post.dataset"
-local errors = require "lunacl.errors"
-local files = require "lunacl.files"
+local errors = require "lunacl.support.errors"
+local files = require "lunacl.support.files"
 local json = require "dkjson"
 local system = require "lunacl.system"
-local text = require "lunacl.text"
+local text = require "lunacl.support.text"
 
 local metadata = {}
 

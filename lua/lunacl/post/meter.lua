@@ -1,5 +1,5 @@
 --- Reporting progress to a callback.
-local check = require "lunacl.check"
+local check = require "lunacl.support.check"
 local now = require("lunacl.core").now
 
 ---@class lunacl.PostProgress

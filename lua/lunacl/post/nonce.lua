@@ -1,9 +1,9 @@
 --- The VRF nonce: the index of the smallest label below the threshold.
 local LABEL_BYTES = require("lunacl.post.dataset").LABEL_BYTES
-local errors = require "lunacl.errors"
-local files = require "lunacl.files"
+local errors = require "lunacl.support.errors"
+local files = require "lunacl.support.files"
 local host = require "lunacl.scrypt.host"
-local text = require "lunacl.text"
+local text = require "lunacl.support.text"
 
 local nonce = {}
 

@@ -1,7 +1,7 @@
 --- Bringing a data directory to where writing can go on: every check comes before the first change.
 local LABEL_BYTES = require("lunacl.post.dataset").LABEL_BYTES
 local directory = require "lunacl.post.directory"
-local errors = require "lunacl.errors"
+local errors = require "lunacl.support.errors"
 local metadata = require "lunacl.post.metadata"
 local nonce = require "lunacl.post.nonce"
 

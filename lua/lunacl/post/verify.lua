@@ -1,8 +1,8 @@
 --- Checking a data directory against the host's own labels.
 local LABEL_BYTES = require("lunacl.post.dataset").LABEL_BYTES
 local directory = require "lunacl.post.directory"
-local errors = require "lunacl.errors"
-local files = require "lunacl.files"
+local errors = require "lunacl.support.errors"
+local files = require "lunacl.support.files"
 local metadata = require "lunacl.post.metadata"
 local nonce = require "lunacl.post.nonce"
 local system = require "lunacl.system"

@@ -1,6 +1,6 @@
 --- scrypt's cost parameters.
-local check = require "lunacl.check"
-local invalid = require("lunacl.errors").invalid
+local check = require "lunacl.support.check"
+local invalid = require("lunacl.support.errors").invalid
 
 local cost = {}
 

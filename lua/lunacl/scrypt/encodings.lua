@@ -1,7 +1,7 @@
 --- The five ways to write a password hash down. Pure: no device is needed.
 local cost = require "lunacl.scrypt.cost"
-local errors = require "lunacl.errors"
-local text = require "lunacl.text"
+local errors = require "lunacl.support.errors"
+local text = require "lunacl.support.text"
 
 local encodings = {}
 

@@ -1,7 +1,9 @@
 --- Building the kernels that hash before and after ROMix.
-local builder = require "lunacl.builder"
-local kernel_files = require "lunacl.kernel_files"
-local work_size = require "lunacl.work_size"
+local builder = require "lunacl.runtime.builder"
+local info_of = require("lunacl.runtime.devices").info_of
+local kernel_files = require "lunacl.runtime.kernel_files"
+local tuning = require "lunacl.runtime.tuning"
+local work_size = require "lunacl.runtime.work_size"
 
 local hashing = {}
 
@@ -31,10 +33,10 @@ end
 function hashing.recipe(info, file)
   return {
     name = file.name,
-    source = kernel_files.source(file.name),
+    source = kernel_files.source("scrypt/" .. file.name),
     defines = {},
     kernels = file.kernels,
-    group = work_size.group(info, info.type == "cpu" and 8 or 64),
+    group = work_size.group(info, tuning.of(info).scrypt.hashing_group),
     elastic = true,
     is_right = function(built)
       return file.is_right(built[1].device, launchers_of(built))
@@ -46,12 +48,7 @@ end
 ---@param file lunacl.HashingFile
 ---@return table<string, fun(items: integer, ...)>
 function hashing.launchers(device, file)
-  local built = kernel_files.built_for(device)
-  if not built[file] then
-    built[file] =
-      launchers_of((builder.first(device, "scrypt", { hashing.recipe(kernel_files.info_of(device), file) })))
-  end
-  return built[file]
+  return launchers_of((builder.first(device, "scrypt", { hashing.recipe(info_of(device), file) })))
 end
 
 return hashing

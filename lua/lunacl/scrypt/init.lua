@@ -1,14 +1,15 @@
 --- scrypt on OpenCL: RFC 7914's keys, password hashes, and Spacemesh's labels.
-local cl = require "lunacl"
-local check = require "lunacl.check"
+require "lunacl.classes"
+local check = require "lunacl.support.check"
 local cost = require "lunacl.scrypt.cost"
+local find_device = require("lunacl.runtime.devices").find
 local host = require "lunacl.scrypt.host"
-local invalid = require("lunacl.errors").invalid
+local invalid = require("lunacl.support.errors").invalid
 local keys = require "lunacl.scrypt.keys"
 local labels = require "lunacl.scrypt.labels"
 local password_hashes = require "lunacl.scrypt.passwords"
 local pipeline = require "lunacl.scrypt.pipeline"
-local raise = require("lunacl.errors").raise
+local raise = require("lunacl.support.errors").raise
 
 local scrypt = { hash = password_hashes.hash, verify = password_hashes.verify }
 
@@ -35,7 +36,7 @@ function scrypt.batch(passwords, salts, options)
     invalid("salts has %d entries for %d passwords; give one for each, or one string for all", #salts, #passwords)
   end
 
-  return keys.derive(cl.device(options.device), request)
+  return keys.derive(find_device(options.device), request)
 end
 
 --- The RFC 7914 key of one password, as a binary string.
@@ -74,7 +75,7 @@ function scrypt.labels(commitment, first, count, options)
     invalid("count is %d, which from first = 0x%x runs past the last index, 2^64 - 1", request.count, request.first)
   end
 
-  local device, fits, gather = cl.device(options.device), pcall(host.gatherer, request.count * request.size)
+  local device, fits, gather = find_device(options.device), pcall(host.gatherer, request.count * request.size)
   if not fits then
     raise("out_of_memory", "the host has no memory for %d labels in one string; ask for fewer at a time", request.count)
   elseif request.count > 0 then

@@ -3,7 +3,7 @@ local hashing = require "lunacl.scrypt.hashing"
 local host = require "lunacl.scrypt.host"
 local pipeline = require "lunacl.scrypt.pipeline"
 local reference = require "lunacl.scrypt.reference"
-local new_scope = require "lunacl.scope"
+local new_scope = require "lunacl.runtime.scope"
 
 local keys = {}
 

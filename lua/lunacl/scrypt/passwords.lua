@@ -1,10 +1,10 @@
 --- Making and checking password hashes.
-local cl = require "lunacl"
-local check = require "lunacl.check"
+local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local cost = require "lunacl.scrypt.cost"
 local encodings = require "lunacl.scrypt.encodings"
-local errors = require "lunacl.errors"
+local find_device = require("lunacl.runtime.devices").find
+local errors = require "lunacl.support.errors"
 local host = require "lunacl.scrypt.host"
 local keys = require "lunacl.scrypt.keys"
 local system = require "lunacl.system"
@@ -69,7 +69,7 @@ function passwords.hash(password, options)
     salts[i] = encodings.salt(encoding, random --[[@as string]])
   end
 
-  local results = keys.derive(cl.device(options.device), request)
+  local results = keys.derive(find_device(options.device), request)
   for i, key in ipairs(results) do
     results[i] = encoding.prefix
       .. encoding.write { n = request.n, r = request.r, p = request.p, salt = salts[i], key = key }
@@ -110,7 +110,7 @@ function passwords.verify(password, encoded, options)
     request.passwords[count], request.salts[count], request.places[count] = guesses[one_guess and 1 or i], hash.salt, i
     requests[kind], verdicts[i] = request, false
   end
-  local device = cl.device(options.device)
+  local device = find_device(options.device)
   for _, request in pairs(requests) do
     for i, key in ipairs(keys.derive(device, request)) do
       local place = request.places[i]

@@ -3,14 +3,14 @@
 --- The host takes one batch while the device computes the next. When memory runs out, at any
 --- point, the pipeline puts back what it has not delivered, and plans again with less.
 local backlog = require "lunacl.scrypt.backlog"
-local builder = require "lunacl.builder"
-local errors = require "lunacl.errors"
-local kernel_files = require "lunacl.kernel_files"
+local builder = require "lunacl.runtime.builder"
+local errors = require "lunacl.support.errors"
+local info_of = require("lunacl.runtime.devices").info_of
 local now = require("lunacl.core").now
 local planner = require "lunacl.scrypt.plan"
 local reference = require "lunacl.scrypt.reference"
 local romix = require "lunacl.scrypt.romix"
-local new_scope = require "lunacl.scope"
+local new_scope = require "lunacl.runtime.scope"
 local variants = require "lunacl.scrypt.variants"
 
 local pipeline = {}
@@ -125,7 +125,7 @@ end
 ---@param candidates lunacl.RomixVariant[]
 ---@return lunacl.RomixPlan?
 local function choose(device, job, budget, candidates)
-  return planner.choose(kernel_files.info_of(device), job.problem, budget, candidates)
+  return planner.choose(info_of(device), job.problem, budget, candidates)
 end
 
 --- The free bytes; after a collection if garbage could be what makes the job slow or impossible.
@@ -183,7 +183,7 @@ end
 ---@param device lunacl.Device
 ---@param job lunacl.ScryptJob
 function pipeline.run(device, job)
-  local candidates, rejections = variants.candidates(kernel_files.info_of(device), job.problem.r), {}
+  local candidates, rejections = variants.candidates(info_of(device), job.problem.r), {}
   local progress = { backlog = job.backlog or backlog.new(0, job.problem.items), taken = {} }
   local budget, failures, last_error = first_budget(device, job, candidates), 0, nil
   while #candidates > 0 do

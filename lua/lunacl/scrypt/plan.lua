@@ -1,6 +1,7 @@
 --- Choosing a ROMix kernel, a lookup gap and a batch together, for the memory that is there.
 --- Pure: no device is needed.
-local ceil_div = require("lunacl.shapes").ceil_div
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local tuning = require "lunacl.runtime.tuning"
 
 local plan = {}
 
@@ -38,8 +39,6 @@ local GAPS = { 1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32 }
 --- A larger gap must promise this much more speed to be worth its risk.
 local MARGIN = 1.03
 
-local GPU_FETCH_CYCLES, CPU_FETCH_CYCLES = 1200, 400
-
 --- A batch has at least this many hashes if they are quick, so that its fixed costs are small.
 local LEAST_BATCH, LONGEST_BATCH_SECONDS = 2048, 2
 
@@ -51,11 +50,12 @@ local LEAST_BATCH, LONGEST_BATCH_SECONDS = 2048, 2
 ---@return number
 local function wave_seconds(info, problem, variant, gap, tiles)
   local load = ceil_div(tiles, info.compute_units) * variant.tile
-  local core, fetch
+  local fetch = tuning.of(info).scrypt.fetch
+  local core
   if info.type == "cpu" then
-    core, fetch = variant.latency * load / variant.tile, CPU_FETCH_CYCLES * load / variant.tile
+    core, fetch = variant.latency * load / variant.tile, fetch * load / variant.tile
   else -- latency rules until the compute unit is full
-    core, fetch = (variant.latency ^ 3 + (load * variant.issue) ^ 3) ^ (1 / 3), GPU_FETCH_CYCLES
+    core = (variant.latency ^ 3 + (load * variant.issue) ^ 3) ^ (1 / 3)
   end
   local mix = 2 * problem.r * core
   local mixes = (variant.own_pace or variant.tile == 1) and (gap + 1) / 2 or gap

@@ -1,9 +1,9 @@
 --- Running a ROMix plan: its kernel, its tables and its launches.
-local builder = require "lunacl.builder"
+local builder = require "lunacl.runtime.builder"
 local host = require "lunacl.scrypt.host"
-local kernel_files = require "lunacl.kernel_files"
+local kernel_files = require "lunacl.runtime.kernel_files"
 local planner = require "lunacl.scrypt.plan"
-local new_scope = require "lunacl.scope"
+local new_scope = require "lunacl.runtime.scope"
 
 local romix = {}
 
@@ -145,7 +145,7 @@ function romix.recipe(problem, plan)
   end
   return {
     name = name_of(problem, plan),
-    source = kernel_files.source("romix_common", variant.file),
+    source = kernel_files.source("scrypt/romix_common", "scrypt/" .. variant.file),
     defines = defines,
     kernels = { variant.file },
     group = variant.group,
@@ -162,11 +162,8 @@ end
 ---@return lunacl.Kernel?
 ---@return lunacl.Refusal?
 function romix.kernel(device, problem, plan)
-  local built, key, refusal = kernel_files.built_for(device), name_of(problem, plan), nil
-  if not built[key] then
-    built[key], refusal = builder.try(device, romix.recipe(problem, plan))
-  end
-  return built[key] and built[key][1], refusal
+  local built, refusal = builder.try(device, romix.recipe(problem, plan))
+  return built and built[1], refusal
 end
 
 return romix

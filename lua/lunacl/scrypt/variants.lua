@@ -1,4 +1,7 @@
 --- The ROMix kernels, with what the planner knows of each. Pure: no device is needed.
+local cpu = require("lunacl.runtime.tuning.cpu").scrypt
+local gpu = require("lunacl.runtime.tuning.gpu").scrypt
+
 local variants = {}
 
 ---@class lunacl.RomixVariant
@@ -13,9 +16,6 @@ local variants = {}
 ---@field issue number cycles of a compute unit that each hash's core takes up
 ---@field own_pace boolean? with a gap, no hash waits for its neighbours
 ---@field resident fun(gapped: boolean): integer the most hashes that a compute unit runs at once
-
---- Registers of a compute unit, in words.
-local REGISTERS = 65536
 
 --- Mesa's CPU device has none: it fills its vectors with work-items, as a GPU does. Its compiler takes
 --- minutes to pull romix_wide.cl's vectors apart.
@@ -39,6 +39,7 @@ end
 ---@return lunacl.RomixVariant
 function variants.quad(info, r, ptx)
   local group = math.min(ptx and r > 2 and 32 or 64, info.max_group_size // 4 * 4)
+  local tuned = ptx and gpu.quad_ptx or gpu.quad
   return {
     name = ptx and "quad-ptx" or "quad",
     file = "romix_quad",
@@ -47,11 +48,11 @@ function variants.quad(info, r, ptx)
     tile = group // 4,
     gaps = true,
     scratch = 0,
-    latency = ptx and 540 or 830,
-    issue = ptx and 5.9 or 10,
+    latency = tuned.latency,
+    issue = tuned.issue,
     own_pace = true,
     resident = function(gapped)
-      local warps = REGISTERS // (32 * (8 * r * (gapped and 2 or 1) + 40))
+      local warps = gpu.registers // (32 * (8 * r * (gapped and 2 or 1) + 40))
       return 8 * math.max(4, warps // 4 * 4)
     end,
   }
@@ -62,6 +63,7 @@ end
 ---@return lunacl.RomixVariant
 function variants.staged(info, ptx)
   local group = math.min(info.nvidia_architecture and 32 or 64, info.max_group_size // 8 * 8)
+  local tuned = ptx and gpu.staged_ptx or gpu.staged
   return {
     name = ptx and "staged-ptx" or "staged",
     file = "romix_staged",
@@ -70,9 +72,9 @@ function variants.staged(info, ptx)
     tile = group,
     gaps = true,
     scratch = 0,
-    latency = 950,
-    issue = ptx and 4.7 or 4.9,
-    resident = always(512),
+    latency = tuned.latency,
+    issue = tuned.issue,
+    resident = always(tuned.resident),
   }
 end
 
@@ -89,8 +91,8 @@ function variants.wide(info, r)
     tile = width,
     gaps = false,
     scratch = 0,
-    latency = 500,
-    issue = 0,
+    latency = cpu.wide.latency,
+    issue = cpu.wide.issue,
     resident = always(width),
   }
 end
@@ -98,7 +100,7 @@ end
 ---@param info lunacl.DeviceInfo
 ---@return lunacl.RomixVariant
 function variants.serial(info)
-  local cpu = info.type == "cpu"
+  local tuned = (info.type == "cpu" and cpu or gpu).serial
   local group = has_vectors(info) and 1 or math.min(8, info.max_group_size)
   return {
     name = "serial",
@@ -108,9 +110,9 @@ function variants.serial(info)
     tile = group,
     gaps = true,
     scratch = 3,
-    latency = cpu and 220 or 1700,
-    issue = cpu and 0 or 26,
-    resident = always(cpu and group or 256),
+    latency = tuned.latency,
+    issue = tuned.issue,
+    resident = always(tuned.resident or group),
   }
 end
 

@@ -2,7 +2,7 @@
 #ifndef HARNESS_H
 #define HARNESS_H
 
-#include "base.h"
+#include "base/base.h"
 
 /* Adds its functions to the table on top. */
 void open_processes(lua_State *L);

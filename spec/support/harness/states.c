@@ -1,8 +1,8 @@
 /* Lua states of our own, on threads of their own, with an allocator that can fail. */
 #include "harness.h"
 
-#include "host_memory.h"
 #include "lunacl.h"
+#include "platform/host_memory.h"
 
 #include <lualib.h>
 #include <malloc.h>

@@ -1,0 +1,49 @@
+/* Folds on a CPU, or as the plain kernel. See fold.cl.
+ *
+ * A work-item folds one part of one vector of results. A vector has up to `lanes` elements, and the
+ * last one on its axis may have fewer. A CPU's compiler makes vectors of the loop over them.
+ *
+ * MOST_LANES */
+
+#define EACH_LANE(count) _Pragma("unroll 1") for (long lane = 0; lane < (count); lane++)
+
+KERNEL NAME(FOLD_PARAMETERS) {
+  results += results_first;
+  EACH_ARRAY(MOVE_TO_FIRST)
+  FIND_PARTIALS
+  const UINDEX part = (UINDEX)get_global_id(0) / (UINDEX)job.kept.count;
+  const UINDEX unit = (UINDEX)get_global_id(0) - part * job.kept.count;
+  if (part >= job.parts)
+    return;
+  INDEX row[ARRAYS] = {0};
+  LOCATE(job.kept, unit, row)
+  const INDEX own_lanes =
+      min(job.lanes, job.inner - (job.across ? (INDEX)(unit % job.kept.extent[0]) * job.lanes : 0));
+  OWN_TOTALS(MOST_LANES)
+  EACH_LANE(own_lanes)
+    BEGIN(lane);
+
+  const UINDEX end = job.merged ? 0 : min((UINDEX)job.along.count, (part + 1) * job.span);
+  for (UINDEX step = part * job.span; step < end; step++) {
+    INDEX places[ARRAYS];
+    UNROLLED(slot, ARRAYS)
+      places[slot] = row[slot];
+    LOCATE(job.along, step, places)
+    const UINDEX outer = QUOTIENT(step, job.along, 0);
+    const INDEX before = (step - outer * job.along.extent[0]) * job.lanes;
+    const UINDEX place = job.across ? step : outer * job.inner + before, apart = !job.across;
+#define IN_RUN(slot, name) (name + places[slot])[lane * job.steps[slot]]
+    EACH_LANE(job.across ? own_lanes : min(job.lanes, job.inner - before))
+      ADD_TERM(lane, VALUE(IN_RUN), place + apart * lane)
+  }
+  EACH_LANE(job.across ? 0 : own_lanes - 1)
+    MERGE_FROM(0, own, lane + 1)
+
+  const INDEX results_made = job.across ? own_lanes : 1;
+  for (UINDEX earlier = 0; earlier < job.merged; earlier++)
+    EACH_LANE(results_made)
+      MERGE_FROM(lane, partial, earlier * part_size + unit * result_lanes + lane)
+  EACH_LANE(results_made) {
+    FINISH(lane, lane, row[0], unit, part)
+  }
+}

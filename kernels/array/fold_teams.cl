@@ -1,0 +1,106 @@
+/* Folds on a GPU. See fold.cl.
+ *
+ * A work-group is `width` teams of `team` work-items, and a team folds one part of SLOTS vectors of
+ * results. With `teams_lead`, neighbouring work-items are of one team, as suits terms that lie side
+ * by side; else they are of neighbouring teams.
+ *
+ * LANES   of a vector
+ * SLOTS   more than 1 for rows so short that one would not keep a work-item busy; LANES is then 1
+ * UNROLL  steps that a work-item has in flight for each slot */
+
+#define OWN (SLOTS * LANES)
+
+/* How many totals one work-item merges in a round. */
+#define RADIX 16
+
+KERNEL NAME(FOLD_PARAMETERS) {
+  results += results_first;
+  EACH_ARRAY(MOVE_TO_FIRST)
+  FIND_PARTIALS
+  const uint id = get_local_id(0), team = job.team, width = job.width;
+  const uint member = job.teams_lead ? id % team : id / width;
+  const uint column = job.teams_lead ? id / team : id % width;
+  const UINDEX blocks = CEIL_DIV((UINDEX)job.kept.count, SLOTS * width);
+  const UINDEX part = (UINDEX)get_group_id(0) / blocks;
+  const UINDEX first_unit = ((UINDEX)get_group_id(0) - part * blocks) * SLOTS * width + column;
+#define UNIT (first_unit + s * width)
+#define EACH_SLOT(s)                                                                               \
+  UNROLLED(s, SLOTS)                                                                               \
+    if (id < team * width && UNIT < job.kept.count)
+
+  OWN_TOTALS(OWN)
+  UNROLLED(i, OWN)
+    BEGIN(i);
+  INDEX rows[SLOTS][ARRAYS] = {{0}};
+  EACH_SLOT(s)
+    LOCATE(job.kept, UNIT, rows[s])
+
+  const UINDEX end = job.merged ? 0 : min((UINDEX)job.along.count, (part + 1) * job.span);
+  const UINDEX term_lanes = job.across ? 1 : LANES;
+  for (UINDEX first = part * job.span + member; first < end; first += UNROLL * team) {
+#define STEP (first + u * team)
+#define EACH_STEP(u)                                                                               \
+  UNROLLED(u, UNROLL)                                                                              \
+    if (u == 0 || STEP < end)
+    INDEX places[UNROLL][ARRAYS] = {{0}};
+    if (job.along.rank == 1) {
+      EACH_STEP(u)
+        ADVANCE(places[u], STEP, job.along, 0)
+    } else {
+      EACH_STEP(u)
+        LOCATE(job.along, STEP, places[u])
+    }
+#define LOAD(slot, type, name)                                                                     \
+  LANES_OF(type) name##_loaded[SLOTS][UNROLL];                                                     \
+  EACH_SLOT(s)                                                                                     \
+    EACH_STEP(u)                                                                                   \
+      name##_loaded[s][u].all =                                                                    \
+          LOAD_LANES(type, name, rows[s][slot] + places[u][slot], job.steps[slot]);
+    EACH_ARRAY(LOAD)
+#define LOADED(slot, name) name##_loaded[s][u].lane[lane]
+    EACH_SLOT(s)
+      EACH_STEP(u)
+        UNROLLED(lane, LANES)
+          ADD_TERM(s * LANES + lane, VALUE(LOADED), STEP * term_lanes + (job.across ? 0 : lane))
+  }
+
+#define IN_TAIL(slot, name) name[rows[0][slot] + at * job.steps[slot]]
+  if (LANES > 1 && !job.across && !job.merged && member == 0 && part + 1 == job.parts) {
+    for (INDEX at = job.along.count * LANES; at < job.length; at++)
+      EACH_SLOT(s)
+        ADD_TERM(0, VALUE(IN_TAIL), at)
+  }
+  UNROLLED(lane, LANES)
+    if (lane > 0 && !job.across)
+      MERGE_FROM(0, own, lane)
+
+#define EACH_RESULT(lane)                                                                          \
+  UNROLLED(lane, LANES)                                                                            \
+    if (lane < result_lanes)
+  for (UINDEX earlier = member; earlier < job.merged; earlier += team)
+    EACH_SLOT(s)
+      EACH_RESULT(lane)
+        MERGE_FROM(s * LANES + lane, partial, earlier * part_size + UNIT * result_lanes + lane)
+
+  TOTALS(local, shared, OWN * GROUP)
+  const uint pitch = job.teams_lead ? 1 : width;
+  for (uint left = team; left > 1; left = CEIL_DIV(left, RADIX)) {
+    const uint next = CEIL_DIV(left, RADIX);
+    if (member >= next && member < left)
+      EACH_SLOT(s)
+        EACH_RESULT(lane)
+          SET_FROM_OWN(shared, (s * LANES + lane) * GROUP + id, s * LANES + lane)
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint apart = next; member < next && member + apart < left; apart += next)
+      EACH_SLOT(s)
+        EACH_RESULT(lane)
+          MERGE_FROM(s * LANES + lane, shared, (s * LANES + lane) * GROUP + id + apart * pitch)
+  }
+
+  if (member == 0) {
+    EACH_SLOT(s)
+      EACH_RESULT(lane) {
+        FINISH(s * LANES + lane, lane, rows[s][0], UNIT, part)
+      }
+  }
+}

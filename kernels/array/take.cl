@@ -1,0 +1,30 @@
+/* The elements of x that indices name. See walk.cl.
+ *
+ * `walk` has the slots of the result, the indices and x, and `picked` walks the axes of x that an
+ * index counts along. An index that names no element sets `fault`.
+ *
+ * T      an unsigned type as large as an element
+ * PLACE  the type of the indices; they count from 1, and negative ones from the end */
+
+typedef struct {
+  INDEX span;
+  Walk walk, picked;
+} Job;
+
+KERNEL array_take(Job job, ARRAY(T, results), ARRAY(const PLACE, indices), ARRAY(const T, x),
+                  ARRAY(uint, fault)) {
+  results += results_first, indices += indices_first, x += x_first;
+  UINDEX at = (UINDEX)get_group_id(0) * GROUP * job.span + (UINDEX)get_local_id(0);
+  for (INDEX i = 0; i < job.span && at < job.walk.count; i++, at += GROUP) {
+    INDEX places[ARRAYS] = {0};
+    LOCATE(job.walk, at, places)
+    const PLACE index = indices[places[1]];
+    const ulong number = (ulong)index + (index < 0 ? (long)job.picked.count : -1);
+    if (number < (ulong)job.picked.count) {
+      LOCATE(job.picked, number, places)
+      results[places[0]] = x[places[2]];
+    } else {
+      atomic_or(fault, 1);
+    }
+  }
+}

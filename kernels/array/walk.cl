@@ -1,0 +1,69 @@
+/* Walking several arrays of one shape together, whatever their strides are.
+ *
+ * Shapes and strides come with each launch, so one build serves them all. They are in a kernel's
+ * first parameter, a struct of INDEX fields. That is read only through macros and with constant
+ * indices, which keeps it out of a GPU's memory, and Mesa from miscompiling it.
+ *
+ * AXES    the most that a walk has: 4, 8 or 16
+ * ARRAYS  how many it walks; the result is in slot 0
+ *
+ * A kernel that computes a formula also has, from lunacl.array.render:
+ *
+ * OPERANDS        its parameters for them, each after a comma
+ * EACH_ARRAY(DO)  a DO(slot, type, name) for each operand that is an array
+ * VALUE(GET)      the formula's value, where GET(slot, name) is an element
+ * PACKED(value)   that as an element of the result, whose type is STORED */
+
+typedef struct {
+  INDEX count, rank;
+  INDEX extent[AXES], magic[AXES], shift[AXES]; /* from the innermost axis */
+  INDEX stride[ARRAYS][AXES];
+} Walk;
+
+/* A multiplication stands in for a division of 32 bits, as Granlund and Montgomery showed. */
+#define QUOTIENT(number, walk, axis)                                                               \
+  (sizeof(INDEX) == 4                                                                              \
+       ? (mul_hi((uint)(number), (uint)walk.magic[axis]) + (number)) >> walk.shift[axis]           \
+       : (number) / (UINDEX)walk.extent[axis])
+
+#define ADVANCE(places, steps, walk, axis)                                                         \
+  UNROLLED(slot, ARRAYS)                                                                           \
+    (places)[slot] += (INDEX)(steps)*walk.stride[slot][axis];
+
+/* Adds, to the place in each array, that of the walk's element `number`. */
+#define LOCATE(walk, number, places)                                                               \
+  {                                                                                                \
+    UINDEX rest = (number);                                                                        \
+    UNROLLED(axis, AXES) {                                                                         \
+      if (axis + 1 == walk.rank) {                                                                 \
+        ADVANCE(places, rest, walk, axis)                                                          \
+      } else if (axis + 1 < AXES && axis < walk.rank) {                                            \
+        const UINDEX outer = QUOTIENT(rest, walk, axis);                                           \
+        ADVANCE(places, rest - outer * walk.extent[axis], walk, axis)                              \
+        rest = outer;                                                                              \
+      }                                                                                            \
+    }                                                                                              \
+  }
+
+#define MOVE_TO_FIRST(slot, type, name) name += name##_first;
+
+/* A GET, for a kernel that keeps one element's `places`. */
+#define AT_PLACES(slot, name) name[places[slot]]
+
+/* Neighbouring elements, which a GPU loads and stores at once. */
+#if LANES == 1
+#define VECTOR_OF(type) type
+#else
+#define VECTOR_OF(type) JOIN(type, LANES)
+#endif
+
+#define LANES_OF(type)                                                                             \
+  union {                                                                                          \
+    VECTOR_OF(type) all;                                                                           \
+    type lane[LANES];                                                                              \
+  }
+
+/* `step` is 1 with an aligned place, or 0 for an operand that is broadcast. */
+#define LOAD_LANES(type, name, place, step)                                                        \
+  (LANES == 1 || (step) ? *(global const VECTOR_OF(type) *)(name + (place))                        \
+                        : (VECTOR_OF(type))name[place])

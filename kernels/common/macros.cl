@@ -1,0 +1,21 @@
+/* What every array and convolution kernel starts from.
+ *
+ * INDEX  int, or long if an index could pass 2^31 */
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#define UINDEX JOIN(u, INDEX)
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+#define CEIL_DIV(a, b) (((a) + (b)-1) / (b))
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+
+/* One argument in Lua: any view, as its whole storage and the place of its first element there. */
+#define ARRAY(type, name) global type *name, long name##_first
+
+/* C leaves the overflow of signed integers undefined. Unsigned ones wrap, with the same bits. */
+#define WRAPPING(x) __builtin_choose_expr(sizeof(T) == 8, (ulong)(x), (uint)(x))

@@ -1,0 +1,133 @@
+/* Direct convolution on a CPU, for images and depthwise filters, with vectors along rows. See
+ * conv_common.cl.
+ *
+ * One work-item makes ITEM_Y rows of VECTORS * LANES columns of one output channel. It copies each
+ * input row that they need to a line on its stack, borders and all, and adds that line to every
+ * output row that it touches. A filter wider than the line is taken a chunk of taps at a time.
+ *
+ * LANES     of a vector: 4, 8 or 16
+ * VECTORS, ITEM_Y
+ * STRIDE_X  is a macro too */
+
+#define VECTOR JOIN(REAL, LANES)
+#define LOAD JOIN(vload, LANES)
+#define COLUMNS (VECTORS * LANES)
+#define LONGEST_REACH 256
+
+typedef union {
+  VECTOR all;
+  REAL lane[LANES];
+} Values;
+
+/* `row` is null if it lies in a constant border. */
+INLINE void load_line(REAL *line, global const INPUT *row, INDEX left, int length, INDEX width,
+                      INDEX step, uint border, REAL outside) {
+  for (int i = 0; i < length; i += LANES) {
+    if (row && step == 1 && left + i >= 0 && left + i + LANES <= width) {
+      *(VECTOR *)(line + i) = JOIN(convert_, VECTOR)(LOAD(0, row + left + i));
+      continue;
+    }
+#pragma unroll 1
+    for (int j = i; j < i + LANES; j++) {
+      const INDEX column = fold(left + j, width, border);
+      line[j] = row && WITHIN(column, width) ? row[column * step] : outside;
+    }
+  }
+}
+
+INLINE VECTOR every_stride(const REAL *first) {
+#if STRIDE_X == 1
+  return LOAD(0, first);
+#elif STRIDE_X == 2
+  return (VECTOR)(LOAD(0, first).even, LOAD(1, first).even);
+#else
+  Values values;
+  UNROLLED(i, LANES) {
+    values.lane[i] = first[i * STRIDE_X];
+  }
+  return values.all;
+#endif
+}
+
+/* `step` is 1, or -1 to take the taps backwards. */
+INLINE void slide(VECTOR *sum, const REAL *line, global const REAL *taps, int step, int count,
+                  INDEX dilation) {
+  UNROLLED(v, VECTORS) {
+    sum[v] = 0;
+  }
+  for (int j = 0; j < count; j++) {
+    UNROLLED(v, VECTORS) {
+      sum[v] += taps[j * step] * every_stride(line + j * dilation + v * LANES * STRIDE_X);
+    }
+  }
+}
+
+kernel __attribute__((reqd_work_group_size(1, 1, 1))) void conv_lines(CONV_PARAMETERS) {
+  MOVE_TO_FIRSTS;
+  UINDEX rest = get_group_id(0);
+  const INDEX first_column = take(&rest, CEIL_DIV(OUT_WIDTH, COLUMNS)) * COLUMNS;
+  const INDEX first_row = take(&rest, CEIL_DIV(OUT_HEIGHT, ITEM_Y)) * ITEM_Y;
+  const INDEX channel = rest % (GROUPS * OUT_CHANNELS), area = FILTER_HEIGHT * FILTER_WIDTH;
+  const int rows = min((INDEX)ITEM_Y, OUT_HEIGHT - first_row), step = FLIPPED ? -1 : 1;
+  const INDEX chunk = LONGEST_REACH / DILATION_X + 1;
+
+  REAL line[COLUMNS * STRIDE_X + LONGEST_REACH + LANES] __attribute__((aligned(sizeof(VECTOR))));
+  VECTOR totals[ITEM_Y][VECTORS], sum[VECTORS], carried[CARRY_EVERY ? ITEM_Y * VECTORS : 1];
+  for (int i = 0; i < rows * VECTORS; i++)
+    totals[i / VECTORS][i % VECTORS] = BIAS_OF(channel);
+  for (int i = 0; CARRY_EVERY && i < rows * VECTORS; i++)
+    carried[i] = 0;
+  int uncarried = 0;
+
+  for (INDEX c = 0; c < IN_CHANNELS; c++) {
+    global const INPUT *plane = x + X_PLANE(rest / OUT_CHANNELS, c);
+    global const REAL *filter = w + (channel * IN_CHANNELS + c) * area;
+    for (INDEX down = 0; down <= (rows - 1) * STRIDE_Y + (FILTER_HEIGHT - 1) * DILATION_Y; down++) {
+      const INDEX row = fold(first_row * STRIDE_Y + down - PAD_TOP, HEIGHT, BORDER);
+      for (INDEX first_tap = 0; first_tap < FILTER_WIDTH; first_tap += chunk) {
+        const int taps = min(chunk, FILTER_WIDTH - first_tap);
+        bool loaded = false;
+        for (INDEX own = min((INDEX)rows - 1, down / STRIDE_Y); own >= 0; own--) {
+          const INDEX reach = down - own * STRIDE_Y;
+          const INDEX tap_row = DILATION_Y == 1 ? reach : reach / DILATION_Y;
+          if (tap_row >= FILTER_HEIGHT)
+            break;
+          if (tap_row * DILATION_Y != reach)
+            continue;
+          if (!loaded)
+            load_line(line, WITHIN(row, HEIGHT) ? plane + row * X_ROW : 0,
+                      first_column * STRIDE_X + first_tap * DILATION_X - PAD_LEFT,
+                      COLUMNS * STRIDE_X + (taps - 1) * DILATION_X, WIDTH, X_COLUMN, BORDER,
+                      outside);
+          if (!SEPARABLE)
+            slide(sum, line, &TAP(filter, tap_row * FILTER_WIDTH + first_tap, area), step, taps,
+                  DILATION_X);
+          else if (!loaded)
+            slide(sum, line, &TAP(w, first_tap, FILTER_WIDTH), step, taps, DILATION_X);
+          loaded = true;
+          UNROLLED(v, VECTORS) {
+            totals[own][v] +=
+                SEPARABLE ? sum[v] * TAP(column_taps, tap_row, FILTER_HEIGHT) : sum[v];
+          }
+        }
+        if (IS_TIME_TO_CARRY(uncarried))
+          for (int i = 0; i < rows * VECTORS; i++)
+            CARRY(VECTOR, carried[i], totals[i / VECTORS][i % VECTORS])
+      }
+    }
+  }
+
+  for (int i = 0; i < rows * VECTORS; i++) {
+    if (CARRY_EVERY)
+      totals[i / VECTORS][i % VECTORS] += carried[i];
+    const INDEX column = first_column + i % VECTORS * LANES;
+    global OUTPUT *place = y + Y_PLANE(rest / OUT_CHANNELS, rest % OUT_CHANNELS) +
+                           (first_row + i / VECTORS) * Y_ROW + column * Y_COLUMN;
+    const Values values = {RECTIFIED(totals[i / VECTORS][i % VECTORS])};
+    if (Y_COLUMN == 1 && column + LANES <= OUT_WIDTH)
+      JOIN(vstore, LANES)(TO_OUTPUT(values.all, LANES), 0, place);
+    else
+      for (int j = 0; j < LANES && column + j < OUT_WIDTH; j++)
+        place[j * Y_COLUMN] = TO_OUTPUT(values.lane[j], );
+  }
+}

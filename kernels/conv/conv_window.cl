@@ -1,0 +1,216 @@
+/* Direct convolution on a GPU, for images, depthwise filters and few channels. See conv_common.cl.
+ *
+ * GROUP_X by GROUP_Y work-items copy a patch of one input channel to local memory, borders and
+ * all, and each slides the filter over its part: it reads a row into registers once, and adds it
+ * to every output that the row touches. A work-group has GROUP_Z such teams, so that small planes
+ * fill it too. A filter whose patch would be too large is taken a chunk of taps at a time.
+ *
+ * GROUP_X, GROUP_Y, GROUP_Z
+ * ITEM_X, ITEM_Y, ITEM_M  a work-item's columns (a multiple of 4), rows and output channels
+ * CHUNK_X, CHUNK_Y        taps
+ * BY_ROWS                 1 to sum each row of a chunk apart, as a large one needs for precision
+ * The filter's size, stride and dilation are macros too. */
+
+#define TEAM (GROUP_X * GROUP_Y)
+#define SPAN(outputs, stride, taps, dilation)                                                      \
+  (((outputs)-1) * (stride) + ((taps)-1) * (dilation) + 1)
+#define PATCH_ROWS SPAN(GROUP_Y *ITEM_Y, STRIDE_Y, CHUNK_Y, DILATION_Y)
+#define ITEM_ROWS SPAN(ITEM_Y, STRIDE_Y, CHUNK_Y, DILATION_Y)
+
+/* Rows are counted in vectors of four. */
+#define PATCH_PITCH CEIL_DIV(SPAN(GROUP_X *ITEM_X, STRIDE_X, CHUNK_X, DILATION_X), 4)
+#define ITEM_PITCH CEIL_DIV(SPAN(ITEM_X, STRIDE_X, CHUNK_X, DILATION_X), 4)
+#define TAP_PITCH CEIL_DIV(CHUNK_X, 4)
+#define PATCH_SIZE (PATCH_ROWS * PATCH_PITCH * 4)
+#define TAP_VECTORS (SEPARABLE ? TAP_PITCH + CEIL_DIV(CHUNK_Y, 4) : ITEM_M * CHUNK_Y * TAP_PITCH)
+
+#define LOADS_IN_FLIGHT 12
+
+#define READ_ROW(row, source, vectors)                                                             \
+  REAL row[4 * (vectors)];                                                                         \
+  UNROLLED(v, vectors) {                                                                           \
+    const REAL4 four = (source)[v];                                                                \
+    row[4 * v] = four.x, row[4 * v + 1] = four.y, row[4 * v + 2] = four.z,                         \
+            row[4 * v + 3] = four.w;                                                               \
+  }
+
+INLINE void slide(REAL *sum, const REAL *line, local const REAL4 *taps, int columns) {
+  READ_ROW(tap, taps, TAP_PITCH)
+  UNROLLED(j, CHUNK_X) {
+    UNROLLED(i, ITEM_X) {
+      if (j < columns)
+        sum[i] += line[i * STRIDE_X + j * DILATION_X] * tap[j];
+    }
+  }
+}
+
+/* Adds a chunk of `rows` by `columns` taps. */
+INLINE void add_chunk(REAL sum[ITEM_M][ITEM_Y][ITEM_X], local const REAL4 *patch,
+                      local const REAL4 *taps, int rows, int columns) {
+#if CHUNK_X * CHUNK_Y * ITEM_X * ITEM_Y * ITEM_M <= 2600 && ITEM_ROWS <= 32
+#pragma unroll
+#else
+#pragma unroll 1
+#endif
+  for (int row = 0; row < ITEM_ROWS; row++) {
+    READ_ROW(line, patch + row * PATCH_PITCH, ITEM_PITCH)
+    REAL across[ITEM_X] = {0};
+    if (SEPARABLE)
+      slide(across, line, taps, columns);
+    UNROLLED(own, ITEM_Y) {
+      const uint reach = row - own * STRIDE_Y, tap_row = reach / DILATION_Y;
+      if (row < own * STRIDE_Y || reach % DILATION_Y != 0 || tap_row >= rows)
+        continue;
+#if SEPARABLE
+      UNROLLED(i, ITEM_X) {
+        sum[0][own][i] += across[i] * ((local const REAL *)(taps + TAP_PITCH))[tap_row];
+      }
+#elif BY_ROWS
+      UNROLLED(m, ITEM_M) {
+        REAL part[ITEM_X] = {0};
+        slide(part, line, taps + (m * CHUNK_Y + tap_row) * TAP_PITCH, columns);
+        UNROLLED(i, ITEM_X) {
+          sum[m][own][i] += part[i];
+        }
+      }
+#else
+      UNROLLED(m, ITEM_M) {
+        slide(sum[m][own], line, taps + (m * CHUNK_Y + tap_row) * TAP_PITCH, columns);
+      }
+#endif
+    }
+  }
+}
+
+INLINE void load_patch(local REAL *patch, global const INPUT *plane, INDEX top, INDEX left,
+                       long16 shape, long8 strides, uint border, REAL outside) {
+  const uint member = get_local_id(0) % TEAM;
+  if (border != CONSTANT &&
+      (top < 0 || left < 0 || top + PATCH_ROWS > HEIGHT || left + PATCH_PITCH * 4 > WIDTH)) {
+    for (uint i = member; i < PATCH_SIZE; i += TEAM)
+      patch[i] = plane[fold(top + i / (PATCH_PITCH * 4), HEIGHT, border) * X_ROW +
+                       fold(left + i % (PATCH_PITCH * 4), WIDTH, border) * X_COLUMN];
+    return;
+  }
+  enum {
+    LOADS = CEIL_DIV(PATCH_SIZE, TEAM),
+    BURST = CEIL_DIV(LOADS, CEIL_DIV(LOADS, LOADS_IN_FLIGHT))
+  };
+#pragma unroll 1
+  for (uint first = member; first < PATCH_SIZE; first += BURST * TEAM) {
+    REAL values[BURST];
+    UNROLLED(n, BURST) {
+      const uint i = first + n * TEAM;
+      const INDEX row = top + i / (PATCH_PITCH * 4), column = left + i % (PATCH_PITCH * 4);
+      values[n] = i < PATCH_SIZE && WITHIN(row, HEIGHT) && WITHIN(column, WIDTH)
+                      ? plane[row * X_ROW + column * X_COLUMN]
+                      : outside;
+    }
+    UNROLLED(n, BURST) {
+      if (first + n * TEAM < PATCH_SIZE)
+        patch[first + n * TEAM] = values[n];
+    }
+  }
+}
+
+INLINE void store_row(global OUTPUT *row, const REAL *sum, INDEX column, INDEX width, INDEX step,
+                      uint options) {
+  UNROLLED(v, ITEM_X / 4) {
+    const REAL4 four = (REAL4)(sum[4 * v], sum[4 * v + 1], sum[4 * v + 2], sum[4 * v + 3]);
+    if (!STRIDED && width % 4 == 0 && column + 4 * v < width)
+      *(global JOIN(OUTPUT, 4) *)(row + column + 4 * v) = TO_OUTPUT(RECTIFIED(four), 4);
+  }
+  if (STRIDED || width % 4 != 0) {
+    UNROLLED(i, ITEM_X) {
+      if (column + i < width)
+        row[(column + i) * step] = TO_OUTPUT(RECTIFIED(sum[i]), );
+    }
+  }
+}
+
+kernel __attribute__((reqd_work_group_size(TEAM * GROUP_Z, 1, 1))) void
+conv_window(CONV_PARAMETERS) {
+  MOVE_TO_FIRSTS;
+  local REAL4 patches[GROUP_Z][PATCH_SIZE / 4], all_taps[GROUP_Z][TAP_VECTORS];
+  const int member = get_local_id(0) % TEAM, team = GROUP_Z > 1 ? get_local_id(0) / TEAM : 0;
+  UINDEX rest = get_group_id(0) * GROUP_Z + team;
+  const INDEX first_channel = take(&rest, CEIL_DIV(OUT_CHANNELS, ITEM_M)) * ITEM_M;
+  const INDEX first_column = take(&rest, CEIL_DIV(OUT_WIDTH, GROUP_X * ITEM_X)) * GROUP_X * ITEM_X;
+  const INDEX first_row = take(&rest, CEIL_DIV(OUT_HEIGHT, GROUP_Y * ITEM_Y)) * GROUP_Y * ITEM_Y;
+  /* A team past the last image repeats it, and stores nothing. */
+  const bool spare = rest >= IMAGES * GROUPS;
+  const INDEX stack = min((INDEX)rest, IMAGES * GROUPS - 1);
+  const int own_column = member % GROUP_X * ITEM_X, own_row = member / GROUP_X * ITEM_Y;
+#define CHANNEL(m) (stack % GROUPS * OUT_CHANNELS + min(first_channel + (m), OUT_CHANNELS - 1))
+
+  REAL sum[ITEM_M][ITEM_Y][ITEM_X], carried[ITEM_M][ITEM_Y * ITEM_X];
+  UNROLLED(m, ITEM_M) {
+    const REAL start = BIAS_OF(CHANNEL(m));
+    UNROLLED(i, ITEM_Y * ITEM_X) {
+      sum[m][i / ITEM_X][i % ITEM_X] = start;
+      carried[m][i] = 0;
+    }
+  }
+  int uncarried = 0;
+
+  enum { ACROSS = CEIL_DIV(FILTER_WIDTH, CHUNK_X), DOWN = CEIL_DIV(FILTER_HEIGHT, CHUNK_Y) };
+  const INDEX area = (INDEX)FILTER_HEIGHT * FILTER_WIDTH;
+  for (INDEX chunk = 0; chunk < IN_CHANNELS * DOWN * ACROSS; chunk++) {
+    UINDEX c = chunk;
+    const INDEX tap_x = take(&c, ACROSS) * CHUNK_X;
+    const INDEX tap_y = take(&c, DOWN) * CHUNK_Y;
+    const int columns = min((INDEX)CHUNK_X, FILTER_WIDTH - tap_x),
+              rows = min((INDEX)CHUNK_Y, FILTER_HEIGHT - tap_y);
+
+    barrier(CLK_LOCAL_MEM_FENCE);
+    local REAL *taps = (local REAL *)all_taps[team];
+    for (int i = member; i < 4 * TAP_VECTORS; i += TEAM) {
+      const int column = i % (4 * TAP_PITCH), line = i / (4 * TAP_PITCH);
+#if SEPARABLE
+      const int row = i - 4 * TAP_PITCH;
+      taps[i] = line == 0 ? (column < columns ? TAP(w, tap_x + column, FILTER_WIDTH) : 0)
+                          : (row < rows ? TAP(column_taps, tap_y + row, FILTER_HEIGHT) : 0);
+#else
+      const int row = line % CHUNK_Y;
+      global const REAL *filter = w + (CHANNEL(line / CHUNK_Y) * IN_CHANNELS + c) * area;
+      taps[i] = row < rows && column < columns
+                    ? TAP(filter, (tap_y + row) * FILTER_WIDTH + tap_x + column, area)
+                    : 0;
+#endif
+    }
+    load_patch((local REAL *)patches[team], x + X_PLANE(stack, c),
+               first_row * STRIDE_Y + tap_y * DILATION_Y - PAD_TOP,
+               first_column * STRIDE_X + tap_x * DILATION_X - PAD_LEFT, shape, strides, BORDER,
+               outside);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    local const REAL4 *own =
+        patches[team] + own_row * STRIDE_Y * PATCH_PITCH + own_column * STRIDE_X / 4;
+    const int known_rows = FILTER_HEIGHT % CHUNK_Y == 0 ? CHUNK_Y : rows;
+    if (FILTER_WIDTH % CHUNK_X == 0 || columns == CHUNK_X)
+      add_chunk(sum, own, all_taps[team], known_rows, CHUNK_X);
+    else
+      add_chunk(sum, own, all_taps[team], known_rows, FILTER_WIDTH % CHUNK_X);
+    if (IS_TIME_TO_CARRY(uncarried)) {
+      UNROLLED(m, ITEM_M) {
+        UNROLLED(i, ITEM_Y * ITEM_X) {
+          CARRY(REAL, carried[m][i], sum[m][i / ITEM_X][i % ITEM_X])
+        }
+      }
+    }
+  }
+
+  UNROLLED(m, CARRY_EVERY ? ITEM_M : 0) {
+    UNROLLED(i, ITEM_Y * ITEM_X) {
+      sum[m][i / ITEM_X][i % ITEM_X] += carried[m][i];
+    }
+  }
+  UNROLLED(m, ITEM_M) {
+    UNROLLED(i, ITEM_Y) {
+      const INDEX row = first_row + own_row + i;
+      if (!spare && first_channel + m < OUT_CHANNELS && row < OUT_HEIGHT)
+        store_row(y + Y_PLANE(stack, first_channel + m) + row * Y_ROW, sum[m][i],
+                  first_column + own_column, OUT_WIDTH, Y_COLUMN, options);
+    }
+  }
+}

@@ -1,0 +1,226 @@
+--- The forms of the kernels that fold, and how they share the work out. Pure: no device is needed.
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local dtypes = require "lunacl.support.dtypes"
+local forms = require "lunacl.array.forms"
+local render = require "lunacl.array.render"
+local trial_of = require "lunacl.array.trials.fold"
+local tuning = require "lunacl.runtime.tuning"
+local walk = require "lunacl.array.walk"
+local work_size = require "lunacl.runtime.work_size"
+
+local power_of_two = forms.power_of_two
+
+---@class lunacl.FoldJob
+---@field shape integer[] of the terms
+---@field mask integer with bit `axis` set for each that is folded
+---@field ddof number
+---@field parts integer? a test sets this and the next
+---@field team integer?
+
+--- How one launch shares the work out. The fields are those of fold.cl's Job.
+---@class lunacl.FoldShare
+---@field across boolean
+---@field lanes integer
+---@field groups fun(share: lunacl.FoldShare, units: integer): integer work-groups for each part
+---@field wanted integer work-groups
+---@field least integer steps that make a part worth its partial result
+---@field team integer?
+---@field width integer?
+---@field teams_lead boolean?
+
+---@param arrays lunacl.Layout[] the result, with extents of 1 where it is folded, and then the operands
+---@param job lunacl.FoldJob
+---@param keeps_order boolean whether the terms must be numbered in row-major order
+---@return lunacl.Axes kept
+---@return lunacl.Axes along
+---@return boolean terms_lead whether the terms of a row lie closer together than the rows do
+local function axes_of(arrays, job, keeps_order)
+  local kept = walk.joined(walk.sorted(walk.axes(job.shape, arrays, ~job.mask), 2))
+  local along = walk.axes(job.shape, arrays, job.mask)
+  along = walk.joined(keeps_order and along or walk.sorted(along, 2))
+  return kept, along, walk.distance(along[1], 2) <= walk.distance(kept[1], 2)
+end
+
+--- Teams as large as the rows are worth. Where rows lie side by side, a group takes a warp of them at least.
+---@param tuned table
+---@param group integer
+---@param units integer vectors of results
+---@param steps integer of a row
+---@param terms_lead boolean
+---@return integer team
+---@return integer width
+local function teams_of(tuned, group, units, steps, terms_lead)
+  if terms_lead then
+    local team = math.max(math.min(steps // tuned.least_steps, tuned.warp), steps // tuned.ample_steps)
+    team = power_of_two(math.min(team, group))
+    return team, group // team
+  end
+  local width = math.min(units, group, math.max(tuned.warp, group // power_of_two(steps // tuned.ample_steps)))
+  return math.max(1, math.min(group // width, steps // tuned.least_steps)), width
+end
+
+---@param built lunacl.Built
+---@param indexing lunacl.Indexing
+---@param job lunacl.FoldJob
+---@param kept lunacl.Axes
+---@param along lunacl.Axes
+---@param share_of fun(steps: integer, merges: boolean): lunacl.FoldShare
+---@param maker lunacl.Maker
+---@return fun(out: lunacl.Buffer, ...)
+local function launches(built, indexing, job, kept, along, share_of, maker)
+  local length, share, kernel = walk.count(along), share_of(0, false), built[1]
+  local inner = (share.across and kept or along)[1]
+  local vectors = walk.in_vectors(share.across and kept or along, share.lanes, not share.team)
+  kept, along = share.across and vectors or kept, share.across and along or vectors
+  local units, steps = walk.count(kept), walk.count(along)
+
+  local function pass(own, parts, span, merged)
+    local numbers =
+      { own.across, own.lanes, inner.extent, length, math.max(length - job.ddof, 0), parts, span, merged }
+    table.move(
+      { own.team or 1, own.width or 1, own.teams_lead or false, table.unpack(inner) },
+      1,
+      3 + #inner,
+      9,
+      numbers
+    )
+    return own:groups(units * (own.team and 1 or parts)) * (own.team and parts or 1) * built.group,
+      walk.pack(indexing, numbers, kept, along)
+  end
+  local parts = job.parts or math.max(1, math.min(share.wanted // share:groups(units), steps // share.least))
+  local span = math.max(1, ceil_div(steps, parts * (share.team or 1))) * (share.team or 1)
+  parts = math.max(1, ceil_div(steps, span))
+  local items, packed = pass(share, parts, span, 0)
+  if parts == 1 then
+    return function(out, ...)
+      kernel(items, packed, out, out, ...)
+    end
+  end
+  local merging_items, merging = pass(share_of(parts, true), 1, 0, parts)
+  local make = maker("uint64", 2 * parts * units * (share.across and share.lanes or 1))
+  return function(out, ...)
+    local partials <close> = make()
+    kernel(items, packed, out, partials, ...)
+    kernel(merging_items, merging, out, partials, ...)
+  end
+end
+
+---@param info lunacl.DeviceInfo
+---@param form table with its LANES, SLOTS and UNROLL
+---@return lunacl.Form
+local function in_teams(info, form)
+  local tuned, lanes, slots = tuning.of(info).arrays, form.defines.LANES, form.defines.SLOTS
+  local function groups(share, units)
+    return ceil_div(units, slots * share.width)
+  end
+  function form.launcher(built, arrays, job, maker)
+    local kept, along, terms_lead = axes_of(arrays, job, form.defines.PLACES)
+    local units, steps =
+      walk.count(kept) // (terms_lead and 1 or lanes), walk.count(along) // (terms_lead and lanes or 1)
+    return launches(built, form.indexing, job, kept, along, function(parts, merges)
+      local share = { across = not terms_lead, lanes = lanes, groups = groups, teams_lead = terms_lead and not merges }
+      share.team, share.width = teams_of(tuned, built.group, units, merges and parts or steps, share.teams_lead)
+      if job.team then
+        share.team, share.width = job.team, built.group // job.team
+      end
+      share.wanted, share.least = info.compute_units * tuned.groups_per_unit, share.team * tuned.ample_steps
+      return share
+    end, maker)
+  end
+  form.files, form.group = { "fold", "fold_teams" }, work_size.group(info, tuned.group)
+  return form
+end
+
+---@param info lunacl.DeviceInfo
+---@param form table with its MOST_LANES
+---@return lunacl.Form
+local function in_runs(info, form)
+  local tuned, most = tuning.of(info).arrays, form.defines.MOST_LANES
+  function form.launcher(built, arrays, job, maker)
+    local kept, along, terms_lead = axes_of(arrays, job, form.defines.PLACES)
+    local rows, terms, short = kept[1].extent, along[1].extent, tuned.short_axis or 1
+    local across = math.min(rows, terms) < short and rows > terms or math.min(rows, terms) >= short and not terms_lead
+    local share = { across = across, wanted = info.compute_units * tuned.groups_per_unit }
+    -- Lanes along a row must be merged at its end, so a short row has few.
+    share.lanes = math.min(most, across and rows or math.max(4, math.min(64, power_of_two(walk.count(along) // 16))))
+    share.least = ceil_div(most > 1 and tuned.span or 256, share.lanes)
+    function share.groups(_, units)
+      return ceil_div(units, built.group)
+    end
+    return launches(built, form.indexing, job, kept, along, function()
+      return share
+    end, maker)
+  end
+  form.files = { "fold", "fold_runs" }
+  return form
+end
+
+--- The total of no terms.
+---@param macro string
+---@param total lunacl.DtypeInfo
+---@return string
+local function start_of(macro, total)
+  local lowest, highest = -math.huge, math.huge
+  if total.family ~= "f" then
+    lowest, highest = dtypes.range(total)
+  end
+  return render.constant(({ SUM = 0, PRODUCT = 1, LEAST = highest, GREATEST = lowest })[macro], total)
+end
+
+--- What to ask the builder for.
+---@param info lunacl.DeviceInfo
+---@param formula lunacl.Formula
+---@param folding lunacl.Folding
+---@param arrays lunacl.Layout[] the result, with extents of 1 where it is folded, and then the operands
+---@param job lunacl.FoldJob
+---@return lunacl.Order
+return function(info, formula, folding, arrays, job)
+  local tuned, fold, total = tuning.of(info).arrays, folding.fold, dtypes.of[folding.total]
+  local kept, along, terms_lead = axes_of(arrays, job, fold.places == true)
+  local function form_of(name, defines, group)
+    defines.FOLD, defines.TOTAL, defines.START = fold.macro, total.compute, start_of(fold.macro, total)
+    defines.PLACES, defines.SQUARES, defines.OUTCOME =
+      fold.places == true, fold.squares == true, fold.outcome or "total"
+    defines.CARRIES = fold.macro == "SUM" and total.name == "float32"
+    local form = { name = name, defines = defines, indexing = walk.indexing { kept, along }, group = group }
+    form.multiplies = fold.macro == "PRODUCT"
+    return form
+  end
+
+  local list = {}
+  if tuned.in_runs then
+    list[1] = in_runs(info, form_of("in runs", { MOST_LANES = tuned.most_lanes }, 1))
+  else
+    local size, inner, others = 1, terms_lead and along or kept, terms_lead and kept or along
+    for _, node in ipairs(formula.arrays) do
+      size = math.max(size, node.is_shift and 1 or dtypes.of[node.dtype].size)
+    end
+    local lanes = math.min(tuned.most_lanes, tuned.fold_lanes, tuned.vector_bytes // size, 32 // forms.widest(formula))
+    local is_whole = inner[1].extent % lanes == 0
+      or terms_lead and #along == 1 and along[1].extent > tuned.warp * lanes
+    local steps = walk.count(along)
+    local is_short = steps < tuned.ample_steps * teams_of(tuned, tuned.group, walk.count(kept), steps, terms_lead)
+    list[1] = in_teams(
+      info,
+      lanes > 1
+          and is_whole
+          and walk.is_aligned(inner, others, arrays, lanes, 2)
+          and form_of("in teams", { LANES = lanes, SLOTS = 1, UNROLL = tuned.vector_unroll })
+        or is_short and tuned.slots > 1 and form_of(
+          "in short teams",
+          { LANES = 1, SLOTS = tuned.slots, UNROLL = tuned.vector_unroll }
+        )
+        or form_of("in strided teams", { LANES = 1, SLOTS = 1, UNROLL = tuned.unroll })
+    )
+  end
+  list[2] = in_runs(info, form_of("plain", { MOST_LANES = 1 }, work_size.group(info, tuned.plain_group)))
+  local name = ("%s of %s"):format(formula.name, formula.arrays[1].dtype)
+  return {
+    family = "fold",
+    name = name,
+    stored = folding.output,
+    formula = formula,
+    forms = list,
+    is_right = trial_of(folding),
+  }
+end

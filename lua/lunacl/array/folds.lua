@@ -1,0 +1,191 @@
+--- Folds of all elements or of some axes.
+local check = require "lunacl.support.check"
+local core = require "lunacl.core"
+local devices = require "lunacl.runtime.devices"
+local dtypes = require "lunacl.support.dtypes"
+local forms = require "lunacl.array.forms"
+local graph = require "lunacl.array.graph"
+local invalid = require("lunacl.support.errors").invalid
+local layout = require "lunacl.array.layout"
+local memo = require "lunacl.support.memo"
+local operands = require "lunacl.array.operands"
+local operations = require "lunacl.array.operations"
+local order_of = require "lunacl.array.fold_forms"
+local records = require "lunacl.array.fold_records"
+local shapes = require "lunacl.support.shapes"
+
+local folds = { methods = {} }
+
+--- What a call asks of a fold, beside its operands.
+---@class lunacl.FoldRequest
+---@field mask integer with bit `axis` set for each that is folded
+---@field keepdims boolean?
+---@field ddof integer?
+---@field like lunacl.Dtype? that decides the result's, if the terms' does not
+
+local WHOLE = { mask = -1 }
+
+---@param shape integer[]
+---@param request lunacl.FoldRequest
+---@return integer[] kept with extents of 1 for the folded axes
+---@return integer[] result which is empty for a number
+---@return integer length of a row
+local function shapes_of(shape, request)
+  local kept, result, length = {}, {}, 1
+  for axis, extent in ipairs(shape) do
+    local is_folded = request.mask >> axis & 1 == 1
+    kept[axis], length = is_folded and 1 or extent, is_folded and length * extent or length
+    result[#result + 1] = (request.keepdims or not is_folded) and kept[axis] or nil
+  end
+  return kept, result, length
+end
+
+---@param call lunacl.Call
+---@param fold lunacl.FoldRecord
+---@param request lunacl.FoldRequest
+---@param count integer of arguments
+---@return fun(...): any
+local function plan_of(call, fold, request, count)
+  local kept, result, length = shapes_of(call.shape, request)
+  local is_number, launch = #result == 0, nil
+  local folding = records.folding(call.info, fold, request.like or call.formula.dtype, is_number)
+  if shapes.count(call.shape) > 0 then
+    local arrays = { layout.contiguous(kept), table.unpack(call.arrays) }
+    local job = { shape = call.shape, mask = request.mask, ddof = request.ddof or 0 }
+    local order = order_of(call.info, call.formula, folding, arrays, job)
+    launch = forms.launcher(call.device, call.info, order, arrays, job, forms.maker(call.device))
+  elseif length == 0 and not fold.of_nothing then
+    invalid("%s needs at least one element, and %s has none along its axes", fold.name, shapes.show(call.shape))
+  end
+
+  local make = core.maker(call.device, folding.output, is_number and 1 or result)
+  local arrange = operands.arranger(call.formula, count)
+  return function(...)
+    local out = make()
+    local _ <close> = is_number and out or nil
+    if not launch then
+      out:fill(fold.of_nothing or 0)
+    elseif arrange then
+      launch(out, arrange(...))
+    else
+      launch(out, ...)
+    end
+    if is_number then
+      return out:totable()[1]
+    end
+    return out
+  end
+end
+
+--- A function of a request and the operands, which gives a buffer, or a number if no axis is left.
+---@param definition lunacl.Definition
+---@param fold lunacl.FoldRecord
+---@return fun(request: lunacl.FoldRequest, ...): any
+local function folder_of(definition, fold)
+  local plans, remember = memo.bounded()
+  return function(request, ...)
+    local key = core.key(...)
+    key = key and string.pack("jjB", request.mask, request.ddof or 0, request.keepdims and 1 or 0) .. key
+    local plan = plans[key]
+      or remember(key, plan_of(operands.trace(definition, nil, ...), fold, request, select("#", ...)))
+    return plan(...)
+  end
+end
+
+--- A function that folds a definition over all the elements of its operands.
+---@param definition lunacl.Definition
+---@param name string of the fold
+---@return fun(...): any
+function folds.function_of(definition, name)
+  local folder = folder_of(definition, records.of[name])
+  return function(...)
+    return folder(WHOLE, ...)
+  end
+end
+
+---@param self lunacl.Buffer
+---@param axis any an axis, or options
+---@param known string[] the options
+---@return lunacl.FoldRequest
+local function request_of(self, axis, known)
+  check.self(self, "Buffer")
+  if type(axis) ~= "table" or axis[1] ~= nil then
+    return { mask = layout.axes(axis, self.shape) }
+  end
+  return {
+    mask = layout.axes(check.options(axis, known).axis, self.shape),
+    keepdims = check.optional(axis.keepdims, "keepdims", "boolean"),
+    ddof = check.integer_option(axis, "ddof", 0, 0),
+  }
+end
+
+local OPTIONS, SPREAD_OPTIONS = { "axis", "keepdims" }, { "axis", "keepdims", "ddof" }
+
+---@param fold lunacl.FoldRecord
+---@return function
+local function method_of(fold)
+  local folder = folder_of({
+    name = fold.name,
+    variables = { "x" },
+    trace = function(_, x)
+      return graph.convert(x, fold.terms or x.dtype)
+    end,
+  }, fold)
+  return function(self, axis)
+    return folder(request_of(self, axis, OPTIONS), self)
+  end
+end
+
+--- The squares of a row are summed about a number near its mean, or their difference would lose its digits.
+--- Its first element is near enough if the sums have twice the elements' digits, and that saves a pass.
+---@param fold lunacl.FoldRecord
+---@return function
+local function spread_of(fold)
+  local folder = folder_of({
+    name = fold.name,
+    variables = { "x", "shift" },
+    trace = function(context, x, shift)
+      shift.is_shift = true
+      return graph.step(operations.subtract, dtypes.widest_float(context.info), { x, shift })
+    end,
+  }, fold)
+  return function(self, axis)
+    local request = request_of(self, axis, SPREAD_OPTIONS)
+    local kept, own = shapes_of(check.buffer(self, "self").shape, request), dtypes.of[self.dtype]
+    local has_room = devices.info_of(self.device).float64 and own.size <= (own.family == "f" and 4 or 2)
+    local folded = {}
+    for place = 1, #kept do
+      folded[#folded + 1] = request.mask >> place & 1 == 1 and place or nil
+    end
+    local shift <close> = has_room and #self > 0 and core.restride(self, self.offset, kept, self.strides)
+      or self:mean { axis = folded, keepdims = true }
+    request.like = own.name
+    return folder(request, self, shift)
+  end
+end
+
+for name, fold in pairs(records.of) do
+  folds.methods[name] = fold.squares and spread_of(fold) or method_of(fold)
+end
+
+local sum_of_products = folds.function_of({
+  name = "dot",
+  variables = { "x", "y" },
+  trace = function(context, ...)
+    local dtype = graph.common_dtype(context.info, { ... }, false, true)
+    return graph.step(operations.multiply, dtypes.of[dtype].is_half and "float32" or dtype, { ... })
+  end,
+}, "sum")
+
+---@param self lunacl.Buffer
+---@param other lunacl.Buffer
+---@return number
+function folds.methods.dot(self, other)
+  check.self(self, "Buffer")
+  if not shapes.equal(self.shape, check.buffer(other, "other").shape) then
+    invalid("dot needs two buffers of one shape, got %s and %s", shapes.show(self.shape), shapes.show(other.shape))
+  end
+  return sum_of_products(self, other)
+end
+
+return folds

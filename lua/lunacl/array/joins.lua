@@ -1,0 +1,173 @@
+--- New buffers that are copied together from parts: concat, stack and pad.
+local check = require "lunacl.support.check"
+local copies = require "lunacl.array.copies"
+local core = require "lunacl.core"
+local devices = require "lunacl.runtime.devices"
+local dtypes = require "lunacl.support.dtypes"
+local invalid = require("lunacl.support.errors").invalid
+local layout = require "lunacl.array.layout"
+local promotion = require "lunacl.array.promotion"
+local shapes = require "lunacl.support.shapes"
+
+local joins = {}
+
+--- A view of `count` places along an axis, from `first` on, and backwards if `step` is -1.
+---@param x lunacl.Buffer
+---@param axis integer
+---@param first integer
+---@param count integer
+---@param step integer?
+---@return lunacl.Buffer
+local function part_of(x, axis, first, count, step)
+  local shape, strides = x.shape, x.strides
+  local offset = x.offset + (first - 1) * strides[axis]
+  shape[axis], strides[axis] = count, strides[axis] * (step or 1)
+  return core.restride(x, offset, shape, strides)
+end
+
+---@param buffers any
+---@return lunacl.Buffer first
+local function check_list(buffers)
+  if type(buffers) ~= "table" or check.length(buffers, "buffers") == 0 then
+    invalid("buffers must be a list of at least one buffer, as in {a, b}; got %s", check.show(buffers))
+  end
+  for i, buffer in ipairs(buffers) do
+    check.buffer_on(buffer, ("buffers[%d]"):format(i), check.buffer(buffers[1], "buffers[1]").device)
+  end
+  return buffers[1]
+end
+
+--- Joins buffers along one of their axes. They meet in one dtype, as operands do.
+---@param buffers lunacl.Buffer[]
+---@param axis integer? 1 by default
+---@return lunacl.Buffer
+function joins.concat(buffers, axis)
+  local first, types, length = check_list(buffers), {}, 0
+  local shape = first.shape
+  axis = axis == nil and 1 or layout.axis(axis, shape)
+  for i, buffer in ipairs(buffers) do
+    shape[axis], types[i] = buffer.shape[axis] or 0, buffer.dtype
+    if not shapes.equal(shape, buffer.shape) then
+      local message = "buffers[%d] is %s and buffers[1] is %s, but they may differ only in axis %d"
+      invalid(message, i, shapes.show(buffer.shape), shapes.show(first.shape), axis)
+    end
+    length = length + shape[axis]
+  end
+  shape[axis] = length
+  local out = first.device:empty(promotion.of_operands(types, false, devices.info_of(first.device).float64), shape)
+  local done = 0
+  for _, buffer in ipairs(buffers) do
+    copies.into(part_of(out, axis, done + 1, buffer.shape[axis]), buffer)
+    done = done + buffer.shape[axis]
+  end
+  return out
+end
+
+--- Joins buffers of one shape along a new axis.
+---@param buffers lunacl.Buffer[]
+---@param axis integer? of the result; 1 by default
+---@return lunacl.Buffer
+function joins.stack(buffers, axis)
+  local shape, layers = check_list(buffers).shape, {}
+  axis = axis == nil and 1 or layout.axis(axis, shape, "axis", 1)
+  for i, buffer in ipairs(buffers) do
+    if not shapes.equal(buffer.shape, shape) then
+      invalid(
+        "buffers[%d] is %s and buffers[1] is %s, but stack needs one shape",
+        i,
+        shapes.show(buffer.shape),
+        shapes.show(shape)
+      )
+    end
+    layers[i] = buffer:unsqueeze(axis)
+  end
+  return joins.concat(layers, axis)
+end
+
+---@param widths any
+---@param shape integer[]
+---@return integer[][] before and after each axis
+local function check_widths(widths, shape)
+  if type(widths) == "table" and check.length(widths, "widths") ~= #shape then
+    invalid(
+      "widths has %d entries, but %s needs {before, after} for each of its %d axes",
+      #widths,
+      shapes.show(shape),
+      #shape
+    )
+  end
+  local sides = {}
+  for axis = 1, #shape do
+    local name, own = "widths", widths
+    if type(widths) == "table" then
+      name, own = ("widths[%d]"):format(axis), widths[axis]
+    end
+    sides[axis] = type(own) == "table" and check.integers(own, name, 0, shapes.MOST_ELEMENTS)
+      or { check.integer(own, name, 0, shapes.MOST_ELEMENTS), math.tointeger(own) }
+    if #sides[axis] ~= 2 then
+      invalid("%s must be {before, after}, got a list of %d", name, #own)
+    end
+  end
+  return sides
+end
+
+--- Fills the first `missing` places along an axis from the `filled` that follow, which grow as it goes.
+---@param x lunacl.Buffer
+---@param axis integer
+---@param missing integer
+---@param filled integer
+---@param border lunacl.Border other than "constant"
+local function extend(x, axis, missing, filled, border)
+  local skip = border == "mirror" and 1 or 0
+  if border == "nearest" or filled == 1 then
+    copies.move(part_of(x, axis, 1, missing), part_of(x, axis, missing + 1, 1))
+    return
+  end
+  while missing > 0 do
+    local count = math.min(missing, filled - skip)
+    local source = border == "wrap" and part_of(x, axis, missing + filled - count + 1, count)
+      or part_of(x, axis, missing + skip + count, count, -1)
+    copies.move(part_of(x, axis, missing - count + 1, count), source)
+    missing, filled = missing - count, filled + count
+  end
+end
+
+---@param self lunacl.Buffer
+---@param widths integer|integer[][]
+---@param options lunacl.PadOptions?
+---@return lunacl.Buffer
+function joins.pad(self, widths, options)
+  check.self(self, "Buffer")
+  options = check.options(options, { "border", "cval" })
+  local own, shape = check.buffer(self, "self").shape, {}
+  local border = options.border == nil and "constant" or check.choice(options.border, "border", shapes.BORDERS)
+  local sides, cval = check_widths(widths, own), options.cval == nil and 0 or options.cval
+  if not dtypes.holds(dtypes.of[self.dtype], cval) then
+    invalid("cval is %s, which %s cannot hold", check.show(cval), self.dtype)
+  end
+  for axis, extent in ipairs(own) do
+    shape[axis] = sides[axis][1] + extent + sides[axis][2]
+    if extent == 0 and shape[axis] > 0 and border ~= "constant" then
+      invalid("axis %d of %s is empty, so the border %q has nothing to repeat", axis, shapes.show(own), border)
+    end
+  end
+
+  -- Region i has all of the first i axes, and only the middle of the others.
+  local regions = { [#own] = self.device:empty(self.dtype, shape) }
+  for axis = #own, 1, -1 do
+    regions[axis - 1] = part_of(regions[axis], axis, sides[axis][1] + 1, own[axis])
+  end
+  copies.move(regions[0], self)
+  for axis, extent in ipairs(own) do
+    for side, region in ipairs { regions[axis], regions[axis]:flip(axis) } do
+      if border == "constant" then
+        part_of(region, axis, 1, sides[axis][side]):fill(cval)
+      elseif #region > 0 then
+        extend(region, axis, sides[axis][side], extent, border)
+      end
+    end
+  end
+  return regions[#own]
+end
+
+return joins

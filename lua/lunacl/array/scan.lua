@@ -1,0 +1,129 @@
+--- Launching scan.cl: running sums, and the elements that a mask picks.
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local check = require "lunacl.support.check"
+local devices = require "lunacl.runtime.devices"
+local dtypes = require "lunacl.support.dtypes"
+local forms = require "lunacl.array.forms"
+local graph = require "lunacl.array.graph"
+local layout = require "lunacl.array.layout"
+local records = require "lunacl.array.fold_records"
+local shapes = require "lunacl.support.shapes"
+local trials = require "lunacl.array.trials.scan"
+local tuning = require "lunacl.runtime.tuning"
+local walk = require "lunacl.array.walk"
+local work_size = require "lunacl.runtime.work_size"
+
+local scan = {}
+
+---@class lunacl.ScanJob
+---@field shape integer[]
+---@field mask integer with bit `axis` set for each that the sum runs along
+---@field packed lunacl.Layout? for a mask
+---@field parts integer? a test sets this and the next
+---@field team integer?
+
+--- Each part adds up those before it.
+local MOST_PARTS = 2048
+
+---@param arrays lunacl.Layout[] the results and the terms
+---@param job lunacl.ScanJob
+---@return lunacl.Axes kept
+---@return lunacl.Axes along
+---@return lunacl.Axes? packed
+local function axes_of(arrays, job)
+  return walk.joined(walk.sorted(walk.axes(job.shape, arrays, ~job.mask), 2)),
+    walk.joined(walk.axes(job.shape, arrays, job.mask)),
+    job.packed and walk.joined(walk.axes(job.packed.shape, { job.packed }))
+end
+
+---@param info lunacl.DeviceInfo
+---@param form lunacl.Form
+---@param total lunacl.Dtype
+---@return function
+local function launcher_of(info, form, total)
+  local tuned, items = tuning.of(info).arrays, form.defines.ITEMS
+  return function(built, arrays, job, maker)
+    local kept, along, packed = axes_of(arrays, job)
+    local group, rows, length = built.group, walk.count(kept), walk.count(along)
+    local teams_lead = walk.distance(along[1], 2) <= walk.distance(kept[1], 2)
+    local team = forms.power_of_two(math.min(2 * ceil_div(length, items) - 1, group))
+    team = job.team
+      or (teams_lead or group == 1) and team
+      or math.min(team, math.max(1, group // math.min(rows, tuned.warp)))
+    local width, round = group // team, team * items
+    local blocks, wanted = ceil_div(rows, width), info.compute_units * (group > 1 and tuned.groups_per_unit // 4 or 1)
+    local parts = job.parts or math.max(1, math.min(wanted // blocks, length // math.max(round, 1024), MOST_PARTS))
+    local span = ceil_div(length, parts * round) * round
+    parts = ceil_div(length, span)
+    local function job_of(sums_parts)
+      return walk.pack(form.indexing, { parts, span, sums_parts, team, width, teams_lead }, kept, along, packed)
+    end
+    return function(results, packed_values, terms)
+      local partials <close> = parts > 1 and maker(total, parts * rows)() or nil
+      if partials then
+        built[1](blocks * parts * group, job_of(true), results, packed_values, partials, terms)
+      end
+      built[1](blocks * parts * group, job_of(false), results, packed_values, partials or results, terms)
+    end
+  end
+end
+
+--- What to ask the builder for.
+---@param info lunacl.DeviceInfo
+---@param use "SUMS"|"SELECT"|"PLACE"
+---@param dtype lunacl.Dtype of the terms, or of the elements that a mask picks
+---@param arrays lunacl.Layout[]
+---@param job lunacl.ScanJob
+---@return lunacl.Order
+function scan.order(info, use, dtype, arrays, job)
+  local tuned, list = tuning.of(info).arrays, {}
+  local indexing = walk.indexing({ axes_of(arrays, job) }, shapes.count(job.shape))
+  local sums = use == "SUMS" and records.folding(info, records.of.sum, dtype, false)
+  local total, stored = sums and sums.total or "uint64", sums and sums.output or dtypes.bits(dtype)
+  for i, group in ipairs { work_size.group(info, tuned.group), tuned.group > 1 and 1 or nil } do
+    list[i] = { name = group > 1 and "in teams" or "plain", files = { "scan" }, indexing = indexing, group = group }
+    list[i].defines = { USE = use, TOTAL = dtypes.of[total].compute, ITEMS = i == 1 and tuned.scan_items or 1 }
+    list[i].launcher = launcher_of(info, list[i], total)
+  end
+  local name = sums and "cumsum" or use:lower()
+  return {
+    family = "scan",
+    name = ("%s of %s"):format(name, sums and dtype or stored),
+    stored = stored,
+    formula = graph.formula(name, graph.operand(sums and dtype or "bool")),
+    forms = list,
+    is_right = sums and trials.sums(stored) or trials.masking(stored, use == "SELECT"),
+  }
+end
+
+--- Moves the elements of x that a mask of its shape picks to `packed`, in row-major order, or back.
+---@param use "SELECT"|"PLACE"
+---@param x lunacl.Buffer
+---@param mask lunacl.Buffer
+---@param packed lunacl.Buffer with as many elements as the mask picks
+function scan.move(use, x, mask, packed)
+  local info, arrays, job = devices.info_of(x.device), { x, mask }, { shape = x.shape, mask = -1, packed = packed }
+  local order = scan.order(info, use, x.dtype, arrays, job)
+  forms.launcher(x.device, info, order, arrays, job, forms.maker(x.device))(x, packed, mask)
+end
+
+---@param self lunacl.Buffer
+---@param axis integer?
+---@return lunacl.Buffer
+function scan.cumsum(self, axis)
+  check.self(self, "Buffer")
+  local device, shape = check.buffer(self, "self").device, self.shape
+  local info, job =
+    devices.info_of(device), { shape = shape, mask = axis == nil and -1 or 1 << layout.axis(axis, shape) }
+  local arrays = { layout.contiguous(shape), self }
+  dtypes.check_supported(info, self.dtype)
+  local order = scan.order(info, "SUMS", self.dtype, arrays, job)
+  local launch = #self > 0 and forms.launcher(device, info, order, arrays, job, forms.maker(device))
+  local out = device:empty(order.stored, axis == nil and #self or shape)
+  if launch then
+    launch(out, out, self)
+  end
+  return out
+end
+
+return scan

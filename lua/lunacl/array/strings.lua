@@ -1,0 +1,98 @@
+--- cl.elementwise and cl.reduction: a user's expression in OpenCL C as one operation.
+local check = require "lunacl.support.check"
+local core = require "lunacl.core"
+local dtypes = require "lunacl.support.dtypes"
+local elementwise = require "lunacl.array.elementwise"
+local errors = require "lunacl.support.errors"
+local expressions = require "lunacl.array.expressions"
+local folds = require "lunacl.array.folds"
+local graph = require "lunacl.array.graph"
+local memo = require "lunacl.support.memo"
+local render = require "lunacl.array.render"
+
+local strings = {}
+
+---@alias lunacl.Fold "sum"|"product"|"mean"|"min"|"max"|"argmin"|"argmax"|"any"|"all"
+local FOLDS = { "sum", "product", "mean", "min", "max", "argmin", "argmax", "any", "all" }
+
+---@class lunacl.ExpressionOptions
+---@field dtype lunacl.Dtype? of the expression's value; by default that in which the operands meet
+---@field name string? for profiles and error messages
+
+--- It tells whether the expression is a float, a uint64 or another integer, without computing it.
+local PROBE = "kernel void probe(global char *kind) { typedef __typeof__(({ const T %s = 1; +(%s); })) Own; "
+  .. "*kind = (Own)0.5f != 0 ? 'f' : sizeof(Own) == 8 && (Own)-1 > 0 ? 'u' : 'i'; }\n"
+
+--- The widest dtype of the kind that C gives an expression of integers.
+---@param context lunacl.Context
+---@param operation lunacl.Operation
+---@param dtype lunacl.Dtype
+---@return lunacl.Dtype
+local function dtype_of_value(context, operation, dtype)
+  local device, own = context.device, dtypes.of[dtype]
+  local source = render.prelude(dtype)
+    .. render.setting(context.info, operation, own, own, {})
+    .. PROBE:format(table.concat(operation.variables, " = 1, "), operation.text)
+  local built, probe = pcall(device.kernel, device, source)
+  if not built and errors.kind(probe) == "build" then
+    expressions.refuse(operation, dtype, errors.message(probe))
+  end
+  local _ <close> = built and probe or error(probe, 0)
+  local kind <close> = core.scratch(device, "int8", 1)
+  probe({ 1, group = 1 }, kind)
+  return ({ i = "int64", u = "uint64", f = dtypes.widest_float(context.info) })[kind:read()]
+    or errors.raise("build", "%s gives a wrong answer in the simplest kernel; try `lunacl doctor`", device.name)
+end
+
+---@param expression lunacl.Expression
+---@param fold string?
+---@return lunacl.Definition
+local function definition_of(expression, fold)
+  local probed = memo.per_device(function()
+    return {}
+  end)
+  local definition = { name = expression.name, variables = expression.variables }
+  function definition.trace(context, ...)
+    local dtype = graph.common_dtype(context.info, { ... }, false, expression.widens)
+    local operation = expressions.operation(expression, dtype)
+    if fold == "any" or fold == "all" then
+      operation.dtype = "bool"
+    elseif fold and not operation.dtype and dtypes.of[dtype].is_half then
+      operation.dtype = "float32"
+    elseif fold and not operation.dtype and dtypes.of[dtype].family ~= "f" and not expression.text:find "~" then
+      -- C promotes a small integer before ~, so only its own dtype gives that the meaning it looks to have.
+      local known = probed(context.device)
+      known[dtype] = known[dtype] or dtype_of_value(context, operation, dtype)
+      operation.dtype = known[dtype]
+    end
+    return graph.step(operation, dtype, { ... })
+  end
+  return definition
+end
+
+--- A function that computes an OpenCL C expression for each element, in one kernel. Its operands are
+--- buffers or numbers, and broadcast: `cl.elementwise("a, x, y", "a * x + y")(2, x, y)`.
+--- `{out = buffer}` after them takes the result.
+---@param variables string
+---@param expression string
+---@param options lunacl.ExpressionOptions?
+---@return fun(...): lunacl.Buffer
+function strings.elementwise(variables, expression, options)
+  local checked = expressions.check(variables, expression, options, "elementwise", false)
+  return elementwise.function_of(definition_of(checked), true)
+end
+
+--- A function that folds an OpenCL C expression over all elements to a number, with no array between:
+--- `cl.reduction("sum", "x, y", "fabs(x - y)")(x, y)`.
+---@param fold lunacl.Fold
+---@param variables string
+---@param expression string
+---@param options lunacl.ExpressionOptions?
+---@return fun(...: lunacl.Buffer|number): any
+function strings.reduction(fold, variables, expression, options)
+  check.choice(fold, "fold", FOLDS)
+  local checked = expressions.check(variables, expression, options, "reduction", true)
+  return folds.function_of(definition_of(checked, fold), fold)
+end
+
+return strings

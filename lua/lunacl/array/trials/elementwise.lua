@@ -1,0 +1,61 @@
+--- The known-answer test of the kernels that compute a formula for each element.
+local layout = require "lunacl.array.layout"
+local new_scope = require "lunacl.runtime.scope"
+local sample = require "lunacl.array.trials.sample"
+
+--- More than a tile each way, with the operand's axes in reverse.
+---@param has_cells boolean
+---@return lunacl.Layout out
+---@return fun(): lunacl.Layout
+local function transposed(has_cells)
+  local shape = has_cells and { 37, 2, 21, 3 } or { 67, 2, 45 }
+  local reversed = layout.strides_of { shape[3], 2, shape[1], shape[4] }
+  return layout.contiguous(shape),
+    function()
+      return { shape = shape, strides = { reversed[3], reversed[2], reversed[1], reversed[4] }, offset = 1 }
+    end
+end
+
+--- Rows with gaps, in which every other operand is broadcast or, where the kernel allows it, skips elements.
+---@param shape integer[]
+---@param lanes integer
+---@return lunacl.Layout out
+---@return fun(slot: integer): lunacl.Layout
+local function in_rows(shape, lanes)
+  return sample.layout(shape, lanes, 1),
+    function(slot)
+      return sample.layout(shape, lanes, slot % 2 == 0 and #shape > 1 and 0 or lanes == 1 and #shape > 1 and 2 or 1)
+    end
+end
+
+---@param built lunacl.Built
+---@param form lunacl.Form
+---@param formula lunacl.Formula
+---@param out_layout lunacl.Layout
+---@param layout_of fun(slot: integer): lunacl.Layout
+---@return boolean?
+local function passes(built, form, formula, out_layout, layout_of)
+  local scope <close> = new_scope(built[1].device, false)
+  local values, arrays, operands = sample.operands(scope, formula, layout_of, sample.small)
+  if not values then
+    return nil
+  end
+  local out, holds = sample.result(scope, formula.dtype, out_layout)
+  form.launcher(built, { out, table.unpack(arrays) })(out, table.unpack(operands))
+  return holds(values)
+end
+
+--- Short rows, and one of more than a work-group whose last vector is not full.
+---@param built lunacl.Built
+---@param form lunacl.Form
+---@param formula lunacl.Formula
+---@return boolean? verdict nil if the formula has no certain answer
+return function(built, form, formula)
+  if form.defines.SIDES then
+    return passes(built, form, formula, transposed(form.defines.CELLS == true))
+  end
+  local lanes = form.defines.LANES or 1
+  local length = (built.group * (form.defines.ITEMS or 1) + 75) * lanes + lanes // 2
+  return passes(built, form, formula, in_rows(sample.shape(form.indexing, 2, 3, 5 * lanes), lanes))
+    and passes(built, form, formula, in_rows({ length }, lanes))
+end

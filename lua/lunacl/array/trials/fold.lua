@@ -1,0 +1,67 @@
+--- The known-answer test of the folds.
+local layout = require "lunacl.array.layout"
+local new_scope = require "lunacl.runtime.scope"
+local sample = require "lunacl.array.trials.sample"
+
+--- Whole numbers, so that any order of sums gives the same. The extremes are rare, and lie anywhere.
+---@type lunacl.Draw
+local function draw_term(family, dice)
+  local throw = dice(1 << 16)
+  if family == "b" then
+    return throw >> 10 == 0 and 1 or 0
+  end
+  return (throw & 15) + (throw >> 4 & 15) + (throw >> 8 & 15) + (throw >> 12) - (family == "u" and 0 or 28)
+end
+
+--- Factors whose product stays in range, and is seldom zero.
+---@type lunacl.Draw
+local function draw_factor(family, dice)
+  local size = dice(128) > 0 and 1 or family == "b" and 0 or 2
+  return family ~= "u" and family ~= "b" and dice(2) == 0 and -size or size
+end
+
+---@param built lunacl.Built
+---@param form lunacl.Form
+---@param formula lunacl.Formula
+---@param folding lunacl.Folding
+---@param case {shape: integer[], mask: integer, parts: integer, team: integer?}
+---@return boolean?
+local function passes(built, form, formula, folding, case)
+  local scope <close> = new_scope(built[1].device, false)
+  local lanes, fold = form.defines.LANES or 1, folding.fold
+  local values, arrays, operands = sample.operands(scope, formula, function()
+    return sample.layout(case.shape, lanes, 1)
+  end, (fold.macro == "PRODUCT" or fold.name == "all") and draw_factor or draw_term)
+  if not values then
+    return nil
+  end
+  local kept, expected = {}, sample.rows(values, case.shape, case.mask)
+  for axis, extent in ipairs(case.shape) do
+    kept[axis] = case.mask >> axis & 1 == 1 and 1 or extent
+  end
+  for i, row in ipairs(expected) do
+    expected[i] = fold.answer(row)
+  end
+  local out, holds = sample.result(scope, folding.output, layout.contiguous(kept))
+  local job = { shape = case.shape, mask = case.mask, ddof = 0, parts = case.parts, team = case.team }
+  form.launcher(built, { out, table.unpack(arrays) }, job, scope:maker())(out, table.unpack(operands))
+  return holds(expected)
+end
+
+--- Rows along two axes, a whole array with a ragged end, and rows that lie across each other.
+---@param folding lunacl.Folding
+---@return fun(built: lunacl.Built, form: lunacl.Form, formula: lunacl.Formula): boolean?
+return function(folding)
+  return function(built, form, formula)
+    local lanes, verdict = form.defines.LANES or 1, true
+    local deep = sample.shape(form.indexing, 2, 3, 21 * lanes)
+    for _, case in ipairs {
+      { shape = deep, mask = (2 << #deep) - 2 - (1 << #deep - 1), parts = 1 },
+      { shape = { 301 * lanes + lanes // 2 }, mask = 2, parts = 3, team = built.group },
+      { shape = { 41, 17 * lanes }, mask = 2, parts = 2 },
+    } do
+      verdict = verdict and passes(built, form, formula, folding, case)
+    end
+    return verdict
+  end
+end

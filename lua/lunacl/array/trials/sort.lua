@@ -1,0 +1,52 @@
+--- The known-answer test of the sorts.
+local dtypes = require "lunacl.support.dtypes"
+local known = require "lunacl.runtime.known"
+local layout = require "lunacl.array.layout"
+local new_scope = require "lunacl.runtime.scope"
+local sample = require "lunacl.array.trials.sample"
+
+--- The first of a row in a stable order, and their places.
+---@param row number[]
+---@param sorting lunacl.Sorting
+---@param values number[] that are added to, as are the next
+---@param places integer[]
+local function add_sorted(row, sorting, values, places)
+  local order = {}
+  for i = 1, #row do
+    order[i] = i
+  end
+  table.sort(order, function(a, b)
+    return row[a] == row[b] and a < b or row[a] ~= row[b] and (row[a] < row[b]) ~= sorting.descends
+  end)
+  for i = 1, sorting.keep do
+    values[#values + 1], places[#places + 1] = row[order[i]], order[i]
+  end
+end
+
+--- Short rows, and one that takes two merges, with many equal elements.
+---@param dtype lunacl.Dtype
+---@return fun(built: lunacl.Built, form: lunacl.Form): boolean
+return function(dtype)
+  return function(built, form)
+    local scope <close> = new_scope(built[1].device, false)
+    local dice, family = known.dice(), dtypes.of[dtype].family
+    local tile = form.defines.ITEMS * (built[2] and built.group or 1)
+    for _, case in ipairs { { 5, 37, 37 }, { 1, 2 * tile + 11, tile + 5 } } do
+      local shape, results = { case[1], case[2] }, layout.contiguous { case[1], case[3] }
+      local x, elements = sample.view(scope, dtype, sample.layout(shape, 1, 2), function()
+        return family == "b" and dice(2) or dice(200) - (family == "u" and 0 or 100)
+      end)
+      local sorting, values, places = { axis = 2, keep = case[3], descends = case[1] == 1, gives_values = true }, {}, {}
+      for _, row in ipairs(sample.rows(elements, shape, 4)) do
+        add_sorted(row, sorting, values, places)
+      end
+      local sorted, holds_values = sample.result(scope, dtype, results)
+      local indices, holds_places = sample.result(scope, "int64", results)
+      form.launcher(built, x, sorting, scope:maker())(x, sorted, indices)
+      if not holds_values(values) or (form.defines.PLACES and not holds_places(places)) then
+        return false
+      end
+    end
+    return true
+  end
+end

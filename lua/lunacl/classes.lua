@@ -1,0 +1,55 @@
+--- Gives the core's classes the methods that are written in Lua. meta/ describes them all.
+local core = require "lunacl.core"
+
+-- First, so that errors from every other module point at the user's code.
+require("lunacl.support.installed").folder = core.mark_library()
+
+local arithmetic = require "lunacl.array.arithmetic"
+local check = require "lunacl.support.check"
+local copies = require "lunacl.array.copies"
+local guesses = require "lunacl.guesses"
+local program = require "lunacl.runtime.program"
+
+---@param methods table<string, function> of a class
+---@param prefix string as a user writes a call
+---@param ... table<string, function>
+---@return table<string, function> methods
+local function assemble(methods, prefix, ...)
+  for _, part in ipairs { ... } do
+    for name, method in pairs(part) do
+      methods[name] = method
+    end
+  end
+  return check.arities(methods, prefix)
+end
+
+assemble(
+  core.Buffer,
+  "buffer:",
+  arithmetic.methods,
+  copies.methods,
+  require("lunacl.array.folds").methods,
+  require "lunacl.array.indexing",
+  require "lunacl.array.sorting",
+  require "lunacl.array.views",
+  {
+    cumsum = require("lunacl.array.scan").cumsum,
+    display = require "lunacl.display",
+    histogram = require("lunacl.array.histogram").histogram,
+    pad = require("lunacl.array.joins").pad,
+    take = require("lunacl.array.take").take,
+  }
+)
+core.buffer_metamethods(arithmetic.operators)
+core.buffer_metamethods { __tostring = require "lunacl.display.printing" }
+core.set_movers(copies.movers)
+guesses.answer(core.Buffer, "a buffer")
+
+assemble(core.Device, "dev:", require("lunacl.array.sequences").methods, {
+  kernel = program.build_kernel,
+  profile = require "lunacl.runtime.profile",
+  program = program.build,
+})
+guesses.answer(core.Device, "a device")
+
+assemble(core.Program, "program:", { kernel = program.kernel })

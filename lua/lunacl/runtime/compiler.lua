@@ -1,0 +1,166 @@
+--- Compiling OpenCL C, and learning the signatures of its kernels.
+local check = require "lunacl.support.check"
+local core = require "lunacl.core"
+local errors = require "lunacl.support.errors"
+local signature = require "lunacl.runtime.signature"
+
+local compiler = {}
+
+local ARGUMENT_INFO = "-cl-kernel-arg-info"
+
+--- clang prints "1 error generated." on stderr unless carets are off. PoCL refuses that flag, but takes
+--- a tab for part of a macro where clang takes it for a separator.
+local QUIET = {
+  ["Portable Computing Language"] = " -DLUNACL\t-fno-caret-diagnostics",
+  Oclgrind = " -fno-caret-diagnostics",
+}
+
+--- PoCL names files after a kernel, and aborts if the system refuses one. NVIDIA's compiler crashes soon after.
+local LONGEST_NAME = 250
+
+---@param name string
+local function check_name(name)
+  if #name > LONGEST_NAME then
+    errors.invalid("the name %s... has %d letters, and the limit is %d", name:sub(1, 20), #name, LONGEST_NAME)
+  end
+end
+
+local NEEDS_VALUE = { ["-I"] = true, ["-D"] = true, ["-U"] = true, ["-include"] = true }
+
+--- PoCL and Mesa crash on flags that end too soon.
+---@param flags string
+local function check_flags(flags)
+  local last = flags:reverse():match("%S+") or ""
+  local fault = flags:find("\0", 1, true) and "contain a NUL byte"
+    or select(2, flags:gsub('\\"', ""):gsub('"', "")) % 2 == 1 and "open a quotation that they do not close"
+    or NEEDS_VALUE[last:reverse()] and ("end in %s, which needs a value"):format(last:reverse())
+  if fault then
+    errors.invalid("flags %s: %s", fault, check.show(flags))
+  end
+end
+
+--- All that the compiler is given, for the user's flags.
+---@param info lunacl.DeviceInfo
+---@param flags string?
+---@return string
+function compiler.flags(info, flags)
+  check_flags(flags or "")
+  -- NVIDIA's prints a count of the warnings too, which nobody would get to read.
+  local warnings = flags and flags:find "%-Werror" and "" or " -w"
+  return ARGUMENT_INFO .. (QUIET[info.platform] or "") .. warnings .. (flags and " " .. flags or "")
+end
+
+---@param built lunacl.Program
+---@return fun(): string
+local function each_kernel(built)
+  return core.kernel_names(built):gmatch "[^;]+"
+end
+
+--- Asks the compiler what typedefs and structs stand for. It may not tell of all.
+---@param device lunacl.Device
+---@param text string
+---@param flags string
+---@param names string[]
+---@return table<string, lunacl.Type>
+local function probe_types(device, text, flags, names)
+  if #names == 0 then
+    return {}
+  end
+  local probes, info = {}, device:info()
+  for i, name in ipairs(names) do
+    probes[i] = signature.probe("lunacl_probe_" .. i, name, info)
+  end
+  local built <close> = core.build(device, text .. "\n" .. table.concat(probes), flags)
+  local types = {}
+  for i, name in ipairs(names) do
+    if built then
+      local _, index, low, high = core.outline(built, "lunacl_probe_" .. i)
+      types[name] = signature.probed_type(index, low, high)
+    elseif #names > 1 then -- an incomplete struct spoils the build for the others
+      types[name] = probe_types(device, text, flags, { name })[name]
+    end
+  end
+  return types
+end
+
+---@param device lunacl.Device
+---@param built lunacl.Program
+---@param text string
+---@param flags string
+---@param is_own boolean? lunacl's own kernels are spared the second build that checks the sizes of structs
+---@return table<string, lunacl.Parameter[]>
+local function read_signatures(device, built, text, flags, is_own)
+  local declared, unknown, seen = {}, {}, {}
+  for name in each_kernel(built) do
+    check_name(name) -- a macro may have made it
+    declared[name] = core.declarations(built, name)
+    for _, declaration in ipairs(declared[name]) do
+      local type_name = signature.unknown_type(declaration)
+      if type_name and not seen[type_name] then
+        seen[type_name], unknown[#unknown + 1] = true, type_name
+      end
+    end
+  end
+
+  local probed, kernels = probe_types(device, text, flags, is_own and {} or unknown), {}
+  for name, declarations in pairs(declared) do
+    kernels[name] = {}
+    for i, declaration in ipairs(declarations) do
+      kernels[name][i] = signature.parameter(declaration, probed)
+    end
+    kernels[name] = is_own and signature.with_views(kernels[name], declarations) or kernels[name]
+  end
+  return kernels
+end
+
+---@param device lunacl.Device
+---@param built lunacl.Program?
+---@param log string?
+---@return lunacl.Program
+local function must(device, built, log)
+  return built
+    or errors.raise("build", "cannot build the program for %s: %s", device.name, (tostring(log):gsub("%s+$", "")))
+end
+
+--- NVIDIA's compiler fails if it is asked about the arguments of a kernel that has none. So the program
+--- is built without that question. It goes to a twin, in which a macro gives those kernels one.
+---@param device lunacl.Device
+---@param text string
+---@param flags string
+---@return lunacl.Program
+---@return table<string, lunacl.Parameter[]> signatures
+local function compile_with_twin(device, text, flags)
+  local built, bare, twin = must(device, core.build(device, text, flags:sub(#ARGUMENT_INFO + 2))), {}, text
+  for name in each_kernel(built) do
+    if core.outline(built, name) == 0 then
+      bare[#bare + 1], twin = name, ("#define %s(...) %s(int lunacl_unused)\n%s"):format(name, name, twin)
+    end
+  end
+  local described <close> = must(device, core.build(device, twin, flags))
+  local signatures = read_signatures(device, described, twin, flags)
+  for _, name in ipairs(bare) do
+    signatures[name] = {}
+  end
+  return built, signatures
+end
+
+--- Raises `build` with the compiler's log.
+---@param device lunacl.Device
+---@param text string
+---@param flags string from compiler.flags
+---@param is_own boolean? whether it is one of lunacl's programs
+---@return lunacl.Program
+---@return table<string, lunacl.Parameter[]> signatures
+function compiler.compile(device, text, flags, is_own)
+  for name in text:gmatch "%f[%w_]([%w_]+)%s*%(" do
+    check_name(name)
+  end
+  local built, log = core.build(device, text, flags)
+  if log and not is_own and not log:find ":[1-9]%d*:%d+: " then -- it blames no place in the source
+    return compile_with_twin(device, text, flags)
+  end
+  built = must(device, built, log)
+  return built, read_signatures(device, built, text, flags, is_own)
+end
+
+return compiler

@@ -1,0 +1,183 @@
+--- Listing devices, and choosing one.
+local core = require "lunacl.core"
+local drivers = require "lunacl.runtime.drivers"
+local errors = require "lunacl.support.errors"
+local memo = require "lunacl.support.memo"
+
+local devices = {}
+
+--- The result of a search that met no problem, which need not be repeated.
+---@type lunacl.Device[]?
+local settled
+
+--- The devices of the last search, which cl.device() does not repeat while there are any.
+---@type lunacl.Device[]
+local latest = {}
+
+--- Every usable device, and a string for each driver that failed. Never raises.
+---@return lunacl.Device[] devices
+---@return string[] problems
+function devices.list()
+  local problems = {}
+  if not settled then
+    latest, problems = drivers.discover()
+    settled = #problems == 0 and #latest > 0 and latest or nil
+  end
+  return table.move(latest, 1, #latest, 1, {}), problems
+end
+
+--- device:info(), made once. It is not to be changed.
+---@type fun(device: lunacl.Device): lunacl.DeviceInfo
+devices.info_of = memo.per_device(function(device)
+  return device:info()
+end)
+
+--- Each maker's PCI id, and how its name starts in a driver's vendor string.
+local MAKERS = {
+  amd = { id = 0x1002, "advanced micro", "amd", "authenticamd" },
+  intel = { id = 0x8086, "intel", "genuineintel" },
+  nvidia = { id = 0x10DE, "nvidia" },
+}
+
+---@param info lunacl.DeviceInfo
+---@return string?
+local function maker_of(info)
+  local by_id
+  for name, maker in pairs(MAKERS) do
+    for _, start in ipairs(maker) do
+      if info.vendor:lower():sub(1, #start) == start then
+        return name
+      end
+    end
+    by_id = maker.id == info.vendor_id and name or by_id
+  end
+  return by_id
+end
+
+--- The floats that one compute unit works on at once. Intel's unit is an execution unit, and from RDNA
+--- on, AMD's is a pair of what it sells as compute units.
+---@param info lunacl.DeviceInfo
+---@return integer
+local function lanes_of(info)
+  local maker = maker_of(info)
+  if info.type ~= "gpu" then
+    return math.max(info.vector_width, 1)
+  elseif maker == "intel" then
+    return 8
+  end
+  return (maker == "nvidia" or info.name:find "^gfx1%x%x%x") and 128 or 64
+end
+
+--- Cards with their own memory come first, then other GPUs, accelerators and CPUs.
+---@param device lunacl.Device
+---@return integer class
+---@return integer power
+local function merit(device)
+  local info = device:info()
+  local class = ({ gpu = info.shares_host_memory and 3 or 4, accelerator = 2, cpu = 1 })[info.type]
+  return class, info.compute_units * lanes_of(info) * math.max(info.clock_mhz, 1)
+end
+
+---@param candidates lunacl.Device[]
+---@return lunacl.Device?
+local function best(candidates)
+  if #candidates == 1 then
+    return candidates[1]
+  end
+  local chosen, best_class, best_power = nil, 0, 0
+  for _, device in ipairs(candidates) do
+    local class, power = merit(device)
+    if class > best_class or (class == best_class and power > best_power) then
+      chosen, best_class, best_power = device, class, power
+    end
+  end
+  return chosen
+end
+
+---@param fits fun(device: lunacl.Device): any
+---@return lunacl.Device?
+local function best_that(fits)
+  local matches = {}
+  for _, device in ipairs(latest) do
+    matches[#matches + 1] = fits(device) and device or nil
+  end
+  return best(matches)
+end
+
+---@param wanted string in lower case
+---@param field "type"|"name"|"platform"
+---@return lunacl.Device?
+local function best_with(wanted, field)
+  return best_that(function(device)
+    return device[field]:lower():find(wanted, 1, true)
+  end)
+end
+
+---@param selector integer|string|nil
+---@return lunacl.Device?
+local function match(selector)
+  if type(selector) ~= "string" then
+    return selector and latest[selector] or not selector and best(latest) or nil
+  end
+  local wanted = selector:lower():match "^%s*(.-)%s*$"
+  if wanted == "gpu" or wanted == "cpu" or wanted == "accelerator" then
+    return best_with(wanted, "type")
+  elseif wanted:find "^%d%d?$" then -- longer numbers are model names, such as "4090"
+    return latest[tonumber(wanted)]
+  end
+  -- A maker's cards need not bear its name: AMD calls them gfx1100 and the like.
+  local by_maker = MAKERS[wanted]
+    and best_that(function(device)
+      return maker_of(device:info()) == wanted or device.name:lower():find(wanted, 1, true)
+    end)
+  local by_whole_name = best_that(function(device)
+    return device.name:lower() == wanted
+  end)
+  return by_whole_name or by_maker or best_with(wanted, "name") or best_with(wanted, "platform")
+end
+
+---@param selector integer|string|nil
+---@param source string
+---@param problems string[]
+local function raise_no_device(selector, source, problems)
+  local lines = {}
+  if #latest == 0 then
+    lines[1] = ("no OpenCL device was found%s. `lunacl doctor` says more"):format(
+      #problems > 0 and ", for these reasons" or ". " .. drivers.advice_for_none()
+    )
+  else
+    lines[1] = ("no device matches %s%s. There are:"):format(source, core.show(selector))
+  end
+  for _, device in ipairs(latest) do
+    lines[#lines + 1] = tostring(device)
+  end
+  table.move(problems, 1, #problems, #lines + 1, lines)
+  errors.raise("no_device", "%s", table.concat(lines, "\n  "))
+end
+
+--- A device by index from 1, by type, by maker, or by part of its name in any case. With no selector:
+--- LUNACL_DEVICE, else the best GPU, else the CPU. A device is the same object each time.
+---@param selector integer|string|lunacl.Device|nil
+---@return lunacl.Device
+function devices.find(selector)
+  if core.class(selector) == "Device" then
+    return selector --[[@as lunacl.Device]]
+  end
+  ---@cast selector integer|string|nil
+  local source = ""
+  if selector == nil then
+    selector = (core.getenv "LUNACL_DEVICE" or ""):match ".*%S.*"
+    source = "LUNACL_DEVICE="
+  elseif type(selector) ~= "string" and not (math.type(selector) and math.tointeger(selector)) then
+    errors.invalid("device must be a device, an index, a type or part of a name, got %s", core.show(selector))
+  end
+
+  local device = match(selector)
+  if not device then
+    local _, problems = devices.list()
+    device = match(selector) or raise_no_device(selector, source, problems)
+  end
+  return device --[[@as lunacl.Device]]
+end
+
+return devices

@@ -1,0 +1,152 @@
+--- Building programs, through the cache on disk.
+local cache_entry = require "lunacl.runtime.cache_entry"
+local check = require "lunacl.support.check"
+local compiler = require "lunacl.runtime.compiler"
+local core = require "lunacl.core"
+local defines = require "lunacl.runtime.defines"
+local errors = require "lunacl.support.errors"
+
+local program = {}
+
+---@type table<lunacl.Program, table<string, lunacl.Parameter[]>>
+local signatures = setmetatable({}, { __mode = "k" })
+
+--- All that a build depends on.
+---@class lunacl.ProgramRequest
+---@field device lunacl.Device
+---@field text string
+---@field flags string
+---@field is_own boolean? whether it is one of lunacl's programs
+---@field key string? nil if it is not to be cached
+
+---@param device lunacl.Device
+---@param source string
+---@param options lunacl.ProgramOptions?
+---@param is_own boolean?
+---@return lunacl.ProgramRequest
+function program.request(device, source, options, is_own)
+  options = check.options(options, { "defines", "flags", "cache" })
+  if check.type(source, "source", "string"):find("\0", 1, true) then
+    errors.invalid "source contains a NUL byte; it must be OpenCL C text in UTF-8"
+  end
+  local info = device:info()
+  local text = defines.preamble(options.defines) .. source:gsub("^\239\187\191", "")
+  local flags = compiler.flags(info, check.optional(options.flags, "flags", "string"))
+  -- The key cannot see into included files.
+  local includes = text:find "#%s*include" or text:find "%*/%s*include" or (flags .. " "):find "%-include%s"
+  local key = check.optional(options.cache, "cache", "boolean") ~= false
+    and not includes
+    and table.concat(
+      { cache_entry.FORMAT, is_own and "own" or "", info.platform, info.name, info.version, info.driver, flags, text },
+      "\0"
+    )
+  return { device = device, text = text, flags = flags, is_own = is_own, key = key or nil }
+end
+
+---@param request lunacl.ProgramRequest
+---@return lunacl.CacheEntry?
+function program.look_up(request)
+  local encoded = request.key and core.cache_read(request.key)
+  return encoded and cache_entry.decode(encoded) or nil
+end
+
+---@param built lunacl.Program
+---@param entry lunacl.CacheEntry
+---@return boolean
+local function is_described(built, entry)
+  local names = core.kernel_names(built)
+  for name in names:gmatch "[^;]+" do
+    if not entry.signatures[name] then
+      return false
+    end
+  end
+  return names ~= ""
+end
+
+--- Builds from the entry's binary if the driver takes it, and else from the source.
+---@param request lunacl.ProgramRequest
+---@param entry lunacl.CacheEntry?
+---@return lunacl.Program
+---@return lunacl.Verdict? verdict nil if it is not the entry's
+function program.obtain(request, entry)
+  local loaded = entry and core.build_binary(request.device, entry.binary, request.flags)
+  if entry and loaded and is_described(loaded, entry) then
+    signatures[loaded] = entry.signatures
+    return loaded, entry.verdict
+  end
+  local built, described = compiler.compile(request.device, request.text, request.flags, request.is_own)
+  signatures[built] = described
+  return built
+end
+
+---@param request lunacl.ProgramRequest
+---@param built lunacl.Program
+---@param verdict lunacl.Verdict
+function program.store(request, built, verdict)
+  if not request.key or not next(signatures[built]) or not core.cache_folder() then
+    return
+  end
+  local fitted, binary = errors.if_memory_allows(core.binary, built)
+  if fitted and #binary > 0 then
+    core.cache_write(
+      request.key,
+      cache_entry.encode { verdict = verdict, signatures = signatures[built], binary = binary }
+    )
+  end
+end
+
+--- Keeps a cached program, without its verdict.
+---@param request lunacl.ProgramRequest
+function program.forget_verdict(request)
+  local entry = program.look_up(request)
+  if entry then
+    entry.verdict = "untested"
+    core.cache_write(request.key, cache_entry.encode(entry))
+  end
+end
+
+--- dev:program(source, options)
+---@param device lunacl.Device
+---@param source string
+---@param options lunacl.ProgramOptions?
+---@return lunacl.Program
+function program.build(device, source, options)
+  check.self(device, "Device")
+  local request = program.request(device, source, options)
+  local built, verdict = program.obtain(request, program.look_up(request))
+  if not verdict then
+    program.store(request, built, "untested")
+  end
+  return built
+end
+
+--- program:kernel(name). The name may be left out if there is only one kernel.
+---@param built lunacl.Program
+---@param name string?
+---@return lunacl.Kernel
+function program.kernel(built, name)
+  check.self(built, "Program")
+  local names = core.kernel_names(built)
+  name = check.optional(name, "name", "string") or names
+  local parameters = signatures[built][name]
+  if names == "" then
+    errors.invalid "the source defines no kernel"
+  elseif name == names and not parameters then
+    errors.invalid("the source defines several kernels (%s); name one with program:kernel(name)", names:gsub(";", ", "))
+  elseif not parameters then
+    errors.invalid("the program has no kernel named %s; it has %s", check.show(name), names:gsub(";", ", "))
+  end
+  return core.kernel(built, name, parameters)
+end
+
+--- dev:kernel(source, options), for a source with one kernel.
+---@param device lunacl.Device
+---@param source string
+---@param options lunacl.ProgramOptions?
+---@return lunacl.Kernel
+function program.build_kernel(device, source, options)
+  local built <close> = program.build(device, source, options)
+  return program.kernel(built)
+end
+
+return program

@@ -1,0 +1,183 @@
+--- Kernel signatures: from the driver's account of each parameter to what a launch checks.
+local dtypes = require "lunacl.support.dtypes"
+local text = require "lunacl.support.text"
+
+local signature = {}
+
+--- What the driver says of a parameter.
+---@class lunacl.Declaration
+---@field space "global"|"constant"|"local"|"private"
+---@field type string such as "float4*", or a typedef's name
+---@field name string
+---@field const boolean
+---@field opaque boolean? an image or a pipe, by whatever name
+
+---@class lunacl.Type
+---@field dtype lunacl.Dtype? nil for void, a struct or a union
+---@field width integer of a vector; 1 for a scalar
+---@field size integer in bytes where there is no dtype; 0 if unknown
+---@field opaque boolean?
+
+---@class lunacl.Parameter: lunacl.Type
+---@field kind "global"|"constant"|"local"|"value"|"unsupported"
+---@field writable boolean?
+---@field in_place boolean? whether it takes a whole storage, and the driver's next parameter a view's offset
+---@field declaration string
+
+local WIDTHS = { 1, 2, 3, 4, 8, 16 }
+
+--- OpenCL C's scalar types, and the dtype of each.
+local SCALARS, DTYPES = { "half" }, { half = "float16" }
+for _, name in ipairs(dtypes.NAMES) do
+  local type = dtypes.of[name].storage
+  if not DTYPES[type] then
+    SCALARS[#SCALARS + 1], DTYPES[type] = type, name
+  end
+end
+
+--- Drivers write a pointer to arrays as "__local float[2][3]*" or as "float (*)[2][3]".
+---@param declaration lunacl.Declaration
+---@return string name of the value's type, or of the elements of what it points to
+---@return integer? elements if it points to arrays; 0 if their size is unknown
+local function base_type(declaration)
+  local name, elements = declaration.type:gsub("%(%*%)", ""):gsub("%*%s*$", ""), nil
+  for extent in name:gmatch "%[(.-)%]" do
+    local count = (elements or 1) * (extent:find "^%d+$" and tonumber(extent) + 0.0 or 0)
+    elements = count < 1 << 40 and math.floor(count) or 0
+  end
+  name = name:gsub("%[.-%]", ""):gsub("__attribute__%b()", function(attribute)
+    return attribute:find "address_space" and "" or nil
+  end)
+  for qualifier in ("const volatile signed __global __local __constant __private"):gmatch "%S+" do
+    name = name:gsub("%f[%w_]" .. qualifier .. "%s+", "")
+  end
+  return (text.trim(name):gsub("^unsigned%s+", "u"):gsub("^atomic_", "")), elements
+end
+
+---@param scalar string
+---@param width integer
+---@return lunacl.Type
+local function numbers(scalar, width)
+  return { dtype = DTYPES[scalar], width = width, size = 0 }
+end
+
+---@param name string
+---@return lunacl.Type?
+local function built_in(name)
+  local scalar, digits = name:match "^(%l+)(%d*)$"
+  for _, width in ipairs(DTYPES[scalar] and WIDTHS or {}) do
+    if digits == (width > 1 and tostring(width) or "") then
+      return numbers(scalar, width)
+    end
+  end
+  if name:find "image[123]d[%l_]*_t$" or name == "sampler_t" or name == "queue_t" then
+    return { width = 1, size = 0, opaque = true }
+  end
+  return name == "void" and { width = 1, size = 1 } or nil
+end
+
+--- The name of the parameter's type, if only the compiler knows what it stands for.
+---@param declaration lunacl.Declaration
+---@return string?
+function signature.unknown_type(declaration)
+  local name = base_type(declaration)
+  return not built_in(name) and not declaration.opaque and name:find "^[%w_ ]+$" and name or nil
+end
+
+local SAMPLER, OTHER = #SCALARS * #WIDTHS + 1, #SCALARS * #WIDTHS + 2
+
+--- Mesa keeps only 16 bits of a group's extent.
+local SIZE_BASE = 1 << 15
+
+--- A kernel whose required group tells what type `name` is. Reading it back needs no launch. The
+--- first extent is an index into the built-in types, and the other two hold the size.
+---@param kernel string
+---@param name string
+---@param info lunacl.DeviceInfo
+---@return string source
+function signature.probe(kernel, name, info)
+  local cases = { ("__builtin_types_compatible_p(%s, sampler_t) ? %d :"):format(name, SAMPLER) }
+  local lacks_half = not info.extensions:find "cl_khr_fp16"
+  for s, scalar in ipairs(SCALARS) do
+    for w, width in ipairs(WIDTHS) do
+      local case = "__builtin_types_compatible_p(%s, %s%s) ? %d :"
+      local exists = (info.float64 or scalar ~= "double") and not (lacks_half and scalar == "half" and width > 1)
+      cases[#cases + 1] = exists and case:format(name, scalar, width > 1 and width or "", (s - 1) * #WIDTHS + w) or nil
+    end
+  end
+  local size = ("sizeof(%s)"):format(name)
+  local group = ("%s %d, %s %% %d + 1, %s / %d + 1"):format(
+    table.concat(cases, " "),
+    OTHER,
+    size,
+    SIZE_BASE,
+    size,
+    SIZE_BASE
+  )
+  local source = "\n__kernel __attribute__((reqd_work_group_size(%s))) void %s(__global int *lunacl_) {}\n"
+  return source:format(group, kernel)
+end
+
+--- The type that a probe's required group tells of.
+---@param index integer
+---@param low integer
+---@param high integer
+---@return lunacl.Type
+function signature.probed_type(index, low, high)
+  local scalar = SCALARS[(index - 1) // #WIDTHS + 1]
+  if scalar then
+    return numbers(scalar, WIDTHS[(index - 1) % #WIDTHS + 1])
+  end
+  return { width = 1, size = index == OTHER and (high - 1) * SIZE_BASE + low - 1 or 0, opaque = index == SAMPLER }
+end
+
+--- The type of a whole array, which has no dtype: any buffer may hold one.
+---@param element lunacl.Type
+---@param count integer
+---@return lunacl.Type
+local function array_of(element, count)
+  local lanes = element.width == 3 and 4 or element.width
+  local size = 1.0 * count * (element.dtype and dtypes.of[element.dtype].size * lanes or element.size)
+  return { width = 1, size = size < 1 << 32 and math.floor(size) or 0 }
+end
+
+---@param declaration lunacl.Declaration
+---@param probed table<string, lunacl.Type>
+---@return lunacl.Parameter
+function signature.parameter(declaration, probed)
+  local space, name, elements = declaration.space, base_type(declaration)
+  local found = built_in(name) or probed[name] or { width = 1, size = 0 }
+  local opaque = declaration.opaque or found.opaque
+  found = elements and array_of(found, elements) or found
+  local shown = ("%s %s"):format(declaration.type:gsub("^__%l+ ", ""), declaration.name)
+  if space ~= "private" and not opaque then
+    local const = declaration.const and space ~= "constant" and "const " or ""
+    shown = ("%s %s%s"):format(space, const, shown:gsub("%s*%* ", " *"))
+  end
+  return {
+    kind = opaque and "unsupported" or space == "private" and "value" or space,
+    dtype = found.dtype,
+    width = found.width,
+    size = found.size,
+    writable = space == "global" and not opaque and not declaration.const or nil,
+    declaration = shown,
+  }
+end
+
+--- The parameters of one of lunacl's own kernels, where a pointer `x` and a number `x_first` take one view.
+---@param parameters lunacl.Parameter[]
+---@param declarations lunacl.Declaration[]
+---@return lunacl.Parameter[]
+function signature.with_views(parameters, declarations)
+  local joined = {}
+  for i, parameter in ipairs(parameters) do
+    if i > 1 and declarations[i].name == declarations[i - 1].name .. "_first" then
+      joined[#joined].in_place = true
+    else
+      joined[#joined + 1] = parameter
+    end
+  end
+  return joined
+end
+
+return signature

@@ -1,0 +1,38 @@
+--- For CPUs, fitted to PoCL with AVX2 and AVX-512. Times are in cycles.
+return {
+  arrays = {
+    in_runs = true, -- each work-item loops over neighbouring elements, in a group of its own
+    group = 1,
+    plain_group = 1,
+    span = 16384, -- elements of a work-item: enough to hide the cost of starting one
+    groups_per_unit = 8, -- so that the cores end at about the same time
+    most_lanes = 512, -- totals that a fold keeps side by side: 4 KiB of doubles
+    short_axis = 16, -- a loop over fewer elements is not worth making vectors of
+    tile_bytes = 16384, -- of a transposing copy: half of a first-level cache
+    tile_items = 4096,
+    least_transposed = 1 << 16, -- elements; fewer stay in the cache in any order
+    scan_items = 1,
+    local_bins = 4096,
+  },
+
+  conv = {
+    panels = { { 4, 3 }, { 6, 2 } }, -- channels and vectors of a work-item: 12 sums in registers
+    panel_channels = 264,
+    panel_bytes = 18432, -- leaves room for the weights in a first-level cache of 32 KiB
+    panel_start = 300,
+    line_vectors = { 8, 2 },
+    line_rows = 32,
+    line_tap = 0.7, -- for each vector, but no less than the next in all
+    line_least_tap = 4,
+    line_tap_row = 10,
+    line_load = 60,
+    line_overhang = 4, -- for each element beyond the image's edge
+  },
+
+  scrypt = {
+    fetch = 400, -- of a table entry from memory
+    hashing_group = 8,
+    serial = { latency = 220, issue = 0 },
+    wide = { latency = 500, issue = 0 },
+  },
+}

@@ -1,0 +1,84 @@
+--- For GPUs and accelerators, fitted to NVIDIA's H100 and H200. Times are in cycles.
+return {
+  arrays = {
+    group = 256,
+    plain_group = 64,
+    span = 16, -- elements of a work-item in take and histogram
+    groups_per_unit = 32, -- several rounds of groups, so that the last, which is not full, matters little
+    vector_bytes = 16, -- the widest load
+    most_lanes = 16,
+    items = 4, -- single elements that a work-item has in flight
+    vector_items = 1, -- and vectors
+    unroll = 8, -- the same two for a fold
+    vector_unroll = 4,
+    fold_lanes = 8, -- more totals than this would crowd the registers
+    slots = 4, -- short rows that a work-item folds at once
+    least_steps = 4, -- of a work-item before a team of up to `warp` grows
+    ample_steps = 16, -- and before a larger one does
+    warp = 32,
+    tile_bytes = 64, -- of a work-item in a transposing copy
+    tile_items = 16,
+    least_transposed = 1 << 14, -- elements; the launch takes longer than fewer do in any order
+    scan_items = 8,
+    sort_bytes = 120, -- of keys and places for a work-item, in local memory
+    sort_items = 15,
+    local_bins = 4096,
+  },
+
+  conv = {
+    registers = 65536, -- of a compute unit, as are the next two
+    work_items = 1536,
+    local_bytes = 228 * 1024,
+    gemm = {
+      -- Channels and pixels of a work-group, and channels of a work-item.
+      tiles = {
+        { 64, 128, 8 },
+        { 128, 64, 8 },
+        { 64, 64, 8 },
+        { 128, 32, 4 },
+        { 64, 64, 4 },
+        { 64, 32, 4 },
+        { 64, 32, 2 },
+        { 32, 64, 2 },
+        { 16, 64, 2 },
+      },
+      item_registers = { [2] = 120, [4] = 168, [8] = 248 }, -- by a work-item's channels
+      fetch = 800,
+      start = 9000,
+      -- For each step: to issue one output's products, and to wait for one channel of a work-item.
+      plain = { output = 0.16, channel = 130 },
+      tensor = { output = 0.089, channel = 40 },
+    },
+    window = {
+      -- A team is work-items across and down, and teams a group. An item is a work-item's columns, rows
+      -- and output channels.
+      tilings = {
+        { team = { 128, 1, 1 }, items = { { 4, 1, 1 }, { 4, 1, 4 } } },
+        { team = { 32, 1, 4 }, items = { { 4, 1, 1 }, { 4, 1, 4 } } },
+        { team = { 16, 8, 1 }, items = { { 4, 1, 1 }, { 4, 4, 1 }, { 4, 7, 1 }, { 8, 4, 1 } } },
+        { team = { 16, 4, 2 }, items = { { 4, 2, 1 }, { 4, 1, 4 }, { 4, 1, 8 } } },
+        { team = { 8, 8, 2 }, items = { { 4, 1, 1 }, { 4, 4, 1 }, { 4, 1, 4 } } },
+        { team = { 4, 4, 8 }, items = { { 4, 2, 1 }, { 4, 4, 1 } } },
+        { team = { 2, 4, 16 }, items = { { 4, 2, 1 } } },
+      },
+      fetch = 730,
+      base_registers = 40,
+      -- To issue one of each.
+      product = 1.35,
+      tap_read = 4,
+      load = 34,
+      store = 46,
+    },
+  },
+
+  scrypt = {
+    fetch = 1200, -- of a table entry from memory
+    registers = 65536, -- of a compute unit
+    hashing_group = 64,
+    serial = { latency = 1700, issue = 26, resident = 256 },
+    quad = { latency = 830, issue = 10 },
+    quad_ptx = { latency = 540, issue = 5.9 },
+    staged = { latency = 950, issue = 4.9, resident = 512 },
+    staged_ptx = { latency = 950, issue = 4.7, resident = 512 },
+  },
+}

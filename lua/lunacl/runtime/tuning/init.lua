@@ -1,0 +1,21 @@
+--- The constants that were fitted to hardware: a table for each family of devices, apart from the planners
+--- that read them. Pure: no device is needed.
+local cpu = require "lunacl.runtime.tuning.cpu"
+local gpu = require "lunacl.runtime.tuning.gpu"
+
+local tuning = {}
+
+--- Mesa's CPU device has no vectors of its own: it fills the processor's with work-items, as a GPU does.
+local VECTORLESS_CPU = {
+  arrays = setmetatable({ group = 32, most_lanes = 1, items = 2, unroll = 2, slots = 1 }, { __index = gpu.arrays }),
+  conv = cpu.conv,
+  scrypt = cpu.scrypt,
+}
+
+---@param info lunacl.DeviceInfo
+---@return {arrays: table, conv: table, scrypt: table}
+function tuning.of(info)
+  return info.type ~= "cpu" and gpu or info.vector_width > 1 and cpu or VECTORLESS_CPU
+end
+
+return tuning

@@ -1,0 +1,48 @@
+/* What every file of the core starts from. Include it before any system header. */
+#ifndef LCL_BASE_H
+#define LCL_BASE_H
+
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
+/* The core runs on OpenCL 1.2, and makes 2.0's SVM calls only on a device that offers them. */
+#define CL_TARGET_OPENCL_VERSION 200
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include <CL/cl.h>
+
+#include "base/clock.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#if LUA_VERSION_NUM != 504 || LUA_VERSION_RELEASE_NUM < 50404
+#error "lunacl needs Lua 5.4.4 or a later 5.4: before it, a finalizer cannot safely call lua_gc"
+#endif
+
+#define LCL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define LCL_PRINTF(index) __attribute__((format(printf, index, (index) + 1)))
+
+#define LCL_KIB ((size_t)1 << 10)
+#define LCL_MIB ((size_t)1 << 20)
+#define LCL_GIB ((size_t)1 << 30)
+
+typedef struct Context Context;
+typedef struct Device Device;
+
+static inline size_t lcl_min(size_t a, size_t b) {
+  return a < b ? a : b;
+}
+
+static inline size_t lcl_max(size_t a, size_t b) {
+  return a > b ? a : b;
+}
+
+#endif

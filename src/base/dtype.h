@@ -1,0 +1,51 @@
+/* The one table of element types, and single elements to and from numbers. */
+#ifndef LCL_DTYPE_H
+#define LCL_DTYPE_H
+
+#include "base/text.h"
+
+/* NumPy's letters. */
+typedef enum {
+  DTYPE_BOOL = 'b',
+  DTYPE_SIGNED = 'i',
+  DTYPE_UNSIGNED = 'u',
+  DTYPE_FLOAT = 'f'
+} DtypeFamily;
+
+typedef struct {
+  const char *name;
+  const char *storage,
+      *compute; /* in OpenCL C: what memory holds, and what arithmetic is done in */
+  size_t size;
+  DtypeFamily family;
+  int digits;              /* of a float, in bits */
+  double overflow;         /* the least number that a float rounds to infinity */
+  int64_t lowest, highest; /* of the others */
+} Dtype;
+
+enum { DTYPE_COUNT = 13, DTYPE_MAX_SIZE = 8 };
+
+extern const Dtype lcl_dtypes[DTYPE_COUNT];
+
+/* NULL if there is none of that name. */
+const Dtype *lcl_dtype_named(const char *name);
+
+/* Whether an element can be given that number. Only a float takes one that is not an integer. */
+bool lcl_dtype_holds_integer(const Dtype *dtype, int64_t value);
+bool lcl_dtype_holds_float(const Dtype *dtype, double value);
+
+/* What an element can be given: "an integer from 0 to 255 (uint8)". */
+Phrase lcl_dtype_domain(const Dtype *dtype);
+
+/* For a float. It rounds to the nearest. */
+void lcl_store_float(const Dtype *dtype, double number, void *element);
+double lcl_load_float(const Dtype *dtype, const void *element);
+
+/* For the others. A store wraps, and a load extends the sign. */
+void lcl_store_integer(const Dtype *dtype, uint64_t value, void *element);
+uint64_t lcl_load_integer(const Dtype *dtype, const void *element);
+
+/* Floats are cut towards zero and saturate, with NaN as 0. Integers wrap. */
+void lcl_dtype_convert(const Dtype *from, const void *element, const Dtype *to, void *converted);
+
+#endif

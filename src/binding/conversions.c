@@ -1,0 +1,71 @@
+/* The table of dtypes, and elements in strings, for Lua. */
+#include "binding/parts.h"
+
+#include "binding/elements.h"
+
+static void set_string(lua_State *L, const char *key, const char *value) {
+  lua_pushstring(L, value);
+  lua_setfield(L, -2, key);
+}
+
+static void set_integer(lua_State *L, const char *key, lua_Integer value) {
+  lua_pushinteger(L, value);
+  lua_setfield(L, -2, key);
+}
+
+/* core.dtypes() returns a list of lunacl.DtypeInfo. */
+static int core_dtypes(lua_State *L) {
+  lua_createtable(L, DTYPE_COUNT, 0);
+  for (int i = 0; i < DTYPE_COUNT; i++) {
+    const Dtype *dtype = &lcl_dtypes[i];
+    lua_createtable(L, 0, 8);
+    set_string(L, "name", dtype->name);
+    set_string(L, "storage", dtype->storage);
+    set_string(L, "compute", dtype->compute);
+    set_string(L, "family", (char[]){(char)dtype->family, '\0'});
+    set_integer(L, "size", (lua_Integer)dtype->size);
+    set_integer(L, "digits", dtype->digits);
+    lua_rawseti(L, -2, i + 1);
+  }
+  return 1;
+}
+
+/* core.holds(dtype, value) returns whether an element can be given that value. */
+static int core_holds(lua_State *L) {
+  char element[DTYPE_MAX_SIZE];
+  lua_pushboolean(L, lcl_dtype_store(L, 2, lcl_check_dtype(L, 1), element));
+  return 1;
+}
+
+/* core.swap_bytes(elements, size) gives them the other byte order. */
+static int core_swap_bytes(lua_State *L) {
+  size_t length = 0, size = (size_t)luaL_checkinteger(L, 2);
+  const char *elements = luaL_checklstring(L, 1, &length);
+  luaL_argcheck(L, size > 0 && (size & (size - 1)) == 0 && length % size == 0, 2, "bad size");
+  luaL_Buffer result;
+  char *swapped = luaL_buffinitsize(L, &result, length);
+  for (size_t i = 0; i < length; i++)
+    swapped[i] = elements[i ^ (size - 1)];
+  luaL_pushresultsize(&result, length);
+  return 1;
+}
+
+/* core.convert(elements, from, to) gives them another dtype, as buffer:astype does. */
+static int core_convert(lua_State *L) {
+  size_t length = 0;
+  const char *elements = luaL_checklstring(L, 1, &length);
+  const Dtype *from = lcl_check_dtype(L, 2), *to = lcl_check_dtype(L, 3);
+  size_t count = length / from->size;
+  luaL_Buffer result;
+  char *converted = luaL_buffinitsize(L, &result, count * to->size);
+  for (size_t i = 0; i < count; i++)
+    lcl_dtype_convert(from, elements + i * from->size, to, converted + i * to->size);
+  luaL_pushresultsize(&result, count * to->size);
+  return 1;
+}
+
+const luaL_Reg lcl_conversion_functions[] = {{"dtypes", core_dtypes},
+                                             {"holds", core_holds},
+                                             {"convert", core_convert},
+                                             {"swap_bytes", core_swap_bytes},
+                                             {NULL, NULL}};

@@ -1,0 +1,123 @@
+/* The event class. */
+#include "binding/parts.h"
+
+#include "binding/arguments.h"
+#include "binding/object.h"
+#include "runtime/event.h"
+#include "runtime/wait.h"
+
+static Handle *check_self(lua_State *L) {
+  return lcl_check_self(L, LCL_EVENT);
+}
+
+static int event_done(lua_State *L) {
+  const Handle *handle = check_self(L);
+  lcl_check_arity(L, 1, "event:done()");
+  lua_pushboolean(L, lcl_event_is_done(L, handle));
+  return 1;
+}
+
+/* Leaves the event alone on the stack. */
+static Handle *wait_for(lua_State *L, const char *usage) {
+  Handle *handle = check_self(L);
+  lcl_check_arity(L, 2, usage);
+  double seconds = lcl_check_seconds(L, 2, handle->device->timeout);
+  lcl_wait(L, handle->device, lcl_event_check(L, handle)->ticket, seconds);
+  lua_settop(L, 1);
+  return handle;
+}
+
+static int event_wait(lua_State *L) {
+  wait_for(L, "event:wait(timeout)");
+  return 1;
+}
+
+/* The stack holds the event, the time-out and when the wait began. */
+static int await_more(lua_State *L, int status, lua_KContext unused) {
+  (void)status, (void)unused;
+  lua_settop(L, 3);
+  Handle *handle = check_self(L);
+  if (lcl_event_is_done(L, handle)) {
+    lua_settop(L, 1);
+    return 1;
+  }
+  if (lcl_now() - lua_tonumber(L, 3) >= lua_tonumber(L, 2))
+    lcl_raise_timeout(L, handle->device->context, lua_tonumber(L, 2));
+  lua_pushvalue(L, 1);
+  return lua_yieldk(L, 1, 0, await_more);
+}
+
+static int event_await(lua_State *L) {
+  lcl_check_arity(L, 2, "event:await(timeout)");
+  if (!lua_isyieldable(L))
+    return event_wait(L);
+  double seconds = lcl_check_seconds(L, 2, check_self(L)->device->timeout);
+  lua_settop(L, 1);
+  lua_pushnumber(L, seconds);
+  lua_pushnumber(L, lcl_now());
+  return await_more(L, LUA_OK, 0);
+}
+
+static int event_result(lua_State *L) {
+  Handle *handle = wait_for(L, "event:result(timeout)");
+  if (lua_getiuservalue(L, 1, USER_VALUE_OWN) == LUA_TSTRING)
+    return 1;
+  size_t bytes = lcl_event_check(L, handle)->result_bytes;
+  if (!lcl_event_check(L, handle)->has_result)
+    lcl_invalid(L, "the event has no result; only those from buffer:start_read do");
+
+  /* The chunks stay until the string exists, so that Lua running out of memory loses nothing. */
+  luaL_Buffer result;
+  lcl_event_copy_result(L, handle, luaL_buffinitsize(L, &result, bytes));
+  luaL_pushresultsize(&result, bytes);
+  Event *event = lcl_event_check(L, handle);
+  if (event->has_result) { /* unless a finalizer has claimed it meanwhile */
+    lua_setiuservalue(L, 1, USER_VALUE_OWN);
+    lcl_event_drop_result(handle->device->context, event);
+  }
+  lua_getiuservalue(L, 1, USER_VALUE_OWN);
+  return 1;
+}
+
+static int event_time(lua_State *L) {
+  lua_pushnumber(L, lcl_event_seconds(L, wait_for(L, "event:time(timeout)")));
+  return 1;
+}
+
+static int event_close(lua_State *L) {
+  lcl_resource_free(check_self(L));
+  return 0;
+}
+
+static int event_free(lua_State *L) {
+  lcl_check_arity(L, 1, "event:free()");
+  return event_close(L);
+}
+
+static int event_tostring(lua_State *L) {
+  const Handle *handle = check_self(L);
+  const Event *event = lcl_handle_absence(handle) ? NULL : handle->target;
+  bool pending = event && event->ticket > handle->device->context->queue.retired;
+  lcl_handle_push_description(L, handle, pending ? "pending event" : "event");
+  return 1;
+}
+
+static int device_event(lua_State *L) {
+  lcl_check_device(L);
+  lcl_check_arity(L, 1, "dev:event()");
+  lcl_event_mark(L, lcl_push_event(L, 1));
+  return 1;
+}
+
+const luaL_Reg lcl_event_metamethods[] = {
+    {"__gc", event_close}, {"__close", event_close}, {"__tostring", event_tostring}, {NULL, NULL}};
+
+const luaL_Reg lcl_event_methods[] = {{"done", event_done},
+                                      {"wait", event_wait},
+                                      {"await", event_await},
+                                      {"result", event_result},
+                                      {"time", event_time},
+                                      {"free", event_free},
+                                      {NULL, NULL}};
+
+const luaL_Reg lcl_device_event_methods[] = {{"event", device_event}, {NULL, NULL}};

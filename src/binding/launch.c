@@ -1,0 +1,194 @@
+/* Calling a kernel: plain Lua values, checked against the kernel's own signature. */
+#include "binding/parts.h"
+
+#include "binding/arguments.h"
+#include "binding/elements.h"
+#include "binding/object.h"
+#include "binding/stand_in.h"
+#include "binding/work_size.h"
+
+/* The stack of a launch: the kernel, the work size, then the arguments. */
+enum { WORK_SIZE = 2, FIRST_ARGUMENT };
+
+_Noreturn LCL_PRINTF(4) static void reject(lua_State *L, const Kernel *kernel, int position,
+                                           const char *format, ...) {
+  Text cause = {0};
+  va_list arguments;
+  va_start(arguments, format);
+  lcl_text_add_list(&cause, format, arguments);
+  va_end(arguments);
+  lcl_invalid(L, "kernel %s: argument %d (%s) %s", kernel->name.chars, position + 1,
+              kernel->parameters[position].declaration.chars, cause.chars);
+}
+
+static bool is_in_threes(const Layout *layout) {
+  return layout->shape[layout->rank - 1] == 3 || (layout->count % 3 == 0 && layout->count % 4 != 0);
+}
+
+/* A pointer takes the dtypes that are stored as its type. One to half takes their bits too. */
+static bool can_point_to(const Dtype *pointee, const Dtype *dtype) {
+  bool is_half = pointee->family == DTYPE_FLOAT && pointee->size == 2;
+  return pointee == dtype || (strcmp(pointee->storage, dtype->storage) == 0 &&
+                              (!is_half || dtype->family == DTYPE_UNSIGNED));
+}
+
+static const Array *check_buffer(lua_State *L, const Kernel *kernel, int position) {
+  const Parameter *parameter = &kernel->parameters[position];
+  const Device *device = kernel->handle.device;
+  const Buffer *buffer = luaL_testudata(L, FIRST_ARGUMENT + position, LCL_BUFFER);
+  if (!buffer)
+    reject(L, kernel, position, "must be a buffer, got %s",
+           lcl_show_value(L, FIRST_ARGUMENT + position).chars);
+  const Array *array = &buffer->array;
+  if (lcl_array_device(array) != device)
+    reject(L, kernel, position, "is a buffer of another device: it is on %s, and the kernel on %s",
+           lcl_array_device(array)->name, device->name);
+  const char *absence = lcl_array_absence(array);
+  if (absence)
+    reject(L, kernel, position, "is a buffer that %s", absence);
+  if (parameter->in_place)
+    return array;
+
+  const Layout *layout = &array->layout;
+  if (parameter->dtype && !can_point_to(parameter->dtype, layout->dtype))
+    reject(L, kernel, position, "must be a buffer of %s, got %s", parameter->dtype->name,
+           lcl_show_layout(layout).chars);
+  if (parameter->width == 3 && is_in_threes(layout))
+    reject(L, kernel, position,
+           "is %s, but each vector of three takes four elements; give it a last axis of 4, or "
+           "declare a pointer to scalars and use vload3",
+           lcl_show_layout(layout).chars);
+  if (parameter->kind == PARAMETER_CONSTANT && layout->bytes > device->max_constant)
+    reject(L, kernel, position, "has %zu bytes, but constant memory holds %zu; declare it global",
+           layout->bytes, device->max_constant);
+  if (parameter->writable && !array->contiguous && lcl_array_repeats(array))
+    reject(L, kernel, position,
+           "is an expanded %s, which cannot be written; declare it const, or pass its copy()",
+           lcl_show_layout(layout).chars);
+  return array;
+}
+
+/* Returns its bytes. `taken` are in use already. */
+static size_t check_local(lua_State *L, const Kernel *kernel, int position, size_t taken) {
+  size_t element = kernel->parameters[position].size;
+  size_t most = kernel->handle.device->local_memory;
+  if (element == 0)
+    reject(L, kernel, position,
+           "points to a type of unknown size; define that type and give it a name");
+  lua_Integer count = 0;
+  if (!lcl_to_integer(L, FIRST_ARGUMENT + position, &count) || count < 1)
+    reject(L, kernel, position, "must be a positive number of elements, got %s",
+           lcl_show_value(L, FIRST_ARGUMENT + position).chars);
+  if ((size_t)count > (most - taken) / element)
+    reject(L, kernel, position,
+           "asks for %lld elements of %zu bytes, but only %zu of the %zu bytes of local memory are "
+           "left",
+           (long long)count, element, most - taken, most);
+  return (size_t)count * element;
+}
+
+static void check_struct(lua_State *L, const Kernel *kernel, int position, Argument *argument) {
+  size_t size = kernel->parameters[position].size;
+  int index = FIRST_ARGUMENT + position;
+  if (lua_type(L, index) != LUA_TSTRING || (size && lua_rawlen(L, index) != size))
+    reject(L, kernel, position, "must be a binary string of %s bytes, got %s",
+           size ? lcl_phrase("%zu", size).chars : "its", lcl_show_value(L, index).chars);
+  argument->bytes = lua_tolstring(L, index, &argument->size);
+}
+
+static void check_numbers(lua_State *L, const Kernel *kernel, int position, Argument *argument) {
+  const Parameter *parameter = &kernel->parameters[position];
+  int index = FIRST_ARGUMENT + position;
+  char *bytes = memset(argument->numbers, 0, parameter->size);
+  argument->bytes = bytes;
+  argument->size = parameter->size;
+  if (parameter->width == 1) {
+    if (!lcl_dtype_store(L, index, parameter->dtype, bytes))
+      reject(L, kernel, position, "must be %s, got %s", lcl_dtype_domain(parameter->dtype).chars,
+             lcl_show_value(L, index).chars);
+    return;
+  }
+
+  if (!lua_istable(L, index) || lua_rawlen(L, index) != parameter->width)
+    reject(L, kernel, position, "must be a list of %zu numbers, got %s", parameter->width,
+           lua_istable(L, index) ? lcl_phrase("%zu", (size_t)lua_rawlen(L, index)).chars
+                                 : lcl_show_value(L, index).chars);
+  size_t stored = 0;
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    lua_Integer place = lcl_list_place(L, parameter->width);
+    if (place < 0)
+      reject(L, kernel, position, "must be a list of %zu numbers, but also has the key %s",
+             parameter->width, lcl_show_value(L, -2).chars);
+    if (place > 0 &&
+        !lcl_dtype_store(L, -1, parameter->dtype, bytes + (place - 1) * parameter->dtype->size))
+      reject(L, kernel, position, "element %lld must be %s, got %s", (long long)place,
+             lcl_dtype_domain(parameter->dtype).chars, lcl_show_value(L, -1).chars);
+    stored += place > 0;
+  }
+  if (stored < parameter->width)
+    reject(L, kernel, position, "must be a list of %zu numbers, but has a hole", parameter->width);
+}
+
+static void check_arguments(lua_State *L, const Kernel *kernel, Argument *arguments) {
+  size_t local_memory = kernel->local_memory;
+  for (int position = 0; position < kernel->parameter_count; position++) {
+    const Parameter *parameter = &kernel->parameters[position];
+    Argument *argument = &arguments[position];
+    argument->array = argument->bytes = NULL;
+    if (parameter->kind == PARAMETER_GLOBAL || parameter->kind == PARAMETER_CONSTANT)
+      argument->array = check_buffer(L, kernel, position);
+    else if (parameter->kind == PARAMETER_LOCAL)
+      local_memory += argument->size = check_local(L, kernel, position, local_memory);
+    else if (parameter->kind == PARAMETER_VALUE)
+      (parameter->dtype ? check_numbers : check_struct)(L, kernel, position, argument);
+    else
+      reject(L, kernel, position, "is of a type that lunacl cannot pass; use a buffer");
+  }
+}
+
+static void check_argument_count(lua_State *L, const Kernel *kernel) {
+  int given = lua_gettop(L) - WORK_SIZE;
+  if (given >= 0 && given < kernel->parameter_count)
+    reject(L, kernel, given, "is missing: the kernel takes %d after the work size, got %d",
+           kernel->parameter_count, given);
+  if (given > kernel->parameter_count)
+    lcl_invalid(L, "kernel %s takes %d arguments after the work size, got %d", kernel->name.chars,
+                kernel->parameter_count, given);
+}
+
+static int launch(lua_State *L, bool gives_event) {
+  const Kernel *kernel = lcl_check_self(L, LCL_KERNEL);
+  const Device *device = kernel->handle.device;
+  WorkSize size = lcl_check_work_size(L, WORK_SIZE, kernel);
+  check_argument_count(L, kernel);
+  if (kernel->local_memory > device->local_memory)
+    lcl_invalid(L, "kernel %s declares %zu bytes of local memory, but %s has %zu",
+                kernel->name.chars, kernel->local_memory, device->name, device->local_memory);
+  lcl_kernel_check(L, kernel);
+
+  Argument few[16], *arguments = few;
+  if (kernel->parameter_count > (int)LCL_COUNT(few))
+    arguments = lua_newuserdatauv(L, kernel->parameter_count * sizeof *arguments, 0);
+  check_arguments(L, kernel, arguments);
+  Handle *event = NULL;
+  if (gives_event) {
+    lua_getiuservalue(L, 1, USER_VALUE_DEVICE);
+    event = lcl_push_event(L, -1);
+  }
+  int top = lua_gettop(L);
+  lcl_launch_views(L, kernel, &size, arguments, FIRST_ARGUMENT, event);
+  lua_pushvalue(L, top);
+  return gives_event;
+}
+
+static int kernel_call(lua_State *L) {
+  return launch(L, false);
+}
+
+static int kernel_start(lua_State *L) {
+  return launch(L, true);
+}
+
+const luaL_Reg lcl_kernel_launch_metamethods[] = {{"__call", kernel_call}, {NULL, NULL}};
+
+const luaL_Reg lcl_kernel_launch_methods[] = {{"start", kernel_start}, {NULL, NULL}};

@@ -1,0 +1,107 @@
+#include "binding/nested.h"
+
+#include "base/error.h"
+#include "binding/arguments.h"
+#include "binding/elements.h"
+
+#include <limits.h>
+
+Layout lcl_nested_layout(lua_State *L, int index, const Dtype *dtype) {
+  if (!lua_istable(L, index))
+    lcl_invalid(L, "data must be a table, got %s", lcl_show_value(L, index).chars);
+  size_t shape[LAYOUT_MAX_RANK + 1];
+  int rank = 0;
+  for (lua_pushvalue(L, index); lua_istable(L, -1) && rank <= LAYOUT_MAX_RANK; lua_remove(L, -2)) {
+    shape[rank++] = lua_rawlen(L, -1);
+    lua_rawgeti(L, -1, 1);
+  }
+  Layout layout =
+      lcl_layout(dtype ? dtype : lcl_dtype_named(lua_isboolean(L, -1) ? "bool" : "float32"));
+  lua_pop(L, 1);
+  for (int axis = 0; axis < rank; axis++)
+    lcl_layout_extend(L, &layout, shape[axis]);
+  return layout;
+}
+
+typedef struct {
+  const Layout *layout;
+  size_t position[LAYOUT_MAX_RANK];
+} Packer;
+
+/* "data[2][3]". */
+static Phrase show_position(const Packer *packer, int depth) {
+  Text path = {0};
+  for (int axis = 0; axis < depth; axis++)
+    lcl_text_add(&path, "[%zu]", packer->position[axis]);
+  return lcl_phrase("data%s", path.chars);
+}
+
+/* Raises for the first place of the table on top that holds nothing. */
+static void refuse_hole(lua_State *L, Packer *packer, int axis) {
+  for (packer->position[axis] = 1;; packer->position[axis]++) {
+    if (lua_rawgeti(L, -1, (lua_Integer)packer->position[axis]) == LUA_TNIL)
+      lcl_invalid(L, "data has a hole: %s is nil", show_position(packer, axis + 1).chars);
+    lua_pop(L, 1);
+  }
+}
+
+/* Packs the table on top into `bytes` bytes. It goes by the keys, to meet any that a length hides.
+ */
+static void pack_row(lua_State *L, Packer *packer, int axis, char *row, size_t bytes) {
+  const Layout *layout = packer->layout;
+  size_t extent = layout->shape[axis], step = bytes / lcl_max(extent, 1), packed = 0;
+  if (!lua_istable(L, -1))
+    lcl_invalid(L, "data is ragged: %s is %s, where a table of %zu is expected",
+                show_position(packer, axis).chars, lcl_show_value(L, -1).chars, extent);
+  if (lua_rawlen(L, -1) != extent)
+    lcl_invalid(L, "data is ragged: %s has %zu elements, where %zu are expected",
+                show_position(packer, axis).chars, (size_t)lua_rawlen(L, -1), extent);
+
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    lua_Integer place = lcl_list_place(L, extent);
+    if (place < 0)
+      lcl_invalid(L, "%s must be a list, but beside its %zu elements it has the key %s",
+                  show_position(packer, axis).chars, extent, lcl_show_value(L, -2).chars);
+    if (place == 0)
+      continue;
+    packer->position[axis] = (size_t)place;
+    packed++;
+    if (axis + 1 < layout->rank)
+      pack_row(L, packer, axis + 1, row + (place - 1) * step, step);
+    else if (!lcl_dtype_store(L, -1, layout->dtype, row + (place - 1) * step))
+      lcl_invalid(L, "%s%s must be %s, got %s", lua_istable(L, -1) ? "data is ragged: " : "",
+                  show_position(packer, axis + 1).chars, lcl_dtype_domain(layout->dtype).chars,
+                  lcl_show_value(L, -1).chars);
+  }
+  if (packed < extent)
+    refuse_hole(L, packer, axis);
+}
+
+const char *lcl_nested_pack(lua_State *L, int index, const Layout *layout) {
+  luaL_checkstack(L, 2 * LAYOUT_MAX_RANK + 4, "packing a table");
+  char *elements = lua_newuserdatauv(L, layout->bytes, 0);
+  lua_pushvalue(L, index);
+  pack_row(L, &(Packer){.layout = layout}, 0, elements, layout->bytes);
+  lua_pop(L, 1);
+  return elements;
+}
+
+static const char *push_row(lua_State *L, const Layout *layout, int axis, const char *next) {
+  size_t extent = layout->shape[axis];
+  lua_createtable(L, (int)lcl_min(extent, INT_MAX), 0);
+  for (size_t i = 1; i <= extent; i++) {
+    if (axis + 1 < layout->rank) {
+      next = push_row(L, layout, axis + 1, next);
+    } else {
+      lcl_dtype_push(L, layout->dtype, next);
+      next += layout->dtype->size;
+    }
+    lua_rawseti(L, -2, (lua_Integer)i);
+  }
+  return next;
+}
+
+void lcl_nested_push(lua_State *L, const Layout *layout, const char *elements) {
+  luaL_checkstack(L, LAYOUT_MAX_RANK + 1, "building a table");
+  push_row(L, layout, 0, elements);
+}

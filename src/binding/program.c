@@ -1,0 +1,92 @@
+/* The program class, and the calls from which lunacl.runtime.program builds and caches one. */
+#include "binding/parts.h"
+
+#include "binding/arguments.h"
+#include "binding/object.h"
+#include "runtime/program.h"
+
+static int push_property(lua_State *L, const Handle *handle, cl_uint property) {
+  size_t size = lcl_program_query(L, handle, property, NULL, 0);
+  luaL_Buffer result;
+  char *bytes = luaL_buffinitsize(L, &result, size);
+  if (size > 0)
+    lcl_program_query(L, handle, property, bytes, size);
+  luaL_pushresultsize(&result, property == CL_PROGRAM_BINARIES ? size : strnlen(bytes, size));
+  return 1;
+}
+
+/* Returns the program, or nil and the compiler's log. */
+static int build_program(lua_State *L, bool is_binary) {
+  lcl_check_device(L);
+  Build build = {.options = luaL_checkstring(L, 3), .is_binary = is_binary};
+  build.code = luaL_checklstring(L, 2, &build.length);
+  build.handle = lcl_handle_new(L, 1, LCL_PROGRAM, sizeof(Handle));
+  int program = lua_gettop(L);
+  lcl_program_build(L, &build);
+  if (build.verdict == CL_SUCCESS) {
+    push_property(L, build.handle, CL_PROGRAM_KERNEL_NAMES);
+    lua_setiuservalue(L, program, USER_VALUE_OWN);
+    return 1;
+  }
+  lua_toclose(L, program);
+  lua_pushnil(L);
+  lua_pushfstring(L, "%s\n", lcl_show_status(build.verdict).chars);
+  if (!is_binary && lcl_program_check(L, build.handle)) {
+    push_property(L, build.handle, CL_PROGRAM_BUILD_LOG);
+    lua_concat(L, 2);
+  }
+  return 2;
+}
+
+/* core.build(device, source, options) */
+static int core_build(lua_State *L) {
+  return build_program(L, false);
+}
+
+/* core.build_binary(device, binary, options) */
+static int core_build_binary(lua_State *L) {
+  return build_program(L, true);
+}
+
+/* core.binary(program) */
+static int core_binary(lua_State *L) {
+  return push_property(L, lcl_check_self(L, LCL_PROGRAM), CL_PROGRAM_BINARIES);
+}
+
+/* core.kernel_names(program) returns them joined by semicolons. */
+static int core_kernel_names(lua_State *L) {
+  lcl_check_self(L, LCL_PROGRAM);
+  if (lua_getiuservalue(L, 1, USER_VALUE_OWN) != LUA_TSTRING)
+    lua_pushliteral(L, "");
+  return 1;
+}
+
+static int program_close(lua_State *L) {
+  lcl_resource_free(lcl_check_self(L, LCL_PROGRAM));
+  return 0;
+}
+
+static int program_free(lua_State *L) {
+  lcl_check_arity(L, 1, "program:free()");
+  return program_close(L);
+}
+
+static int program_tostring(lua_State *L) {
+  core_kernel_names(L);
+  const char *names = luaL_gsub(L, lua_tostring(L, -1), ";", ", ");
+  lcl_handle_push_description(L, lua_touserdata(L, 1), lua_pushfstring(L, "program {%s}", names));
+  return 1;
+}
+
+const luaL_Reg lcl_program_metamethods[] = {{"__gc", program_close},
+                                            {"__close", program_close},
+                                            {"__tostring", program_tostring},
+                                            {NULL, NULL}};
+
+const luaL_Reg lcl_program_methods[] = {{"free", program_free}, {NULL, NULL}};
+
+const luaL_Reg lcl_program_functions[] = {{"build", core_build},
+                                          {"build_binary", core_build_binary},
+                                          {"binary", core_binary},
+                                          {"kernel_names", core_kernel_names},
+                                          {NULL, NULL}};

@@ -1,0 +1,83 @@
+/* Small things that Lua code cannot do by itself. */
+#include "binding/parts.h"
+
+#include "base/error.h"
+#include "platform/process.h"
+
+static int core_now(lua_State *L) {
+  lua_pushnumber(L, lcl_now());
+  return 1;
+}
+
+/* core.show(value) describes a value for an error message. */
+static int core_show(lua_State *L) {
+  lua_pushstring(L, lcl_show_value(L, 1).chars);
+  return 1;
+}
+
+static int core_show_size(lua_State *L) {
+  lua_pushstring(L, lcl_show_size((size_t)luaL_checkinteger(L, 1)).chars);
+  return 1;
+}
+
+/* core.parameters(f) returns the names of a Lua function's parameters, or nil if it takes any
+ * number. Hosts that sandbox their scripts leave `debug` out. */
+static int core_parameters(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  lua_Debug function;
+  lua_pushvalue(L, 1);
+  if (!lua_getinfo(L, ">u", &function) || function.isvararg)
+    return 0;
+  lua_createtable(L, function.nparams, 0);
+  lua_pushvalue(L, 1);
+  for (int i = 1; i <= function.nparams; i++) {
+    const char *name = lua_getlocal(L, NULL, i);
+    lua_pushstring(L, name ? name : "?");
+    lua_rawseti(L, -3, i);
+  }
+  lua_pop(L, 1);
+  return 1;
+}
+
+/* Hosts that sandbox their scripts leave `os` out, and the settings should hold there too. */
+static int core_getenv(lua_State *L) {
+  const char *name = luaL_checkstring(L, 1);
+  luaL_argcheck(L, strncmp(name, "LUNACL_", 7) == 0 || strncmp(name, "OCL_ICD_", 8) == 0, 1,
+                "not one of lunacl's variables, nor of the loader's");
+  lua_pushstring(L, getenv(name));
+  return 1;
+}
+
+/* core.raise(kind, message) */
+static int core_raise(lua_State *L) {
+  const char *kind = luaL_checkstring(L, 1);
+  luaL_checkstring(L, 2);
+  lua_settop(L, 2);
+  lcl_raise_top(L, kind);
+}
+
+/* core.mark_library(): takes the caller's folder as lunacl's own, so that errors point past its
+ * files to the user's. Returns that folder's path, or nil if it is not on disk. */
+static int core_mark_library(lua_State *L) {
+  State *state = lcl_state(L);
+  lua_Debug frame;
+  if (!lua_getstack(L, 1, &frame) || !lua_getinfo(L, "S", &frame) || frame.source[0] != '@')
+    return 0;
+  const char *slash = strrchr(frame.source, '/');
+  if (!slash)
+    return 0;
+  snprintf(state->library, sizeof state->library, "%.*s", (int)(slash + 1 - frame.source),
+           frame.source);
+  char path[PATH_MAX];
+  lua_pushstring(L, lcl_real_path(state->library + 1, path));
+  return 1;
+}
+
+const luaL_Reg lcl_support_functions[] = {{"now", core_now},
+                                          {"show", core_show},
+                                          {"show_size", core_show_size},
+                                          {"parameters", core_parameters},
+                                          {"getenv", core_getenv},
+                                          {"raise", core_raise},
+                                          {"mark_library", core_mark_library},
+                                          {NULL, NULL}};

@@ -1,0 +1,35 @@
+#include "platform/threads.h"
+
+#include <sched.h>
+#include <signal.h>
+
+bool lcl_start_thread(pthread_t *thread, void *(*run)(void *), void *data) {
+  sigset_t all, previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  bool started = pthread_create(thread, NULL, run, data) == 0;
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  return started;
+}
+
+void lcl_run_detachable(void *(*run)(void *), void *data, double seconds) {
+  pthread_t thread;
+  if (!lcl_start_thread(&thread, run, data)) {
+    run(data);
+    return;
+  }
+  struct timespec deadline;
+  clock_gettime(CLOCK_REALTIME, &deadline);
+  long long nanoseconds = deadline.tv_nsec + (long long)(seconds * 1e9);
+  deadline.tv_sec += (time_t)(nanoseconds / 1000000000);
+  deadline.tv_nsec = (long)(nanoseconds % 1000000000);
+  if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+    pthread_detach(thread);
+}
+
+void lcl_nap(double seconds) {
+  if (seconds > 0)
+    nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
+  else
+    sched_yield();
+}

@@ -1,0 +1,87 @@
+#include "runtime/collector.h"
+
+#include "runtime/context.h"
+#include "runtime/wait.h"
+
+static const size_t least_growth = 256 * LCL_MIB;
+
+/* Collections take a tenth of the time when each is followed by nine times its length. */
+static const double rest_factor = 9;
+
+/* A heap this small is quick to collect, so it does not sit out its rest while this much piles up.
+ * Sizes decide that and no clock does, so that the peak is the same on a busy machine. */
+static const size_t small_heap = 32 * LCL_MIB;
+static const size_t pressing_growth = LCL_GIB;
+
+/* A result that is dropped should serve again while it is still in the device's cache, so a step of
+ * the collector follows each `young` bytes. A second in a step must then be paid for by `rate`
+ * bytes of allocations: on a CPU twenty times what it writes in a second, and on a card, which
+ * works on meanwhile, twice. In generational mode a step takes microseconds. */
+typedef struct {
+  size_t young;
+  double rate;
+} Pace;
+
+static const Pace on_cpu = {256 * LCL_KIB, 2e11}, on_card = {4 * LCL_MIB, 3e12};
+
+/* A slower step may have gone through the whole heap. */
+static const double quick_step_seconds = 1e-4;
+
+static size_t heap_bytes(lua_State *L) {
+  return (size_t)lua_gc(L, LUA_GCCOUNT) * 1024 + (size_t)lua_gc(L, LUA_GCCOUNTB);
+}
+
+bool lcl_collect(lua_State *L, Device *device) {
+  if (lua_gc(L, LUA_GCISRUNNING) < 0)
+    return false;
+  Collector *collector = &device->collector;
+  size_t used = lcl_used(device), heap = heap_bytes(L);
+  double start = lcl_now(), worked = lcl_thread_seconds();
+  lua_gc(L, LUA_GCCOLLECT);
+  collector->ended = lcl_now();
+  collector->duration = lcl_thread_seconds() - worked;
+  collector->seconds += collector->ended - start;
+  collector->collections++;
+  collector->baseline = lcl_used(device);
+  collector->young = 0;
+  return lcl_used(device) < used || heap_bytes(L) < heap;
+}
+
+static void step(lua_State *L, Device *device) {
+  Collector *collector = &device->collector;
+  const Pace *pace = device->type & CL_DEVICE_TYPE_CPU ? &on_cpu : &on_card;
+  if (collector->young < pace->young || collector->debt > 0 || lua_gc(L, LUA_GCISRUNNING) != 1 ||
+      (!collector->steps_are_quick && collector->young < heap_bytes(L)))
+    return;
+  double start = lcl_now();
+  if (device->context)
+    device->context->pool.holds_all = true;
+  /* With 0, generational mode would never get to a major collection. */
+  lua_gc(L, LUA_GCSTEP, (int)lcl_min(heap_bytes(L) / 512, INT_MAX));
+  if (device->context)
+    device->context->pool.holds_all = false;
+  double seconds = lcl_now() - start;
+  collector->young = 0;
+  collector->debt = seconds * pace->rate;
+  collector->steps_are_quick = seconds < quick_step_seconds;
+}
+
+static void collect_if_grown(lua_State *L, Device *device) {
+  const Collector *collector = &device->collector;
+  size_t growth = lcl_used(device) - collector->baseline;
+  if (growth < lcl_max(least_growth, collector->baseline / 2) || lua_gc(L, LUA_GCISRUNNING) != 1)
+    return;
+  bool rested = lcl_now() - collector->ended >= rest_factor * collector->duration;
+  if (rested || (heap_bytes(L) < small_heap && growth >= pressing_growth))
+    lcl_collect(L, device);
+  else if (device->shares_host_memory)
+    lcl_drain(L, device, device->timeout); /* or the script would race ahead to the limit */
+}
+
+void lcl_collect_early(lua_State *L, Device *device, size_t bytes, bool svm) {
+  if (!device->collector.early)
+    return;
+  step(L, device);
+  if (device->context && !lcl_pool_find(&device->context->pool, bytes, svm))
+    collect_if_grown(L, device);
+}

@@ -1,0 +1,110 @@
+#include "runtime/context.h"
+
+#include "base/error.h"
+#include "platform/process.h"
+#include "platform/threads.h"
+
+/* How long a close waits for work that has failed, or outlasted a wait already. */
+static const double stuck_seconds = 1;
+
+void lcl_resource_destroy(Context *context, Resource *resource) {
+  lcl_list_remove(&resource->link);
+  resource->release(context, resource);
+  free(resource);
+}
+
+static void *destroy(void *data) {
+  Context *context = data;
+  lcl_queue_abandon(&context->queue);
+  LCL_EACH(link, &context->resources) {
+    lcl_resource_destroy(context, LCL_OWNER(link, Resource, link));
+  }
+  if (context->far_fill)
+    clReleaseKernel(context->far_fill);
+  lcl_pool_destroy(&context->pool);
+  lcl_staging_destroy(&context->staging);
+  if (context->queue.side)
+    clReleaseCommandQueue(context->queue.side);
+  if (context->queue.handle)
+    clReleaseCommandQueue(context->queue.handle);
+  if (context->handle)
+    clReleaseContext(context->handle);
+  free(context);
+  return NULL;
+}
+
+typedef struct {
+  Context *context;
+  cl_int status;
+} Opening;
+
+static void open_queues(void *data) {
+  Opening *opening = data;
+  Context *context = opening->context;
+  const Device *device = context->device;
+  cl_int status = CL_SUCCESS;
+  cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                        (cl_context_properties)device->platform_id, 0};
+  context->handle = clCreateContext(properties, 1, &device->id, NULL, NULL, &status);
+  if (status == CL_SUCCESS)
+    context->queue.handle =
+        clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+  if (status == CL_SUCCESS && !device->shares_host_memory)
+    context->queue.side =
+        clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+  opening->status = status;
+}
+
+cl_int lcl_context_open(Device *device) {
+  if (device->context) /* opened by a finalizer since the last try */
+    return CL_SUCCESS;
+  Context *context = calloc(1, sizeof *context);
+  if (!context)
+    return CL_OUT_OF_HOST_MEMORY;
+  context->device = device;
+  context->queue.sticky_faults = device->is_nvidia;
+  lcl_list_init(&context->resources);
+
+  /* Intel's runtime starts its compiler, and takes the signal handlers, only with a context. */
+  Opening opening = {.context = context};
+  lcl_process_load_drivers(open_queues, &opening);
+  cl_int status = opening.status;
+  lcl_pool_init(&context->pool, device, context->handle, &context->queue);
+  lcl_staging_init(&context->staging, device, context->handle, &context->queue);
+  if (status == CL_SUCCESS)
+    device->context = context;
+  else
+    destroy(context);
+  return status;
+}
+
+void lcl_check_process(lua_State *L) {
+  if (lcl_process_forked())
+    lcl_raise(L, "device_lost", LCL_FORK_MESSAGE);
+}
+
+void lcl_context_check(lua_State *L, const Context *context) {
+  lcl_check_process(L);
+  if (lcl_queue_failed(&context->queue))
+    lcl_raise(L, "device_lost",
+              "%s is lost: %s. dev:reset() starts afresh; `lunacl doctor` tells whether the driver "
+              "is at fault",
+              context->device->name, context->queue.failure.chars);
+}
+
+void lcl_context_close(Device *device, double seconds) {
+  Context *context = device->context;
+  device->context = NULL;
+  device->generation++;
+  if (!context || lcl_process_forked())
+    return;
+  context->device = context->pool.device = NULL;
+  Queue *queue = &context->queue;
+  if (lcl_queue_poll(queue, queue->issued) && !lcl_queue_failed(queue)) {
+    destroy(context);
+    return;
+  }
+  /* A hung kernel must not hang the host too, and its memory must outlive it. */
+  bool stuck = lcl_queue_failed(queue) || context->overdue > queue->retired;
+  lcl_run_detachable(destroy, context, stuck && stuck_seconds < seconds ? stuck_seconds : seconds);
+}

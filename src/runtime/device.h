@@ -1,0 +1,45 @@
+/* What the core knows of a device. There is one for each device in each lua_State. */
+#ifndef LCL_DEVICE_H
+#define LCL_DEVICE_H
+
+#include "base/state.h"
+
+enum { DEVICE_NAME_SIZE = 256 };
+
+/* What decides when lunacl runs Lua's collector. */
+typedef struct {
+  bool early;              /* whether to collect before memory is short */
+  size_t baseline;         /* the fewest bytes in use since the last full collection */
+  double ended, duration;  /* of that collection, which is counted in processor time */
+  double seconds;          /* spent in all of them */
+  lua_Integer collections; /* how many they were */
+  size_t young;            /* bytes allocated and not freed since the last step */
+  double debt;             /* bytes to allocate before the last step is paid for */
+  bool steps_are_quick;
+} Collector;
+
+struct Device {
+  State *state;
+  cl_platform_id platform_id;
+  cl_device_id id;
+  int index;       /* in cl.devices() */
+  unsigned serial; /* no other device of the state ever has it */
+
+  char name[DEVICE_NAME_SIZE];
+  cl_device_type type;
+  size_t total, max_allocation, max_constant, local_memory, max_group, max_group_shape[3];
+  size_t alignment; /* in bytes, of the parts of a buffer that a kernel can be given */
+  bool shares_host_memory, has_svm, is_nvidia;
+
+  Context *context;       /* NULL before the first use, and after a reset */
+  lua_Integer generation; /* counts the contexts that were closed */
+  bool finalized;
+
+  size_t limit; /* 0 until lcl_limit first needs it */
+  size_t peak;
+  double timeout; /* for waits that are given none */
+  lua_Integer retries;
+  Collector collector;
+};
+
+#endif

@@ -1,0 +1,54 @@
+#include "runtime/far_fill.h"
+
+#include "runtime/context.h"
+#include "runtime/device.h"
+
+enum { CELL_BYTES = 16, GROUP = 256 };
+
+/* A work-item fills what lies between `start` and `end` of one aligned cell. */
+static const char *const source =
+    "kernel void fill(global uchar *x, ulong start, ulong end, ulong pattern) {\n"
+    "  const ulong cell = (start / 16 + get_global_id(0)) * 16;\n"
+    "  if (cell >= start && cell + 16 <= end)\n"
+    "    *(global ulong2 *)(x + cell) = (ulong2)pattern;\n"
+    "  else\n"
+    "    for (ulong i = max(cell, start); i < min(cell + 16, end); i++)\n"
+    "      x[i] = (uchar)(pattern >> i % 8 * 8);\n"
+    "}\n";
+
+static cl_int build(Context *context) {
+  cl_int status = CL_SUCCESS;
+  cl_program program =
+      clCreateProgramWithSource(context->handle, 1, (const char **)&source, NULL, &status);
+  if (status != CL_SUCCESS)
+    return status;
+  status = clBuildProgram(program, 1, &context->device->id, NULL, NULL, NULL);
+  if (status == CL_SUCCESS)
+    context->far_fill = clCreateKernel(program, "fill", &status);
+  clReleaseProgram(program);
+  return status;
+}
+
+cl_int lcl_enqueue_far_fill(Context *context, const Block *block, size_t offset, size_t bytes,
+                            const void *pattern, size_t pattern_size, cl_event *event) {
+  cl_ulong arguments[] = {offset, offset + bytes, 0};
+  for (size_t i = 0; i < sizeof(cl_ulong); i++)
+    arguments[2] |= (cl_ulong)((const unsigned char *)pattern)[i % pattern_size] << (8 * i);
+
+  cl_int status = context->far_fill ? CL_SUCCESS : build(context);
+  if (status == CL_SUCCESS)
+    status = block->svm ? clSetKernelArgSVMPointer(context->far_fill, 0, block->svm)
+                        : clSetKernelArg(context->far_fill, 0, sizeof(cl_mem), &block->memory);
+  for (cl_uint i = 0; i < LCL_COUNT(arguments) && status == CL_SUCCESS; i++)
+    status = clSetKernelArg(context->far_fill, i + 1, sizeof arguments[i], &arguments[i]);
+  size_t group = 0;
+  if (status == CL_SUCCESS)
+    status = clGetKernelWorkGroupInfo(context->far_fill, context->device->id,
+                                      CL_KERNEL_WORK_GROUP_SIZE, sizeof group, &group, NULL);
+  if (status != CL_SUCCESS)
+    return status;
+  group = lcl_min(GROUP, lcl_min(group, context->device->max_group_shape[0]));
+  size_t items = ((bytes / CELL_BYTES + 2) / group + 1) * group;
+  return clEnqueueNDRangeKernel(context->queue.handle, context->far_fill, 1, NULL, &items, &group,
+                                0, NULL, event);
+}

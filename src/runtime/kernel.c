@@ -1,0 +1,103 @@
+#include "runtime/kernel.h"
+
+#include "runtime/program.h"
+#include "runtime/reclaim.h"
+
+typedef struct {
+  Resource resource;
+  cl_kernel kernel;
+} DriverKernel;
+
+static void release(Context *context, Resource *resource) {
+  (void)context;
+  DriverKernel *own = (DriverKernel *)resource;
+  if (own->kernel)
+    clReleaseKernel(own->kernel);
+}
+
+cl_kernel lcl_kernel_check(lua_State *L, const Kernel *kernel) {
+  const char *absence = lcl_handle_absence(&kernel->handle);
+  if (absence)
+    lcl_invalid(L, "kernel %s %s", kernel->name.chars, absence);
+  const DriverKernel *own = lcl_handle_check(L, &kernel->handle, "kernel");
+  return own->kernel;
+}
+
+typedef struct {
+  Kernel *kernel;
+  const Handle *program;
+  const char *name;
+  cl_uint declared; /* the number of parameters, as the driver has it */
+} Creation;
+
+static cl_int read_limits(cl_kernel handle, const Device *device, Kernel *kernel) {
+  cl_ulong local = 0;
+  cl_int status = clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_WORK_GROUP_SIZE,
+                                           sizeof kernel->max_group, &kernel->max_group, NULL);
+  if (status == CL_SUCCESS)
+    status = clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                      sizeof kernel->required_group, kernel->required_group, NULL);
+  if (status == CL_SUCCESS)
+    status = clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local,
+                                      &local, NULL);
+  /* NVIDIA adds a few bytes of its own, which do not count against the device's limit. */
+  kernel->local_memory = (size_t)(device->is_nvidia ? local & ~(cl_ulong)31 : local);
+  return status;
+}
+
+static cl_int try_create(lua_State *L, Context *context, void *data) {
+  Creation *creation = data;
+  cl_program program = lcl_program_check(L, creation->program);
+  DriverKernel *own = lcl_resource_new(&creation->kernel->handle, sizeof *own, release);
+  if (!own)
+    return CL_OUT_OF_HOST_MEMORY;
+  cl_int status = CL_SUCCESS;
+  own->kernel = clCreateKernel(program, creation->name, &status);
+  if (status == CL_SUCCESS)
+    status = clGetKernelInfo(own->kernel, CL_KERNEL_NUM_ARGS, sizeof creation->declared,
+                             &creation->declared, NULL);
+  if (status == CL_SUCCESS)
+    status = read_limits(own->kernel, context->device, creation->kernel);
+  if (status != CL_SUCCESS)
+    lcl_resource_free(&creation->kernel->handle);
+  return status;
+}
+
+cl_uint lcl_kernel_create(lua_State *L, Kernel *kernel, const Handle *program, const char *name) {
+  Creation creation = {kernel, program, name, 0};
+  kernel->name = lcl_phrase("%s", name);
+  lcl_attempt(
+      L, program->device,
+      &(Request){.action = "create kernel", .subject = name, .run = try_create, .data = &creation});
+  return creation.declared;
+}
+
+static cl_int try_declaration(lua_State *L, Context *context, void *data) {
+  (void)context;
+  Declaration *declaration = data;
+  cl_kernel kernel = lcl_kernel_check(L, declaration->kernel);
+  const struct {
+    cl_kernel_arg_info property;
+    size_t size;
+    void *value;
+  } queries[] = {
+      {CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof declaration->space, &declaration->space},
+      {CL_KERNEL_ARG_ACCESS_QUALIFIER, sizeof declaration->access, &declaration->access},
+      {CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof declaration->qualifiers, &declaration->qualifiers},
+      {CL_KERNEL_ARG_TYPE_NAME, sizeof declaration->type, declaration->type},
+      {CL_KERNEL_ARG_NAME, sizeof declaration->name, declaration->name}};
+  cl_int status = CL_SUCCESS;
+  for (size_t i = 0; i < LCL_COUNT(queries) && status == CL_SUCCESS; i++)
+    status = clGetKernelArgInfo(kernel, declaration->index, queries[i].property, queries[i].size,
+                                queries[i].value, NULL);
+  return status;
+}
+
+void lcl_kernel_describe(lua_State *L, Declaration *declaration) {
+  const Kernel *kernel = declaration->kernel;
+  lcl_attempt(L, kernel->handle.device,
+              &(Request){.action = "read the signature of kernel",
+                         .subject = kernel->name.chars,
+                         .run = try_declaration,
+                         .data = declaration});
+}

@@ -1,0 +1,54 @@
+/* A kernel, with the signature that its launches are checked against. */
+#ifndef LCL_KERNEL_H
+#define LCL_KERNEL_H
+
+#include "runtime/handle.h"
+
+typedef enum {
+  PARAMETER_GLOBAL,
+  PARAMETER_CONSTANT,
+  PARAMETER_LOCAL,
+  PARAMETER_VALUE,
+  PARAMETER_UNSUPPORTED /* images, samplers and pipes */
+} ParameterKind;
+
+typedef struct {
+  ParameterKind kind;
+  const Dtype *dtype; /* NULL for void, a struct or a union */
+  size_t width;       /* of a vector; 1 for a scalar */
+  size_t size;        /* of the value, or of what it points to; 0 if unknown */
+  bool writable;      /* a global pointer that is not to const */
+  bool in_place; /* a pointer to a whole storage; the next parameter takes the array's offset */
+  Phrase declaration; /* for people: "global float *x" */
+} Parameter;
+
+typedef struct {
+  Handle handle;
+  Phrase name;
+  size_t max_group;
+  size_t required_group[3]; /* zeroes if it requires none */
+  size_t local_memory;      /* that it declares itself */
+  int parameter_count;      /* without those offsets */
+  Parameter parameters[];
+} Kernel;
+
+/* Raises if the kernel is gone. */
+cl_kernel lcl_kernel_check(lua_State *L, const Kernel *kernel);
+
+/* Attaches the driver's kernel, and reads its limits. Returns how many parameters it declares. */
+cl_uint lcl_kernel_create(lua_State *L, Kernel *kernel, const Handle *program, const char *name);
+
+/* What the driver says of one parameter. */
+typedef struct {
+  const Kernel *kernel;
+  cl_uint index;
+  cl_kernel_arg_address_qualifier space;
+  cl_kernel_arg_access_qualifier access;
+  cl_kernel_arg_type_qualifier qualifiers;
+  char type[1024], name[1024];
+} Declaration;
+
+/* Fills in all but `kernel` and `index`. */
+void lcl_kernel_describe(lua_State *L, Declaration *declaration);
+
+#endif

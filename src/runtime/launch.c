@@ -1,0 +1,117 @@
+#include "runtime/launch.h"
+
+#include "runtime/event.h"
+#include "runtime/reclaim.h"
+
+Phrase lcl_show_extents(const size_t *extents, cl_uint rank) {
+  Text text = {0};
+  for (cl_uint axis = 0; axis < rank; axis++)
+    lcl_text_add(&text, "%s%zu", axis ? ", " : "", extents[axis]);
+  return lcl_phrase("{%s}", text.chars);
+}
+
+void lcl_raise_group_too_large(lua_State *L, const Kernel *kernel, const WorkSize *size) {
+  const Device *device = kernel->handle.device;
+  lcl_invalid(L,
+              "kernel %s: the work-group size %s is too large: %s allows this kernel %zu "
+              "work-items a group, and at most %s",
+              kernel->name.chars, lcl_show_extents(size->group, size->rank).chars, device->name,
+              kernel->max_group, lcl_show_extents(device->max_group_shape, size->rank).chars);
+}
+
+typedef struct {
+  const Kernel *kernel;
+  const WorkSize *size;
+  const Argument *arguments;
+  Handle *event;
+  cl_kernel handle;
+} Launch;
+
+static cl_int set_memory(cl_kernel handle, cl_uint index, const Block *block, size_t offset) {
+  return block->svm ? clSetKernelArgSVMPointer(handle, index, block->svm + offset)
+                    : clSetKernelArg(handle, index, sizeof(cl_mem), &block->memory);
+}
+
+/* Sets the arguments from `position` on, of which the first is the driver's `index`, and enqueues.
+ * A view may need a sub-buffer. That lasts just this long: one that stayed would keep its parent's
+ * memory from the driver. Nothing here raises. */
+static cl_int enqueue(Queue *queue, const Launch *launch, int position, cl_uint index) {
+  cl_int status = CL_SUCCESS;
+  for (; position < launch->kernel->parameter_count && status == CL_SUCCESS; position++, index++) {
+    const Argument *argument = &launch->arguments[position];
+    const Array *array = argument->array;
+    const Block *block = array ? array->storage->handle.target : NULL;
+    if (!array) {
+      status = clSetKernelArg(launch->handle, index, argument->size, argument->bytes);
+    } else if (launch->kernel->parameters[position].in_place) {
+      cl_long first = (cl_long)(array->offset / array->layout.dtype->size);
+      status = set_memory(launch->handle, index++, block, 0);
+      if (status == CL_SUCCESS)
+        status = clSetKernelArg(launch->handle, index, sizeof first, &first);
+    } else if (array->offset == 0 || block->svm) {
+      status = set_memory(launch->handle, index, block, array->offset);
+    } else {
+      cl_buffer_region region = {block->start + array->offset, array->layout.bytes};
+      cl_mem part =
+          clCreateSubBuffer(block->whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
+      if (status != CL_SUCCESS)
+        return status;
+      status = clSetKernelArg(launch->handle, index, sizeof(cl_mem), &part);
+      if (status == CL_SUCCESS)
+        status = enqueue(queue, launch, position + 1, index + 1);
+      clReleaseMemObject(part);
+      return status;
+    }
+  }
+  if (status != CL_SUCCESS)
+    return status;
+  const WorkSize *size = launch->size;
+  return clEnqueueNDRangeKernel(queue->handle, launch->handle, size->rank, NULL, size->items,
+                                size->group_items ? size->group : NULL, 0, NULL,
+                                lcl_queue_next_event(queue, launch->event != NULL));
+}
+
+static void record(Queue *queue, const Launch *launch) {
+  Ticket ticket = lcl_queue_record(queue, launch->kernel->name.chars, true, 0);
+  for (int position = 0; position < launch->kernel->parameter_count; position++) {
+    const Array *array = launch->arguments[position].array;
+    if (array)
+      lcl_block_touch(queue, array->storage->handle.target, ticket);
+  }
+}
+
+/* Arguments are set in every try: the driver retains none, and a finalizer may have freed one or
+ * launched this very kernel with others. */
+static cl_int try_launch(lua_State *L, Context *context, void *data) {
+  Launch *launch = data;
+  const Kernel *kernel = launch->kernel;
+  launch->handle = lcl_kernel_check(L, kernel);
+  for (int position = 0; position < kernel->parameter_count; position++) {
+    const Array *array = launch->arguments[position].array;
+    if (array && lcl_array_absence(array))
+      lcl_invalid(L, "kernel %s: argument %d (%s) is a buffer that %s", kernel->name.chars,
+                  position + 1, kernel->parameters[position].declaration.chars,
+                  lcl_array_absence(array));
+  }
+  if (launch->event && !lcl_event_open(launch->event))
+    return CL_OUT_OF_HOST_MEMORY;
+
+  cl_int status = enqueue(&context->queue, launch, 0, 0);
+  if (status == CL_SUCCESS)
+    record(&context->queue, launch);
+  else if (launch->size->group_items > kernel->max_group &&
+           (status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE))
+    lcl_raise_group_too_large(L, kernel, launch->size);
+  return status;
+}
+
+void lcl_launch(lua_State *L, const Kernel *kernel, const WorkSize *size, const Argument *arguments,
+                Handle *event) {
+  lcl_attempt(L, kernel->handle.device,
+              &(Request){.action = "launch kernel",
+                         .subject = kernel->name.chars,
+                         .run = try_launch,
+                         .data = &(Launch){kernel, size, arguments, event, NULL}});
+  if (event)
+    lcl_event_include_last(L, event);
+}

@@ -1,0 +1,31 @@
+/* Launching a kernel with arguments that have been checked. */
+#ifndef LCL_LAUNCH_H
+#define LCL_LAUNCH_H
+
+#include "runtime/array.h"
+#include "runtime/kernel.h"
+
+typedef struct {
+  cl_uint rank;
+  size_t items[3], group[3];
+  size_t group_items; /* 0 if the driver chooses the group */
+} WorkSize;
+
+/* "{8, 8}". */
+Phrase lcl_show_extents(const size_t *extents, cl_uint rank);
+
+_Noreturn void lcl_raise_group_too_large(lua_State *L, const Kernel *kernel, const WorkSize *size);
+
+typedef struct {
+  const Array *array; /* or else: */
+  const void *bytes;  /* NULL for local memory */
+  size_t size;
+  char numbers[16 * DTYPE_MAX_SIZE]; /* room for the bytes of a scalar or a vector */
+} Argument;
+
+/* There is an argument for each parameter. Unless that is `in_place`, an array is contiguous and
+ * aligned. `event` is NULL, or a handle that is to stand for the launch. */
+void lcl_launch(lua_State *L, const Kernel *kernel, const WorkSize *size, const Argument *arguments,
+                Handle *event);
+
+#endif

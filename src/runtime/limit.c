@@ -1,0 +1,95 @@
+#include "runtime/limit.h"
+
+#include "base/error.h"
+#include "platform/host_memory.h"
+#include "runtime/device.h"
+
+static const char variable[] = "LUNACL_MEMORY_LIMIT";
+
+/* Left for the driver's compiler, which runs in this process. */
+static const size_t compiler_reserve = 256 * LCL_MIB;
+
+static const char *skip_spaces(const char *text) {
+  return text + strspn(text, " \t\r\n");
+}
+
+/* Whether a word starts with those letters, in any case and whatever the locale is. */
+static bool spells(const char *word, const char *letters) {
+  for (; *letters; word++, letters++)
+    if ((*word | ' ') != (*letters | ' '))
+      return false;
+  return true;
+}
+
+/* Not strtod, which follows the locale. */
+static const char *parse_decimal(const char *text, double *value) {
+  double divisor = 1;
+  bool fraction = false;
+  for (*value = 0;; text++) {
+    if (*text == '.' && !fraction) {
+      fraction = true;
+    } else if (*text >= '0' && *text <= '9') {
+      *value = *value * 10 + (*text - '0');
+      divisor *= fraction ? 10 : 1;
+    } else {
+      *value /= divisor;
+      return text;
+    }
+  }
+}
+
+size_t lcl_parse_size(const char *text, size_t total) {
+  static const struct {
+    const char *name;
+    double bytes;
+  } units[] = {{"", 1},       {"B", 1},        {"K", 0x1p10},   {"KiB", 0x1p10}, {"kB", 1e3},
+               {"M", 0x1p20}, {"MiB", 0x1p20}, {"MB", 1e6},     {"G", 0x1p30},   {"GiB", 0x1p30},
+               {"GB", 1e9},   {"T", 0x1p40},   {"TiB", 0x1p40}, {"TB", 1e12}};
+  double amount = 0, bytes = 0;
+  const char *unit = skip_spaces(parse_decimal(skip_spaces(text), &amount));
+  size_t length = strcspn(unit, " \t\r\n");
+  if (*skip_spaces(unit + length))
+    return 0;
+  if (length == 1 && *unit == '%' && amount <= 100)
+    bytes = (double)total * amount / 100;
+  for (size_t i = 0; i < LCL_COUNT(units); i++)
+    if (strlen(units[i].name) == length && spells(unit, units[i].name))
+      bytes = amount * units[i].bytes;
+  return bytes < (double)total ? (size_t)bytes : total;
+}
+
+/* A card refuses what it cannot hold. The system grants it, and kills the process later. */
+static size_t default_limit(const Device *device) {
+  if (!device->shares_host_memory)
+    return device->total;
+  size_t available = lcl_host_memory_available("");
+  available -= lcl_min(compiler_reserve, available / 2);
+  return lcl_max(1, lcl_min(device->total, available / 4 * 3));
+}
+
+static size_t initial_limit(lua_State *L, const Device *device) {
+  const char *setting = getenv(variable);
+  if (!setting || !*skip_spaces(setting))
+    return default_limit(device);
+  size_t limit = lcl_parse_size(setting, device->total);
+  if (!limit)
+    lcl_invalid(L, "%s must be %s; got \"%s\"", variable, LCL_SIZE_FORMS, setting);
+  return limit;
+}
+
+size_t lcl_limit(lua_State *L, Device *device) {
+  if (!device->limit)
+    device->limit = initial_limit(L, device);
+  return lcl_min(device->limit, device->state->ceiling);
+}
+
+void lcl_limit_set(lua_State *L, Device *device, size_t limit) {
+  if (!limit) {
+    device->limit = initial_limit(L, device);
+    return;
+  }
+  if (limit > device->state->ceiling)
+    lcl_invalid(L, "limit %s is above the %s that the host application allows",
+                lcl_show_bytes(limit).chars, lcl_show_bytes(device->state->ceiling).chars);
+  device->limit = limit;
+}

@@ -1,0 +1,94 @@
+#include "runtime/program.h"
+
+#include "runtime/reclaim.h"
+
+typedef struct {
+  Resource resource;
+  cl_program program;
+} Program;
+
+static void release(Context *context, Resource *resource) {
+  (void)context;
+  Program *program = (Program *)resource;
+  if (program->program)
+    clReleaseProgram(program->program);
+}
+
+cl_program lcl_program_check(lua_State *L, const Handle *handle) {
+  const Program *program = lcl_handle_check(L, handle, "program");
+  return program->program;
+}
+
+static bool is_verdict(cl_int status) {
+  return status == CL_BUILD_PROGRAM_FAILURE || status == CL_INVALID_BUILD_OPTIONS ||
+         status == CL_INVALID_BINARY || status == CL_INVALID_VALUE ||
+         status == CL_COMPILER_NOT_AVAILABLE;
+}
+
+static cl_int try_build(lua_State *L, Context *context, void *data) {
+  (void)L;
+  Build *build = data;
+  cl_device_id *id = &context->device->id;
+  Program *program = lcl_resource_new(build->handle, sizeof *program, release);
+  if (!program)
+    return CL_OUT_OF_HOST_MEMORY;
+  cl_int status = CL_SUCCESS;
+  program->program =
+      build->is_binary
+          ? clCreateProgramWithBinary(context->handle, 1, id, &build->length,
+                                      (const unsigned char **)&build->code, NULL, &status)
+          : clCreateProgramWithSource(context->handle, 1, &build->code, &build->length, &status);
+  if (status == CL_SUCCESS)
+    status = clBuildProgram(program->program, 1, id, build->options, NULL, NULL);
+  build->verdict = status;
+  /* Whatever is wrong with a binary, the source will do instead. */
+  if (status == CL_SUCCESS || is_verdict(status) || (build->is_binary && !lcl_is_shortage(status)))
+    return CL_SUCCESS;
+  lcl_resource_free(build->handle);
+  return status;
+}
+
+void lcl_program_build(lua_State *L, Build *build) {
+  lcl_attempt(L, build->handle->device,
+              &(Request){.action = "build a program", .run = try_build, .data = build});
+}
+
+typedef struct {
+  const Handle *handle;
+  cl_uint property;
+  char *bytes; /* NULL to ask for the size */
+  size_t size;
+} Query;
+
+static cl_int try_query(lua_State *L, Context *context, void *data) {
+  Query *query = data;
+  cl_program program = lcl_program_check(L, query->handle);
+  size_t *size = query->bytes ? NULL : &query->size;
+  switch (query->property) {
+  case CL_PROGRAM_BUILD_LOG:
+    return clGetProgramBuildInfo(program, context->device->id, query->property, query->size,
+                                 query->bytes, size);
+  case CL_PROGRAM_BINARIES:
+    return size ? clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL)
+                : clGetProgramInfo(program, query->property, sizeof query->bytes, &query->bytes,
+                                   NULL);
+  default: {
+    /* Asked for the names of no kernels, PoCL gives a byte that it never wrote, and NVIDIA's driver
+     * crashes. Intel's runtime takes such a program for one that was not built. */
+    size_t kernels = 0;
+    cl_int status =
+        clGetProgramInfo(program, CL_PROGRAM_NUM_KERNELS, sizeof kernels, &kernels, NULL);
+    if (status == CL_SUCCESS && kernels > 0)
+      return clGetProgramInfo(program, query->property, query->size, query->bytes, size);
+    return status == CL_INVALID_PROGRAM_EXECUTABLE ? CL_SUCCESS : status;
+  }
+  }
+}
+
+size_t lcl_program_query(lua_State *L, const Handle *handle, cl_uint property, char *bytes,
+                         size_t size) {
+  Query query = {handle, property, bytes, size};
+  lcl_attempt(L, handle->device,
+              &(Request){.action = "query a program", .run = try_query, .data = &query});
+  return query.size;
+}

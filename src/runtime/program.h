@@ -1,0 +1,25 @@
+/* Building programs, and asking the driver about them. */
+#ifndef LCL_PROGRAM_H
+#define LCL_PROGRAM_H
+
+#include "runtime/handle.h"
+
+/* Raises if the program is gone. */
+cl_program lcl_program_check(lua_State *L, const Handle *handle);
+
+typedef struct {
+  Handle *handle;
+  const char *code, *options;
+  size_t length;
+  bool is_binary;
+  cl_int verdict; /* of the compiler */
+} Build;
+
+/* Attaches a program to the handle, whatever the compiler's verdict is. */
+void lcl_program_build(lua_State *L, Build *build);
+
+/* Reads the build log, the binary or the kernels' names. With no `bytes` it returns their size. */
+size_t lcl_program_query(lua_State *L, const Handle *handle, cl_uint property, char *bytes,
+                         size_t size);
+
+#endif

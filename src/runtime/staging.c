@@ -1,0 +1,148 @@
+#include "runtime/staging.h"
+
+static const struct {
+  size_t capacity, most_spare;
+} sizes[2] = {{64 * LCL_KIB, 64}, {STAGING_CHUNK_BYTES, 4}};
+
+static const size_t most_slack = 3 * STAGING_CHUNK_BYTES;
+
+static int size_for(size_t length) {
+  return length > sizes[0].capacity;
+}
+
+void lcl_staging_init(Staging *staging, const Device *device, cl_context context, Queue *queue) {
+  *staging = (Staging){.device = device->id,
+                       .context = context,
+                       .queue = queue,
+                       .pins = !device->shares_host_memory};
+  for (size_t size = 0; size < LCL_COUNT(sizes); size++)
+    lcl_list_init(&staging->spare[size]);
+  lcl_list_init(&staging->spent);
+}
+
+/* Pinning is only an optimisation, so a failure leaves the chunk as it was. */
+static void pin(Staging *staging, Chunk *chunk) {
+  if (!staging->map_queue)
+    staging->map_queue = clCreateCommandQueue(staging->context, staging->device, 0, NULL);
+  if (!staging->map_queue)
+    return;
+  cl_mem memory = clCreateBuffer(staging->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
+                                 chunk->capacity, NULL, NULL);
+  if (!memory)
+    return;
+  chunk->bytes = clEnqueueMapBuffer(staging->map_queue, memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                    0, chunk->capacity, 0, NULL, NULL, NULL);
+  if (chunk->bytes)
+    chunk->pinned = memory;
+  else
+    clReleaseMemObject(memory);
+}
+
+static Chunk *create(Staging *staging, size_t capacity, bool fitted) {
+  Chunk *chunk = calloc(1, sizeof *chunk);
+  if (!chunk)
+    return NULL;
+  lcl_list_init(&chunk->link);
+  chunk->capacity = capacity;
+  chunk->fitted = fitted;
+  if (!fitted && staging->pins)
+    pin(staging, chunk);
+  if (!chunk->bytes)
+    chunk->bytes = malloc(capacity);
+  if (chunk->bytes)
+    return chunk;
+  free(chunk);
+  return NULL;
+}
+
+static void destroy(Staging *staging, Chunk *chunk) {
+  if (chunk->pinned) {
+    clEnqueueUnmapMemObject(staging->map_queue, chunk->pinned, chunk->bytes, 0, NULL, NULL);
+    clFinish(staging->map_queue);
+    clReleaseMemObject(chunk->pinned);
+  } else {
+    free(chunk->bytes);
+  }
+  free(chunk);
+}
+
+void lcl_staging_destroy(Staging *staging) {
+  for (size_t size = 0; size < LCL_COUNT(sizes); size++) {
+    LCL_EACH(link, &staging->spare[size]) {
+      destroy(staging, LCL_OWNER(link, Chunk, link));
+    }
+  }
+  LCL_EACH(link, &staging->spent) {
+    destroy(staging, LCL_OWNER(link, Chunk, link));
+  }
+  lcl_copier_destroy(staging->copier);
+  if (staging->map_queue)
+    clReleaseCommandQueue(staging->map_queue);
+}
+
+Chunk *lcl_staging_take(Staging *staging, size_t length, cl_int *status) {
+  int size = size_for(length);
+  Chunk *chunk = NULL;
+  if (staging->spare_count[size] > 0) {
+    Chunk *oldest = LCL_OWNER(staging->spare[size].next, Chunk, link);
+    if (lcl_queue_poll(staging->queue, oldest->last_use)) {
+      lcl_list_remove(&oldest->link);
+      staging->spare_count[size]--;
+      chunk = oldest;
+    } else if (staging->spare_count[size] >= sizes[size].most_spare) {
+      *status = lcl_busy(staging->queue, oldest->last_use);
+      return NULL;
+    }
+  }
+  if (!chunk)
+    chunk = create(staging, sizes[size].capacity, false);
+  if (chunk)
+    chunk->length = length;
+  *status = chunk ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
+  return chunk;
+}
+
+static void destroy_spent(Staging *staging) {
+  LCL_EACH(link, &staging->spent) {
+    Chunk *chunk = LCL_OWNER(link, Chunk, link);
+    if (chunk->last_use > staging->queue->retired)
+      break;
+    lcl_list_remove(link);
+    destroy(staging, chunk);
+  }
+}
+
+Chunk *lcl_staging_lend(Staging *staging, size_t length, cl_int *status) {
+  size_t slack = sizes[size_for(length)].capacity - length;
+  destroy_spent(staging);
+  if (staging->slack + slack <= most_slack) {
+    Chunk *chunk = lcl_staging_take(staging, length, status);
+    if (chunk)
+      staging->slack += chunk->slack = slack;
+    return chunk;
+  }
+  Chunk *chunk = create(staging, length, true);
+  if (chunk)
+    chunk->length = length;
+  *status = chunk ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
+  return chunk;
+}
+
+void lcl_staging_give(Staging *staging, Chunk *chunk) {
+  int size = size_for(chunk->capacity);
+  lcl_list_remove(&chunk->link);
+  staging->slack -= chunk->slack;
+  chunk->slack = 0;
+  if (chunk->fitted) {
+    lcl_list_append(&staging->spent, &chunk->link);
+    destroy_spent(staging);
+    return;
+  }
+  if (staging->spare_count[size] >= sizes[size].most_spare &&
+      chunk->last_use <= staging->queue->retired) {
+    destroy(staging, chunk);
+    return;
+  }
+  lcl_list_append(&staging->spare[size], &chunk->link);
+  staging->spare_count[size]++;
+}

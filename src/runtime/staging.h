@@ -1,0 +1,51 @@
+/* Host memory that every transfer passes through, pinned where that is faster.
+ *
+ * The driver never sees a pointer into Lua's heap. So a write need not wait, and a read can time
+ * out or be interrupted, with no string being collected under a running command. */
+#ifndef LCL_STAGING_H
+#define LCL_STAGING_H
+
+#include "base/list.h"
+#include "platform/copier.h"
+#include "runtime/device.h"
+#include "runtime/queue.h"
+
+#define STAGING_CHUNK_BYTES (4 * LCL_MIB)
+
+typedef struct {
+  Link link;
+  cl_mem pinned; /* NULL if `bytes` is from malloc */
+  char *bytes;
+  size_t capacity, length;
+  size_t slack; /* its share of the staging memory's */
+  bool fitted;  /* to its length, and never reused */
+  Ticket last_use;
+} Chunk;
+
+typedef struct {
+  cl_device_id device;
+  cl_context context;
+  Queue *queue;
+  bool pins;
+  Link spare[2];              /* small and large chunks, from the longest returned */
+  size_t spare_count[2];      /* their lengths */
+  Link spent;                 /* fitted chunks whose commands may still be running */
+  size_t slack;               /* the room that unclaimed reads hold and do not fill */
+  cl_command_queue map_queue; /* so that pinning a chunk does not wait for kernels */
+  Copier *copier;
+} Staging;
+
+void lcl_staging_init(Staging *staging, const Device *device, cl_context context, Queue *queue);
+void lcl_staging_destroy(Staging *staging);
+
+/* An idle chunk for `length` bytes, at most STAGING_CHUNK_BYTES; or NULL and a try's status. */
+Chunk *lcl_staging_take(Staging *staging, size_t length, cl_int *status);
+
+/* The same for a result that a script may hold for as long as it likes. Only a few of those get a
+ * chunk that is larger than they need. */
+Chunk *lcl_staging_lend(Staging *staging, size_t length, cl_int *status);
+
+/* Returns a chunk, which its last command may still be using. */
+void lcl_staging_give(Staging *staging, Chunk *chunk);
+
+#endif

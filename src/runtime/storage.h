@@ -1,0 +1,26 @@
+/* Device memory as arrays hold it. It is committed at once, so a shortage shows here and not later.
+ */
+#ifndef LCL_STORAGE_H
+#define LCL_STORAGE_H
+
+#include "runtime/handle.h"
+
+typedef struct {
+  Handle handle; /* to a Block */
+} Storage;
+
+/* Scratch is for known-answer tests. Like the staging memory it is outside the limit, so that a
+ * job which fits in that can always be tested first. */
+typedef enum { STORAGE_PLAIN, STORAGE_SVM, STORAGE_SCRATCH } StorageKind;
+
+/* Gives a block to a storage that has only its device. Returns how many of its first bytes are
+ * known to be zero. */
+size_t lcl_storage_allocate(lua_State *L, Storage *storage, const Layout *layout, StorageKind kind);
+
+/* The same with memory of the host application's, which it retains. */
+void lcl_storage_import(lua_State *L, Storage *storage, const Layout *layout, cl_mem memory);
+
+/* Never raises, and twice is harmless. */
+void lcl_storage_free(Storage *storage);
+
+#endif

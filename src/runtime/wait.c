@@ -1,0 +1,72 @@
+#include "runtime/wait.h"
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "platform/threads.h"
+#include "runtime/context.h"
+
+/* A driver's own waits spin, cannot time out and cannot be interrupted, so the core polls: at
+ * full speed at first, then with naps that stay a small part of the time already spent. */
+static const double spin_seconds = 1e-3, nap_share = 1.0 / 64, shortest_nap = 50e-6,
+                    longest_nap = 2e-3;
+
+static void nap(double waited) {
+  double seconds = waited * nap_share < longest_nap ? waited * nap_share : longest_nap;
+  lcl_nap(waited < spin_seconds ? 0 : seconds > shortest_nap ? seconds : shortest_nap);
+}
+
+static int do_nothing(lua_State *L) {
+  (void)L;
+  return 0;
+}
+
+/* Gives the hook of a pending Ctrl-C the call that it waits for. */
+static void give_way_to_interrupt(lua_State *L) {
+  lua_Hook hook = lcl_pending_interrupt(L);
+  if (!hook)
+    return;
+  if (lua_gethook(L) != hook)
+    luaL_error(L, "interrupted!"); /* in a coroutine, which that hook does not reach */
+  lua_pushcfunction(L, do_nothing);
+  lua_call(L, 0, 0);
+}
+
+void lcl_raise_timeout(lua_State *L, Context *context, double seconds) {
+  Text in_flight = {0};
+  lcl_queue_describe(&context->queue, &in_flight);
+  lcl_raise(L, "timeout",
+            "%s did not finish in %g s; %s. Wait again, or call dev:reset() to give the work up",
+            context->device->name, seconds, in_flight.chars);
+}
+
+void lcl_wait(lua_State *L, Device *device, Ticket ticket, double seconds) {
+  Context *context = device->context;
+  lcl_context_check(L, context);
+  lua_Integer generation = device->generation;
+  double start = lcl_now();
+  lcl_queue_submit(&context->queue, ticket);
+  while (!lcl_queue_poll(&context->queue, ticket)) {
+    lcl_context_check(L, context);
+    context->overdue = ticket;
+    double waited = lcl_now() - start;
+    if (waited >= seconds)
+      lcl_raise_timeout(L, context, seconds);
+    nap(waited);
+    give_way_to_interrupt(L);
+    if (device->generation != generation)
+      lcl_invalid(L, "%s was reset during a wait for it", device->name);
+  }
+  lcl_context_check(L, context);
+  lcl_pool_shed(&context->pool);
+}
+
+void lcl_drain(lua_State *L, Device *device, double seconds) {
+  if (!device->context)
+    return;
+  Context *context = device->context;
+  lcl_wait(L, device, context->queue.issued, seconds);
+  /* Some drivers report a fault from clFinish alone. With nothing in flight it cannot block. */
+  if (context->queue.retired == context->queue.issued)
+    lcl_queue_check(&context->queue, "clFinish", clFinish(context->queue.handle));
+  lcl_context_check(L, context);
+}
