@@ -1,6 +1,6 @@
 """Prints the seconds that an array operation takes in PyTorch and in CuPy, with their default settings.
 
-Each argument is "operation:dtype:shape:axes:calls", with commas in the lists and axes from 1.
+Its argument has a word for each case: "operation:dtype:shape:axes:calls", with commas in the lists and axes from 1.
 """
 import statistics
 import sys
@@ -12,8 +12,9 @@ import torch
 RUNS = 5
 
 
+@cupy.fuse()
 def five(x, y):
-    return abs((x * 2 + 1) * y - 3)
+    return cupy.abs((x * 2 + 1) * y - 3)
 
 
 # Each for PyTorch, and then for CuPy.
@@ -21,7 +22,7 @@ OPERATIONS = {
     "add": (lambda x, y, axes: x + y,) * 2,
     "add_row": (lambda x, y, axes: x + y[0],) * 2,
     "exp": (lambda x, y, axes: x.exp(), lambda x, y, axes: cupy.exp(x)),
-    "five": (lambda x, y, axes: five(x, y), lambda x, y, axes, fused=cupy.fuse(five): fused(x, y)),
+    "five": (lambda x, y, axes: ((x * 2 + 1) * y - 3).abs(), lambda x, y, axes: five(x, y)),
     "crop": (lambda x, y, axes: x[1:-1, 1:-1].contiguous(), lambda x, y, axes: x[1:-1, 1:-1].copy()),
     "transpose": (lambda x, y, axes: x.permute(axes).contiguous(), lambda x, y, axes: x.transpose(axes).copy(order="C")),
     "sum": (lambda x, y, axes: x.sum(axes), lambda x, y, axes: x.sum(axes)),
@@ -51,7 +52,7 @@ def seconds(work, calls, *operands):
     return statistics.median(times[1:])
 
 
-for argument in sys.argv[1:]:
+for argument in sys.argv[1].split():
     name, dtype, shape, axes, calls = argument.split(":")
     shape, axes = [int(n) for n in shape.split(",")], tuple(int(n) - 1 for n in axes.split(",") if n)
     x, y = ((torch.rand(shape, device="cuda") * (255 if dtype == "uint8" else 1)).to(getattr(torch, dtype)) for _ in "xy")

@@ -6,13 +6,15 @@
  * NAME  of the kernel */
 
 typedef struct {
+  FIRST(results)
+  EACH_ARRAY(OPERAND_FIRST)
   INDEX span;
   Walk walk;
 } Job;
 
-KERNEL NAME(Job job, ARRAY(STORED, results) OPERANDS) {
-  results += results_first;
-  EACH_ARRAY(MOVE_TO_FIRST)
+KERNEL NAME(Job job, global STORED *results OPERANDS) {
+  MOVE_TO_FIRST(results)
+  EACH_ARRAY(MOVE_OPERAND)
   const UINDEX first = (UINDEX)get_global_id(0) * job.span, row = job.walk.extent[0];
   const UINDEX end = min(first + job.span, (UINDEX)job.walk.count);
   for (UINDEX at = first, column = first % row; at < end; column = 0) {

@@ -19,6 +19,9 @@
 #define GREATEST 3
 
 typedef struct {
+  FIRST(results)
+  FIRST(partials)
+  EACH_ARRAY(OPERAND_FIRST)
   INDEX across;       /* whether the lanes are neighbouring results, and not neighbouring terms */
   INDEX lanes, inner; /* of a vector, and the elements on the axis that it lies along */
   INDEX length, divisor;
@@ -29,7 +32,7 @@ typedef struct {
   Walk kept, along;
 } Job;
 
-#define FOLD_PARAMETERS Job job, ARRAY(STORED, results), ARRAY(ulong, partials) OPERANDS
+#define FOLD_PARAMETERS Job job, global STORED *results, global ulong *partials OPERANDS
 
 #define VARIANCE (fdim(squares, total * total / length) / divisor)
 

@@ -8,8 +8,8 @@
 #define EACH_LANE(count) _Pragma("unroll 1") for (long lane = 0; lane < (count); lane++)
 
 KERNEL NAME(FOLD_PARAMETERS) {
-  results += results_first;
-  EACH_ARRAY(MOVE_TO_FIRST)
+  MOVE_TO_FIRST(results)
+  EACH_ARRAY(MOVE_OPERAND)
   FIND_PARTIALS
   const UINDEX part = (UINDEX)get_global_id(0) / (UINDEX)job.kept.count;
   const UINDEX unit = (UINDEX)get_global_id(0) - part * job.kept.count;

@@ -14,8 +14,8 @@
 #define RADIX 16
 
 KERNEL NAME(FOLD_PARAMETERS) {
-  results += results_first;
-  EACH_ARRAY(MOVE_TO_FIRST)
+  MOVE_TO_FIRST(results)
+  EACH_ARRAY(MOVE_OPERAND)
   FIND_PARTIALS
   const uint id = get_local_id(0), team = job.team, width = job.width;
   const uint member = job.teams_lead ? id % team : id / width;
@@ -32,36 +32,28 @@ KERNEL NAME(FOLD_PARAMETERS) {
   UNROLLED(i, OWN)
     BEGIN(i);
   INDEX rows[SLOTS][ARRAYS] = {{0}};
-  EACH_SLOT(s)
-    LOCATE(job.kept, UNIT, rows[s])
+  LOCATE_EACH(job.kept, s, SLOTS, min(UNIT, (UINDEX)job.kept.count - 1), rows)
 
-  const UINDEX end = job.merged ? 0 : min((UINDEX)job.along.count, (part + 1) * job.span);
+  const bool is_busy = !job.merged && id < team * width && first_unit < job.kept.count;
+  const UINDEX end = is_busy ? min((UINDEX)job.along.count, (part + 1) * job.span) : 0;
   const UINDEX term_lanes = job.across ? 1 : LANES;
   for (UINDEX first = part * job.span + member; first < end; first += UNROLL * team) {
 #define STEP (first + u * team)
-#define EACH_STEP(u)                                                                               \
-  UNROLLED(u, UNROLL)                                                                              \
-    if (u == 0 || STEP < end)
     INDEX places[UNROLL][ARRAYS] = {{0}};
-    if (job.along.rank == 1) {
-      EACH_STEP(u)
-        ADVANCE(places[u], STEP, job.along, 0)
-    } else {
-      EACH_STEP(u)
-        LOCATE(job.along, STEP, places[u])
-    }
+    LOCATE_EACH(job.along, u, UNROLL, min(STEP, end - 1), places)
 #define LOAD(slot, type, name)                                                                     \
-  LANES_OF(type) name##_loaded[SLOTS][UNROLL];                                                     \
-  EACH_SLOT(s)                                                                                     \
-    EACH_STEP(u)                                                                                   \
-      name##_loaded[s][u].all =                                                                    \
+  LANES_OF(type) name##_loaded[UNROLL][SLOTS];                                                     \
+  UNROLLED(u, UNROLL)                                                                              \
+    UNROLLED(s, SLOTS)                                                                             \
+      name##_loaded[u][s].all =                                                                    \
           LOAD_LANES(type, name, rows[s][slot] + places[u][slot], job.steps[slot]);
     EACH_ARRAY(LOAD)
-#define LOADED(slot, name) name##_loaded[s][u].lane[lane]
-    EACH_SLOT(s)
-      EACH_STEP(u)
+#define LOADED(slot, name) name##_loaded[u][s].lane[lane]
+    UNROLLED(u, UNROLL)
+      UNROLLED(s, SLOTS)
         UNROLLED(lane, LANES)
-          ADD_TERM(s * LANES + lane, VALUE(LOADED), STEP * term_lanes + (job.across ? 0 : lane))
+          ADD_TERM(s * LANES + lane, u == 0 || STEP < end ? VALUE(LOADED) : START,
+                   STEP * term_lanes + (job.across ? 0 : lane))
   }
 
 #define IN_TAIL(slot, name) name[rows[0][slot] + at * job.steps[slot]]
@@ -77,6 +69,7 @@ KERNEL NAME(FOLD_PARAMETERS) {
 #define EACH_RESULT(lane)                                                                          \
   UNROLLED(lane, LANES)                                                                            \
     if (lane < result_lanes)
+#pragma unroll 4
   for (UINDEX earlier = member; earlier < job.merged; earlier += team)
     EACH_SLOT(s)
       EACH_RESULT(lane)

@@ -10,6 +10,8 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 typedef struct {
+  FIRST(counts)
+  EACH_ARRAY(OPERAND_FIRST)
   INDEX span, bins;
   Walk walk;
 } Job;
@@ -19,8 +21,8 @@ INLINE void count_in(global uint *counts, INDEX bin, uint more) {
     atomic_inc(counts + 2L * bin + 1);
 }
 
-KERNEL NAME(Job job, ARRAY(uint, counts), REAL low, REAL high, REAL width OPERANDS) {
-  EACH_ARRAY(MOVE_TO_FIRST)
+KERNEL NAME(Job job, global uint *counts, REAL low, REAL high, REAL width OPERANDS) {
+  EACH_ARRAY(MOVE_OPERAND)
   local uint own[LOCAL_BINS];
   const int own_bins = job.bins <= LOCAL_BINS ? job.bins : 0;
   for (int bin = get_local_id(0); bin < own_bins; bin += GROUP)

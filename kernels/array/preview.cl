@@ -15,8 +15,13 @@ static float3 heat(float level) {
   return mix(vload3(0, STOPS[below]), vload3(0, STOPS[below + 1]), level * 4 - below);
 }
 
+typedef struct {
+  FIRST(x)
+  FIRST(picture)
+} Job;
+
 /* `size` is the channels, height and width of x, and whether one channel is a heat map. */
-kernel void preview(ARRAY(const T, x), long4 strides, long4 size, REAL low, REAL high,
+kernel void preview(Job job, global const T *x, long4 strides, long4 size, REAL low, REAL high,
                     global uchar *picture, long rows, long columns) {
   const long pixel = get_global_id(0), channels = size.s0, height = size.s1, width = size.s2;
   if (pixel >= rows * columns)
@@ -28,7 +33,7 @@ kernel void preview(ARRAY(const T, x), long4 strides, long4 size, REAL low, REAL
       const long row = (pixel / columns * down + i / across) * height / (rows * down);
       const long column = (pixel % columns * across + i % across) * width / (columns * across);
       const REAL value =
-          UNPACKED(x[x_first + channel * strides.s0 + row * strides.s1 + column * strides.s2]);
+          UNPACKED(x[job.x_first + channel * strides.s0 + row * strides.s1 + column * strides.s2]);
       const REAL share = high > low ? (value / 2 - low / 2) / (high / 2 - low / 2) : value - value;
       level[channel] += isnan(value)   ? NAN
                         : isinf(value) ? value > 0

@@ -14,54 +14,81 @@
 #define PLACE 2
 
 typedef struct {
+  FIRST(results)
+  FIRST(packed)
+  FIRST(partials)
+  EACH_ARRAY(OPERAND_FIRST)
   INDEX parts, span, sums_parts; /* the last is 1 in that first launch */
-  INDEX team, width, teams_lead;
+  INDEX team, teams_lead;        /* a team is a power of two */
   Walk kept, along;
 #if USE != SUMS
   Walk packed;
 #endif
 } Job;
 
+/* How many sums a work-item adds up by itself. A team has at most its square. */
+#define RADIX 16
+
 /* Gives `before` the sum of `own` over a team's earlier members, and `all` that over all. */
 #if GROUP == 1
 #define SCAN_TEAM(own, before, all) const TOTAL before = 0, all = own;
 #else
 #define SCAN_TEAM(own, before, all)                                                                \
-  for (uint apart = 1; apart < 2 * team; apart *= 2) {                                             \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
-    shared[id] = own;                                                                              \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
-    own += member >= apart && is_active ? shared[id - apart * pitch] : 0;                          \
+  shared[PADDED(member)] = own;                                                                    \
+  barrier(CLK_LOCAL_MEM_FENCE);                                                                    \
+  if (member * RADIX < team) {                                                                     \
+    TOTAL sum = 0;                                                                                 \
+    for (uint i = member * RADIX; i < min(team, (member + 1) * RADIX); i++) {                      \
+      const TOTAL term = shared[PADDED(i)];                                                        \
+      shared[PADDED(i)] = sum, sum += term;                                                        \
+    }                                                                                              \
+    stretches[member * width + column] = sum;                                                      \
   }                                                                                                \
-  const TOTAL before = member > 0 && is_active ? shared[id - pitch] : 0;                           \
-  const TOTAL all = is_active ? shared[id + (team - 1 - member) * pitch] : 0;
+  barrier(CLK_LOCAL_MEM_FENCE);                                                                    \
+  TOTAL before = shared[PADDED(member)], all = 0;                                                  \
+  for (uint i = 0; i * RADIX < team; i++) {                                                        \
+    before += i == member / RADIX ? all : 0;                                                       \
+    all += stretches[i * width + column];                                                          \
+  }
+#define PADDED(i) (((i) + (i) / RADIX) * width + column)
 #endif
 
-KERNEL NAME(Job job, ARRAY(STORED, results), ARRAY(STORED, packed),
-            ARRAY(TOTAL, partials) OPERANDS) {
-  results += results_first, packed += packed_first;
-  EACH_ARRAY(MOVE_TO_FIRST)
-  local TOTAL shared[GROUP];
-  const uint id = get_local_id(0), team = job.team, width = job.width;
-  const uint member = job.teams_lead ? id % team : id / width, pitch = job.teams_lead ? 1 : width;
+KERNEL NAME(Job job, global STORED *results, global STORED *packed,
+            global TOTAL *partials OPERANDS) {
+  MOVE_TO_FIRST(results)
+  MOVE_TO_FIRST(packed)
+  EACH_ARRAY(MOVE_OPERAND)
+  local TOTAL shared[GROUP + GROUP / RADIX], stretches[GROUP];
+  const uint id = get_local_id(0), team = job.team, width = GROUP / team;
+  const uint member = job.teams_lead ? id % team : id / width;
+  const uint column = job.teams_lead ? id / team : id % width;
   const UINDEX blocks = CEIL_DIV((UINDEX)job.kept.count, width);
   const UINDEX part = (UINDEX)get_group_id(0) / blocks;
-  const UINDEX unit =
-      ((UINDEX)get_group_id(0) - part * blocks) * width + (job.teams_lead ? id / team : id % width);
-  const bool is_active = id < team * width && unit < job.kept.count;
+  const UINDEX unit = ((UINDEX)get_group_id(0) - part * blocks) * width + column;
+  const bool is_active = unit < job.kept.count;
   INDEX row[ARRAYS] = {0};
   LOCATE(job.kept, is_active ? unit : 0, row)
-
   const UINDEX start = part * job.span, end = min((UINDEX)job.along.count, start + job.span);
-  TOTAL earlier = 0;
-  for (UINDEX i = member; is_active && i < (job.sums_parts ? end - start : part); i += team) {
-    INDEX places[ARRAYS];
-    UNROLLED(slot, ARRAYS)
-      places[slot] = row[slot];
-    if (job.sums_parts)
-      LOCATE(job.along, start + i, places)
-    earlier += job.sums_parts ? (TOTAL)VALUE(AT_PLACES) : partials[i * job.kept.count + unit];
+
+  /* Loads the terms whose numbers are `apart` from `first` on. */
+#define LOAD_TERMS(first, apart)                                                                   \
+  TOTAL terms[ITEMS];                                                                              \
+  INDEX item_places[ITEMS][ARRAYS] = {{0}};                                                        \
+  LOCATE_EACH(job.along, item, ITEMS, min(first + item * apart, end - 1), item_places)             \
+  UNROLLED(item, ITEMS) {                                                                          \
+    const TOTAL term = VALUE(OF_ITEM);                                                             \
+    terms[item] = first + item * apart < end ? term : 0;                                           \
   }
+#define OF_ITEM(slot, name) name[row[slot] + item_places[item][slot]]
+
+  TOTAL earlier = 0;
+  for (UINDEX first = start + member; job.sums_parts && first < end; first += team * ITEMS) {
+    LOAD_TERMS(first, team)
+    UNROLLED(item, ITEMS)
+      earlier += terms[item];
+  }
+  for (UINDEX i = member; !job.sums_parts && is_active && i < part; i += team)
+    earlier += partials[i * job.kept.count + unit];
   SCAN_TEAM(earlier, unused, opening)
   if (job.sums_parts && is_active && member == 0)
     partials[part * job.kept.count + unit] = opening;
@@ -69,35 +96,27 @@ KERNEL NAME(Job job, ARRAY(STORED, results), ARRAY(STORED, packed),
   TOTAL carried = opening;
   for (UINDEX round = start; !job.sums_parts && round < end; round += team * ITEMS) {
     const UINDEX first = round + member * ITEMS;
-#define EACH_ITEM(item)                                                                            \
-  UNROLLED(item, ITEMS)                                                                            \
-    if (is_active && first + item < end)
-    TOTAL terms[ITEMS], own = 0;
-    INDEX targets[ITEMS];
-    EACH_ITEM(item) {
-      INDEX places[ARRAYS];
-      UNROLLED(slot, ARRAYS)
-        places[slot] = row[slot];
-      LOCATE(job.along, first + item, places)
-      terms[item] = VALUE(AT_PLACES), targets[item] = places[0];
-    }
-    EACH_ITEM(item)
+    LOAD_TERMS(first, 1)
+    TOTAL own = 0;
+    UNROLLED(item, ITEMS)
       own += terms[item];
     SCAN_TEAM(own, before, all)
     TOTAL sum = carried + before;
     carried += all;
-    EACH_ITEM(item) {
+    UNROLLED(item, ITEMS) {
+      if (!is_active || first + item >= end)
+        continue;
       sum += terms[item];
 #if USE == SUMS
-      results[targets[item]] = PACKED(sum);
+      OF_ITEM(0, results) = PACKED(sum);
 #else
       if (terms[item] && sum <= job.packed.count) {
         INDEX places[ARRAYS] = {0};
         LOCATE(job.packed, sum - 1, places)
         if (USE == SELECT)
-          packed[places[0]] = results[targets[item]];
+          packed[places[0]] = OF_ITEM(0, results);
         else
-          results[targets[item]] = packed[places[0]];
+          OF_ITEM(0, results) = packed[places[0]];
       }
 #endif
     }

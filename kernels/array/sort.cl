@@ -12,6 +12,14 @@
  * ITEMS     elements that a work-item sorts by itself */
 
 typedef struct {
+  FIRST(x)
+  FIRST(values)
+  FIRST(indices)
+  FIRST(from)
+  FIRST(from_places)
+  FIRST(to)
+  FIRST(to_places)
+  FIRST(splits)
   INDEX length, keep;
   INDEX run, runs;   /* that this pass makes: how many elements one stands for, and a row's */
   INDEX tile, tiles; /* the pieces in which it makes a run: their length and number */
@@ -22,9 +30,9 @@ typedef struct {
 } Job;
 
 #define SORT_PARAMETERS                                                                            \
-  Job job, ARRAY(const BITS, x), ARRAY(BITS, values), ARRAY(long, indices),                        \
-      ARRAY(const BITS, from), ARRAY(const UINDEX, from_places), ARRAY(BITS, to),                  \
-      ARRAY(UINDEX, to_places), ARRAY(UINDEX, splits)
+  Job job, global const BITS *x, global BITS *values, global long *indices,                        \
+      global const BITS *from, global const UINDEX *from_places, global BITS *to,                  \
+      global UINDEX *to_places, global UINDEX *splits
 
 #define SIGN ((BITS)1 << (8 * sizeof(BITS) - 1))
 
@@ -46,7 +54,7 @@ INLINE BITS from_key(BITS key, bool descends) {
   return FAMILY == 'f' && !(key & SIGN) ? ~key : FAMILY == 'f' || FAMILY == 'i' ? key ^ SIGN : key;
 }
 
-#define KEY_AT(places, i) to_key(x[x_first + places[1] + (INDEX)(i)*job.steps[1]], job.descends)
+#define KEY_AT(places, i) to_key(x[job.x_first + places[1] + (INDEX)(i)*job.steps[1]], job.descends)
 
 /* Element i of a run that this pass makes. `places` are those of its row. */
 #define EMIT(row, places, which, i, key, place)                                                    \

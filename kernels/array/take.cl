@@ -7,13 +7,19 @@
  * PLACE  the type of the indices; they count from 1, and negative ones from the end */
 
 typedef struct {
+  FIRST(results)
+  FIRST(indices)
+  FIRST(x)
+  FIRST(fault)
   INDEX span;
   Walk walk, picked;
 } Job;
 
-KERNEL array_take(Job job, ARRAY(T, results), ARRAY(const PLACE, indices), ARRAY(const T, x),
-                  ARRAY(uint, fault)) {
-  results += results_first, indices += indices_first, x += x_first;
+KERNEL array_take(Job job, global T *results, global const PLACE *indices, global const T *x,
+                  global uint *fault) {
+  MOVE_TO_FIRST(results)
+  MOVE_TO_FIRST(indices)
+  MOVE_TO_FIRST(x)
   UINDEX at = (UINDEX)get_group_id(0) * GROUP * job.span + (UINDEX)get_local_id(0);
   for (INDEX i = 0; i < job.span && at < job.walk.count; i++, at += GROUP) {
     INDEX places[ARRAYS] = {0};

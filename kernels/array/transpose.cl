@@ -11,9 +11,12 @@
  * NAME   of the kernel */
 
 typedef struct {
+  FIRST(results)
+  EACH_ARRAY(OPERAND_FIRST)
   INDEX rows, columns, cell;                   /* of a tile */
   INDEX rows_magic, columns_magic, cell_magic; /* 2^32 divided by those, rounded up */
-  INDEX pitch, tiles_across;
+  INDEX gap; /* after each row in local memory, 1 or 0: an odd pitch spreads it over the banks */
+  INDEX tiles_across;
   Walk down, across;
 } Job;
 
@@ -23,11 +26,14 @@ typedef struct {
 #define SPLIT(number, side, fast, slow)                                                            \
   const uint cells = CELLS ? mul_hi(number, (uint)job.cell_magic) : number;                        \
   const uint part = number - cells * CELL;                                                         \
-  const uint slow = mul_hi(cells, (uint)job.side##_magic), fast = cells - slow * (uint)job.side;
+  const uint any_##slow = mul_hi(cells, (uint)job.side##_magic);                                   \
+  const uint any_##fast = cells - any_##slow * (uint)job.side;                                     \
+  const uint row = min(any_row, rows - 1), column = min(any_column, columns - 1);                  \
+  const bool exists = any_row < rows && any_column < columns;
 
-KERNEL NAME(Job job, ARRAY(STORED, results) OPERANDS) {
-  results += results_first;
-  EACH_ARRAY(MOVE_TO_FIRST)
+KERNEL NAME(Job job, global STORED *results OPERANDS) {
+  MOVE_TO_FIRST(results)
+  EACH_ARRAY(MOVE_OPERAND)
   const uint id = get_local_id(0);
   const UINDEX top = (UINDEX)get_group_id(0) / (UINDEX)job.tiles_across * job.rows;
   const UINDEX left = (UINDEX)get_group_id(0) % (UINDEX)job.tiles_across * job.columns;
@@ -58,21 +64,22 @@ KERNEL NAME(Job job, ARRAY(STORED, results) OPERANDS) {
   type loaded[ITEMS];                                                                              \
   UNROLLED(item, ITEMS) {                                                                          \
     SPLIT((id + item * GROUP), columns, column, row)                                               \
-    if (row < rows && column < columns)                                                            \
-      loaded[item] = IN_TILE(slot, name);                                                          \
+    loaded[item] = IN_TILE(slot, name);                                                            \
   }
   EACH_ARRAY(LOAD)
 #define LOADED(slot, name) loaded[item]
   UNROLLED(item, ITEMS) {
     SPLIT((id + item * GROUP), columns, column, row)
-    if (row < rows && column < columns)
-      tile[row * (uint)job.pitch + column * CELL + part] = PACKED(VALUE(LOADED));
+    tile[id + item * GROUP + any_row * (uint)job.gap] = PACKED(VALUE(LOADED));
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLLED(item, ITEMS) {
     SPLIT((id + item * GROUP), rows, row, column)
-    if (row < rows && column < columns)
-      results[PLACE(0)] = tile[row * (uint)job.pitch + column * CELL + part];
+    const STORED value =
+        tile[(row * (uint)job.columns + column) * CELL + part + row * (uint)job.gap];
+    const INDEX place = PLACE(0);
+    if (exists)
+      results[place] = value;
   }
 #endif
 }

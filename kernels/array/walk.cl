@@ -1,8 +1,11 @@
 /* Walking several arrays of one shape together, whatever their strides are.
  *
  * Shapes and strides come with each launch, so one build serves them all. They are in a kernel's
- * first parameter, a struct of INDEX fields. That is read only through macros and with constant
- * indices, which keeps it out of a GPU's memory, and Mesa from miscompiling it.
+ * job, as INDEX fields. That is read only through macros and with constant indices, which keeps it
+ * out of a GPU's memory, and Mesa from miscompiling it.
+ *
+ * A GPU is fast only with many loads in flight, and a compiler waits for a load that is under a
+ * condition before it starts the next. So past the end, these kernels load the last element again.
  *
  * AXES    the most that a walk has: 4, 8 or 16
  * ARRAYS  how many it walks; the result is in slot 0
@@ -45,7 +48,18 @@ typedef struct {
     }                                                                                              \
   }
 
-#define MOVE_TO_FIRST(slot, type, name) name += name##_first;
+/* The same for `count` numbers, each of which may depend on `i`. */
+#define LOCATE_EACH(walk, i, count, number, places)                                                \
+  if (walk.rank == 1) {                                                                            \
+    UNROLLED(i, count)                                                                             \
+      ADVANCE(places[i], number, walk, 0)                                                          \
+  } else {                                                                                         \
+    UNROLLED(i, count)                                                                             \
+      LOCATE(walk, number, places[i])                                                              \
+  }
+
+#define OPERAND_FIRST(slot, type, name) FIRST(name)
+#define MOVE_OPERAND(slot, type, name) MOVE_TO_FIRST(name)
 
 /* A GET, for a kernel that keeps one element's `places`. */
 #define AT_PLACES(slot, name) name[places[slot]]

@@ -14,8 +14,11 @@
 #define CEIL_DIV(a, b) (((a) + (b)-1) / (b))
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 
-/* One argument in Lua: any view, as its whole storage and the place of its first element there. */
-#define ARRAY(type, name) global type *name, long name##_first
+/* A kernel whose first parameter is `Job job` takes any views. Each pointer is to a whole storage,
+ * and the job starts with a FIRST for each, which the core fills in: the place of the view's first
+ * element. Lua passes the rest of the job as a string. */
+#define FIRST(name) long name##_first;
+#define MOVE_TO_FIRST(name) name += job.name##_first;
 
 /* C leaves the overflow of signed integers undefined. Unsigned ones wrap, with the same bits. */
 #define WRAPPING(x) __builtin_choose_expr(sizeof(T) == 8, (ulong)(x), (uint)(x))

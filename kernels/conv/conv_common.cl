@@ -14,14 +14,22 @@
  * SEPARABLE  1 if there is one filter, the product of `column_taps` and the row of taps in w
  * CARRY_EVERY  0, or after how many of a kernel's steps a long sum is carried */
 
+typedef struct {
+  FIRST(x)
+  FIRST(w)
+  FIRST(bias)
+  FIRST(column_taps)
+  FIRST(y)
+} Job;
+
 #define CONV_PARAMETERS                                                                            \
-  global const INPUT *restrict x, long x_first, global const REAL *restrict w, long w_first,       \
-      global const REAL *restrict bias, long bias_first, global const REAL *restrict column_taps,  \
-      long column_taps_first, global OUTPUT *restrict y, long y_first, long16 shape,               \
-      long8 strides, uint options, REAL outside
+  Job job, global const INPUT *restrict x, global const REAL *restrict w,                          \
+      global const REAL *restrict bias, global const REAL *restrict column_taps,                   \
+      global OUTPUT *restrict y, long16 shape, long8 strides, uint options, REAL outside
 
 #define MOVE_TO_FIRSTS                                                                             \
-  x += x_first, w += w_first, bias += bias_first, column_taps += column_taps_first, y += y_first
+  x += job.x_first, w += job.w_first, bias += job.bias_first,                                      \
+      column_taps += job.column_taps_first, y += job.y_first
 
 /* A stack is the channels of one group of one image. */
 #if STRIDED

@@ -180,7 +180,7 @@ describe("on views, as in NumPy,", function()
       add({ python = "np.histogram(x, 4)[0]" }, bytes:fill(9):histogram(4), bytes)
       local tenths = dev:array { 0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1 }
       if dev:info().float64 then
-        add({ python = "np.histogram(x, 10)[0]" }, tenths:histogram(), tenths)
+        add({ python = "np.histogram(x, np.linspace(0, 1, 11).astype(F32))[0]" }, tenths:histogram(), tenths)
       end
     end)
   end)

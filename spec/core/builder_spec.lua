@@ -20,16 +20,13 @@ describe("a kernel that is compiled wrongly #compiles", function()
       assert.equal(36, outcome("array_sum", "left > 1;", "left > 16;", x.sum, x))
       assert.equal(8, outcome("SLOTS", "earlier < job.merged;", "earlier < min(job.merged, 1);", x.argmax, x))
       assert.equal(72, outcome("SLOTS", "apart += next", "apart += 2 * next", cl.reduction("sum", "x", "2 * x"), x))
-      assert.same({ 1, 3, 6, 10, 15, 21, 28, 36 }, outcome("array_cumsum", "apart *= 2", "apart *= 4", x.cumsum, x))
+      assert.same({ 1, 3, 6, 10, 15, 21, 28, 36 }, outcome("array_cumsum", "sum += term;", "sum -= term;", x.cumsum, x))
       assert.same(
         { 4, 3, 2, 1 },
         outcome("array_sort_merge", "b_key < a_key", "b_key <= a_key", x.argsort, x[1]:flip())
       )
       local tall = dev:arange(2 * 9000):reshape(9000, 2)
-      assert.equal(
-        3,
-        outcome("SIDES", "tile[row * (uint)job.pitch", "tile[row % 64 * (uint)job.pitch", x.transpose, tall)[9002]
-      )
+      assert.equal(3, outcome("SIDES", "any_row < rows &&", "any_row < 33 &&", x.transpose, tall)[9002])
       assert.same(
         { 3, 6, 9, 12, 15, 18, 21, 24 },
         outcome("conv_window", "* tap[j];", "* tap[0];", conv.filter2d, x, { 0, 3, 0 })

@@ -117,7 +117,7 @@ static int device_fail(lua_State *L) {
 
 static void close_context(Device *device) {
   lcl_context_close(device, device->timeout < closing_seconds ? device->timeout : closing_seconds);
-  device->collector.baseline = device->collector.young = 0;
+  device->collector.baseline = device->collector.young = device->collector.young_blocks = 0;
 }
 
 static int device_reset(lua_State *L) {

@@ -40,8 +40,7 @@ static Parameter check_parameter(lua_State *L) {
   static const char *const kinds[] = {"global", "constant", "local", "value", "unsupported", NULL};
   Parameter parameter = {.width = size_field(L, "width"),
                          .size = size_field(L, "size"),
-                         .writable = flag_field(L, "writable"),
-                         .in_place = flag_field(L, "in_place")};
+                         .writable = flag_field(L, "writable")};
   lua_getfield(L, -1, "kind");
   parameter.kind = (ParameterKind)luaL_checkoption(L, -1, NULL, kinds);
   lua_getfield(L, -2, "declaration");
@@ -60,13 +59,12 @@ static int core_kernel(lua_State *L) {
   luaL_checktype(L, 3, LUA_TTABLE);
   int count = (int)lua_rawlen(L, 3);
   Creation creation = push_kernel(L, count);
-  cl_uint described = 0;
+  luaL_argcheck(L, creation.declared == (cl_uint)count, 3, "not the kernel's own signature");
   for (Kernel *kernel = creation.kernel; kernel->parameter_count < count; lua_pop(L, 1)) {
     lua_rawgeti(L, 3, kernel->parameter_count + 1);
     kernel->parameters[kernel->parameter_count] = check_parameter(L);
-    described += 1 + kernel->parameters[kernel->parameter_count++].in_place;
+    kernel->has_job |= kernel->parameter_count++ == 0 && flag_field(L, "is_job");
   }
-  luaL_argcheck(L, described == creation.declared, 3, "not the kernel's own signature");
   return 1;
 }
 

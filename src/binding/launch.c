@@ -46,7 +46,7 @@ static const Array *check_buffer(lua_State *L, const Kernel *kernel, int positio
   const char *absence = lcl_array_absence(array);
   if (absence)
     reject(L, kernel, position, "is a buffer that %s", absence);
-  if (parameter->in_place)
+  if (kernel->has_job)
     return array;
 
   const Layout *layout = &array->layout;
@@ -157,7 +157,7 @@ static void check_argument_count(lua_State *L, const Kernel *kernel) {
 }
 
 static int launch(lua_State *L, bool gives_event) {
-  const Kernel *kernel = lcl_check_self(L, LCL_KERNEL);
+  Kernel *kernel = lcl_check_self(L, LCL_KERNEL);
   const Device *device = kernel->handle.device;
   WorkSize size = lcl_check_work_size(L, WORK_SIZE, kernel);
   check_argument_count(L, kernel);

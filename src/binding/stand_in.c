@@ -12,21 +12,17 @@ typedef struct {
   int copy, before; /* stack indices: of its stand-in, and of what that held if it is merged */
 } View;
 
-static const Array *array_of(const Kernel *kernel, const Argument *arguments, int position) {
-  return kernel->parameters[position].in_place ? NULL : arguments[position].array;
-}
-
 static bool can_be_bound(const Array *array) {
   return array->contiguous && array->offset % lcl_array_device(array)->alignment == 0;
 }
 
 static bool are_all_plain(const Kernel *kernel, const Argument *arguments) {
   for (int position = 0; position < kernel->parameter_count; position++) {
-    const Array *array = array_of(kernel, arguments, position);
+    const Array *array = arguments[position].array;
     if (array && !can_be_bound(array))
       return false;
     for (int other = 0; array && other < position; other++) {
-      const Array *earlier = array_of(kernel, arguments, other);
+      const Array *earlier = arguments[other].array;
       if (earlier && earlier != array && lcl_arrays_overlap(earlier, array))
         return false;
     }
@@ -36,7 +32,7 @@ static bool are_all_plain(const Kernel *kernel, const Argument *arguments) {
 
 static void find_views(const Kernel *kernel, const Argument *arguments, View *views) {
   for (int position = 0; position < kernel->parameter_count; position++) {
-    const Array *array = array_of(kernel, arguments, position);
+    const Array *array = arguments[position].array;
     int leader = 0;
     while (leader < position &&
            !(array && views[leader].array && lcl_arrays_coincide(views[leader].array, array)))
@@ -80,9 +76,9 @@ static void copy_back(lua_State *L, const View *view, int index) {
     lcl_scatter(L, index, 0, view->copy);
 }
 
-void lcl_launch_views(lua_State *L, const Kernel *kernel, const WorkSize *size, Argument *arguments,
+void lcl_launch_views(lua_State *L, Kernel *kernel, const WorkSize *size, Argument *arguments,
                       int first, Handle *event) {
-  if (are_all_plain(kernel, arguments)) {
+  if (kernel->has_job || are_all_plain(kernel, arguments)) {
     lcl_launch(L, kernel, size, arguments, event);
     return;
   }

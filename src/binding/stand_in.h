@@ -11,7 +11,7 @@
 
 /* Launches, with the stand-ins that it takes. The Lua values of the arguments start at stack index
  * `first`. The stand-ins stay on the stack, to be closed. */
-void lcl_launch_views(lua_State *L, const Kernel *kernel, const WorkSize *size, Argument *arguments,
+void lcl_launch_views(lua_State *L, Kernel *kernel, const WorkSize *size, Argument *arguments,
                       int first, Handle *event);
 
 #endif

@@ -13,16 +13,19 @@ static const double rest_factor = 9;
 static const size_t small_heap = 32 * LCL_MIB;
 static const size_t pressing_growth = LCL_GIB;
 
-/* A result that is dropped should serve again while it is still in the device's cache, so a step of
- * the collector follows each `young` bytes. A second in a step must then be paid for by `rate`
- * bytes of allocations: on a CPU twenty times what it writes in a second, and on a card, which
- * works on meanwhile, twice. In generational mode a step takes microseconds. */
+/* A result that is dropped should serve again while the caches still hold it. So a step of the
+ * collector, which in generational mode takes a microsecond, follows each `bytes` or few blocks.
+ * Allocations pay for the steps' time, so that a slow one is followed by a long rest. Each pays a
+ * tenth of a launch, and for its bytes: on a CPU a twentieth of the time that writing them takes,
+ * and on a card, which works on meanwhile, half. */
 typedef struct {
-  size_t young;
-  double rate;
+  size_t bytes;
+  double seconds_a_byte;
 } Pace;
 
-static const Pace on_cpu = {256 * LCL_KIB, 2e11}, on_card = {4 * LCL_MIB, 3e12};
+static const Pace on_cpu = {128 * LCL_KIB, 5e-12}, on_card = {4 * LCL_MIB, 3e-13};
+static const size_t few_blocks = 8;
+static const double seconds_a_block = 5e-7;
 
 /* A slower step may have gone through the whole heap. */
 static const double quick_step_seconds = 1e-4;
@@ -43,15 +46,18 @@ bool lcl_collect(lua_State *L, Device *device) {
   collector->seconds += collector->ended - start;
   collector->collections++;
   collector->baseline = lcl_used(device);
-  collector->young = 0;
+  collector->young = collector->young_blocks = 0;
   return lcl_used(device) < used || heap_bytes(L) < heap;
 }
 
-static void step(lua_State *L, Device *device) {
+static void step(lua_State *L, Device *device, size_t bytes) {
   Collector *collector = &device->collector;
   const Pace *pace = device->type & CL_DEVICE_TYPE_CPU ? &on_cpu : &on_card;
-  if (collector->young < pace->young || collector->debt > 0 || lua_gc(L, LUA_GCISRUNNING) != 1 ||
-      (!collector->steps_are_quick && collector->young < heap_bytes(L)))
+  collector->debt -= seconds_a_block + (double)bytes * pace->seconds_a_byte;
+  bool is_due = collector->young >= pace->bytes || collector->young_blocks >= few_blocks;
+  if (!is_due || collector->debt > 0 || lua_gc(L, LUA_GCISRUNNING) != 1 ||
+      (!collector->steps_are_quick &&
+       collector->young + collector->young_blocks * 4 * LCL_KIB < heap_bytes(L)))
     return;
   double start = lcl_now();
   if (device->context)
@@ -61,8 +67,8 @@ static void step(lua_State *L, Device *device) {
   if (device->context)
     device->context->pool.holds_all = false;
   double seconds = lcl_now() - start;
-  collector->young = 0;
-  collector->debt = seconds * pace->rate;
+  collector->young = collector->young_blocks = 0;
+  collector->debt = seconds;
   collector->steps_are_quick = seconds < quick_step_seconds;
 }
 
@@ -81,7 +87,7 @@ static void collect_if_grown(lua_State *L, Device *device) {
 void lcl_collect_early(lua_State *L, Device *device, size_t bytes, bool svm) {
   if (!device->collector.early)
     return;
-  step(L, device);
+  step(L, device, bytes);
   if (device->context && !lcl_pool_find(&device->context->pool, bytes, svm))
     collect_if_grown(L, device);
 }

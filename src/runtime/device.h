@@ -8,13 +8,13 @@ enum { DEVICE_NAME_SIZE = 256 };
 
 /* What decides when lunacl runs Lua's collector. */
 typedef struct {
-  bool early;              /* whether to collect before memory is short */
-  size_t baseline;         /* the fewest bytes in use since the last full collection */
-  double ended, duration;  /* of that collection, which is counted in processor time */
-  double seconds;          /* spent in all of them */
-  lua_Integer collections; /* how many they were */
-  size_t young;            /* bytes allocated and not freed since the last step */
-  double debt;             /* bytes to allocate before the last step is paid for */
+  bool early;                 /* whether to collect before memory is short */
+  size_t baseline;            /* the fewest bytes in use since the last full collection */
+  double ended, duration;     /* of that collection, which is counted in processor time */
+  double seconds;             /* spent in all of them */
+  lua_Integer collections;    /* how many they were */
+  size_t young, young_blocks; /* allocated and not freed since the last step */
+  double debt;                /* the seconds of that step that allocations have not yet paid for */
   bool steps_are_quick;
 } Collector;
 

@@ -12,14 +12,20 @@ typedef enum {
   PARAMETER_UNSUPPORTED /* images, samplers and pipes */
 } ParameterKind;
 
+/* The bytes that the driver has for a parameter. Setting them again would take it a while. */
+typedef struct {
+  size_t size; /* 0 if they are not known */
+  char bytes[256];
+} Setting;
+
 typedef struct {
   ParameterKind kind;
   const Dtype *dtype; /* NULL for void, a struct or a union */
   size_t width;       /* of a vector; 1 for a scalar */
   size_t size;        /* of the value, or of what it points to; 0 if unknown */
   bool writable;      /* a global pointer that is not to const */
-  bool in_place; /* a pointer to a whole storage; the next parameter takes the array's offset */
   Phrase declaration; /* for people: "global float *x" */
+  Setting setting;
 } Parameter;
 
 typedef struct {
@@ -28,7 +34,10 @@ typedef struct {
   size_t max_group;
   size_t required_group[3]; /* zeroes if it requires none */
   size_t local_memory;      /* that it declares itself */
-  int parameter_count;      /* without those offsets */
+  /* lunacl's own kernels take any view in place: each pointer is to a whole storage, and the first
+   * parameter is a struct that starts with a long for each, the offset of its view. */
+  bool has_job;
+  int parameter_count;
   Parameter parameters[];
 } Kernel;
 

@@ -20,7 +20,7 @@ void lcl_raise_group_too_large(lua_State *L, const Kernel *kernel, const WorkSiz
 }
 
 typedef struct {
-  const Kernel *kernel;
+  Kernel *kernel;
   const WorkSize *size;
   const Argument *arguments;
   Handle *event;
@@ -32,24 +32,51 @@ static cl_int set_memory(cl_kernel handle, cl_uint index, const Block *block, si
                     : clSetKernelArg(handle, index, sizeof(cl_mem), &block->memory);
 }
 
-/* Sets the arguments from `position` on, of which the first is the driver's `index`, and enqueues.
- * A view may need a sub-buffer. That lasts just this long: one that stayed would keep its parent's
- * memory from the driver. Nothing here raises. */
-static cl_int enqueue(Queue *queue, const Launch *launch, int position, cl_uint index) {
+static cl_int set_value(cl_kernel handle, cl_uint index, Setting *setting, const void *bytes,
+                        size_t size) {
+  if (bytes && size > 0 && size == setting->size && memcmp(bytes, setting->bytes, size) == 0)
+    return CL_SUCCESS;
+  cl_int status = clSetKernelArg(handle, index, size, bytes);
+  setting->size = status == CL_SUCCESS && bytes && size <= sizeof setting->bytes ? size : 0;
+  if (setting->size > 0)
+    memcpy(setting->bytes, bytes, size);
+  return status;
+}
+
+/* Puts the views' offsets before the rest of the job. */
+static cl_int set_job(const Launch *launch) {
+  cl_long job[512];
+  size_t views = 0, rest = launch->arguments[0].size, words = (rest + 7) / 8;
+  if (launch->kernel->parameter_count + words >= LCL_COUNT(job))
+    return CL_INVALID_ARG_SIZE;
+  for (int position = 1; position < launch->kernel->parameter_count; position++) {
+    const Array *array = launch->arguments[position].array;
+    if (array)
+      job[views++] = (cl_long)(array->offset >> __builtin_ctzll(array->layout.dtype->size));
+  }
+  job[views + rest / 8] = 0;
+  memcpy(job + views, launch->arguments[0].bytes, rest);
+  return set_value(launch->handle, 0, &launch->kernel->parameters[0].setting, job,
+                   8 * (views + words));
+}
+
+/* Sets the arguments from `index` on, and enqueues. A view may need a sub-buffer. That lasts just
+ * this long: one that stayed would keep its parent's memory from the driver. Nothing here raises.
+ */
+static cl_int enqueue(Queue *queue, const Launch *launch, int index) {
+  Kernel *kernel = launch->kernel;
   cl_int status = CL_SUCCESS;
-  for (; position < launch->kernel->parameter_count && status == CL_SUCCESS; position++, index++) {
-    const Argument *argument = &launch->arguments[position];
+  for (; index < kernel->parameter_count && status == CL_SUCCESS; index++) {
+    const Argument *argument = &launch->arguments[index];
     const Array *array = argument->array;
     const Block *block = array ? array->storage->handle.target : NULL;
-    if (!array) {
-      status = clSetKernelArg(launch->handle, index, argument->size, argument->bytes);
-    } else if (launch->kernel->parameters[position].in_place) {
-      cl_long first = (cl_long)(array->offset / array->layout.dtype->size);
-      status = set_memory(launch->handle, index++, block, 0);
-      if (status == CL_SUCCESS)
-        status = clSetKernelArg(launch->handle, index, sizeof first, &first);
-    } else if (array->offset == 0 || block->svm) {
-      status = set_memory(launch->handle, index, block, array->offset);
+    if (index == 0 && kernel->has_job) {
+      status = set_job(launch);
+    } else if (!array) {
+      status = set_value(launch->handle, index, &kernel->parameters[index].setting, argument->bytes,
+                         argument->size);
+    } else if (kernel->has_job || array->offset == 0 || block->svm) {
+      status = set_memory(launch->handle, index, block, kernel->has_job ? 0 : array->offset);
     } else {
       cl_buffer_region region = {block->start + array->offset, array->layout.bytes};
       cl_mem part =
@@ -58,7 +85,7 @@ static cl_int enqueue(Queue *queue, const Launch *launch, int position, cl_uint 
         return status;
       status = clSetKernelArg(launch->handle, index, sizeof(cl_mem), &part);
       if (status == CL_SUCCESS)
-        status = enqueue(queue, launch, position + 1, index + 1);
+        status = enqueue(queue, launch, index + 1);
       clReleaseMemObject(part);
       return status;
     }
@@ -80,7 +107,7 @@ static void record(Queue *queue, const Launch *launch) {
   }
 }
 
-/* Arguments are set in every try: the driver retains none, and a finalizer may have freed one or
+/* Buffers are set in every try: the driver retains none, and a finalizer may have freed one or
  * launched this very kernel with others. */
 static cl_int try_launch(lua_State *L, Context *context, void *data) {
   Launch *launch = data;
@@ -96,7 +123,7 @@ static cl_int try_launch(lua_State *L, Context *context, void *data) {
   if (launch->event && !lcl_event_open(launch->event))
     return CL_OUT_OF_HOST_MEMORY;
 
-  cl_int status = enqueue(&context->queue, launch, 0, 0);
+  cl_int status = enqueue(&context->queue, launch, 0);
   if (status == CL_SUCCESS)
     record(&context->queue, launch);
   else if (launch->size->group_items > kernel->max_group &&
@@ -105,7 +132,7 @@ static cl_int try_launch(lua_State *L, Context *context, void *data) {
   return status;
 }
 
-void lcl_launch(lua_State *L, const Kernel *kernel, const WorkSize *size, const Argument *arguments,
+void lcl_launch(lua_State *L, Kernel *kernel, const WorkSize *size, const Argument *arguments,
                 Handle *event) {
   lcl_attempt(L, kernel->handle.device,
               &(Request){.action = "launch kernel",

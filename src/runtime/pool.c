@@ -2,11 +2,6 @@
 
 enum { MOST_CACHED_BLOCKS = 4096 };
 
-/* A small block costs the driver as much as one of a page. */
-static size_t weight_of(const Block *block) {
-  return lcl_max(block->bytes, 4 * LCL_KIB);
-}
-
 void lcl_pool_init(Pool *pool, Device *device, cl_context context, Queue *queue) {
   *pool = (Pool){.device = device, .context = context, .queue = queue};
   lcl_list_init(&pool->live);
@@ -104,14 +99,16 @@ void lcl_pool_use(Pool *pool, Block *block) {
   lcl_list_append(&pool->live, &block->link);
   lcl_pool_charge(pool, block->scratch ? 0 : block->bytes);
   Collector *collector = &pool->device->collector;
-  collector->young += weight_of(block);
-  collector->debt -= (double)weight_of(block);
+  collector->young += block->bytes;
+  collector->young_blocks++;
 }
 
 void lcl_pool_recycle(Pool *pool, Block *block) {
   lcl_list_remove(&block->link);
   lcl_pool_refund(pool, block->scratch ? 0 : block->bytes);
-  pool->device->collector.young -= lcl_min(pool->device->collector.young, weight_of(block));
+  Collector *collector = &pool->device->collector;
+  collector->young -= lcl_min(collector->young, block->bytes);
+  collector->young_blocks -= collector->young_blocks > 0;
   if (block->shared || block->scratch || block->bytes == 0) {
     lcl_block_destroy(pool, block);
     return;

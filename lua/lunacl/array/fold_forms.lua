@@ -119,8 +119,11 @@ local function in_teams(info, form)
       walk.count(kept) // (terms_lead and 1 or lanes), walk.count(along) // (terms_lead and lanes or 1)
     return launches(built, form.indexing, job, kept, along, function(parts, merges)
       local share = { across = not terms_lead, lanes = lanes, groups = groups, teams_lead = terms_lead and not merges }
-      share.team, share.width = teams_of(tuned, built.group, units, merges and parts or steps, share.teams_lead)
-      if job.team then
+      share.team, share.width = teams_of(tuned, built.group, units, steps, terms_lead)
+      if merges then -- there is little to do, so it is spread as widely as it goes
+        share.team = power_of_two(math.min(parts, built.group, info.compute_units * tuned.merging_items // units))
+        share.width = built.group // share.team
+      elseif job.team then
         share.team, share.width = job.team, built.group // job.team
       end
       share.wanted, share.least = info.compute_units * tuned.groups_per_unit, share.team * tuned.ample_steps

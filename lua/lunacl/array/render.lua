@@ -120,7 +120,7 @@ local function operands_of(formula)
   local declared, arrays, values, parameters = {}, {}, {}, {}
   for i, node in ipairs(formula.inputs) do
     local name, type = "operand" .. i, dtypes.of[node.dtype][node.value and "compute" or "storage"]
-    declared[i] = (node.value and ", %s %s" or ", ARRAY(const %s, %s)"):format(type, name)
+    declared[i] = (node.value and ", %s %s" or ", global const %s *%s"):format(type, name)
     arrays[#arrays + 1] = not node.value and ("DO(%d, %s, %s)"):format(#arrays + 1, type, name) or nil
     values[i] = node.value and name or ("GET(%d, %s)"):format(#arrays, name)
     parameters[i] = type .. " " .. name

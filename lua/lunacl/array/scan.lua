@@ -49,14 +49,14 @@ local function launcher_of(info, form, total)
     local team = forms.power_of_two(math.min(2 * ceil_div(length, items) - 1, group))
     team = job.team
       or (teams_lead or group == 1) and team
-      or math.min(team, math.max(1, group // math.min(rows, tuned.warp)))
+      or math.min(team, forms.power_of_two(group // math.min(rows, tuned.warp)))
     local width, round = group // team, team * items
     local blocks, wanted = ceil_div(rows, width), info.compute_units * (group > 1 and tuned.groups_per_unit // 4 or 1)
     local parts = job.parts or math.max(1, math.min(wanted // blocks, length // math.max(round, 1024), MOST_PARTS))
     local span = ceil_div(length, parts * round) * round
     parts = ceil_div(length, span)
     local function job_of(sums_parts)
-      return walk.pack(form.indexing, { parts, span, sums_parts, team, width, teams_lead }, kept, along, packed)
+      return walk.pack(form.indexing, { parts, span, sums_parts, team, teams_lead }, kept, along, packed)
     end
     return function(results, packed_values, terms)
       local partials <close> = parts > 1 and maker(total, parts * rows)() or nil

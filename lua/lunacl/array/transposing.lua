@@ -102,7 +102,8 @@ function transposing.form(info, indexing, axes, size)
       else
         columns, rows = sides_of(width, height, group * items // own_cell, longest)
       end
-      local numbers = { rows, columns, own_cell, 0, 0, 0, columns * own_cell | 1, ceil_div(width, columns) }
+      local has_gap = columns * own_cell % 2 == 0 and columns * own_cell >= 4
+      local numbers = { rows, columns, own_cell, 0, 0, 0, has_gap, ceil_div(width, columns) }
       for i = 1, 3 do
         numbers[3 + i] = ceil_div(1 << 32, numbers[i])
       end

@@ -92,6 +92,7 @@ function launch.with(choice, p)
     local w, bias = weights.w, weights.bias
     return (event and start or kernel)(
       items,
+      "",
       x,
       w,
       bias or w,

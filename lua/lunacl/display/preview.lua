@@ -29,7 +29,7 @@ local preview = {}
 local function launch(built, picture, pixels, rows, columns)
   local buffer, items = picture.buffer, work_size.covering(rows * columns, built.group)
   local size = { picture.channels, picture.height, picture.width, picture.heat_map and 1 or 0 }
-  built[1](items, buffer, picture.strides, size, picture.low, picture.high, pixels, rows, columns)
+  built[1](items, "", buffer, picture.strides, size, picture.low, picture.high, pixels, rows, columns)
   return pixels:read()
 end
 

@@ -25,7 +25,7 @@ function cache_entry.encode(entry)
   for name, parameters in pairs(entry.signatures) do
     parts[#parts + 1] = string.pack("<zI4", name, #parameters)
     for _, p in ipairs(parameters) do
-      local flags = (p.writable and 1 or 0) | (p.in_place and 2 or 0)
+      local flags = (p.writable and 1 or 0) | (p.is_job and 2 or 0)
       parts[#parts + 1] = PARAMETER:pack(p.kind, p.dtype or "", p.width, p.size, flags, p.declaration)
     end
   end
@@ -45,9 +45,9 @@ local function decode(encoded)
       local p = {}
       local dtype, flags
       p.kind, dtype, p.width, p.size, flags, p.declaration, position = PARAMETER:unpack(encoded, position)
-      p.dtype, p.writable, p.in_place = dtype ~= "" and dtype or nil, flags & 1 == 1 or nil, flags & 2 == 2 or nil
+      p.dtype, p.writable, p.is_job = dtype ~= "" and dtype or nil, flags & 1 == 1 or nil, flags & 2 == 2 or nil
       assert(KINDS[p.kind] and (dtype == "" or dtypes.of[dtype]) and p.width >= 1 and p.width <= 16)
-      assert(flags == 0 or flags < 4 and p.kind == "global")
+      assert(flags == 0 or p.kind == ({ "global", not p.dtype and "value" })[flags])
       signatures[name][i] = p
     end
   end

@@ -107,8 +107,8 @@ local function read_signatures(device, built, text, flags, is_own)
     kernels[name] = {}
     for i, declaration in ipairs(declarations) do
       kernels[name][i] = signature.parameter(declaration, probed)
+      kernels[name][i].is_job = is_own and i == 1 and declaration.name == "job" or nil
     end
-    kernels[name] = is_own and signature.with_views(kernels[name], declarations) or kernels[name]
   end
   return kernels
 end

@@ -21,7 +21,7 @@ local signature = {}
 ---@class lunacl.Parameter: lunacl.Type
 ---@field kind "global"|"constant"|"local"|"value"|"unsupported"
 ---@field writable boolean?
----@field in_place boolean? whether it takes a whole storage, and the driver's next parameter a view's offset
+---@field is_job boolean? whether it is the struct of one of lunacl's kernels that the core puts views' offsets in
 ---@field declaration string
 
 local WIDTHS = { 1, 2, 3, 4, 8, 16 }
@@ -162,22 +162,6 @@ function signature.parameter(declaration, probed)
     writable = space == "global" and not opaque and not declaration.const or nil,
     declaration = shown,
   }
-end
-
---- The parameters of one of lunacl's own kernels, where a pointer `x` and a number `x_first` take one view.
----@param parameters lunacl.Parameter[]
----@param declarations lunacl.Declaration[]
----@return lunacl.Parameter[]
-function signature.with_views(parameters, declarations)
-  local joined = {}
-  for i, parameter in ipairs(parameters) do
-    if i > 1 and declarations[i].name == declarations[i - 1].name .. "_first" then
-      joined[#joined].in_place = true
-    else
-      joined[#joined + 1] = parameter
-    end
-  end
-  return joined
 end
 
 return signature

@@ -16,6 +16,7 @@ return {
     least_steps = 4, -- of a work-item before a team of up to `warp` grows
     ample_steps = 16, -- and before a larger one does
     warp = 32,
+    merging_items = 512, -- for each compute unit, in the second launch of a fold
     tile_bytes = 64, -- of a work-item in a transposing copy
     tile_items = 16,
     least_transposed = 1 << 14, -- elements; the launch takes longer than fewer do in any order
