@@ -273,6 +273,7 @@ build = {
       ["lunacl.kernels.array.sort_tiles"] = "kernels/array/sort_tiles.cl",
       ["lunacl.kernels.array.take"] = "kernels/array/take.cl",
       ["lunacl.kernels.array.transpose"] = "kernels/array/transpose.cl",
+      ["lunacl.kernels.array.transpose_narrow"] = "kernels/array/transpose_narrow.cl",
       ["lunacl.kernels.array.walk"] = "kernels/array/walk.cl",
       ["lunacl.kernels.common.halves"] = "kernels/common/halves.cl",
       ["lunacl.kernels.common.macros"] = "kernels/common/macros.cl",

@@ -139,7 +139,7 @@ for i, case in ipairs(cases) do
   local y <close> = device:random(case[2], { seed = 2, dtype = case.dtype })
   local result <close> = operation.run(x, y, case[3])
   assert(operation.is_right(result, x, y, case[3]), "a wrong result: " .. labels[i])
-  local seconds = timing.per_call(device, on_cpu and 3 or 5, on_cpu and 1 or 10, function()
+  local seconds = timing.per_call(device, on_cpu and 3 or 5, on_cpu and 1 or 40, function()
     operation.run(x, y, case[3]):free()
   end)
   local function cell(time)

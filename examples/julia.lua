@@ -23,11 +23,11 @@ local image = dev:empty("float32", { 3, side, side })
 julia({ side, side }, image, { -0.8, 0.156 })
 
 local blurred = conv.filter2d(image, conv.gaussian(3))
-local length = cl.elementwise("x, y", "hypot(x, y) / 2")
+local length = cl.fuse(function(x, y)
+  return (x ^ 2 + y ^ 2):sqrt() / 2
+end)
 local edges = length(conv.filter2d(image, conv.sobel "x"), conv.filter2d(image, conv.sobel "y"))
 
-local panels = dev:empty("float32", { 3, 3, side, side })
-panels[1], panels[2], panels[3] = image, blurred, edges
 local path = arg[1] or "julia.png"
-cl.save(path, panels:transpose(2, 3, 1, 4):reshape(3, side, -1):astype "uint8")
+cl.save(path, cl.concat({ image, blurred, edges }, 3):astype "uint8")
 print("saved " .. path)

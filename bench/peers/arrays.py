@@ -39,17 +39,17 @@ OPERATIONS = {
 
 
 def seconds(work, calls, *operands):
+    """The median of several runs. The first two have one call each, to warm up and to see how slow it is."""
     times = []
-    while len(times) <= RUNS:
+    while len(times) < 2 + RUNS:
+        count = 1 if len(times) < 2 or times[1] > 0.005 else calls
         torch.cuda.synchronize()
         start = time.perf_counter()
-        for _ in range(calls):
+        for _ in range(count):
             work(*operands)
         torch.cuda.synchronize()
-        times.append((time.perf_counter() - start) / calls)
-        if len(times) == 2 and times[1] > 0.02:  # so slow that one run tells enough
-            break
-    return statistics.median(times[1:])
+        times.append((time.perf_counter() - start) / count)
+    return statistics.median(times[2:])
 
 
 for argument in sys.argv[1].split():

@@ -16,7 +16,7 @@ return function(device, cases)
   local arguments, times = {}, {}
   for i, case in ipairs(cases) do
     local shape, axes = table.concat(case[2], ","), table.concat(case[3] or {}, ",")
-    arguments[i] = table.concat({ case[1], case.dtype or "float32", shape, axes, case.calls or 10 }, ":")
+    arguments[i] = table.concat({ case[1], case.dtype or "float32", shape, axes, case.calls or 40 }, ":")
   end
   local output = device:info().nvidia_architecture
     and system.run(500, "python3", "bench/peers/arrays.py", table.concat(arguments, " "))

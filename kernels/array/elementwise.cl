@@ -3,7 +3,7 @@
  * A work-item makes ITEMS vectors, and loads all their operands before it waits for any. The walk
  * counts vectors. Up to LANES - 1 single elements may follow its last.
  *
- * LANES, ITEMS
+ * LANES, SPLATS, ITEMS
  * NAME  of the kernel */
 
 typedef struct {
@@ -32,7 +32,7 @@ KERNEL NAME(Job job, global STORED *results OPERANDS) {
 #define LOAD(slot, type, name)                                                                     \
   LANES_OF(type) name##_loaded[ITEMS];                                                             \
   UNROLLED(item, ITEMS)                                                                            \
-    name##_loaded[item].all = LOAD_LANES(type, name, places[item][slot], job.steps[slot]);
+  LOAD_LANES(name##_loaded[item], slot, type, name + places[item][slot])
   EACH_ARRAY(LOAD)
 
 #define LOADED(slot, name) name##_loaded[item].lane[lane]
@@ -41,6 +41,6 @@ KERNEL NAME(Job job, global STORED *results OPERANDS) {
     UNROLLED(lane, LANES)
       made.lane[lane] = PACKED(VALUE(LOADED));
     if (first + item * GROUP < count)
-      *(global VECTOR_OF(STORED) *)(results + places[item][0]) = made.all;
+      STORE_LANES(made, places[item][0])
   }
 }

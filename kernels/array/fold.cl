@@ -27,7 +27,8 @@ typedef struct {
   INDEX length, divisor;
   INDEX parts, span; /* `span` steps of `along` make a part */
   INDEX merged;      /* in the second launch, how many parts the first had; else 0 */
-  INDEX team, width, teams_lead;
+  INDEX blocks;      /* work-groups for each part */
+  INDEX team, width, teams_lead, reciprocal; /* of the team if teams lead, else of the width */
   INDEX steps[ARRAYS];
   Walk kept, along;
 } Job;
@@ -107,14 +108,18 @@ INLINE void add(TOTAL *sum, TOTAL *carry, TOTAL term) {
       (global TOTAL *)(partials + part_size * max(job.parts, job.merged));                         \
   global UINDEX *partial_place = (global UINDEX *)partial_squares;
 
+#define SET_TO_OUTCOME(result, i)                                                                  \
+  {                                                                                                \
+    const TOTAL total = own_value[i], squares = own_squares[i], length = job.length,               \
+                divisor = job.divisor;                                                             \
+    result = PACKED(OUTCOME);                                                                      \
+  }
+
 /* Stores total i, which is a lane of the vector of results at `place`, number `unit`. */
 #define FINISH(i, lane, place, unit, part)                                                         \
   if (job.parts > 1)                                                                               \
     SET_FROM_OWN(partial, part *part_size + (unit)*result_lanes + lane, i)                         \
   else if (PLACES)                                                                                 \
     results[place + lane * job.steps[0]] = own_place[i] + 1;                                       \
-  else {                                                                                           \
-    const TOTAL total = own_value[i], squares = own_squares[i], length = job.length,               \
-                divisor = job.divisor;                                                             \
-    results[place + lane * job.steps[0]] = PACKED(OUTCOME);                                        \
-  }
+  else                                                                                             \
+    SET_TO_OUTCOME(results[place + lane * job.steps[0]], i)

@@ -5,24 +5,25 @@
  * by side; else they are of neighbouring teams.
  *
  * LANES   of a vector
+ * SPLATS  see walk.cl
  * SLOTS   more than 1 for rows so short that one would not keep a work-item busy; LANES is then 1
  * UNROLL  steps that a work-item has in flight for each slot */
 
 #define OWN (SLOTS * LANES)
 
 /* How many totals one work-item merges in a round. */
-#define RADIX 16
+#define RADIX 8
 
 KERNEL NAME(FOLD_PARAMETERS) {
   MOVE_TO_FIRST(results)
   EACH_ARRAY(MOVE_OPERAND)
   FIND_PARTIALS
   const uint id = get_local_id(0), team = job.team, width = job.width;
-  const uint member = job.teams_lead ? id % team : id / width;
-  const uint column = job.teams_lead ? id / team : id % width;
-  const UINDEX blocks = CEIL_DIV((UINDEX)job.kept.count, SLOTS * width);
-  const UINDEX part = (UINDEX)get_group_id(0) / blocks;
-  const UINDEX first_unit = ((UINDEX)get_group_id(0) - part * blocks) * SLOTS * width + column;
+  const uint slow = SMALL_QUOTIENT(id, job.reciprocal),
+             fast = id - slow * (job.teams_lead ? team : width);
+  const uint member = job.teams_lead ? fast : slow, column = job.teams_lead ? slow : fast;
+  const UINDEX part = job.parts > 1 ? (UINDEX)get_group_id(0) / (UINDEX)job.blocks : 0;
+  const UINDEX first_unit = ((UINDEX)get_group_id(0) - part * job.blocks) * SLOTS * width + column;
 #define UNIT (first_unit + s * width)
 #define EACH_SLOT(s)                                                                               \
   UNROLLED(s, SLOTS)                                                                               \
@@ -45,8 +46,7 @@ KERNEL NAME(FOLD_PARAMETERS) {
   LANES_OF(type) name##_loaded[UNROLL][SLOTS];                                                     \
   UNROLLED(u, UNROLL)                                                                              \
     UNROLLED(s, SLOTS)                                                                             \
-      name##_loaded[u][s].all =                                                                    \
-          LOAD_LANES(type, name, rows[s][slot] + places[u][slot], job.steps[slot]);
+  LOAD_LANES(name##_loaded[u][s], slot, type, name + (rows[s][slot] + places[u][slot]))
     EACH_ARRAY(LOAD)
 #define LOADED(slot, name) name##_loaded[u][s].lane[lane]
     UNROLLED(u, UNROLL)
@@ -90,10 +90,20 @@ KERNEL NAME(FOLD_PARAMETERS) {
           MERGE_FROM(s * LANES + lane, shared, (s * LANES + lane) * GROUP + id + apart * pitch)
   }
 
-  if (member == 0) {
+  if (member > 0)
+    return;
+#if LANES > 1 && !PLACES
+  if (job.across && job.parts == 1 && job.steps[0] == 1) {
+    LANES_OF(STORED) made;
+    UNROLLED(lane, LANES)
+      SET_TO_OUTCOME(made.lane[lane], lane)
     EACH_SLOT(s)
-      EACH_RESULT(lane) {
-        FINISH(s * LANES + lane, lane, rows[s][0], UNIT, part)
-      }
+      STORE_LANES(made, rows[s][0])
+    return;
   }
+#endif
+  EACH_SLOT(s)
+    EACH_RESULT(lane) {
+      FINISH(s * LANES + lane, lane, rows[s][0], UNIT, part)
+    }
 }

@@ -23,6 +23,7 @@ typedef struct {
 /* `size` is the channels, height and width of x, and whether one channel is a heat map. */
 kernel void preview(Job job, global const T *x, long4 strides, long4 size, REAL low, REAL high,
                     global uchar *picture, long rows, long columns) {
+  MOVE_TO_FIRST(x)
   const long pixel = get_global_id(0), channels = size.s0, height = size.s1, width = size.s2;
   if (pixel >= rows * columns)
     return;
@@ -32,8 +33,7 @@ kernel void preview(Job job, global const T *x, long4 strides, long4 size, REAL 
     for (long i = 0; i < down * across; i++) {
       const long row = (pixel / columns * down + i / across) * height / (rows * down);
       const long column = (pixel % columns * across + i % across) * width / (columns * across);
-      const REAL value =
-          UNPACKED(x[job.x_first + channel * strides.s0 + row * strides.s1 + column * strides.s2]);
+      const REAL value = UNPACKED(x[channel * strides.s0 + row * strides.s1 + column * strides.s2]);
       const REAL share = high > low ? (value / 2 - low / 2) / (high / 2 - low / 2) : value - value;
       level[channel] += isnan(value)   ? NAN
                         : isinf(value) ? value > 0

@@ -54,7 +54,7 @@ INLINE BITS from_key(BITS key, bool descends) {
   return FAMILY == 'f' && !(key & SIGN) ? ~key : FAMILY == 'f' || FAMILY == 'i' ? key ^ SIGN : key;
 }
 
-#define KEY_AT(places, i) to_key(x[job.x_first + places[1] + (INDEX)(i)*job.steps[1]], job.descends)
+#define KEY_AT(places, i) to_key(x[places[1] + (INDEX)(i)*job.steps[1]], job.descends)
 
 /* Element i of a run that this pass makes. `places` are those of its row. */
 #define EMIT(row, places, which, i, key, place)                                                    \

@@ -2,6 +2,7 @@
  * by insertion, or merges one piece of a longer one. */
 
 KERNEL array_sort(SORT_PARAMETERS) {
+  MOVE_TO_FIRST(x)
   const UINDEX number = get_global_id(0);
   FIND_PAIR(number, job.tiles)
   if (row >= job.rows.count)

@@ -44,6 +44,7 @@ INLINE void merge_own(KEY *own, UINDEX *own_origins, local const KEY *keys,
 
 /* The first pass. A run is ITEMS times a power of two, so a tile holds several short rows. */
 KERNEL array_sort(SORT_PARAMETERS) {
+  MOVE_TO_FIRST(x)
   DECLARE_TILE
   const uint team = (uint)job.run / ITEMS, team_bits = 31 - clz(team);
   const UINDEX first_row = job.runs > 1 ? (UINDEX)get_group_id(0) / (UINDEX)job.runs

@@ -5,38 +5,41 @@
  * neighbouring work-items touch neighbouring elements both times. Tables hold the places of the
  * tile's rows and columns, so the axes may be any number and of any length.
  *
- * ITEMS  elements of a work-item
+ * ITEMS  loads that a work-item has in flight
  * CELLS  1 if both arrays have the same short innermost axis, whose `cell` elements stay together
- * SIDES  the most rows plus columns that a tile has
+ * TILE   the most elements that a tile has
+ * SIDES  and the most rows plus columns
  * NAME   of the kernel */
 
 typedef struct {
   FIRST(results)
   EACH_ARRAY(OPERAND_FIRST)
-  INDEX rows, columns, cell;                   /* of a tile */
-  INDEX rows_magic, columns_magic, cell_magic; /* 2^32 divided by those, rounded up */
-  INDEX gap; /* after each row in local memory, 1 or 0: an odd pitch spreads it over the banks */
-  INDEX tiles_across;
+  INDEX rows, columns, cell; /* of a tile */
+  INDEX rows_reciprocal, columns_reciprocal, cell_reciprocal;
+  INDEX pitch; /* of a row in local memory: an odd one spreads a column over the banks */
+  INDEX tiles_down;
   Walk down, across;
 } Job;
 
 #define CELL (CELLS ? (uint)job.cell : 1)
 
-/* Splits an element's number in the tile: `fast` counts to the tile's `side`, `slow` beyond it. */
-#define SPLIT(number, side, fast, slow)                                                            \
-  const uint cells = CELLS ? mul_hi(number, (uint)job.cell_magic) : number;                        \
-  const uint part = number - cells * CELL;                                                         \
-  const uint any_##slow = mul_hi(cells, (uint)job.side##_magic);                                   \
-  const uint any_##fast = cells - any_##slow * (uint)job.side;                                     \
-  const uint row = min(any_row, rows - 1), column = min(any_column, columns - 1);                  \
-  const bool exists = any_row < rows && any_column < columns;
+/* Lays the work-group along one `side` of the tile, `step` times over. A work-item keeps its place
+ * `own` on that side, and takes every `step`th line from `first` on. */
+#define SPREAD(side, own)                                                                          \
+  const uint cells = CELLS ? SMALL_QUOTIENT(id, job.cell_reciprocal) : id,                         \
+             part = id - cells * CELL;                                                             \
+  const uint step = SMALL_QUOTIENT(CELLS ? SMALL_QUOTIENT(GROUP, job.cell_reciprocal) : GROUP,     \
+                                   job.side##_reciprocal);                                         \
+  const uint first = SMALL_QUOTIENT(cells, job.side##_reciprocal),                                 \
+             own = cells - first * (uint)job.side;                                                 \
+  const bool has_work = first < step && own < side;
 
 KERNEL NAME(Job job, global STORED *results OPERANDS) {
   MOVE_TO_FIRST(results)
   EACH_ARRAY(MOVE_OPERAND)
   const uint id = get_local_id(0);
-  const UINDEX top = (UINDEX)get_group_id(0) / (UINDEX)job.tiles_across * job.rows;
-  const UINDEX left = (UINDEX)get_group_id(0) % (UINDEX)job.tiles_across * job.columns;
+  const UINDEX top = (UINDEX)get_group_id(0) % (UINDEX)job.tiles_down * job.rows;
+  const UINDEX left = (UINDEX)get_group_id(0) / (UINDEX)job.tiles_down * job.columns;
   const uint rows = min((UINDEX)job.rows, job.down.count - top);
   const uint columns = min((UINDEX)job.columns, job.across.count - left);
 
@@ -49,37 +52,42 @@ KERNEL NAME(Job job, global STORED *results OPERANDS) {
       LOCATE(job.across, left + i - rows, places)
     sides[0][i] = places[0], sides[1][i] = places[1];
   }
-#define PLACE(slot) (sides[slot][row] + sides[slot][rows + column] + (INDEX)part)
-#define IN_TILE(slot, name) name[PLACE(slot)]
 
 #if GROUP == 1
+#define PLACE(slot) (sides[slot][row] + sides[slot][rows + column] + (INDEX)part)
+#define IN_TILE(slot, name) name[PLACE(slot)]
   for (uint column = 0; column < columns; column++)
     for (uint row = 0; row < rows; row++)
       for (uint part = 0; part < CELL; part++)
         results[PLACE(0)] = PACKED(VALUE(IN_TILE));
 #else
-  local STORED tile[GROUP * ITEMS + SIDES];
+  local STORED tile[TILE + SIDES + GROUP];
+  const uint pitch = job.pitch;
   barrier(CLK_LOCAL_MEM_FENCE);
+  {
+    SPREAD(columns, column)
+    for (uint row = first; has_work && row < rows; row += ITEMS * step) {
+      const INDEX start = sides[1][rows + column] + (INDEX)part;
 #define LOAD(slot, type, name)                                                                     \
   type loaded[ITEMS];                                                                              \
-  UNROLLED(item, ITEMS) {                                                                          \
-    SPLIT((id + item * GROUP), columns, column, row)                                               \
-    loaded[item] = IN_TILE(slot, name);                                                            \
-  }
-  EACH_ARRAY(LOAD)
+  UNROLLED(item, ITEMS)                                                                            \
+    loaded[item] = name[start + sides[1][min(row + item * step, rows - 1)]];
+      EACH_ARRAY(LOAD)
 #define LOADED(slot, name) loaded[item]
-  UNROLLED(item, ITEMS) {
-    SPLIT((id + item * GROUP), columns, column, row)
-    tile[id + item * GROUP + any_row * (uint)job.gap] = PACKED(VALUE(LOADED));
+      /* Past the end it stores to a spare place, since a store under a condition would take its
+       * load along. */
+      UNROLLED(item, ITEMS)
+        tile[min((row + item * step) * pitch + column * CELL + part, rows * pitch + id)] =
+            PACKED(VALUE(LOADED));
+    }
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  UNROLLED(item, ITEMS) {
-    SPLIT((id + item * GROUP), rows, row, column)
-    const STORED value =
-        tile[(row * (uint)job.columns + column) * CELL + part + row * (uint)job.gap];
-    const INDEX place = PLACE(0);
-    if (exists)
-      results[place] = value;
+  SPREAD(rows, row)
+  if (has_work) {
+    const INDEX start = sides[0][row] + (INDEX)part;
+#pragma unroll 4
+    for (uint column = first; column < columns; column += step)
+      results[start + sides[0][rows + column]] = tile[row * pitch + column * CELL + part];
   }
 #endif
 }

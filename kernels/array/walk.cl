@@ -71,13 +71,26 @@ typedef struct {
 #define VECTOR_OF(type) JOIN(type, LANES)
 #endif
 
+/* NVIDIA's compiler moves at most four elements at once, so small ones are moved as words. */
+#define IS_SMALL(type, bytes) (sizeof(type) < 4 && sizeof(type) * LANES == bytes)
+#define WHOLE(type)                                                                                \
+  __typeof__(__builtin_choose_expr(                                                                \
+      IS_SMALL(type, 16), (uint4)0,                                                                \
+      __builtin_choose_expr(IS_SMALL(type, 8), (uint2)0, (VECTOR_OF(type))0)))
 #define LANES_OF(type)                                                                             \
   union {                                                                                          \
-    VECTOR_OF(type) all;                                                                           \
+    WHOLE(type) all;                                                                               \
     type lane[LANES];                                                                              \
   }
 
-/* `step` is 1 with an aligned place, or 0 for an operand that is broadcast. */
-#define LOAD_LANES(type, name, place, step)                                                        \
-  (LANES == 1 || (step) ? *(global const VECTOR_OF(type) *)(name + (place))                        \
-                        : (VECTOR_OF(type))name[place])
+/* SPLATS has bit `slot` set for an operand that is broadcast along the lanes. Others are aligned.
+ */
+#define LOAD_LANES(lanes, slot, type, pointer)                                                     \
+  if (SPLATS >> slot & 1) {                                                                        \
+    UNROLLED(each, LANES)                                                                          \
+      lanes.lane[each] = *(pointer);                                                               \
+  } else {                                                                                         \
+    lanes.all = *(global const WHOLE(type) *)(pointer);                                            \
+  }
+
+#define STORE_LANES(lanes, place) *(global WHOLE(STORED) *)(results + (place)) = lanes.all;

@@ -15,10 +15,14 @@
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 
 /* A kernel whose first parameter is `Job job` takes any views. Each pointer is to a whole storage,
- * and the job starts with a FIRST for each, which the core fills in: the place of the view's first
- * element. Lua passes the rest of the job as a string. */
+ * and the job starts with a FIRST for each, which the core fills in: where the view's first element
+ * is. Lua passes the rest of the job as a string. The offset is in bytes, since NVIDIA's compiler
+ * would add one in elements to every index anew. */
 #define FIRST(name) long name##_first;
-#define MOVE_TO_FIRST(name) name += job.name##_first;
+#define MOVE_TO_FIRST(name) name = (global void *)((global char *)name + job.name##_first);
+
+/* A quotient of numbers under 2^12, where `reciprocal` is 2^24 over the divisor, rounded up. */
+#define SMALL_QUOTIENT(number, reciprocal) mul_hi((uint)(number) << 8, (uint)(reciprocal))
 
 /* C leaves the overflow of signed integers undefined. Unsigned ones wrap, with the same bits. */
 #define WRAPPING(x) __builtin_choose_expr(sizeof(T) == 8, (ulong)(x), (uint)(x))

@@ -28,8 +28,11 @@ typedef struct {
       global OUTPUT *restrict y, long16 shape, long8 strides, uint options, REAL outside
 
 #define MOVE_TO_FIRSTS                                                                             \
-  x += job.x_first, w += job.w_first, bias += job.bias_first,                                      \
-      column_taps += job.column_taps_first, y += job.y_first
+  MOVE_TO_FIRST(x)                                                                                 \
+  MOVE_TO_FIRST(w)                                                                                 \
+  MOVE_TO_FIRST(bias)                                                                              \
+  MOVE_TO_FIRST(column_taps)                                                                       \
+  MOVE_TO_FIRST(y)
 
 /* A stack is the channels of one group of one image. */
 #if STRIDED

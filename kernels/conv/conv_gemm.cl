@@ -181,7 +181,7 @@ INLINE void store_run(global REAL *y, REAL4 sum[ITEM_M][2], int run, INDEX pixel
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_gemm(CONV_PARAMETERS) {
-  MOVE_TO_FIRSTS;
+  MOVE_TO_FIRSTS
   local REAL4 weights[2][TILE_M * STEP / 4], pixels[2][STEP * PITCH];
   local Reach reaches[2][STEP] __attribute__((aligned(16)));
   const int id = get_local_id(0);

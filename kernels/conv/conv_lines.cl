@@ -63,7 +63,7 @@ INLINE void slide(VECTOR *sum, const REAL *line, global const REAL *taps, int st
 }
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void conv_lines(CONV_PARAMETERS) {
-  MOVE_TO_FIRSTS;
+  MOVE_TO_FIRSTS
   UINDEX rest = get_group_id(0);
   const INDEX first_column = take(&rest, CEIL_DIV(OUT_WIDTH, COLUMNS)) * COLUMNS;
   const INDEX first_row = take(&rest, CEIL_DIV(OUT_HEIGHT, ITEM_Y)) * ITEM_Y;

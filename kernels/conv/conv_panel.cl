@@ -112,7 +112,7 @@ INLINE void multiply(VECTOR *totals, global const REAL *const *rows, const VECTO
 }
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void conv_panel(CONV_PARAMETERS) {
-  MOVE_TO_FIRSTS;
+  MOVE_TO_FIRSTS
   const INDEX depth = IN_CHANNELS * FILTER_HEIGHT * FILTER_WIDTH, plane = OUT_HEIGHT * OUT_WIDTH;
   UINDEX rest = get_group_id(0);
   const INDEX first_pixel =

@@ -3,7 +3,7 @@
  * It serves the shapes and the devices whose limits rule the tiled kernels out. */
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void conv_plain(CONV_PARAMETERS) {
-  MOVE_TO_FIRSTS;
+  MOVE_TO_FIRSTS
   const UINDEX outputs = IMAGES * GROUPS * OUT_CHANNELS * OUT_HEIGHT * OUT_WIDTH;
   const INDEX area = FILTER_HEIGHT * FILTER_WIDTH;
   for (UINDEX output = get_global_id(0); output < outputs; output += get_global_size(0)) {

@@ -130,7 +130,7 @@ INLINE void store_row(global OUTPUT *row, const REAL *sum, INDEX column, INDEX w
 
 kernel __attribute__((reqd_work_group_size(TEAM * GROUP_Z, 1, 1))) void
 conv_window(CONV_PARAMETERS) {
-  MOVE_TO_FIRSTS;
+  MOVE_TO_FIRSTS
   local REAL4 patches[GROUP_Z][PATCH_SIZE / 4], all_taps[GROUP_Z][TAP_VECTORS];
   const int member = get_local_id(0) % TEAM, team = GROUP_Z > 1 ? get_local_id(0) / TEAM : 0;
   UINDEX rest = get_group_id(0) * GROUP_Z + team;

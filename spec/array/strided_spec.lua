@@ -42,7 +42,7 @@ describe("on views, as in NumPy,", function()
     end)
   end)
 
-  it("copies are transposed in tiles", function()
+  it("copies are transposed, in tiles and in registers", function()
     judge(2, function(add, array)
       for i, case in ipairs {
         { "float32", { 301, 259 }, { 2, 1 } },
@@ -52,6 +52,9 @@ describe("on views, as in NumPy,", function()
         { "float32", { 9, 31, 17, 15 }, { 4, 3, 2, 1 } },
         { "float32", { 151, 160, 3 }, { 2, 1, 3 } },
         { "uint8", { 170, 140, 3 }, { 3, 1, 2 } },
+        { "uint8", { 3, 144, 160 }, { 2, 3, 1 } },
+        { "uint8", { 2, 80, 160, 3 }, { 1, 4, 2, 3 } },
+        { "float32", { 3301, 21 }, { 2, 1 } },
         { "uint8", { 130, 140, 5 }, { 2, 1, 3 } },
         { "int64", { 3, 290, 90 }, { 3, 1, 2 } },
       } do

@@ -47,7 +47,7 @@ describe("lunacl doctor", function()
     local report = json.decode((shell.run("OCL_ICD_VENDORS=%s bin/lunacl doctor --json", vendors.path)))
     assert.contains(report.drivers[1].problem, "libgone.so", "cannot open")
     assert.same({ nil, "libm.so.6 is not an OpenCL driver" }, { report.drivers[2].problem, report.drivers[3].problem })
-    assert.same({ true, 7 }, { report.ok, #report.devices[1].tests })
+    assert.same({ true, 8 }, { report.ok, #report.devices[1].tests })
     assert.contains(table.concat(report.advice), "gone.icd", "Every device works")
   end)
 
@@ -86,7 +86,7 @@ describe("lunacl doctor", function()
       return shell.try(command, cache.path, LAYER, "local faults = require 'spec.faults' " .. setting)
     end
     local said, code =
-      doctor "faults.set { gpu = true } faults.miscompile('array_multiply', '= made.all;', '= -made.all;')"
+      doctor "faults.set { gpu = true } faults.miscompile('array_multiply', '= lanes.all;', '= -lanes.all;')"
     assert.equal(0, code)
     assert.contains(said, "refused multiply of float32, strided: it fails its known-answer test", "runs slower")
     shell.run("grep -l array_sum %s/* | xargs rm", cache.path)

@@ -6,6 +6,7 @@ local plan = require "lunacl.conv.plan"
 local problem = require "lunacl.conv.problem"
 local reference = require "spec.support.conv_reference"
 local scattered = require("spec.support.against_numpy").scattered
+local uncached = require "spec.support.uncached"
 
 local dev = cl.device()
 local SIMULATED = dev.platform == "Oclgrind"
@@ -95,6 +96,7 @@ end
 
 -- Each tiling is built for one of the problems in turn, and each problem for some tiling.
 local function force(file, problems)
+  local _ <close> = uncached()
   local pairings, random = {}, numbers.generator(#file)
   for i, p in ipairs(problems) do
     for name, variant in pairs(every_variant(p)) do
@@ -147,15 +149,6 @@ local FILTERS = {
 }
 
 describe("the convolution kernel #kernels", function()
-  -- PoCL would compile each variant a second time, for a binary that nothing reads.
-  setup(function()
-    stub(require "lunacl.core", "cache_folder")
-  end)
-
-  teardown(function()
-    require("lunacl.core").cache_folder:revert()
-  end)
-
   local both = table.move(FILTERS, 1, #FILTERS, #LAYERS + 1, { table.unpack(LAYERS) })
   for _, file in ipairs { "conv_gemm", "conv_panel", "conv_window", "conv_lines", "conv_plain" } do
     it(file .. " is right in every variant", function()

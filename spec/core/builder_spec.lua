@@ -15,7 +15,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
       end
       assert.same(
         { 2, 2, 3, 4, 5, 6, 7, 8 },
-        outcome("array_maximum", "= made.all;", "= made.all + 1;", x.maximum, x, 2)
+        outcome("array_maximum", "= lanes.all;", "= lanes.all + 1;", x.maximum, x, 2)
       )
       assert.equal(36, outcome("array_sum", "left > 1;", "left > 16;", x.sum, x))
       assert.equal(8, outcome("SLOTS", "earlier < job.merged;", "earlier < min(job.merged, 1);", x.argmax, x))
@@ -26,7 +26,11 @@ describe("a kernel that is compiled wrongly #compiles", function()
         outcome("array_sort_merge", "b_key < a_key", "b_key <= a_key", x.argsort, x[1]:flip())
       )
       local tall = dev:arange(2 * 9000):reshape(9000, 2)
-      assert.equal(3, outcome("SIDES", "any_row < rows &&", "any_row < 33 &&", x.transpose, tall)[9002])
+      assert.equal(3, outcome("WEAVES", "lane * SHORT + plane) /", "lane + LANES * plane) /", x.transpose, tall)[9002])
+      assert.equal(
+        101,
+        outcome("SIDES", "row * pitch + column", "row * pitch + 0", x.transpose, tall:reshape(180, 100))[182]
+      )
       assert.same(
         { 3, 6, 9, 12, 15, 18, 21, 24 },
         outcome("conv_window", "* tap[j];", "* tap[0];", conv.filter2d, x, { 0, 3, 0 })
@@ -46,6 +50,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
         "reduction of float32, in teams",
         "cumsum of float32, in teams",
         "argsort of float32, in tiles",
+        "copy of uint32, narrow",
         "copy of uint32, in tiles",
         "to float32 in float32",
         "romix staged chacha r=any group=64",

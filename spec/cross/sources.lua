@@ -95,11 +95,13 @@ local function add_arrays(add, info)
   end
   local wide, odd, turned =
     contiguous { 64, 512 }, contiguous { 64, 511 }, { shape = { 64, 512 }, strides = { 1, 64 }, offset = 0 }
+  local pixels = { shape = { 3, 8192 }, strides = { 1, 3 }, offset = 0 }
   local indexing = { INDEX = "int", AXES = 4, ARRAYS = 3 }
   for _, dtype in ipairs { "uint8", "bfloat16", "float32", "float64" } do
     add_all(elementwise_order(info, formula_of("clip", dtype, dtype, dtype), { wide, wide, contiguous { 512 }, wide }))
     add_all(elementwise_order(info, formula_of("floor_divide", dtype, dtype), { odd, odd, contiguous { 511 } }), 1)
     add_all(elementwise_order(info, formula_of("copy", dtype), { wide, turned }), 1)
+    add_all(elementwise_order(info, formula_of("copy", dtype), { contiguous { 3, 8192 }, pixels }), 1)
     add_all(sort_order(info, wide, dtype, { axis = 2, keep = 512 }, dtype ~= "float32"), dtype == "float32" and 2 or 1)
     add(require("lunacl.display.preview").recipe(info, dtype))
     for _, name in ipairs { "arange", "uniform", dtype:find "float" and "normal" or nil } do

@@ -195,7 +195,7 @@ function targets.expressions()
     refusal = "invalid",
     try = function(input)
       local variables, text = input:match "^([^|]*)|?(.*)"
-      local code = expressions.lenient(expressions.check(variables, text, nil, "f", true).text, "int8")
+      local code = expressions.operation(expressions.check(variables, text, nil, "f", true), "int8").text
       assert(not code:find "%c" and not code:find "/[/*]", "the code would not stay on its line")
     end,
   }

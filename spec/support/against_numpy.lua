@@ -5,6 +5,7 @@ local dtypes = require "lunacl.support.dtypes"
 local json = require "dkjson"
 local numbers = require "spec.support.numbers"
 local shell = require "spec.support.shell"
+local uncached = require "spec.support.uncached"
 
 local against_numpy = {}
 
@@ -143,6 +144,7 @@ local python
 -- kernel may have been refused. A case has the name of an operation, or `python`, an expression of x, y and z.
 function against_numpy.judge(device, work)
   python = python or shell.python "numpy"
+  local _ <close> = uncached()
   local info, cases = device:info(), {}
   work(function(case, result, ...)
     case.name, case.result, case.operands = case.name or "", entry_of(result), {}

@@ -1,4 +1,4 @@
-/* A launch's work size, checked so that the driver's -5 can only mean a shortage. */
+/* A launch's work size, checked so that CL_OUT_OF_RESOURCES can only mean a shortage. */
 #ifndef LCL_BINDING_WORK_SIZE_H
 #define LCL_BINDING_WORK_SIZE_H
 

@@ -52,7 +52,7 @@ static cl_int set_job(const Launch *launch) {
   for (int position = 1; position < launch->kernel->parameter_count; position++) {
     const Array *array = launch->arguments[position].array;
     if (array)
-      job[views++] = (cl_long)(array->offset >> __builtin_ctzll(array->layout.dtype->size));
+      job[views++] = (cl_long)array->offset;
   }
   job[views + rest / 8] = 0;
   memcpy(job + views, launch->arguments[0].bytes, rest);

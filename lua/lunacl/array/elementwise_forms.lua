@@ -1,6 +1,5 @@
 --- The forms of the kernels that compute a formula for each element. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
-local dtypes = require "lunacl.support.dtypes"
 local forms = require "lunacl.array.forms"
 local is_right = require "lunacl.array.trials.elementwise"
 local transposing = require "lunacl.array.transposing"
@@ -31,12 +30,12 @@ end
 
 ---@param indexing lunacl.Indexing
 ---@param group integer
----@param lanes integer
----@param items integer
+---@param defines {LANES: integer, SPLATS: integer?, ITEMS: integer}
 ---@return lunacl.Form
-local function in_groups(indexing, group, lanes, items)
+local function in_groups(indexing, group, defines)
+  local lanes, items = defines.LANES, defines.ITEMS
   local form = { name = lanes > 1 and "in vectors" or "strided", files = { "elementwise" }, group = group }
-  form.indexing, form.defines = indexing, { LANES = lanes, ITEMS = items }
+  form.indexing, form.defines = indexing, defines
   return with_launcher(form, function(size, axes)
     local vectors = walk.in_vectors(axes, lanes, false)
     return math.max(1, ceil_div(walk.count(vectors), size * items)),
@@ -64,18 +63,19 @@ end
 return function(info, formula, arrays)
   local tuned, axes, list = tuning.of(info).arrays, axes_of(arrays), {}
   local indexing, group, size = walk.indexing { axes }, work_size.group(info, tuned.group), forms.widest(formula)
-  local tiled, job = transposing.form(info, indexing, axes, size)
+  local tiled, job = transposing.form(info, indexing, arrays, axes, size)
   list[1] = tiled and job and with_launcher(tiled, job)
   if tuned.in_runs then
     list[#list + 1] = in_runs(indexing, "in runs", 1, tuned.span)
-    list[#list + 1] = in_groups(indexing, work_size.group(info, 64), 1, 1)
+    list[#list + 1] = in_groups(indexing, work_size.group(info, 64), { LANES = 1, ITEMS = 1 })
   else
     local lanes = math.min(tuned.most_lanes, tuned.vector_bytes // size)
     local is_whole = lanes > 1 and axes[1][1] == 1 and (#axes == 1 or axes[1].extent % lanes == 0)
-    list[#list + 1] = is_whole
-        and walk.is_aligned(axes, {}, arrays, lanes, 1)
-        and in_groups(indexing, group, lanes, tuned.vector_items)
-      or in_groups(indexing, group, 1, tuned.items * (dtypes.of[formula.dtype].size < 4 and 2 or 1))
+    local splats = is_whole and walk.splats(axes, {}, arrays, lanes, 1)
+    local items = math.max(tuned.items // #formula.arrays, 1)
+    list[#list + 1] = splats
+        and in_groups(indexing, group, { LANES = lanes, SPLATS = splats, ITEMS = tuned.vector_items })
+      or in_groups(indexing, group, { LANES = 1, ITEMS = items })
     list[#list + 1] = in_runs(indexing, "plain", work_size.group(info, tuned.plain_group), 1)
   end
   local name = ("%s of %s"):format(formula.name, formula.arrays[1].dtype)

@@ -121,12 +121,11 @@ end
 ---@param dtype lunacl.Dtype
 ---@return lunacl.Operation
 function expressions.operation(expression, dtype)
-  local text, written = lenient(expression.text, dtype), expression.text
   return {
     name = expression.name,
     variables = expression.variables,
-    text = text,
-    written = written,
+    text = lenient(expression.text, dtype),
+    written = expression.text,
     dtype = expression.dtype,
   }
 end

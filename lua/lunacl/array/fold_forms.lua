@@ -47,16 +47,34 @@ end
 ---@param units integer vectors of results
 ---@param steps integer of a row
 ---@param terms_lead boolean
+---@param unroll integer steps that a work-item has in flight
 ---@return integer team
 ---@return integer width
-local function teams_of(tuned, group, units, steps, terms_lead)
+local function teams_of(tuned, group, units, steps, terms_lead, unroll)
   if terms_lead then
-    local team = math.max(math.min(steps // tuned.least_steps, tuned.warp), steps // tuned.ample_steps)
-    team = power_of_two(math.min(team, group))
+    local team = math.min(ceil_div(steps, unroll), tuned.warp)
+    team = math.min(group, math.max(team, power_of_two(steps // tuned.ample_steps)))
     return team, group // team
   end
   local width = math.min(units, group, math.max(tuned.warp, group // power_of_two(steps // tuned.ample_steps)))
   return math.max(1, math.min(group // width, steps // tuned.least_steps)), width
+end
+
+--- If one row would not keep a work-item busy, how many it takes, and its steps in flight for each.
+---@param tuned table
+---@param rows integer
+---@param steps integer of a row
+---@param terms_lead boolean
+---@return integer? slots
+---@return integer? unroll
+local function short_rows(tuned, rows, steps, terms_lead)
+  local most = terms_lead and steps > tuned.short_row and tuned.unroll or tuned.least_steps
+  local team = teams_of(tuned, tuned.group, rows, steps, terms_lead, most)
+  if tuned.short_items == 0 or steps > team * tuned.short_items then
+    return nil
+  end
+  local unroll = math.max(3, ceil_div(steps, team * ceil_div(steps, team * most))) -- so that few loads are idle
+  return math.min(4, tuned.short_items // unroll), unroll
 end
 
 ---@param built lunacl.Built
@@ -75,17 +93,12 @@ local function launches(built, indexing, job, kept, along, share_of, maker)
   local units, steps = walk.count(kept), walk.count(along)
 
   local function pass(own, parts, span, merged)
-    local numbers =
-      { own.across, own.lanes, inner.extent, length, math.max(length - job.ddof, 0), parts, span, merged }
-    table.move(
-      { own.team or 1, own.width or 1, own.teams_lead or false, table.unpack(inner) },
-      1,
-      3 + #inner,
-      9,
-      numbers
-    )
-    return own:groups(units * (own.team and 1 or parts)) * (own.team and parts or 1) * built.group,
-      walk.pack(indexing, numbers, kept, along)
+    local team, width, blocks = own.team or 1, own.width or 1, own:groups(units * (own.team and 1 or parts))
+    local numbers = { own.across, own.lanes, inner.extent, length, math.max(length - job.ddof, 0), parts, span, merged }
+    local sharing = { blocks, team, width, own.teams_lead or false, walk.reciprocal(own.teams_lead and team or width) }
+    table.move(sharing, 1, #sharing, #numbers + 1, numbers)
+    table.move(inner, 1, #inner, #numbers + 1, numbers)
+    return blocks * (own.team and parts or 1) * built.group, walk.pack(indexing, numbers, kept, along)
   end
   local parts = job.parts or math.max(1, math.min(share.wanted // share:groups(units), steps // share.least))
   local span = math.max(1, ceil_div(steps, parts * (share.team or 1))) * (share.team or 1)
@@ -119,7 +132,7 @@ local function in_teams(info, form)
       walk.count(kept) // (terms_lead and 1 or lanes), walk.count(along) // (terms_lead and lanes or 1)
     return launches(built, form.indexing, job, kept, along, function(parts, merges)
       local share = { across = not terms_lead, lanes = lanes, groups = groups, teams_lead = terms_lead and not merges }
-      share.team, share.width = teams_of(tuned, built.group, units, steps, terms_lead)
+      share.team, share.width = teams_of(tuned, built.group, units, steps, terms_lead, form.defines.UNROLL)
       if merges then -- there is little to do, so it is spread as widely as it goes
         share.team = power_of_two(math.min(parts, built.group, info.compute_units * tuned.merging_items // units))
         share.width = built.group // share.team
@@ -199,20 +212,14 @@ return function(info, formula, folding, arrays, job)
       size = math.max(size, node.is_shift and 1 or dtypes.of[node.dtype].size)
     end
     local lanes = math.min(tuned.most_lanes, tuned.fold_lanes, tuned.vector_bytes // size, 32 // forms.widest(formula))
-    local is_whole = inner[1].extent % lanes == 0
-      or terms_lead and #along == 1 and along[1].extent > tuned.warp * lanes
+    local is_whole = inner[1].extent % lanes == 0 or terms_lead and #along == 1 and along[1].extent > tuned.warp * lanes
     local steps = walk.count(along)
-    local is_short = steps < tuned.ample_steps * teams_of(tuned, tuned.group, walk.count(kept), steps, terms_lead)
+    local slots, unroll = short_rows(tuned, walk.count(kept), steps, terms_lead)
+    local splats = lanes > 1 and is_whole and inner[1][2] == 1 and walk.splats(inner, others, arrays, lanes, 2)
     list[1] = in_teams(
       info,
-      lanes > 1
-          and is_whole
-          and walk.is_aligned(inner, others, arrays, lanes, 2)
-          and form_of("in teams", { LANES = lanes, SLOTS = 1, UNROLL = tuned.vector_unroll })
-        or is_short and tuned.slots > 1 and form_of(
-          "in short teams",
-          { LANES = 1, SLOTS = tuned.slots, UNROLL = tuned.vector_unroll }
-        )
+      splats and form_of("in teams", { LANES = lanes, SPLATS = splats, SLOTS = 1, UNROLL = tuned.vector_unroll })
+        or slots and form_of("in short teams", { LANES = 1, SLOTS = slots, UNROLL = unroll })
         or form_of("in strided teams", { LANES = 1, SLOTS = 1, UNROLL = tuned.unroll })
     )
   end

@@ -70,7 +70,7 @@ end
 ---@param device lunacl.Device? needed for the test
 ---@return lunacl.Recipe
 function forms.recipe(info, order, form, formula, device)
-  local defines, files = { LANES = 1, NAME = formula and "array_" .. formula.name }, { "array/walk" }
+  local defines, files = { LANES = 1, SPLATS = 0, NAME = formula and "array_" .. formula.name }, { "array/walk" }
   for _, macros in ipairs { form.indexing, form.defines } do
     for name, value in pairs(macros) do
       defines[name] = value

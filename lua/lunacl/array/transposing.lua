@@ -1,4 +1,4 @@
---- The tiles of transpose.cl. Pure: no device is needed.
+--- The forms for one operand that lies across its result. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local forms = require "lunacl.array.forms"
 local tuning = require "lunacl.runtime.tuning"
@@ -42,11 +42,11 @@ end
 ---@param other integer
 ---@param cells integer of a tile
 ---@param longest integer
+---@param usual integer the length of the first side, if it is not short
 ---@return integer
 ---@return integer
-local function sides_of(own, other, cells, longest)
-  local square = forms.power_of_two(math.floor(math.sqrt(cells)))
-  local first = own <= 2 * square and own <= cells // 2 and own or square
+local function sides_of(own, other, cells, longest, usual)
+  local first = math.min(own <= 2 * math.sqrt(cells) and own or usual, longest)
   local second = math.min(cells // first, longest)
   second = second - second % (second >= 64 and 32 or second >= 16 and 8 or 1)
   return first, math.min(second, other)
@@ -60,14 +60,97 @@ local function without_cells(axes, has_cells)
   return { table.unpack(axes, has_cells and 2 or 1) }, has_cells and axes[1].extent or 1
 end
 
---- The form for one operand that lies across its result, and what gives its work-groups and Job; else nil.
 ---@param info lunacl.DeviceInfo
 ---@param indexing lunacl.Indexing
+---@param size integer
+---@param has_cells boolean
+---@param cell integer
+---@return table? form
+---@return function? job
+local function in_tiles(info, indexing, size, has_cells, cell)
+  local tuned = tuning.of(info).arrays
+  local group, tile = work_size.group(info, tuned.group), math.min(tuned.tile_elements, tuned.tile_bytes // size)
+  local longest = group > 1 and group or tile // 4
+  local sides = longest + 2 * math.ceil(math.sqrt(tile))
+  local table_bytes = 2 * sides * (indexing.INDEX == "int" and 4 or 8)
+  if (group > 1 and tile + sides + group or 0) * size + table_bytes > info.local_memory or 4 * cell > longest then
+    return nil
+  end
+  local form = { name = "in tiles", files = { "transpose" }, indexing = indexing, group = group, is_rigid = true }
+  form.defines = { ITEMS = tuned.tile_items, CELLS = has_cells, TILE = tile, SIDES = sides }
+  return form,
+    function(_, axes)
+      local rest, own_cell = without_cells(axes, has_cells)
+      local down, across = deal(rest, 4 * LINE_BYTES // size)
+      local height, width, cells = walk.count(down), walk.count(across), tile // own_cell
+      local tall = math.max(forms.power_of_two(math.floor(math.sqrt(cells))), tuned.tile_rows // own_cell)
+      local rows, columns
+      if width < height and width <= 2 * math.sqrt(cells) then
+        columns, rows = sides_of(width, height, cells, longest // own_cell, width)
+      else
+        rows, columns = sides_of(height, width, cells, longest // own_cell, tall)
+      end
+      local numbers = { rows, columns, own_cell }
+      for i = 1, 3 do
+        numbers[3 + i] = walk.reciprocal(numbers[i])
+      end
+      numbers[7], numbers[8] = columns * own_cell | 1, ceil_div(height, rows)
+      return numbers[8] * ceil_div(width, columns), walk.pack(indexing, numbers, down, across)
+    end
+end
+
+--- Splits off the innermost axis of one array. The others come in the order of the other array.
+---@param axes lunacl.Axes
+---@param woven integer that array's slot
+---@return lunacl.Axis short
+---@return lunacl.Axes others
+local function without_short(axes, woven)
+  local others = walk.sorted(axes, woven)
+  return table.remove(others, 1), walk.sorted(others, 3 - woven)
+end
+
+---@param info lunacl.DeviceInfo
+---@param indexing lunacl.Indexing
+---@param arrays lunacl.Layout[]
+---@param axes lunacl.Axes
+---@param size integer
+---@param woven integer the slot of the array whose innermost axis is short
+---@return table? form
+---@return function? job
+local function narrow(info, indexing, arrays, axes, size, woven)
+  local tuned, planar, short, others = tuning.of(info).arrays, 3 - woven, without_short(axes, woven)
+  local lanes, long = math.min(tuned.most_lanes, tuned.vector_bytes // size), others[1]
+  local bits = arrays[1].offset | arrays[2].offset | long.extent | short[planar]
+  for i = 2, #others do
+    bits = bits | others[i][1] | others[i][2]
+  end
+  if short[woven] ~= 1 or long[woven] ~= short.extent or long[planar] ~= 1 or bits % lanes ~= 0 then
+    lanes = 1
+  end
+  if woven == 1 and lanes <= 4 then -- for elements this wide, the strided form's even stores are faster
+    return nil
+  end
+  local form = { name = "narrow", files = { "transpose_narrow" }, indexing = indexing }
+  form.group, form.defines =
+    work_size.group(info, tuned.group), { SHORT = short.extent, WEAVES = woven == 1, LANES = lanes }
+  return form,
+    function(group, own_axes)
+      local own, rest = without_short(own_axes, woven)
+      local vectors, steps = walk.in_vectors(rest, lanes, false), { own[1], own[2] }
+      steps[woven] = steps[woven] * lanes
+      return ceil_div(walk.count(vectors), group), walk.pack(indexing, steps, vectors)
+    end
+end
+
+--- The form, and what gives its work-groups and Job, or nil if the arrays are better walked as they are.
+---@param info lunacl.DeviceInfo
+---@param indexing lunacl.Indexing
+---@param arrays lunacl.Layout[] the result, and then the operands
 ---@param axes lunacl.Axes in the result's order
 ---@param size integer bytes of an element
 ---@return table? form
 ---@return function? job
-function transposing.form(info, indexing, axes, size)
+function transposing.form(info, indexing, arrays, axes, size)
   local tuned, inner = tuning.of(info).arrays, axes[1]
   local has_cells = inner[1] == 1 and inner[2] == 1 and inner.extent * size < LINE_BYTES
   local others, cell = without_cells(axes, has_cells)
@@ -79,36 +162,16 @@ function transposing.form(info, indexing, axes, size)
   then
     return nil
   end
-  local group, items = work_size.group(info, tuned.group), math.min(tuned.tile_items, tuned.tile_bytes // size)
-  local longest = math.max(2, group * items // 4)
-  local sides = longest + 2 * math.ceil(math.sqrt(group * items))
-  local local_bytes = (group > 1 and group * items + sides or 0) * size
-    + 2 * sides * (indexing.INDEX == "int" and 4 or 8)
-  local area = select(3, deal(others, 4 * LINE_BYTES // size))
-  if local_bytes > info.local_memory or area * cell * size < 4 * LINE_BYTES or 4 * cell > items * group then
+  local down, across, area = deal(others, 4 * LINE_BYTES // size)
+  if area * cell * size < 4 * LINE_BYTES then
     return nil
   end
-
-  local form = { name = "in tiles", files = { "transpose" }, indexing = indexing, group = group, is_rigid = true }
-  form.defines = { ITEMS = items, CELLS = has_cells, SIDES = sides }
-  return form,
-    function(_, own_axes)
-      local rest, own_cell = without_cells(own_axes, has_cells)
-      local down, across = deal(rest, 4 * LINE_BYTES // size)
-      local height, width = walk.count(down), walk.count(across)
-      local rows, columns
-      if height < width then
-        rows, columns = sides_of(height, width, group * items // own_cell, longest)
-      else
-        columns, rows = sides_of(width, height, group * items // own_cell, longest)
-      end
-      local has_gap = columns * own_cell % 2 == 0 and columns * own_cell >= 4
-      local numbers = { rows, columns, own_cell, 0, 0, 0, has_gap, ceil_div(width, columns) }
-      for i = 1, 3 do
-        numbers[3 + i] = ceil_div(1 << 32, numbers[i])
-      end
-      return ceil_div(height, rows) * numbers[8], walk.pack(indexing, numbers, down, across)
+  for woven, side in ipairs { down, across } do
+    if not has_cells and #side == 1 and side[1].extent < tuned.least_side then
+      return narrow(info, indexing, arrays, axes, size, woven)
     end
+  end
+  return in_tiles(info, indexing, size, has_cells, cell)
 end
 
 return transposing

@@ -104,24 +104,33 @@ function walk.in_vectors(axes, lanes, ragged)
   return { inner, table.unpack(axes, 2) }
 end
 
---- Whether the arrays from `first_slot` on can be loaded in aligned vectors along the innermost axis.
+--- If the arrays from `first_slot` on can be loaded in aligned vectors along the innermost axis, walk.cl's SPLATS.
 ---@param axes lunacl.Axes
 ---@param others lunacl.Axes that are walked too
 ---@param arrays lunacl.Layout[]
 ---@param lanes integer
 ---@param first_slot integer
----@return boolean
-function walk.is_aligned(axes, others, arrays, lanes, first_slot)
+---@return integer?
+function walk.splats(axes, others, arrays, lanes, first_slot)
+  local splats = 0
   for slot = first_slot, #arrays do
     local step, bits = axes[1][slot], arrays[slot].offset
     for i = 2, #axes + #others do
       bits = bits | (axes[i] or others[i - #axes])[slot]
     end
     if step ~= 0 and (step ~= 1 or bits % lanes ~= 0) then
-      return false
+      return nil
     end
+    splats = splats | 1 - step << slot - 1
   end
-  return true
+  return splats
+end
+
+--- What SMALL_QUOTIENT takes in place of a divisor.
+---@param divisor integer
+---@return integer
+function walk.reciprocal(divisor)
+  return ceil_div(1 << 24, divisor)
 end
 
 --- walk.cl's macros, which are all that a build needs to know of the walks.

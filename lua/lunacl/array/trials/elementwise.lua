@@ -16,15 +16,31 @@ local function transposed(has_cells)
     end
 end
 
---- Rows with gaps, in which every other operand is broadcast or, where the kernel allows it, skips elements.
+--- Two images, as planes and as pixels.
+---@param defines table of transpose_narrow.cl
+---@return lunacl.Layout out
+---@return fun(): lunacl.Layout
+local function woven(defines)
+  local short, lanes = defines.SHORT, defines.LANES
+  local shape = { 2, short, 19 * lanes }
+  local planes, pixels =
+    sample.layout(shape, lanes, 1), { shape = shape, strides = { 20 * lanes * short, 1, short }, offset = lanes }
+  return defines.WEAVES and pixels or planes, function()
+    return defines.WEAVES and planes or pixels
+  end
+end
+
+--- Rows with gaps. Vectors are broadcast as the kernel was built for. Single elements are in every other operand,
+--- and the rest skip elements.
 ---@param shape integer[]
----@param lanes integer
+---@param form lunacl.Form
 ---@return lunacl.Layout out
 ---@return fun(slot: integer): lunacl.Layout
-local function in_rows(shape, lanes)
+local function in_rows(shape, form)
+  local lanes = form.defines.LANES or 1
   return sample.layout(shape, lanes, 1),
     function(slot)
-      return sample.layout(shape, lanes, slot % 2 == 0 and #shape > 1 and 0 or lanes == 1 and #shape > 1 and 2 or 1)
+      return sample.layout(shape, lanes, lanes == 1 and #shape > 1 and slot % 2 * 2 or sample.step(form, slot))
     end
 end
 
@@ -53,9 +69,11 @@ end
 return function(built, form, formula)
   if form.defines.SIDES then
     return passes(built, form, formula, transposed(form.defines.CELLS == true))
+  elseif form.defines.SHORT then
+    return passes(built, form, formula, woven(form.defines))
   end
   local lanes = form.defines.LANES or 1
   local length = (built.group * (form.defines.ITEMS or 1) + 75) * lanes + lanes // 2
-  return passes(built, form, formula, in_rows(sample.shape(form.indexing, 2, 3, 5 * lanes), lanes))
-    and passes(built, form, formula, in_rows({ length }, lanes))
+  return passes(built, form, formula, in_rows(sample.shape(form.indexing, 2, 3, 5 * lanes), form))
+    and passes(built, form, formula, in_rows({ length }, form))
 end

@@ -29,8 +29,8 @@ end
 local function passes(built, form, formula, folding, case)
   local scope <close> = new_scope(built[1].device, false)
   local lanes, fold = form.defines.LANES or 1, folding.fold
-  local values, arrays, operands = sample.operands(scope, formula, function()
-    return sample.layout(case.shape, lanes, 1)
+  local values, arrays, operands = sample.operands(scope, formula, function(slot)
+    return sample.layout(case.shape, lanes, sample.step(form, slot))
   end, (fold.macro == "PRODUCT" or fold.name == "all") and draw_factor or draw_term)
   if not values then
     return nil

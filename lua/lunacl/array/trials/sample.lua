@@ -32,6 +32,14 @@ function sample.layout(shape, lanes, step)
   return { shape = shape, strides = strides, offset = lanes + back }
 end
 
+--- An operand's step from one lane to the next: 0 if the kernel was built to broadcast it, else 1.
+---@param form lunacl.Form
+---@param slot integer from 1
+---@return integer
+function sample.step(form, slot)
+  return ~(form.defines.SPLATS or 0) >> slot & 1
+end
+
 --- A shape with enough axes before its own to need all that a kernel was built for, up to 5.
 ---@param indexing lunacl.Indexing
 ---@param ... integer

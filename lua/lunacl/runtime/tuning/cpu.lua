@@ -9,7 +9,10 @@ return {
     most_lanes = 512, -- totals that a fold keeps side by side: 4 KiB of doubles
     short_axis = 16, -- a loop over fewer elements is not worth making vectors of
     tile_bytes = 16384, -- of a transposing copy: half of a first-level cache
-    tile_items = 4096,
+    tile_elements = 4096,
+    tile_rows = 1,
+    tile_items = 1,
+    least_side = 1,
     least_transposed = 1 << 16, -- elements; fewer stay in the cache in any order
     scan_items = 1,
     local_bins = 4096,

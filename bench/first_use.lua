@@ -1,0 +1,45 @@
+--- The seconds that examples take when no cache holds their kernels, and when the caches do.
+local cl = require "lunacl"
+local system = require "lunacl.system"
+
+local device = cl.device()
+
+---@param ... string a program and its arguments
+---@return string output
+local function run(...)
+  local output, how, code = system.run(600, ...)
+  assert(output and code == 0, ("%s: %s %s\n%s"):format(table.concat({ ... }, " "), how, code, output))
+  return output
+end
+
+--- Shapes, ranks and offsets that differ, all of which should take the kernels of the first.
+local SHAPES = [[
+  local dev = require("lunacl").device()
+  for i = 1, %d do
+    local x = dev:buffer("float32", { table.unpack({ 3 + i, 2 * i + 1, 5, i + 1 }, 1, 1 + i %% 4) }):slice(2)
+    assert((x * x + x):sum() == 0)
+  end]]
+
+local folder = run("mktemp", "-d"):match "%S+"
+print(("%-36s %14s %12s"):format("first use on " .. device.name:sub(1, 23), "empty caches, s", "again, s"))
+for i, case in ipairs {
+  { "examples/vector_add.lua", "examples/vector_add.lua" },
+  { "examples/demo.lua", "examples/demo.lua" },
+  { "examples/julia.lua", "examples/julia.lua", folder .. "/julia.png" },
+  { "(x * x + x):sum() of 1 view", "-e", SHAPES:format(1) },
+  { "and of 100 others", "-e", SHAPES:format(101) },
+} do
+  local command, times = { "env" }, {}
+  for _, variable in ipairs { "LUNACL_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "MESA_SHADER_CACHE_DIR" } do
+    command[#command + 1] = ("%s=%s/%d/%s"):format(variable, folder, i, variable)
+  end
+  command[#command + 1] = arg[-1]
+  table.move(case, 2, #case, #command + 1, command)
+  for turn = 1, 2 do
+    local start = cl.now()
+    run(table.unpack(command))
+    times[turn] = cl.now() - start
+  end
+  print(("%-36s %14.1f %12.2f"):format(case[1], table.unpack(times)))
+end
+run("rm", "-r", folder)
