@@ -21,7 +21,8 @@ local SHAPES = [[
   end]]
 
 local folder = run("mktemp", "-d"):match "%S+"
-print(("%-36s %14s %12s"):format("first use on " .. device.name:sub(1, 23), "empty caches, s", "again, s"))
+print("first use on " .. device.name)
+print(("%-36s %14s %12s"):format("seconds", "empty caches", "again"))
 for i, case in ipairs {
   { "examples/vector_add.lua", "examples/vector_add.lua" },
   { "examples/demo.lua", "examples/demo.lua" },

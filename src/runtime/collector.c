@@ -24,8 +24,10 @@ typedef struct {
 } Pace;
 
 static const Pace on_cpu = {128 * LCL_KIB, 5e-12}, on_card = {4 * LCL_MIB, 3e-13};
-static const size_t few_blocks = 8;
 static const double seconds_a_block = 5e-7;
+
+/* glibc keeps seven freed chunks of a size for each thread, so this many userdata need no lock. */
+static const size_t few_blocks = 6;
 
 /* A slower step may have gone through the whole heap. */
 static const double quick_step_seconds = 1e-4;
@@ -66,7 +68,10 @@ static void step(lua_State *L, Device *device, size_t bytes) {
   lua_gc(L, LUA_GCSTEP, (int)lcl_min(heap_bytes(L) / 512, INT_MAX));
   if (device->context)
     device->context->pool.holds_all = false;
-  double seconds = lcl_now() - start;
+  /* One slow step may only mean that the system ran another thread. */
+  double taken = lcl_now() - start,
+         seconds = taken < collector->last_step ? taken : collector->last_step;
+  collector->last_step = taken;
   collector->young = collector->young_blocks = 0;
   collector->debt = seconds;
   collector->steps_are_quick = seconds < quick_step_seconds;

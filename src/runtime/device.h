@@ -14,7 +14,8 @@ typedef struct {
   double seconds;             /* spent in all of them */
   lua_Integer collections;    /* how many they were */
   size_t young, young_blocks; /* allocated and not freed since the last step */
-  double debt;                /* the seconds of that step that allocations have not yet paid for */
+  double last_step;           /* the seconds of that step */
+  double debt;                /* those that allocations have not yet paid for */
   bool steps_are_quick;
 } Collector;
 
