@@ -18,7 +18,7 @@ do
   local a, sum = device:arange(1000), device:empty("float32", 1000)
   add(1000, sum, a, a)
   assert((a + a):read() == sum:read() and sum[1000] == 1998)
-  local ours, bare = timing.in_turns(device, 9, CALLS, function()
+  local ours, bare = timing.in_turns(device, 31, CALLS, function()
     local _ = a + a
   end, function()
     add(1000, sum, a, a)

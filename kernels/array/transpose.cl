@@ -77,8 +77,8 @@ KERNEL NAME(Job job, global STORED *results OPERANDS) {
       /* Past the end it stores to a spare place, since a store under a condition would take its
        * load along. */
       UNROLLED(item, ITEMS)
-        tile[min((row + item * step) * pitch + column * CELL + part, rows * pitch + id)] =
-            PACKED(VALUE(LOADED));
+        tile[row + item * step < rows ? (row + item * step) * pitch + column * CELL + part
+                                      : TILE + SIDES + id] = PACKED(VALUE(LOADED));
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);

@@ -83,8 +83,7 @@ typedef struct {
     type lane[LANES];                                                                              \
   }
 
-/* SPLATS has bit `slot` set for an operand that is broadcast along the lanes. Others are aligned.
- */
+/* SPLATS has bit `slot` set if that operand is broadcast along the lanes. Else it is aligned. */
 #define LOAD_LANES(lanes, slot, type, pointer)                                                     \
   if (SPLATS >> slot & 1) {                                                                        \
     UNROLLED(each, LANES)                                                                          \

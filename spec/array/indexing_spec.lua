@@ -29,6 +29,20 @@ describe("copies #kernels", function()
     assert.raises("invalid", "each of the 3 axes", x.transpose, x, 1, 1, 2)
   end)
 
+  it("are transposed in each form that a large one may take", function()
+    for _, shape in ipairs { { 127, 131 }, { 5500, 3 }, { 70, 80, 3 } } do
+      local x = dev:arange(shape[1] * shape[2] * (shape[3] or 1)):reshape(shape)
+      local rows, expected = x:totable(), {}
+      for column = 1, shape[2] do
+        expected[column] = {}
+        for row = 1, shape[1] do
+          expected[column][row] = rows[row][column]
+        end
+      end
+      assert.same(expected, x:transpose({ 2, 1, shape[3] and 3 }):totable())
+    end
+  end)
+
   it("are converted: floats saturate, and integers wrap", function()
     assert.same({ 0, 1, 255, 0 }, dev:array({ -5, 1.9, 1e9, 0 / 0 }):astype("uint8"):totable())
     assert.same({ 255, 44 }, dev:array({ -1, 300 }, "int32"):astype("uint8"):totable())

@@ -61,7 +61,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
   end)
 
   it("is an error of kind build if every variant is, and is tested again by the next call", function()
-    child.run_cold({}, function(cl, faults)
+    child.run_cold({ caches = true }, function(cl, faults)
       local dev, conv = cl.device(), require "lunacl.conv"
       local x = dev:array { { { 1, 2, 3 } } }
       for family, case in pairs {

@@ -61,11 +61,11 @@ function child.run(options, work)
   end
 end
 
--- The same, with the fault layer and a cache of programs that is its own and empty.
+-- The same, with the fault layer and no cache of programs, or with `options.caches` one that is its own and empty.
 function child.run_cold(options, work)
   local cache <close> = shell.folder()
   options.faults, options.env = options.faults or {}, options.env or {}
-  options.env.LUNACL_CACHE_DIR = cache.path
+  options.env.LUNACL_CACHE_DIR = options.caches and cache.path or "off"
   child.run(options, work)
 end
 

@@ -52,7 +52,7 @@ end
 ---@return integer width
 local function teams_of(tuned, group, units, steps, terms_lead, unroll)
   if terms_lead then
-    local team = math.min(ceil_div(steps, unroll), tuned.warp)
+    local team = steps <= tuned.lone_steps and 1 or math.min(ceil_div(steps, unroll), tuned.warp)
     team = math.min(group, math.max(team, power_of_two(steps // tuned.ample_steps)))
     return team, group // team
   end
@@ -68,13 +68,11 @@ end
 ---@return integer? slots
 ---@return integer? unroll
 local function short_rows(tuned, rows, steps, terms_lead)
-  local most = terms_lead and steps > tuned.short_row and tuned.unroll or tuned.least_steps
-  local team = teams_of(tuned, tuned.group, rows, steps, terms_lead, most)
-  if tuned.short_items == 0 or steps > team * tuned.short_items then
+  local unroll = terms_lead and steps > tuned.short_row and tuned.unroll or tuned.least_steps
+  if steps > teams_of(tuned, tuned.group, rows, steps, terms_lead, unroll) * tuned.short_items then
     return nil
   end
-  local unroll = math.max(3, ceil_div(steps, team * ceil_div(steps, team * most))) -- so that few loads are idle
-  return math.min(4, tuned.short_items // unroll), unroll
+  return tuned.short_items // unroll, unroll
 end
 
 ---@param built lunacl.Built

@@ -121,7 +121,7 @@ function walk.splats(axes, others, arrays, lanes, first_slot)
     if step ~= 0 and (step ~= 1 or bits % lanes ~= 0) then
       return nil
     end
-    splats = splats | 1 - step << slot - 1
+    splats = splats | (step == 0 and axes[1].extent > 1 and 1 << slot - 1 or 0)
   end
   return splats
 end

@@ -14,6 +14,7 @@ return {
     short_items = 16, -- and for rows so short that a work-item folds several at once
     short_row = 16, -- the most elements of a row that gets only 4 of those
     fold_lanes = 8, -- more totals than this would crowd the registers
+    lone_steps = 4,
     least_steps = 4, -- of a work-item before a team of up to `warp` grows
     ample_steps = 32, -- and before a larger one does
     warp = 32,
