@@ -34,8 +34,8 @@ RESULT_FROM(double, FROM_FLOAT)
 #endif
 
 /* OpenCL C finds max(x, 0) of a float ambiguous, and fabs(x - y) of integers. In a user's
- * expression these stand in: arguments of two types meet in one, as they would around a plus sign.
- */
+ * expression these stand in: arguments of two types meet in one, as they would around
+ * a plus sign. */
 #define MET(a, b)                                                                                  \
   __builtin_choose_expr(__builtin_types_compatible_p(__typeof__(a), __typeof__(b)), a,             \
                         (__typeof__((a) + (b)))(a))

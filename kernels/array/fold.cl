@@ -64,8 +64,7 @@ INLINE void add(TOTAL *sum, TOTAL *carry, TOTAL term) {
 
 #define BEATS(a, b) ((FOLD == LEAST ? (a) < (b) : (a) > (b)) | (((a) != (a)) & ((b) == (b))))
 
-/* Takes in another total. `is_later` is true if that is known to come after all that total i has.
- */
+/* Takes in another total. `is_later` is true if that surely comes after all that total i has. */
 #define MERGE(i, value, squares, place, is_later)                                                  \
   {                                                                                                \
     const TOTAL other = value, held = own_value[i];                                                \

@@ -6,6 +6,7 @@
  *
  * LANES   of a vector
  * SPLATS  see walk.cl
+ * SHIFTS  has bit `slot` set if that operand is the same all along a row, so one load serves
  * SLOTS   more than 1 for rows so short that one would not keep a work-item busy; LANES is then 1
  * UNROLL  steps that a work-item has in flight for each slot */
 
@@ -46,7 +47,8 @@ KERNEL NAME(FOLD_PARAMETERS) {
   LANES_OF(type) name##_loaded[UNROLL][SLOTS];                                                     \
   UNROLLED(u, UNROLL)                                                                              \
     UNROLLED(s, SLOTS)                                                                             \
-  LOAD_LANES(name##_loaded[u][s], slot, type, name + (rows[s][slot] + places[u][slot]))
+  LOAD_LANES(name##_loaded[u][s], slot, type,                                                      \
+             name + (rows[s][slot] + (SHIFTS >> slot & 1 ? 0 : places[u][slot])))
     EACH_ARRAY(LOAD)
 #define LOADED(slot, name) name##_loaded[u][s].lane[lane]
     UNROLLED(u, UNROLL)

@@ -20,8 +20,8 @@ INLINE ushort to_bfloat16(float value) {
 }
 
 #ifdef cl_khr_fp64
-/* A float that rounds to the same float16 as the double: cut, and made odd if that lost anything.
- */
+/* A float that rounds to the same float16 as the double: cut, and made odd if
+ * that lost anything. */
 INLINE float without_ties(double value) {
   const float near = value;
   return as_float((as_uint(near) - (fabs(near) > fabs(value))) | (near != value));

@@ -93,6 +93,15 @@ describe("on views, as in NumPy,", function()
     end)
   end
 
+  it("var folds short rows, of the lengths where a GPU changes its form", function()
+    judge(8, function(add, array)
+      for _, length in ipairs { 4, 5, 12, 13, 16, 17, 24, 25, 512, 513 } do
+        local x = array("float32", { 301, length }, false, true)
+        add({ python = "x.var(1, 'float64')", dtype = "float32", tolerance = 1e-5 }, x:var(2), x)
+      end
+    end)
+  end)
+
   it("std takes ddof, and keeps its digits far from zero", function()
     judge(3, function(add, array)
       local x, wide = array("float32", { 40, 300 }) * 2 ^ -12 + 30000, array("int32", { 5, 70 })

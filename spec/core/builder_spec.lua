@@ -17,7 +17,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
         { 2, 2, 3, 4, 5, 6, 7, 8 },
         outcome("array_maximum", "= lanes.all;", "= lanes.all + 1;", x.maximum, x, 2)
       )
-      assert.equal(36, outcome("array_sum", "left > 1;", "left > 16;", x.sum, x))
+      assert.equal(120, outcome("array_sum", "left > 1;", "left > 16;", x.sum, dev:arange(16)))
       assert.equal(8, outcome("SLOTS", "earlier < job.merged;", "earlier < min(job.merged, 1);", x.argmax, x))
       assert.equal(72, outcome("SLOTS", "apart += next", "apart += 2 * next", cl.reduction("sum", "x", "2 * x"), x))
       assert.same({ 1, 3, 6, 10, 15, 21, 28, 36 }, outcome("array_cumsum", "sum += term;", "sum -= term;", x.cumsum, x))
@@ -46,8 +46,8 @@ describe("a kernel that is compiled wrongly #compiles", function()
       for _, name in ipairs {
         "maximum of float32, in vectors",
         "sum of float32, in teams",
-        "argmax of float32, in teams",
-        "reduction of float32, in teams",
+        "argmax of float32, in short teams",
+        "reduction of float32, in short teams",
         "cumsum of float32, in teams",
         "argsort of float32, in tiles",
         "copy of uint32, narrow",

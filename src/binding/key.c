@@ -3,8 +3,8 @@
 
 #include "binding/object.h"
 
-/* Seven bits to a byte. Lua keeps only one copy of a string of up to 40, so those cost no memory.
- */
+/* Seven bits to a byte. Lua keeps only one copy of a string of up to 40, so those
+ * cost no memory. */
 static void add_number(luaL_Buffer *key, uint64_t number) {
   for (; number >= 0x80; number >>= 7)
     luaL_addchar(key, (char)(number | 0x80));

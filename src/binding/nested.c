@@ -45,8 +45,8 @@ static void refuse_hole(lua_State *L, Packer *packer, int axis) {
   }
 }
 
-/* Packs the table on top into `bytes` bytes. It goes by the keys, to meet any that a length hides.
- */
+/* Packs the table on top into `bytes` bytes. It goes by the keys, to meet any that
+ * a length hides. */
 static void pack_row(lua_State *L, Packer *packer, int axis, char *row, size_t bytes) {
   const Layout *layout = packer->layout;
   size_t extent = layout->shape[axis], step = bytes / lcl_max(extent, 1), packed = 0;

@@ -65,8 +65,8 @@ static const Array *array_at(lua_State *L, int index) {
   return &((const Buffer *)lua_touserdata(L, index))->array;
 }
 
-/* A whole copy would undo the changes of an earlier argument, so a merged view brings only its own.
- */
+/* A whole copy would undo the changes of an earlier argument, so a merged view brings
+ * only its own. */
 static void copy_back(lua_State *L, const View *view, int index) {
   if (view->merged)
     lcl_merge(L, index, view->before, view->copy);

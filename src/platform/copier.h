@@ -1,5 +1,5 @@
-/* Copying to and from staging memory on several cores: one core moves far less than a card's link.
- */
+/* Copying to and from staging memory on several cores: one core moves far less than
+ * a card's link. */
 #ifndef LCL_COPIER_H
 #define LCL_COPIER_H
 

@@ -1,6 +1,6 @@
 /* Getting data out of contiguous arrays. Data is handed over only after every command before it is
- * known to have succeeded. An event holds the chunks meanwhile, so that an error cannot leak them.
- */
+ * known to have succeeded. An event holds the chunks meanwhile, so that an error
+ * cannot leak them. */
 #ifndef LCL_DOWNLOAD_H
 #define LCL_DOWNLOAD_H
 

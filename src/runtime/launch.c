@@ -61,8 +61,8 @@ static cl_int set_job(const Launch *launch) {
 }
 
 /* Sets the arguments from `index` on, and enqueues. A view may need a sub-buffer. That lasts just
- * this long: one that stayed would keep its parent's memory from the driver. Nothing here raises.
- */
+ * this long: one that stayed would keep its parent's memory from the driver.
+ * Nothing here raises. */
 static cl_int enqueue(Queue *queue, const Launch *launch, int index) {
   Kernel *kernel = launch->kernel;
   cl_int status = CL_SUCCESS;

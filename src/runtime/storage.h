@@ -1,5 +1,5 @@
-/* Device memory as arrays hold it. It is committed at once, so a shortage shows here and not later.
- */
+/* Device memory as arrays hold it. It is committed at once, so a shortage shows here
+ * and not later. */
 #ifndef LCL_STORAGE_H
 #define LCL_STORAGE_H
 

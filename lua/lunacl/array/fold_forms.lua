@@ -52,7 +52,7 @@ end
 ---@return integer width
 local function teams_of(tuned, group, units, steps, terms_lead, unroll)
   if terms_lead then
-    local team = steps <= tuned.lone_steps and 1 or math.min(ceil_div(steps, unroll), tuned.warp)
+    local team = math.min(ceil_div(steps, unroll), tuned.warp)
     team = math.min(group, math.max(team, power_of_two(steps // tuned.ample_steps)))
     return team, group // team
   end
@@ -60,19 +60,23 @@ local function teams_of(tuned, group, units, steps, terms_lead, unroll)
   return math.max(1, math.min(group // width, steps // tuned.least_steps)), width
 end
 
---- If one row would not keep a work-item busy, how many it takes, and its steps in flight for each.
+--- If the rows are short, how many a work-item takes, and its steps in flight for each.
 ---@param tuned table
 ---@param rows integer
 ---@param steps integer of a row
 ---@param terms_lead boolean
----@return integer? slots
----@return integer? unroll
+---@return {slots: integer, unroll: integer}?
 local function short_rows(tuned, rows, steps, terms_lead)
-  local unroll = terms_lead and steps > tuned.short_row and tuned.unroll or tuned.least_steps
-  if steps > teams_of(tuned, tuned.group, rows, steps, terms_lead, unroll) * tuned.short_items then
-    return nil
+  if not terms_lead then
+    local least = tuned.short_rows[1]
+    local team = teams_of(tuned, tuned.group, rows, steps, false, 1)
+    return least and steps <= team * least.slots * least.unroll and least or nil
   end
-  return tuned.short_items // unroll, unroll
+  for _, short in ipairs(tuned.short_rows) do
+    if steps <= short.steps then
+      return short
+    end
+  end
 end
 
 ---@param built lunacl.Built
@@ -169,6 +173,38 @@ local function in_runs(info, form)
   return form
 end
 
+--- Which build of fold_teams.cl suits these rows.
+---@param tuned table
+---@param formula lunacl.Formula
+---@param arrays lunacl.Layout[]
+---@param kept lunacl.Axes
+---@param along lunacl.Axes
+---@param terms_lead boolean
+---@return string name
+---@return table defines
+local function team_variant(tuned, formula, arrays, kept, along, terms_lead)
+  local size, shifts = 1, 0
+  for slot, node in ipairs(formula.arrays) do
+    size = math.max(size, node.is_shift and 1 or dtypes.of[node.dtype].size)
+    shifts = shifts | (node.is_shift and 1 << slot or 0)
+  end
+  local inner, others = terms_lead and along or kept, terms_lead and kept or along
+  local lanes = math.min(tuned.most_lanes, tuned.fold_lanes, tuned.vector_bytes // size, 32 // forms.widest(formula))
+  local steps = walk.count(along)
+  local short = short_rows(tuned, walk.count(kept), steps, terms_lead)
+  local is_whole = inner[1].extent % lanes == 0 or terms_lead and #along == 1 and steps > tuned.warp * lanes
+  -- Single words serve a short row better than vectors that leave some of a work-item's loads idle.
+  local pays = not (short and terms_lead and size >= 4) or steps % (lanes * tuned.vector_unroll) == 0
+  local splats = lanes > 1 and is_whole and pays and inner[1][2] == 1 and walk.splats(inner, others, arrays, lanes, 2)
+  if splats then
+    return "in teams",
+      { LANES = lanes, SPLATS = splats, SHIFTS = shifts & splats, SLOTS = 1, UNROLL = tuned.vector_unroll }
+  elseif short then
+    return "in short teams", { LANES = 1, SHIFTS = shifts, SLOTS = short.slots, UNROLL = short.unroll }
+  end
+  return "in strided teams", { LANES = 1, SHIFTS = shifts, SLOTS = 1, UNROLL = tuned.unroll }
+end
+
 --- The total of no terms.
 ---@param macro string
 ---@param total lunacl.DtypeInfo
@@ -205,21 +241,7 @@ return function(info, formula, folding, arrays, job)
   if tuned.in_runs then
     list[1] = in_runs(info, form_of("in runs", { MOST_LANES = tuned.most_lanes }, 1))
   else
-    local size, inner, others = 1, terms_lead and along or kept, terms_lead and kept or along
-    for _, node in ipairs(formula.arrays) do
-      size = math.max(size, node.is_shift and 1 or dtypes.of[node.dtype].size)
-    end
-    local lanes = math.min(tuned.most_lanes, tuned.fold_lanes, tuned.vector_bytes // size, 32 // forms.widest(formula))
-    local is_whole = inner[1].extent % lanes == 0 or terms_lead and #along == 1 and along[1].extent > tuned.warp * lanes
-    local steps = walk.count(along)
-    local slots, unroll = short_rows(tuned, walk.count(kept), steps, terms_lead)
-    local splats = lanes > 1 and is_whole and inner[1][2] == 1 and walk.splats(inner, others, arrays, lanes, 2)
-    list[1] = in_teams(
-      info,
-      splats and form_of("in teams", { LANES = lanes, SPLATS = splats, SLOTS = 1, UNROLL = tuned.vector_unroll })
-        or slots and form_of("in short teams", { LANES = 1, SLOTS = slots, UNROLL = unroll })
-        or form_of("in strided teams", { LANES = 1, SLOTS = 1, UNROLL = tuned.unroll })
-    )
+    list[1] = in_teams(info, form_of(team_variant(tuned, formula, arrays, kept, along, terms_lead)))
   end
   list[2] = in_runs(info, form_of("plain", { MOST_LANES = 1 }, work_size.group(info, tuned.plain_group)))
   local name = ("%s of %s"):format(formula.name, formula.arrays[1].dtype)

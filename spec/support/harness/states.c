@@ -18,8 +18,8 @@ static int round_trip(lua_State *L) {
   return 1;
 }
 
-/* import_part(device, buffer, start, count) puts a sub-buffer of its int32 in, from byte `start`.
- */
+/* import_part(device, buffer, start, count) puts a sub-buffer of its int32 in,
+ * from byte `start`. */
 static int import_part(lua_State *L) {
   size_t count = (size_t)luaL_checkinteger(L, 4);
   cl_buffer_region region = {(size_t)luaL_checkinteger(L, 3), 4 * count};

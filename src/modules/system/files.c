@@ -174,8 +174,8 @@ static int system_truncate(lua_State *L) {
       L, fflush(file) == 0 && ftruncate(fileno(file), (off_t)luaL_checkinteger(L, 2)) == 0, NULL);
 }
 
-/* system.lock(file) returns false if another holds the lock. It ends with the file or the process.
- */
+/* system.lock(file) returns false if another holds the lock. It ends with the file
+ * or the process. */
 static int system_lock(lua_State *L) {
   bool locked = flock(fileno(check_file(L, 1)), LOCK_EX | LOCK_NB) == 0;
   if (!locked && errno != EWOULDBLOCK)

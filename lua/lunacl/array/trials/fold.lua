@@ -30,7 +30,11 @@ local function passes(built, form, formula, folding, case)
   local scope <close> = new_scope(built[1].device, false)
   local lanes, fold = form.defines.LANES or 1, folding.fold
   local values, arrays, operands = sample.operands(scope, formula, function(slot)
-    return sample.layout(case.shape, lanes, sample.step(form, slot))
+    local array = sample.layout(case.shape, lanes, sample.step(form, slot))
+    for axis, stride in ipairs(array.strides) do
+      array.strides[axis] = (form.defines.SHIFTS or 0) >> slot & case.mask >> axis & 1 == 1 and 0 or stride
+    end
+    return array
   end, (fold.macro == "PRODUCT" or fold.name == "all") and draw_factor or draw_term)
   if not values then
     return nil

@@ -7,14 +7,20 @@ return {
     groups_per_unit = 16, -- several rounds of groups, so that the last, which is not full, matters little
     vector_bytes = 16, -- the widest load
     most_lanes = 16,
-    items = 8, -- single elements that a work-item has in flight
+    items = 8, -- single elements that a work-item has in flight, shared among the operands
     vector_items = 1, -- and vectors
     unroll = 8, -- the same two for a fold
     vector_unroll = 4,
-    short_items = 16, -- and for rows so short that a work-item folds several at once
-    short_row = 16, -- the most elements of a row that gets only 4 of those
+    -- For rows of up to so many steps: how many a work-item folds, and its loads in flight for each. A team reads a row
+    -- in one round, so these leave few loads idle.
+    short_rows = {
+      { steps = 4, slots = 4, unroll = 4 },
+      { steps = 12, slots = 2, unroll = 6 },
+      { steps = 16, slots = 1, unroll = 16 },
+      { steps = 24, slots = 1, unroll = 12 },
+      { steps = 512, slots = 1, unroll = 16 },
+    },
     fold_lanes = 8, -- more totals than this would crowd the registers
-    lone_steps = 4,
     least_steps = 4, -- of a work-item before a team of up to `warp` grows
     ample_steps = 32, -- and before a larger one does
     warp = 32,

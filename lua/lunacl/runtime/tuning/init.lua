@@ -8,7 +8,7 @@ local tuning = {}
 --- Mesa's CPU device has no vectors of its own: it fills the processor's with work-items, as a GPU does.
 local VECTORLESS_CPU = {
   arrays = setmetatable(
-    { group = 32, tile_items = 2, most_lanes = 1, items = 2, unroll = 2, short_items = 0 },
+    { group = 32, tile_items = 2, most_lanes = 1, items = 2, unroll = 2, short_rows = {} },
     { __index = gpu.arrays }
   ),
   conv = cpu.conv,
