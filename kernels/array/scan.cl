@@ -92,6 +92,7 @@ KERNEL NAME(Job job, global STORED *results, global STORED *packed,
   SCAN_TEAM(earlier, unused, opening)
   if (job.sums_parts && is_active && member == 0)
     partials[part * job.kept.count + unit] = opening;
+  barrier(CLK_LOCAL_MEM_FENCE); /* without it, PoCL 7 miscompiles the loop and writes astray */
 
   TOTAL carried = opening;
   for (UINDEX round = start; !job.sums_parts && round < end; round += team * ITEMS) {

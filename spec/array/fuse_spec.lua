@@ -115,7 +115,8 @@ describe("a new shape, rank or offset #compiles", function()
         end
         local counts, is_tuned_as_cpu =
           faults.counts(), require("lunacl.runtime.tuning").of(device:info()).arrays.in_runs
-        assert.is_true(counts.source_builds + counts.binary_builds <= (is_tuned_as_cpu and 2 or 6))
+        -- A GPU has three forms of this addition, and six of a sum.
+        assert.is_true(counts.source_builds + counts.binary_builds <= (is_tuned_as_cpu and 2 or 9))
       end)
     end
   end)

@@ -9,7 +9,7 @@ local edges, draw = against_numpy.edges, against_numpy.draw
 
 local DTYPES = against_numpy.dtypes_of(dev)
 
-local SAMPLED = os.getenv "LUNACL_SPEC_SAMPLE" == "1"
+local SAMPLED = os.getenv "LUNACL_SPEC_EVERY_DTYPE" ~= "1"
 
 -- Every dtype, or in a sampled run float32 and two of the others, which take turns.
 local function dtypes_at(turn)

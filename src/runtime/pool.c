@@ -121,15 +121,21 @@ void lcl_pool_recycle(Pool *pool, Block *block) {
     lcl_pool_shed(pool);
 }
 
-void lcl_pool_evict(Pool *pool, size_t keep) {
+/* Returns the oldest block that stays, if any does. */
+static Block *evict(Pool *pool, size_t keep) {
   LCL_EACH(link, &pool->cache) {
     Block *block = LCL_OWNER(link, Block, link);
     if ((pool->cached <= keep && pool->cached_blocks <= MOST_CACHED_BLOCKS) ||
         !lcl_queue_poll(pool->queue, block->last_use))
-      break;
+      return block;
     uncache(pool, block);
     lcl_block_destroy(pool, block);
   }
+  return NULL;
+}
+
+void lcl_pool_evict(Pool *pool, size_t keep) {
+  evict(pool, keep);
 }
 
 static size_t cache_capacity(const Device *device) {
@@ -144,8 +150,6 @@ cl_int lcl_pool_make_room(Pool *pool, size_t bytes, size_t limit) {
   if (!lcl_pool_fits(pool, bytes, limit))
     return LCL_OVER_LIMIT;
   size_t keep = lcl_min(limit - bytes - pool->used, cache_capacity(pool->device));
-  lcl_pool_evict(pool, keep);
-  if (pool->cached > keep)
-    return lcl_busy(pool->queue, LCL_OWNER(pool->cache.next, Block, link)->last_use);
-  return CL_SUCCESS;
+  Block *oldest = evict(pool, keep);
+  return oldest && pool->cached > keep ? lcl_busy(pool->queue, oldest->last_use) : CL_SUCCESS;
 }

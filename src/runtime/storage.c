@@ -50,10 +50,10 @@ static cl_int try_allocate(lua_State *L, Context *context, void *data) {
     cl_int status = counted ? lcl_pool_make_room(&context->pool, bytes, limit) : CL_SUCCESS;
     if (status == CL_SUCCESS)
       block = lcl_block_create(&context->pool, bytes, allocation->svm, &status);
-    if (block) {
-      block->scratch = allocation->scratch;
-      status = commit(context, block, allocation);
-    }
+    if (!block)
+      return status;
+    block->scratch = allocation->scratch;
+    status = commit(context, block, allocation);
     if (status != CL_SUCCESS)
       return status;
   }

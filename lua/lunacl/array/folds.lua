@@ -128,7 +128,7 @@ local function method_of(fold)
     name = fold.name,
     variables = { "x" },
     trace = function(_, x)
-      return graph.convert(x, fold.terms or x.dtype)
+      return graph.convert(x, fold.terms or x.dtype --[[@as lunacl.Dtype]])
     end,
   }, fold)
   return function(self, axis)

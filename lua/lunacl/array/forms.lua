@@ -14,7 +14,7 @@ local forms = {}
 ---@field name string for people
 ---@field files string[] in kernels/array/, after walk.cl
 ---@field kernels string[]? their names, unless it is the formula's one
----@field defines table<string, integer|string|boolean>
+---@field defines table<string, any> integers, strings and booleans
 ---@field indexing lunacl.Indexing
 ---@field group integer
 ---@field is_rigid boolean? whether it needs that very group

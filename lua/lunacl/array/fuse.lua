@@ -13,6 +13,7 @@ local operands = require "lunacl.array.operands"
 ---@type table<table, {node: lunacl.Node, context: lunacl.Context, shape: integer[]?}>
 local secrets = setmetatable({}, { __mode = "k" })
 
+---@type table<string, any>
 local Traced = { __name = "value that cl.fuse traces" }
 
 ---@param context lunacl.Context

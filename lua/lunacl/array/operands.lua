@@ -71,7 +71,7 @@ local function check_arguments(definition, arguments)
     invalid("%s takes %d operands (%s), got %d", definition.name, #variables, listed, arguments.n)
   end
   for i = 1, math.max(#variables, arguments.n) do
-    local value, name = arguments[i], variables[i] or "operand " .. i
+    local value, name = arguments[i], variables[i] or ("operand " .. i)
     local node = graph.operand(nil, i)
     node.name = name
     if core.class(value) == "Buffer" then

@@ -93,9 +93,8 @@ end
 ---@param node lunacl.Node
 ---@return string
 local function function_of(name, node)
-  local operation, parameters =
-    node.operation, --[[@as lunacl.Operation]]
-    {}
+  local operation = node.operation --[[@as lunacl.Operation]]
+  local parameters = {}
   for i, source in ipairs(node.sources) do
     parameters[i] = ("const %s %s"):format(dtypes.of[source.dtype].compute, operation.variables[i])
   end

@@ -34,8 +34,9 @@ local function run(x, request, has_places)
   if launch then
     launch(x, values or places, places or values)
   end
-  return values, --[[@as lunacl.Buffer]]
-    places --[[@as lunacl.Buffer]]
+  ---@cast values lunacl.Buffer
+  ---@cast places lunacl.Buffer
+  return values, places
 end
 
 ---@param self lunacl.Buffer
@@ -74,10 +75,11 @@ function sorting.topk(self, k, options)
   options = check.options(options, { "axis", "largest" })
   local descending = check.optional(options.largest, "largest", "boolean") ~= false
   local request = whole_rows(self, { axis = options.axis, descending = descending }, true)
-  if check.integer(k, "k", 0) > request.keep then
+  k = check.integer(k, "k", 0)
+  if k > request.keep then
     invalid("k is %d, but axis %d of %s has only %d elements", k, request.axis, shapes.show(self.shape), request.keep)
   end
-  request.keep = math.tointeger(k)
+  request.keep = k
   return run(self, request, true)
 end
 

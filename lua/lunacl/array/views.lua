@@ -27,6 +27,7 @@ function views.permute(self, ...)
     if not axis or seen[axis] or #order > #own then
       invalid("axes must name each of the %d axes of %s once, got %s", #own, shapes.show(own), shapes.show(order))
     end
+    ---@cast axis integer
     shape[place], strides[place], seen[axis] = own[axis], own_strides[axis], true
   end
   return core.restride(self, self.offset, shape, strides)

@@ -120,7 +120,7 @@ local function run(device, task, x, weights, out)
     dtypes.check_supported(info_of(device), p.real)
   end
   if type(x) ~= "table" and out ~= nil then
-    check_out(out, p.output, task.shape, x, weights)
+    check_out(out, p.output, task.shape, x --[[@as lunacl.Buffer]], weights)
   end
   local _ <close> = pack(device, weights, type(x) == "table")
   if type(x) == "table" then

@@ -43,7 +43,8 @@ function known.match(elements, expected, dtype)
   local tolerance = math.max(1e-5, 2.0 ^ (1 - dtypes.of[dtype].digits))
   for i, actual in ipairs(elements) do
     local wanted = dtypes.stored(expected[i], dtype)
-    if not known.agrees(actual == true and 1 or actual or 0, wanted, tolerance * (1 + math.abs(wanted))) then
+    local number = actual == true and 1 or tonumber(actual) or 0
+    if not known.agrees(number, wanted, tolerance * (1 + math.abs(wanted))) then
       return false
     end
   end

@@ -39,11 +39,11 @@ local function passes(built, form, formula, folding, case)
   if not values then
     return nil
   end
-  local kept, expected = {}, sample.rows(values, case.shape, case.mask)
+  local kept, expected = {}, {}
   for axis, extent in ipairs(case.shape) do
     kept[axis] = case.mask >> axis & 1 == 1 and 1 or extent
   end
-  for i, row in ipairs(expected) do
+  for i, row in ipairs(sample.rows(values, case.shape, case.mask)) do
     expected[i] = fold.answer(row)
   end
   local out, holds = sample.result(scope, folding.output, layout.contiguous(kept))
@@ -57,7 +57,8 @@ end
 ---@return fun(built: lunacl.Built, form: lunacl.Form, formula: lunacl.Formula): boolean?
 return function(folding)
   return function(built, form, formula)
-    local lanes, verdict = form.defines.LANES or 1, true
+    local lanes = form.defines.LANES or 1
+    local verdict = true ---@type boolean?
     local deep = sample.shape(form.indexing, 2, 3, 21 * lanes)
     for _, case in ipairs {
       { shape = deep, mask = (2 << #deep) - 2 - (1 << #deep - 1), parts = 1 },

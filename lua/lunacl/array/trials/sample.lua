@@ -127,7 +127,7 @@ end
 ---@param node lunacl.Node
 ---@param columns table<lunacl.Node, number[]>
 ---@param count integer
----@param is_last boolean
+---@param is_last boolean?
 ---@return number[]?
 local function column_of(node, columns, count, is_last)
   local column, sources, answer = {}, {}, node.operation and node.operation.answer
@@ -141,6 +141,7 @@ local function column_of(node, columns, count, is_last)
       return nil
     end
   end
+  ---@cast answer function
   local x, y, z = sources[1], sources[2], sources[3]
   for i = 1, count do
     local value = not x and dtypes.stored(node.value --[[@as number]], node.dtype)
