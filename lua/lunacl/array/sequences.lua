@@ -6,6 +6,7 @@ local dtypes = require "lunacl.support.dtypes"
 local invalid = require("lunacl.support.errors").invalid
 local kernel_files = require "lunacl.runtime.kernel_files"
 local known = require "lunacl.runtime.known"
+local memo = require "lunacl.support.memo"
 local new_scope = require "lunacl.runtime.scope"
 local render = require "lunacl.array.render"
 local sequence_tests = require "lunacl.array.trials.sequences"
@@ -55,6 +56,13 @@ function sequences.recipe(info, dtype, name)
   }
 end
 
+--- Putting a recipe together takes several times as long as a launch.
+local built_for = memo.per_device_and_key(function(device, _, dtype, name)
+  local info = devices.info_of(device)
+  dtypes.check_supported(info, dtype)
+  return (builder.first(device, "sequence", { sequences.recipe(info, dtype, name) }))
+end)
+
 ---@param device lunacl.Device
 ---@param dtype lunacl.Dtype
 ---@param shape integer|integer[]
@@ -62,13 +70,7 @@ end
 ---@param ... any its last arguments
 ---@return lunacl.Buffer
 local function generate(device, dtype, shape, name, ...)
-  local info = devices.info_of(device)
-  dtypes.check_supported(info, dtype)
-  return launch(
-    builder.first(device, "sequence", { sequences.recipe(info, dtype, name) }),
-    device:empty(dtype, shape),
-    ...
-  )
+  return launch(built_for(device, name .. " " .. dtype, dtype, name), device:empty(dtype, shape), ...)
 end
 
 ---@param value any

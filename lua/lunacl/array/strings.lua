@@ -48,8 +48,8 @@ end
 ---@param fold string?
 ---@return lunacl.Definition
 local function definition_of(expression, fold)
-  local probed = memo.per_device(function()
-    return {}
+  local probed = memo.per_device_and_key(function(_, dtype, context, operation)
+    return dtype_of_value(context, operation, dtype)
   end)
   local definition = { name = expression.name, variables = expression.variables }
   function definition.trace(context, ...)
@@ -61,9 +61,7 @@ local function definition_of(expression, fold)
       operation.dtype = "float32"
     elseif fold and not operation.dtype and dtypes.of[dtype].family ~= "f" and not expression.text:find "~" then
       -- C promotes a small integer before ~, so only its own dtype gives that the meaning it looks to have.
-      local known = probed(context.device)
-      known[dtype] = known[dtype] or dtype_of_value(context, operation, dtype)
-      operation.dtype = known[dtype]
+      operation.dtype = probed(context.device, dtype, context, operation)
     end
     return graph.step(operation, dtype, { ... })
   end

@@ -2,6 +2,7 @@
 local builder = require "lunacl.runtime.builder"
 local info_of = require("lunacl.runtime.devices").info_of
 local kernel_files = require "lunacl.runtime.kernel_files"
+local memo = require "lunacl.support.memo"
 local tuning = require "lunacl.runtime.tuning"
 local work_size = require "lunacl.runtime.work_size"
 
@@ -44,11 +45,9 @@ function hashing.recipe(info, file)
   }
 end
 
----@param device lunacl.Device
----@param file lunacl.HashingFile
----@return table<string, fun(items: integer, ...)>
-function hashing.launchers(device, file)
+---@type fun(device: lunacl.Device, file: lunacl.HashingFile): table<string, fun(items: integer, ...)>
+hashing.launchers = memo.per_device_and_key(function(device, file)
   return launchers_of((builder.first(device, "scrypt", { hashing.recipe(info_of(device), file) })))
-end
+end)
 
 return hashing

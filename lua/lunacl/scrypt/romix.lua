@@ -2,6 +2,7 @@
 local builder = require "lunacl.runtime.builder"
 local host = require "lunacl.scrypt.host"
 local kernel_files = require "lunacl.runtime.kernel_files"
+local memo = require "lunacl.support.memo"
 local planner = require "lunacl.scrypt.plan"
 local new_scope = require "lunacl.runtime.scope"
 
@@ -155,6 +156,10 @@ function romix.recipe(problem, plan)
   }
 end
 
+local built_for = memo.per_device_and_key(function(device, _, problem, plan)
+  return builder.try(device, romix.recipe(problem, plan))
+end)
+
 --- The plan's kernel, built and tested on first use. Returns nil and why if it cannot be trusted.
 ---@param device lunacl.Device
 ---@param problem lunacl.RomixProblem
@@ -162,7 +167,7 @@ end
 ---@return lunacl.Kernel?
 ---@return lunacl.Refusal?
 function romix.kernel(device, problem, plan)
-  local built, refusal = builder.try(device, romix.recipe(problem, plan))
+  local built, refusal = built_for(device, name_of(problem, plan), problem, plan)
   return built and built[1], refusal
 end
 

@@ -36,4 +36,21 @@ function memo.per_device(make)
   end
 end
 
+--- A function of a device and a key, which keeps the first value that `make` gives for those two.
+--- `make` gets all the arguments, and may give nil and a reason.
+---@param make fun(device: lunacl.Device, key: any, ...): any, any
+---@return fun(device: lunacl.Device, key: any, ...): any, any
+function memo.per_device_and_key(make)
+  local values_of = memo.per_device(function()
+    return {}
+  end)
+  return function(device, key, ...)
+    local values, reason = values_of(device), nil
+    if not values[key] then
+      values[key], reason = make(device, key, ...)
+    end
+    return values[key], reason
+  end
+end
+
 return memo
