@@ -153,7 +153,7 @@ def differences(case):
     right = actual == expected
     if expected.dtype.kind == "f":
         # Which of two zeroes is the lesser depends on the processor in NumPy, and a sum's sign on its order.
-        if case["name"] not in ("minimum", "maximum", "clip", "dot") and not case.get("fold") and case.get("signed", "python" not in case):
+        if case["name"] not in ("minimum", "maximum", "clip", "dot") and not case.get("fold") and "python" not in case:
             right &= np.signbit(actual) == np.signbit(expected)
         is_near = (abs(actual.astype(np.longdouble) - expected) <= allowed) & (actual != expected)
         right |= is_near & np.isfinite(expected) | np.isnan(actual) & np.isnan(expected)

@@ -2,16 +2,7 @@
 #include "binding/parts.h"
 
 #include "binding/elements.h"
-
-static void set_string(lua_State *L, const char *key, const char *value) {
-  lua_pushstring(L, value);
-  lua_setfield(L, -2, key);
-}
-
-static void set_integer(lua_State *L, const char *key, lua_Integer value) {
-  lua_pushinteger(L, value);
-  lua_setfield(L, -2, key);
-}
+#include "binding/fields.h"
 
 /* core.dtypes() returns a list of lunacl.DtypeInfo. */
 static int core_dtypes(lua_State *L) {
@@ -19,12 +10,12 @@ static int core_dtypes(lua_State *L) {
   for (int i = 0; i < DTYPE_COUNT; i++) {
     const Dtype *dtype = &lcl_dtypes[i];
     lua_createtable(L, 0, 8);
-    set_string(L, "name", dtype->name);
-    set_string(L, "storage", dtype->storage);
-    set_string(L, "compute", dtype->compute);
-    set_string(L, "family", (char[]){(char)dtype->family, '\0'});
-    set_integer(L, "size", (lua_Integer)dtype->size);
-    set_integer(L, "digits", dtype->digits);
+    lcl_set_string(L, "name", dtype->name);
+    lcl_set_string(L, "storage", dtype->storage);
+    lcl_set_string(L, "compute", dtype->compute);
+    lcl_set_string(L, "family", (char[]){(char)dtype->family, '\0'});
+    lcl_set_integer(L, "size", dtype->size);
+    lcl_set_integer(L, "digits", dtype->digits);
     lua_rawseti(L, -2, i + 1);
   }
   return 1;

@@ -2,6 +2,7 @@
 #include "binding/parts.h"
 
 #include "binding/arguments.h"
+#include "binding/fields.h"
 #include "binding/object.h"
 #include "runtime/collector.h"
 #include "runtime/limit.h"
@@ -18,11 +19,6 @@ static size_t cached(const Device *device) {
   return device->context ? device->context->pool.cached : 0;
 }
 
-static void set_integer(lua_State *L, const char *key, size_t value) {
-  lua_pushinteger(L, (lua_Integer)value);
-  lua_setfield(L, -2, key);
-}
-
 static Device *check_call(lua_State *L, int most, const char *usage) {
   Device *device = lcl_check_device(L);
   lcl_check_arity(L, most, usage);
@@ -32,13 +28,13 @@ static Device *check_call(lua_State *L, int most, const char *usage) {
 static int device_memory(lua_State *L) {
   Device *device = check_call(L, 1, "dev:memory()");
   lua_createtable(L, 0, 8);
-  set_integer(L, "used", lcl_used(device));
-  set_integer(L, "cached", cached(device));
-  set_integer(L, "peak", device->peak);
-  set_integer(L, "limit", lcl_limit(L, device));
-  set_integer(L, "total", device->total);
-  set_integer(L, "collections", (size_t)device->collector.collections);
-  set_integer(L, "retries", (size_t)device->retries);
+  lcl_set_integer(L, "used", lcl_used(device));
+  lcl_set_integer(L, "cached", cached(device));
+  lcl_set_integer(L, "peak", device->peak);
+  lcl_set_integer(L, "limit", lcl_limit(L, device));
+  lcl_set_integer(L, "total", device->total);
+  lcl_set_integer(L, "collections", (size_t)device->collector.collections);
+  lcl_set_integer(L, "retries", (size_t)device->retries);
   lua_pushnumber(L, device->collector.seconds);
   lua_setfield(L, -2, "collection_time");
   return 1;

@@ -3,6 +3,7 @@
 
 #include "binding/arguments.h"
 #include "binding/elements.h"
+#include "binding/fields.h"
 #include "binding/object.h"
 #include "runtime/kernel.h"
 
@@ -68,11 +69,6 @@ static int core_kernel(lua_State *L) {
   return 1;
 }
 
-static void set_string(lua_State *L, const char *key, const char *value) {
-  lua_pushstring(L, value);
-  lua_setfield(L, -2, key);
-}
-
 /* core.declarations(program, name) returns a list of {space, type, name, const, opaque}. */
 static int core_declarations(lua_State *L) {
   Creation creation = push_kernel(L, 0);
@@ -82,13 +78,13 @@ static int core_declarations(lua_State *L) {
     Declaration declaration = {.kernel = creation.kernel, .index = index};
     lcl_kernel_describe(L, &declaration);
     lua_createtable(L, 0, 5);
-    set_string(L, "space",
-               declaration.space == CL_KERNEL_ARG_ADDRESS_GLOBAL     ? "global"
-               : declaration.space == CL_KERNEL_ARG_ADDRESS_CONSTANT ? "constant"
-               : declaration.space == CL_KERNEL_ARG_ADDRESS_LOCAL    ? "local"
-                                                                     : "private");
-    set_string(L, "type", declaration.type);
-    set_string(L, "name", declaration.name);
+    lcl_set_string(L, "space",
+                   declaration.space == CL_KERNEL_ARG_ADDRESS_GLOBAL     ? "global"
+                   : declaration.space == CL_KERNEL_ARG_ADDRESS_CONSTANT ? "constant"
+                   : declaration.space == CL_KERNEL_ARG_ADDRESS_LOCAL    ? "local"
+                                                                         : "private");
+    lcl_set_string(L, "type", declaration.type);
+    lcl_set_string(L, "name", declaration.name);
     lua_pushboolean(L, (declaration.qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
     lua_setfield(L, -2, "const");
     lua_pushboolean(L, declaration.access != CL_KERNEL_ARG_ACCESS_NONE ||

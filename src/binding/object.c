@@ -34,8 +34,7 @@ Buffer *lcl_push_bare_buffer(lua_State *L, int device_index, const Layout *layou
 }
 
 Buffer *lcl_push_buffer_beside(lua_State *L, int index, const Layout *layout) {
-  const Buffer *model = lua_touserdata(L, index);
-  bool svm = lcl_array_block(L, &model->array)->svm != NULL;
+  bool svm = lcl_array_block(L, lcl_array_at(L, index))->svm != NULL;
   lua_getiuservalue(L, index, USER_VALUE_DEVICE);
   Buffer *buffer = lcl_push_bare_buffer(L, -1, layout);
   lua_remove(L, -2);

@@ -40,6 +40,11 @@ Buffer *lcl_push_buffer_beside(lua_State *L, int index, const Layout *layout);
 /* The array of the buffer that a method was called on, which has not been freed. */
 const Array *lcl_check_array(lua_State *L);
 
+/* The array of a value that is known to be a buffer. */
+static inline const Array *lcl_array_at(lua_State *L, int index) {
+  return &((const Buffer *)lua_touserdata(L, index))->array;
+}
+
 /* Pops a value that is to be closed. Lua 5.4.4's lua_pop loses the stack if closing moves that. */
 static inline void lcl_close_top(lua_State *L) {
   lua_closeslot(L, -1);

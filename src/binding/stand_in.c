@@ -61,17 +61,13 @@ static int push_copy(lua_State *L, int index) {
   return lua_gettop(L);
 }
 
-static const Array *array_at(lua_State *L, int index) {
-  return &((const Buffer *)lua_touserdata(L, index))->array;
-}
-
 /* A whole copy would undo the changes of an earlier argument, so a merged view brings
  * only its own. */
 static void copy_back(lua_State *L, const View *view, int index) {
   if (view->merged)
     lcl_merge(L, index, view->before, view->copy);
   else if (view->array->contiguous)
-    lcl_copy(L, view->array, array_at(L, view->copy));
+    lcl_copy(L, view->array, lcl_array_at(L, view->copy));
   else
     lcl_scatter(L, index, 0, view->copy);
 }
@@ -94,7 +90,7 @@ void lcl_launch_views(lua_State *L, Kernel *kernel, const WorkSize *size, Argume
     view->copy = view->copied ? push_copy(L, first + position) : 0;
     view->before = view->merged ? push_copy(L, first + position) : 0;
     if (views[view->leader].copy)
-      arguments[position].array = array_at(L, views[view->leader].copy);
+      arguments[position].array = lcl_array_at(L, views[view->leader].copy);
   }
   lcl_launch(L, kernel, size, arguments, event);
   for (int position = 0; position < count; position++)

@@ -37,12 +37,8 @@ void lcl_merge(lua_State *L, int view, int before, int after) {
   move(L, "merge", view, after);
 }
 
-static const Array *array_at(lua_State *L, int index) {
-  return &((const Buffer *)lua_touserdata(L, index))->array;
-}
-
 Buffer *lcl_push_copy(lua_State *L, int index) {
-  const Array *source = array_at(L, index);
+  const Array *source = lcl_array_at(L, index);
   Buffer *copy = lcl_push_buffer_beside(L, index, &source->layout);
   if (source->contiguous)
     lcl_copy(L, &copy->array, source);
@@ -52,7 +48,7 @@ Buffer *lcl_push_copy(lua_State *L, int index) {
 }
 
 const Array *lcl_push_piece(lua_State *L, int view, size_t count) {
-  const Array *array = array_at(L, view);
+  const Array *array = lcl_array_at(L, view);
   Device *device = lcl_array_device(array);
   size_t limit = lcl_limit(L, device), room = limit - lcl_min(limit, lcl_used(device));
   size_t bytes = lcl_min(4 * STAGING_CHUNK_BYTES, lcl_max(room, 4 * LCL_KIB));

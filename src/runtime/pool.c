@@ -121,8 +121,7 @@ void lcl_pool_recycle(Pool *pool, Block *block) {
     lcl_pool_shed(pool);
 }
 
-/* Returns the oldest block that stays, if any does. */
-static Block *evict(Pool *pool, size_t keep) {
+Block *lcl_pool_evict(Pool *pool, size_t keep) {
   LCL_EACH(link, &pool->cache) {
     Block *block = LCL_OWNER(link, Block, link);
     if ((pool->cached <= keep && pool->cached_blocks <= MOST_CACHED_BLOCKS) ||
@@ -132,10 +131,6 @@ static Block *evict(Pool *pool, size_t keep) {
     lcl_block_destroy(pool, block);
   }
   return NULL;
-}
-
-void lcl_pool_evict(Pool *pool, size_t keep) {
-  evict(pool, keep);
 }
 
 static size_t cache_capacity(const Device *device) {
@@ -150,6 +145,6 @@ cl_int lcl_pool_make_room(Pool *pool, size_t bytes, size_t limit) {
   if (!lcl_pool_fits(pool, bytes, limit))
     return LCL_OVER_LIMIT;
   size_t keep = lcl_min(limit - bytes - pool->used, cache_capacity(pool->device));
-  Block *oldest = evict(pool, keep);
+  Block *oldest = lcl_pool_evict(pool, keep);
   return oldest && pool->cached > keep ? lcl_busy(pool->queue, oldest->last_use) : CL_SUCCESS;
 }

@@ -78,8 +78,9 @@ void lcl_pool_recycle(Pool *pool, Block *block);
 void lcl_pool_charge(Pool *pool, size_t bytes);
 void lcl_pool_refund(Pool *pool, size_t bytes);
 
-/* Releases idle cached blocks, oldest first, until at most `keep` bytes are cached. */
-void lcl_pool_evict(Pool *pool, size_t keep);
+/* Releases idle cached blocks, oldest first, until at most `keep` bytes are cached. Returns the
+ * oldest that stays, if any does. */
+Block *lcl_pool_evict(Pool *pool, size_t keep);
 
 /* Evicts down to the size that the cache may keep. */
 void lcl_pool_shed(Pool *pool);
