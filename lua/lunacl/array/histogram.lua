@@ -1,6 +1,7 @@
 --- Launching histogram.cl.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local check = require "lunacl.support.check"
+local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
 local forms = require "lunacl.array.forms"
@@ -8,6 +9,7 @@ local graph = require "lunacl.array.graph"
 local invalid = require("lunacl.support.errors").invalid
 local known = require "lunacl.runtime.known"
 local layout = require "lunacl.array.layout"
+local memo = require "lunacl.support.memo"
 local new_scope = require "lunacl.runtime.scope"
 local sample = require "lunacl.array.trials.sample"
 local shapes = require "lunacl.support.shapes"
@@ -107,6 +109,8 @@ local function end_of(x, given, name)
   return x.dtype == "uint64" and value < 0 and value + 2.0 ^ 64 or value + 0.0
 end
 
+local launchers, remember = memo.bounded()
+
 ---@param self lunacl.Buffer
 ---@param bins integer?
 ---@param options lunacl.HistogramOptions?
@@ -126,12 +130,10 @@ function histogram.histogram(self, bins, options)
   end
   local counts = device:buffer("int64", bins)
   if #self > 0 then
-    forms.launcher(device, info, histogram.order(info, self.dtype, walk.indexing { axes_of(self) }))(
-      counts,
-      self,
-      low,
-      high
-    )
+    local key = core.key(self)
+    local launch = launchers[key]
+      or remember(key, forms.launcher(device, info, histogram.order(info, self.dtype, walk.indexing { axes_of(self) })))
+    launch(counts, self, low, high)
   end
   return counts
 end

@@ -1,11 +1,13 @@
 --- Launching scan.cl: running sums, and the elements that a mask picks.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local check = require "lunacl.support.check"
+local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
 local forms = require "lunacl.array.forms"
 local graph = require "lunacl.array.graph"
 local layout = require "lunacl.array.layout"
+local memo = require "lunacl.support.memo"
 local records = require "lunacl.array.fold_records"
 local shapes = require "lunacl.support.shapes"
 local trials = require "lunacl.array.trials.scan"
@@ -25,6 +27,12 @@ local scan = {}
 --- Each part adds up those before it.
 local MOST_PARTS = 2048
 
+---@param packed lunacl.Layout
+---@return lunacl.Axes
+local function packed_axes(packed)
+  return walk.joined(walk.axes(packed.shape, { packed }))
+end
+
 ---@param arrays lunacl.Layout[] the results and the terms
 ---@param job lunacl.ScanJob
 ---@return lunacl.Axes kept
@@ -33,7 +41,7 @@ local MOST_PARTS = 2048
 local function axes_of(arrays, job)
   return walk.joined(walk.sorted(walk.axes(job.shape, arrays, ~job.mask), 2)),
     walk.joined(walk.axes(job.shape, arrays, job.mask)),
-    job.packed and walk.joined(walk.axes(job.packed.shape, { job.packed }))
+    job.packed and packed_axes(job.packed)
 end
 
 ---@param info lunacl.DeviceInfo
@@ -43,7 +51,7 @@ end
 local function launcher_of(info, form, total)
   local tuned, items = tuning.of(info).arrays, form.defines.ITEMS
   return function(built, arrays, job, maker)
-    local kept, along, packed = axes_of(arrays, job)
+    local kept, along = axes_of(arrays, job)
     local group, rows, length = built.group, walk.count(kept), walk.count(along)
     local teams_lead = walk.distance(along[1], 2) <= walk.distance(kept[1], 2)
     local team = forms.power_of_two(math.min(2 * ceil_div(length, items) - 1, group))
@@ -56,14 +64,17 @@ local function launcher_of(info, form, total)
     local span = ceil_div(length, parts * round) * round
     parts = ceil_div(length, span)
     local function job_of(sums_parts)
-      return walk.pack(form.indexing, { parts, span, sums_parts, team, teams_lead }, kept, along, packed)
+      return walk.pack(form.indexing, { parts, span, sums_parts, team, teams_lead }, kept, along)
     end
-    return function(results, packed_values, terms)
-      local partials <close> = parts > 1 and maker(total, parts * rows)() or nil
+    local kernel, of_parts, of_all = built[1], job_of(true), job_of(false)
+    local make_partials, packs = parts > 1 and maker(total, parts * rows), job.packed ~= nil
+    return function(results, packed, terms)
+      local last_walk = packs and walk.pack(form.indexing, {}, packed_axes(packed)) or ""
+      local partials <close> = make_partials and make_partials() or nil
       if partials then
-        built[1](blocks * parts * group, job_of(true), results, packed_values, partials, terms)
+        kernel(blocks * parts * group, of_parts .. last_walk, results, packed, partials, terms)
       end
-      built[1](blocks * parts * group, job_of(false), results, packed_values, partials or results, terms)
+      kernel(blocks * parts * group, of_all .. last_walk, results, packed, partials or results, terms)
     end
   end
 end
@@ -96,34 +107,56 @@ function scan.order(info, use, dtype, arrays, job)
   }
 end
 
+local moves, remember_move = memo.bounded()
+
 --- Moves the elements of x that a mask of its shape picks to `packed`, in row-major order, or back.
 ---@param use "SELECT"|"PLACE"
 ---@param x lunacl.Buffer
 ---@param mask lunacl.Buffer
 ---@param packed lunacl.Buffer with as many elements as the mask picks
 function scan.move(use, x, mask, packed)
-  local info, arrays, job = devices.info_of(x.device), { x, mask }, { shape = x.shape, mask = -1, packed = packed }
-  local order = scan.order(info, use, x.dtype, arrays, job)
-  forms.launcher(x.device, info, order, arrays, job, forms.maker(x.device))(x, packed, mask)
+  -- How many are picked changes from call to call, and one plan serves any number of contiguous ones.
+  local key = use .. core.key(x, mask, not packed.is_contiguous and packed)
+  local launch = moves[key]
+  if not launch then
+    local info, arrays, job = devices.info_of(x.device), { x, mask }, { shape = x.shape, mask = -1, packed = packed }
+    local order = scan.order(info, use, x.dtype, arrays, job)
+    launch = remember_move(key, forms.launcher(x.device, info, order, arrays, job, forms.maker(x.device)))
+  end
+  launch(x, packed, mask)
 end
+
+---@param x lunacl.Buffer
+---@param axis integer? nil for all
+---@return fun(x: lunacl.Buffer): lunacl.Buffer
+local function sums_of(x, axis)
+  local device, shape = x.device, x.shape
+  local info, job = devices.info_of(device), { shape = shape, mask = axis and 1 << axis or -1 }
+  local arrays = { layout.contiguous(shape), x }
+  dtypes.check_supported(info, x.dtype)
+  local order = scan.order(info, "SUMS", x.dtype, arrays, job)
+  local launch = #x > 0 and forms.launcher(device, info, order, arrays, job, forms.maker(device))
+  local make = core.maker(device, order.stored, axis and shape or #x)
+  return function(terms)
+    local out = make()
+    if launch then
+      launch(out, out, terms)
+    end
+    return out
+  end
+end
+
+local sums, remember_sums = memo.bounded()
 
 ---@param self lunacl.Buffer
 ---@param axis integer?
 ---@return lunacl.Buffer
 function scan.cumsum(self, axis)
   check.self(self, "Buffer")
-  local device, shape = check.buffer(self, "self").device, self.shape
-  local info, job =
-    devices.info_of(device), { shape = shape, mask = axis == nil and -1 or 1 << layout.axis(axis, shape) }
-  local arrays = { layout.contiguous(shape), self }
-  dtypes.check_supported(info, self.dtype)
-  local order = scan.order(info, "SUMS", self.dtype, arrays, job)
-  local launch = #self > 0 and forms.launcher(device, info, order, arrays, job, forms.maker(device))
-  local out = device:empty(order.stored, axis == nil and #self or shape)
-  if launch then
-    launch(out, out, self)
-  end
-  return out
+  check.buffer(self, "self")
+  axis = axis ~= nil and layout.axis(axis, self.shape) or nil
+  local key = string.char(axis or 0) .. core.key(self)
+  return (sums[key] or remember_sums(key, sums_of(self, axis)))(self)
 end
 
 return scan

@@ -1,12 +1,14 @@
 --- Launching take.cl.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local check = require "lunacl.support.check"
+local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
 local errors = require "lunacl.support.errors"
 local forms = require "lunacl.array.forms"
 local known = require "lunacl.runtime.known"
 local layout = require "lunacl.array.layout"
+local memo = require "lunacl.support.memo"
 local new_scope = require "lunacl.runtime.scope"
 local sample = require "lunacl.array.trials.sample"
 local shapes = require "lunacl.support.shapes"
@@ -104,6 +106,28 @@ local function refuse_indices(indices, count, x)
   end
 end
 
+--- The function gives the result, and false unless it has seen that every index names an element.
+---@param x lunacl.Buffer
+---@param indices lunacl.Buffer
+---@param axis integer? nil for all
+---@param count integer of the elements to pick among
+---@return fun(x: lunacl.Buffer, indices: lunacl.Buffer): lunacl.Buffer, boolean
+local function plan_of(x, indices, axis, count)
+  local device, shape, axes, picked = x.device, axes_of(x, indices, axis)
+  local make, info, launch = core.maker(device, x.dtype, shape), devices.info_of(device), nil
+  if shapes.count(shape) > 0 and count > 0 then
+    local indexing = walk.indexing({ axes, picked }, math.max(shapes.count(shape), count))
+    launch = forms.launcher(device, info, take.order(info, x.dtype, indices.dtype, indexing), axes, picked)
+  end
+  return function(source, places)
+    local out = make()
+    local fault <close> = launch and device:buffer("uint32", 1)
+    return out, launch ~= nil and launch(out, places, source, fault)
+  end
+end
+
+local plans, remember = memo.bounded()
+
 ---@param self lunacl.Buffer
 ---@param indices lunacl.Buffer|table
 ---@param axis integer?
@@ -119,16 +143,11 @@ function take.take(self, indices, axis)
   if not dtypes.of[indices.dtype].family:find "[iu]" then
     errors.invalid("indices must be integers, got %s; x[mask] takes a mask", shapes.show(indices.shape, indices.dtype))
   end
-  local count, shape, axes, picked = axis and self.shape[axis] or #self, axes_of(self, indices, axis)
-  local out, info = device:empty(self.dtype, shape), devices.info_of(device)
-  if #out > 0 and count > 0 then
-    local order = take.order(info, self.dtype, indices.dtype, walk.indexing({ axes, picked }, math.max(#out, count)))
-    local fault <close> = device:buffer("uint32", 1)
-    if forms.launcher(device, info, order, axes, picked)(out, indices, self, fault) then
-      return out
-    end
+  local count, key = axis and self.shape[axis] or #self, string.char(axis or 0) .. core.key(self, indices)
+  local out, are_valid = (plans[key] or remember(key, plan_of(self, indices, axis, count)))(self, indices)
+  if not are_valid then
+    refuse_indices(indices, count, self)
   end
-  refuse_indices(indices, count, self)
   return out
 end
 
