@@ -29,6 +29,24 @@ do
   end
 end
 
+do
+  local x = device:arange(1000)
+  -- Each has a method, the last element of its result, and its arguments.
+  for _, case in ipairs {
+    { "cumsum", 499500 },
+    { "take", 2, device:array({ 9, 3 }, "int32") },
+    { "histogram", 250, 4, { low = 0, high = 1000 } },
+    { "get", 499, x:lt(500) },
+  } do
+    local function call()
+      return x[case[1]](x, table.unpack(case, 3))
+    end
+    assert(call()[-1] == case[2])
+    local name = case[1] == "get" and "x[mask]" or case[1]
+    print(("%s on 1,000 elements: %.1f us"):format(name, timing.per_call(device, 9, 500, call) * 1e6))
+  end
+end
+
 --- Enough calls for a run to take some tens of milliseconds, and to pass through many collections.
 ---@param bytes integer
 ---@return integer
