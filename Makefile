@@ -21,12 +21,12 @@ LUA_INCDIR ?= /usr/include/lua5.4
 LUA_LIBS ?= -llua5.4
 OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 SPEC ?= spec
-BENCH ?= core calls arrays first_use transfers scrypt conv stream post
+BENCH ?= core calls arrays first_use transfers scrypt conv layers stream post
 DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
-DRIVER_SPECS := spec/core spec/array spec/conv spec/scrypt spec/released
+DRIVER_SPECS := spec/core spec/array spec/linalg spec/conv spec/scrypt spec/released
 GPU_SPECS := spec/array spec/conv/init_spec.lua spec/conv/filter_spec.lua spec/conv/precision_spec.lua \
-	spec/conv/stream_spec.lua spec/scrypt/init_spec.lua
+	spec/conv/stream_spec.lua spec/conv/gradients_spec.lua spec/linalg/matmul_spec.lua spec/scrypt/init_spec.lua
 FUZZ ?= npy taps hashes metadata signatures cache exif expressions
 FUZZ_SECONDS ?= 180
 JOBS := $(shell nproc 2>/dev/null || echo 2)

@@ -1,12 +1,12 @@
---- conv.conv2d beside CLBlast, float32 cuDNN and the floor that the device's ceilings set.
+--- conv.conv2d on the listed shapes, beside CLBlast, float32 cuDNN and the floor that the device's ceilings set.
 ---
 ---   lua5.4 bench/conv.lua [CHART.svg]
 local ceilings = require "bench.support.ceilings"
 local cl = require "lunacl"
-local conv = require "lunacl.conv"
+local jobs = require("bench.support.jobs").listed()
 local new_case = require "bench.support.conv_case"
+local pytorch = require "bench.support.pytorch"
 local shapes = require "bench.support.conv_shapes"
-local system = require "lunacl.system"
 local timing = require "bench.support.timing"
 
 local clblast = require "bench.clblast"
@@ -19,21 +19,7 @@ local function numbers_of(shape)
   return { shape.x[1], shape.x[2], shape.x[3], shape.w[1], shape.w[3], shape.stride, shape.padding, shape.groups }
 end
 
----@return number[] seconds of each shape; empty without PyTorch or an NVIDIA card
-local function time_cudnn()
-  local arguments, times = {}, {}
-  for i, shape in ipairs(shapes) do
-    arguments[i] = table.concat(numbers_of(shape), ",")
-  end
-  local output = device:info().nvidia_architecture
-    and system.run(300, "python3", "bench/peers/cudnn.py", table.unpack(arguments))
-  for seconds in (output or ""):gmatch "seconds (%S+)" do
-    times[#times + 1] = tonumber(seconds)
-  end
-  return times
-end
-
----@param case bench.ConvCase
+---@param case bench.Case
 ---@param runs integer
 ---@param calls integer
 ---@param work fun()
@@ -49,7 +35,8 @@ local function cell(format, value)
   return value and format:format(value) or "-"
 end
 
-local cudnn, bandwidth, peak = time_cudnn(), ceilings.copy(device), ceilings.multiply_add(device)
+local cudnn = on_cpu and {} or pytorch(device, jobs, "tuned")
+local bandwidth, peak = ceilings.copy(device), ceilings.multiply_add(device)
 local LAYOUT = "%-17s %9s %9s %9s %9s %8s %9s %8s %8s"
 print(("conv2d on %s: copy %.0f GB/s, multiply-add %.0f GFLOP/s"):format(device.name, bandwidth / 1e9, peak / 1e9))
 print(LAYOUT:format("shape", "lunacl ms", "cuDNN", "CLBlast", "floor", "x cuDNN", "x CLBlast", "of peak", "error"))
@@ -57,15 +44,13 @@ print(LAYOUT:format("shape", "lunacl ms", "cuDNN", "CLBlast", "floor", "x cuDNN"
 local bars, all, cnn, cnn_clblast, cnn_peak = {}, {}, {}, {}, {}
 for i, shape in ipairs(shapes) do
   shape.x[1] = on_cpu and math.min(shape.x[1], 2) or shape.x[1]
-  local case <close> = new_case(device, shape)
-  local ours, relative = measure(case, 5, on_cpu and 3 or 20, function()
-    conv.conv2d(case.x, case.w, case.options)
-  end)
+  local case <close> = new_case(device, jobs[i])
+  local ours, relative = measure(case, 5, on_cpu and 3 or 20, case.work)
   -- On a CPU, CLBlast takes minutes over the large filters.
   local theirs = shape.groups == 1
     and not (on_cpu and shape.group == "image")
     and measure(case, on_cpu and 1 or 3, on_cpu and 1 or 5, function()
-      clblast(device, case.x, case.w, case.y, table.unpack(numbers_of(shape)))
+      clblast(device, case.a, case.b, case.y, table.unpack(numbers_of(shape)))
     end)
   local ratio, share = cudnn[i] and cudnn[i] / ours, case.flops / ours / peak
   print(
@@ -74,7 +59,7 @@ for i, shape in ipairs(shapes) do
       cell("%.4f", ours * 1e3),
       cell("%.4f", cudnn[i] and cudnn[i] * 1e3),
       cell("%.4f", theirs and theirs * 1e3),
-      cell("%.4f", math.max(case.flops / peak, case.bytes / bandwidth) * 1e3),
+      cell("%.4f", math.max(case.flops / peak, (case.a.bytes + case.b.bytes + case.y.bytes) / bandwidth) * 1e3),
       cell("%.2f", ratio),
       cell("%.1f", theirs and theirs / ours),
       cell("%.0f%%", 100 * share),

@@ -1,65 +1,109 @@
---- Times every variant that the planner weighs, beside its estimate. The cost models in
---- lua/lunacl/conv/ are fitted to this table.
+--- Times the variants that the planner weighs, and prints a line of JSON for each job. bench/fit_costs.py
+--- fits the planner's costs to those lines.
 ---
----   lua5.4 bench/conv_variants.lua [SHAPES [VARIANTS [MOST [PART PARTS]]]]
+---   lua5.4 bench/conv_variants.lua [JOBS [MOST [PART PARTS]]] > times.json
 ---
---- SHAPES and VARIANTS are Lua patterns. MOST bounds the variants of each kernel. With PART and
---- PARTS it only builds that share of them, so that several processes can fill the cache at once.
+--- JOBS is Lua patterns for "class: name", between commas. MOST bounds the variants of a job. With PART and PARTS it only
+--- builds that share of them, so that several processes can fill the cache at once.
+local choose = require "lunacl.linalg.choose"
 local cl = require "lunacl"
-local launch = require "lunacl.conv.launch"
+local costs = require "lunacl.linalg.costs"
+local jobs = require "bench.support.jobs"
+local json = require "dkjson"
+local launch = require "lunacl.linalg.launch"
 local new_case = require "bench.support.conv_case"
-local plan = require "lunacl.conv.plan"
-local problem = require "lunacl.conv.problem"
+local plan = require "lunacl.linalg.plan"
+local records = require "lunacl.linalg.records"
+local simplify = require "lunacl.linalg.simplify"
 local timing = require "bench.support.timing"
 
 local device = cl.device()
-local most, part, parts = tonumber(arg[3]) or 32, tonumber(arg[4]), tonumber(arg[5])
+local info, on_cpu = device:info(), device.type == "cpu"
+local most, part, parts = tonumber(arg[2]) or 16, tonumber(arg[3]), tonumber(arg[4])
 
----@param shape bench.ConvShape
----@return lunacl.ConvProblem
----@return lunacl.ConvVariant[]
-local function variants_for(shape)
-  local p = problem.of_layer(shape.x, shape.w, "float32", shape --[[@as lunacl.ConvOptions]], 2)
-  local candidates, chosen, counts = plan.candidates(device:info(), p), {}, {}
-  for _, variant in ipairs(candidates) do
-    if variant.name:find(arg[2] or "") and variant.cycles < 4 * candidates[1].cycles then
-      counts[variant.file] = (counts[variant.file] or 0) + 1
-      chosen[#chosen + 1] = counts[variant.file] <= most and variant or nil
+--- The problem that a case's call makes, and the buffers that it would be launched on.
+---@param case bench.Case
+---@return lunacl.Problem
+---@return lunacl.Buffer[]
+local function intercept(case)
+  local launcher, problem, buffers = choose.launcher, nil, nil
+  records.edition = records.edition + 1
+  function choose.launcher(_, p)
+    problem = simplify(p)
+    return function(...)
+      buffers = { ... }
     end
   end
-  return p, chosen
+  case.work()
+  choose.launcher = launcher
+  return problem, buffers
+end
+
+--- The likeliest variants. Those that other cards would get are among them, with a few of each kind.
+---@param p lunacl.Problem
+---@return lunacl.Variant[]
+local function variants_for(p)
+  local chosen, best, counts, candidates = {}, {}, {}, plan.candidates(info, p)
+  for _, variant in ipairs(candidates) do
+    local kind, tiling = variant.work.kind, variant.tiling
+    local is_twin = kind == "tiles" and p.precision == nil and p.input == "float32" or kind:find "^mma"
+    best[kind], counts[kind], counts[tiling] = best[kind] or variant.time, counts[kind] or 0, counts[tiling] or 0
+    local is_near = variant.time < 2.5 * (is_twin and math.min(best[kind], 2 * candidates[1].time) or candidates[1].time)
+    if is_near and counts[tiling] < 3 and counts[kind] < most // (kind:find "^mma" and 8 or is_twin and 3 or 1) then
+      chosen[#chosen + 1], counts[kind], counts[tiling] = variant, counts[kind] + 1, counts[tiling] + 1
+    end
+  end
+  return chosen
 end
 
 local turns, distinct = {}, 0
-for _, shape in ipairs(require "bench.support.conv_shapes") do
-  if device.type == "cpu" then
-    shape.x[1] = math.min(shape.x[1], 2)
-  end
-  local p, variants = variants_for(shape)
-  local case <close> = not part and shape.name:find(arg[1] or "") and new_case(device, shape) or nil
-  for _, variant in ipairs(shape.name:find(arg[1] or "") and variants or {}) do
-    if not turns[variant.name] then
-      turns[variant.name], distinct = distinct, distinct + 1
+
+---@param p lunacl.Problem
+local function build_share(p)
+  for _, variant in ipairs(variants_for(p)) do
+    local name = launch.recipe(p, variant).name .. variant.defines.CARRY_EVERY
+    if not turns[name] then
+      turns[name], distinct = true, distinct + 1
+      local _ = distinct % parts == part - 1 and launch.build(device, p, variant)
     end
-    local launcher = (case or turns[variant.name] % parts == part - 1)
-      and launch.with(assert(launch.build(device, p, variant)), p)
-    if case and launcher then
-      local function work()
-        launcher(case.x, { w = case.w }, case.y)
+  end
+end
+
+---@param case bench.Case
+---@param p lunacl.Problem
+---@param buffers lunacl.Buffer[]
+local function time_variants(case, p, buffers)
+  local rows = {}
+  for i, variant in ipairs(variants_for(p)) do
+    local choice, refusal = launch.build(device, p, variant)
+    local launcher = choice and launch.with(choice, p)
+    local function work()
+      launcher(table.unpack(buffers, 1, 3))
+    end
+    local relative = choice and case:error_of(work)
+    rows[i] = { label = plan.label(variant), name = variant.name, refusal = refusal and refusal.reason, error = relative }
+    if relative and relative < case:bound() then
+      rows[i].microseconds, rows[i].estimate = 1e6 * timing.briefly(device, 3, work), variant.time
+      rows[i].work, rows[i].load = variant.work, costs.load(info, p, variant)
+    end
+  end
+  print(json.encode { class = case.job.class, name = case.job.name, flops = case.flops, variants = rows })
+  io.stdout:flush()
+end
+
+for _, list in ipairs { jobs.layers("fitted", on_cpu and { 1, 8 } or { 1, 8, 64 }), jobs.matmuls "fitted", jobs.listed() } do
+  for _, job in ipairs(list) do
+    local is_wanted = not job.class:find "bfloat16" and (not on_cpu or job.dtype == "float32" and not job.precision)
+    if is_wanted and jobs.matches(job, arg[1]) then
+      local case <close> = new_case(device, job, part ~= nil)
+      local p, buffers = intercept(case)
+      if part then
+        case:__close()
+        device:trim() -- the other processes need the memory
+        build_share(p)
+      else
+        time_variants(case, p, buffers)
       end
-      local relative = case:error_of(work)
-      local seconds = timing.per_call(device, 3, device.type == "cpu" and 2 or 10, work)
-      local estimate = variant.cycles / device:info().clock_mhz / 1e3
-      print(
-        ("%s\t%s\t%.4f ms\t%.4f estimated\t%.1e%s"):format(
-          shape.name,
-          variant.name,
-          seconds * 1e3,
-          estimate,
-          relative,
-          relative < 1e-5 and "" or " WRONG"
-        )
-      )
     end
   end
 end

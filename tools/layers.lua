@@ -9,7 +9,7 @@ local LUA_LAYERS = {
   "support meta",
   "runtime",
   "array guesses",
-  "formats",
+  "formats linalg",
   "display",
   "classes",
   "conv scrypt",

@@ -1,107 +1,103 @@
---- Random data for one convolution, and a check of its result in float64.
-local memo = require "lunacl.support.memo"
-local problem = require "lunacl.conv.problem"
+--- Random data for one job, and a check of its result against the same job in float64.
+local cl = require "lunacl"
+local conv = require "lunacl.conv"
+local dtypes = require "lunacl.support.dtypes"
+local geometry = require "lunacl.conv.geometry"
+local shapes = require "lunacl.support.shapes"
 
-local SAMPLES = 16384
-
-local SOURCE = [[
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-
-/* Each work-item recomputes one output of its share, and looks through all of it for NaN. */
-kernel void sample(global const float *x, global const float *w, global const float *y, global double2 *pairs,
-                   long count, long16 s) {
-  const long id = get_global_id(0), share = (count - 1) / get_global_size(0) + 1;
-  const long at = (id * share + id * 7919 % share) % count;
-  const long column = at % s.s5, row = at / s.s5 % s.s4, channel = at / s.s5 / s.s4 % s.s3;
-  const long first_plane = (at / s.s5 / s.s4 / s.s3 * s.sa + channel / (s.s3 / s.sa)) * s.s0;
-  double sum = 0;
-  for (long c = 0; c < s.s0; c++)
-    for (long i = 0; i < s.s6; i++)
-      for (long j = 0; j < s.s7; j++) {
-        const long down = row * s.s8 + i - s.s9, right = column * s.s8 + j - s.s9;
-        if (down >= 0 && down < s.s1 && right >= 0 && right < s.s2)
-          sum += (double)x[((first_plane + c) * s.s1 + down) * s.s2 + right] *
-                 w[((channel * s.s0 + c) * s.s6 + i) * s.s7 + j];
-      }
-  for (long i = id; i < count; i += get_global_size(0))
-    sum += y[i] - y[i];
-  pairs[id] = (double2)(y[at] - sum, sum);
-}
-]]
-
----@class bench.ConvCase
----@field x lunacl.Buffer
----@field w lunacl.Buffer
----@field y lunacl.Buffer
----@field options lunacl.ConvOptions
----@field problem lunacl.ConvProblem
+---@class bench.Case
+---@field job bench.Job
+---@field a lunacl.Buffer the first factor
+---@field b lunacl.Buffer
+---@field y lunacl.Buffer the result
+---@field work fun()
 ---@field flops number
----@field bytes integer that must be read or written
----@field sample lunacl.Kernel
+---@field expected lunacl.Buffer?
 local Case = {}
 Case.__index = Case
+
+--- A function of the two factors and `out`.
+---@param job bench.Job
+---@return fun(a: lunacl.Buffer, b: lunacl.Buffer, out: lunacl.Buffer?): lunacl.Buffer
+local function call_of(job)
+  local options = { precision = job.precision }
+  for name, value in pairs(job.options) do
+    options[name] = value
+  end
+  local operation, x, w = job.operation, job.x, job.w
+  local layer = conv[("%s%dd"):format(operation == "conv" and "conv" or "conv_transpose", #w - 2)]
+  return function(a, b, out)
+    options.out = out
+    if operation == "matmul" then
+      return a:matmul(b, options)
+    elseif operation == "input_gradient" then
+      return conv.input_gradient(x, b, a, options)
+    elseif operation == "weight_gradient" then
+      return conv.weight_gradient(a, w, b, options)
+    end
+    return layer(a, b, options)
+  end
+end
+
+local squared_error = cl.fuse(function(y, expected)
+  return (y - expected) * (y - expected)
+end)
 
 --- Poisons y, runs `work`, and returns y's relative error: NaN if any of it was left unwritten.
 ---@param work fun()
 ---@return number
 function Case:error_of(work)
-  local p = self.problem
+  if not self.expected then
+    local a <close>, b = self.a:astype "float64", self.b:astype "float64"
+    self.expected = call_of(self.job)(a, b)
+    self.size = self.expected:dot(self.expected)
+    b:free()
+  end
   self.y:fill(0 / 0)
   work()
-  local pairs_of <close> = self.y.device:empty("float64", { SAMPLES, 2 })
-  self.sample(SAMPLES, self.x, self.w, self.y, pairs_of, #self.y, {
-    p.in_channels,
-    p.height,
-    p.width,
-    p.groups * p.out_channels,
-    p.out_height,
-    p.out_width,
-    p.filter_height,
-    p.filter_width,
-    p.stride_x,
-    p.left,
-    p.groups,
-    0,
-    0,
-    0,
-    0,
-    0,
-  })
-  local wrong, size = 0, 0
-  for _, pair in ipairs(pairs_of:totable()) do
-    wrong, size = wrong + pair[1] ^ 2, size + pair[2] ^ 2
-  end
-  return math.sqrt(wrong / size)
+  local errors <close> = squared_error(self.y, self.expected)
+  return math.sqrt(errors:sum() / self.size)
+end
+
+--- The error that the job may have.
+---@return number
+function Case:bound()
+  return self.job.precision == "tf32" and 1e-3 or math.max(1e-5, 2.0 ^ -dtypes.of[self.job.dtype].digits)
 end
 
 function Case:__close()
-  self.x:free()
-  self.w:free()
-  self.y:free()
+  for _, name in ipairs { "a", "b", "y", "expected" } do
+    local _ <close> = self[name]
+  end
 end
 
-local program_of = memo.per_device(function(device)
-  return device:program(SOURCE)
-end)
-
+--- With `is_hollow`, the buffers hold whatever was in their memory.
 ---@param device lunacl.Device
----@param shape bench.ConvShape
----@return bench.ConvCase
-return function(device, shape)
-  local options = { stride = shape.stride, padding = shape.padding, groups = shape.groups }
-  local p, y_shape = problem.of_layer(shape.x, shape.w, "float32", options, 2)
-  local x = device:random(shape.x, { seed = 1, low = -1, high = 1 })
-  local w = device:random(shape.w, { seed = 2, low = -1, high = 1 })
-  local y = device:empty("float32", y_shape)
-  options.out = y
+---@param job bench.Job
+---@param is_hollow boolean?
+---@return bench.Case
+return function(device, job, is_hollow)
+  local kind = job.operation == "transposed" and "transposed" or "forward"
+  local y = job.operation == "matmul" and { job.x[1], job.w[2] }
+    or geometry[kind](job.x, job.w, job.options, #job.w - 2).shape
+  local order = job.operation == "input_gradient" and { y, job.w, job.x }
+    or job.operation == "weight_gradient" and { job.x, y, job.w }
+    or { job.x, job.w, y }
+  local function draw(seed)
+    return is_hollow and device:empty(job.dtype, order[seed])
+      or device:random(order[seed], { seed = seed, low = -1, high = 1, dtype = job.dtype })
+  end
+  local a, b, out, call = draw(1), draw(2), device:empty(job.dtype, order[3]), call_of(job)
+  local products = job.operation == "matmul" and shapes.count(y) * 1.0 * job.w[1]
+    or shapes.count(kind == "forward" and y or job.x) * 1.0 * shapes.count(job.w, 2)
   return setmetatable({
-    x = x,
-    w = w,
-    y = y,
-    options = options,
-    problem = p,
-    flops = 2.0 * #y * #w / shape.w[1],
-    bytes = x.bytes + w.bytes + y.bytes,
-    sample = program_of(device):kernel "sample",
+    job = job,
+    a = a,
+    b = b,
+    y = out,
+    flops = 2 * products,
+    work = function()
+      call(a, b, out)
+    end,
   }, Case)
 end

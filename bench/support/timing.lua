@@ -41,6 +41,16 @@ function timing.per_call(device, runs, calls, work)
   return timing.median(times)
 end
 
+--- Seconds a call, from runs of as many calls as take about 2 ms, but 2 to 20. bench/peers/pytorch.py does the same.
+---@param device lunacl.Device
+---@param runs integer
+---@param work fun()
+---@return number
+function timing.briefly(device, runs, work)
+  local calls = math.floor(0.002 / timing.per_call(device, 1, 1, work))
+  return timing.per_call(device, runs, math.max(2, math.min(20, calls)), work)
+end
+
 --- Seconds a call of each of several workloads, which take turns so that a busy spell hits all alike.
 ---@param device lunacl.Device
 ---@param runs integer

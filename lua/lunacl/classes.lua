@@ -36,6 +36,7 @@ assemble(
     cumsum = require("lunacl.array.scan").cumsum,
     display = require "lunacl.display",
     histogram = require("lunacl.array.histogram").histogram,
+    matmul = require "lunacl.linalg.matmul",
     pad = require("lunacl.array.joins").pad,
     take = require("lunacl.array.take").take,
   }

@@ -2,46 +2,31 @@ local cl = require "lunacl"
 local conv = require "lunacl.conv"
 local numbers = require "spec.support.numbers"
 local reference = require "spec.support.conv_reference"
+local scattered = require("spec.support.against_numpy").scattered
 
 local dev = cl.device()
 
-local function random_buffer(random, shape, dtype)
-  local x = dev:empty(dtype or "float32", shape)
-  local values = random.floats(#x)
-  return x:write(values), values
-end
-
 describe("conv.conv2d", function()
-  it("agrees with a float64 reference over random shapes", function()
-    local random = numbers.generator(11)
-    for _ = 1, dev.type == "cpu" and 60 or 20 do
-      local p =
-        { images = random.integer(1, 3), groups = random.pick { 1, 1, 2, 3 }, relu = random.pick { true, false } }
-      p.in_channels, p.out_channels = random.pick { 1, 2, 7 }, random.pick { 1, 3, 17 }
-      local padding = random.integers(4, 0, 3)
-      for axis, names in ipairs { { "y", "height", "top" }, { "x", "width", "left" } } do
-        local stride, dilation, taps = random.integer(1, 3), random.integer(1, 2), random.integer(1, 4)
-        local span = (taps - 1) * dilation + 1
-        local size = random.integer(math.max(1, span - padding[axis] - padding[axis + 2]), 23)
-        p["stride_" .. names[1]], p["dilation_" .. names[1]], p[names[3]] = stride, dilation, padding[axis]
-        p[names[2]], p["filter_" .. names[2]] = size, taps
-        p["out_" .. names[2]] = (size + padding[axis] + padding[axis + 2] - span) // stride + 1
+  it("adds a bias and a residual before the ReLU, in each kind of float, on any views", function()
+    local random, options = numbers.generator(11), { padding = 1, stride = { 1, 2 }, groups = 2, relu = true }
+    local layer = reference.layer({ 2, 10, 6, 15 }, { 12, 5, 3, 3 }, options)
+    for dtype, bound in pairs { float32 = 1e-5, float16 = 2 ^ -11, bfloat16 = 2 ^ -8 } do
+      local buffers, values = {}, {}
+      for name, shape in pairs { x = layer.x, w = layer.w, bias = { 12 }, residual = layer.y } do
+        buffers[name] = scattered(random, dev:random(shape, { seed = #name + #shape, low = -1, high = 1, dtype = dtype }))
+        values[name] = numbers.flat(buffers[name])
       end
-      local x, x_values = random_buffer(random, { p.images, p.groups * p.in_channels, p.height, p.width })
-      local w, w_values =
-        random_buffer(random, { p.groups * p.out_channels, p.in_channels, p.filter_height, p.filter_width })
-      local bias, bias_values = random_buffer(random, p.groups * p.out_channels)
-      local y = conv.conv2d(x, w, {
-        bias = bias,
-        padding = padding,
-        groups = p.groups,
-        relu = p.relu,
-        stride = { p.stride_y, p.stride_x },
-        dilation = { p.dilation_y, p.dilation_x },
-      })
-      assert.same({ p.images, p.groups * p.out_channels, p.out_height, p.out_width }, y.shape)
-      assert.close_to(reference.convolve(p, x_values, w_values, bias_values), y)
+      options.bias, options.residual = buffers.bias, buffers.residual
+      local y = conv.conv2d(buffers.x, buffers.w, options)
+      assert.same({ dtype, layer.y }, { y.dtype, y.shape })
+      assert.close_to(reference.finish(reference.solve(layer, values), layer.y, values.bias, values.residual, true), y, bound)
     end
+  end)
+
+  it("takes an input with no batch axis, and an empty batch", function()
+    local x, w = dev:array { { { 1, 2 } }, { { 3, 4 } } }, dev:array { { { { 1 } }, { { 10 } } } }
+    assert.same({ { { 32, 44 } } }, conv.conv2d(x, w, { residual = x:slice(1, 1) }):totable())
+    assert.same({ 0, 1, 1, 2 }, conv.conv2d(dev:empty("float32", { 0, 2, 1, 2 }), w).shape)
   end)
 
   it("keeps its precision over a long sum of positive products", function()
@@ -117,6 +102,8 @@ describe("conv.conv2d", function()
       { "bias is float32[3]", w, { bias = dev:buffer("float32", 3) } },
       { { "out is float32[4]", "float32[1, 4, 5, 5]" }, w, { out = dev:buffer("float32", 4) } },
       { "overlaps the input", w, { out = x:reshape(x.shape) } },
+      { "residual is float32[4, 4, 1, 1], but the result is float32[1, 4, 5, 5]", w, { residual = w } },
+      { { "precision", '"fast"' }, w, { precision = "fast" } },
       { 'unknown option "strides"', w, { strides = 1 } },
     } do
       assert.raises("invalid", case[1], conv.conv2d, x, case[2], case[3])

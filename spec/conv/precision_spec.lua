@@ -2,10 +2,10 @@
 local cl = require "lunacl"
 local conv = require "lunacl.conv"
 local dtypes = require "lunacl.support.dtypes"
-local launch = require "lunacl.conv.launch"
 local numbers = require "spec.support.numbers"
-local plan = require "lunacl.conv.plan"
-local problem = require "lunacl.conv.problem"
+local problem_of = require "spec.support.problem_of"
+local uncached = require "spec.support.uncached"
+local variants = require "spec.support.variants"
 
 local dev = cl.device()
 
@@ -19,6 +19,23 @@ local function assert_all(expected, y, name)
   end
 end
 
+-- Shows `judge` the layer's result from the first whole variant of each kernel. Returns how many there were.
+local function in_each_kernel(x, w, options, judge)
+  local _ <close> = uncached()
+  options[1], options[2] = x.shape, w.shape
+  local p, done = problem_of.layer(options, x.dtype, options.precision), {}
+  for _, variant in ipairs(variants.all(dev, p)) do
+    local family = variants.family(variant)
+    if not done[family] and variant.parts == 1 and variants.can_run(dev, variant) then
+      local y = dev:buffer(x.dtype, require("lunacl.conv.geometry").forward(x.shape, w.shape, options, 2).shape)
+      variants.launcher(dev, p, variant)(x, w, y)
+      judge(y, variant.tiling)
+      done[family], done[#done + 1] = true, family
+    end
+  end
+  return #done
+end
+
 describe("the error stays under 1e-5", function()
   it("for a filter of any length", function()
     for _, case in ipairs { { 1001, 1001 }, { 1, 100001 }, { 100001, 1 }, { 31, 31 } } do
@@ -30,26 +47,34 @@ describe("the error stays under 1e-5", function()
 
   it("for a layer of any depth, in each kernel", function()
     local x, w = flat({ 1, 20000, 3, 3 }, 0.7), flat({ 8, 20000, 3, 3 }, 0.1)
-    local p, done = problem.of_layer(x.shape, w.shape, "float32", {}, 2), {}
-    for _, type in ipairs { "gpu", "cpu" } do
-      local info = dev:info()
-      info.type, info.local_memory, info.max_group_size = type, math.min(info.local_memory, 49152), 256
-      for _, variant in ipairs(plan.candidates(info, p)) do
-        local kind = variant.file .. tostring(variant.defines.TENSOR)
-        if not done[kind] then
-          local y = dev:buffer("float32", 8)
-          launch.with(assert(launch.build(dev, p, variant)), p)(x, { w = w }, y)
-          assert_all(0.07 * 180000, y, variant.name)
-          done[kind], done[#done + 1] = true, kind
-        end
-      end
-    end
-    assert.is_true(#done >= 5)
+    assert.is_true(in_each_kernel(x, w, { padding = { 0, 1 } }, function(y, name)
+      assert_all(0.07 * 180000, y[{ {}, {}, {}, 2 }], name)
+    end) >= 7)
   end)
 
   it("and a long sum still gives an infinity, not NaN", function()
     local image = flat({ 3, 5 }, 1):set(2, 2, math.huge)
     assert.equal(math.huge, conv.filter2d(image, conv.box(1001))[1][1])
+  end)
+end)
+
+describe("each kernel, on tensor cores too #kernels", function()
+  local INF, NAN, LARGEST = math.huge, 0 / 0, 0x1.fffffep127
+
+  it("gives infinities and NaN as IEEE arithmetic does, and keeps very large and small numbers", function()
+    local inputs, weights = { INF, -INF, NAN, 0, 1, 1e-30, 3e38, LARGEST }, { 1, -0.3, 0, 3000.7, 1e-5, INF, NAN, 2 ^ -120 }
+    local x, w = dev:buffer("float32", { 1, 32, 1, 8 }), dev:buffer("float32", { 8, 32, 1, 1 })
+    x[{ 1, 3, 1 }], w[{ {}, 3, 1, 1 }] = dev:array(inputs), dev:array(weights)
+    assert.is_true(in_each_kernel(x, w, {}, function(y, name)
+      for i, actual in ipairs(numbers.flat(y)) do
+        local a, b = inputs[(i - 1) % 8 + 1], weights[(i - 1) // 8 + 1]
+        local expected = dtypes.stored(a * b, "float32")
+        local is_right = expected ~= expected and actual ~= actual
+          or actual == expected
+          or math.abs(actual - expected) < math.min(2e-5 * math.abs(expected) + 2 ^ -126, LARGEST)
+        assert(is_right or a == LARGEST and b == 1, ("%s: %g * %g gives %g"):format(name, a, b, actual))
+      end
+    end) >= 7)
   end)
 end)
 

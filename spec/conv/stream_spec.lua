@@ -36,6 +36,15 @@ describe("an input on the host", function()
     end
   end)
 
+  it("does so for a volume, in slabs, in rows and in parts of rows", function()
+    local x, w = dev:normal({ 2, 9, 8, 21 }, { seed = 1 }), dev:normal({ 3, 2, 3, 2, 3 }, { seed = 2 })
+    local options = { padding = 1, stride = { 1, 2, 1 } }
+    local expected, input = conv.conv3d(x, w, options):read(), on_host(x)
+    for _, bytes in ipairs { 30000, 6000, 1200 } do
+      assert.is_true(expected == within(bytes, conv.conv3d, input, w, options).data)
+    end
+  end)
+
   it("does so for a layer too", function()
     local x, w = dev:normal({ 3, 4, 21, 17 }, { seed = 1 }), dev:normal({ 6, 2, 3, 2 }, { seed = 2 })
     local options = { groups = 2, stride = { 2, 1 }, dilation = 2, padding = { 5, 1, 0, 4 }, bias = dev:arange(6) }

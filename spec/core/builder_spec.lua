@@ -33,7 +33,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
       )
       assert.same(
         { 3, 6, 9, 12, 15, 18, 21, 24 },
-        outcome("conv_window", "* tap[j];", "* tap[0];", conv.filter2d, x, { 0, 3, 0 })
+        outcome("window.cl", "* tap[j];", "* tap[0];", conv.filter2d, x, { 0, 3, 0 })
       )
       faults.miscompile("romix_staged", "x[i] ^= entry[i];", "x[i] |= entry[i];")
       local labels = require("lunacl.scrypt").labels(("\0"):rep(32), 0, 20000, { n = 2 })
@@ -52,7 +52,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
         "argsort of float32, in tiles",
         "copy of uint32, narrow",
         "copy of uint32, in tiles",
-        "to float32 in float32",
+        "to float32 in float32, on 2 axes",
         "romix staged chacha r=any group=64",
       } do
         assert.contains(table.concat(listed, "\n"), name .. ": it fails its known-answer test")
@@ -71,7 +71,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
         take = { "picked.count : -1)", "picked.count - 1 : -1)", x.take, x, { 1 } },
         histogram = { "value <= (EDGE)high", "value < (EDGE)high", x.histogram, x, 2, { low = 0, high = 1 } },
         sequence = { "return z ^ z >> 31;", "return z ^ z >> 3;", dev.random, dev, 3 },
-        convolution = { "(HAS_BIAS ? bias[channel] : (REAL)0)", "(REAL)0", conv.conv1d, x, x },
+        convolution = { "(HAS_BIAS ? READ(bias[(channel)*job.bias_step]) : (REAL)0)", "(REAL)0", conv.conv1d, x, x },
         preview = { "level * 4 - below", "0.5f", x.display, x, { low = 0, high = 1 } },
       } do
         faults.miscompile("", case[1], case[2])

@@ -12,55 +12,56 @@ local fold_order = require "lunacl.array.fold_forms"
 local forms = require "lunacl.array.forms"
 local graph = require "lunacl.array.graph"
 local hashing = require "lunacl.scrypt.hashing"
-local launch = require "lunacl.conv.launch"
+local launch = require "lunacl.linalg.launch"
 local operations = require "lunacl.array.operations"
-local plan = require "lunacl.conv.plan"
+local plan = require "lunacl.linalg.plan"
 local preamble = require("lunacl.runtime.defines").preamble
-local problem = require "lunacl.conv.problem"
+local problem_of = require "spec.support.problem_of"
 local records = require "lunacl.array.fold_records"
 local romix = require "lunacl.scrypt.romix"
 local shell = require "spec.support.shell"
 local sort_order = require "lunacl.array.sort_forms"
 local variants = require "lunacl.scrypt.variants"
 
-local function layer(x, w, options, real)
-  return (problem.of_layer(x, w, real or "float32", options, 2))
-end
-
-local function filter(taps, input, output, separable)
-  local p = problem.of_filter({ 3, 999, 999 }, taps)
-  p.border, p.separable, p.input, p.output = "reflect", separable, input, output
-  return p
-end
-
--- For the matrix kernel: each way to fetch pixels, with weights that are aligned and not, in a short and
--- a long sum. Then with 64-bit indices.
-local MATRIX_PROBLEMS = {}
-for _, shape in ipairs { { 1, 1 }, { 3, 3 }, { 1, 33 } } do
-  for _, channels in ipairs { 4, 3, 8192, 8191 } do
-    table.insert(MATRIX_PROBLEMS, layer({ 2, channels, 40, 40 }, { 256, channels, table.unpack(shape) }, {}))
-  end
-end
-table.insert(MATRIX_PROBLEMS, layer({ 64, 64, 1024, 1024 }, { 64, 64, 3, 3 }, { padding = 1 }))
-
-local OTHER_PROBLEMS = {
-  layer({ 2, 64, 40, 40 }, { 16, 64, 3, 3 }, { stride = 2 }),
-  layer({ 2, 4, 40, 40 }, { 16, 4, 3, 3 }, {}, "float64"),
-  filter({ 19, 19 }, "uint8", "uint8"),
-  filter({ 401, 41 }, "float32", "float32", true),
+-- Between them they have each way to fetch pixels and weights, short and long sums, phases, three axes and
+-- 64-bit indices.
+local LAYERS = {
+  { { 2, 64, 40, 40 }, { 256, 64, 1, 1 } },
+  { { 2, 64, 6, 6 }, { 256, 64, 1, 1 } },
+  { { 2, 63, 7, 7 }, { 256, 63, 1, 1 } },
+  { { 64, 64, 1, 1 }, { 256, 64, 1, 1 } },
+  { { 2, 8192, 40, 40 }, { 256, 8192, 3, 3 } },
+  { { 2, 3, 400 }, { 256, 3, 33 } },
+  { { 2, 64, 9, 9, 9 }, { 256, 64, 3, 3, 3 }, stride = 2, kind = "input_gradient" },
+  { { 2, 64, 8, 8 }, { 256, 64, 1, 1 }, kind = "input_gradient" },
+  { { 2, 64, 40, 40 }, { 256, 64, 3, 3 }, padding = 1, kind = "weight_gradient" },
+  { { 64, 64, 1024, 1024 }, { 64, 64, 3, 3 }, padding = 1 },
+  { { 2, 64, 40, 40 }, { 16, 16, 3, 3 }, groups = 4, stride = 2 },
+  { { 2, 64, 40, 40 }, { 64, 1, 3, 3 }, groups = 64, kind = "weight_gradient" },
 }
+local FORMATS = { { "float32" }, { "float32", "tf32" }, { "float16" }, { "bfloat16" }, { "float64" } }
+local FILTERS = { { { 19, 19 }, "uint8" }, { { 401, 41 }, "float32", true } }
 
-local function add_convolutions(add, info, every_mix)
-  for i, p in ipairs(MATRIX_PROBLEMS) do
-    for j, variant in ipairs(plan.candidates(info, p)) do
-      local is_wanted = variant.file == "conv_gemm" and (every_mix or i == 1 or (i + j) % 4 == 0)
-      add(is_wanted and launch.recipe(p, variant))
+-- Each tiling in each format, and each problem in each format on each kernel.
+local function add_products(add, info)
+  local done = {}
+  local function add_new(p, case)
+    for _, variant in ipairs(plan.candidates(info, p)) do
+      local tiling, use = ("%s %s"):format(variant.tiling, variant.defines.FORMAT), variant.work.kind .. case
+      use = variant.defines.FORMAT and use .. p.input or use
+      if not done[tiling] or not done[use] or not done[variant.work.kind .. p.input] then
+        done[tiling], done[use], done[variant.work.kind .. p.input] = true, true, true
+        add(launch.recipe(p, variant))
+      end
     end
   end
-  for _, p in ipairs(OTHER_PROBLEMS) do
-    for _, variant in ipairs(plan.candidates(info, p)) do
-      add(launch.recipe(p, variant))
+  for i, layer in ipairs(LAYERS) do
+    for _, format in ipairs(FORMATS) do
+      add_new(problem_of.layer(layer, table.unpack(format)), i)
     end
+  end
+  for i, filter in ipairs(FILTERS) do
+    add_new(problem_of.filter(table.unpack(filter)), -i)
   end
 end
 
@@ -143,14 +144,15 @@ local function text_of(recipe)
   return preamble(builder.defines(recipe, recipe.group)) .. recipe.source
 end
 
--- So that the check is known to be able to fail, each instruction of PTX is also spoilt once.
+-- So that the check is known to be able to fail, the PTX of each file is also spoilt once.
 local spoilt = {}
-local function write_spoilt(recipe, text)
-  for position in recipe.source:gmatch 'asm[ %l]*%("()' do
-    local key, at = recipe.kernels[1] .. position, #text - #recipe.source + position
-    if not spoilt[key] then
-      spoilt[key] = true
-      write("spoilt", recipe.name, text:sub(1, at - 1) .. "garbage; " .. text:sub(at))
+local function write_spoilt(target, recipe, text)
+  for first, file, body in (recipe.source .. "#line"):gmatch '() 1 "([^"]*)"(.-)#line' do
+    if not spoilt[file] and body:find "%f[%w]asm[ %l]*%(" then
+      local at = #text - #recipe.source + first + #file + 5
+      local garbled = body:gsub("%f[%w](asm[ %l]*%()", '%1"garbage; " ')
+      spoilt[file] = true
+      write("spoilt-" .. target, recipe.name, text:sub(1, at - 1) .. garbled .. text:sub(at + #body))
     end
   end
 end
@@ -160,23 +162,27 @@ for _, architecture in ipairs { 8, 9 } do
   local info = setmetatable({ nvidia_architecture = architecture }, { __index = devices.h100 })
   local function add(recipe)
     -- Each variant is compiled for the oldest of these cards that is given it.
-    if recipe and (recipe.defines.PTX == 1 or recipe.defines.TENSOR) and not covered[text_of(recipe)] then
-      covered[text_of(recipe)], covered[recipe.kernels[1]] = true, true
-      write(("sm_%d0"):format(architecture), recipe.name, text_of(recipe))
-      write_spoilt(recipe, text_of(recipe))
+    if recipe and (recipe.defines.PTX == 1 or recipe.defines.FORMAT) and not covered[text_of(recipe)] then
+      covered[text_of(recipe)] = true
+      for file in recipe.source:gmatch '#line 1 "([^"]*)"' do
+        covered["kernels/" .. file] = true
+      end
+      local target = ("sm_%d0%s"):format(architecture, recipe.source:find "//sm_90a" and "a" or "")
+      write(target, recipe.name, text_of(recipe))
+      write_spoilt(target, recipe, text_of(recipe))
     end
   end
-  add_convolutions(add, info, true)
+  add_products(add, info)
   add_scrypts(add, info, true)
 end
 for name in shell.run("ls kernels/*/*.cl"):gmatch "%S+" do
   local has_ptx = shell.read(name):find "%f[%w]asm[ %l]*%("
-  assert(not has_ptx or covered[name:match "([^/]*)%.cl"], name .. " has PTX, but no variant of it is compiled")
+  assert(not has_ptx or covered[name], name .. " has PTX, but no variant of it is compiled")
 end
 
 local function add_portable(recipe)
   return recipe and write("gfx1030", recipe.name, text_of(recipe))
 end
-add_convolutions(add_portable, devices.radeon, false)
+add_products(add_portable, devices.radeon)
 add_scrypts(add_portable, devices.radeon, false)
 add_arrays(add_portable, devices.radeon)

@@ -71,6 +71,28 @@ describe("a launch that runs short", function()
 end)
 
 describe("convolution", function()
+  it("splits a long depth with the same result each time, and does without the workspace if it must", function()
+    child.run({ faults = { gpu = true } }, function(cl)
+      local dev, conv = cl.device(), require "lunacl.conv"
+      require("lunacl.runtime.devices").info_of(dev).compute_units = 64
+      local x, w = dev:random({ 1, 2048, 4, 4 }, { seed = 1 }), dev:random({ 32, 2048, 3, 3 }, { seed = 2 })
+      local y = conv.conv2d(x, w, { padding = 1 })
+      local split, expected = y:read(), require("spec.support.numbers").flat(y)
+      local function kernels()
+        return #dev:profile(function()
+          conv.conv2d(x, w, { padding = 1, out = y })
+        end, { quiet = true })
+      end
+      y:fill(0 / 0)
+      assert.same({ 2, split }, { kernels(), y:read() })
+      y:fill(0 / 0)
+      dev:collect()
+      dev:set_limit(dev:memory().used)
+      assert.equal(1, kernels())
+      assert.close_to(expected, y)
+    end)
+  end)
+
   it("needs no workspace: Remora's three shapes run in 16 MiB", function()
     child.run({ faults = {}, env = { LUNACL_MEMORY_LIMIT = "16MiB" } }, function(cl, faults)
       local dev = cl.device()

@@ -11,7 +11,7 @@ local cli = {}
 ---@field define fun(parser: table)
 ---@field run fun(args: table, argv: string[]): integer
 
-local COMMANDS = { "devices", "doctor", "filter", "post" }
+local COMMANDS = { "devices", "doctor", "filter", "post", "tune" }
 
 ---@param argv string[]
 ---@return integer

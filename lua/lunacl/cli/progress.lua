@@ -4,7 +4,7 @@ local system = require "lunacl.system"
 
 local BAR_SECONDS, LINE_SECONDS = 0.1, 10
 
-local VERBS = { scan = "scanning", write = "writing", search = "searching", verify = "verifying" }
+local VERBS = { scan = "scanning", write = "writing", search = "searching", verify = "verifying", tune = "tuning" }
 
 ---@param seconds number
 ---@return string
@@ -14,18 +14,19 @@ local function duration(seconds)
   return whole >= 86400 and ("%dd %s"):format(whole // 86400, clock) or clock
 end
 
----@param progress lunacl.PostProgress
+---@param progress lunacl.PostProgress|lunacl.TuneProgress
 ---@param columns integer? of a terminal
 ---@return string
 local function line_for(progress, columns)
-  local verb, rate = VERBS[progress.phase], ("%.0f labels/s"):format(progress.rate)
+  local verb, unit = VERBS[progress.phase], progress.phase == "tune" and "kernels" or "labels"
+  local rate = progress.rate and (", %.0f %s/s"):format(progress.rate, unit) or ""
   if not progress.total then
-    return ("%s for a nonce: %d labels, %s"):format(verb, progress.done, rate)
+    return ("%s for a nonce: %d labels%s"):format(verb, progress.done, rate)
   end
   local share = progress.done / progress.total
-  local figures = ("%5.1f%%, %s, %s left"):format(math.floor(1000 * share) / 10, rate, duration(progress.seconds_left))
+  local figures = ("%5.1f%%%s, %s left"):format(math.floor(1000 * share) / 10, rate, duration(progress.seconds_left))
   if not columns then
-    return ("%s: %d of %d labels, %s"):format(verb, progress.done, progress.total, figures)
+    return ("%s: %d of %d %s, %s"):format(verb, progress.done, progress.total, unit, figures)
   end
   local room = math.max(columns - #verb - #figures - 5, 0)
   local filled = math.floor(room * share)

@@ -101,20 +101,18 @@ local function on_device(scope, value, name, real, most_dimensions)
   return value.dtype == real and value or scope:add(value:astype(real))
 end
 
---- Any form of taps as buffers of the scope's device, and the filter's height and width.
+--- Any form of taps as buffers of the scope's device.
 ---@param scope lunacl.Scope
 ---@param value any
 ---@param real lunacl.Dtype
----@return lunacl.ConvWeights
----@return integer[] shape
+---@return lunacl.Buffer taps or a separable filter's row
+---@return lunacl.Buffer? column
 function taps.weights(scope, value, real)
   if type(value) == "table" and (value.x ~= nil or value.y ~= nil) then
     check.options(value, { "x", "y" }, "taps")
-    local x, y = on_device(scope, value.x, "taps.x", real, 1), on_device(scope, value.y, "taps.y", real, 1)
-    return { w = x, column_taps = y }, { #y, #x }
+    return on_device(scope, value.x, "taps.x", real, 1), on_device(scope, value.y, "taps.y", real, 1)
   end
-  local w = on_device(scope, value, "taps", real, 2)
-  return { w = w }, #w.shape == 1 and { 1, #w } or w.shape
+  return on_device(scope, value, "taps", real, 2)
 end
 
 return taps

@@ -2,7 +2,7 @@
 --- Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
-local problem = require "lunacl.conv.problem"
+local problem = require "lunacl.linalg.problem"
 
 local fold = problem.fold
 
@@ -15,17 +15,16 @@ local tiles = {}
 
 --- A tile has every channel of its images.
 ---@class lunacl.Tile
----@field problem lunacl.ConvProblem
+---@field problem lunacl.Problem
 ---@field images lunacl.Run
----@field rows lunacl.Run[] of the input
----@field columns lunacl.Run[] of the input
----@field out_rows lunacl.Run
----@field out_columns lunacl.Run
+---@field inputs lunacl.Run[][] along each axis, as is the next
+---@field outputs lunacl.Run[][]
+---@field input integer elements, as is the next
+---@field output integer
 
 ---@class lunacl.TileSize
 ---@field images integer
----@field rows integer of output
----@field columns integer of output
+---@field outputs integer[] along each axis
 ---@field input integer elements at most
 ---@field output integer elements at most
 ---@field bytes integer of device memory for the tiles in flight
@@ -56,31 +55,29 @@ local function halo(first, span, size, border, whole)
   return runs, span, 0
 end
 
----@param p lunacl.ConvProblem
----@param rows integer of output
----@param columns integer of output
----@return integer rows of input
----@return integer columns of input
-local function spans(p, rows, columns)
-  return problem.span(rows, p.stride_y, p.filter_height, p.dilation_y),
-    problem.span(columns, p.stride_x, p.filter_width, p.dilation_x)
+---@param axis lunacl.Axis
+---@param outputs integer
+---@return integer
+local function span_of(axis, outputs)
+  return problem.span(outputs, axis.stride, axis.taps, axis.dilation)
 end
 
----@param p lunacl.ConvProblem
+---@param p lunacl.Problem
 ---@param images integer
----@param rows integer
----@param columns integer
+---@param outputs integer[] along each axis; 1 where it has none
 ---@return lunacl.TileSize
-function tiles.size(p, images, rows, columns)
-  local height, width = spans(p, rows, columns)
-  local spelt_out = p.border and p.border ~= "constant"
-  height = rows == p.out_height and p.height or spelt_out and height or math.min(height, p.height)
-  width = columns == p.out_width and p.width or spelt_out and width or math.min(width, p.width)
-  local input, output =
-    images * p.groups * p.in_channels * height * width, images * p.groups * p.out_channels * rows * columns
+function tiles.size(p, images, outputs)
+  local spelt_out, own = p.border and p.border ~= "constant", {}
+  local input, output = images * p.groups.count * p.inputs.count, images * p.groups.count * p.channels.count
+  for a, axis in ipairs(p.axes) do
+    own[a] = outputs[a] or 1
+    local span = span_of(axis, own[a])
+    input = input * (own[a] == axis.outputs and axis.size or spelt_out and span or math.min(span, axis.size))
+    output = output * own[a]
+  end
   -- Two tiles are on the device, and two results are on their way back.
   local bytes = 2 * input * dtypes.of[p.input].size + 4 * output * dtypes.of[p.output].size
-  return { images = images, rows = rows, columns = columns, input = input, output = output, bytes = bytes }
+  return { images = images, outputs = own, input = input, output = output, bytes = bytes }
 end
 
 --- The largest count from 1 to `most` that `fits`, evened out over the parts; or nil.
@@ -100,47 +97,52 @@ local function largest(most, fits)
   return low > 0 and ceil_div(most, ceil_div(most, low)) or nil
 end
 
---- The largest tile within `budget` bytes: whole images, else whole rows, else parts of rows.
----@param p lunacl.ConvProblem
+--- The largest tile within `budget` bytes: whole images, else whole planes or rows, else parts of rows.
+---@param p lunacl.Problem
 ---@param budget integer
 ---@return lunacl.TileSize?
 function tiles.choose(p, budget)
-  local function fits(images, rows, columns)
-    return tiles.size(p, images, rows, columns).bytes <= budget
-  end
-  local images = largest(p.images, function(count)
-    return fits(count, p.out_height, p.out_width)
-  end)
-  if images then
-    return tiles.size(p, images, p.out_height, p.out_width)
-  end
-  local rows = largest(p.out_height, function(count)
-    return fits(1, count, p.out_width)
-  end)
-  -- A strip much thinner than its halo would read the input many times over.
-  local halo_rows = math.min(p.out_height, ceil_div((spans(p, 1, 1)), p.stride_y))
-  if rows and 4 * rows >= halo_rows then
-    return tiles.size(p, 1, rows, p.out_width)
-  end
-  for _, height in ipairs { halo_rows, 1 } do
-    local columns = largest(p.out_width, function(count)
-      return fits(1, height, count)
+  -- A slab much thinner than its halo would read the input many times over, so that is the last resort.
+  for _, is_thick in ipairs { true, false } do
+    local outputs = {}
+    for a, axis in ipairs(p.axes) do
+      outputs[a] = axis.outputs
+    end
+    local images = largest(p.images.count, function(count)
+      return tiles.size(p, count, outputs).bytes <= budget
     end)
-    if columns then
-      return tiles.size(p, 1, height, columns)
+    for a = images and 0 or #p.axes, 1, -1 do
+      local axis = p.axes[a]
+      local thickness = is_thick and a > 1 and math.min(axis.outputs, ceil_div(span_of(axis, 1), axis.stride)) or 1
+      local count = largest(axis.outputs, function(count)
+        outputs[a] = count
+        return tiles.size(p, 1, outputs).bytes <= budget
+      end)
+      images = count and 4 * count >= thickness and 1 or nil
+      outputs[a] = images and count or thickness
+      if images then
+        break
+      end
+    end
+    if images then
+      return tiles.size(p, images, outputs)
     end
   end
   return nil
 end
 
----@param p lunacl.ConvProblem
+---@param p lunacl.Problem
 ---@param size lunacl.TileSize
 ---@return integer
 function tiles.count(p, size)
-  return ceil_div(p.images, size.images) * ceil_div(p.out_height, size.rows) * ceil_div(p.out_width, size.columns)
+  local count = ceil_div(p.images.count, size.images)
+  for a, axis in ipairs(p.axes) do
+    count = count * ceil_div(axis.outputs, size.outputs[a])
+  end
+  return count
 end
 
----@param p lunacl.ConvProblem
+---@param p lunacl.Problem
 ---@param size lunacl.TileSize
 ---@param number integer from 1
 ---@return lunacl.Tile
@@ -151,48 +153,41 @@ function tiles.at(p, size, number)
     rest = rest // ceil_div(total, step)
     return { first = first, count = math.min(step, total - first) }
   end
-  local columns = take(size.columns, p.out_width)
-  local rows = take(size.rows, p.out_height)
-  local own = {}
-  for key, value in pairs(p) do
-    own[key] = value
+  local own = problem.copy(p)
+  local tile = { problem = own, inputs = {}, outputs = {} }
+  for a, axis in ipairs(own.axes) do
+    local run = take(size.outputs[a], axis.outputs)
+    local first, is_whole = run.first * axis.stride - axis.pad, run.count == axis.outputs
+    tile.inputs[a], axis.size, axis.pad = halo(first, span_of(axis, run.count), axis.size, p.border, is_whole)
+    tile.outputs[a], axis.outputs = { run }, run.count
   end
-  local tile = { problem = own, images = take(size.images, p.images), out_rows = rows, out_columns = columns }
-  local height, width = spans(p, rows.count, columns.count)
-  own.images, own.out_height, own.out_width = tile.images.count, rows.count, columns.count
-  tile.rows, own.height, own.top =
-    halo(rows.first * p.stride_y - p.top, height, p.height, p.border, rows.count == p.out_height)
-  tile.columns, own.width, own.left =
-    halo(columns.first * p.stride_x - p.left, width, p.width, p.border, columns.count == p.out_width)
+  tile.images = take(size.images, p.images.count)
+  own.images.count = tile.images.count
+  tile.input, tile.output = problem.lay_out(own, "x"), problem.lay_out(own, "y")
+  problem.lay_out(own, "r")
   return tile
 end
 
 --- Visits the stretches of adjacent elements that make up a box of an array, in order.
----@param planes lunacl.Run
----@param rows lunacl.Run[]
----@param columns lunacl.Run[]
----@param height integer
----@param width integer
+---@param box lunacl.Run[][] the runs along each axis, from the innermost
+---@param extents integer[] of the array, likewise; the outermost is not needed
 ---@param visit fun(first: integer, count: integer)
-function tiles.each_stretch(planes, rows, columns, height, width, visit)
-  local whole_rows = #columns == 1 and columns[1].count == width
-  if whole_rows and #rows == 1 and rows[1].count == height then
-    return visit(planes.first * height * width, planes.count * height * width)
+function tiles.each_stretch(box, extents, visit)
+  local lowest, unit = 1, 1
+  while lowest < #box and #box[lowest] == 1 and box[lowest][1].count == extents[lowest] do
+    lowest, unit = lowest + 1, unit * extents[lowest]
   end
-  for plane = planes.first, planes.first + planes.count - 1 do
-    for _, run in ipairs(rows) do
-      local start = (plane * height + run.first) * width
-      if whole_rows then
-        visit(start, run.count * width)
-      else
-        for row = 0, run.count - 1 do
-          for _, part in ipairs(columns) do
-            visit(start + row * width + part.first, part.count)
-          end
-        end
+  local function walk(axis, start)
+    for _, run in ipairs(box[axis]) do
+      if axis == lowest then
+        visit((start + run.first) * unit, run.count * unit)
+      end
+      for i = run.first, axis > lowest and run.first + run.count - 1 or -1 do
+        walk(axis - 1, (start + i) * extents[axis - 1])
       end
     end
   end
+  walk(#box, 0)
 end
 
 return tiles

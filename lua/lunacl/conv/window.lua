@@ -1,8 +1,9 @@
---- The variants of conv_window.cl, with an estimate of each one's time.
+--- The variants of window.cl, for a GPU.
+local access = require "lunacl.linalg.access"
 local ceil_div = require("lunacl.support.shapes").ceil_div
-local problem = require "lunacl.conv.problem"
+local dtypes = require "lunacl.support.dtypes"
+local problem = require "lunacl.linalg.problem"
 local tuning = require "lunacl.runtime.tuning"
-local work_size = require "lunacl.runtime.work_size"
 
 local span = problem.span
 
@@ -10,73 +11,67 @@ local window = {}
 
 local LONGEST_CHUNK = 32
 
+--- With more channels than this on both sides, a matrix product is faster.
+local MOST_CHANNELS = 16
+
 --- The taps of a chunk along one axis: the filter in equal parts that reach no further than a
 --- work-item's registers do.
----@param taps integer
----@param dilation integer
+---@param axis lunacl.Axis
 ---@return integer
-local function chunk_of(taps, dilation)
-  return ceil_div(taps, ceil_div(taps, ceil_div(LONGEST_CHUNK, dilation)))
+local function chunk_of(axis)
+  return ceil_div(axis.taps, ceil_div(axis.taps, ceil_div(LONGEST_CHUNK, axis.dilation)))
 end
 
 ---@param info lunacl.DeviceInfo
----@param p lunacl.ConvProblem
----@param team integer[]
----@param item integer[]
----@return lunacl.ConvVariant?
-local function variant(info, p, team, item)
-  local gx, gy, gz = table.unpack(team)
-  local ix, iy, im = table.unpack(item)
-  local cx, cy = chunk_of(p.filter_width, p.dilation_x), chunk_of(p.filter_height, p.dilation_y)
-  local patch = span(gy * iy, p.stride_y, cy, p.dilation_y)
-    * ceil_div(span(gx * ix, p.stride_x, cx, p.dilation_x), 4)
+---@param p lunacl.Problem
+---@return table[]
+function window.settings(info, p)
+  local across, down, list = p.axes[1], problem.axis(p, 2), {}
+  local applies = not p.phased and #p.axes <= 2 and math.min(p.inputs.count, p.channels.count) <= MOST_CHANNELS
+  applies = applies and math.max(across.stride, down.stride) <= 8 and math.max(across.taps, down.taps) <= 1 << 20
+  for _, tiling in ipairs(applies and tuning.of(info).products.windows or {}) do
+    for _, item in ipairs(tiling.items) do
+      list[#list + 1] = { team = tiling.team, item = item }
+    end
+  end
+  return list
+end
+
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
+---@param tile table
+---@return lunacl.Variant?
+function window.variant(info, p, tile)
+  local across, down = p.axes[1], problem.axis(p, 2)
+  local gx, gy, gz = table.unpack(tile.team)
+  local ix, iy, im = table.unpack(tile.item)
+  local cx, cy = chunk_of(across), chunk_of(down)
+  local patch = span(gy * iy, down.stride, cy, down.dilation)
+    * ceil_div(span(gx * ix, across.stride, cx, across.dilation), 4)
     * 4
   local taps = (p.separable and 1 or im * cy) * ceil_div(cx, 4) * 4 + (p.separable and cy + 3 or 0)
-  local group, size = gx * gy * gz, p.real == "float64" and 8 or 4
-  local local_bytes = gz * (patch + taps) * size
-  if group > work_size.largest_group(info) or local_bytes > info.local_memory - 64 or im >= 2 * p.out_channels then
+  local local_bytes = gz * (patch + taps) * dtypes.of[p.real].size
+  if local_bytes > info.local_memory - 64 or im >= 2 * p.channels.count then
     return nil
   end
 
-  ---@param q lunacl.ConvProblem
-  local function groups(q)
-    local tiles = ceil_div(q.out_width, gx * ix) * ceil_div(q.out_height, gy * iy)
-    return ceil_div(ceil_div(q.out_channels, im) * tiles * q.images * q.groups, gz)
-  end
-  local chunks = p.in_channels * ceil_div(p.filter_width, cx) * ceil_div(p.filter_height, cy)
-  local rows = span(iy, p.stride_y, cy, p.dilation_y)
-  local products = p.separable and ix * (rows * cx + iy * cy) or ix * iy * im * cx * cy
-  local tap_reads = (p.separable and rows or iy * im * cy) * ceil_div(cx, 4)
-  local unit = tuning.of(info).conv
-  local costs = unit.window
-  local issue = chunks
-      * (costs.product * products + costs.tap_read * tap_reads + costs.load * (patch + taps) / (gx * gy))
-    + costs.store * ix * iy * im
-  local load = ceil_div(groups(p), info.compute_units)
-  local registers = group * (costs.base_registers + ix * iy * im + cx)
-  local resident =
-    math.max(1, math.min(unit.work_items // group, unit.registers // registers, unit.local_bytes // local_bytes))
-  local latency = costs.fetch * chunks * (1 + ceil_div(patch, 12 * gx * gy))
+  local chunks = p.inputs.count * ceil_div(across.taps, cx) * ceil_div(down.taps, cy)
+  local rows = span(iy, down.stride, cy, down.dilation)
   local by_rows = not p.separable and cx * cy > problem.LONGEST_SUM
   local additions = (p.separable or by_rows) and cy or cx * cy
-  local carry = problem.carry_every(p, chunks * additions, math.max(1, 256 // additions))
+  local carry, is_strided = problem.carry_every(p, chunks * additions, math.max(1, 256 // additions)), access.is_strided(p)
   return {
-    name = ("window %dx%dx%d/%dx%dx%d for %dx%d stride %d,%d dilation %d,%d%s"):format(
-      gx,
-      gy,
-      gz,
-      ix,
-      iy,
-      im,
-      p.filter_height,
-      p.filter_width,
-      p.stride_y,
-      p.stride_x,
-      p.dilation_y,
-      p.dilation_x,
-      carry > 0 and " long" or ""
+    tiling = ("window %dx%dx%d/%dx%dx%d"):format(gx, gy, gz, ix, iy, im),
+    name = (" for %dx%d stride %d,%d dilation %d,%d%s"):format(
+      down.taps,
+      across.taps,
+      down.stride,
+      across.stride,
+      down.dilation,
+      across.dilation,
+      is_strided and " with strides" or ""
     ),
-    file = "conv_window",
+    files = { "conv/planes", "conv/window" },
     defines = {
       GROUP_X = gx,
       GROUP_Y = gy,
@@ -86,40 +81,37 @@ local function variant(info, p, team, item)
       ITEM_M = im,
       CHUNK_X = cx,
       CHUNK_Y = cy,
-      FILTER_HEIGHT = p.filter_height,
-      FILTER_WIDTH = p.filter_width,
-      STRIDE_Y = p.stride_y,
-      STRIDE_X = p.stride_x,
-      DILATION_Y = p.dilation_y,
-      DILATION_X = p.dilation_x,
+      FILTER_HEIGHT = down.taps,
+      FILTER_WIDTH = across.taps,
+      STRIDE_Y = down.stride,
+      STRIDE_X = across.stride,
+      DILATION_Y = down.dilation,
+      DILATION_X = across.dilation,
       BY_ROWS = by_rows,
+      STRIDED = is_strided,
       CARRY_EVERY = carry,
     },
-    trial = {
-      filter = { p.filter_height, p.filter_width },
-      stride = { p.stride_y, p.stride_x },
-      dilation = { p.dilation_y, p.dilation_x },
-      depth = (carry + 1) * cx * cy,
-      channels = im + 1,
+    trial = { axes = p.axes, depth = (carry + 1) * cx * cy, channels = im + 1, strided = is_strided },
+    group = gx * gy * gz,
+    groups = function(q)
+      local tiles = ceil_div(q.axes[1].outputs, gx * ix) * ceil_div(problem.axis(q, 2).outputs, gy * iy)
+      return ceil_div(ceil_div(q.channels.count, im) * tiles * q.images.count * q.groups.count, gz)
+    end,
+    work = {
+      kind = "window",
+      registers = 40 + ix * iy * im + cx,
+      local_bytes = local_bytes,
+      counts = {
+        start = 1,
+        burst = chunks * (1 + ceil_div(patch, 12 * gx * gy)),
+        load = chunks * (patch + taps) / (gx * gy),
+        read = chunks * rows * ceil_div(span(ix, across.stride, cx, across.dilation), 4) * across.stride,
+        tap_read = chunks * (p.separable and rows or iy * im * cy) * ceil_div(cx, 4),
+        product = chunks * (p.separable and ix * (rows * cx + iy * cy) or ix * iy * im * cx * cy),
+        [across.outputs % 4 == 0 and "store_fours" or "store_singly"] = ix * iy * im,
+      },
     },
-    group = group,
-    groups = groups,
-    cycles = math.sqrt((load * group / 128 * issue) ^ 2 + (1.0 * ceil_div(load, resident) * latency) ^ 2),
   }
-end
-
----@param list lunacl.ConvVariant[]
----@param info lunacl.DeviceInfo
----@param p lunacl.ConvProblem
-function window.add_candidates(list, info, p)
-  if math.max(p.stride_x, p.stride_y) > 8 or math.max(p.filter_height, p.filter_width) > 1 << 20 then
-    return
-  end
-  for _, tiling in ipairs(tuning.of(info).conv.window.tilings) do
-    for _, item in ipairs(tiling.items) do
-      list[#list + 1] = variant(info, p, tiling.team, item)
-    end
-  end
 end
 
 return window

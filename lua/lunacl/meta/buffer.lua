@@ -277,6 +277,17 @@ function Buffer:std(axis) end
 ---@return number
 function Buffer:dot(other) end
 
+---@class lunacl.MatmulOptions
+---@field precision lunacl.Precision? "float32" by default; "tf32" allows an error of about 1e-3
+---@field out lunacl.Buffer? where the result goes
+
+--- The matrix product, as NumPy's matmul: of the last two axes, with the others broadcast. A buffer of one
+--- axis is a vector, and two vectors give a number.
+---@param other lunacl.Buffer
+---@param options lunacl.MatmulOptions?
+---@return lunacl.Buffer|number
+function Buffer:matmul(other, options) end
+
 --- The running sums.
 ---@param axis integer? by default they run over all elements, and have one axis
 ---@return lunacl.Buffer

@@ -18,6 +18,7 @@ local builder = {}
 ---@field flags string?
 ---@field kernels string[] their names
 ---@field group integer work-items a group, which is the macro GROUP too
+---@field local_memory integer? bytes that it may have, where that is more than the device tells
 ---@field elastic boolean? whether any smaller power of two serves as the group, if a kernel needs that
 ---@field is_right fun(built: lunacl.Built): boolean the known-answer test
 ---@field blame fun(log: string)? raises if a failed build is the user's fault
@@ -68,11 +69,12 @@ end
 
 --- Why the kernels cannot be launched, and the largest group that they could be.
 ---@param built lunacl.Built
+---@param recipe lunacl.Recipe
 ---@return string? reason
 ---@return integer? largest
-local function excess_of(built)
+local function excess_of(built, recipe)
   for _, kernel in ipairs(built) do
-    local most = devices.info_of(kernel.device).local_memory
+    local most = recipe.local_memory or devices.info_of(kernel.device).local_memory
     if kernel.max_group_size < built.group then
       local reason = "it needs groups of %d work-items, and the driver allows it %d"
       return reason:format(built.group, kernel.max_group_size), kernel.max_group_size
@@ -112,7 +114,7 @@ local function attempt(recipe, request, group)
   for i, name in ipairs(recipe.kernels) do
     built[i] = program.kernel(own, name)
   end
-  local reason, largest = excess_of(built)
+  local reason, largest = excess_of(built, recipe)
   if not reason and (verdict ~= "right" or builder.distrusts_cache) then
     verdict = recipe.is_right(built) and "right" or "wrong"
     reason = verdict == "wrong" and WRONG or nil

@@ -107,7 +107,7 @@ local function read_signatures(device, built, text, flags, is_own)
     kernels[name] = {}
     for i, declaration in ipairs(declarations) do
       kernels[name][i] = signature.parameter(declaration, probed)
-      kernels[name][i].is_job = is_own and i == 1 and declaration.name == "job" or nil
+      kernels[name][i].is_job = is_own and i == 1 and declaration.name:find "job$" and true or nil
     end
   end
   return kernels
@@ -144,6 +144,23 @@ local function compile_with_twin(device, text, flags)
   return built, signatures
 end
 
+--- NVIDIA's driver builds for sm_90, which lacks the instructions that only Hopper has. But its binaries
+--- are PTX text, so such an instruction can wait behind this mark for a second build.
+local HOPPER_MARK = "//sm_90a "
+
+---@param device lunacl.Device
+---@param first lunacl.Program
+---@param flags string
+---@return lunacl.Program
+local function rebuild_for_hopper(device, first, flags)
+  local _ <close> = first
+  local ptx, targets = core.binary(first):gsub(HOPPER_MARK, ""):gsub("%.target sm_90%f[%W]", "%0a")
+  if targets ~= 1 then
+    return must(device, nil, "the driver's binary is not PTX for sm_90")
+  end
+  return must(device, core.build_binary(device, ptx, flags))
+end
+
 --- Raises `build` with the compiler's log.
 ---@param device lunacl.Device
 ---@param text string
@@ -160,7 +177,8 @@ function compiler.compile(device, text, flags, is_own)
     return compile_with_twin(device, text, flags)
   end
   built = must(device, built, log)
-  return built, read_signatures(device, built, text, flags, is_own)
+  local signatures = read_signatures(device, built, text, flags, is_own)
+  return is_own and text:find(HOPPER_MARK, 1, true) and rebuild_for_hopper(device, built, flags) or built, signatures
 end
 
 return compiler

@@ -7,7 +7,7 @@ local kernel_files = {}
 local texts = {}
 
 --- The named files, one after the other.
----@param ... string such as "conv/conv_gemm"
+---@param ... string such as "matmul/tiles"
 ---@return string
 function kernel_files.source(...)
   local parts = {}

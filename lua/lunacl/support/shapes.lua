@@ -11,7 +11,7 @@ shapes.MOST_DIMENSIONS = 16
 
 ---@alias lunacl.Border "constant"|"nearest"|"reflect"|"mirror"|"wrap"
 
---- What may lie beyond an array's edges, by scipy.ndimage's names and in the order of conv_common.cl's enum.
+--- What may lie beyond an array's edges, by scipy.ndimage's names and in the order of product.cl's enum.
 ---@type lunacl.Border[]
 shapes.BORDERS = { "constant", "nearest", "reflect", "mirror", "wrap" }
 

@@ -18,18 +18,18 @@ return {
     local_bins = 4096,
   },
 
-  conv = {
-    panels = { { 4, 3 }, { 6, 2 } }, -- channels and vectors of a work-item: 12 sums in registers
+  products = {
+    registers = 1, -- so that a core has one work-group at a time
+    work_items = 1,
+    local_bytes = 0,
+    cache_megabytes = 2,
+    costs = require "lunacl.runtime.tuning.cpu_costs",
+    panels = { { 4, 3 }, { 6, 2 }, { 12, 1 } }, -- channels and vectors of a work-item: 12 sums in 16 registers
+    wide_panels = { { 6, 4 }, { 8, 3 }, { 12, 2 }, { 12, 1 } }, -- and up to 24 in the 32 of AVX-512
     panel_channels = 264,
     panel_bytes = 18432, -- leaves room for the weights in a first-level cache of 32 KiB
-    panel_start = 300,
-    line_vectors = { 8, 2 },
-    line_rows = 32,
-    line_tap = 0.7, -- for each vector, but no less than the next in all
-    line_least_tap = 4,
-    line_tap_row = 10,
-    line_load = 60,
-    line_overhang = 4, -- for each element beyond the image's edge
+    lines = { { 8, 32 }, { 2, 32 } }, -- vectors and rows of a work-item
+    sweeps = { { 7, 1 }, { 7, 2 } }, -- rows of a strip, and how many times narrower its vectors are
   },
 
   scrypt = {

@@ -1,4 +1,19 @@
 --- For GPUs and accelerators, fitted to NVIDIA's H100 and H200. Times are in cycles.
+local MMA_TILES = { { 64, 128, 128 }, { 64, 64, 128 }, { 32, 64, 128 } }
+local WGMMA_TILES = {
+  { 256, 128, 256 },
+  { 192, 128, 256 },
+  { 128, 128, 256 },
+  { 128, 128, 128 },
+  { 128, 64, 128 },
+  { 96, 64, 128 },
+  { 64, 128, 128 },
+  { 64, 64, 128 },
+  { 32, 128, 128 },
+  { 32, 64, 128 },
+  { 16, 64, 128 },
+}
+
 return {
   arrays = {
     group = 256,
@@ -37,49 +52,52 @@ return {
     local_bins = 4096,
   },
 
-  conv = {
+  products = {
     registers = 65536, -- of a compute unit, as are the next two
-    work_items = 1536,
+    work_items = 2048,
     local_bytes = 228 * 1024,
-    gemm = {
-      -- Channels and pixels of a work-group, and channels of a work-item.
-      tiles = {
-        { 64, 128, 8 },
-        { 128, 64, 8 },
-        { 64, 64, 8 },
-        { 128, 32, 4 },
-        { 64, 64, 4 },
-        { 64, 32, 4 },
-        { 64, 32, 2 },
-        { 32, 64, 2 },
-        { 16, 64, 2 },
-      },
-      item_registers = { [2] = 120, [4] = 168, [8] = 248 }, -- by a work-item's channels
-      fetch = 800,
-      start = 9000,
-      -- For each step: to issue one output's products, and to wait for one channel of a work-item.
-      plain = { output = 0.16, channel = 130 },
-      tensor = { output = 0.089, channel = 40 },
+    cache_megabytes = 24, -- half of the second-level cache: what lies in the far half is copied to the near one
+    costs = require "lunacl.runtime.tuning.gpu_costs",
+    -- Channels and pixels of a work-group, and channels of a work-item.
+    tiles = {
+      { 64, 128, 8 },
+      { 128, 64, 8 },
+      { 64, 64, 4 },
+      { 32, 128, 4 },
+      { 64, 32, 2 },
+      { 32, 64, 2 },
+      { 16, 64, 2 },
     },
-    window = {
-      -- A team is work-items across and down, and teams a group. An item is a work-item's columns, rows
-      -- and output channels.
-      tilings = {
-        { team = { 128, 1, 1 }, items = { { 4, 1, 1 }, { 4, 1, 4 } } },
-        { team = { 32, 1, 4 }, items = { { 4, 1, 1 }, { 4, 1, 4 } } },
-        { team = { 16, 8, 1 }, items = { { 4, 1, 1 }, { 4, 4, 1 }, { 4, 7, 1 }, { 8, 4, 1 } } },
-        { team = { 16, 4, 2 }, items = { { 4, 2, 1 }, { 4, 1, 4 }, { 4, 1, 8 } } },
-        { team = { 8, 8, 2 }, items = { { 4, 1, 1 }, { 4, 4, 1 }, { 4, 1, 4 } } },
-        { team = { 4, 4, 8 }, items = { { 4, 2, 1 }, { 4, 4, 1 } } },
-        { team = { 2, 4, 16 }, items = { { 4, 2, 1 } } },
+    item_registers = { [2] = 80, [4] = 128, [8] = 200 }, -- by a work-item's channels
+    -- Channels, pixels and work-items of a work-group.
+    mma = { split = MMA_TILES, tf32 = MMA_TILES, half = MMA_TILES },
+    wgmma = {
+      split = { -- it has two sets of sums in its registers
+        { 128, 128, 256 },
+        { 96, 128, 256 },
+        { 64, 128, 256 },
+        { 96, 64, 128 },
+        { 64, 64, 128 },
+        { 32, 128, 128 },
+        { 32, 64, 128 },
+        { 16, 64, 128 },
       },
-      fetch = 730,
-      base_registers = 40,
-      -- To issue one of each.
-      product = 1.35,
-      tap_read = 4,
-      load = 34,
-      store = 46,
+      tf32 = WGMMA_TILES,
+      half = WGMMA_TILES,
+    },
+    dots = { { 1, 128 }, { 5, 128 }, { 9, 128 } }, -- pixels and work-items of a work-group
+    -- A work-item's rows and channels.
+    strips = { { 1, 1 }, { 4, 1 }, { 7, 1 }, { 14, 1 }, { 14, 3 }, { 1, 4 }, { 7, 4 }, { 4, 8 }, { 4, 16 } },
+    -- A team is work-items across and down, and teams a group. An item is a work-item's columns, rows
+    -- and output channels.
+    windows = {
+      { team = { 128, 1, 1 }, items = { { 4, 1, 1 }, { 4, 1, 4 } } },
+      { team = { 32, 1, 4 }, items = { { 4, 1, 1 }, { 4, 1, 4 } } },
+      { team = { 16, 8, 1 }, items = { { 4, 1, 1 }, { 4, 4, 1 }, { 4, 7, 1 }, { 8, 4, 1 } } },
+      { team = { 16, 4, 2 }, items = { { 4, 2, 1 }, { 4, 1, 4 }, { 4, 1, 8 } } },
+      { team = { 8, 8, 2 }, items = { { 4, 1, 1 }, { 4, 4, 1 }, { 4, 1, 4 } } },
+      { team = { 4, 4, 8 }, items = { { 4, 2, 1 }, { 4, 4, 1 } } },
+      { team = { 2, 4, 16 }, items = { { 4, 2, 1 } } },
     },
   },
 

@@ -11,12 +11,12 @@ local VECTORLESS_CPU = {
     { group = 32, tile_items = 2, most_lanes = 1, items = 2, unroll = 2, short_rows = {} },
     { __index = gpu.arrays }
   ),
-  conv = cpu.conv,
+  products = cpu.products,
   scrypt = cpu.scrypt,
 }
 
 ---@param info lunacl.DeviceInfo
----@return {arrays: table, conv: table, scrypt: table}
+---@return {arrays: table, products: table, scrypt: table}
 function tuning.of(info)
   return info.type ~= "cpu" and gpu or info.vector_width > 1 and cpu or VECTORLESS_CPU
 end

@@ -1,36 +1,28 @@
 /* Direct convolution on a CPU, for images and depthwise filters, with vectors along rows. See
- * conv_common.cl.
+ * planes.cl and vectors.cl.
  *
  * One work-item makes ITEM_Y rows of VECTORS * LANES columns of one output channel. It copies each
  * input row that they need to a line on its stack, borders and all, and adds that line to every
  * output row that it touches. A filter wider than the line is taken a chunk of taps at a time.
  *
- * LANES     of a vector: 4, 8 or 16
  * VECTORS, ITEM_Y
  * STRIDE_X  is a macro too */
 
-#define VECTOR JOIN(REAL, LANES)
-#define LOAD JOIN(vload, LANES)
 #define COLUMNS (VECTORS * LANES)
 #define LONGEST_REACH 256
-
-typedef union {
-  VECTOR all;
-  REAL lane[LANES];
-} Values;
 
 /* `row` is null if it lies in a constant border. */
 INLINE void load_line(REAL *line, global const INPUT *row, INDEX left, int length, INDEX width,
                       INDEX step, uint border, REAL outside) {
   for (int i = 0; i < length; i += LANES) {
     if (row && step == 1 && left + i >= 0 && left + i + LANES <= width) {
-      *(VECTOR *)(line + i) = JOIN(convert_, VECTOR)(LOAD(0, row + left + i));
+      *(VECTOR *)(line + i) = READ_LANES(row + left + i);
       continue;
     }
 #pragma unroll 1
     for (int j = i; j < i + LANES; j++) {
       const INDEX column = fold(left + j, width, border);
-      line[j] = row && WITHIN(column, width) ? row[column * step] : outside;
+      line[j] = row && WITHIN(column, width) ? READ(row[column * step]) : outside;
     }
   }
 }
@@ -49,41 +41,42 @@ INLINE VECTOR every_stride(const REAL *first) {
 #endif
 }
 
-/* `step` is 1, or -1 to take the taps backwards. */
-INLINE void slide(VECTOR *sum, const REAL *line, global const REAL *taps, int step, int count,
+INLINE void slide(VECTOR *sum, const REAL *line, global const WEIGHT *taps, INDEX step, int count,
                   INDEX dilation) {
   UNROLLED(v, VECTORS) {
     sum[v] = 0;
   }
   for (int j = 0; j < count; j++) {
     UNROLLED(v, VECTORS) {
-      sum[v] += taps[j * step] * every_stride(line + j * dilation + v * LANES * STRIDE_X);
+      sum[v] += READ(taps[j * step]) * every_stride(line + j * dilation + v * LANES * STRIDE_X);
     }
   }
 }
 
-kernel __attribute__((reqd_work_group_size(1, 1, 1))) void conv_lines(CONV_PARAMETERS) {
-  MOVE_TO_FIRSTS
+PRODUCT_KERNEL(lines) {
+  OPEN_JOB
   UINDEX rest = get_group_id(0);
   const INDEX first_column = take(&rest, CEIL_DIV(OUT_WIDTH, COLUMNS)) * COLUMNS;
   const INDEX first_row = take(&rest, CEIL_DIV(OUT_HEIGHT, ITEM_Y)) * ITEM_Y;
-  const INDEX channel = rest % (GROUPS * OUT_CHANNELS), area = FILTER_HEIGHT * FILTER_WIDTH;
-  const int rows = min((INDEX)ITEM_Y, OUT_HEIGHT - first_row), step = FLIPPED ? -1 : 1;
+  const INDEX channel = take(&rest, OUT_CHANNELS);
+  Origin origin;
+  enter_plane(&job, &origin, rest);
+  const int rows = min((INDEX)ITEM_Y, OUT_HEIGHT - first_row);
   const INDEX chunk = LONGEST_REACH / DILATION_X + 1;
 
   REAL line[COLUMNS * STRIDE_X + LONGEST_REACH + LANES] __attribute__((aligned(sizeof(VECTOR))));
   VECTOR totals[ITEM_Y][VECTORS], sum[VECTORS], carried[CARRY_EVERY ? ITEM_Y * VECTORS : 1];
   for (int i = 0; i < rows * VECTORS; i++)
-    totals[i / VECTORS][i % VECTORS] = BIAS_OF(channel);
+    totals[i / VECTORS][i % VECTORS] = BIAS_OF(origin.bias + channel);
   for (int i = 0; CARRY_EVERY && i < rows * VECTORS; i++)
     carried[i] = 0;
   int uncarried = 0;
 
   for (INDEX c = 0; c < IN_CHANNELS; c++) {
-    global const INPUT *plane = x + X_PLANE(rest / OUT_CHANNELS, c);
-    global const REAL *filter = w + (channel * IN_CHANNELS + c) * area;
+    global const INPUT *plane = x + (origin.x + c * job.inputs.x);
+    global const WEIGHT *filter = FILTER_OF(channel, c);
     for (INDEX down = 0; down <= (rows - 1) * STRIDE_Y + (FILTER_HEIGHT - 1) * DILATION_Y; down++) {
-      const INDEX row = fold(first_row * STRIDE_Y + down - PAD_TOP, HEIGHT, BORDER);
+      const INDEX row = fold(first_row * STRIDE_Y + down - PAD_TOP, HEIGHT, BORDER(job.options));
       for (INDEX first_tap = 0; first_tap < FILTER_WIDTH; first_tap += chunk) {
         const int taps = min(chunk, FILTER_WIDTH - first_tap);
         bool loaded = false;
@@ -97,17 +90,16 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void conv_lines(CONV_PARAM
           if (!loaded)
             load_line(line, WITHIN(row, HEIGHT) ? plane + row * X_ROW : 0,
                       first_column * STRIDE_X + first_tap * DILATION_X - PAD_LEFT,
-                      COLUMNS * STRIDE_X + (taps - 1) * DILATION_X, WIDTH, X_COLUMN, BORDER,
-                      outside);
+                      COLUMNS * STRIDE_X + (taps - 1) * DILATION_X, WIDTH, X_COLUMN,
+                      BORDER(job.options), job.outside);
           if (!SEPARABLE)
-            slide(sum, line, &TAP(filter, tap_row * FILTER_WIDTH + first_tap, area), step, taps,
+            slide(sum, line, filter + (tap_row * W_ROW + first_tap * W_COLUMN), W_COLUMN, taps,
                   DILATION_X);
           else if (!loaded)
-            slide(sum, line, &TAP(w, first_tap, FILTER_WIDTH), step, taps, DILATION_X);
+            slide(sum, line, filter + first_tap * W_COLUMN, W_COLUMN, taps, DILATION_X);
           loaded = true;
           UNROLLED(v, VECTORS) {
-            totals[own][v] +=
-                SEPARABLE ? sum[v] * TAP(column_taps, tap_row, FILTER_HEIGHT) : sum[v];
+            totals[own][v] += SEPARABLE ? sum[v] * COLUMN_TAP(tap_row) : sum[v];
           }
         }
         if (IS_TIME_TO_CARRY(uncarried))
@@ -121,13 +113,7 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void conv_lines(CONV_PARAM
     if (CARRY_EVERY)
       totals[i / VECTORS][i % VECTORS] += carried[i];
     const INDEX column = first_column + i % VECTORS * LANES;
-    global OUTPUT *place = y + Y_PLANE(rest / OUT_CHANNELS, rest % OUT_CHANNELS) +
-                           (first_row + i / VECTORS) * Y_ROW + column * Y_COLUMN;
-    const Values values = {RECTIFIED(totals[i / VECTORS][i % VECTORS])};
-    if (Y_COLUMN == 1 && column + LANES <= OUT_WIDTH)
-      JOIN(vstore, LANES)(TO_OUTPUT(values.all, LANES), 0, place);
-    else
-      for (int j = 0; j < LANES && column + j < OUT_WIDTH; j++)
-        place[j * Y_COLUMN] = TO_OUTPUT(values.lane[j], );
+    Values values = {totals[i / VECTORS][i % VECTORS]};
+    FINISH_LANES(values, channel, first_row + i / VECTORS, column, column + LANES <= OUT_WIDTH)
   }
 }

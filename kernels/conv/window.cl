@@ -1,4 +1,4 @@
-/* Direct convolution on a GPU, for images, depthwise filters and few channels. See conv_common.cl.
+/* Direct convolution on a GPU, for images, depthwise filters and few channels. See planes.cl.
  *
  * GROUP_X by GROUP_Y work-items copy a patch of one input channel to local memory, borders and
  * all, and each slides the filter over its part: it reads a row into registers once, and adds it
@@ -12,8 +12,6 @@
  * The filter's size, stride and dilation are macros too. */
 
 #define TEAM (GROUP_X * GROUP_Y)
-#define SPAN(outputs, stride, taps, dilation)                                                      \
-  (((outputs)-1) * (stride) + ((taps)-1) * (dilation) + 1)
 #define PATCH_ROWS SPAN(GROUP_Y *ITEM_Y, STRIDE_Y, CHUNK_Y, DILATION_Y)
 #define ITEM_ROWS SPAN(ITEM_Y, STRIDE_Y, CHUNK_Y, DILATION_Y)
 
@@ -83,13 +81,16 @@ INLINE void add_chunk(REAL sum[ITEM_M][ITEM_Y][ITEM_X], local const REAL4 *patch
 }
 
 INLINE void load_patch(local REAL *patch, global const INPUT *plane, INDEX top, INDEX left,
-                       long16 shape, long8 strides, uint border, REAL outside) {
+                       const Job *job) {
+  const uint border = BORDER(job->options);
+  const Axis *across = &job->axes[0], *down = &job->axes[1];
+  const INDEX x_column = STRIDED ? across->x : 1;
   const uint member = get_local_id(0) % TEAM;
-  if (border != CONSTANT &&
-      (top < 0 || left < 0 || top + PATCH_ROWS > HEIGHT || left + PATCH_PITCH * 4 > WIDTH)) {
+  if (border != CONSTANT && (top < 0 || left < 0 || top + PATCH_ROWS > down->size ||
+                             left + PATCH_PITCH * 4 > across->size)) {
     for (uint i = member; i < PATCH_SIZE; i += TEAM)
-      patch[i] = plane[fold(top + i / (PATCH_PITCH * 4), HEIGHT, border) * X_ROW +
-                       fold(left + i % (PATCH_PITCH * 4), WIDTH, border) * X_COLUMN];
+      patch[i] = READ(plane[fold(top + i / (PATCH_PITCH * 4), down->size, border) * down->x +
+                            fold(left + i % (PATCH_PITCH * 4), across->size, border) * x_column]);
     return;
   }
   enum {
@@ -102,9 +103,9 @@ INLINE void load_patch(local REAL *patch, global const INPUT *plane, INDEX top, 
     UNROLLED(n, BURST) {
       const uint i = first + n * TEAM;
       const INDEX row = top + i / (PATCH_PITCH * 4), column = left + i % (PATCH_PITCH * 4);
-      values[n] = i < PATCH_SIZE && WITHIN(row, HEIGHT) && WITHIN(column, WIDTH)
-                      ? plane[row * X_ROW + column * X_COLUMN]
-                      : outside;
+      values[n] = i < PATCH_SIZE && WITHIN(row, down->size) && WITHIN(column, across->size)
+                      ? READ(plane[row * down->x + column * x_column])
+                      : job->outside;
     }
     UNROLLED(n, BURST) {
       if (first + n * TEAM < PATCH_SIZE)
@@ -113,39 +114,24 @@ INLINE void load_patch(local REAL *patch, global const INPUT *plane, INDEX top, 
   }
 }
 
-INLINE void store_row(global OUTPUT *row, const REAL *sum, INDEX column, INDEX width, INDEX step,
-                      uint options) {
-  UNROLLED(v, ITEM_X / 4) {
-    const REAL4 four = (REAL4)(sum[4 * v], sum[4 * v + 1], sum[4 * v + 2], sum[4 * v + 3]);
-    if (!STRIDED && width % 4 == 0 && column + 4 * v < width)
-      *(global JOIN(OUTPUT, 4) *)(row + column + 4 * v) = TO_OUTPUT(RECTIFIED(four), 4);
-  }
-  if (STRIDED || width % 4 != 0) {
-    UNROLLED(i, ITEM_X) {
-      if (column + i < width)
-        row[(column + i) * step] = TO_OUTPUT(RECTIFIED(sum[i]), );
-    }
-  }
-}
-
-kernel __attribute__((reqd_work_group_size(TEAM * GROUP_Z, 1, 1))) void
-conv_window(CONV_PARAMETERS) {
-  MOVE_TO_FIRSTS
+PRODUCT_KERNEL(window) {
+  OPEN_JOB
   local REAL4 patches[GROUP_Z][PATCH_SIZE / 4], all_taps[GROUP_Z][TAP_VECTORS];
   const int member = get_local_id(0) % TEAM, team = GROUP_Z > 1 ? get_local_id(0) / TEAM : 0;
   UINDEX rest = get_group_id(0) * GROUP_Z + team;
   const INDEX first_channel = take(&rest, CEIL_DIV(OUT_CHANNELS, ITEM_M)) * ITEM_M;
   const INDEX first_column = take(&rest, CEIL_DIV(OUT_WIDTH, GROUP_X * ITEM_X)) * GROUP_X * ITEM_X;
   const INDEX first_row = take(&rest, CEIL_DIV(OUT_HEIGHT, GROUP_Y * ITEM_Y)) * GROUP_Y * ITEM_Y;
-  /* A team past the last image repeats it, and stores nothing. */
-  const bool spare = rest >= IMAGES * GROUPS;
-  const INDEX stack = min((INDEX)rest, IMAGES * GROUPS - 1);
+  /* A team past the last image repeats the first, and stores nothing. */
+  const bool spare = rest >= job.images.count * job.groups.count;
+  Origin origin;
+  enter_plane(&job, &origin, spare ? 0 : rest);
   const int own_column = member % GROUP_X * ITEM_X, own_row = member / GROUP_X * ITEM_Y;
-#define CHANNEL(m) (stack % GROUPS * OUT_CHANNELS + min(first_channel + (m), OUT_CHANNELS - 1))
+#define CHANNEL(m) min(first_channel + (m), OUT_CHANNELS - 1)
 
   REAL sum[ITEM_M][ITEM_Y][ITEM_X], carried[ITEM_M][ITEM_Y * ITEM_X];
   UNROLLED(m, ITEM_M) {
-    const REAL start = BIAS_OF(CHANNEL(m));
+    const REAL start = BIAS_OF(origin.bias + CHANNEL(m));
     UNROLLED(i, ITEM_Y * ITEM_X) {
       sum[m][i / ITEM_X][i % ITEM_X] = start;
       carried[m][i] = 0;
@@ -154,7 +140,6 @@ conv_window(CONV_PARAMETERS) {
   int uncarried = 0;
 
   enum { ACROSS = CEIL_DIV(FILTER_WIDTH, CHUNK_X), DOWN = CEIL_DIV(FILTER_HEIGHT, CHUNK_Y) };
-  const INDEX area = (INDEX)FILTER_HEIGHT * FILTER_WIDTH;
   for (INDEX chunk = 0; chunk < IN_CHANNELS * DOWN * ACROSS; chunk++) {
     UINDEX c = chunk;
     const INDEX tap_x = take(&c, ACROSS) * CHUNK_X;
@@ -168,20 +153,19 @@ conv_window(CONV_PARAMETERS) {
       const int column = i % (4 * TAP_PITCH), line = i / (4 * TAP_PITCH);
 #if SEPARABLE
       const int row = i - 4 * TAP_PITCH;
-      taps[i] = line == 0 ? (column < columns ? TAP(w, tap_x + column, FILTER_WIDTH) : 0)
-                          : (row < rows ? TAP(column_taps, tap_y + row, FILTER_HEIGHT) : 0);
+      taps[i] = line == 0 ? (column < columns ? w[origin.w + (tap_x + column) * W_COLUMN] : 0)
+                          : (row < rows ? COLUMN_TAP(tap_y + row) : 0);
 #else
       const int row = line % CHUNK_Y;
-      global const REAL *filter = w + (CHANNEL(line / CHUNK_Y) * IN_CHANNELS + c) * area;
+      global const WEIGHT *filter = FILTER_OF(CHANNEL(line / CHUNK_Y), c);
       taps[i] = row < rows && column < columns
-                    ? TAP(filter, (tap_y + row) * FILTER_WIDTH + tap_x + column, area)
+                    ? READ(filter[(tap_y + row) * W_ROW + (tap_x + column) * W_COLUMN])
                     : 0;
 #endif
     }
-    load_patch((local REAL *)patches[team], x + X_PLANE(stack, c),
+    load_patch((local REAL *)patches[team], x + (origin.x + (INDEX)c * job.inputs.x),
                first_row * STRIDE_Y + tap_y * DILATION_Y - PAD_TOP,
-               first_column * STRIDE_X + tap_x * DILATION_X - PAD_LEFT, shape, strides, BORDER,
-               outside);
+               first_column * STRIDE_X + tap_x * DILATION_X - PAD_LEFT, &job);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     local const REAL4 *own =
@@ -208,9 +192,29 @@ conv_window(CONV_PARAMETERS) {
   UNROLLED(m, ITEM_M) {
     UNROLLED(i, ITEM_Y) {
       const INDEX row = first_row + own_row + i;
-      if (!spare && first_channel + m < OUT_CHANNELS && row < OUT_HEIGHT)
-        store_row(y + Y_PLANE(stack, first_channel + m) + row * Y_ROW, sum[m][i],
-                  first_column + own_column, OUT_WIDTH, Y_COLUMN, options);
+      if (spare || first_channel + m >= OUT_CHANNELS || row >= OUT_HEIGHT)
+        continue;
+      const INDEX column = first_column + own_column;
+      global OUTPUT *to = y + OUTPUT_AT(y, first_channel + m, row, column);
+      const INDEX residual = OUTPUT_AT(r, first_channel + m, row, column);
+      const REAL *own = sum[m][i];
+      if (!STRIDED && IN_FOURS && OUT_WIDTH % 4 == 0) {
+        UNROLLED(j, ITEM_X / 4) {
+          if (column + 4 * j >= OUT_WIDTH)
+            continue;
+          REAL4 four = (REAL4)(own[4 * j], own[4 * j + 1], own[4 * j + 2], own[4 * j + 3]);
+          if (HAS_RESIDUAL)
+            four += read_four(extra + residual + 4 * j);
+          write_four(to + 4 * j, RECTIFIED(four));
+        }
+      } else {
+        UNROLLED(j, ITEM_X) {
+          if (column + j >= OUT_WIDTH)
+            continue;
+          const REAL whole = own[j] + RESIDUAL_AT(residual + j * job.axes[0].r);
+          to[j * Y_COLUMN] = TO_OUTPUT(RECTIFIED(whole));
+        }
+      }
     }
   }
 }

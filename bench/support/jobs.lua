@@ -1,0 +1,138 @@
+--- The convolutions and matrix products that are timed, as plain data.
+local jobs = {}
+
+---@class bench.Job
+---@field name string
+---@field class string the row of the summary that it counts for
+---@field operation "conv"|"transposed"|"input_gradient"|"weight_gradient"|"matmul"
+---@field x integer[]
+---@field w integer[]
+---@field options table stride, padding, dilation and groups
+---@field dtype lunacl.Dtype
+---@field precision lunacl.Precision?
+
+--- By class: the dtype and the precision.
+local FORMATS = {
+  float32 = { "float32" },
+  tf32 = { "float32", "tf32" },
+  float16 = { "float16" },
+  bfloat16 = { "bfloat16" },
+}
+local FORMAT_NAMES = { "float32", "tf32", "float16", "bfloat16" }
+
+---@param text string such as "3x3"
+---@return integer[]
+local function list_of(text)
+  local list = {}
+  for number in text:gmatch "%d+" do
+    list[#list + 1] = math.tointeger(number)
+  end
+  return list
+end
+
+---@param list bench.Job[]
+---@param job table without its class and format
+---@param class string
+---@param format string
+local function add(list, job, class, format)
+  local dtype, precision = table.unpack(FORMATS[format])
+  list[#list + 1] = setmetatable({ class = class, dtype = dtype, precision = precision }, { __index = job })
+end
+
+---@param line string of layers.tsv
+---@param batch integer
+---@param operation string?
+---@return table
+local function layer_of(line, batch, operation)
+  local network, kind, inputs, size, outputs, taps, stride, padding, dilation, groups = line:match(("(%S+)%s*"):rep(10))
+  local first, second = table.unpack(kind == "conv" and { outputs, inputs } or { inputs, outputs })
+  return {
+    name = ("%s %s %dx%sx%s to %s by %s/%s groups %s"):format(
+      network,
+      operation or kind,
+      batch,
+      inputs,
+      size,
+      outputs,
+      taps,
+      stride,
+      groups
+    ),
+    operation = operation or kind,
+    x = list_of(("%d %s %s"):format(batch, inputs, size)),
+    w = list_of(("%s %d %s"):format(first, math.tointeger(second) // math.tointeger(groups), taps)),
+    options = {
+      stride = list_of(stride),
+      padding = list_of(padding),
+      dilation = list_of(dilation),
+      groups = math.tointeger(groups),
+    },
+  }
+end
+
+--- One half of layers.tsv, at each batch. A layer's gradients and its bfloat16 form take the batches in turn.
+---@param half "fitted"|"unseen"
+---@param batches integer[]
+---@return bench.Job[]
+function jobs.layers(half, batches)
+  local list, row = {}, 0
+  for line in io.lines "bench/support/layers.tsv" do
+    row = row + (line:find "^#" and 0 or 1)
+    for i, batch in ipairs(row > 0 and (row % 2 == 1) == (half == "fitted") and batches or {}) do
+      local job, has_turn = layer_of(line, batch), (row // 2 + i) % #batches == 0
+      if job.operation == "conv" and #job.w < 5 then
+        for _, format in ipairs { table.unpack(FORMAT_NAMES, 1, has_turn and 4 or 3) } do
+          add(list, job, format, format)
+        end
+      else
+        add(list, job, job.operation == "conv" and "3-D" or "transposed", "float32")
+      end
+      local has_gradients = job.operation == "conv" and has_turn
+      for _, gradient in ipairs(has_gradients and { "input_gradient", "weight_gradient" } or {}) do
+        add(list, layer_of(line, batch, gradient), gradient, "float32")
+      end
+    end
+  end
+  return list
+end
+
+--- Square products. The sides that are reported are the powers of two and one other between each two.
+---@param half "fitted"|"unseen"
+---@return bench.Job[]
+function jobs.matmuls(half)
+  local list = {}
+  local sides = half == "fitted" and { 640, 1280, 1792, 2560, 5120 } or { 512, 768, 1024, 1536, 2048, 3000, 4096, 6144, 8192 }
+  for _, side in ipairs(sides) do
+    for _, format in ipairs(FORMAT_NAMES) do
+      local square = { side, side }
+      local job = { name = ("matmul %d"):format(side), operation = "matmul", x = square, w = square, options = {} }
+      add(list, job, "matmul " .. format, format)
+    end
+  end
+  return list
+end
+
+--- The shapes of conv_shapes.lua.
+---@return bench.Job[]
+function jobs.listed()
+  local list = {}
+  for _, shape in ipairs(require "bench.support.conv_shapes") do
+    local options = { stride = shape.stride, padding = shape.padding, groups = shape.groups }
+    add(list, { name = shape.name, operation = "conv", x = shape.x, w = shape.w, options = options }, shape.group, "float32")
+  end
+  return list
+end
+
+---@param job bench.Job
+---@param patterns string? for "class: name", between commas
+---@return boolean
+function jobs.matches(job, patterns)
+  for pattern in (patterns or "."):gmatch "[^,]+" do
+    if (job.class .. ": " .. job.name):find(pattern) then
+      return true
+    end
+  end
+  return false
+end
+
+return jobs

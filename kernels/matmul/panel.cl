@@ -1,0 +1,191 @@
+/* A product on a CPU, with vectors across pixels. See product.cl and vectors.cl.
+ *
+ * One work-item makes `band` channels of VECTORS * LANES pixels, which run on across rows and
+ * images. It gathers a panel of those pixels' inputs that fits the first-level cache, and passes
+ * every channel's weights over it, ITEM_C channels at a time.
+ *
+ * VECTORS, ITEM_C  their product is the sums held in registers
+ * MOST_CHANNELS    of a band: a multiple of ITEM_C
+ * PANEL_DEPTH      rows of the panel
+ * PACKS            1 to copy the weights first, unless they are REALs whose depths follow one
+ * another
+ */
+
+/* The windows of a vector of pixels. Lanes past the last pixel repeat it. */
+typedef struct {
+  Indices x, y, r, start[AXES];
+  int x_step;        /* 1 or 2 if they lie so far apart in x, or else 0 */
+  bool are_adjacent; /* in y and the residual */
+} Windows;
+
+INLINE void find_windows(const Job *job, INDEX first_pixel, INDEX pixels, Windows *windows) {
+  const Axis *row = &job->axes[0];
+  Window window;
+  INDEX left_in_row = 0;
+  bool by_one = true, by_two = true, are_adjacent = true;
+#pragma unroll 1
+  for (int i = 0; i < LANES; i++, left_in_row--) {
+    if (left_in_row <= 0) {
+      const INDEX pixel = min(first_pixel + i, pixels - 1);
+      find_window(job, pixel, &window);
+      left_in_row = row->outputs - pixel % row->outputs;
+    } else {
+      window.start[0] += row->stride, window.x += row->stride * row->x;
+      window.y += row->y, window.r += row->r;
+    }
+    windows->x.lane[i] = window.x, windows->y.lane[i] = window.y, windows->r.lane[i] = window.r;
+    UNROLLED(a, AXES) {
+      windows->start[a].lane[i] = window.start[a];
+    }
+    by_one &= window.x == windows->x.lane[0] + i;
+    by_two &= window.x == windows->x.lane[0] + 2 * i;
+    are_adjacent &= window.y == windows->y.lane[0] + i && window.r == windows->r.lane[0] + i;
+  }
+  windows->x_step = by_one ? 1 : by_two ? 2 : 0;
+  windows->are_adjacent = are_adjacent;
+}
+
+/* Fills one vector of each of the panel's rows, for `count` depths from `first` on. It goes tap by
+ * tap, so that the test for the edges serves every input channel. Whole vectors can be read from
+ * `lowest` to `highest`. */
+INLINE void gather(const Job *job, VECTOR *panel, global const INPUT *x, const Windows *windows,
+                   INDEX first, int count, INDEX lowest, INDEX highest) {
+  const INDEX area = count_depths(job) / job->inputs.count;
+  Depth depth, one;
+  find_depth(job, first, &depth);
+  find_depth(job, 1, &one);
+  for (int tap = 0; tap < min((INDEX)count, area); tap++, advance_depth(job, &depth, &one)) {
+    INDICES inside = -1;
+    UNROLLED(a, AXES) {
+      const INDICES along = windows->start[a].all + depth.tap[a] * job->axes[a].dilation;
+      inside &= (along >= 0) & (along < job->axes[a].size);
+    }
+    const MASKS mask = JOIN(convert_, MASKS)(inside);
+    const Indices places = {(windows->x.all + (depth.x - depth.input * job->inputs.x)) & inside};
+
+    INDEX offset = depth.input * job->inputs.x, start = windows->x.lane[0] + depth.x;
+    for (INDEX k = tap; k < count; k += area, offset += job->inputs.x, start += job->inputs.x) {
+      const int step =
+          start >= lowest && start + windows->x_step * LANES - 1 <= highest ? windows->x_step : 0;
+      Values values;
+      if (step == 1) {
+        values.all = READ_LANES(x + start);
+      } else if (step == 2) {
+        values.all = (VECTOR)(READ_LANES(x + start).even, READ_LANES(x + start + LANES).even);
+      } else {
+        UNROLLED(i, LANES) {
+          values.lane[i] = READ((x + offset)[places.lane[i]]);
+        }
+      }
+      panel[k * VECTORS] = select((VECTOR)0, values.all, mask);
+    }
+  }
+}
+
+#if PACKS
+#define WEIGHT_OF(c, k) packed[k][c]
+#else
+#define WEIGHT_OF(c, k) rows[c][k]
+#endif
+
+INLINE void multiply(VECTOR *totals, global const WEIGHT *const *rows, const INDEX *offsets,
+                     const VECTOR *panel, int count) {
+#if PACKS
+  REAL packed[PANEL_DEPTH][ITEM_C];
+  for (int k = 0; k < count; k++) {
+    UNROLLED(c, ITEM_C) {
+      packed[k][c] = READ(rows[c][offsets[k]]);
+    }
+  }
+#endif
+  VECTOR sum[ITEM_C][VECTORS];
+  UNROLLED(i, ITEM_C * VECTORS) {
+    sum[i / VECTORS][i % VECTORS] = 0;
+  }
+#pragma unroll 2
+  for (long k = 0; k < count; k++) {
+    UNROLLED(c, ITEM_C) {
+      UNROLLED(v, VECTORS) {
+        sum[c][v] += WEIGHT_OF(c, k) * panel[k * VECTORS + v];
+      }
+    }
+  }
+  UNROLLED(i, ITEM_C * VECTORS) {
+    totals[i] += sum[i / VECTORS][i % VECTORS];
+  }
+}
+
+PRODUCT_KERNEL(panel) {
+  OPEN_JOB
+  UINDEX rest = get_group_id(0);
+  Origin origin;
+  enter_phase(&job, &origin, &rest);
+  const INDEX first_pixel = take(&rest, CEIL_DIV(job.pixels, VECTORS * LANES)) * VECTORS * LANES;
+  const INDEX first_channel = take(&rest, CEIL_DIV(job.channels.count, job.band)) * job.band;
+  const INDEX pixels = count_pixels(&job), depths = count_depths(&job);
+  const int channels = min(job.band, job.channels.count - first_channel);
+  if (first_pixel >= pixels)
+    return;
+  enter_stack(&job, &origin, rest);
+  x += origin.x, w += origin.w + first_channel * job.channels.w;
+
+  Windows windows[VECTORS];
+  for (int v = 0; v < VECTORS; v++)
+    find_windows(&job, first_pixel + v * LANES, pixels, windows + v);
+  VECTOR panel[PANEL_DEPTH * VECTORS], totals[MOST_CHANNELS * VECTORS];
+  VECTOR carried[CARRY_EVERY ? MOST_CHANNELS * VECTORS : 1];
+  for (int i = 0; CARRY_EVERY && i < channels * VECTORS; i++)
+    carried[i] = 0;
+  int uncarried = 0;
+  for (int c = 0; c < CEIL_DIV(channels, ITEM_C) * ITEM_C; c++) {
+    UNROLLED(v, VECTORS) {
+      totals[c * VECTORS + v] = BIAS_OF(origin.bias + first_channel + min(c, channels - 1));
+    }
+  }
+
+  Depth depth, one;
+  find_depth(&job, 0, &depth);
+  find_depth(&job, 1, &one);
+  const INDEX highest = IS_FORWARD ? last_of_x(&job, &origin) : -origin.x;
+  for (INDEX first = 0; first < depths; first += PANEL_DEPTH) {
+    const int count = min((INDEX)PANEL_DEPTH, depths - first);
+#pragma unroll 1
+    for (int v = 0; v < VECTORS; v++)
+      gather(&job, panel + v, x, windows + v, first, count, -origin.x, highest);
+    INDEX offsets[PACKS ? PANEL_DEPTH : 1];
+    for (int k = 0; PACKS && k < count; k++, advance_depth(&job, &depth, &one))
+      offsets[k] = depth.w;
+    for (int c = 0; c < channels; c += ITEM_C) {
+      global const WEIGHT *rows[ITEM_C];
+      UNROLLED(i, ITEM_C) {
+        rows[i] = w + min(c + i, channels - 1) * job.channels.w + (PACKS ? 0 : first);
+      }
+      multiply(totals + c * VECTORS, rows, offsets, panel, count);
+    }
+    if (IS_TIME_TO_CARRY(uncarried))
+      for (int i = 0; i < channels * VECTORS; i++)
+        CARRY(VECTOR, carried[i], totals[i])
+  }
+  for (int i = 0; CARRY_EVERY && i < channels * VECTORS; i++)
+    totals[i] += carried[i];
+
+  for (int c = 0; c < channels; c++) {
+    global OUTPUT *to = y + (origin.y + (first_channel + c) * job.channels.y);
+    const INDEX residual = origin.r + (first_channel + c) * job.channels.r;
+    UNROLLED(v, VECTORS) {
+      Values values = {totals[c * VECTORS + v]};
+      if (windows[v].are_adjacent) {
+        if (HAS_RESIDUAL)
+          values.all += READ_LANES(extra + (residual + windows[v].r.lane[0]));
+        values.all = RECTIFIED(values.all);
+        write_lanes(to + windows[v].y.lane[0], &values);
+        continue;
+      }
+#pragma unroll 1
+      for (int i = 0; i < LANES && first_pixel + v * LANES + i < pixels; i++) {
+        const REAL whole = values.lane[i] + RESIDUAL_AT(residual + windows[v].r.lane[i]);
+        to[windows[v].y.lane[i]] = TO_OUTPUT(RECTIFIED(whole));
+      }
+    }
+  }
+}

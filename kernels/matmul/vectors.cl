@@ -1,0 +1,49 @@
+/* A CPU's vectors of elements. See product.cl.
+ *
+ * LANES  4, 8 or 16
+ * MASK   the signed integer type as wide as REAL */
+
+#define VECTOR JOIN(REAL, LANES)
+#define INDICES JOIN(INDEX, LANES)
+#define MASKS JOIN(MASK, LANES)
+#define LOAD JOIN(vload, LANES)
+#define STORE JOIN(vstore, LANES)
+
+typedef union {
+  INDICES all;
+  INDEX lane[LANES];
+} Indices;
+
+typedef union {
+  VECTOR all;
+  REAL lane[LANES];
+} Values;
+
+#define READ_LANES_float16(from) JOIN(vload_half, LANES)(0, (global const half *)(from))
+#define READ_LANES_bfloat16(from)                                                                  \
+  JOIN(as_float, LANES)(JOIN(convert_uint, LANES)(LOAD(0, from)) << 16)
+#ifdef HALVES
+#define READ_LANES(from) JOIN(READ_LANES_, HALVES)(from)
+#else
+#define READ_LANES(from) JOIN(convert_, VECTOR)(LOAD(0, from))
+#endif
+
+INLINE void write_lanes(global OUTPUT *to, const Values *values) {
+#ifdef HALVES
+  for (int i = 0; i < LANES; i++)
+    to[i] = TO_OUTPUT(values->lane[i]);
+#else
+  STORE(TO_OUTPUTS(values->all, LANES), 0, to);
+#endif
+}
+
+/* The offset of the last element of x, from the origin. With no negative step, all before it can be
+ * read. */
+INLINE INDEX last_of_x(const Job *job, const Origin *origin) {
+  INDEX last = (job->batches.count - 1) * job->batches.x + (job->groups.count - 1) * job->groups.x +
+               (job->images.count - 1) * job->images.x + (job->inputs.count - 1) * job->inputs.x;
+  UNROLLED(a, AXES) {
+    last += (job->axes[a].size - 1) * job->axes[a].x;
+  }
+  return last - origin->x;
+}

@@ -1,0 +1,124 @@
+--- What the variants of tiles.cl and tensor.cl share: how they fetch, and how they split the depth.
+local access = require "lunacl.linalg.access"
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local problem = require "lunacl.linalg.problem"
+
+local tiling = {}
+
+--- A mask has a bit for each tap of each axis, and one more.
+local MOST_MASKED_TAPS = 31
+
+--- tiling.cl's PIXELS, for a kernel that fetches single elements.
+---@param p lunacl.Problem
+---@return string
+function tiling.pixels(p)
+  if access.is_pointwise(p) then
+    return "SINGLY"
+  end
+  local taps = 0
+  for a = 1, #p.axes do
+    taps = taps + problem.axis(p, a).taps
+  end
+  return taps <= MOST_MASKED_TAPS and "MASKED" or "BOUNDED"
+end
+
+--- tiling.cl's WEIGHTS.
+---@param p lunacl.Problem
+---@param lanes integer of a vector
+---@return string
+function tiling.weights(p, lanes)
+  local run, aligned = access.run(p, "w", lanes)
+  if aligned then
+    return run == problem.extents(p).depth and "DENSE" or "IN_RUNS"
+  end
+  return p.channels.count > 1 and math.abs(p.channels.w) < access.shortest_step(p, "w") and "ACROSS" or "SINGLY"
+end
+
+local PARTS = { 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256 }
+
+--- More sums than this in a workspace would be slower than few work-groups are.
+local MOST_PARTIAL_SUMS = 1 << 24
+
+--- The numbers of parts that are worth weighing: 1, and those that the device has room for.
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
+---@param groups integer with one part
+---@param steps integer of the whole depth
+---@return integer[]
+function tiling.parts(info, p, groups, steps)
+  local extents, list = problem.extents(p), { 1 }
+  local outputs = extents.stacks * 1.0 * extents.phases * extents.channels * (extents.pixels + 3)
+  for _, wanted in ipairs(groups < 2 * info.compute_units and PARTS or {}) do
+    local parts = ceil_div(steps, ceil_div(steps, wanted))
+    local is_useful = parts > list[#list] and 2 * parts <= steps and groups * parts <= 6 * info.compute_units
+    list[#list + 1] = is_useful and parts * outputs <= MOST_PARTIAL_SUMS and parts or nil
+  end
+  return list
+end
+
+---@param p lunacl.Problem
+---@param pixels integer of a tile, as is the next
+---@param channels integer
+---@return integer
+function tiling.tiles(p, pixels, channels)
+  local extents = problem.extents(p)
+  return extents.stacks * extents.phases * ceil_div(extents.pixels, pixels) * ceil_div(extents.channels, channels)
+end
+
+--- So many tiles of channels side by side make about a square of the tiles that run together.
+local WIDEST_BAND = 16
+
+--- The parts of a variant that follow from its tile.
+---@param p lunacl.Problem
+---@param tile {pixels: integer, channels: integer, step: integer, parts: integer}
+---@param pixels string
+---@param weights string
+---@return lunacl.Variant variant to be completed
+---@return integer steps of one part
+function tiling.variant(p, tile, pixels, weights)
+  local steps = ceil_div(ceil_div(problem.extents(p).depth, tile.step), tile.parts)
+  -- Neighbouring work-items fetch neighbouring pixels, which is slow where those lie far apart.
+  local is_scattered = access.shortest_step(p, "x") > 8 and pixels ~= "DENSE"
+  local fetched = steps * tile.pixels / 64
+  return {
+    name = (" with pixels %s and weights %s"):format(pixels, weights):lower():gsub("_", " "),
+    defines = { TILE_P = tile.pixels, TILE_C = tile.channels, STEP = tile.step, PIXELS = pixels, WEIGHTS = weights },
+    trial = {
+      pointwise = pixels ~= "MASKED" and pixels ~= "BOUNDED",
+      is_turned = pixels == "DENSE",
+      aligned = pixels == "IN_RUNS" or pixels == "DENSE" or weights == "DENSE" or weights == "IN_RUNS",
+      channels = tile.channels + 3,
+    },
+    parts = tile.parts,
+    step = tile.step,
+    groups = function(q, parts)
+      return tiling.tiles(q, tile.pixels, tile.channels) * parts
+    end,
+    band = function(q)
+      local count = ceil_div(q.channels.count, tile.channels)
+      for band = math.min(count, WIDEST_BAND), WIDEST_BAND // 4, -1 do
+        if count % band == 0 then
+          return band
+        end
+      end
+      return count
+    end,
+    work = {
+      counts = {
+        start = 1,
+        step = steps,
+        product = steps * tile.pixels * tile.channels / 8192,
+        ["pixels_" .. pixels:lower()] = fetched,
+        scattered = is_scattered and fetched or 0,
+        strided = pixels ~= "DENSE" and not is_scattered and not p.phased and p.axes[1].stride * p.axes[1].x > 1 and fetched or 0,
+        ["weights_" .. weights:lower()] = steps * math.min(tile.channels, p.channels.count) / 64,
+        [(tile.parts > 1 or access.is_in_fours(p)) and "store_fours" or "store_singly"] = tile.pixels
+          * math.min(tile.channels, p.channels.count)
+          / 8192,
+      },
+    },
+  },
+    steps
+end
+
+return tiling

@@ -1,0 +1,256 @@
+--- The known-answer test of a product's kernel: small problems of the kind that it was built for.
+---
+--- Most weights are zero, so that Lua works the answer out quickly however deep the product is.
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local core = require "lunacl.core"
+local dtypes = require "lunacl.support.dtypes"
+local known = require "lunacl.runtime.known"
+local new_scope = require "lunacl.runtime.scope"
+local problem = require "lunacl.linalg.problem"
+
+---@class lunacl.Trial
+---@field axes lunacl.Axis[]? whose taps, strides and dilations the kernel was built for
+---@field pointwise boolean? whether it takes only one tap
+---@field depthwise boolean? whether it takes only one input and one output channel a group
+---@field aligned boolean? whether the depth and the pixels must be multiples of 8
+---@field is_turned boolean? whether x must have its channels innermost
+---@field strided boolean? whether to lay x and y backwards in memory
+---@field depth integer? products of an output that it takes to reach all of the kernel's code
+---@field channels integer? of output, likewise
+---@field is_small boolean? whether each output is so much work that there must be few
+---@field is_coarse boolean? whether it keeps only 11 bits of a float
+
+--- Outputs along 1, 2 or 3 axes. Kernels store whole vectors in the first problem, and single elements
+--- in the second.
+local LAYER_SIZES = { { { 72 }, { 57 } }, { { 12, 6 }, { 19, 3 } }, { { 12, 3, 2 }, { 7, 3, 3 } } }
+local FILTER_SIZES = { { 68, 6 }, { 19, 35 } }
+
+local TAPS_OF_A_CHANNEL, TAPS_OF_AN_AXIS = 8, 4
+
+--- A tap further than this from the middle of a layer's filter would only meet the padding.
+local NEAR = 3
+
+--- A deep problem has so many elements of x at most. They repeat a short list, which is quicker to make.
+local MOST_INPUTS, DISTINCT_INPUTS = 1 << 20, 1021
+
+---@param model lunacl.Problem
+---@param trial lunacl.Trial
+---@param is_second boolean
+---@return lunacl.Problem
+local function problem_like(model, trial, is_second)
+  local p, is_layer, which = problem.copy(model), not model.border, is_second and 2 or 1
+  local sizes, area, plane = is_layer and LAYER_SIZES[#p.axes][which] or FILTER_SIZES[which], 1, 1
+  for a, axis in ipairs(p.axes) do
+    local like = trial.axes and trial.axes[a]
+      or { taps = trial.pointwise and 1 or 3, stride = p.phased and a < 3 and 2 or 1, dilation = 1 }
+    axis.taps, axis.stride, axis.dilation = like.taps, like.stride, like.dilation
+    axis.outputs = trial.is_small and math.min(sizes[a], a == 1 and 11 or 2) or sizes[a]
+    axis.outputs = a == 1 and trial.aligned and trial.pointwise and ceil_div(axis.outputs, 8) * 8 or axis.outputs
+    axis.size = p.phased and ceil_div(axis.outputs, axis.stride) or (axis.outputs - 1) * axis.stride + 1
+    axis.pad = axis.taps // 2 * axis.dilation
+    area, plane = area * problem.axis(p, a).taps, plane * axis.size
+  end
+  local inputs = math.min(ceil_div(trial.depth or 1, area) + 1, ceil_div(MOST_INPUTS, plane))
+  inputs = trial.aligned and ceil_div(inputs, 8) * 8 or inputs | 1
+  local is_single = not is_layer or trial.depthwise or area > 1 << 12
+  p.batches, p.images = problem.loop(1), problem.loop(is_second and 1 or 2)
+  p.groups = problem.loop(is_layer and is_second and area <= 1 << 12 and 2 or 1)
+  p.inputs = problem.loop(is_single and 1 or inputs)
+  p.channels = problem.loop(is_single and 1 or (trial.is_small or not is_second) and trial.channels or 7)
+  p.relu, p.has_residual = is_layer and is_second and dtypes.of[p.real].family == "f", is_layer and is_second
+  p.border, p.outside = not is_layer and (is_second and "reflect" or "constant") or nil, is_layer and 0 or 2
+  p.w_start, p.bias_step = 0, is_layer and 1 or nil
+  return p
+end
+
+--- A tap that is not zero: its input channel and its place along each axis, all from 0.
+---@alias lunacl.TrialTap {input: integer, weight: number, [integer]: integer}
+
+--- A buffer of zeroes, but for a few elements.
+---@param scope lunacl.Scope
+---@param dtype lunacl.Dtype
+---@param sparse table<integer, number> by their offsets
+---@param count integer
+---@return lunacl.Buffer
+local function upload(scope, dtype, sparse, count)
+  local parts, places, done, size = {}, {}, 0, dtypes.of[dtype].size
+  for place in pairs(sparse) do
+    places[#places + 1] = place
+  end
+  table.sort(places)
+  for i, place in ipairs(places) do
+    local element = core.convert(string.pack("d", sparse[place]), "float64", dtype)
+    parts[i], done = ("\0"):rep((place - done) * size) .. element, place + 1
+  end
+  return scope:scratch(dtype, count):write(table.concat(parts), { first = 1 })
+end
+
+---@param scope lunacl.Scope
+---@param p lunacl.Problem
+---@param dice fun(count: integer): integer
+---@param draw fun(): number
+---@return lunacl.TrialTap[][] taps of each output channel
+---@return lunacl.Buffer w
+---@return lunacl.Buffer? column of a separable filter
+local function draw_weights(scope, p, dice, draw)
+  local sparse, taps, count = {}, {}, problem.lay_out(p, "w")
+  if p.separable then
+    local down, width, height = {}, p.axes[1].taps, p.axes[2].taps
+    p.axes[2].w = 1
+    for _ = 1, TAPS_OF_AN_AXIS do
+      sparse[dice(width)], down[dice(height)] = draw(), draw()
+    end
+    for row, factor in pairs(down) do
+      for column, weight in pairs(sparse) do
+        taps[#taps + 1] = { column, row, input = 0, weight = factor * weight }
+      end
+    end
+    return { taps }, upload(scope, p.weight, sparse, width), upload(scope, p.weight, down, height)
+  end
+  for filter = 1, p.groups.count * p.channels.count do
+    taps[filter] = {}
+    for _ = 1, TAPS_OF_A_CHANNEL do
+      local tap = { input = dice(p.inputs.count) }
+      local place = (filter - 1) * p.channels.w + tap.input * p.inputs.w
+      for a, axis in ipairs(p.axes) do
+        local reach = p.border and axis.taps or math.min(axis.taps, 2 * NEAR + 1)
+        tap[a] = axis.taps // 2 - reach // 2 + dice(reach)
+        place = place + tap[a] * axis.w
+      end
+      if not sparse[place] then
+        tap.weight = draw()
+        sparse[place], taps[filter][#taps[filter] + 1] = tap.weight, tap
+      end
+    end
+  end
+  return taps, upload(scope, p.weight, sparse, count)
+end
+
+--- Where a tap lies in a plane of x for each output of a plane, or false in a constant border.
+---@param p lunacl.Problem
+---@param tap lunacl.TrialTap
+---@return (integer|false)[]
+local function sources(p, tap)
+  local places = { 0 }
+  for a = #p.axes, 1, -1 do
+    local axis, longer = p.axes[a], {}
+    local shift = tap[a] * axis.dilation - axis.pad
+    for output = 0, axis.outputs - 1 do
+      local place = not p.phased and output * axis.stride + shift
+        or (output - shift) % axis.stride == 0 and (output - shift) // axis.stride
+        or -1
+      local from = place >= 0 and place < axis.size and place
+        or p.border == "reflect" and problem.fold(place, axis.size, p.border)
+      for i, outer in ipairs(places) do
+        longer[(i - 1) * axis.outputs + output + 1] = from and outer and outer + from * axis.x
+      end
+    end
+    places = longer
+  end
+  return places
+end
+
+--- Adds the products to y.
+---@param p lunacl.Problem
+---@param x number[] which repeats
+---@param taps lunacl.TrialTap[][]
+---@param y number[]
+local function convolve(p, x, taps, y)
+  local sources_of, outside, period = {}, p.outside, #x
+  for filter, own in ipairs(taps) do
+    for _, tap in ipairs(own) do
+      local key, weight = table.concat(tap, " "), tap.weight
+      local places = sources_of[key] or sources(p, tap)
+      sources_of[key] = places
+      for image = 0, p.images.count - 1 do
+        local from = image * p.images.x + (filter - 1) // p.channels.count * p.groups.x + tap.input * p.inputs.x
+        local to = image * p.images.y + (filter - 1) * p.channels.y
+        for i = 1, #places do
+          y[to + i] = y[to + i] + weight * (places[i] and x[(from + places[i]) % period + 1] or outside)
+        end
+      end
+    end
+  end
+end
+
+--- Makes x, y and the residual lie backwards in memory.
+---@param p lunacl.Problem
+local function turn_round(p)
+  for _, loop in ipairs { p.groups, p.images, p.inputs, p.channels, table.unpack(p.axes) } do
+    loop.x, loop.y, loop.r = -loop.x, -loop.y, -loop.r
+  end
+end
+
+---@alias lunacl.TrialLauncher fun(p: lunacl.Problem, is_second: boolean, maker: lunacl.Maker): lunacl.Launcher
+
+---@param device lunacl.Device
+---@param model lunacl.Problem
+---@param trial lunacl.Trial
+---@param is_second boolean
+---@param launcher_for lunacl.TrialLauncher
+---@return boolean
+local function is_right(device, model, trial, is_second, launcher_for)
+  local scope <close> = new_scope(device, false)
+  local p, dice = problem_like(model, trial, is_second), known.dice()
+  local inputs, outputs = problem.lay_out(p, "x"), problem.lay_out(p, "y")
+  problem.lay_out(p, "r")
+  if trial.is_turned then
+    for _, axis in ipairs(p.axes) do
+      axis.x = axis.x * p.inputs.count
+    end
+    p.inputs.x = 1
+  end
+  -- Floats have as many bits as the kernel must keep. Integers make results that need no rounding.
+  local is_whole = dtypes.of[p.input].family ~= "f" or dtypes.of[p.output].family ~= "f"
+  local unit = 1 << (dtypes.of[p.input].is_half and 7 or trial.is_coarse and 10 or 20)
+  local function draw()
+    return is_whole and dice(4) or (dice(2 * unit) - unit) / unit
+  end
+  local values = {}
+  for i = 1, DISTINCT_INPUTS do
+    values[i] = draw()
+  end
+  local function repeating(dtype, count)
+    local size = dtypes.of[dtype].size
+    local bytes = core.convert(("d"):rep(#values):pack(table.unpack(values)), "float64", dtype)
+    bytes = bytes:rep(ceil_div(count, #values)):sub(1, count * size)
+    return trial.strided and scope:scratch(dtype, count):write(core.swap_bytes(bytes:reverse(), size)):flip()
+      or scope:scratch(dtype, count):write(bytes)
+  end
+
+  local taps, w, column = draw_weights(scope, p, dice, draw)
+  local bias, expected = {}, {}
+  for i = 1, #taps do
+    bias[i] = p.bias_step and draw() or 0
+  end
+  for i = 0, outputs - 1 do
+    expected[i + 1] = bias[i // p.channels.y % #taps + 1] + (p.has_residual and values[i % #values + 1] or 0)
+  end
+  convolve(p, values, taps, expected)
+  for i = 1, p.relu and outputs or 0 do
+    expected[i] = math.max(expected[i], 0)
+  end
+
+  local y = scope:scratch(p.output, outputs):write(core.convert("c", "uint8", p.output):rep(outputs))
+  if trial.strided then
+    turn_round(p)
+  end
+  local extra = p.has_residual and repeating(p.weight, outputs) or column
+  local launcher = launcher_for(p, is_second, scope:maker())
+  launcher(repeating(p.input, inputs), w, trial.strided and y:flip() or y, scope:scratch(p.weight, bias), extra)
+  local actual = y:totable()
+  for i = 1, trial.strided and outputs // 2 or 0 do
+    actual[i], actual[outputs + 1 - i] = actual[outputs + 1 - i], actual[i]
+  end
+  return known.match(actual, expected, p.output)
+end
+
+--- Whether a kernel that was built for problems like `model` gives the known answers.
+---@param device lunacl.Device
+---@param model lunacl.Problem
+---@param trial lunacl.Trial
+---@param launcher_for lunacl.TrialLauncher
+---@return boolean
+return function(device, model, trial, launcher_for)
+  return is_right(device, model, trial, false, launcher_for) and is_right(device, model, trial, true, launcher_for)
+end

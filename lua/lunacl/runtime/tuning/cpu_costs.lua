@@ -1,0 +1,35 @@
+return {
+  common = {
+    call = 20,
+    second_launch = 0,
+    start = 10,
+    merge = 0,
+    part = 0,
+    workspace = 0,
+    megabyte = 20,
+    spilt = 50,
+  },
+  panel = {
+    start = { 0.0576923, 0 },
+    load = { 0.000769231, 0 },
+    gather = { 0.00538462, 0 },
+    product = { 0.000173077, 0 },
+    read = { 5.76923e-05, 0 },
+    pack = { 0.000576923, 0 },
+    store = { 0.00153846, 0 },
+  },
+  lines = {
+    start = { 0.0384615, 0 },
+    load = { 0.0230769, 0 },
+    overhang = { 0.00153846, 0 },
+    tap_row = { 0.000769231, 0 },
+    tap = { 0.000269231, 0 },
+  },
+  sweeps = {
+    start = { 0.0230769, 0 },
+    column = { 0.00230769, 0 },
+    load = { 0.000576923, 0 },
+    product = { 0.000192308, 0 },
+    store = { 0.00153846, 0 },
+  },
+}

@@ -1,0 +1,56 @@
+local access = require "lunacl.linalg.access"
+local devices = require "spec.support.devices"
+local layer = require("spec.support.problem_of").layer
+local plan = require "lunacl.linalg.plan"
+
+local DENSE = layer { { 24, 96, 35, 35 }, { 160, 96, 3, 3 } }
+local DEPTHWISE = layer { { 64, 720, 7, 7 }, { 720, 1, 5, 5 }, groups = 720, padding = 2 }
+
+local function best(info, p)
+  return plan.candidates(info, p)[1]
+end
+
+describe("a product's plan", function()
+  it("picks the family from the shape and the device", function()
+    local ampere = setmetatable({ nvidia_architecture = 8 }, { __index = devices.h100 })
+    local kinds = {}
+    for i, info in ipairs { devices.h100, ampere, devices.small, devices.cpu } do
+      kinds[i] = best(info, DENSE).work.kind .. " " .. best(info, DEPTHWISE).work.kind
+    end
+    assert.same({ "wgmma_split strips", "mma_split strips", "tiles strips", "panel sweeps" }, kinds)
+  end)
+
+  it("gives up float32's precision only if it may", function()
+    local shapes = { { 24, 96, 35, 35 }, { 160, 96, 3, 3 } }
+    for _, variant in ipairs(plan.candidates(devices.h100, DENSE)) do
+      assert.not_equal("TF32", variant.defines.FORMAT)
+    end
+    assert.equal("TF32", best(devices.h100, layer(shapes, "float32", "tf32")).defines.FORMAT)
+  end)
+
+  it("splits the depth only where there are few tiles", function()
+    assert.equal(1, best(devices.h100, DENSE).parts)
+    assert.is_true(best(devices.h100, layer { { 1, 2048, 7, 7 }, { 512, 2048, 3, 3 } }).parts > 1)
+  end)
+
+  it("keeps to the device's limits, and always has a kernel", function()
+    for _, info in pairs(devices) do
+      for _, p in ipairs { DENSE, DEPTHWISE, layer { { 1, 1, 9000, 9000 }, { 1, 1, 5, 5 }, stride = 99, dilation = 999 } } do
+        local candidates = plan.candidates(info, p)
+        assert.equal("plain", candidates[#candidates].tiling)
+        for _, variant in ipairs(candidates) do
+          assert.is_true(variant.group <= info.max_group_size)
+          assert.is_true((variant.work.local_bytes or 0) <= info.local_memory or variant.tiling:find "^wgmma" ~= nil)
+        end
+      end
+    end
+  end)
+
+  it("takes 64-bit indices only near 2^31 elements", function()
+    assert.is_false(access.needs_long_indices(DENSE))
+    assert.is_false(access.needs_long_indices(layer { { 8, 64, 1024, 1024 }, { 64, 64, 3, 3 } }))
+    assert.is_true(access.needs_long_indices(layer { { 32, 64, 1024, 1024 }, { 1, 64, 1, 1 } }))
+    assert.is_true(access.needs_long_indices(layer { { 32, 1, 1024, 1024 }, { 64, 1, 1, 1 } }))
+    assert.is_true(access.needs_long_indices(layer { { 32, 64, 1024, 1024 }, { 1, 64, 1, 1 }, kind = "weight_gradient" }))
+  end)
+end)

@@ -1,0 +1,30 @@
+-- Simplified problems on contiguous arrays, for the planner. No device is needed.
+local contiguous = require("lunacl.array.layout").contiguous
+local geometry = require "lunacl.conv.geometry"
+local problems = require "lunacl.conv.problems"
+local simplify = require "lunacl.linalg.simplify"
+
+local problem_of = {}
+
+-- `layer` has the shapes of x and w, the options, and `kind` for a gradient.
+function problem_of.layer(layer, dtype, precision)
+  local g, kind = geometry.forward(layer[1], layer[2], layer, #layer[2] - 2), layer.kind or "forward"
+  local x, w, y = contiguous(layer[1]), contiguous(layer[2]), contiguous(g.shape)
+  local arrays = ({
+    forward = { x = x, w = w, y = y },
+    input_gradient = { x = y, w = w, y = x },
+    weight_gradient = { x = x, w = y, y = w },
+  })[kind]
+  local p = problems[kind](g, dtype or "float32", arrays)
+  p.precision = precision
+  return simplify(p)
+end
+
+function problem_of.filter(taps, dtype, is_separable)
+  local image = contiguous { 3, 999, 999 }
+  local p = problems.filter(image.shape, taps, false, { x = image, w = contiguous(taps), y = image })
+  p.border, p.separable, p.input, p.output = "reflect", is_separable, dtype, dtype
+  return simplify(p)
+end
+
+return problem_of

@@ -1,0 +1,70 @@
+-- The variants that the planner has for any kind of device, made to run on this one.
+local kernel_files = require "lunacl.runtime.kernel_files"
+local launch = require "lunacl.linalg.launch"
+local plan = require "lunacl.linalg.plan"
+local shell = require "spec.support.shell"
+
+local variants = {}
+
+local POSES = {
+  { type = "gpu", vector_width = 1 },
+  { type = "cpu", vector_width = 8 },
+  { type = "cpu", vector_width = 16 },
+}
+
+-- Whether the device has the instructions of tensor.cl. The others run it on a model of them.
+function variants.has_tensor_cores(device)
+  return (device:info().nvidia_architecture or 0) >= 8
+end
+
+-- The kernel's file, or "mma" or "wgmma" for tensor.cl.
+function variants.family(variant)
+  return variant.tiling:match "^%a+"
+end
+
+function variants.all(device, p)
+  local all, seen = {}, {}
+  for _, pose in ipairs(POSES) do
+    local info = device:info()
+    info.type, info.vector_width, info.compute_units = pose.type, pose.vector_width, 16
+    info.local_memory, info.max_group_size = math.min(info.local_memory, 49152), 256
+    info.nvidia_architecture = variants.has_tensor_cores(device) and info.nvidia_architecture or 9
+    for _, variant in ipairs(plan.candidates(info, p)) do
+      all[#all + 1] = not seen[plan.label(variant)] and variant or nil
+      seen[plan.label(variant)] = true
+    end
+  end
+  return all
+end
+
+function variants.is_modelled(device, variant)
+  return variant.defines.FORMAT ~= nil and not variants.has_tensor_cores(device)
+end
+
+-- The model needs local memory of its own. It is the same for both engines, so those of wgmma stand for all.
+function variants.can_run(device, variant)
+  local traded = (variant.defines.BLOCKS or 0) * variant.group * (variant.defines.FORMAT == "SPLIT" and 128 or 64)
+  return not variants.is_modelled(device, variant)
+    or variants.family(variant) == "wgmma" and variant.work.local_bytes + traded < device:info().local_memory
+end
+
+function variants.launcher(device, p, variant)
+  local source = kernel_files.source
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      kernel_files.source = source
+    end,
+  })
+  if variants.is_modelled(device, variant) then
+    variant.local_memory = device:info().local_memory
+    function kernel_files.source(...)
+      local names = { ... }
+      local model = shell.read "spec/support/tensor_model.cl"
+      return source(table.unpack(names, 1, #names - 3)) .. model .. source(names[#names])
+    end
+  end
+  local choice, refusal = launch.build(device, p, variant)
+  return launch.with(choice or error(refusal.name .. ": " .. refusal.reason), p)
+end
+
+return variants
