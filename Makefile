@@ -132,9 +132,10 @@ as-gpu:
 
 drivers: $(DRIVERS:%=on-%) $(DRIVERS:%=as-gpu-on-%)
 
+# These drivers never get the kernel for tensor cores, so its model is left out.
 on-%:
 	@bash .ci/drivers $(DRIVER_FOLDER) $*
-	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s check SPEC='$(DRIVER_SPECS)'
+	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s check SPEC='$(DRIVER_SPECS)' SPEC_FLAGS=--exclude-tags=wgmma
 
 as-gpu-on-%:
 	@bash .ci/drivers $(DRIVER_FOLDER) $*

@@ -3,8 +3,8 @@
 ---
 ---   lua5.4 bench/conv_variants.lua [JOBS [MOST [PART PARTS]]] > times.json
 ---
---- JOBS is Lua patterns for "class: name", between commas. MOST bounds the variants of a job. With PART and PARTS it only
---- builds that share of them, so that several processes can fill the cache at once.
+--- JOBS is Lua patterns for "class: name", between commas. MOST bounds the variants of a job. With PART and
+--- PARTS it only builds that share of them, so that several processes can fill the cache at once.
 local choose = require "lunacl.linalg.choose"
 local cl = require "lunacl"
 local costs = require "lunacl.linalg.costs"
@@ -48,7 +48,8 @@ local function variants_for(p)
     local kind, tiling = variant.work.kind, variant.tiling
     local is_twin = kind == "tiles" and p.precision == nil and p.input == "float32" or kind:find "^mma"
     best[kind], counts[kind], counts[tiling] = best[kind] or variant.time, counts[kind] or 0, counts[tiling] or 0
-    local is_near = variant.time < 2.5 * (is_twin and math.min(best[kind], 2 * candidates[1].time) or candidates[1].time)
+    local is_near = variant.time
+      < 2.5 * (is_twin and math.min(best[kind], 2 * candidates[1].time) or candidates[1].time)
     if is_near and counts[tiling] < 3 and counts[kind] < most // (kind:find "^mma" and 8 or is_twin and 3 or 1) then
       chosen[#chosen + 1], counts[kind], counts[tiling] = variant, counts[kind] + 1, counts[tiling] + 1
     end
@@ -81,7 +82,8 @@ local function time_variants(case, p, buffers)
       launcher(table.unpack(buffers, 1, 3))
     end
     local relative = choice and case:error_of(work)
-    rows[i] = { label = plan.label(variant), name = variant.name, refusal = refusal and refusal.reason, error = relative }
+    rows[i] =
+      { label = plan.label(variant), name = variant.name, refusal = refusal and refusal.reason, error = relative }
     if relative and relative < case:bound() then
       rows[i].microseconds, rows[i].estimate = 1e6 * timing.briefly(device, 3, work), variant.time
       rows[i].work, rows[i].load = variant.work, costs.load(info, p, variant)
@@ -91,7 +93,8 @@ local function time_variants(case, p, buffers)
   io.stdout:flush()
 end
 
-for _, list in ipairs { jobs.layers("fitted", on_cpu and { 1, 8 } or { 1, 8, 64 }), jobs.matmuls "fitted", jobs.listed() } do
+local layers = jobs.layers("fitted", on_cpu and { 1, 8 } or { 1, 8, 64 })
+for _, list in ipairs { layers, jobs.matmuls "fitted", jobs.listed() } do
   for _, job in ipairs(list) do
     local is_wanted = not job.class:find "bfloat16" and (not on_cpu or job.dtype == "float32" and not job.precision)
     if is_wanted and jobs.matches(job, arg[1]) then

@@ -54,6 +54,7 @@ end
 if part then
   for i = (part - 1) * #all // parts + 1, part * #all // parts do
     measure(all[i])
+    measure(setmetatable({ class = "reference", dtype = "float64" }, { __index = all[i] }))
     device:trim()
   end
   return

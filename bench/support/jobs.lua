@@ -101,7 +101,8 @@ end
 ---@return bench.Job[]
 function jobs.matmuls(half)
   local list = {}
-  local sides = half == "fitted" and { 640, 1280, 1792, 2560, 5120 } or { 512, 768, 1024, 1536, 2048, 3000, 4096, 6144, 8192 }
+  local sides = half == "fitted" and { 640, 1280, 1792, 2560, 5120 }
+    or { 512, 768, 1024, 1536, 2048, 3000, 4096, 6144, 8192 }
   for _, side in ipairs(sides) do
     for _, format in ipairs(FORMAT_NAMES) do
       local square = { side, side }
@@ -118,7 +119,12 @@ function jobs.listed()
   local list = {}
   for _, shape in ipairs(require "bench.support.conv_shapes") do
     local options = { stride = shape.stride, padding = shape.padding, groups = shape.groups }
-    add(list, { name = shape.name, operation = "conv", x = shape.x, w = shape.w, options = options }, shape.group, "float32")
+    add(
+      list,
+      { name = shape.name, operation = "conv", x = shape.x, w = shape.w, options = options },
+      shape.group,
+      "float32"
+    )
   end
   return list
 end

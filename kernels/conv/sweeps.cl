@@ -1,10 +1,11 @@
-/* Direct convolution on a CPU, for depthwise layers. See planes.cl and vectors.cl.
+/* Direct convolution on a CPU, for depthwise layers and small groups. See planes.cl and vectors.cl.
  *
- * One work-item makes whole planes, of `band` groups, in strips of ITEM_Y rows and one vector. It
- * reads its vectors straight from x, past the ends of the rows if need be, and masks what lies
- * outside. So small planes cost no more than large ones.
+ * One work-item makes `band` whole planes, in strips of ITEM_Y rows and one vector. It reads its
+ * vectors straight from x, past the ends of the rows if need be, and masks what lies outside. So
+ * small planes cost no more than large ones.
  *
- * ITEM_Y; the filter's size, STRIDE_Y, DILATION_Y and STRIDE_X, which is 1 or 2, are macros too. */
+ * ITEM_Y; the filter's size, stride and dilation are macros too. STRIDE_X is 1 or 2, and the taps
+ * of a filter follow one another. */
 
 #define ROWS SPAN(ITEM_Y, STRIDE_Y, FILTER_HEIGHT, DILATION_Y)
 
@@ -15,75 +16,91 @@ INLINE VECTOR every_stride(global const INPUT *first) {
                        : (VECTOR)(READ_LANES(first).even, READ_LANES(first + LANES).even);
 }
 
-/* For the vectors that would reach past an end of x. */
-static __attribute__((noinline)) void read_lanes(Values *values, global const INPUT *row,
-                                                 INDEX left, INDEX width) {
-  for (int i = 0; i < LANES; i++)
-    values->lane[i] = WITHIN(left + i * STRIDE_X, width) ? READ(row[left + i * STRIDE_X]) : 0;
-}
-
-#define ADD_COLUMN(is_safe)                                                                        \
-  {                                                                                                \
-    const INDEX start = left + j * DILATION_X;                                                     \
-    const INDICES columns = start + LOAD(0, LANE_NUMBERS) * STRIDE_X;                              \
-    const MASKS mask = JOIN(convert_, MASKS)((columns >= 0) & (columns < WIDTH));                  \
-    REAL weights[FILTER_HEIGHT];                                                                   \
-    UNROLLED(i, FILTER_HEIGHT) {                                                                   \
-      weights[i] = READ(filter[i * W_ROW + j * W_COLUMN]);                                         \
-    }                                                                                              \
-    UNROLLED(i, ROWS) {                                                                            \
-      VECTOR values = 0;                                                                           \
-      if (WITHIN(top + i, HEIGHT)) {                                                               \
-        Values read;                                                                               \
-        if (!is_safe)                                                                              \
-          read_lanes(&read, plane + (top + i) * X_ROW, start, WIDTH);                              \
-        values = is_safe ? select(values, every_stride(plane + (top + i) * X_ROW + start), mask)   \
-                         : read.all;                                                               \
-      }                                                                                            \
+/* Adds one input channel to a strip. Rows outside x are left out. */
+#define ADD_INPUT                                                                                  \
+  UNROLLED(i, ROWS) {                                                                              \
+    if (!WITHIN(top + i, HEIGHT))                                                                  \
+      continue;                                                                                    \
+    global const INPUT *row = plane + ((top + i) * X_ROW + left);                                  \
+    UNROLLED(j, FILTER_WIDTH) {                                                                    \
+      const VECTOR values = select((VECTOR)0, every_stride(row + j * DILATION_X), masks[j]);       \
       UNROLLED(own, ITEM_Y) {                                                                      \
         const int reach = i - own * STRIDE_Y;                                                      \
         if (reach >= 0 && reach % DILATION_Y == 0 && reach / DILATION_Y < FILTER_HEIGHT)           \
-          sums[own] += weights[reach / DILATION_Y] * values;                                       \
+          sums[own] += READ(filter[reach / DILATION_Y * FILTER_WIDTH + j]) * values;               \
       }                                                                                            \
     }                                                                                              \
   }
+
+INLINE bool are_finite(global const WEIGHT *filter) {
+  int others = 0;
+  for (int i = 0; i < FILTER_HEIGHT * FILTER_WIDTH; i++)
+    others |= !(fabs(READ(filter[i])) < INFINITY);
+  return !others;
+}
+
+/* The same an element at a time, for a strip whose vectors would reach past an end of x, or whose
+ * weights would make NaN of the padding. */
+INLINE void add_input_singly(const Job *job, Values *sums, global const INPUT *plane,
+                             global const WEIGHT *filter, INDEX top, INDEX left) {
+  const Axis *across = &job->axes[0], *down = &job->axes[1];
+#pragma unroll 1
+  for (int n = 0; n < ITEM_Y * FILTER_HEIGHT * FILTER_WIDTH; n++) {
+    const int own = n % ITEM_Y, i = n / ITEM_Y % FILTER_HEIGHT, j = n / ITEM_Y / FILTER_HEIGHT;
+    const INDEX row = top + own * STRIDE_Y + i * DILATION_Y, start = left + j * DILATION_X;
+    const REAL weight = READ(filter[i * FILTER_WIDTH + j]);
+    const INDEX width = WITHIN(row, down->size) ? across->size : 0;
+    Values values;
+    for (int lane = 0; lane < LANES; lane++) {
+      const INDEX column = start + lane * STRIDE_X;
+      values.lane[lane] = WITHIN(column, width) ? READ(plane[row * down->x + column]) : 0;
+    }
+    sums[own].all += weight * values.all;
+  }
+}
 
 PRODUCT_KERNEL(sweeps) {
   OPEN_JOB
   const INDEX planes = job.images.count * job.groups.count * OUT_CHANNELS;
   const INDEX first = get_group_id(0) * job.band, end = min(first + job.band, planes);
+  const INDEX last = last_of_x(&job);
+  UINDEX image = first;
+  INDEX channel = take(&image, OUT_CHANNELS), group = take(&image, job.groups.count);
+  /* A vector may spill over the end of its row, if later ones overwrite that. */
+  const bool spills = job.axes[1].y == OUT_WIDTH && job.axes[1].r == OUT_WIDTH;
   for (INDEX number = first; number < end; number++) {
-    UINDEX rest = number;
-    const INDEX channel = take(&rest, OUT_CHANNELS);
-    Origin origin;
-    enter_plane(&job, &origin, rest);
-    const INDEX lowest = -origin.x, highest = last_of_x(&job, &origin);
-    const REAL start_of_sums = BIAS_OF(origin.bias + channel);
-
-    /* A vector may spill over the end of its row, if later ones overwrite that. */
-    const bool spills = job.axes[1].y == OUT_WIDTH && job.axes[1].r == OUT_WIDTH;
+    Origin origin = {.w = job.w_start};
+    enter_image(&job, &origin, group, image);
     for (INDEX first_row = 0; first_row < OUT_HEIGHT; first_row += ITEM_Y) {
       for (INDEX column = (OUT_WIDTH - 1) / LANES * LANES; column >= 0; column -= LANES) {
         const INDEX top = first_row * STRIDE_Y - PAD_TOP, left = column * STRIDE_X - PAD_LEFT;
-        const INDEX nearest = max(top, (INDEX)0) * X_ROW + left;
-        const INDEX furthest = (min(top + ROWS, HEIGHT) - 1) * X_ROW + left +
+        const INDEX nearest = clamp(top, (INDEX)0, HEIGHT - 1) * X_ROW + left;
+        const INDEX furthest = clamp(top + ROWS - 1, (INDEX)0, HEIGHT - 1) * X_ROW + left +
                                (FILTER_WIDTH - 1) * DILATION_X + LANES * STRIDE_X - 1;
+        MASKS masks[FILTER_WIDTH];
+        UNROLLED(j, FILTER_WIDTH) {
+          const INDICES columns = left + j * DILATION_X + LOAD(0, LANE_NUMBERS) * STRIDE_X;
+          masks[j] = JOIN(convert_, MASKS)((columns >= 0) & (columns < WIDTH));
+        }
         VECTOR sums[ITEM_Y];
         UNROLLED(own, ITEM_Y) {
-          sums[own] = start_of_sums;
+          sums[own] = BIAS_OF(origin.bias + channel);
         }
         for (INDEX input = 0; input < IN_CHANNELS; input++) {
-          const INDEX offset = input * job.inputs.x;
-          global const INPUT *plane = x + (origin.x + offset);
+          const INDEX offset = origin.x + input * job.inputs.x;
+          global const INPUT *plane = x + offset;
           global const WEIGHT *filter = FILTER_OF(channel, input);
-          if (offset + nearest >= lowest && offset + furthest <= highest) {
-#pragma unroll 1
-            for (int j = 0; j < FILTER_WIDTH; j++)
-              ADD_COLUMN(true)
-          } else {
-#pragma unroll 1
-            for (int j = 0; j < FILTER_WIDTH; j++)
-              ADD_COLUMN(false)
+          if (offset + nearest >= 0 && offset + furthest <= last && are_finite(filter)) {
+            ADD_INPUT
+            continue;
+          }
+          Values kept[ITEM_Y];
+          UNROLLED(own, ITEM_Y) {
+            kept[own].all = sums[own];
+          }
+          add_input_singly(&job, kept, plane, filter, top, left);
+          UNROLLED(own, ITEM_Y) {
+            sums[own] = kept[own].all;
           }
         }
         UNROLLED(own, ITEM_Y) {
@@ -95,6 +112,11 @@ PRODUCT_KERNEL(sweeps) {
                        column + LANES <= (spills ? (OUT_HEIGHT - row) * OUT_WIDTH : OUT_WIDTH))
         }
       }
+    }
+    if (++channel == OUT_CHANNELS) {
+      channel = 0;
+      if (++group == job.groups.count)
+        group = 0, image++;
     }
   }
 }

@@ -67,6 +67,9 @@ INLINE void gather(const Job *job, VECTOR *panel, global const INPUT *x, const W
     for (INDEX k = tap; k < count; k += area, offset += job->inputs.x, start += job->inputs.x) {
       const int step =
           start >= lowest && start + windows->x_step * LANES - 1 <= highest ? windows->x_step : 0;
+      /* The next work-item's inputs lie in more rows than the processor follows by itself. */
+      if (area == 1)
+        PREFETCH(x + start + VECTORS * LANES * job->axes[0].stride);
       Values values;
       if (step == 1) {
         values.all = READ_LANES(x + start);
@@ -146,7 +149,7 @@ PRODUCT_KERNEL(panel) {
   Depth depth, one;
   find_depth(&job, 0, &depth);
   find_depth(&job, 1, &one);
-  const INDEX highest = IS_FORWARD ? last_of_x(&job, &origin) : -origin.x;
+  const INDEX highest = (IS_FORWARD ? last_of_x(&job) : 0) - origin.x;
   for (INDEX first = 0; first < depths; first += PANEL_DEPTH) {
     const int count = min((INDEX)PANEL_DEPTH, depths - first);
 #pragma unroll 1
@@ -160,6 +163,12 @@ PRODUCT_KERNEL(panel) {
       UNROLLED(i, ITEM_C) {
         rows[i] = w + min(c + i, channels - 1) * job.channels.w + (PACKS ? 0 : first);
       }
+      UNROLLED(i, ITEM_C * VECTORS) {
+        if (first + count == depths)
+          PREFETCH(y + (origin.y +
+                        (first_channel + min(c + i / VECTORS, channels - 1)) * job.channels.y +
+                        windows[i % VECTORS].y.lane[LANES - 1]));
+      }
       multiply(totals + c * VECTORS, rows, offsets, panel, count);
     }
     if (IS_TIME_TO_CARRY(uncarried))
@@ -172,19 +181,21 @@ PRODUCT_KERNEL(panel) {
   for (int c = 0; c < channels; c++) {
     global OUTPUT *to = y + (origin.y + (first_channel + c) * job.channels.y);
     const INDEX residual = origin.r + (first_channel + c) * job.channels.r;
-    UNROLLED(v, VECTORS) {
-      Values values = {totals[c * VECTORS + v]};
-      if (windows[v].are_adjacent) {
-        if (HAS_RESIDUAL)
-          values.all += READ_LANES(extra + (residual + windows[v].r.lane[0]));
-        values.all = RECTIFIED(values.all);
-        write_lanes(to + windows[v].y.lane[0], &values);
-        continue;
-      }
 #pragma unroll 1
-      for (int i = 0; i < LANES && first_pixel + v * LANES + i < pixels; i++) {
-        const REAL whole = values.lane[i] + RESIDUAL_AT(residual + windows[v].r.lane[i]);
-        to[windows[v].y.lane[i]] = TO_OUTPUT(RECTIFIED(whole));
+    for (int v = 0; v < VECTORS; v++) {
+      Values values = {totals[c * VECTORS + v]};
+      const Windows *own = windows + v;
+      if (HAS_RESIDUAL && own->are_adjacent)
+        values.all += READ_LANES(extra + (residual + own->r.lane[0]));
+      for (int i = 0; HAS_RESIDUAL && !own->are_adjacent && i < LANES; i++)
+        values.lane[i] += READ(extra[residual + own->r.lane[i]]);
+      values.all = RECTIFIED(values.all);
+      if (own->are_adjacent) {
+        write_lanes(to + own->y.lane[0], &values);
+      } else if (first_pixel + v * LANES < pixels) {
+        UNROLLED(i, LANES) {
+          to[own->y.lane[i]] = TO_OUTPUT(values.lane[i]);
+        }
       }
     }
   }

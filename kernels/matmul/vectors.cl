@@ -9,6 +9,13 @@
 #define LOAD JOIN(vload, LANES)
 #define STORE JOIN(vstore, LANES)
 
+/* Fetches into the second-level cache. OpenCL's own prefetch() does nothing on PoCL. */
+#if defined __x86_64__ || defined __aarch64__
+#define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#else
+#define PREFETCH(address)
+#endif
+
 typedef union {
   INDICES all;
   INDEX lane[LANES];
@@ -37,13 +44,13 @@ INLINE void write_lanes(global OUTPUT *to, const Values *values) {
 #endif
 }
 
-/* The offset of the last element of x, from the origin. With no negative step, all before it can be
+/* The offset of the last element of x. With no negative step, all before it can be
  * read. */
-INLINE INDEX last_of_x(const Job *job, const Origin *origin) {
+INLINE INDEX last_of_x(const Job *job) {
   INDEX last = (job->batches.count - 1) * job->batches.x + (job->groups.count - 1) * job->groups.x +
                (job->images.count - 1) * job->images.x + (job->inputs.count - 1) * job->inputs.x;
   UNROLLED(a, AXES) {
     last += (job->axes[a].size - 1) * job->axes[a].x;
   }
-  return last - origin->x;
+  return last;
 }

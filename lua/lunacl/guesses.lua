@@ -35,6 +35,7 @@ guesses.ADVICE = {
       ["tolist numpy cpu item"] = "x:totable() and x:read() bring the elements to Lua, and x[i] brings one",
       ["type float double half long"] = "x:astype(dtype) converts",
       ["zero zero_"] = "write x:fill(0)",
+      ["mm bmm mv"] = "write x:matmul(y)",
       ["prod"] = "write x:product(axis)",
       ["clamp"] = "write x:clip(low, high)",
       ["pow add sub mul div"] = "use the operators, as in x ^ 2",

@@ -39,48 +39,57 @@ end
 
 describe("over random layers", function()
   for axes = 1, 3 do
-    it(("of %d axes, each call agrees with a float64 reference, and the adjoint identity holds"):format(axes), function()
-      local random = numbers.generator(axes)
-      for _ = 1, dev.type == "cpu" and 5 or 2 do
-        local layer, options = random_layer(random, axes)
-        local x, x_values = drawn(random, layer.x)
-        local w, w_values = drawn(random, layer.w)
-        local dy, dy_values = drawn(random, layer.y)
-        local y = conv[("conv%dd"):format(axes)](x, w, options)
-        local dx, dw = conv.input_gradient(layer.x, w, dy, options), conv.weight_gradient(x, layer.w, dy, options)
-        assert.same({ layer.y, layer.x, layer.w }, { y.shape, dx.shape, dw.shape })
-        local dx_values = reference.solve(layer, { w = w_values, y = dy_values })
-        assert.close_to(reference.solve(layer, { x = x_values, w = w_values }), y)
-        assert.close_to(dx_values, dx)
-        assert.close_to(reference.solve(layer, { x = x_values, y = dy_values }), dw)
-        local product, scale = y:dot(dy), math.sqrt(y:dot(y) * dy:dot(dy))
-        assert.near(product, x:dot(dx), 1e-5 * scale)
-        assert.near(product, w:dot(dw), 1e-5 * scale)
+    it(
+      ("of %d axes, each call agrees with a float64 reference, and the adjoint identity holds"):format(axes),
+      function()
+        local random = numbers.generator(axes)
+        for _ = 1, dev.type == "cpu" and 5 or 2 do
+          local layer, options = random_layer(random, axes)
+          local x, x_values = drawn(random, layer.x)
+          local w, w_values = drawn(random, layer.w)
+          local dy, dy_values = drawn(random, layer.y)
+          local y = conv[("conv%dd"):format(axes)](x, w, options)
+          local dx, dw = conv.input_gradient(layer.x, w, dy, options), conv.weight_gradient(x, layer.w, dy, options)
+          assert.same({ layer.y, layer.x, layer.w }, { y.shape, dx.shape, dw.shape })
+          local dx_values = reference.solve(layer, { w = w_values, y = dy_values })
+          assert.close_to(reference.solve(layer, { x = x_values, w = w_values }), y)
+          assert.close_to(dx_values, dx)
+          assert.close_to(reference.solve(layer, { x = x_values, y = dy_values }), dw)
+          local product, scale = y:dot(dy), math.sqrt(y:dot(y) * dy:dot(dy))
+          assert.near(product, x:dot(dx), 1e-5 * scale)
+          assert.near(product, w:dot(dw), 1e-5 * scale)
 
-        local more, bias, bias_values = {}, drawn(random, layer.x[2])
-        for a = 1, axes do
-          local padded = layer.x[2 + a] + layer.padding[a] + layer.padding[axes + a]
-          more[a] = (padded - (layer.w[2 + a] - 1) * layer.dilation[a] - 1) % layer.stride[a]
+          local more, bias, bias_values = {}, drawn(random, layer.x[2])
+          for a = 1, axes do
+            local padded = layer.x[2 + a] + layer.padding[a] + layer.padding[axes + a]
+            more[a] = (padded - (layer.w[2 + a] - 1) * layer.dilation[a] - 1) % layer.stride[a]
+          end
+          local fused = with(options, { output_padding = more, bias = bias, residual = x, relu = true })
+          local transposed = conv[("conv_transpose%dd"):format(axes)](dy, w, fused)
+          assert.same(layer.x, transposed.shape)
+          assert.close_to(reference.finish(dx_values, layer.x, bias_values, x_values, true), transposed)
         end
-        local fused = with(options, { output_padding = more, bias = bias, residual = x, relu = true })
-        local transposed = conv[("conv_transpose%dd"):format(axes)](dy, w, fused)
-        assert.same(layer.x, transposed.shape)
-        assert.close_to(reference.finish(dx_values, layer.x, bias_values, x_values, true), transposed)
       end
-    end)
+    )
   end
 end)
 
 describe("a transposed convolution", function()
   it('gives size * stride outputs for "same", and takes an input with no batch axis', function()
     local x, w = dev:array { { 1, 2, 3 } }, dev:array { { { 1, 10, 100 } } }
-    assert.same({ { 1, 10, 102, 20, 203, 30 } }, conv.conv_transpose1d(x, w, { stride = 2, padding = "same" }):totable())
+    assert.same(
+      { { 1, 10, 102, 20, 203, 30 } },
+      conv.conv_transpose1d(x, w, { stride = 2, padding = "same" }):totable()
+    )
     assert.same({ { 1, 10, 100, 0, 2, 20, 200, 0, 3, 30, 300 } }, conv.conv_transpose1d(x, w, { stride = 4 }):totable())
   end)
 
   it("lets an infinity reach only the outputs that its taps do", function()
     local x, w = dev:array { { 1, math.huge, 1 } }, dev:array { { { 1, 1, 1 } } }
-    assert.same({ { 1, 1, math.huge, math.huge, math.huge, 1, 1 } }, conv.conv_transpose1d(x, w, { stride = 2 }):totable())
+    assert.same(
+      { { 1, 1, math.huge, math.huge, math.huge, 1, 1 } },
+      conv.conv_transpose1d(x, w, { stride = 2 }):totable()
+    )
   end)
 
   it("shows both shapes, or the value at fault", function()

@@ -13,13 +13,18 @@ describe("conv.conv2d", function()
     for dtype, bound in pairs { float32 = 1e-5, float16 = 2 ^ -11, bfloat16 = 2 ^ -8 } do
       local buffers, values = {}, {}
       for name, shape in pairs { x = layer.x, w = layer.w, bias = { 12 }, residual = layer.y } do
-        buffers[name] = scattered(random, dev:random(shape, { seed = #name + #shape, low = -1, high = 1, dtype = dtype }))
+        buffers[name] =
+          scattered(random, dev:random(shape, { seed = #name + #shape, low = -1, high = 1, dtype = dtype }))
         values[name] = numbers.flat(buffers[name])
       end
       options.bias, options.residual = buffers.bias, buffers.residual
       local y = conv.conv2d(buffers.x, buffers.w, options)
       assert.same({ dtype, layer.y }, { y.dtype, y.shape })
-      assert.close_to(reference.finish(reference.solve(layer, values), layer.y, values.bias, values.residual, true), y, bound)
+      assert.close_to(
+        reference.finish(reference.solve(layer, values), layer.y, values.bias, values.residual, true),
+        y,
+        bound
+      )
     end
   end)
 

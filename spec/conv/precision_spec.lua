@@ -60,9 +60,10 @@ end)
 
 describe("each kernel, on tensor cores too #kernels", function()
   local INF, NAN, LARGEST = math.huge, 0 / 0, 0x1.fffffep127
+  local TINY = variants.has_tensor_cores(dev) and 2 ^ -130 or 2 ^ -120 -- OpenCL lets a device flush subnormal numbers
 
   it("gives infinities and NaN as IEEE arithmetic does, and keeps very large and small numbers", function()
-    local inputs, weights = { INF, -INF, NAN, 0, 1, 1e-30, 3e38, LARGEST }, { 1, -0.3, 0, 3000.7, 1e-5, INF, NAN, 2 ^ -120 }
+    local inputs, weights = { INF, -INF, NAN, 0, 1, 1e-30, 3e38, LARGEST }, { 1, -0.3, 0, 3000.7, 1e-5, INF, NAN, TINY }
     local x, w = dev:buffer("float32", { 1, 32, 1, 8 }), dev:buffer("float32", { 8, 32, 1, 1 })
     x[{ 1, 3, 1 }], w[{ {}, 3, 1, 1 }] = dev:array(inputs), dev:array(weights)
     assert.is_true(in_each_kernel(x, w, {}, function(y, name)

@@ -111,7 +111,10 @@ describe("buffer:matmul", function()
   it("gives a number for two vectors, and zeroes for no depth", function()
     assert.equal(11, dev:array({ 1, 2 }):matmul(dev:array { 3, 4 }))
     local out = dev:empty("float32", { 2, 1 }):fill(7)
-    assert.same({ { 0 }, { 0 } }, dev:empty("float32", { 2, 0 }):matmul(dev:empty("float32", { 0, 1 }), { out = out }):totable())
+    assert.same(
+      { { 0 }, { 0 } },
+      dev:empty("float32", { 2, 0 }):matmul(dev:empty("float32", { 0, 1 }), { out = out }):totable()
+    )
     assert.same({ 0, 2, 5 }, dev:empty("float32", { 0, 2, 3 }):matmul(dev:buffer("float32", { 3, 5 })).shape)
   end)
 

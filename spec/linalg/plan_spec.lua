@@ -5,6 +5,7 @@ local plan = require "lunacl.linalg.plan"
 
 local DENSE = layer { { 24, 96, 35, 35 }, { 160, 96, 3, 3 } }
 local DEPTHWISE = layer { { 64, 720, 7, 7 }, { 720, 1, 5, 5 }, groups = 720, padding = 2 }
+local SPARSE = layer { { 1, 1, 9000, 9000 }, { 1, 1, 5, 5 }, stride = 99, dilation = 999 }
 
 local function best(info, p)
   return plan.candidates(info, p)[1]
@@ -35,7 +36,7 @@ describe("a product's plan", function()
 
   it("keeps to the device's limits, and always has a kernel", function()
     for _, info in pairs(devices) do
-      for _, p in ipairs { DENSE, DEPTHWISE, layer { { 1, 1, 9000, 9000 }, { 1, 1, 5, 5 }, stride = 99, dilation = 999 } } do
+      for _, p in ipairs { DENSE, DEPTHWISE, SPARSE } do
         local candidates = plan.candidates(info, p)
         assert.equal("plain", candidates[#candidates].tiling)
         for _, variant in ipairs(candidates) do
@@ -51,6 +52,8 @@ describe("a product's plan", function()
     assert.is_false(access.needs_long_indices(layer { { 8, 64, 1024, 1024 }, { 64, 64, 3, 3 } }))
     assert.is_true(access.needs_long_indices(layer { { 32, 64, 1024, 1024 }, { 1, 64, 1, 1 } }))
     assert.is_true(access.needs_long_indices(layer { { 32, 1, 1024, 1024 }, { 64, 1, 1, 1 } }))
-    assert.is_true(access.needs_long_indices(layer { { 32, 64, 1024, 1024 }, { 1, 64, 1, 1 }, kind = "weight_gradient" }))
+    assert.is_true(
+      access.needs_long_indices(layer { { 32, 64, 1024, 1024 }, { 1, 64, 1, 1 }, kind = "weight_gradient" })
+    )
   end)
 end)

@@ -62,7 +62,8 @@ end
 
 -- The problem, its buffers in the launcher's order, and what it should give.
 local function set_up(case, seed)
-  local random, layer, dtype, solves = numbers.generator(seed), layer_of(case), case.dtype or "float32", case.solves or "y"
+  local random, layer, dtype, solves =
+    numbers.generator(seed), layer_of(case), case.dtype or "float32", case.solves or "y"
   local function draw(shape)
     local buffer = dev:array(random.floats(shapes.count(shape))):astype(dtype):reshape(shape)
     return case.views and scattered(random, buffer) or buffer, numbers.flat(buffer)
@@ -79,7 +80,8 @@ local function set_up(case, seed)
   local room = dev:empty(dtype, shapes.count(layer[solves]) + 64):fill(0 / 0)
   local out = case.views and arrays[solves]:fill(0 / 0) or room:view(1, #room - 64):reshape(layer[solves])
 
-  local x, w, p, bias, extra, bias_values, residual_values = arrays.x, arrays.w, nil, nil, nil, nil, nil
+  local x, w = arrays.x, arrays.w
+  local p, bias, extra, bias_values, residual_values
   if case.border then
     if case.separable then
       local across, down
@@ -89,7 +91,12 @@ local function set_up(case, seed)
         given.w[i + 1] = down[i // #across + 1] * across[i % #across + 1]
       end
     end
-    p = problems.filter(x:squeeze(2).shape, { layer.w[3], layer.w[4] }, false, { x = x:squeeze(2), w = w, y = out:squeeze(2) })
+    p = problems.filter(
+      x:squeeze(2).shape,
+      { layer.w[3], layer.w[4] },
+      false,
+      { x = x:squeeze(2), w = w, y = out:squeeze(2) }
+    )
     p.border, p.outside, p.separable = case.border, case.outside, case.separable
     p.axes[2].w = extra and 1 or p.axes[2].w
   else
@@ -104,10 +111,12 @@ local function set_up(case, seed)
     p = make(geometry.forward(layer.x, layer.w, case, #layer.w - 2), dtype, { x = x, w = w, y = out, r = extra })
     p.bias_step, p.relu, p.precision = bias and bias.strides[1], case.relu, case.precision
   end
-  return simplify(p), { x, w, out, bias, extra }, function()
-    assert(room:view(#room - 63, 64):isnan():all(), "it writes past its output")
-    return reference.finish(reference.solve(layer, given), layer[solves], bias_values, residual_values, case.relu)
-  end
+  return simplify(p),
+    { x, w, out, bias, extra },
+    function()
+      assert(room:view(#room - 63, 64):isnan():all(), "it writes past its output")
+      return reference.finish(reference.solve(layer, given), layer[solves], bias_values, residual_values, case.relu)
+    end
 end
 
 local function expect_right(case, seed, variant)
@@ -116,8 +125,13 @@ local function expect_right(case, seed, variant)
   if variant then
     variants.launcher(dev, p, variant)(table.unpack(buffers, 1, 5))
     local relative = numbers.relative_error(numbers.flat(buffers[3]), expected())
-    local bound = case.precision and 1e-3 or p.real == "float64" and 1e-13 or math.max(1e-5, 2 ^ -dtypes.of[p.output].digits)
-    assert(relative < bound, ("%s%s, seed %d: the relative error is %g"):format(plan.label(variant), variant.name, seed, relative))
+    local bound = case.precision and 1e-3
+      or p.real == "float64" and 1e-13
+      or math.max(1e-5, 2 ^ -dtypes.of[p.output].digits)
+    assert(
+      relative < bound,
+      ("%s%s, seed %d: the relative error is %g"):format(plan.label(variant), variant.name, seed, relative)
+    )
   end
 end
 
@@ -131,7 +145,7 @@ local function resized(case, random)
 end
 
 -- Each tiling is built for some problem, each problem for some tiling, and each way of fetching for some of both.
--- A card with tensor cores takes each tiling in every format too.
+-- A card with tensor cores takes each tiling in every format too. Their model is slow to build, so it takes fewer.
 local function force(family, cases)
   local _ <close> = uncached()
   local pairings, random = {}, numbers.generator(#family)
@@ -146,13 +160,13 @@ local function force(family, cases)
   local done, count = {}, 0
   for _, pairing in ipairs(pairings) do
     local case, variant, is_new = cases[pairing.case], pairing.variant, false
-    local format = not variants.is_modelled(dev, variant) and variant.defines.FORMAT or ""
+    local is_modelled = variants.is_modelled(dev, variant)
     for _, trait in ipairs {
-      pairing.case,
-      variant.tiling .. format,
+      is_modelled and (case.solves or "y") or pairing.case,
+      is_modelled and variant.tiling:match "x.*" or variant.tiling .. (variant.defines.FORMAT or ""),
       variant.parts > 1 and "parts " .. (case.solves or "y") or "whole",
       ("%s %s %s"):format(variant.defines.PIXELS, variant.defines.BLOCKS, variant.defines.STEP),
-      ("%s %s"):format(variant.defines.WEIGHTS, variant.defines.FORMAT),
+      ("%s %s"):format(variant.defines.WEIGHTS, variant.work.kind),
     } do
       is_new, done[trait] = is_new or not done[trait], true
     end

@@ -26,7 +26,8 @@ local function meetings_of(layer)
     local size, taps, outputs, longer = layer.x[2 + a], layer.w[2 + a], layer.y[2 + a], {}
     for output = 0, outputs - 1 do
       for tap = 0, taps - 1 do
-        local place = source_of(output * layer.stride[a] + tap * layer.dilation[a] - layer.padding[a], size, layer.border)
+        local place =
+          source_of(output * layer.stride[a] + tap * layer.dilation[a] - layer.padding[a], size, layer.border)
         for _, outer in ipairs(meetings) do
           local from = place and outer[1] and outer[1] * size + place or false
           longer[#longer + 1] = { from, outer[2] * taps + tap, outer[3] * outputs + output }
@@ -54,7 +55,8 @@ function reference.solve(layer, given)
   for plane = 0, layer.y[1] * layer.y[2] - 1 do
     local image, channel = plane // layer.y[2], plane % layer.y[2]
     for input = 0, layer.w[2] - 1 do
-      local in_x = ((image * layer.groups + channel // (layer.y[2] // layer.groups)) * layer.w[2] + input) * sizes[1] + 1
+      local in_x = ((image * layer.groups + channel // (layer.y[2] // layer.groups)) * layer.w[2] + input) * sizes[1]
+        + 1
       local in_w, in_y = (channel * layer.w[2] + input) * sizes[2] + 1, plane * sizes[3] + 1
       for _, meeting in ipairs(meetings) do
         local i, j, k = meeting[1] and in_x + meeting[1], in_w + meeting[2], in_y + meeting[3]

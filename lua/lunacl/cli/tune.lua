@@ -9,7 +9,11 @@ local command = {}
 ---@param parser table
 function command.define(parser)
   local own = parser:command("tune", "Measure the kernels for convolution and matmul, and remember the quickest.")
-  own:argument("script", "A Lua script to run, whose own calls are then tuned. Without it, layers of the usual kinds are.")
+  own
+    :argument(
+      "script",
+      "A Lua script to run, whose own calls are then tuned. Without it, layers of the usual kinds are."
+    )
     :args "?"
   own:option("--device", "An index, a type or part of a name; for the usual layers.")
   own:option("--dtype", "Of the usual layers."):choices { "float32", "float16", "bfloat16", "float64" }
@@ -17,9 +21,12 @@ function command.define(parser)
 end
 
 ---@param args table
----@param progress fun(progress: lunacl.TuneProgress)
 ---@return lunacl.Tuned[]
-local function tune(args, progress)
+local function tune(args)
+  local bar <close> = new_progress(io.stderr)
+  local function progress(report)
+    bar(report)
+  end
   if not args.script then
     return conv.tune { device = args.device, dtype = args.dtype, precision = args.precision, progress = progress }
   elseif args.device or args.dtype or args.precision then
@@ -33,13 +40,7 @@ end
 ---@return integer
 function command.run(args)
   discover()
-  local results, is_saved = nil, true
-  do
-    local bar <close> = new_progress(io.stderr)
-    results = tune(args, function(progress)
-      bar(progress)
-    end)
-  end
+  local results, is_saved = tune(args), true
   for _, result in ipairs(results) do
     local format = "%s: %.3f ms with %s, %.2f times as fast as before"
     print(format:format(result.name, 1e3 * result.seconds, result.variant, result.before / result.seconds))

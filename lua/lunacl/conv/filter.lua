@@ -31,18 +31,19 @@ local function arithmetic_for(info, input, output)
   if from.family == "f" or to.family == "f" or from.size < (is_double and 8 or 4) then
     return real
   end
-  return real, function(x)
-    local low, high = x:min(), x:max()
-    if high > largest or low < -largest or (input == "uint64" and high < 0) then
-      invalid(
-        "image has integers beyond %d, which %s, the widest float of %s, does not hold exactly; "
-          .. "ask for a dtype of floats, or make them smaller",
-        largest,
-        real,
-        info.name
-      )
+  return real,
+    function(x)
+      local low, high = x:min(), x:max()
+      if high > largest or low < -largest or (input == "uint64" and high < 0) then
+        invalid(
+          "image has integers beyond %d, which %s, the widest float of %s, does not hold exactly; "
+            .. "ask for a dtype of floats, or make them smaller",
+          largest,
+          real,
+          info.name
+        )
+      end
     end
-  end
 end
 
 --- The problem of checked arguments.

@@ -12,7 +12,7 @@ local geometry = {}
 ---@field groups integer
 ---@field inputs integer channels of one group, as is the next
 ---@field channels integer
----@field axes lunacl.Axis[] the innermost first, with no steps yet
+---@field axes lunacl.FilterAxis[] the innermost first, with no steps yet
 ---@field shape integer[] of the output
 
 --- Keeps every product of a step and an extent within 64 bits.
@@ -89,9 +89,9 @@ local function start(x, w, options, axes, is_transposed)
   end
   local channels, shape = is_transposed and w[2] or w[1] // groups, { table.unpack(x) }
   shape[first] = groups * channels
-  local images = first == 2 and x[1] or 1
-  return { images = images, groups = groups, inputs = x[first] // groups, channels = channels, axes = {}, shape = shape },
-    refuse
+  local g = { images = first == 2 and x[1] or 1, groups = groups, inputs = x[first] // groups, channels = channels }
+  g.axes, g.shape = {}, shape
+  return g, refuse
 end
 
 --- Each axis from the outermost, with its padding after it; both are nil for "same".

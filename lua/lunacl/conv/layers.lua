@@ -70,7 +70,7 @@ end
 
 ---@param device lunacl.Device
 ---@param shape integer[] of the result
----@param arrays lunacl.ConvLayouts without y
+---@param arrays table lunacl.ConvLayouts without y
 ---@param options table
 ---@param problem_of fun(arrays: lunacl.ConvLayouts): lunacl.Problem
 ---@return lunacl.LayerPlan
@@ -79,13 +79,18 @@ local function plan_for(device, shape, arrays, options, problem_of)
   arrays.y = options.out ~= nil and calls.check_out(options.out, device, dtype, shape) or contiguous(shape)
   local p = with_options(problem_of(arrays), options)
   local plan = { make = core.maker(device, dtype, shape) }
-  local launcher = p.images.count > 0 and p.inputs.count > 0 and choose.launcher(device, p)
-  plan.run = not launcher and function(_, _, y)
-    y:fill(0)
-  end or needs_copy(options.bias) and function(x, w, y, bias, residual)
+  if p.images.count == 0 or p.inputs.count == 0 then
+    function plan.run(_, _, y)
+      y:fill(0)
+    end
+    return plan
+  end
+  local launcher = choose.launcher(device, p)
+  local function with_copy(x, w, y, bias, residual)
     local copy <close> = bias:copy()
     launcher(x, w, y, copy, residual)
-  end or launcher
+  end
+  plan.run = needs_copy(options.bias) and with_copy or launcher
   return plan
 end
 

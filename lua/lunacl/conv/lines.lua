@@ -22,7 +22,8 @@ function lines.variant(info, p, tile)
   local across, down, defines = p.axes[1], problem.axis(p, 2), vector_defines(info, p)
   local vectors, rows, columns = tile[1], tile[2], tile[1] * defines.LANES
   local row_sums = p.inputs.count * down.taps * ceil_div(across.taps, 256 // across.dilation + 1)
-  defines.VECTORS, defines.ITEM_Y, defines.STRIDE_X, defines.STRIDED = vectors, rows, across.stride, access.is_strided(p)
+  defines.VECTORS, defines.ITEM_Y, defines.STRIDE_X, defines.STRIDED =
+    vectors, rows, across.stride, access.is_strided(p)
   defines.CARRY_EVERY = problem.carry_every(p, math.min(across.taps, 257) + row_sums, 32)
   local own_rows = math.min(rows, down.outputs) * p.inputs.count
   local like = { taps = 3, stride = 1, dilation = 1 }
@@ -43,7 +44,10 @@ function lines.variant(info, p, tile)
         start = 1,
         load = own_rows * down.stride,
         -- What a line has beyond the image's edge is filled one element at a time.
-        overhang = own_rows * down.stride * (-across.outputs % columns) * across.stride / ceil_div(across.outputs, columns),
+        overhang = own_rows * down.stride * (-across.outputs % columns) * across.stride / ceil_div(
+          across.outputs,
+          columns
+        ),
         tap_row = own_rows * down.taps * (vectors + 5),
         tap = own_rows * (p.separable and 1 or down.taps) * across.taps * math.max(vectors * across.stride, 6),
       },

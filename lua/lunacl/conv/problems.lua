@@ -33,7 +33,7 @@ end
 ---@field r lunacl.Layout|lunacl.Buffer|nil the residual
 
 --- A problem with its axes, and the steps of each array.
----@param axes lunacl.Axis[]
+---@param axes lunacl.FilterAxis[]
 ---@param dtype lunacl.Dtype
 ---@param arrays lunacl.ConvLayouts
 ---@return lunacl.Problem

@@ -22,7 +22,7 @@ end
 
 --- The axis of a strip's rows, and how many times there is one.
 ---@param p lunacl.Problem
----@return lunacl.Axis
+---@return lunacl.FilterAxis
 ---@return integer
 local function rows_of(p)
   if #p.axes == 1 then
@@ -68,7 +68,13 @@ function strips.variant(_, p, tile)
       STRIDED = is_strided,
       CARRY_EVERY = carry,
     },
-    trial = { axes = p.axes, depth = carry * (depth // p.inputs.count), depthwise = is_depthwise, channels = channels + 1, strided = is_strided },
+    trial = {
+      axes = p.axes,
+      depth = carry * (depth // p.inputs.count),
+      depthwise = is_depthwise,
+      channels = channels + 1,
+      strided = is_strided,
+    },
     group = GROUP,
     groups = function(q)
       local own, times = rows_of(q)

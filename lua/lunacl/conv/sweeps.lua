@@ -7,14 +7,18 @@ local vector_defines = require("lunacl.linalg.panel").vector_defines
 
 local sweeps = {}
 
---- The kernel unrolls a strip's rows of input.
-local MOST_ROWS = 32
+--- Each channel of a group reads the input anew, so a matrix product is faster for more.
+local MOST_CHANNELS = 8
+
+--- The kernel unrolls a strip's rows of input, and its products.
+local MOST_ROWS, MOST_PRODUCTS = 32, 343
 
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@return table[]
 function sweeps.settings(info, p)
   local applies = not (p.phased or p.border) and #p.axes <= 2 and p.axes[1].stride <= 2
+  applies = applies and p.channels.count <= MOST_CHANNELS
   return applies and problem.extents(p).depth <= problem.LONGEST_SUM and tuning.of(info).products.sweeps or {}
 end
 
@@ -26,12 +30,15 @@ function sweeps.variant(info, p, tile)
   local across, down, defines = p.axes[1], problem.axis(p, 2), vector_defines(info, p)
   local item = #p.axes == 1 and 1 or tile[1]
   local rows, lanes = problem.span(item, down.stride, down.taps, down.dilation), defines.LANES // tile[2]
-  if rows > MOST_ROWS or lanes < 4 or access.is_strided(p) or access.range(p, "x") < 0 then
+  local taps = across.taps * down.taps
+  local is_small = rows <= MOST_ROWS and item * taps <= MOST_PRODUCTS and access.run(p, "w", 1) >= taps
+  if not is_small or lanes < 4 or access.is_strided(p) or access.range(p, "x") < 0 then
     return nil
   end
   defines.LANES, defines.ITEM_Y, defines.STRIDED, defines.CARRY_EVERY = lanes, item, false, 0
   defines.FILTER_HEIGHT, defines.FILTER_WIDTH = down.taps, across.taps
   defines.STRIDE_Y, defines.STRIDE_X, defines.DILATION_Y = down.stride, across.stride, down.dilation
+  defines.DILATION_X = across.dilation
 
   ---@param q lunacl.Problem
   local function planes_of(q)
@@ -45,7 +52,14 @@ function sweeps.variant(info, p, tile)
   local columns = strips * p.inputs.count * across.taps
   return {
     tiling = ("sweeps %dx%d"):format(item, lanes),
-    name = (" for %dx%d stride %d,%d dilation %d"):format(down.taps, across.taps, down.stride, across.stride, down.dilation),
+    name = (" for %dx%d stride %d,%d dilation %d,%d"):format(
+      down.taps,
+      across.taps,
+      down.stride,
+      across.stride,
+      down.dilation,
+      across.dilation
+    ),
     files = { "matmul/vectors", "conv/planes", "conv/sweeps" },
     defines = defines,
     trial = { axes = p.axes, channels = 2 },

@@ -55,7 +55,7 @@ local function halo(first, span, size, border, whole)
   return runs, span, 0
 end
 
----@param axis lunacl.Axis
+---@param axis lunacl.FilterAxis
 ---@param outputs integer
 ---@return integer
 local function span_of(axis, outputs)

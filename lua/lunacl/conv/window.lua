@@ -16,7 +16,7 @@ local MOST_CHANNELS = 16
 
 --- The taps of a chunk along one axis: the filter in equal parts that reach no further than a
 --- work-item's registers do.
----@param axis lunacl.Axis
+---@param axis lunacl.FilterAxis
 ---@return integer
 local function chunk_of(axis)
   return ceil_div(axis.taps, ceil_div(axis.taps, ceil_div(LONGEST_CHUNK, axis.dilation)))
@@ -59,7 +59,8 @@ function window.variant(info, p, tile)
   local rows = span(iy, down.stride, cy, down.dilation)
   local by_rows = not p.separable and cx * cy > problem.LONGEST_SUM
   local additions = (p.separable or by_rows) and cy or cx * cy
-  local carry, is_strided = problem.carry_every(p, chunks * additions, math.max(1, 256 // additions)), access.is_strided(p)
+  local carry, is_strided =
+    problem.carry_every(p, chunks * additions, math.max(1, 256 // additions)), access.is_strided(p)
   return {
     tiling = ("window %dx%dx%d/%dx%dx%d"):format(gx, gy, gz, ix, iy, im),
     name = (" for %dx%d stride %d,%d dilation %d,%d%s"):format(

@@ -26,7 +26,8 @@ function dots.settings(info, p)
   for _, tile in ipairs(applies and tuning.of(info).products.dots or {}) do
     local item, group = table.unpack(tile)
     local steps = ceil_div(extents.depth, group * in_flight(item))
-    for _, parts in ipairs(item < 2 * extents.pixels and tiling.parts(info, p, tiling.tiles(p, item, 1), steps) or {}) do
+    local splits = item < 2 * extents.pixels and tiling.parts(info, p, tiling.tiles(p, item, 1), steps)
+    for _, parts in ipairs(splits or {}) do
       list[#list + 1] = { item = item, group = group, parts = parts }
     end
   end

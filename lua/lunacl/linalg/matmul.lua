@@ -51,7 +51,8 @@ end
 ---@return lunacl.Loop depth
 local function loops_of(a, b, y_strides, full)
   local left, right, rank = a.strides, b.strides, #full
-  local in_a, in_b = layout.stretched(a --[[@as lunacl.Layout]], full), layout.stretched(b --[[@as lunacl.Layout]], full)
+  local in_a = layout.stretched(a --[[@as lunacl.Layout]], full)
+  local in_b = layout.stretched(b --[[@as lunacl.Layout]], full)
   local batches = {}
   for axis = rank - 2, 1, -1 do
     local loop, inner = problem.loop(full[axis], in_b[axis], in_a[axis], y_strides[axis]), batches[#batches]

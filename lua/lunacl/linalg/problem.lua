@@ -18,7 +18,7 @@ problem.PRECISIONS = { "float32", "tf32" }
 ---@field r integer
 
 --- An axis that a filter slides along, with steps as a loop has them.
----@class lunacl.Axis
+---@class lunacl.FilterAxis
 ---@field size integer of x
 ---@field outputs integer
 ---@field taps integer
@@ -38,7 +38,7 @@ problem.PRECISIONS = { "float32", "tf32" }
 ---@field images lunacl.Loop
 ---@field inputs lunacl.Loop the input channels of one group
 ---@field channels lunacl.Loop the output channels of one group
----@field axes lunacl.Axis[] 1 to 3, the innermost first
+---@field axes lunacl.FilterAxis[] 1 to 3, the innermost first
 ---@field phased boolean? whether it is a transposed convolution: input i and tap t meet at output
 --- i * stride + t * dilation - pad
 ---@field w_start integer the offset of the first tap
@@ -95,7 +95,7 @@ end
 
 --- An axis on which each output has one tap.
 ---@param loop lunacl.Loop
----@return lunacl.Axis
+---@return lunacl.FilterAxis
 function problem.pointwise_axis(loop)
   local axis = { size = loop.count, outputs = loop.count, taps = 1, stride = 1, dilation = 1, pad = 0 }
   axis.x, axis.w, axis.y, axis.r = loop.x, 0, loop.y, loop.r
@@ -160,7 +160,7 @@ function problem.fold(i, count, border)
 end
 
 --- How far apart the taps of a phase lie, and the dilation's inverse, as enter_phase() needs them.
----@param axis lunacl.Axis
+---@param axis lunacl.FilterAxis
 ---@return integer period
 ---@return integer inverse
 function problem.period(axis)
@@ -175,7 +175,7 @@ end
 --- The axis as a kernel meets it: if the problem is phased, that of its largest phase.
 ---@param p lunacl.Problem
 ---@param a integer
----@return lunacl.Axis
+---@return lunacl.FilterAxis
 function problem.axis(p, a)
   local axis = p.axes[a] or problem.pointwise_axis(problem.loop(1))
   if p.phased then

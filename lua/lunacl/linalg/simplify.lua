@@ -20,7 +20,7 @@ local function drop_phases(p)
 end
 
 --- An axis with no padding is a mere loop if it has only one tap, or only one output.
----@param axis lunacl.Axis
+---@param axis lunacl.FilterAxis
 ---@return "outputs"|"taps"|nil extent that the loop runs over
 local function as_loop(axis)
   axis.stride, axis.dilation = axis.outputs == 1 and 1 or axis.stride, axis.taps == 1 and 1 or axis.dilation
@@ -33,8 +33,8 @@ local function as_loop(axis)
 end
 
 --- Whether an outer loop goes on where such an axis ends.
----@param outer lunacl.Loop|lunacl.Axis
----@param inner lunacl.Axis
+---@param outer lunacl.Loop|lunacl.FilterAxis
+---@param inner lunacl.FilterAxis
 ---@param extent "outputs"|"taps"
 ---@return boolean
 local function continues(outer, inner, extent)
@@ -48,7 +48,7 @@ end
 
 ---@param p lunacl.Problem
 local function merge_axes(p)
-  local axes, last, last_extent = {}, nil, nil
+  local axes, last, last_extent = {}, p.axes[1], nil
   for _, axis in ipairs(p.axes) do
     local extent = as_loop(axis)
     if extent and extent == last_extent and continues(axis, last, extent) then

@@ -101,7 +101,10 @@ function tensor.variant(info, p, tile)
   -- The split leaves half of the error bound to the additions. The other formats are far coarser.
   local carry = problem.carry_every(p, class == "split" and 2 * steps or class == "tf32" and steps or 16 * steps, 64)
   variant.tiling = ("%s %dx%d/%d"):format(tile.engine, tile.channels, tile.pixels, tile.group)
-  variant.name = (" in %s%s"):format(class == "split" and "split floats" or class, variant.name .. (lanes == 8 and " of 8" or ""))
+  variant.name = (" in %s%s"):format(
+    class == "split" and "split floats" or class,
+    variant.name .. (lanes == 8 and " of 8" or "")
+  )
   variant.files = {
     "matmul/parts",
     "matmul/tiling",
@@ -116,7 +119,8 @@ function tensor.variant(info, p, tile)
   defines.AHEAD, defines.LANES, defines.ARCHITECTURE = AHEAD, lanes or 4, info.nvidia_architecture
   variant.trial.depth = tile.step * math.max(carry + 1, 2 * tile.group // tile.step + AHEAD + 2)
   variant.trial.is_coarse = class == "tf32"
-  variant.work.kind, variant.work.registers, variant.work.local_bytes = tile.engine .. "_" .. class, registers, local_bytes
+  variant.work.kind, variant.work.registers, variant.work.local_bytes =
+    tile.engine .. "_" .. class, registers, local_bytes
   variant.work.counts.narrow = class == "half" and lanes == 4 and steps * tile.pixels / 64 or 0
   variant.work.counts.warps = tile.group / 128
   variant.work.counts.turns = tile.group > 128 and steps or 0

@@ -110,7 +110,12 @@ function tiling.variant(p, tile, pixels, weights)
         product = steps * tile.pixels * tile.channels / 8192,
         ["pixels_" .. pixels:lower()] = fetched,
         scattered = is_scattered and fetched or 0,
-        strided = pixels ~= "DENSE" and not is_scattered and not p.phased and p.axes[1].stride * p.axes[1].x > 1 and fetched or 0,
+        strided = pixels ~= "DENSE"
+            and not is_scattered
+            and not p.phased
+            and p.axes[1].stride * p.axes[1].x > 1
+            and fetched
+          or 0,
         ["weights_" .. weights:lower()] = steps * math.min(tile.channels, p.channels.count) / 64,
         [(tile.parts > 1 or access.is_in_fours(p)) and "store_fours" or "store_singly"] = tile.pixels
           * math.min(tile.channels, p.channels.count)

@@ -9,7 +9,7 @@ local new_scope = require "lunacl.runtime.scope"
 local problem = require "lunacl.linalg.problem"
 
 ---@class lunacl.Trial
----@field axes lunacl.Axis[]? whose taps, strides and dilations the kernel was built for
+---@field axes lunacl.FilterAxis[]? whose taps, strides and dilations the kernel was built for
 ---@field pointwise boolean? whether it takes only one tap
 ---@field depthwise boolean? whether it takes only one input and one output channel a group
 ---@field aligned boolean? whether the depth and the pixels must be multiples of 8

@@ -44,7 +44,11 @@ local function variants_for(device, p)
   local chosen, splits, tilings, candidates = {}, {}, 0, plan.candidates(info_of(device), p)
   for _, variant in ipairs(candidates) do
     local count = splits[variant.tiling] or 0
-    if variant.time <= MOST_SLOWER * candidates[1].time and count < MOST_SPLITS and (count > 0 or tilings < MOST_TILINGS) then
+    if
+      variant.time <= MOST_SLOWER * candidates[1].time
+      and count < MOST_SPLITS
+      and (count > 0 or tilings < MOST_TILINGS)
+    then
       chosen[#chosen + 1], splits[variant.tiling], tilings = variant, count + 1, tilings + (count == 0 and 1 or 0)
     end
   end
@@ -112,7 +116,7 @@ local function measure(task, on_each)
   p.bias_step = nil
   local scope <close> = new_scope(device, false)
   local x, w, y = stand_in(scope, p, "x", p.input), stand_in(scope, p, "w", p.weight), stand_in(scope, p, "y", p.output)
-  local extra = p.has_residual and stand_in(scope, p, "r", p.weight) 
+  local extra = p.has_residual and stand_in(scope, p, "r", p.weight)
     or p.separable and stand_in(scope, p, "w", p.weight)
     or nil
   for i, variant in ipairs(task.variants) do
@@ -178,7 +182,8 @@ function tune.run(tasks, progress, generalises)
     local times = measure(task, function()
       done = done + 1
       if progress then
-        progress { phase = "tune", done = done, total = total, seconds_left = (core.now() - start) * (total / done - 1) }
+        local left = (core.now() - start) * (total / done - 1)
+        progress { phase = "tune", done = done, total = total, seconds_left = left }
       end
     end)
     for i = 1, #task.variants do

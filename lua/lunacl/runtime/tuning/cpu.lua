@@ -24,8 +24,8 @@ return {
     local_bytes = 0,
     cache_megabytes = 2,
     costs = require "lunacl.runtime.tuning.cpu_costs",
-    panels = { { 4, 3 }, { 6, 2 }, { 12, 1 } }, -- channels and vectors of a work-item: 12 sums in 16 registers
-    wide_panels = { { 6, 4 }, { 8, 3 }, { 12, 2 }, { 12, 1 } }, -- and up to 24 in the 32 of AVX-512
+    panels = { { 4, 3 }, { 6, 2 }, { 8, 1 } }, -- channels and vectors of a work-item: 12 sums in 16 registers
+    wide_panels = { { 6, 4 }, { 8, 3 }, { 8, 2 }, { 8, 1 } }, -- and up to 24 in the 32 of AVX-512
     panel_channels = 264,
     panel_bytes = 18432, -- leaves room for the weights in a first-level cache of 32 KiB
     lines = { { 8, 32 }, { 2, 32 } }, -- vectors and rows of a work-item
