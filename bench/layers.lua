@@ -74,8 +74,8 @@ local function count(class, name, ours, theirs)
   end
 end
 
---- The two sides take turns, so that a change in the machine's speed hits both.
-local JOBS_A_TURN = 400
+--- The two sides take turns, so that a change in the machine's speed hits both. A shared CPU's changes often.
+local JOBS_A_TURN = on_cpu and 12 or 400
 
 print(("class\tjob\tlunacl us on %s\tportable\tpeer\tpeer's defaults\terror"):format(device.name))
 for first = 1, #all, JOBS_A_TURN do

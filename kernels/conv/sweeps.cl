@@ -39,14 +39,14 @@ INLINE bool are_finite(global const WEIGHT *filter) {
   return !others;
 }
 
-/* The same an element at a time, for a strip whose vectors would reach past an end of x, or whose
- * weights would make NaN of the padding. */
+/* The same sums in the same order, an element at a time: for a strip whose vectors would reach past
+ * an end of x, or whose weights would make NaN of the padding. */
 INLINE void add_input_singly(const Job *job, Values *sums, global const INPUT *plane,
                              global const WEIGHT *filter, INDEX top, INDEX left) {
   const Axis *across = &job->axes[0], *down = &job->axes[1];
 #pragma unroll 1
   for (int n = 0; n < ITEM_Y * FILTER_HEIGHT * FILTER_WIDTH; n++) {
-    const int own = n % ITEM_Y, i = n / ITEM_Y % FILTER_HEIGHT, j = n / ITEM_Y / FILTER_HEIGHT;
+    const int own = n % ITEM_Y, i = n / ITEM_Y / FILTER_WIDTH, j = n / ITEM_Y % FILTER_WIDTH;
     const INDEX row = top + own * STRIDE_Y + i * DILATION_Y, start = left + j * DILATION_X;
     const REAL weight = READ(filter[i * FILTER_WIDTH + j]);
     const INDEX width = WITHIN(row, down->size) ? across->size : 0;

@@ -11,10 +11,16 @@
  * another
  */
 
-/* The windows of a vector of pixels. Lanes past the last pixel repeat it. */
+#define MOST_PIECES 4
+
+/* The windows of a vector of pixels. Lanes past the last pixel repeat it.
+ *
+ * Where they lie 1 or 2 apart in x, but for a few jumps to another row or image, each piece between
+ * the jumps is read as a whole vector, from the `base` that its lane 0 would have. */
 typedef struct {
-  Indices x, y, r, start[AXES];
-  int x_step;        /* 1 or 2 if they lie so far apart in x, or else 0 */
+  Indices x, y, r, start[AXES], piece;
+  INDEX base[LANES], lowest, highest; /* the last two of the bases */
+  int pieces;
   bool are_adjacent; /* in y and the residual */
 } Windows;
 
@@ -22,7 +28,8 @@ INLINE void find_windows(const Job *job, INDEX first_pixel, INDEX pixels, Window
   const Axis *row = &job->axes[0];
   Window window;
   INDEX left_in_row = 0;
-  bool by_one = true, by_two = true, are_adjacent = true;
+  int pieces = 0;
+  bool are_adjacent = true;
 #pragma unroll 1
   for (int i = 0; i < LANES; i++, left_in_row--) {
     if (left_in_row <= 0) {
@@ -37,12 +44,21 @@ INLINE void find_windows(const Job *job, INDEX first_pixel, INDEX pixels, Window
     UNROLLED(a, AXES) {
       windows->start[a].lane[i] = window.start[a];
     }
-    by_one &= window.x == windows->x.lane[0] + i;
-    by_two &= window.x == windows->x.lane[0] + 2 * i;
+    const INDEX base = window.x - i * row->stride * row->x;
+    if (i == 0 || (first_pixel + i < pixels && base != windows->base[pieces - 1])) {
+      windows->base[pieces++] = base;
+      windows->lowest = i == 0 ? base : min(windows->lowest, base);
+      windows->highest = i == 0 ? base : max(windows->highest, base);
+    }
+    windows->piece.lane[i] = pieces - 1;
     are_adjacent &= window.y == windows->y.lane[0] + i && window.r == windows->r.lane[0] + i;
   }
-  windows->x_step = by_one ? 1 : by_two ? 2 : 0;
-  windows->are_adjacent = are_adjacent;
+  windows->pieces = pieces, windows->are_adjacent = are_adjacent;
+}
+
+INLINE VECTOR read_piece(global const INPUT *first, INDEX step) {
+  return step == 1 ? READ_LANES(first)
+                   : (VECTOR)(READ_LANES(first).even, READ_LANES(first + LANES).even);
 }
 
 /* Fills one vector of each of the panel's rows, for `count` depths from `first` on. It goes tap by
@@ -51,6 +67,9 @@ INLINE void find_windows(const Job *job, INDEX first_pixel, INDEX pixels, Window
 INLINE void gather(const Job *job, VECTOR *panel, global const INPUT *x, const Windows *windows,
                    INDEX first, int count, INDEX lowest, INDEX highest) {
   const INDEX area = count_depths(job) / job->inputs.count;
+  const INDEX step = job->axes[0].stride * job->axes[0].x;
+  const bool has_pieces = (step == 1 || step == 2) && windows->pieces <= MOST_PIECES;
+  lowest -= windows->lowest, highest -= windows->highest + step * LANES - 1;
   Depth depth, one;
   find_depth(job, first, &depth);
   find_depth(job, 1, &one);
@@ -61,23 +80,23 @@ INLINE void gather(const Job *job, VECTOR *panel, global const INPUT *x, const W
       inside &= (along >= 0) & (along < job->axes[a].size);
     }
     const MASKS mask = JOIN(convert_, MASKS)(inside);
-    const Indices places = {(windows->x.all + (depth.x - depth.input * job->inputs.x)) & inside};
+    const INDEX reach = depth.x - depth.input * job->inputs.x;
+    const Indices places = {(windows->x.all + reach) & inside};
 
-    INDEX offset = depth.input * job->inputs.x, start = windows->x.lane[0] + depth.x;
-    for (INDEX k = tap; k < count; k += area, offset += job->inputs.x, start += job->inputs.x) {
-      const int step =
-          start >= lowest && start + windows->x_step * LANES - 1 <= highest ? windows->x_step : 0;
+    for (INDEX k = tap, offset = depth.x; k < count; k += area, offset += job->inputs.x) {
       /* The next work-item's inputs lie in more rows than the processor follows by itself. */
       if (area == 1)
-        PREFETCH(x + start + VECTORS * LANES * job->axes[0].stride);
+        PREFETCH(x + (windows->highest + offset) + VECTORS * LANES * step);
       Values values;
-      if (step == 1) {
-        values.all = READ_LANES(x + start);
-      } else if (step == 2) {
-        values.all = (VECTOR)(READ_LANES(x + start).even, READ_LANES(x + start + LANES).even);
+      if (has_pieces && offset >= lowest && offset <= highest) {
+        values.all = read_piece(x + (windows->base[0] + offset), step);
+#pragma unroll 1
+        for (int piece = 1; piece < windows->pieces; piece++)
+          values.all = select(values.all, read_piece(x + (windows->base[piece] + offset), step),
+                              JOIN(convert_, MASKS)(windows->piece.all == piece));
       } else {
         UNROLLED(i, LANES) {
-          values.lane[i] = READ((x + offset)[places.lane[i]]);
+          values.lane[i] = READ((x + (offset - reach))[places.lane[i]]);
         }
       }
       panel[k * VECTORS] = select((VECTOR)0, values.all, mask);
@@ -169,6 +188,12 @@ PRODUCT_KERNEL(panel) {
                         (first_channel + min(c + i / VECTORS, channels - 1)) * job.channels.y +
                         windows[i % VECTORS].y.lane[LANES - 1]));
       }
+      /* So short a run of each row of weights is over before the processor has noticed it. */
+      for (int k = 0; !PACKS && c + ITEM_C < channels && k < count; k += 64 / sizeof(WEIGHT)) {
+        UNROLLED(i, ITEM_C) {
+          PREFETCH(rows[i] + ITEM_C * job.channels.w + k);
+        }
+      }
       multiply(totals + c * VECTORS, rows, offsets, panel, count);
     }
     if (IS_TIME_TO_CARRY(uncarried))
@@ -193,8 +218,8 @@ PRODUCT_KERNEL(panel) {
       if (own->are_adjacent) {
         write_lanes(to + own->y.lane[0], &values);
       } else if (first_pixel + v * LANES < pixels) {
-        UNROLLED(i, LANES) {
-          to[own->y.lane[i]] = TO_OUTPUT(values.lane[i]);
+        UNROLLED(i, LANES) { /* backwards, since a lane past the last pixel has its place */
+          to[own->y.lane[LANES - 1 - i]] = TO_OUTPUT(values.lane[LANES - 1 - i]);
         }
       }
     }

@@ -78,7 +78,7 @@ local function launcher_of(job, tile)
     key = ("%s %d %d %d"):format(key, axis.size, axis.outputs, axis.pad)
   end
   if not job.launchers[key] then
-    local p = simplify(tile.problem)
+    local p = simplify(tile.problem, job.problem)
     local variant = job.variant.remake(p)
     local choice = variant and launch.build(job.device, p, variant) or choose.first(job.device, p, false)
     job.launchers[key] = choose.frugal(job.device, p, choice, { is_apart = true })

@@ -11,15 +11,6 @@ local GROUP = 128
 --- The kernel holds a column of a strip's input in registers, and is slow with more channels than this.
 local MOST_ROWS, MOST_CHANNELS = 32, 32
 
----@param info lunacl.DeviceInfo
----@param p lunacl.Problem
----@return table[]
-function strips.settings(info, p)
-  local is_small = p.channels.count <= MOST_CHANNELS or problem.extents(p).depth <= MOST_CHANNELS
-  local applies = is_small and not p.border and problem.extents(p).depth // p.inputs.count <= problem.LONGEST_SUM
-  return applies and tuning.of(info).products.strips or {}
-end
-
 --- The axis of a strip's rows, and how many times there is one.
 ---@param p lunacl.Problem
 ---@return lunacl.FilterAxis
@@ -31,6 +22,19 @@ local function rows_of(p)
   return problem.axis(p, 2), problem.axis(p, 3).outputs * p.images.count
 end
 
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
+---@return table[]
+function strips.settings(info, p)
+  local is_small = p.channels.count <= MOST_CHANNELS or problem.extents(p).depth <= MOST_CHANNELS
+  local applies = is_small and not p.border and problem.extents(p).depth // p.inputs.count <= problem.LONGEST_SUM
+  local list = {}
+  for _, tile in ipairs(applies and tuning.of(info).products.strips or {}) do
+    list[#list + 1] = tile[1] < 2 * rows_of(p).outputs and tile[2] < 2 * p.channels.count and tile or nil
+  end
+  return list
+end
+
 ---@param _ lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@param tile integer[] rows and channels
@@ -38,7 +42,7 @@ end
 function strips.variant(_, p, tile)
   local across, down, item, channels = problem.axis(p, 1), rows_of(p), tile[1], tile[2]
   local rows = problem.span(item, down.stride, down.taps, down.dilation)
-  if rows > MOST_ROWS or item >= 2 * down.outputs or channels >= 2 * p.channels.count then
+  if rows > MOST_ROWS then
     return nil
   end
   local is_depthwise, is_strided = p.inputs.count == 1 and p.channels.count == 1, access.is_strided(p)

@@ -53,9 +53,7 @@ function panel.variant(info, p, tile)
     return ceil_div(ceil_div(channels, bands), tile.item) * tile.item
   end
   local channels, row = band(p), problem.axis(p, 1)
-  local is_flat = access.run(p, "x", 1) >= math.min(extents.pixels, 4 * defines.LANES)
-    and row.stride == 1
-    and (row.size == row.outputs or row.outputs >= 4 * defines.LANES)
+  local is_flat = (row.stride * row.x == 1 or row.stride * row.x == 2) and 3 * row.outputs >= defines.LANES
   return {
     tiling = ("panel %dx%dx%d"):format(tile.item, tile.vectors, defines.LANES),
     name = packs and " with packed weights" or "",

@@ -21,15 +21,10 @@ end
 
 --- An axis with no padding is a mere loop if it has only one tap, or only one output.
 ---@param axis lunacl.FilterAxis
----@return "outputs"|"taps"|nil extent that the loop runs over
-local function as_loop(axis)
-  axis.stride, axis.dilation = axis.outputs == 1 and 1 or axis.stride, axis.taps == 1 and 1 or axis.dilation
-  local span = problem.span(axis.outputs, axis.stride, axis.taps, axis.dilation)
-  local extent = axis.pad == 0 and span <= axis.size and (axis.taps == 1 and "outputs" or axis.outputs == 1 and "taps")
-  if extent then
-    axis.x, axis.size, axis.stride, axis.dilation = axis.x * axis.stride * axis.dilation, axis[extent], 1, 1
-  end
-  return extent or nil
+---@return "outputs"|"taps"|false extent that the loop runs over
+local function loop_of(axis)
+  local is_inside = axis.pad == 0 and problem.span(axis.outputs, axis.stride, axis.taps, axis.dilation) <= axis.size
+  return is_inside and (axis.taps == 1 and "outputs" or axis.outputs == 1 and "taps")
 end
 
 --- Whether an outer loop goes on where such an axis ends.
@@ -47,14 +42,20 @@ local function continues(outer, inner, extent)
 end
 
 ---@param p lunacl.Problem
-local function merge_axes(p)
+---@param whole lunacl.Problem
+local function merge_axes(p, whole)
   local axes, last, last_extent = {}, p.axes[1], nil
-  for _, axis in ipairs(p.axes) do
-    local extent = as_loop(axis)
+  for a, axis in ipairs(p.axes) do
+    local model = whole.axes[a]
+    local extent = loop_of(model) and loop_of(axis)
+    axis.stride, axis.dilation = model.outputs == 1 and 1 or axis.stride, axis.taps == 1 and 1 or axis.dilation
+    if extent then
+      axis.x, axis.size, axis.stride, axis.dilation = axis.x * axis.stride * axis.dilation, axis[extent], 1, 1
+    end
     if extent and extent == last_extent and continues(axis, last, extent) then
       last.size = last.size * axis.size
       last[extent] = last.size
-    elseif not extent or axis.size > 1 then
+    elseif not extent or model[extent] > 1 then
       axes[#axes + 1], last, last_extent = axis, axis, extent
     end
   end
@@ -68,14 +69,15 @@ local function merge_axes(p)
 end
 
 ---@param original lunacl.Problem
+---@param whole lunacl.Problem? of which it is a tile. It keeps the axes that the whole does, and so its order of sums.
 ---@return lunacl.Problem
-return function(original)
+return function(original, whole)
   local p = problem.copy(original)
   if p.phased then
     drop_phases(p)
   end
   if not p.phased and not p.border then
-    merge_axes(p)
+    merge_axes(p, whole or p)
   end
   -- A step that is never taken must not spoil an alignment.
   for _, name in ipairs(problem.LOOPS) do
