@@ -14,6 +14,10 @@ local variants = require "spec.support.variants"
 
 local dev = cl.device()
 local SIMULATED = dev.platform == "Oclgrind"
+
+-- A CPU takes seconds to build each of these, so there they get one problem of each kind.
+local FOR_GPUS = { wgmma = true, tiles = true, dots = true, window = true, strips = true }
+
 local DEEP = SIMULATED and 40 or 1300
 
 -- The shapes of x and w, and the options. `solves` is the array to work out, y by default.
@@ -157,12 +161,12 @@ local function force(family, cases)
     end
   end
 
-  local done, count = {}, 0
+  local done, count, is_sampled = {}, 0, FOR_GPUS[family] and dev.type == "cpu" and not SIMULATED
   for _, pairing in ipairs(pairings) do
     local case, variant, is_new = cases[pairing.case], pairing.variant, false
     local is_modelled = variants.is_modelled(dev, variant)
     for _, trait in ipairs {
-      is_modelled and (case.solves or "y") or pairing.case,
+      is_sampled and (case.solves or case.separable and "separable" or case.border and "filter" or "y") or pairing.case,
       is_modelled and variant.tiling:match "x.*" or variant.tiling .. (variant.defines.FORMAT or ""),
       variant.parts > 1 and "parts " .. (case.solves or "y") or "whole",
       ("%s %s %s"):format(variant.defines.PIXELS, variant.defines.BLOCKS, variant.defines.STEP),
@@ -173,7 +177,7 @@ local function force(family, cases)
     if is_new then
       count = count + 1
       expect_right(case, pairing.case, variant)
-      if not SIMULATED and not case.views and shapes.count(case[2]) < 1000 then
+      if not SIMULATED and not is_modelled and not case.views and shapes.count(case[2]) < 1000 then
         expect_right(resized(case, random), 100 + count, variant)
       end
     end

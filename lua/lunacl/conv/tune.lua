@@ -76,8 +76,9 @@ return function(subject, w, options)
     check.no_more("the call is conv.tune(work, options)", options)
     options = check.options(w, { "progress" })
   elseif is_usual then
+    check.options(subject, { "progress", "device", "dtype", "precision" })
     check.no_more("the call is conv.tune(options)", w, options)
-    options = check.options(subject, { "progress", "device", "dtype", "precision" })
+    options = subject or {}
     work = usual_work(options)
   else
     errors.invalid("subject must be a buffer, a function or a table of options, got %s", check.show(subject))
