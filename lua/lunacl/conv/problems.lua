@@ -45,10 +45,11 @@ local function start(axes, dtype, arrays)
   local p, residual = problem.new("conv", dtype), arrays.r or arrays.y
   local x, w, y, r = steps_of(arrays.x), steps_of(arrays.w), steps_of(arrays.y), steps_of(residual)
   for a, axis in ipairs(axes) do
-    p.axes[a] = { x = x[a], w = w[a], y = y[a], r = r[a] }
+    local own = { x = x[a], w = w[a], y = y[a], r = r[a] }
     for name, value in pairs(axis) do
-      p.axes[a][name] = value
+      own[name] = value
     end
+    p.axes[a] = own
   end
   p.offsets = { x = arrays.x.offset, w = arrays.w.offset, y = arrays.y.offset, r = residual.offset }
   p.has_residual = arrays.r ~= nil
