@@ -164,9 +164,10 @@ local function force(family, cases)
   local done, count, is_sampled = {}, 0, FOR_GPUS[family] and dev.type == "cpu" and not SIMULATED
   for _, pairing in ipairs(pairings) do
     local case, variant, is_new = cases[pairing.case], pairing.variant, false
+    local kind = case.solves or case.separable and "separable" or case.border and "filter" or "y"
     local is_modelled = variants.is_modelled(dev, variant)
     for _, trait in ipairs {
-      is_sampled and (case.solves or case.separable and "separable" or case.border and "filter" or "y") or pairing.case,
+      (is_sampled or is_modelled) and kind or pairing.case,
       is_modelled and variant.tiling:match "x.*" or variant.tiling .. (variant.defines.FORMAT or ""),
       variant.parts > 1 and "parts " .. (case.solves or "y") or "whole",
       ("%s %s %s"):format(variant.defines.PIXELS, variant.defines.BLOCKS, variant.defines.STEP),
