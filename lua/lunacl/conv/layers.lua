@@ -51,7 +51,7 @@ end
 ---@return lunacl.Problem
 local function with_options(p, options)
   local bias = options.bias
-  p.precision = options.precision ~= nil and check.choice(options.precision, "precision", problem.PRECISIONS) or nil
+  p.precision = problem.check_precision(options.precision)
   p.relu = check.optional(options.relu, "relu", "boolean")
   p.bias_step = bias and (#bias.shape == 1 and bias.strides[1] or 1)
   return p

@@ -31,7 +31,7 @@ local function usual_work(options)
   if dtypes.of[dtype].family ~= "f" then
     errors.invalid("dtype must be one of floats, got %s", dtype)
   end
-  local precision = options.precision ~= nil and check.choice(options.precision, "precision", problem.PRECISIONS) or nil
+  local precision = problem.check_precision(options.precision)
   return function()
     for _, layer in ipairs(USUAL_LAYERS) do
       local batch, inputs, side, outputs, taps, stride, groups = table.unpack(layer)

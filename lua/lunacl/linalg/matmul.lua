@@ -175,7 +175,7 @@ local plan_of = calls.planner(function(a, b, options)
   check.self(a, "Buffer")
   check.buffer_on(b, "other", check.buffer(a, "the buffer").device)
   options = check.options(options, OPTIONS)
-  local precision = options.precision ~= nil and check.choice(options.precision, "precision", problem.PRECISIONS) or nil
+  local precision = problem.check_precision(options.precision)
   local full, shape = shapes_of(a, b)
   local dtype, is_number = promotion.of_pair(a.dtype, b.dtype), #shape == 0
   dtypes.check_supported(info_of(a.device), dtype)

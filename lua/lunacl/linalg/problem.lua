@@ -1,13 +1,18 @@
 --- The one form of product that the kernels know, of which matmul and every convolution is a case.
 --- kernels/matmul/product.cl defines it. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
+local check = require "lunacl.support.check"
 local dtypes = require "lunacl.support.dtypes"
 
 local problem = {}
 
 ---@alias lunacl.Precision "float32"|"tf32"
 
-problem.PRECISIONS = { "float32", "tf32" }
+---@param value any the option
+---@return lunacl.Precision?
+function problem.check_precision(value)
+  return value ~= nil and check.choice(value, "precision", { "float32", "tf32" }) or nil
+end
 
 --- A count, and its steps in x, w, y and the residual, in elements.
 ---@class lunacl.Loop
