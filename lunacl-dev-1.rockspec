@@ -55,6 +55,7 @@ build = {
         "src/runtime/launch.c",
         "src/runtime/limit.c",
         "src/runtime/overlap.c",
+        "src/runtime/part.c",
         "src/runtime/pool.c",
         "src/runtime/profile.c",
         "src/runtime/program.c",

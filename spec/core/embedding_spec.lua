@@ -77,6 +77,31 @@ describe("a host", function()
     end)
   end)
 
+  it("puts in memory that cannot be mapped, whose views a kernel takes", function()
+    host({ preload = true }, function()
+      local dev = require("lunacl").device()
+      local hidden = rawget(_G, "import_hidden")(dev, 2048):fill(0)
+      dev:kernel "kernel void set(global int *x) { *x = 7; }"(1, hidden:view(1025, 1))
+      assert(hidden:view(1024, 3):copy():read() == string.pack("i4i4i4", 0, 7, 0))
+    end)
+  end)
+
+  it("may free memory that it has seen, while a kernel is still to read a view of it", function()
+    host({ preload = true }, function()
+      local dev = require("lunacl").device()
+      local program = dev:program [[
+        kernel void dawdle(global uint *x) { for (int i = 0; i < 1 << 22; i++) *x = *x * *x + i; }
+        kernel void take(global int *y, global const int *x) { *y = *x; }]]
+      local x, y, count = dev:buffer("int32", 1 << 24):fill(7), dev:buffer("int32", 1), 1 << 24
+      rawget(_G, "round_trip")(dev, x, "int32", count):free()
+      dev:finish()
+      program:kernel "dawdle"(1, dev:buffer("uint32", 1))
+      program:kernel "take"(1, y, x:view(1025, count - 1024))
+      x:free()
+      assert(y[1] == 7)
+    end)
+  end)
+
   it("runs several states on several threads", function()
     host({ threads = 4 }, function()
       local dev = require("lunacl").device()

@@ -2,6 +2,7 @@
 
 #include "binding/strided.h"
 #include "runtime/overlap.h"
+#include "runtime/part.h"
 #include "runtime/upload.h"
 
 /* The arguments that are the same elements are one view, which the first of them speaks for. */
@@ -12,14 +13,10 @@ typedef struct {
   int copy, before; /* stack indices: of its stand-in, and of what that held if it is merged */
 } View;
 
-static bool can_be_bound(const Array *array) {
-  return array->contiguous && array->offset % lcl_array_device(array)->alignment == 0;
-}
-
 static bool are_all_plain(const Kernel *kernel, const Argument *arguments) {
   for (int position = 0; position < kernel->parameter_count; position++) {
     const Array *array = arguments[position].array;
-    if (array && !can_be_bound(array))
+    if (array && !lcl_can_bind(array))
       return false;
     for (int other = 0; array && other < position; other++) {
       const Array *earlier = arguments[other].array;
@@ -38,7 +35,7 @@ static void find_views(const Kernel *kernel, const Argument *arguments, View *vi
            !(array && views[leader].array && lcl_arrays_coincide(views[leader].array, array)))
       leader++;
     views[position] = (View){.array = leader == position ? array : NULL, .leader = leader};
-    views[position].copied = views[position].array && !can_be_bound(array);
+    views[position].copied = views[position].array && !lcl_can_bind(array);
     views[leader].written |= kernel->parameters[position].writable;
   }
 }

@@ -19,6 +19,9 @@ typedef struct {
   bool steps_are_quick;
 } Collector;
 
+/* How a kernel is given a view that starts inside its block: see part.h. */
+typedef enum { PARTS_SUB_BUFFERS, PARTS_ALIASES, PARTS_NONE } Parts;
+
 struct Device {
   State *state;
   cl_platform_id platform_id;
@@ -30,6 +33,7 @@ struct Device {
   cl_device_type type;
   size_t total, max_allocation, max_constant, local_memory, max_group, max_group_shape[3];
   size_t alignment; /* in bytes, of the parts of a buffer that a kernel can be given */
+  Parts parts;
   bool shares_host_memory, has_svm, is_nvidia;
 
   Context *context;       /* NULL before the first use, and after a reset */

@@ -1,6 +1,7 @@
 #include "runtime/launch.h"
 
 #include "runtime/event.h"
+#include "runtime/part.h"
 #include "runtime/reclaim.h"
 
 Phrase lcl_show_extents(const size_t *extents, cl_uint rank) {
@@ -60,9 +61,7 @@ static cl_int set_job(const Launch *launch) {
                    8 * (views + words));
 }
 
-/* Sets the arguments from `index` on, and enqueues. A view may need a sub-buffer. That lasts just
- * this long: one that stayed would keep its parent's memory from the driver.
- * Nothing here raises. */
+/* Sets the arguments from `index` on, and enqueues. Nothing here raises. */
 static cl_int enqueue(Queue *queue, const Launch *launch, int index) {
   Kernel *kernel = launch->kernel;
   cl_int status = CL_SUCCESS;
@@ -78,15 +77,14 @@ static cl_int enqueue(Queue *queue, const Launch *launch, int index) {
     } else if (kernel->has_job || array->offset == 0 || block->svm) {
       status = set_memory(launch->handle, index, block, kernel->has_job ? 0 : array->offset);
     } else {
-      cl_buffer_region region = {block->start + array->offset, array->layout.bytes};
-      cl_mem part =
-          clCreateSubBuffer(block->whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
+      Part part;
+      status = lcl_part_open(&part, queue, array);
       if (status != CL_SUCCESS)
         return status;
-      status = clSetKernelArg(launch->handle, index, sizeof(cl_mem), &part);
+      status = clSetKernelArg(launch->handle, index, sizeof(cl_mem), &part.memory);
       if (status == CL_SUCCESS)
         status = enqueue(queue, launch, index + 1);
-      clReleaseMemObject(part);
+      lcl_part_close(&part, queue);
       return status;
     }
   }

@@ -23,8 +23,8 @@ typedef struct {
   char numbers[16 * DTYPE_MAX_SIZE]; /* room for the bytes of a scalar or a vector */
 } Argument;
 
-/* There is an argument for each parameter. Unless the kernel has a job, an array is contiguous and
- * aligned. `event` is NULL, or a handle that is to stand for the launch. */
+/* There is an argument for each parameter. Unless the kernel has a job, an array is one that can be
+ * bound. `event` is NULL, or a handle that is to stand for the launch. */
 void lcl_launch(lua_State *L, Kernel *kernel, const WorkSize *size, const Argument *arguments,
                 Handle *event);
 

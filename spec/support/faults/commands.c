@@ -127,8 +127,16 @@ static cl_int barrier(cl_command_queue queue, WAITS) {
 static void *map(cl_command_queue queue, cl_mem memory, cl_bool blocking, cl_map_flags flags,
                  size_t offset, size_t bytes, WAITS, cl_int *status) {
   MAY_FAIL_TO_CREATE(clEnqueueMapBuffer, status);
-  return driver.clEnqueueMapBuffer(queue, memory, blocking, flags, offset, bytes, PASS_WAITS,
-                                   status);
+  void *address =
+      driver.clEnqueueMapBuffer(queue, memory, blocking, flags, offset, bytes, PASS_WAITS, status);
+  COUNT(mappings, address != NULL);
+  return address;
+}
+
+static cl_int unmap(cl_command_queue queue, cl_mem memory, void *address, WAITS) {
+  MAY_FAIL(clEnqueueUnmapMemObject);
+  COUNT(mappings, -1);
+  return driver.clEnqueueUnmapMemObject(queue, memory, address, PASS_WAITS);
 }
 
 static cl_int flush(cl_command_queue queue) {
@@ -192,6 +200,7 @@ void intercept_commands(cl_icd_dispatch *layer) {
   layer->clEnqueueMarkerWithWaitList = marker;
   layer->clEnqueueBarrierWithWaitList = barrier;
   layer->clEnqueueMapBuffer = map;
+  layer->clEnqueueUnmapMemObject = unmap;
   layer->clFlush = flush;
   layer->clFinish = finish;
   layer->clWaitForEvents = wait_for_events;

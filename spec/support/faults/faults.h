@@ -49,6 +49,7 @@ typedef struct {
   long contexts, queues, buffers, svm, programs, kernels, events; /* references held */
   long committed;                                                 /* bytes */
   long buffers_made, source_builds, binary_builds, launches, side_transfers, read_bytes;
+  long mappings;       /* that have not been undone */
   long miscompiled;    /* sources that were changed */
   long unwiped;        /* buffers that were released with anything but zeroes in them */
   long svm_freed_busy; /* clSVMFree while commands were stalled */

@@ -82,11 +82,13 @@ static const Field setting_fields[] = {SETTING(gpu),
                                        {NULL, NULL}};
 
 static const Field count_fields[] = {
-    COUNTER(calls),         COUNTER(hits),      COUNTER(contexts),       COUNTER(queues),
-    COUNTER(buffers),       COUNTER(svm),       COUNTER(programs),       COUNTER(kernels),
-    COUNTER(events),        COUNTER(committed), COUNTER(buffers_made),   COUNTER(source_builds),
-    COUNTER(binary_builds), COUNTER(launches),  COUNTER(side_transfers), COUNTER(read_bytes),
-    COUNTER(miscompiled),   COUNTER(unwiped),   COUNTER(svm_freed_busy), {NULL, NULL}};
+    COUNTER(calls),         COUNTER(hits),           COUNTER(contexts),
+    COUNTER(queues),        COUNTER(buffers),        COUNTER(svm),
+    COUNTER(programs),      COUNTER(kernels),        COUNTER(events),
+    COUNTER(committed),     COUNTER(buffers_made),   COUNTER(source_builds),
+    COUNTER(binary_builds), COUNTER(launches),       COUNTER(side_transfers),
+    COUNTER(read_bytes),    COUNTER(mappings),       COUNTER(miscompiled),
+    COUNTER(unwiped),       COUNTER(svm_freed_busy), {NULL, NULL}};
 
 /* faults.set{name = integer or boolean, ...} */
 static int faults_set(lua_State *L) {

@@ -9,7 +9,7 @@ enum { MOST_ALLOCATIONS = 1 << 14, MOST_ARGUMENTS = 32 };
 typedef struct {
   void *handle; /* a cl_mem, or an SVM pointer */
   long references;
-  long bytes; /* 0 for a part of another, and for a card's pinned host memory */
+  long bytes; /* 0 for a part of another, and for host memory */
   bool committed;
   cl_context context;
 } Allocation;
@@ -94,11 +94,11 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes
                             cl_int *status) {
   MAY_FAIL_TO_CREATE(clCreateBuffer, status);
   cl_mem memory = driver.clCreateBuffer(context, flags, bytes, host, status);
-  bool pinned = settings.gpu && (flags & CL_MEM_ALLOC_HOST_PTR);
+  bool on_host = host || (settings.gpu && (flags & CL_MEM_ALLOC_HOST_PTR));
   if (memory)
-    add((Allocation){memory, 1, pinned ? 0 : (long)bytes, false, context});
+    add((Allocation){memory, 1, on_host ? 0 : (long)bytes, false, context});
   COUNT(buffers, memory != NULL);
-  COUNT(buffers_made, memory != NULL && !pinned);
+  COUNT(buffers_made, memory != NULL && !on_host);
   return memory;
 }
 

@@ -31,6 +31,16 @@ static int import_part(lua_State *L) {
   return 1;
 }
 
+/* import_hidden(device, count) puts in so many int32 that the host may neither read nor map. */
+static int import_hidden(lua_State *L) {
+  size_t count = (size_t)luaL_checkinteger(L, 2);
+  cl_mem memory =
+      clCreateBuffer(lunacl_context(L, 1), CL_MEM_HOST_NO_ACCESS, 4 * count, NULL, NULL);
+  lunacl_push_buffer(L, 1, memory, "int32", 1, &count);
+  clReleaseMemObject(memory);
+  return 1;
+}
+
 typedef struct {
   const char *code;
   size_t length, limit;
@@ -66,6 +76,7 @@ static int set_up_and_run(lua_State *L) {
     lunacl_preload(L);
     lua_register(L, "round_trip", round_trip);
     lua_register(L, "import_part", import_part);
+    lua_register(L, "import_hidden", import_hidden);
     lua_register(L, "import_foreign", import_foreign);
   }
   if (guest->limit)
