@@ -57,7 +57,10 @@ for i, (_, row) in enumerate(rows):
 jobs, times = np.array([job for job, _ in rows]), np.array([row["microseconds"] for _, row in rows])
 best = np.full(jobs.max() + 1, np.inf)
 np.minimum.at(best, jobs, times)
-weights, start = np.sqrt(best[jobs] / times), np.log(np.maximum(list(old.values()), 1e-5))
+# Counts differ by many powers of ten, so a cost is slight by its share of the times: under 1% of each.
+reach = (terms.sum(axis=0) / times[:, None]).max(axis=0)
+slight = np.divide(0.01, reach, out=np.full(len(old), 1e-12), where=reach > 0)
+weights, start = np.sqrt(best[jobs] / times), np.log(np.maximum(list(old.values()), slight))
 PULL = 0.03  # towards the old costs, which settles those that the measurements say little about
 
 
@@ -81,13 +84,14 @@ fit = least_squares(
     max_nfev=40,
 )
 
-estimates = estimate(fit.x)[0]
+written = np.array([float(f"{cost:.3g}") if cost > 1.01 * least else 0 for cost, least in zip(np.exp(fit.x), slight)])
+estimates = estimate(np.log(np.maximum(written, 1e-30)))[0]
 losses = np.array([times[jobs == job][estimates[jobs == job].argmin()] / best[job] for job in np.unique(jobs)])
 print(f"The pick takes {np.exp(np.log(losses).mean()):.3f} times the best, and {losses.max():.2f} at worst.", file=sys.stderr)
 
 table = {}
-for (kind, name, _), cost in zip(old, np.exp(fit.x)):
-    table.setdefault(kind, {}).setdefault(name, []).append(f"{cost:.3g}" if cost > 2e-5 else "0")
+for (kind, name, _), cost in zip(old, written):
+    table.setdefault(kind, {}).setdefault(name, []).append(f"{cost:g}")
 print(HEADING + "return {")
 for kind, costs in table.items():
     print(f"  {kind} = {{")

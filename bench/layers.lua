@@ -74,8 +74,17 @@ local function count(class, name, ours, theirs)
   end
 end
 
---- The two sides take turns, so that a change in the machine's speed hits both. A shared CPU's changes often.
-local JOBS_A_TURN = on_cpu and 12 or 400
+--- The two sides take turns, so that a change in the machine's speed hits both. A shared CPU's changes often, so
+--- there each side has several rounds, and its best counts.
+local JOBS_A_TURN, ROUNDS = on_cpu and 12 or 400, on_cpu and 3 or 1
+
+---@param best table<integer, number>
+---@param times table<integer, number>
+local function keep_best(best, times)
+  for i, seconds in pairs(times) do
+    best[i] = math.min(seconds, best[i] or math.huge)
+  end
+end
 
 print(("class\tjob\tlunacl us on %s\tportable\tpeer\tpeer's defaults\terror"):format(device.name))
 for first = 1, #all, JOBS_A_TURN do
@@ -84,11 +93,20 @@ for first = 1, #all, JOBS_A_TURN do
     plain[#plain + 1] = job.class == "float32" and job or nil
     places[i] = job.class == "float32" and #plain
   end
-  device:trim()
-  local tuned, defaults = pytorch(device, turn, "tuned"), pytorch(device, plain, "default")
+  local tuned, defaults, own, portables, errors = {}, {}, {}, {}, {}
+  for _ = 1, ROUNDS do
+    device:trim()
+    keep_best(tuned, pytorch(device, turn, "tuned"))
+    keep_best(defaults, pytorch(device, plain, "default"))
+    local times = {}
+    for i, job in ipairs(turn) do
+      times[i], portables[i], errors[i] = measure(job)
+    end
+    keep_best(own, times)
+  end
   local default
   for i, job in ipairs(turn) do
-    local ours, portable, relative = measure(job)
+    local ours, portable, relative = own[i], portables[i], errors[i]
     default = defaults[places[i]] or job.class == "tf32" and default or nil
     local cells = { job.class, job.name, ours, portable or 0, tuned[i] or 0, default or 0, ("%.1e"):format(relative) }
     for column = 3, 6 do

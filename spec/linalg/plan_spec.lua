@@ -34,6 +34,13 @@ describe("a product's plan", function()
     assert.is_true(best(devices.h100, layer { { 1, 2048, 7, 7 }, { 512, 2048, 3, 3 } }).parts > 1)
   end)
 
+  it("passes a deep layer's weights over more than one vector of pixels on a CPU", function()
+    local wide = setmetatable({ vector_width = 16, compute_units = 2 }, { __index = devices.cpu })
+    for pixels = 200, 1000, 50 do
+      assert.is_true(best(wide, layer { { 1, 512, pixels }, { 512, 512, 3 } }).defines.VECTORS > 1)
+    end
+  end)
+
   it("keeps to the device's limits, and always has a kernel", function()
     for _, info in pairs(devices) do
       for _, p in ipairs { DENSE, DEPTHWISE, SPARSE } do
