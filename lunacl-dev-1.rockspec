@@ -184,6 +184,7 @@ build = {
     ["lunacl.conv.layers"] = "lua/lunacl/conv/layers.lua",
     ["lunacl.conv.lines"] = "lua/lunacl/conv/lines.lua",
     ["lunacl.conv.operands"] = "lua/lunacl/conv/operands.lua",
+    ["lunacl.conv.planes"] = "lua/lunacl/conv/planes.lua",
     ["lunacl.conv.problems"] = "lua/lunacl/conv/problems.lua",
     ["lunacl.conv.stream"] = "lua/lunacl/conv/stream.lua",
     ["lunacl.conv.strips"] = "lua/lunacl/conv/strips.lua",

@@ -11,11 +11,6 @@
 
 constant INDEX LANE_NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
-INLINE VECTOR every_stride(global const INPUT *first) {
-  return STRIDE_X == 1 ? READ_LANES(first)
-                       : (VECTOR)(READ_LANES(first).even, READ_LANES(first + LANES).even);
-}
-
 /* Adds one input channel to a strip. Rows outside x are left out. */
 #define ADD_INPUT                                                                                  \
   UNROLLED(i, ROWS) {                                                                              \
@@ -23,7 +18,8 @@ INLINE VECTOR every_stride(global const INPUT *first) {
       continue;                                                                                    \
     global const INPUT *row = plane + ((top + i) * X_ROW + left);                                  \
     UNROLLED(j, FILTER_WIDTH) {                                                                    \
-      const VECTOR values = select((VECTOR)0, every_stride(row + j * DILATION_X), masks[j]);       \
+      const VECTOR values =                                                                        \
+          select((VECTOR)0, read_every(row + j * DILATION_X, STRIDE_X), masks[j]);                 \
       UNROLLED(own, ITEM_Y) {                                                                      \
         const int reach = i - own * STRIDE_Y;                                                      \
         if (reach >= 0 && reach % DILATION_Y == 0 && reach / DILATION_Y < FILTER_HEIGHT)           \

@@ -7,8 +7,7 @@
  * VECTORS, ITEM_C  their product is the sums held in registers
  * MOST_CHANNELS    of a band: a multiple of ITEM_C
  * PANEL_DEPTH      rows of the panel
- * PACKS            1 to copy the weights first, unless they are REALs whose depths follow one
- * another
+ * PACKS            1 to copy the weights first; 0 if they are REALs whose depths follow one another
  */
 
 #define MOST_PIECES 4
@@ -56,11 +55,6 @@ INLINE void find_windows(const Job *job, INDEX first_pixel, INDEX pixels, Window
   windows->pieces = pieces, windows->are_adjacent = are_adjacent;
 }
 
-INLINE VECTOR read_piece(global const INPUT *first, INDEX step) {
-  return step == 1 ? READ_LANES(first)
-                   : (VECTOR)(READ_LANES(first).even, READ_LANES(first + LANES).even);
-}
-
 /* Fills one vector of each of the panel's rows, for `count` depths from `first` on. It goes tap by
  * tap, so that the test for the edges serves every input channel. Whole vectors can be read from
  * `lowest` to `highest`. */
@@ -89,10 +83,10 @@ INLINE void gather(const Job *job, VECTOR *panel, global const INPUT *x, const W
         PREFETCH(x + (windows->highest + offset) + VECTORS * LANES * step);
       Values values;
       if (has_pieces && offset >= lowest && offset <= highest) {
-        values.all = read_piece(x + (windows->base[0] + offset), step);
+        values.all = read_every(x + (windows->base[0] + offset), step);
 #pragma unroll 1
         for (int piece = 1; piece < windows->pieces; piece++)
-          values.all = select(values.all, read_piece(x + (windows->base[piece] + offset), step),
+          values.all = select(values.all, read_every(x + (windows->base[piece] + offset), step),
                               JOIN(convert_, MASKS)(windows->piece.all == piece));
       } else {
         UNROLLED(i, LANES) {

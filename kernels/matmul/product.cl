@@ -1,4 +1,4 @@
-/* What every kernel for matrix products and convolutions shares: the job, and an output's sum.
+/* What every kernel for matrix products and convolutions shares: the job and its walks.
  *
  * All of them compute, with any steps between elements,
  *
@@ -64,9 +64,8 @@ typedef struct {
 #define HAS_BIAS (job.options & 1)
 #define HAS_RELU (job.options & 2)
 #define HAS_RESIDUAL (!FILTERS && (job.options & 4))
-#define IN_FOURS                                                                                   \
-  (job.options & 8) /* runs of 4 pixels are aligned vectors of y and the residual                  \
-                     */
+/* Runs of 4 pixels are aligned vectors of y and the residual. */
+#define IN_FOURS (job.options & 8)
 #define IS_FORWARD (job.options & 16) /* x has no negative step */
 #define BORDER(options) (FILTERS ? (options) >> 5 : CONSTANT)
 
@@ -265,33 +264,3 @@ INLINE void write_four(global OUTPUT *aligned, REAL4 four) {
 /* Counts a step. */
 #define IS_TIME_TO_CARRY(steps)                                                                    \
   (CARRY_EVERY > 0 && ++(steps) == CARRY_EVERY ? (steps) = 0, true : false)
-
-/* One output's products from depth `first` to before `end`, by the definition. `filter` is at the
- * output's channel. */
-INLINE REAL plain_sum(const Job *job, global const INPUT *x, global const WEIGHT *filter,
-                      global const WEIGHT *extra, const Window *window, INDEX first, INDEX end) {
-  Depth depth, one;
-  find_depth(job, first, &depth);
-  find_depth(job, 1, &one);
-  REAL sum = 0, part = 0;
-#pragma unroll 1
-  for (INDEX k = first; k < end && sum == sum; k++, advance_depth(job, &depth, &one)) {
-    INDEX offset = window->x + depth.x;
-    bool inside = true;
-    UNROLLED(a, AXES) {
-      const Axis *axis = &job->axes[a];
-      const INDEX place = window->start[a] + depth.tap[a] * axis->dilation;
-      const INDEX folded = fold(place, axis->size, BORDER(job->options));
-      offset += (folded - place) * axis->x;
-      inside &= WITHIN(folded, axis->size);
-    }
-    const REAL value = inside ? READ(x[offset]) : job->outside;
-#if SEPARABLE
-    part += value * filter[depth.tap[0] * job->axes[0].w] * extra[depth.tap[1] * job->axes[1].w];
-#else
-    part += value * READ(filter[depth.w]);
-#endif
-    CARRY(REAL, sum, part)
-  }
-  return sum + part;
-}

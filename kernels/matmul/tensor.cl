@@ -11,10 +11,11 @@
  *
  * FORMAT   TF32, FLOAT16, BFLOAT16, or SPLIT for float32's precision. A float is then a TF32 number
  *          and a rest of under 2^-11 of it. The leading parts are multiplied in TF32. The rests
- * need few digits, so one product in bfloat16 takes both: (x, x's rest) by (w's rest, w). Only the
- * rest of an infinity or a NaN is not finite, so it enters a sum just once. BLOCKS   1 or 2 AHEAD
- * steps by which copies to local memory lead the products: at least 2 LANES    pixels of a vector,
- * if PIXELS is IN_RUNS
+ *          need few digits, so one product in bfloat16 takes both: (x, x's rest) by (w's rest, w).
+ *          Only the rest of an infinity or a NaN is not finite, so it enters a sum just once.
+ * BLOCKS   1 or 2
+ * AHEAD    steps by which copies to local memory lead the products: at least 2
+ * LANES    pixels of a vector, if PIXELS is IN_RUNS
  *
  * tensor_ptx.cl, and tensor_wgmma.cl or tensor_mma.cl, come before this file. */
 

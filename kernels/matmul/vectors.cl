@@ -35,6 +35,12 @@ typedef union {
 #define READ_LANES(from) JOIN(convert_, VECTOR)(LOAD(0, from))
 #endif
 
+/* A vector of elements that lie `step` apart, which is 1 or 2. */
+INLINE VECTOR read_every(global const INPUT *first, INDEX step) {
+  return step == 1 ? READ_LANES(first)
+                   : (VECTOR)(READ_LANES(first).even, READ_LANES(first + LANES).even);
+}
+
 INLINE void write_lanes(global OUTPUT *to, const Values *values) {
 #ifdef HALVES
   for (int i = 0; i < LANES; i++)

@@ -63,13 +63,21 @@ function elementwise.into(definition, check_call)
   end
 end
 
+--- Raises unless `out` has the result's device, dtype and shape.
+---@param out any
+---@param device lunacl.Device
+---@param dtype lunacl.Dtype
+---@param shape integer[]
+function elementwise.check_out(out, device, dtype, shape)
+  if check.buffer_on(out, "out", device).dtype ~= dtype or not shapes.equal(out.shape, shape) then
+    invalid("out is %s, but the result is %s", shapes.show(out.shape, out.dtype), shapes.show(shape, dtype))
+  end
+end
+
 ---@param call lunacl.Call
 ---@param out lunacl.Buffer
 local function check_out(call, out)
-  local dtype = call.formula.dtype
-  if check.buffer_on(out, "out", call.device).dtype ~= dtype or not shapes.equal(out.shape, call.shape) then
-    invalid("out is %s, but the result is %s", shapes.show(out.shape, out.dtype), shapes.show(call.shape, dtype))
-  end
+  elementwise.check_out(out, call.device, call.formula.dtype, call.shape)
 end
 
 --- A function of the operands, which gives a new buffer.

@@ -125,6 +125,16 @@ local function finish(g, axes)
   return g
 end
 
+--- The spatial axes of a layer, for a call that takes any number of them.
+---@param w integer[]
+---@return integer
+function geometry.count_axes(w)
+  if #w < 3 or #w > 5 then
+    invalid("w is %s, but must be [O, C / groups] and 1 to 3 more axes", shapes.show(w))
+  end
+  return #w - 2
+end
+
 --- With "same", as in ONNX's SAME_UPPER: ceil(size / stride) outputs, and the odd one of the padding at the end.
 ---@param x integer[]
 ---@param w integer[]

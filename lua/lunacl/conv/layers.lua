@@ -186,10 +186,7 @@ end
 ---@param options table
 ---@return lunacl.Geometry
 local function layer_of(x, w, dy, options)
-  if #w < 3 or #w > 5 then
-    invalid("w is %s, but must be [O, C / groups] and 1 to 3 more axes", shapes.show(w))
-  end
-  local g = geometry.forward(x, w, options, #w - 2)
+  local g = geometry.forward(x, w, options, geometry.count_axes(w))
   if not shapes.equal(dy.shape, g.shape) then
     local format = "dy is %s, but x is %s and w is %s, which give %s with these options"
     invalid(format, shapes.show(dy.shape), shapes.show(x), shapes.show(w), shapes.show(g.shape))

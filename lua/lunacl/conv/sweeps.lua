@@ -1,6 +1,7 @@
 --- The variants of sweeps.cl, for a CPU.
 local access = require "lunacl.linalg.access"
 local ceil_div = require("lunacl.support.shapes").ceil_div
+local planes = require "lunacl.conv.planes"
 local problem = require "lunacl.linalg.problem"
 local tuning = require "lunacl.runtime.tuning"
 local vector_defines = require("lunacl.linalg.panel").vector_defines
@@ -36,9 +37,7 @@ function sweeps.variant(info, p, tile)
     return nil
   end
   defines.LANES, defines.ITEM_Y, defines.STRIDED, defines.CARRY_EVERY = lanes, item, false, 0
-  defines.FILTER_HEIGHT, defines.FILTER_WIDTH = down.taps, across.taps
-  defines.STRIDE_Y, defines.STRIDE_X, defines.DILATION_Y = down.stride, across.stride, down.dilation
-  defines.DILATION_X = across.dilation
+  local name = planes.fix_filter(defines, p)
 
   ---@param q lunacl.Problem
   local function planes_of(q)
@@ -52,14 +51,7 @@ function sweeps.variant(info, p, tile)
   local columns = strips * p.inputs.count * across.taps
   return {
     tiling = ("sweeps %dx%d"):format(item, lanes),
-    name = (" for %dx%d stride %d,%d dilation %d,%d"):format(
-      down.taps,
-      across.taps,
-      down.stride,
-      across.stride,
-      down.dilation,
-      across.dilation
-    ),
+    name = name,
     files = { "matmul/vectors", "conv/planes", "conv/sweeps" },
     defines = defines,
     trial = { axes = p.axes, channels = 2 },

@@ -4,9 +4,9 @@ local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
 local errors = require "lunacl.support.errors"
 local find_device = require("lunacl.runtime.devices").find
+local geometry = require "lunacl.conv.geometry"
 local layers = require "lunacl.conv.layers"
 local problem = require "lunacl.linalg.problem"
-local shapes = require "lunacl.support.shapes"
 local tune = require "lunacl.linalg.tune"
 
 --- Layers of the usual kinds, few of whose kernels differ: batch on a GPU, inputs, side, outputs, taps,
@@ -49,15 +49,13 @@ end
 ---@return fun()
 ---@return table
 local function layer_work(x, w, options)
-  local own, axes = {}, #check.buffer(w, "w").shape - 2
+  local own, shape = {}, check.buffer(w, "w").shape
   for name, value in pairs(check.optional(options, "options", "table") or {}) do
     own[name] = value
   end
   local progress = own.progress
   own.progress = nil
-  if not layers.forward[axes] then
-    errors.invalid("w is %s, but must be [O, C / groups] and 1 to 3 more axes", shapes.show(w.shape))
-  end
+  local axes = geometry.count_axes(shape)
   return function()
     local y = layers.forward[axes](x, w, own)
     local _ <close> = own.out == nil and y or nil

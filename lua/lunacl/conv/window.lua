@@ -2,6 +2,7 @@
 local access = require "lunacl.linalg.access"
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
+local planes = require "lunacl.conv.planes"
 local problem = require "lunacl.linalg.problem"
 local tuning = require "lunacl.runtime.tuning"
 
@@ -61,37 +62,25 @@ function window.variant(info, p, tile)
   local additions = (p.separable or by_rows) and cy or cx * cy
   local carry, is_strided =
     problem.carry_every(p, chunks * additions, math.max(1, 256 // additions)), access.is_strided(p)
+  local defines = {
+    GROUP_X = gx,
+    GROUP_Y = gy,
+    GROUP_Z = gz,
+    ITEM_X = ix,
+    ITEM_Y = iy,
+    ITEM_M = im,
+    CHUNK_X = cx,
+    CHUNK_Y = cy,
+    BY_ROWS = by_rows,
+    STRIDED = is_strided,
+    CARRY_EVERY = carry,
+  }
+  local name = planes.fix_filter(defines, p) .. (is_strided and " with strides" or "")
   return {
     tiling = ("window %dx%dx%d/%dx%dx%d"):format(gx, gy, gz, ix, iy, im),
-    name = (" for %dx%d stride %d,%d dilation %d,%d%s"):format(
-      down.taps,
-      across.taps,
-      down.stride,
-      across.stride,
-      down.dilation,
-      across.dilation,
-      is_strided and " with strides" or ""
-    ),
+    name = name,
     files = { "conv/planes", "conv/window" },
-    defines = {
-      GROUP_X = gx,
-      GROUP_Y = gy,
-      GROUP_Z = gz,
-      ITEM_X = ix,
-      ITEM_Y = iy,
-      ITEM_M = im,
-      CHUNK_X = cx,
-      CHUNK_Y = cy,
-      FILTER_HEIGHT = down.taps,
-      FILTER_WIDTH = across.taps,
-      STRIDE_Y = down.stride,
-      STRIDE_X = across.stride,
-      DILATION_Y = down.dilation,
-      DILATION_X = across.dilation,
-      BY_ROWS = by_rows,
-      STRIDED = is_strided,
-      CARRY_EVERY = carry,
-    },
+    defines = defines,
     trial = { axes = p.axes, depth = (carry + 1) * cx * cy, channels = im + 1, strided = is_strided },
     group = gx * gy * gz,
     groups = function(q)

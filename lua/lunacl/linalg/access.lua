@@ -132,8 +132,7 @@ function access.needs_long_indices(p)
     local low, high = access.range(p, array)
     most = math.max(most, high - low + (array == "x" and beyond or ROW_OVERHANG))
   end
-  local outputs = extents.stacks * 1.0 * extents.phases * extents.channels * extents.pixels
-  return math.max(most, outputs + (1 << 26), extents.depth + (1 << 20)) >= 2 ^ 31
+  return math.max(most, extents.outputs + (1 << 26), extents.depth + (1 << 20)) >= 2 ^ 31
 end
 
 return access

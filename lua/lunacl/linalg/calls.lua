@@ -1,11 +1,8 @@
 --- Keeping the plan of a call for the next one with the same layouts and options, and checking `out`.
-local check = require "lunacl.support.check"
-local check_writable = require("lunacl.array.elementwise").check_writable
 local core = require "lunacl.core"
-local invalid = require("lunacl.support.errors").invalid
+local elementwise = require "lunacl.array.elementwise"
 local memo = require "lunacl.support.memo"
 local records = require "lunacl.linalg.records"
-local shapes = require "lunacl.support.shapes"
 
 local calls = {}
 
@@ -87,12 +84,9 @@ end
 ---@param shape integer[]
 ---@return lunacl.Buffer
 function calls.check_out(out, device, dtype, shape)
-  check.buffer_on(out, "out", device)
-  if out.dtype ~= dtype or not shapes.equal(out.shape, shape) then
-    invalid("out is %s, but the result is %s", shapes.show(out.shape, out.dtype), shapes.show(shape, dtype))
-  end
+  elementwise.check_out(out, device, dtype, shape)
   if not out.is_contiguous then
-    check_writable(out)
+    elementwise.check_writable(out)
   end
   return out
 end

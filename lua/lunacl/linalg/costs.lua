@@ -30,9 +30,8 @@ local function megabytes_of(p)
   for _, axis in ipairs(p.axes) do
     inputs, taps = inputs * axis.size, taps * axis.taps
   end
-  local outputs = extents.phases * 1.0 * extents.pixels * extents.channels
-  local bytes = (inputs + taps * extents.channels) * dtypes.of[p.input].size + outputs * dtypes.of[p.output].size
-  return extents.stacks * bytes / 1e6
+  local read = extents.stacks * (inputs + taps * extents.channels) * dtypes.of[p.input].size
+  return (read + extents.outputs * dtypes.of[p.output].size) / 1e6
 end
 
 ---@param info lunacl.DeviceInfo
@@ -47,14 +46,14 @@ function costs.load(info, p, variant)
     unit.registers // (variant.group * math.min(work.registers or 1, 255)),
     unit.local_bytes // ((work.local_bytes or 0) + 1024)
   )
-  local megabytes, outputs = megabytes_of(p), extents.stacks * 1.0 * extents.phases * extents.channels * extents.pixels
+  local megabytes = megabytes_of(p)
   return {
     turns = turns,
     rounds = ceil_div(turns, math.max(resident, 1)) * 128 / variant.group,
     megabytes = megabytes,
     spilt = math.max(0, megabytes - unit.cache_megabytes),
     parts = variant.parts,
-    workspace = variant.parts > 1 and variant.parts * outputs * 4e-6 or 0,
+    workspace = variant.parts > 1 and variant.parts * extents.outputs * 4e-6 or 0,
   }
 end
 

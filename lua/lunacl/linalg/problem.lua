@@ -198,6 +198,7 @@ end
 ---@field channels integer
 ---@field pixels integer the most that a phase has, as is the next
 ---@field depth integer
+---@field outputs number of all stacks and phases: a float, which cannot wrap
 
 ---@type table<lunacl.Problem, lunacl.Extents>
 local extents_of = setmetatable({}, { __mode = "k" })
@@ -213,8 +214,15 @@ function problem.extents(p)
       phases = phases * (p.phased and math.min(whole.stride, whole.outputs) or 1)
       pixels, depth = pixels * axis.outputs, depth * axis.taps
     end
-    local stacks = p.batches.count * p.groups.count
-    extents_of[p] = { stacks = stacks, phases = phases, channels = p.channels.count, pixels = pixels, depth = depth }
+    local stacks, channels = p.batches.count * p.groups.count, p.channels.count
+    extents_of[p] = {
+      stacks = stacks,
+      phases = phases,
+      channels = channels,
+      pixels = pixels,
+      depth = depth,
+      outputs = stacks * 1.0 * phases * channels * pixels,
+    }
   end
   return extents_of[p]
 end

@@ -9,7 +9,7 @@ installed.folder = nil
 
 --- A static build has the files inside it, a rock keeps them among the Lua files, and a checkout has
 --- the kernels at its top.
----@param path string such as "kernels/conv/conv_gemm.cl"
+---@param path string such as "kernels/matmul/tiles.cl"
 ---@return string
 function installed.read(path)
   local text = package.preload["lunacl.embedded"] and require "lunacl.embedded"(path)
