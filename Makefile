@@ -21,7 +21,7 @@ LUA_INCDIR ?= /usr/include/lua5.4
 LUA_LIBS ?= -llua5.4
 OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 SPEC ?= spec
-BENCH ?= core calls arrays first_use transfers scrypt conv layers stream post
+BENCH ?= core calls arrays first_use transfers scrypt conv layers filters network stream post
 DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
 DRIVER_SPECS := spec/core spec/array spec/linalg spec/conv spec/scrypt spec/released
@@ -32,8 +32,8 @@ FUZZ_SECONDS ?= 180
 JOBS := $(shell nproc 2>/dev/null || echo 2)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes
-COMPILE := -std=c11 $(WARNINGS) -fPIC -Isrc -isystem $(LUA_INCDIR) $(CPPFLAGS) $(CFLAGS)
-OPENCL_LIBS := -lOpenCL -ldl -lpthread
+COMPILE := -std=c11 $(WARNINGS) -fPIC -Isrc -isystem $(LUA_INCDIR) $(OPENCL_INCDIR:%=-I%) $(CPPFLAGS) $(CFLAGS)
+OPENCL_LIBS := $(OPENCL_LIBDIR:%=-L%) -lOpenCL -ldl -lpthread
 WITH_CORE := -L$(BUILD)/lunacl -l:core.so '-Wl,-rpath,$$ORIGIN/../lunacl' -lOpenCL
 
 export LUA_PATH_5_4 := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$(or $(LUA_PATH_5_4),;)
@@ -50,10 +50,11 @@ LUA_PLACES := lua bin/lunacl spec bench examples tools src/static
 
 MODULES := $(addprefix $(BUILD)/lunacl/,core.so system.so scrypt/host.so)
 MODULES += $(if $(call has_headers,png.h jpeglib.h),$(BUILD)/lunacl/image.so)
+MODULES += $(if $(call has_headers,zip.h),$(BUILD)/lunacl/zip.so)
 SUPPORT := $(addprefix $(BUILD)/,spec/faults.so spec/harness.so spec/stuck.so examples/host)
 PEERS := $(addprefix $(BUILD)/bench/,driver.so clblast.so sodium.so)
 
-.PHONY: all modules support peers demo test check sanitize oclgrind drivers as-gpu cross fuzz docs lint format bench clean
+.PHONY: all modules support peers install demo test check sanitize oclgrind drivers as-gpu cross fuzz docs lint format bench clean
 all: modules $(BUILD)/liblunacl.a
 modules: $(MODULES)
 support: all $(SUPPORT)
@@ -71,12 +72,14 @@ $(BUILD)/lunacl/core.so: $(call objects,$(CORE))
 $(BUILD)/lunacl/system.so: $(call objects,src/modules/system)
 $(BUILD)/lunacl/scrypt/host.so: $(call objects,src/modules/scrypt)
 $(BUILD)/lunacl/image.so: $(call objects,src/modules/image)
+$(BUILD)/lunacl/zip.so: $(call objects,src/modules/zip)
 $(BUILD)/spec/faults.so: $(call objects,spec/support/faults)
 $(BUILD)/spec/stuck.so: $(call objects,spec/support/stuck)
 $(BUILD)/spec/harness.so: $(call objects,spec/support/harness) $(BUILD)/liblunacl.a
 $(PEERS): $(BUILD)/bench/%.so: $(BUILD)/obj/bench/peers/%.o | $(BUILD)/lunacl/core.so
 $(BUILD)/lunacl/core.so $(BUILD)/spec/harness.so: LIBS = $(OPENCL_LIBS)
 $(BUILD)/lunacl/image.so: LIBS = -lpng -ljpeg
+$(BUILD)/lunacl/zip.so: LIBS = -lzip
 $(BUILD)/bench/driver.so: LIBS = $(WITH_CORE)
 $(BUILD)/bench/clblast.so: LIBS = $(WITH_CORE) -lclblast
 $(BUILD)/bench/sodium.so: LIBS = -lsodium -lpthread
@@ -96,6 +99,12 @@ $(BUILD)/liblunacl.a: $(call objects,$(CORE) src/modules/system src/modules/scry
 $(BUILD)/examples/host: $(BUILD)/obj/examples/host.o $(BUILD)/liblunacl.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LUA_LIBS) $(OPENCL_LIBS)
+
+# For LuaRocks, which gives the three folders. The kernels go among the Lua files.
+install: modules
+	mkdir -p "$(INST_LUADIR)" "$(INST_LIBDIR)" "$(INST_BINDIR)"
+	cp -R lua/lunacl "$(INST_LUADIR)/" && cp -R kernels "$(INST_LUADIR)/lunacl/" && cp bin/lunacl "$(INST_BINDIR)/"
+	for module in $(MODULES:$(BUILD)/%=%); do install -D $(BUILD)/$$module "$(INST_LIBDIR)/$$module" || exit; done
 
 demo:
 	@bash .ci/install build
@@ -125,10 +134,9 @@ fuzz:
 		env LUNACL_CACHE_DIR=$(abspath $(BUILD))/cache $(UNDER_ASAN) $(LUA) spec/fuzz/run.lua {} $(FUZZ_SECONDS)
 
 # The fault layer does the posing. What is left out would take a CPU minutes in a GPU's form.
-# With a cache, PoCL would compile each kernel a second time, for a binary that nothing reads.
 as-gpu:
 	@$(MAKE) -s check SPEC='$(GPU_SPECS)' SPEC_FLAGS='--exclude-tags=large,costly' \
-		SPEC_SETTINGS='OPENCL_LAYERS=$(abspath $(BUILD))/spec/faults.so LUNACL_SPEC_AS_GPU=1 LUNACL_CACHE_DIR=off'
+		SPEC_SETTINGS='OPENCL_LAYERS=$(abspath $(BUILD))/spec/faults.so LUNACL_SPEC_AS_GPU=1'
 
 drivers: $(DRIVERS:%=on-%) $(DRIVERS:%=as-gpu-on-%)
 

@@ -70,10 +70,11 @@ PRODUCT_KERNEL(lines) {
     totals[i / VECTORS][i % VECTORS] = BIAS_OF(origin.bias + channel);
   for (int i = 0; CARRY_EVERY && i < rows * VECTORS; i++)
     carried[i] = 0;
-  int uncarried = 0;
+  int uncarried[ITEM_Y] = {0};
 
   for (INDEX c = 0; c < IN_CHANNELS; c++) {
-    global const INPUT *plane = x + (origin.x + c * job.inputs.x);
+    INDEX plane;
+    const bool has_plane = find_plane(&job, &origin, c, &plane);
     global const WEIGHT *filter = FILTER_OF(channel, c);
     for (INDEX down = 0; down <= (rows - 1) * STRIDE_Y + (FILTER_HEIGHT - 1) * DILATION_Y; down++) {
       const INDEX row = fold(first_row * STRIDE_Y + down - PAD_TOP, HEIGHT, BORDER(job.options));
@@ -88,7 +89,7 @@ PRODUCT_KERNEL(lines) {
           if (tap_row * DILATION_Y != reach)
             continue;
           if (!loaded)
-            load_line(line, WITHIN(row, HEIGHT) ? plane + row * X_ROW : 0,
+            load_line(line, has_plane && WITHIN(row, HEIGHT) ? x + (plane + row * X_ROW) : 0,
                       first_column * STRIDE_X + first_tap * DILATION_X - PAD_LEFT,
                       COLUMNS * STRIDE_X + (taps - 1) * DILATION_X, WIDTH, X_COLUMN,
                       BORDER(job.options), job.outside);
@@ -101,10 +102,11 @@ PRODUCT_KERNEL(lines) {
           UNROLLED(v, VECTORS) {
             totals[own][v] += SEPARABLE ? sum[v] * COLUMN_TAP(tap_row) : sum[v];
           }
+          /* Each row counts its own steps, so that its sums do not depend on its place. */
+          if (IS_TIME_TO_CARRY(uncarried[own]))
+            for (int v = 0; v < VECTORS; v++)
+              CARRY(VECTOR, carried[own * VECTORS + v], totals[own][v])
         }
-        if (IS_TIME_TO_CARRY(uncarried))
-          for (int i = 0; i < rows * VECTORS; i++)
-            CARRY(VECTOR, carried[i], totals[i / VECTORS][i % VECTORS])
       }
     }
   }

@@ -2,7 +2,10 @@
  *
  * STRIDED  1 unless the columns of x, y and the residual follow one another */
 
-#define IN_CHANNELS job.inputs.count
+/* A filter of three axes has one channel, and takes the planes of its window as input channels. */
+#define IS_DEEP (FILTERS && AXES == 3)
+#define IN_CHANNELS (IS_DEEP ? job.axes[2].taps : job.inputs.count)
+#define OUT_PLANES (IS_DEEP ? job.axes[2].outputs : 1)
 #define OUT_CHANNELS job.channels.count
 #define HEIGHT job.axes[1].size
 #define WIDTH job.axes[0].size
@@ -40,15 +43,28 @@ INLINE void enter_image(const Job *job, Origin *origin, INDEX group, INDEX image
   origin->w += group * job->groups.w, origin->bias += group * job->channels.count;
 }
 
-/* For a job with no phases. `number` counts the groups of all images. */
+/* For a job with no phases. `number` counts the planes of the groups of all images. */
 INLINE void enter_plane(Job *job, Origin *origin, UINDEX number) {
   enter_phase(job, origin, &number);
+  if (IS_DEEP) {
+    const INDEX plane = take(&number, job->axes[2].outputs);
+    origin->plane = plane - job->axes[2].pad, origin->y += plane * job->axes[2].y;
+  }
   const INDEX group = take(&number, job->groups.count);
   enter_image(job, origin, group, number);
 }
 
+/* Where an input channel starts in x. Returns false if it lies in a constant border. */
+INLINE bool find_plane(const Job *job, const Origin *origin, INDEX input, INDEX *offset) {
+  const Axis *deep = &job->axes[2];
+  const INDEX plane = IS_DEEP ? fold(origin->plane + input, deep->size, BORDER(job->options)) : 0;
+  const bool is_inside = !IS_DEEP || WITHIN(plane, deep->size);
+  *offset = origin->x + (IS_DEEP ? (is_inside ? plane : 0) * deep->x : input * job->inputs.x);
+  return is_inside;
+}
+
 #define FILTER_OF(channel, input)                                                                  \
-  (w + (origin.w + (channel)*job.channels.w + (INDEX)(input)*job.inputs.w))
+  (w + (origin.w + (channel)*job.channels.w + (INDEX)(input) * (IS_DEEP ? job.axes[2].w : job.inputs.w)))
 
 #define COLUMN_TAP(row) extra[(row)*W_ROW]
 

@@ -123,7 +123,7 @@ PRODUCT_KERNEL(window) {
   const INDEX first_column = take(&rest, CEIL_DIV(OUT_WIDTH, GROUP_X * ITEM_X)) * GROUP_X * ITEM_X;
   const INDEX first_row = take(&rest, CEIL_DIV(OUT_HEIGHT, GROUP_Y * ITEM_Y)) * GROUP_Y * ITEM_Y;
   /* A team past the last image repeats the first, and stores nothing. */
-  const bool spare = rest >= job.images.count * job.groups.count;
+  const bool spare = rest >= job.images.count * job.groups.count * OUT_PLANES;
   Origin origin;
   enter_plane(&job, &origin, spare ? 0 : rest);
   const int own_column = member % GROUP_X * ITEM_X, own_row = member / GROUP_X * ITEM_Y;
@@ -163,8 +163,10 @@ PRODUCT_KERNEL(window) {
                     : 0;
 #endif
     }
-    load_patch((local REAL *)patches[team], x + (origin.x + (INDEX)c * job.inputs.x),
-               first_row * STRIDE_Y + tap_y * DILATION_Y - PAD_TOP,
+    INDEX plane;
+    const bool has_plane = find_plane(&job, &origin, c, &plane);
+    load_patch((local REAL *)patches[team], x + plane,
+               has_plane ? first_row * STRIDE_Y + tap_y * DILATION_Y - PAD_TOP : HEIGHT,
                first_column * STRIDE_X + tap_x * DILATION_X - PAD_LEFT, &job);
     barrier(CLK_LOCAL_MEM_FENCE);
 

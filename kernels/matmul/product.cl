@@ -12,7 +12,8 @@
  * OPERATION  conv or matmul, which starts the kernel's name
  * REAL       the arithmetic: float or double, or uint or ulong if WRAPS
  * INPUT, WEIGHT, OUTPUT  the types that hold x; w, bias and extra; and y
- * HALVES     float16 or bfloat16, if all of those hold its bits
+ * HALVES     float16 or bfloat16, if x holds its bits. Then w does too, unless it is a filter's.
+ * HALF_OUTPUT  the same for y
  * ROUNDS     1 if y has integers, to which results are rounded and saturated; NaN is 0
  * AXES       1 to 3, of which the first is the innermost
  * PHASED     1 for a transposed convolution with a stride
@@ -84,6 +85,7 @@ INLINE INDEX take(UINDEX *number, INDEX count) {
 /* Where a work-item's share of the job starts in each array. */
 typedef struct {
   INDEX x, w, bias, r, y;
+  INDEX plane; /* where the window of a filter of three axes starts along the third */
 } Origin;
 
 /* In a transposed convolution, outputs a stride apart meet the same taps, which lie `period` apart.
@@ -209,12 +211,16 @@ INLINE INDEX fold(INDEX i, INDEX count, uint border) {
 
 /* An element as a REAL, and a result as an element. `lanes` is empty for a scalar. */
 #ifdef HALVES
-#define READ(element) JOIN(from_, HALVES)(element)
-#define TO_OUTPUT(value) JOIN(to_, HALVES)(value)
+#define READ(element)                                                                              \
+  ((REAL) __builtin_choose_expr(sizeof(element) == 2, JOIN(from_, HALVES)(element), element))
+#else
+#define READ(element) ((REAL)(element))
+#endif
+#ifdef HALF_OUTPUT
+#define TO_OUTPUT(value) JOIN(to_, HALF_OUTPUT)(value)
 #define TO_OUTPUT4(four)                                                                           \
   (ushort4)(TO_OUTPUT(four.x), TO_OUTPUT(four.y), TO_OUTPUT(four.z), TO_OUTPUT(four.w))
 #else
-#define READ(element) ((REAL)(element))
 #if ROUNDS
 #define TO_OUTPUTS(value, lanes)                                                                   \
   JOIN(JOIN(JOIN(convert_, OUTPUT), lanes), _sat_rte)((value) != (value) ? (REAL)0 : (value))

@@ -30,7 +30,7 @@ typedef union {
 #define READ_LANES_bfloat16(from)                                                                  \
   JOIN(as_float, LANES)(JOIN(convert_uint, LANES)(LOAD(0, from)) << 16)
 #ifdef HALVES
-#define READ_LANES(from) JOIN(READ_LANES_, HALVES)(from)
+#define READ_LANES(from) JOIN(convert_, VECTOR)(JOIN(READ_LANES_, HALVES)(from))
 #else
 #define READ_LANES(from) JOIN(convert_, VECTOR)(LOAD(0, from))
 #endif
@@ -42,7 +42,7 @@ INLINE VECTOR read_every(global const INPUT *first, INDEX step) {
 }
 
 INLINE void write_lanes(global OUTPUT *to, const Values *values) {
-#ifdef HALVES
+#ifdef HALF_OUTPUT
   for (int i = 0; i < LANES; i++)
     to[i] = TO_OUTPUT(values->lane[i]);
 #else

@@ -38,6 +38,7 @@ assemble(
     histogram = require("lunacl.array.histogram").histogram,
     matmul = require "lunacl.linalg.matmul",
     pad = require("lunacl.array.joins").pad,
+    softmax = require("lunacl.array.softmax").softmax,
     take = require("lunacl.array.take").take,
   }
 )

@@ -4,7 +4,6 @@ local conv = require "lunacl.conv"
 local dtypes = require "lunacl.support.dtypes"
 local numbers = require "spec.support.numbers"
 local problem_of = require "spec.support.problem_of"
-local uncached = require "spec.support.uncached"
 local variants = require "spec.support.variants"
 
 local dev = cl.device()
@@ -21,7 +20,6 @@ end
 
 -- Shows `judge` the layer's result from the first whole variant of each kernel. Returns how many there were.
 local function in_each_kernel(x, w, options, judge)
-  local _ <close> = uncached()
   options[1], options[2] = x.shape, w.shape
   local p, done = problem_of.layer(options, x.dtype, options.precision), {}
   for _, variant in ipairs(variants.all(dev, p)) do

@@ -9,7 +9,6 @@ local reference = require "spec.support.conv_reference"
 local scattered = require("spec.support.against_numpy").scattered
 local shapes = require "lunacl.support.shapes"
 local simplify = require "lunacl.linalg.simplify"
-local uncached = require "spec.support.uncached"
 local variants = require "spec.support.variants"
 
 local dev = cl.device()
@@ -95,14 +94,12 @@ local function set_up(case, seed)
         given.w[i + 1] = down[i // #across + 1] * across[i % #across + 1]
       end
     end
-    p = problems.filter(
-      x:squeeze(2).shape,
-      { layer.w[3], layer.w[4] },
-      false,
-      { x = x:squeeze(2), w = w, y = out:squeeze(2) }
-    )
-    p.border, p.outside, p.separable = case.border, case.outside, case.separable
-    p.axes[2].w = extra and 1 or p.axes[2].w
+    local traits = { real = w.dtype, input = x.dtype, output = out.dtype, taps = {}, steps = {} }
+    for a = 1, #layer.w - 2 do
+      traits.taps[a], traits.steps[a] = layer.w[#layer.w + 1 - a], w.strides[#w.shape + 1 - a] or extra.strides[1]
+    end
+    traits.border, traits.outside, traits.is_separable = case.border, case.outside, case.separable
+    p = problems.filter(x, out, traits)
   else
     x, w = solves == "x" and arrays.y or x, solves == "w" and arrays.y or w
     if solves ~= "w" and not case.is_bare then
@@ -151,7 +148,6 @@ end
 -- Each tiling is built for some problem, each problem for some tiling, and each way of fetching for some of both.
 -- A card with tensor cores takes each tiling in every format too. Their model is slow to build, so it takes fewer.
 local function force(family, cases)
-  local _ <close> = uncached()
   local pairings, random = {}, numbers.generator(#family)
   for i, case in ipairs(cases) do
     for _, variant in ipairs(variants.all(dev, (set_up(case, i)))) do

@@ -5,7 +5,6 @@ local dtypes = require "lunacl.support.dtypes"
 local json = require "dkjson"
 local numbers = require "spec.support.numbers"
 local shell = require "spec.support.shell"
-local uncached = require "spec.support.uncached"
 
 local against_numpy = {}
 
@@ -138,13 +137,15 @@ local function entry_of(value)
   return { dtype = value.dtype, shape = value.shape, bytes = numbers.hex(value:read()) }
 end
 
-local python
+local pythons = {}
 
 -- Calls `work` with a function that takes a case, its result and its operands. NumPy must agree with all, and no
 -- kernel may have been refused. A case has the name of an operation, or `python`, an expression of x, y and z.
-function against_numpy.judge(device, work)
-  python = python or shell.python "numpy"
-  local _ <close> = uncached()
+-- Its error may be `tolerance` of one plus each element, or `of_largest` of the largest. It may need more `modules`.
+function against_numpy.judge(device, work, modules)
+  modules = modules or "numpy"
+  local python = pythons[modules] or shell.python(modules)
+  pythons[modules] = python
   local info, cases = device:info(), {}
   work(function(case, result, ...)
     case.name, case.result, case.operands = case.name or "", entry_of(result), {}

@@ -1,5 +1,7 @@
 """Compares lunacl's results with NumPy's, and prints each difference. spec/support/against_numpy.lua runs it."""
+import functools
 import json
+import math
 import sys
 
 import numpy as np
@@ -87,6 +89,40 @@ def assigned(x, index, value):
     return x
 
 
+def filtered(x, *factors, mode="reflect", cval=0):
+    """scipy.ndimage.correlate on the last axes. Several factors, from the outermost, make one separable filter."""
+    from scipy import ndimage
+    taps = functools.reduce(np.multiply.outer, (factor.astype(F64) for factor in factors))
+    return ndimage.correlate(x.astype(F64), taps[(None,) * (x.ndim - taps.ndim)], mode=mode, cval=cval)
+
+
+def blurred(x, sigmas, mode="reflect"):
+    from scipy import ndimage
+    return ndimage.gaussian_filter(x.astype(F64), [0] * (x.ndim - len(sigmas)) + sigmas, mode=mode)
+
+
+def by_pillow(x, size, method):
+    from PIL import Image
+    planes = [Image.fromarray(plane).resize(size[::-1], getattr(Image, method)) for plane in x.reshape(-1, *x.shape[-2:])]
+    return np.reshape([np.asarray(plane) for plane in planes], (*x.shape[:-2], *size))
+
+
+def windows(x, size, stride, padding, outside):
+    """They are the last two axes."""
+    wider = np.pad(x, [(0, 0)] * (x.ndim - 2) + [(padding, padding)] * 2, constant_values=outside)
+    return np.lib.stride_tricks.sliding_window_view(wider, size, (-2, -1))[..., ::stride, ::stride, :, :]
+
+
+def softmax(x, axis):
+    terms = np.exp(x.astype(F64) - x.max(axis, keepdims=True))
+    return terms / terms.sum(axis, keepdims=True)
+
+
+def by_pytorch(name, x, *arguments, **options):
+    import torch
+    return getattr(torch.nn.functional, name)(torch.tensor(x), *arguments, **options).numpy()
+
+
 def elementwise(name, operands):
     """The expected result, and the error allowed in each element."""
     dtype = common_dtype(operands, name in ULPS)
@@ -127,6 +163,8 @@ def answer(case, operands):
         expected = np.asarray(eval(case["python"], {**globals(), **dict(zip("xyz", operands))}))
         if case.get("dtype"):
             expected = expected.astype(WIDEST if case["dtype"] == "widest" else case["dtype"])
+        if "of_largest" in case:
+            return expected, case["of_largest"] * abs(expected[np.isfinite(expected)].astype(F64)).max()
         return expected, case["tolerance"] * (1 + abs(expected.astype(F64))) if "tolerance" in case else 0
     if name == "astype":
         dtype = np.dtype(case["to"])

@@ -21,9 +21,12 @@ function problem_of.layer(layer, dtype, precision)
 end
 
 function problem_of.filter(taps, dtype, is_separable)
-  local image = contiguous { 3, 999, 999 }
-  local p = problems.filter(image.shape, taps, false, { x = image, w = contiguous(taps), y = image })
-  p.border, p.separable, p.input, p.output = "reflect", is_separable, dtype, dtype
+  local image, traits = contiguous { 3, 999, 999 }, { real = "float32", input = dtype, output = dtype }
+  traits.border, traits.is_separable, traits.taps, traits.steps = "reflect", is_separable, {}, { 1, 1000, 1000000 }
+  for a = 1, #taps do
+    traits.taps[a] = taps[#taps + 1 - a]
+  end
+  local p = problems.filter(image, image, traits)
   return simplify(p)
 end
 

@@ -42,8 +42,10 @@ static int core_parameters(lua_State *L) {
 /* Hosts that sandbox their scripts leave `os` out, and the settings should hold there too. */
 static int core_getenv(lua_State *L) {
   const char *name = luaL_checkstring(L, 1);
-  luaL_argcheck(L, strncmp(name, "LUNACL_", 7) == 0 || strncmp(name, "OCL_ICD_", 8) == 0, 1,
-                "not one of lunacl's variables, nor of the loader's");
+  luaL_argcheck(L,
+                strncmp(name, "LUNACL_", 7) == 0 || strncmp(name, "OCL_ICD_", 8) == 0 ||
+                    strncmp(name, "POCL_", 5) == 0,
+                1, "not one of lunacl's variables, nor of the loader's or PoCL's");
   lua_pushstring(L, getenv(name));
   return 1;
 }

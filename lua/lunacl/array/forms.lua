@@ -12,7 +12,7 @@ local forms = {}
 --- One way to build and launch a family's kernel. It depends on no shape, but for its indexing.
 ---@class lunacl.Form
 ---@field name string for people
----@field files string[] in kernels/array/, after walk.cl
+---@field files string[] after walk.cl; in kernels/array/, unless they name a folder
 ---@field kernels string[]? their names, unless it is the formula's one
 ---@field defines table<string, any> integers, strings and booleans
 ---@field indexing lunacl.Indexing
@@ -77,7 +77,7 @@ function forms.recipe(info, order, form, formula, device)
     end
   end
   for i, file in ipairs(form.files) do
-    files[i + 1] = "array/" .. file
+    files[i + 1] = file:find "/" and file or "array/" .. file
   end
 
   local function understudy_is_right()

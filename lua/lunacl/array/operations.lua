@@ -156,4 +156,22 @@ define_function("tanh", function(x)
   return 1 - 2 / (math.exp(2 * x) + 1)
 end)
 
+define("relu", ONE, { text = "x < 0 ? 0 : x" }, function(x)
+  return x < 0 and 0 or x
+end)
+define("sigmoid", ONE, { text = "1 / (1 + exp(-x))", floating = true, rough = true }, function(x)
+  return 1 / (1 + math.exp(-x))
+end)
+-- Lua has no erf. The normal distribution is 1/2 plus its density times x + x^3 / 3 + x^5 / 15 and so on.
+define("gelu", ONE, { text = "x / 2 * erfc(x * -sqrt((T)0.5f))", floating = true, rough = true }, function(x)
+  if x ~= x or math.abs(x) > 9 then
+    return x * (x > 0 and 1.0 or 0.0)
+  end
+  local sum, term, odd = 0, x * 1.0, 1
+  while sum + term ~= sum do
+    sum, term, odd = sum + term, term * x * x / (odd + 2), odd + 2
+  end
+  return x * (0.5 + sum * math.exp(-x * x / 2) / math.sqrt(2 * math.pi))
+end)
+
 return operations

@@ -46,6 +46,11 @@ end
 ---@return integer
 function command.run(args)
   discover()
+  for _, path in ipairs { args.input, args.output } do
+    if formats.COLLECTIONS[formats.of(path)] then
+      errors.invalid("%s is a file of several arrays; give a .png, .jpg or .npy file", path)
+    end
+  end
   local format, taps = formats.of(args.output), taps_of(args)
   local image = cl.load(args.input, { device = args.device, orient = true })
   if image.dtype == "float64" and not image.device:info().float64 then

@@ -1,12 +1,12 @@
---- Checking, planning and running an image filter.
+--- Checking a call of conv.filter, and making a problem of it.
 local calls = require "lunacl.linalg.calls"
 local check = require "lunacl.support.check"
-local choose = require "lunacl.linalg.choose"
 local contiguous = require("lunacl.array.layout").contiguous
 local dtypes = require "lunacl.support.dtypes"
 local host_array = require "lunacl.conv.host_array"
 local info_of = require("lunacl.runtime.devices").info_of
 local invalid = require("lunacl.support.errors").invalid
+local methods = require "lunacl.conv.methods"
 local new_scope = require "lunacl.runtime.scope"
 local operands = require "lunacl.conv.operands"
 local problems = require "lunacl.conv.problems"
@@ -14,116 +14,165 @@ local shapes = require "lunacl.support.shapes"
 local stream = require "lunacl.conv.stream"
 local taps = require "lunacl.conv.taps"
 
-local OPTIONS = { "border", "cval", "convolve", "dtype", "out", "device" }
+local filter = {}
 
---- float32 holds the integers up to 2^24, so wider ones are filtered in float64 where there is any.
----@param info lunacl.DeviceInfo
----@param input lunacl.Dtype
----@param output lunacl.Dtype
----@return "float32"|"float64" real
----@return fun(x: lunacl.Buffer)? check_exact if the input could hold integers that would spoil an integer result
-local function arithmetic_for(info, input, output)
-  local from, to = dtypes.of[input], dtypes.of[output]
-  local has_wide_integers = (from.family ~= "f" and from.size >= 4) or (to.family ~= "f" and to.size >= 4)
-  local is_double = input == "float64" or output == "float64" or (has_wide_integers and info.float64)
-  local real, largest = is_double and "float64" or "float32", 1 << (is_double and 53 or 24)
-  dtypes.check_supported(info, real)
-  if from.family == "f" or to.family == "f" or from.size < (is_double and 8 or 4) then
-    return real
+local OPTIONS = { "border", "cval", "convolve", "dtype", "method", "out", "device" }
+
+--- Raises if x has integers that the arithmetic would round, where that would spoil an integer result.
+---@param x lunacl.Buffer
+---@param traits lunacl.FilterTraits
+---@param name string
+local function check_exact(x, traits, name)
+  local from, largest = dtypes.of[traits.input], 1 << dtypes.of[traits.real].digits
+  if from.family == "f" or dtypes.of[traits.output].family == "f" or from.size < dtypes.of[traits.real].size then
+    return
   end
-  return real,
-    function(x)
-      local low, high = x:min(), x:max()
-      if high > largest or low < -largest or (input == "uint64" and high < 0) then
-        invalid(
-          "image has integers beyond %d, which %s, the widest float of %s, does not hold exactly; "
-            .. "ask for a dtype of floats, or make them smaller",
-          largest,
-          real,
-          info.name
-        )
-      end
+  local low, high = x:min(), x:max()
+  if high > largest or low < -largest or (traits.input == "uint64" and high < 0) then
+    local format = "%s has integers beyond %d, which %s, the widest float of %s, does not hold exactly; "
+      .. "ask for a dtype of floats, or make them smaller"
+    invalid(format, name, largest, traits.real, x.device.name)
+  end
+end
+
+---@alias lunacl.FilterRun fun(x: lunacl.Buffer, factors: lunacl.Buffer[], y: lunacl.Buffer, traits: table)
+
+---@type fun(x: lunacl.Buffer, y: lunacl.Buffer, traits: lunacl.FilterTraits): lunacl.FilterRun
+local plan_of
+
+--- Where the leading axes of the two views do not run as one, each place of one of them gets a call of its own.
+---@param axis integer
+---@return lunacl.FilterRun
+local function in_turn(axis)
+  return function(x, factors, y, traits)
+    local index = {}
+    for i = 1, axis - 1 do
+      index[i] = {}
     end
-end
-
---- The problem of checked arguments.
----@param x lunacl.Buffer|lunacl.Layout
----@param w lunacl.Buffer
----@param y lunacl.Buffer|lunacl.Layout
----@param traits table its dtypes, its border, and a separable filter's column
----@return lunacl.Problem
-local function problem_of(x, w, y, traits)
-  local height = traits.column_taps or w.shape[#w.shape - 1] or 1
-  if shapes.count(x.shape, #x.shape - 1) == 0 or #w * height == 0 then
-    invalid("image is %s and the filter %d x %d: neither may be empty", shapes.show(x.shape), height, w.shape[#w.shape])
+    for place = 1, x.shape[axis] do
+      index[axis] = place
+      plan_of(x[index], y[index], traits)(x[index], factors, y[index], traits)
+    end
   end
-  local p = problems.filter(x.shape, { height, w.shape[#w.shape] }, traits.is_flipped, { x = x, w = w, y = y })
-  p.real, p.input, p.weight, p.output = w.dtype, traits.input, w.dtype, traits.output
-  p.border, p.outside, p.separable = traits.border, traits.outside, traits.column_taps ~= nil
-  p.axes[2].w = traits.column_step or p.axes[2].w
-  return p
 end
 
-local launcher_of = calls.planner(function(x, w, traits)
-  return choose.launcher(w.device, problem_of(x, w, traits.out, traits))
+plan_of = calls.planner(function(x, y, traits)
+  local p, axis = problems.filter(x, y, traits)
+  return p and methods.launcher(x.device, methods.list(x.device, p, traits.method), p)
+    or in_turn(axis --[[@as integer]])
 end)
 
----@param image any
----@param filter any
----@param options any
----@return any
-return function(image, filter, options)
-  options = check.options(options, OPTIONS)
-  image = type(image) == "table" and host_array.check(image, "image") or check.buffer(image, "image")
-  local shape, out, on_host = image.shape, options.out, type(image) == "table"
-  if #shape ~= 2 and #shape ~= 3 then
-    invalid("image is %s, but must be [H, W] or [C, H, W]", shapes.show(shape, image.dtype))
-  end
-  local guide = not on_host and image or type(filter) == "userdata" and check.buffer(filter, "taps") or nil
-  local device = operands.device(options.device, guide --[[@as lunacl.Buffer?]], on_host and "taps" or "image")
-  local output = options.dtype ~= nil and dtypes.check(options.dtype, "dtype")
-    or out ~= nil and not on_host and check.buffer(out, "out").dtype
-    or image.dtype == "float64" and "float64"
-    or "float32"
-  for _, dtype in ipairs { image.dtype, output } do
-    if dtypes.of[dtype].is_half or dtype == "bool" then
-      invalid("filter2d takes and gives integers, float32 and float64, not %s; convert with astype", dtype)
+---@param device lunacl.Device
+---@param x lunacl.HostArray
+---@param factors lunacl.Buffer[]
+---@param out lunacl.HostArray
+---@param traits lunacl.FilterTraits
+---@param name string
+---@return lunacl.HostArray
+local function streamed(device, x, factors, out, traits, name)
+  local p, ways = problems.filter(contiguous(x.shape), contiguous(x.shape), traits), {}
+  ---@cast p lunacl.Problem
+  for i, method in ipairs(methods.list(device, p, traits.method)) do
+    ways[i] = { grid = method.grid, workspace = method.least }
+    ways[i].launcher = function(part, options)
+      local launcher = method.launcher(part, options) and methods.launcher(device, { method }, part, options)
+      return launcher
+        and function(input, output)
+          check_exact(input, traits, name)
+          launcher(input, factors, output)
+        end
     end
   end
-  local real, check_exact = arithmetic_for(info_of(device), image.dtype, output)
-  local traits = {
-    input = image.dtype,
+  return stream.run(device, p, x, ways, out)
+end
+
+---@param x lunacl.Buffer|lunacl.HostArray
+---@param options table
+---@param device lunacl.Device
+---@return lunacl.FilterTraits traits with no taps yet
+local function check_traits(x, options, device)
+  local output = options.dtype ~= nil and dtypes.check(options.dtype, "dtype")
+    or options.out ~= nil and type(x) ~= "table" and check.buffer(options.out, "out").dtype
+    or x.dtype == "float64" and "float64"
+    or "float32"
+  if output == "bool" then
+    invalid "a filter gives integers or floats, not bool; compare its result, as in result:gt(0)"
+  end
+  local border = options.border == nil and "reflect" or check.choice(options.border, "border", shapes.BORDERS)
+  return {
+    input = x.dtype == "bool" and "uint8" or x.dtype,
     output = output,
-    border = options.border == nil and "reflect" or check.choice(options.border, "border", shapes.BORDERS),
+    real = operands.arithmetic(info_of(device), x.dtype, output),
+    border = border,
     outside = check.optional(options.cval, "cval", "number"),
     is_flipped = check.optional(options.convolve, "convolve", "boolean"),
+    method = options.method ~= nil and check.choice(options.method, "method", { "direct", "fft" }) or nil,
   }
+end
+
+--- Adds what the plan needs to know of the taps.
+---@param traits lunacl.FilterTraits
+---@param factors lunacl.Buffer[]
+local function add_taps(traits, factors)
+  traits.taps, traits.steps, traits.is_separable = {}, {}, #factors > 1
+  for i, factor in ipairs(factors) do
+    local shape, strides = factor.shape, factor.strides
+    for axis = #shape, 1, -1 do
+      traits.taps[#traits.taps + 1], traits.steps[#traits.steps + 1] = shape[axis], strides[axis]
+    end
+    if i > 1 and traits.border == "constant" and (traits.outside or 0) ~= 0 then
+      traits.outer_sums = traits.outer_sums or {}
+      traits.outer_sums[i] = factor:sum()
+    end
+  end
+end
+
+---@param x any
+---@param given any the taps
+---@param options any
+---@param is_image boolean whether the call is filter2d, which names x otherwise and takes fewer axes
+---@return any
+function filter.run(x, given, options, is_image)
+  local name = is_image and "image" or "x"
+  options = check.options(options, OPTIONS)
+  x = type(x) == "table" and host_array.check(x, name) or check.buffer(x, name)
+  local shape, out, on_host = x.shape, options.out, type(x) == "table"
+  if is_image and #shape ~= 2 and #shape ~= 3 then
+    invalid("image is %s, but must be [H, W] or [C, H, W]; conv.filter takes any", shapes.show(shape, x.dtype))
+  end
+  local guide = not on_host and x or type(given) == "userdata" and check.buffer(given, "taps") or nil
+  local device = operands.device(options.device, guide --[[@as lunacl.Buffer?]], on_host and "taps" or name)
+  local traits = check_traits(x, options, device)
 
   local scope <close> = new_scope(device, false)
-  local w, column = taps.weights(scope, filter, real)
-  if traits.is_flipped then
-    w, column = w:flip(), column and column:flip()
+  local factors = taps.factors(scope, given, traits.real, is_image and 2 or 3)
+  for i, factor in ipairs(traits.is_flipped and factors or {}) do
+    factors[i] = factor:flip()
   end
-  traits.column_taps, traits.column_step = column and #column, column and column.strides[1]
+  add_taps(traits, factors)
+  if #traits.taps > #shape then
+    local format = "taps has %d axes, but %s is %s; conv.gaussian{sigma} and conv.box{width} make filters of one"
+    invalid(format, #traits.taps, name, shapes.show(shape, x.dtype))
+  elseif shapes.count(shape, #shape + 1 - math.max(#traits.taps, is_image and 2 or 1)) == 0 then
+    invalid("%s is %s, and no axis that is filtered may be empty", name, shapes.show(shape))
+  end
   if on_host then
-    local p = problem_of(contiguous(shape), w, contiguous(shape), traits)
-    local weights = { w = w, extra = column, inspect = check_exact }
-    return stream.run(device, p, image --[[@as lunacl.HostArray]], weights, host_array.check_out(out, output, shape))
+    return streamed(device, x --[[@as lunacl.HostArray]], factors, host_array.check_out(out, traits.output, shape), traits, name)
   end
 
-  ---@cast image lunacl.Buffer
+  ---@cast x lunacl.Buffer
   if out ~= nil then
-    operands.check_apart(calls.check_out(out, device, output, shape), image, "input")
-    operands.check_apart(out, w, "weights")
-    operands.check_apart(out, column, "weights")
-  end
-  traits.out = out or device:empty(output, shape)
-  if #shape == 2 or shape[1] > 0 then
-    local launcher = launcher_of(image, w, traits)
-    if check_exact then
-      check_exact(image)
+    operands.check_apart(calls.check_out(out, device, traits.output, shape), x, "input")
+    for _, factor in ipairs(factors) do
+      operands.check_apart(out, factor, "weights")
     end
-    launcher(image, w, traits.out, nil, column)
   end
-  return traits.out
+  out, x = out or device:empty(traits.output, shape), x.dtype == "bool" and x:bitcast "uint8" or x
+  if #x > 0 then
+    check_exact(x, traits, name)
+    plan_of(x, out, traits)(x, factors, out, traits)
+  end
+  return out
 end
+
+return filter

@@ -184,4 +184,43 @@ function geometry.transposed(x, w, options, count)
   return finish(g, axes)
 end
 
+--- The windows of a pooling layer. A mean counts `margin` places of the padding.
+---@class lunacl.Pooling
+---@field sides (lunacl.FilterAxis|{margin: integer})[] down and across, with no steps
+---@field shape integer[] of the output
+
+---@param x integer[]
+---@param size any
+---@param options table
+---@return lunacl.Pooling
+function geometry.pooling(x, size, options)
+  if #x < 2 or shapes.count(x, #x - 1) == 0 then
+    invalid("x is %s, but must end in a height and a width of at least 1", shapes.show(x))
+  end
+  local taps = per_axis({ size = size or false }, "size", 2, 1)
+  local strides = options.stride == nil and taps or per_axis(options, "stride", 2, 1)
+  local pads, dilations = per_axis(options, "padding", 2, 0), per_axis(options, "dilation", 2, 1)
+  local rounds_up = check.optional(options.ceil_mode, "ceil_mode", "boolean")
+  local counts_padding = check.optional(options.count_include_pad, "count_include_pad", "boolean") ~= false
+  local p = { sides = {}, shape = { table.unpack(x) } }
+  for i, name in ipairs { "height", "width" } do
+    local side = { size = x[#x - 2 + i], taps = taps[i], stride = strides[i], dilation = dilations[i], pad = pads[i] }
+    local reach = span(1, 1, side.taps, side.dilation)
+    local room = side.size + 2 * side.pad - reach + (rounds_up and side.stride - 1 or 0)
+    if 2 * side.pad > reach then
+      invalid("padding is %d, but may be at most half of the window's %s, which is %d", side.pad, name, reach)
+    elseif room < 0 then
+      local format = "x is %s: the window's %s is %d, which is larger than the padded input's %d"
+      invalid(format, shapes.show(x), name, reach, side.size + 2 * side.pad)
+    end
+    -- As in PyTorch, no window starts in the padding at the end.
+    side.outputs = room // side.stride + 1
+    if rounds_up and (side.outputs - 1) * side.stride >= side.size + side.pad then
+      side.outputs = side.outputs - 1
+    end
+    p.sides[i], p.shape[#x - 2 + i], side.margin = side, side.outputs, counts_padding and side.pad or 0
+  end
+  return p
+end
+
 return geometry

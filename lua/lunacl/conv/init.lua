@@ -1,8 +1,10 @@
---- Convolution: layers as in PyTorch and ONNX, and image filters as in scipy.ndimage.
+--- Convolution: layers as in PyTorch and ONNX, and filters as in scipy.ndimage.
 require "lunacl.classes"
 local check = require "lunacl.support.check"
-local filter_image = require "lunacl.conv.filter"
+local filters = require "lunacl.conv.filter"
 local layers = require "lunacl.conv.layers"
+local pool = require "lunacl.conv.pool"
+local resize = require "lunacl.conv.resize"
 local taps = require "lunacl.conv.taps"
 local tune = require "lunacl.conv.tune"
 
@@ -25,13 +27,30 @@ local conv = { gaussian = taps.gaussian, box = taps.box, sobel = taps.sobel }
 ---@class lunacl.TransposedOptions: lunacl.ConvOptions
 ---@field output_padding integer|integer[]|nil more outputs at the end of each axis; none by default
 
+---@class lunacl.PoolOptions
+---@field stride integer|integer[]|nil the window's size by default
+---@field padding integer|integer[]|nil at most half of the window; none by default
+---@field ceil_mode boolean? true to keep a last window that is not whole
+
+---@class lunacl.MaxPoolOptions: lunacl.PoolOptions
+---@field dilation integer|integer[]|nil 1 by default
+
+---@class lunacl.AveragePoolOptions: lunacl.PoolOptions
+---@field count_include_pad boolean? false to leave the padding out of the mean
+
+---@class lunacl.ResizeOptions
+---@field method lunacl.ResizeMethod? "bicubic" by default, "bilinear", "nearest" or "nearest-exact"
+---@field antialias boolean? true by default, as in Pillow; false as in torch.nn.functional.interpolate
+---@field dtype lunacl.Dtype? of the result, by default that of x; an integer type rounds and saturates
+
 ---@class lunacl.FilterOptions
 ---@field border lunacl.Border? "reflect" by default
 ---@field cval number? what the "constant" border holds; 0 by default
 ---@field convolve boolean? true to flip the taps
 ---@field dtype lunacl.Dtype? of the result; an integer type rounds and saturates
+---@field method "direct"|"fft"|nil for taps that are not separable; by default the quicker
 ---@field out lunacl.Buffer|{file: string}|nil where the result goes
----@field device lunacl.Device|string|integer|nil for an image on the host
+---@field device lunacl.Device|string|integer|nil for an input on the host
 
 ---@class lunacl.TuneOptions
 ---@field progress fun(progress: lunacl.TuneProgress)? is told `done`, `total` and `seconds_left`
@@ -119,15 +138,52 @@ function conv.weight_gradient(x, w_shape, dy, options)
   return layers.weight_gradient(x, w_shape, dy, options)
 end
 
---- Filters each channel of an HW or CHW image, as scipy.ndimage.correlate does. The result is
---- float32 unless the image is float64, or `dtype` or `out` says otherwise.
+--- The greatest of each window of the last two axes, as torch.nn.functional.max_pool2d gives it.
+---@param x lunacl.Buffer
+---@param size integer|integer[] of the window
+---@param options lunacl.MaxPoolOptions?
+---@return lunacl.Buffer
+function conv.max_pool2d(x, size, options)
+  return pool.max(x, size, options)
+end
+
+--- The mean of each window of the last two axes, as torch.nn.functional.avg_pool2d gives it.
+---@param x lunacl.Buffer
+---@param size integer|integer[] of the window
+---@param options lunacl.AveragePoolOptions?
+---@return lunacl.Buffer
+function conv.avg_pool2d(x, size, options)
+  return pool.mean(x, size, options)
+end
+
+--- A copy whose last two axes have another size, with the results of Pillow and PyTorch.
+---@param x lunacl.Buffer
+---@param size integer[] `{height, width}`
+---@param options lunacl.ResizeOptions?
+---@return lunacl.Buffer
+function conv.resize(x, size, options)
+  return resize.run(x, size, options)
+end
+
+--- Filters the last 1 to 3 axes of x, as many as the taps have, as scipy.ndimage.correlate does. The result is
+--- float32 unless x is float64, or `dtype` or `out` says otherwise.
+---@param x lunacl.Buffer
+---@param filter lunacl.Taps a table or a buffer of taps, or {x = row, y = column, z = ...} for a separable filter
+---@param options lunacl.FilterOptions?
+---@return lunacl.Buffer
+---@overload fun(x: lunacl.HostArray, filter: lunacl.Taps, options: lunacl.FilterOptions?): lunacl.HostArray
+function conv.filter(x, filter, options)
+  return filters.run(x, filter, options, false)
+end
+
+--- The same for an HW or CHW image, with taps of one or two axes.
 ---@param image lunacl.Buffer
 ---@param filter lunacl.Taps rows of taps, or {x = row, y = column} for a separable filter
 ---@param options lunacl.FilterOptions?
 ---@return lunacl.Buffer
 ---@overload fun(image: lunacl.HostArray, filter: lunacl.Taps, options: lunacl.FilterOptions?): lunacl.HostArray
 function conv.filter2d(image, filter, options)
-  return filter_image(image, filter, options)
+  return filters.run(image, filter, options, true)
 end
 
 --- Measures the likely kernels on the device, and remembers the quickest on disk. It takes a layer, as

@@ -150,7 +150,14 @@ local function streamed(x, w, options, axes)
   local p = with_options(problems.forward(g, w.dtype, arrays), options)
   local out = host_array.check_out(options.out, w.dtype, g.shape)
   local copy <close> = needs_copy(options.bias) and options.bias:copy() or nil
-  return stream.run(device, p, x, { w = w, bias = copy or options.bias }, out)
+  local launcher_of, way = choose.for_parts(device, p), {}
+  function way.launcher(tile, launch_options)
+    local launcher = launcher_of(tile, launch_options)
+    return function(input, output)
+      launcher(input, w, output, copy or options.bias)
+    end
+  end
+  return stream.run(device, p, x, { way }, out)
 end
 
 --- conv1d, conv_transpose2d, and so on.

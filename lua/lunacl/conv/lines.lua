@@ -1,6 +1,7 @@
 --- The variants of lines.cl, for a CPU.
 local access = require "lunacl.linalg.access"
 local ceil_div = require("lunacl.support.shapes").ceil_div
+local planes = require "lunacl.conv.planes"
 local problem = require "lunacl.linalg.problem"
 local tuning = require "lunacl.runtime.tuning"
 local vector_defines = require("lunacl.linalg.panel").vector_defines
@@ -11,7 +12,7 @@ local lines = {}
 ---@param p lunacl.Problem
 ---@return table[]
 function lines.settings(info, p)
-  return not p.phased and #p.axes <= 2 and p.axes[1].stride <= 4 and tuning.of(info).products.lines or {}
+  return planes.suit(p) and p.axes[1].stride <= 4 and tuning.of(info).products.lines or {}
 end
 
 ---@param info lunacl.DeviceInfo
@@ -21,11 +22,11 @@ end
 function lines.variant(info, p, tile)
   local across, down, defines = p.axes[1], problem.axis(p, 2), vector_defines(info, p)
   local vectors, rows, columns = tile[1], tile[2], tile[1] * defines.LANES
-  local row_sums = p.inputs.count * down.taps * ceil_div(across.taps, 256 // across.dilation + 1)
+  local row_sums = planes.inputs(p) * down.taps * ceil_div(across.taps, 256 // across.dilation + 1)
   defines.VECTORS, defines.ITEM_Y, defines.STRIDE_X, defines.STRIDED =
     vectors, rows, across.stride, access.is_strided(p)
   defines.CARRY_EVERY = problem.carry_every(p, math.min(across.taps, 257) + row_sums, 32)
-  local own_rows = math.min(rows, down.outputs) * p.inputs.count
+  local own_rows = math.min(rows, down.outputs) * planes.inputs(p)
   local like = { taps = 3, stride = 1, dilation = 1 }
   return {
     tiling = ("lines %dx%d"):format(vectors, defines.LANES),
@@ -36,7 +37,7 @@ function lines.variant(info, p, tile)
     group = 1,
     groups = function(q)
       local tiles = ceil_div(q.axes[1].outputs, columns) * ceil_div(problem.axis(q, 2).outputs, rows)
-      return tiles * q.images.count * q.groups.count * q.channels.count
+      return tiles * planes.outputs(q) * q.channels.count
     end,
     work = {
       kind = "lines",

@@ -16,4 +16,23 @@ function planes.fix_filter(defines, p)
   return format:format(down.taps, across.taps, down.stride, across.stride, down.dilation, across.dilation)
 end
 
+--- Whether planes.cl takes so many axes.
+---@param p lunacl.Problem
+---@return boolean
+function planes.suit(p)
+  return not p.phased and (#p.axes <= 2 or p.border ~= nil)
+end
+
+---@param p lunacl.Problem
+---@return integer planes of x that one of y is made from
+function planes.inputs(p)
+  return p.inputs.count * problem.axis(p, 3).taps
+end
+
+---@param p lunacl.Problem
+---@return integer planes of y for each channel of a group
+function planes.outputs(p)
+  return p.images.count * p.groups.count * problem.axis(p, 3).outputs
+end
+
 return planes

@@ -1,5 +1,6 @@
 --- Each kind of convolution as a problem for the kernels. Pure: no device is needed.
 local problem = require "lunacl.linalg.problem"
+local walk = require "lunacl.array.walk"
 
 local loop = problem.loop
 
@@ -115,22 +116,45 @@ function problems.weight_gradient(g, dtype, arrays)
   return p
 end
 
---- filter2d's problem, without its dtypes and border. Each channel is an image of its own. As in
---- scipy.ndimage, the centre of an even filter is the tap after its middle, before any flip.
----@param image integer[] HW or CHW
----@param taps integer[] HW
----@param is_flipped boolean?
----@param arrays lunacl.ConvLayouts
----@return lunacl.Problem
-function problems.filter(image, taps, is_flipped, arrays)
-  local axes = {}
-  for a = 1, 2 do
-    local size, count = image[#image + 1 - a], taps[3 - a]
-    local pad = (count - (is_flipped and 1 or 0)) // 2
-    axes[a] = { size = size, outputs = size, taps = count, stride = 1, dilation = 1, pad = pad }
+--- What a filter's plan depends on, beside the layouts of x and y.
+---@class lunacl.FilterTraits
+---@field input lunacl.Dtype
+---@field output lunacl.Dtype
+---@field real lunacl.Dtype
+---@field border lunacl.Border
+---@field outside number?
+---@field method "direct"|"fft"|nil
+---@field is_flipped boolean?
+---@field is_separable boolean?
+---@field taps integer[]? along each axis from the innermost, as are the next two
+---@field steps integer[]? of the taps
+---@field outer_sums number[]?
+
+--- A filter has two axes, or three if its taps do, and the others of x count its images. As in scipy.ndimage, the
+--- centre of an even filter is the tap after its middle, before any flip.
+---@param x lunacl.Layout
+---@param y lunacl.Layout
+---@param traits lunacl.FilterTraits
+---@return lunacl.Problem?
+---@return integer? axis the shortest of those others, if they do not run as one
+function problems.filter(x, y, traits)
+  local p, shape, xs, ys = problem.new("conv", traits.real), x.shape, x.strides, y.strides
+  for a = 1, math.max(#traits.taps, 2) do
+    local own, taps = #shape + 1 - a, traits.taps[a] or 1
+    local axis = problem.pointwise_axis(problem.loop(shape[own] or 1, xs[own], 0, ys[own]))
+    axis.taps, axis.w, axis.pad = taps, traits.steps[a] or 0, (taps - (traits.is_flipped and 1 or 0)) // 2
+    p.axes[a] = axis
   end
-  local p, x, _, y = start(axes, "float32", arrays)
-  p.images, p.families = loop(image[#image - 2] or 1, x[3], 0, y[3]), DIRECT
+  local leading, shortest = walk.joined(walk.axes(shape, { y, x }, (2 << math.max(#shape - #p.axes, 0)) - 2)), nil
+  for axis = 1, #leading > 1 and #shape - #p.axes or 0 do
+    shortest = shape[axis] > 1 and shape[axis] < (shape[shortest] or math.huge) and axis or shortest
+  end
+  if shortest then
+    return nil, shortest
+  end
+  p.images, p.families = loop(leading[1].extent, leading[1][2], 0, leading[1][1]), DIRECT
+  p.input, p.output, p.offsets.x, p.offsets.y = traits.input, traits.output, x.offset, y.offset
+  p.border, p.outside, p.separable, p.outer_sums = traits.border, traits.outside, traits.is_separable, traits.outer_sums
   return p
 end
 

@@ -2,13 +2,10 @@
 ---
 --- While one tile is computed, the next goes up and the one before comes down. Every tile takes
 --- the order of sums that the whole array would, so the result is the same to the bit.
-local choose = require "lunacl.linalg.choose"
 local dtypes = require "lunacl.support.dtypes"
 local errors = require "lunacl.support.errors"
 local host_array = require "lunacl.conv.host_array"
-local launch = require "lunacl.linalg.launch"
 local new_scope = require "lunacl.runtime.scope"
-local simplify = require "lunacl.linalg.simplify"
 local tiles = require "lunacl.conv.tiles"
 
 local stream = {}
@@ -16,19 +13,17 @@ local stream = {}
 --- Larger tiles are no faster, and would only hold more of the host's memory.
 local AMPLE_BYTES = 48 << 20
 
---- The buffers of a convolution other than its input and output.
----@class lunacl.StreamWeights
----@field w lunacl.Buffer
----@field bias lunacl.Buffer?
----@field extra lunacl.Buffer? a separable filter's column
----@field inspect fun(x: lunacl.Buffer)? is shown each tile's input
+--- One way to compute the tiles.
+---@class lunacl.StreamWay
+---@field launcher fun(tile: lunacl.Problem, options: lunacl.LaunchOptions): fun(x: any, y: any)? nil if it is refused
+---@field workspace (fun(tile: lunacl.Problem): integer)? the least bytes that a tile needs beside its buffers
+---@field grid integer[]? along each axis, what a tile must start at a multiple of
 
 ---@class lunacl.StreamJob
 ---@field device lunacl.Device
 ---@field problem lunacl.Problem
----@field variant lunacl.Variant of the whole problem
----@field launchers table<string, lunacl.Launcher> of the tiles, by their shapes
----@field weights lunacl.StreamWeights
+---@field way lunacl.StreamWay
+---@field launchers table<string, function> of the tiles, by their shapes
 ---@field reader lunacl.HostReader
 ---@field writer lunacl.HostWriter
 
@@ -71,25 +66,21 @@ end
 
 ---@param job lunacl.StreamJob
 ---@param tile lunacl.Tile
----@return lunacl.Launcher
+---@return function?
 local function launcher_of(job, tile)
   local key = tostring(tile.images.count)
   for _, axis in ipairs(tile.problem.axes) do
     key = ("%s %d %d %d"):format(key, axis.size, axis.outputs, axis.pad)
   end
-  if not job.launchers[key] then
-    local p = simplify(tile.problem, job.problem)
-    local variant = job.variant.remake(p)
-    local choice = variant and launch.build(job.device, p, variant) or choose.first(job.device, p, false)
-    job.launchers[key] = choose.frugal(job.device, p, choice, { is_apart = true })
-  end
+  job.launchers[key] = job.launchers[key] or job.way.launcher(tile.problem, { is_apart = true })
   return job.launchers[key]
 end
 
 ---@param job lunacl.StreamJob
 ---@param size lunacl.TileSize
+---@return boolean done false if the way's kernel is refused
 local function pass(job, size)
-  local p, weights = job.problem, job.weights
+  local p = job.problem
   local scope <close> = new_scope(job.device, false)
   local count, inputs, outputs = tiles.count(p, size), {}, {}
   for side = 1, math.min(count, 2) do
@@ -99,11 +90,11 @@ local function pass(job, size)
   for number = 1, count + 2 do
     local tile = number <= count and tiles.at(p, size, number) or nil
     if tile then
-      local x = inputs[number % 2]:write(gather(job, tile), { first = 1 })
-      if weights.inspect then
-        weights.inspect(x:view(1, tile.input))
+      local launcher = launcher_of(job, tile)
+      if not launcher then
+        return false
       end
-      launcher_of(job, tile)(x, weights.w, outputs[number % 2], weights.bias, weights.extra)
+      launcher(inputs[number % 2]:write(gather(job, tile), { first = 1 }):view(1, tile.input), outputs[number % 2])
     end
     local arrived <close> = reading
     if computing then
@@ -114,52 +105,48 @@ local function pass(job, size)
     end
     computing, returning = tile, computing
   end
+  return true
 end
 
+--- The bytes for the tiles. A way with a workspace is left its least, or a fifth of what is free if that is more.
 ---@param device lunacl.Device
 ---@param p lunacl.Problem
+---@param way lunacl.StreamWay
 ---@return integer
-local function first_budget(device, p)
-  local wanted = math.max(AMPLE_BYTES, tiles.size(p, 1, { math.min(p.axes[1].outputs, 64) }).bytes)
-  if device:memory().limit - device:memory().used < wanted then
+local function first_budget(device, p, way)
+  local narrow = tiles.size(p, 1, way.grid or { math.min(p.axes[1].outputs, 64) })
+  local wanted, least = math.max(AMPLE_BYTES, narrow.bytes), way.workspace and way.workspace(tiles.at(p, narrow, 1).problem) or 0
+  if device:memory().limit - device:memory().used < 2 * wanted + least then
     device:collect()
     device:collect() -- for buffers that a finalizer dropped
   end
-  return math.min(wanted, device:memory().limit - device:memory().used)
+  local free = device:memory().limit - device:memory().used
+  return math.min(wanted, free - (least > 0 and math.max(least, free // 5) or 0))
 end
 
---- Fills `out`, and returns it.
+--- Fills `out` in the first of the ways that fits, and returns it.
 ---@param device lunacl.Device
 ---@param p lunacl.Problem
 ---@param x lunacl.HostArray
----@param weights lunacl.StreamWeights
+---@param ways lunacl.StreamWay[]
 ---@param out lunacl.HostArray
 ---@return lunacl.HostArray
-function stream.run(device, p, x, weights, out)
+function stream.run(device, p, x, ways, out)
   local reader <close> = host_array.reader(x)
   local writer <close> = host_array.writer(out)
-  if p.images.count == 0 then
-    writer.finish()
-    return out
-  end
-  local job = {
-    device = device,
-    problem = p,
-    variant = choose.first(device, simplify(p), true).variant,
-    launchers = {},
-    weights = weights,
-    reader = reader,
-    writer = writer,
-  }
-  local size, failure = tiles.choose(p, first_budget(device, p)), nil
-  while size do
-    local fitted, err = errors.if_memory_allows(pass, job, size)
-    if fitted then
-      writer.finish()
-      return out
+  local failure
+  for _, way in ipairs(ways) do
+    local job = { device = device, problem = p, way = way, launchers = {}, reader = reader, writer = writer }
+    local size = tiles.choose(p, first_budget(device, p, way), way.grid)
+    while size do
+      local fitted, outcome = errors.if_memory_allows(pass, job, size)
+      if fitted and outcome then
+        writer.finish()
+        return out
+      end
+      writer.restart()
+      size, failure = not fitted and tiles.choose(p, size.bytes // 2, way.grid) or nil, outcome or failure
     end
-    writer.restart()
-    size, failure = tiles.choose(p, size.bytes // 2), err
   end
   local memory = device:memory()
   return errors.raise(

@@ -1,18 +1,18 @@
---- Taps for conv.filter2d: the forms that it takes, and the common filters.
+--- Taps for conv.filter: the forms that it takes, and the common filters.
 local check = require "lunacl.support.check"
 local core = require "lunacl.core"
-local dtypes = require "lunacl.support.dtypes"
 local errors = require "lunacl.support.errors"
 local shapes = require "lunacl.support.shapes"
 
 local taps = {}
 
---- The filter whose tap in row i and column j is y[i] * x[j].
+--- The filter whose tap in plane k, row i and column j is z[k] * y[i] * x[j]. It has as many axes as factors.
 ---@class lunacl.SeparableTaps
 ---@field x number[]|lunacl.Buffer
----@field y number[]|lunacl.Buffer
+---@field y number[]|lunacl.Buffer|nil
+---@field z number[]|lunacl.Buffer|nil
 
----@alias lunacl.Taps number[][]|number[]|lunacl.Buffer|lunacl.SeparableTaps
+---@alias lunacl.Taps number[][][]|number[][]|number[]|lunacl.Buffer|lunacl.SeparableTaps
 
 local LARGEST_RADIUS = 1 << 20
 
@@ -39,34 +39,56 @@ local function bell(sigma, truncate)
   return weights
 end
 
+local AXES = { "x", "y", "z" }
+
+--- A separable filter, from a list with an entry for each axis, the outermost first.
+---@param list table
+---@param name string
+---@param factor_of fun(entry: any, name: string): number[]
+---@return lunacl.SeparableTaps
+local function separable(list, name, factor_of)
+  local count, filter = check.length(list, name), {}
+  if count < 1 or count > #AXES then
+    errors.invalid("%s must be a number, or a list of 1 to 3 with one for each axis; got a list of %d", name, count)
+  end
+  for i = 1, count do
+    filter[AXES[count + 1 - i]] = factor_of(list[i], ("%s[%d]"):format(name, i))
+  end
+  return filter
+end
+
 ---@class lunacl.GaussianOptions
 ---@field truncate number? how many deviations the taps reach; 4 by default
 
 --- A Gaussian blur, with the taps of scipy.ndimage.gaussian_filter.
----@param sigma number the standard deviation, in pixels
+---@param sigma number|number[] the standard deviation in pixels: one for an image, or a list with one for each axis
 ---@param options lunacl.GaussianOptions?
 ---@return lunacl.SeparableTaps
 function taps.gaussian(sigma, options)
   options = check.options(options, { "truncate" })
-  sigma = check.number(sigma, "sigma", 0)
   local truncate = options.truncate == nil and 4 or check.number(options.truncate, "truncate", 0)
-  return { x = bell(sigma, truncate), y = bell(sigma, truncate) }
+  return separable(type(sigma) == "table" and sigma or { check.number(sigma, "sigma", 0), sigma }, "sigma", function(own, name)
+    return bell(check.number(own, name, 0), truncate)
+  end)
 end
 
 --- The mean over a rectangle, which is a square if `width` is left out.
----@param height integer
+---@param height integer|integer[] or a list with a size for each axis
 ---@param width integer?
 ---@return lunacl.SeparableTaps
 function taps.box(height, width)
-  local function flat(count)
+  local function flat(count, name)
     local weights = {}
-    for i = 1, count do
+    for i = 1, check.integer(count, name, 1, 2 * LARGEST_RADIUS) do
       weights[i] = 1 / count
     end
     return weights
   end
-  height = check.integer(height, "height", 1, 2 * LARGEST_RADIUS)
-  return { y = flat(height), x = flat(width == nil and height or check.integer(width, "width", 1, 2 * LARGEST_RADIUS)) }
+  if type(height) == "table" then
+    check.no_more("give the sizes as one list, or as two numbers", width)
+    return separable(height, "sizes", flat)
+  end
+  return { y = flat(height, "height"), x = flat(width == nil and height or width, "width") }
 end
 
 --- Sobel's derivative: "x" grows to the right, and "y" downwards.
@@ -90,13 +112,9 @@ local function on_device(scope, value, name, real, most_dimensions)
     errors.invalid("%s must be a buffer or a table of numbers, got %s", name, check.show(value))
   end
   check.buffer_on(value, name, scope.device)
-  if dtypes.of[value.dtype].family ~= "f" or #value.shape > most_dimensions then
-    errors.invalid(
-      "%s is %s, but must be of floats, with %s",
-      name,
-      shapes.show(value.shape, value.dtype),
-      most_dimensions == 1 and "1 dimension" or "1 or 2 dimensions"
-    )
+  if #value == 0 or #value.shape > most_dimensions then
+    local most = most_dimensions == 1 and "1 dimension" or ("1 to %d dimensions"):format(most_dimensions)
+    errors.invalid("%s is %s, but must have %s, and not be empty", name, shapes.show(value.shape, value.dtype), most)
   end
   return value.dtype == real and value or scope:add(value:astype(real))
 end
@@ -105,14 +123,18 @@ end
 ---@param scope lunacl.Scope
 ---@param value any
 ---@param real lunacl.Dtype
----@return lunacl.Buffer taps or a separable filter's row
----@return lunacl.Buffer? column
-function taps.weights(scope, value, real)
-  if type(value) == "table" and (value.x ~= nil or value.y ~= nil) then
-    check.options(value, { "x", "y" }, "taps")
-    return on_device(scope, value.x, "taps.x", real, 1), on_device(scope, value.y, "taps.y", real, 1)
+---@param most_axes integer
+---@return lunacl.Buffer[] factors the taps, or a separable filter's from the innermost
+function taps.factors(scope, value, real, most_axes)
+  local count, factors = type(value) == "table" and (value.z ~= nil and 3 or value.y ~= nil and 2 or value.x ~= nil and 1), {}
+  if not count then
+    return { on_device(scope, value, "taps", real, most_axes) }
   end
-  return on_device(scope, value, "taps", real, 2)
+  check.options(value, { table.unpack(AXES, 1, most_axes) }, "taps")
+  for i = 1, count do
+    factors[i] = on_device(scope, value[AXES[i]], "taps." .. AXES[i], real, 1)
+  end
+  return factors
 end
 
 return taps

@@ -70,7 +70,7 @@ function tiles.size(p, images, outputs)
   local spelt_out, own = p.border and p.border ~= "constant", {}
   local input, output = images * p.groups.count * p.inputs.count, images * p.groups.count * p.channels.count
   for a, axis in ipairs(p.axes) do
-    own[a] = outputs[a] or 1
+    own[a] = math.min(outputs[a] or 1, axis.outputs)
     local span = span_of(axis, own[a])
     input = input * (own[a] == axis.outputs and axis.size or spelt_out and span or math.min(span, axis.size))
     output = output * own[a]
@@ -100,8 +100,9 @@ end
 --- The largest tile within `budget` bytes: whole images, else whole planes or rows, else parts of rows.
 ---@param p lunacl.Problem
 ---@param budget integer
+---@param grid integer[]? along each axis, what a tile must start at a multiple of
 ---@return lunacl.TileSize?
-function tiles.choose(p, budget)
+function tiles.choose(p, budget, grid)
   -- A slab much thinner than its halo would read the input many times over, so that is the last resort.
   for _, is_thick in ipairs { true, false } do
     local outputs = {}
@@ -112,14 +113,14 @@ function tiles.choose(p, budget)
       return tiles.size(p, count, outputs).bytes <= budget
     end)
     for a = images and 0 or #p.axes, 1, -1 do
-      local axis = p.axes[a]
+      local axis, unit = p.axes[a], grid and grid[a] or 1
       local thickness = is_thick and a > 1 and math.min(axis.outputs, ceil_div(span_of(axis, 1), axis.stride)) or 1
-      local count = largest(axis.outputs, function(count)
-        outputs[a] = count
+      local count = largest(ceil_div(axis.outputs, unit), function(count)
+        outputs[a] = count * unit
         return tiles.size(p, 1, outputs).bytes <= budget
       end)
-      images = count and 4 * count >= thickness and 1 or nil
-      outputs[a] = images and count or thickness
+      images = count and 4 * count * unit >= thickness and 1 or nil
+      outputs[a] = (images and count or ceil_div(thickness, unit)) * unit
       if images then
         break
       end

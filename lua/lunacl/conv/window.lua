@@ -28,7 +28,7 @@ end
 ---@return table[]
 function window.settings(info, p)
   local across, down, list = p.axes[1], problem.axis(p, 2), {}
-  local applies = not p.phased and #p.axes <= 2 and math.min(p.inputs.count, p.channels.count) <= MOST_CHANNELS
+  local applies = planes.suit(p) and math.min(p.inputs.count, p.channels.count) <= MOST_CHANNELS
   applies = applies and math.max(across.stride, down.stride) <= 8 and math.max(across.taps, down.taps) <= 1 << 20
   for _, tiling in ipairs(applies and tuning.of(info).products.windows or {}) do
     for _, item in ipairs(tiling.items) do
@@ -56,7 +56,7 @@ function window.variant(info, p, tile)
     return nil
   end
 
-  local chunks = p.inputs.count * ceil_div(across.taps, cx) * ceil_div(down.taps, cy)
+  local chunks = planes.inputs(p) * ceil_div(across.taps, cx) * ceil_div(down.taps, cy)
   local rows = span(iy, down.stride, cy, down.dilation)
   local by_rows = not p.separable and cx * cy > problem.LONGEST_SUM
   local additions = (p.separable or by_rows) and cy or cx * cy
@@ -85,7 +85,7 @@ function window.variant(info, p, tile)
     group = gx * gy * gz,
     groups = function(q)
       local tiles = ceil_div(q.axes[1].outputs, gx * ix) * ceil_div(problem.axis(q, 2).outputs, gy * iy)
-      return ceil_div(ceil_div(q.channels.count, im) * tiles * q.images.count * q.groups.count, gz)
+      return ceil_div(ceil_div(q.channels.count, im) * tiles * planes.outputs(q), gz)
     end,
     work = {
       kind = "window",

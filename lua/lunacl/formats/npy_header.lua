@@ -1,5 +1,6 @@
 --- The header of a .npy file: a Python dictionary after a magic string, a version and a length.
 local dtypes = require "lunacl.support.dtypes"
+local elements = require "lunacl.formats.elements"
 local errors = require "lunacl.support.errors"
 local shapes = require "lunacl.support.shapes"
 
@@ -20,11 +21,7 @@ local REFUSED = {
   m = "a timedelta array",
 }
 
----@class lunacl.NpyHeader
----@field dtype lunacl.Dtype
----@field shape integer[]
----@field swapped boolean whether the elements are big-endian
----@field fortran_order boolean
+---@class lunacl.NpyHeader: lunacl.Stored
 ---@field offset integer of the first element
 
 --- The text of each value. Ours hold no brackets within brackets.
@@ -114,13 +111,13 @@ function npy_header.parse(text)
 end
 
 --- Reads the header, and checks that the file holds the elements.
----@param file lunacl.File
+---@param file lunacl.Source at its start
 ---@return lunacl.NpyHeader
 function npy_header.read(file)
   local function refuse(format, ...)
     errors.raise("io", "cannot load %s: %s", file.path, format:format(...))
   end
-  if file:seek(0):read(math.min(file.size, 6)) ~= npy_header.MAGIC then
+  if file:read(math.min(file.size, 6)) ~= npy_header.MAGIC then
     refuse "it does not start as a .npy file does"
   end
   local major, minor = file:read(2):byte(1, 2)
@@ -138,7 +135,7 @@ function npy_header.read(file)
     refuse("%s", fault)
   end
   header.offset = 8 + width + length
-  local bytes = shapes.count(header.shape) * dtypes.of[header.dtype].size
+  local bytes = elements.bytes(header)
   if bytes > file.size - header.offset then
     refuse(
       "it is truncated: %s needs %d bytes, and it holds %d",

@@ -1,6 +1,7 @@
 --- PNG and JPEG files, through the C module lunacl.image.
 local core = require "lunacl.core"
 local errors = require "lunacl.support.errors"
+local optional = require "lunacl.formats.optional"
 local orientation_of = require "lunacl.formats.exif"
 local shapes = require "lunacl.support.shapes"
 
@@ -8,28 +9,12 @@ local picture = {}
 
 local MAX_BYTES = 1 << 30
 
---- Calls the C module, whose failures are about the file.
 ---@param failure string how a message starts
----@param name string
+---@param name string of a function of the C module
 ---@param ... any
 ---@return any ...
 local function call(failure, name, ...)
-  local loaded, image = pcall(require, "lunacl.image")
-  if not loaded then
-    errors.raise(
-      "io",
-      "%s: lunacl.image, which needs libpng and libjpeg, does not load: %s",
-      failure,
-      image:match "[^\n]*\n?[^\n]*"
-    )
-  end
-  local results = table.pack(pcall(image[name], ...))
-  if errors.kind(not results[1] and results[2]) then
-    error(results[2], 0)
-  elseif not results[1] then
-    errors.raise("io", "%s: %s", failure, results[2])
-  end
-  return table.unpack(results, 2, results.n)
+  return optional.call(failure, optional.load(failure, "lunacl.image")[name], ...)
 end
 
 --- The contents tell the format, whatever the extension says.

@@ -84,4 +84,17 @@ function choose.launcher(device, whole)
   return choose.frugal(device, p, choose.first(device, p, true))
 end
 
+--- Gives launchers for parts of a problem. Each takes the order of sums that the whole would, and so has its bits.
+---@param device lunacl.Device
+---@param whole lunacl.Problem
+---@return fun(part: lunacl.Problem, options: lunacl.LaunchOptions?): lunacl.Launcher
+function choose.for_parts(device, whole)
+  local model = choose.first(device, simplify(whole), true).variant
+  return function(part, options)
+    local p = simplify(part, whole)
+    local variant = model.remake(p)
+    return choose.frugal(device, p, variant and launch.build(device, p, variant) or choose.first(device, p, false), options)
+  end
+end
+
 return choose

@@ -81,27 +81,35 @@ local function name_of(p, variant, is_long)
   )
 end
 
+--- The macros of product.cl that the problem decides.
 ---@param p lunacl.Problem
----@param variant lunacl.Variant
----@return lunacl.Recipe
-function launch.recipe(p, variant)
-  local is_long, wraps = access.needs_long_indices(p), dtypes.of[p.real].family ~= "f"
-  ---@type table<string, any>
-  local defines = {
+---@return table<string, any>
+function launch.defines(p)
+  local wraps = dtypes.of[p.real].family ~= "f"
+  return {
     OPERATION = p.operation,
     REAL = dtypes.of[p.real].compute,
     INPUT = dtypes.of[p.input].storage,
     WEIGHT = dtypes.of[p.weight].storage,
     OUTPUT = dtypes.of[p.output].storage,
     HALVES = dtypes.of[p.input].is_half and p.input or nil,
+    HALF_OUTPUT = dtypes.of[p.output].is_half and p.output or nil,
     WRAPS = wraps,
     ROUNDS = not wraps and dtypes.of[p.output].family ~= "f",
-    INDEX = is_long and "long" or "int",
+    INDEX = access.needs_long_indices(p) and "long" or "int",
     AXES = #p.axes,
     PHASED = p.phased == true,
     FILTERS = p.border ~= nil,
     SEPARABLE = p.separable == true,
   }
+end
+
+---@param p lunacl.Problem
+---@param variant lunacl.Variant
+---@return lunacl.Recipe
+function launch.recipe(p, variant)
+  local defines = launch.defines(p)
+  local is_long = defines.INDEX == "long"
   for name, value in pairs(variant.defines) do
     defines[name] = value
   end

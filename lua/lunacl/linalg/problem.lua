@@ -56,9 +56,10 @@ end
 ---@field bias_step integer? if there is a bias
 ---@field has_residual boolean?
 ---@field relu boolean?
----@field border lunacl.Border? only an image filter has one
+---@field border lunacl.Border? only a filter has one
 ---@field outside number? what a constant border holds
 ---@field separable boolean?
+---@field outer_sums number[]? of the factor of each axis but the first, if a constant border needs them
 
 problem.LOOPS = { "batches", "groups", "images", "inputs", "channels" }
 

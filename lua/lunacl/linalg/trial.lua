@@ -23,7 +23,7 @@ local problem = require "lunacl.linalg.problem"
 --- Outputs along 1, 2 or 3 axes. Kernels store whole vectors in the first problem, and single elements
 --- in the second.
 local LAYER_SIZES = { { { 72 }, { 57 } }, { { 12, 6 }, { 19, 3 } }, { { 12, 3, 2 }, { 7, 3, 3 } } }
-local FILTER_SIZES = { { 68, 6 }, { 19, 35 } }
+local FILTER_SIZES = { { 68, 6, 2 }, { 19, 35, 3 } }
 
 local TAPS_OF_A_CHANNEL, TAPS_OF_AN_AXIS = 8, 4
 

@@ -73,7 +73,7 @@ local Buffer = {}
 ---@field high number? the greatest by default; the last bin includes it
 
 ---@class lunacl.PadOptions
----@field border lunacl.Border? "constant" by default; the others are as in conv.filter2d
+---@field border lunacl.Border? "constant" by default; the others are as in conv.filter
 ---@field cval number|boolean|nil what the constant border holds; 0 by default
 
 --- Queues a copy of a binary string or a table, flat or nested, into the buffer.
@@ -441,3 +441,20 @@ function Buffer:ceil() end
 --- Each element, rounded to the nearest whole number, and a half to the even one.
 ---@return lunacl.Buffer
 function Buffer:round() end
+
+--- Each element, or zero if it is negative.
+---@return lunacl.Buffer
+function Buffer:relu() end
+
+--- The logistic function of each element: 1 / (1 + exp(-x)).
+---@return lunacl.Buffer
+function Buffer:sigmoid() end
+
+--- Each element times the normal distribution at it: the exact GELU, which is PyTorch's default.
+---@return lunacl.Buffer
+function Buffer:gelu() end
+
+--- The exponential of each element, over the sum of those in its row. Large elements do not overflow.
+---@param axis integer? the last by default
+---@return lunacl.Buffer
+function Buffer:softmax(axis) end

@@ -12,7 +12,7 @@ cache_entry.FORMAT = "lunacl program 3"
 ---@class lunacl.CacheEntry
 ---@field verdict lunacl.Verdict
 ---@field signatures table<string, lunacl.Parameter[]> of which a driver need not tell for a binary
----@field binary string
+---@field binary string empty where the driver keeps it
 
 local VERDICTS = { untested = true, right = true, wrong = true }
 local KINDS = { global = true, constant = true, ["local"] = true, value = true, unsupported = true }
@@ -51,7 +51,7 @@ local function decode(encoded)
       signatures[name][i] = p
     end
   end
-  assert(VERDICTS[verdict] and #binary > 0)
+  assert(VERDICTS[verdict])
   return { verdict = verdict, signatures = signatures, binary = binary }
 end
 

@@ -18,6 +18,15 @@ local signatures = setmetatable({}, { __mode = "k" })
 ---@field flags string
 ---@field is_own boolean? whether it is one of lunacl's programs
 ---@field key string? nil if it is not to be cached
+---@field wants_binary boolean whether the cache is to hold that too
+
+--- PoCL compiles every kernel a second time to give a binary, which adds two thirds to a first run. Its own cache
+--- serves a source in about 30 ms, so lunacl's many programs are left to that.
+---@param info lunacl.DeviceInfo
+---@return boolean
+local function keeps_binaries(info)
+  return info.platform == "Portable Computing Language" and (core.getenv "POCL_KERNEL_CACHE" or "1"):find "^1" ~= nil
+end
 
 ---@param device lunacl.Device
 ---@param source string
@@ -40,7 +49,8 @@ function program.request(device, source, options, is_own)
       { cache_entry.FORMAT, is_own and "own" or "", info.platform, info.name, info.version, info.driver, flags, text },
       "\0"
     )
-  return { device = device, text = text, flags = flags, is_own = is_own, key = key or nil }
+  local wants_binary = not (is_own and keeps_binaries(info))
+  return { device = device, text = text, flags = flags, is_own = is_own, key = key or nil, wants_binary = wants_binary }
 end
 
 ---@param request lunacl.ProgramRequest
@@ -69,14 +79,15 @@ end
 ---@return lunacl.Program
 ---@return lunacl.Verdict? verdict nil if it is not the entry's
 function program.obtain(request, entry)
-  local loaded = entry and core.build_binary(request.device, entry.binary, request.flags)
+  local has_binary = entry and entry.binary ~= ""
+  local loaded = entry and has_binary and core.build_binary(request.device, entry.binary, request.flags)
   if entry and loaded and is_described(loaded, entry) then
     signatures[loaded] = entry.signatures
     return loaded, entry.verdict
   end
   local built, described = compiler.compile(request.device, request.text, request.flags, request.is_own)
   signatures[built] = described
-  return built
+  return built, entry and not has_binary and not request.wants_binary and entry.verdict or nil
 end
 
 ---@param request lunacl.ProgramRequest
@@ -86,8 +97,11 @@ function program.store(request, built, verdict)
   if not request.key or not next(signatures[built]) or not core.cache_folder() then
     return
   end
-  local fitted, binary = errors.if_memory_allows(core.binary, built)
-  if fitted and #binary > 0 then
+  local fitted, binary = true, ""
+  if request.wants_binary then
+    fitted, binary = errors.if_memory_allows(core.binary, built)
+  end
+  if fitted and (#binary > 0 or not request.wants_binary) then
     core.cache_write(
       request.key,
       cache_entry.encode { verdict = verdict, signatures = signatures[built], binary = binary }

@@ -5,6 +5,7 @@ return {
     group = 1,
     plain_group = 1,
     span = 16384, -- elements of a work-item: enough to hide the cost of starting one
+    gathered_span = 32768, -- loads of a work-item that pools or resizes
     groups_per_unit = 8, -- so that the cores end at about the same time
     most_lanes = 512, -- totals that a fold keeps side by side: 4 KiB of doubles
     short_axis = 16, -- a loop over fewer elements is not worth making vectors of
@@ -26,6 +27,16 @@ return {
     costs = require "lunacl.runtime.tuning.cpu_costs",
     panels = { { 4, 3 }, { 6, 2 }, { 8, 1 } }, -- channels and vectors of a work-item: 12 sums in 16 registers
     wide_panels = { { 6, 4 }, { 8, 3 }, { 8, 2 }, { 8, 1 } }, -- and up to 24 in the 32 of AVX-512
+    workspace_bytes = 8 << 20, -- of a filter, unless its least is more
+    fft = {
+      in_vectors = true,
+      group = 1,
+      line_bytes = 256 << 10, -- on a work-item's stack
+      cache_bytes = 4 << 20, -- of the pairs in one launch
+      -- Microseconds of a call and a launch; of a core for a work-group, and for a cell in each stage and for each
+      -- factor of 2 in a block. Those two are divided by the lanes to the power of `width`.
+      costs = { call = 60, launch = 15, start = 0.2, stage = 0.006, level = 0.001, width = 1, spilt = 1.2 },
+    },
     panel_channels = 264,
     panel_bytes = 18432, -- leaves room for the weights in a first-level cache of 32 KiB
     lines = { { 8, 32 }, { 2, 32 } }, -- vectors and rows of a work-item

@@ -19,6 +19,7 @@ return {
     group = 256,
     plain_group = 64,
     span = 16, -- elements of a work-item in take and histogram
+    gathered_span = 16, -- loads of a work-item that pools or resizes
     groups_per_unit = 16, -- several rounds of groups, so that the last, which is not full, matters little
     vector_bytes = 16, -- the widest load
     most_lanes = 16,
@@ -84,6 +85,13 @@ return {
       },
       tf32 = WGMMA_TILES,
       half = WGMMA_TILES,
+    },
+    workspace_bytes = 64 << 20, -- of a filter, unless its least is more
+    fft = { -- as in cpu.lua
+      group = 256,
+      line_bytes = 32 << 10,
+      cache_bytes = 64 << 20,
+      costs = { call = 50, launch = 5, start = 0.3, stage = 0.002, level = 0.0002, width = 0.4, spilt = 1 },
     },
     dots = { { 1, 128 }, { 5, 128 }, { 9, 128 } }, -- pixels and work-items of a work-group
     -- A work-item's rows and channels.

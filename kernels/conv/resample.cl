@@ -1,0 +1,51 @@
+/* Resizes one axis: each result is a weighted sum of neighbours along it. See array/walk.cl.
+ *
+ * `walk` goes over the results. Its slots are the result, the line of x, and the place along the
+ * axis. For that place `spans` has the first neighbour and their count, and `weights` has `taps`.
+ *
+ * REAL      the arithmetic
+ * FRACTION  bits of the weights that lie after the point, if REAL is an integer
+ * ROUNDS    1 if results are rounded and saturated to integers; NaN is 0 */
+
+typedef struct {
+  FIRST(results)
+  FIRST(spans)
+  FIRST(weights)
+  EACH_ARRAY(OPERAND_FIRST)
+  INDEX span, taps, step;
+  Walk walk;
+} Job;
+
+#define NEIGHBOUR(slot, name) name[places[slot] + (first + tap) * job.step]
+
+/* A long sum is made of short ones, which loses fewer digits. */
+#define PIECE 256
+
+#if FRACTION
+#define OUTCOME(sum) JOIN(JOIN(convert_, STORED), _sat)((sum + (1 << (FRACTION - 1))) >> FRACTION)
+#elif ROUNDS
+#define OUTCOME(sum) JOIN(JOIN(convert_, STORED), _sat_rte)(sum != sum ? 0 : sum)
+#else
+#define OUTCOME(sum) PACKED(sum)
+#endif
+
+KERNEL NAME(Job job, global STORED *restrict results, global const long *restrict spans,
+            global const REAL *restrict weights OPERANDS) {
+  MOVE_TO_FIRST(results)
+  EACH_ARRAY(MOVE_OPERAND)
+  UINDEX at = (UINDEX)get_group_id(0) * GROUP * job.span + (UINDEX)get_local_id(0);
+  for (INDEX n = 0; n < job.span && at < job.walk.count; n++, at += GROUP) {
+    INDEX places[ARRAYS] = {0};
+    LOCATE(job.walk, at, places)
+    const INDEX first = spans[2L * places[2]], count = spans[2L * places[2] + 1];
+    global const REAL *own = weights + (long)places[2] * job.taps;
+    REAL sum = 0;
+    for (INDEX tap = 0; tap < count;) {
+      REAL part = 0;
+      for (const INDEX end = min(count, tap + PIECE); tap < end; tap++)
+        part += own[tap] * VALUE(NEIGHBOUR);
+      sum += part;
+    }
+    results[places[0]] = OUTCOME(sum);
+  }
+}

@@ -1,0 +1,126 @@
+--- The neighbours and weights of each place of a resized axis. Pure: no device is needed.
+local dtypes = require "lunacl.support.dtypes"
+
+local interpolation = {}
+
+---@alias lunacl.ResizeMethod "nearest"|"nearest-exact"|"bilinear"|"bicubic"
+
+---@type lunacl.ResizeMethod[]
+interpolation.METHODS = { "nearest", "nearest-exact", "bilinear", "bicubic" }
+
+--- Gives the first neighbour of a place, both from 0, and the weights from there on.
+---@alias lunacl.Interpolator fun(place: integer): integer, number[]
+
+local REACH = { bilinear = 1, bicubic = 2 }
+
+--- A triangle, or Keys's cubic with that slope at a distance of 1.
+---@param method lunacl.ResizeMethod
+---@param distance number
+---@param slope number
+---@return number
+local function weight_at(method, distance, slope)
+  local d = math.abs(distance)
+  if d >= REACH[method] then
+    return 0
+  elseif method == "bilinear" then
+    return 1 - d
+  end
+  return d < 1 and ((slope + 2) * d - (slope + 3)) * d * d + 1 or (((d - 5) * d + 8) * d - 4) * slope
+end
+
+--- PyTorch works the place out in float32, which decides where it falls on an edge between two.
+---@param size integer
+---@param outputs integer
+---@param shift number
+---@return lunacl.Interpolator
+local function nearest(size, outputs, shift)
+  local real = math.max(size, outputs) < 1 << 22 and "float32" or "float64"
+  local scale, one = dtypes.stored(size / outputs, real), { 1 }
+  return function(place)
+    return math.min(math.floor(dtypes.stored((place + shift) * scale, real)), size - 1), one
+  end
+end
+
+--- Pillow's: the curve widens as the axis shrinks, and what lies past an edge is left out.
+---@param size integer
+---@param outputs integer
+---@param method lunacl.ResizeMethod
+---@return lunacl.Interpolator
+local function antialiased(size, outputs, method)
+  local scale = size / outputs
+  local reach, squeeze = REACH[method] * math.max(scale, 1), 1 / math.max(scale, 1)
+  return function(place)
+    local centre, weights, total = (place + 0.5) * scale, {}, 0
+    local first = math.max(math.floor(centre - reach + 0.5), 0)
+    for i = 1, math.min(math.floor(centre + reach + 0.5), size) - first do
+      weights[i] = weight_at(method, (first + i - 1 - centre + 0.5) * squeeze, -0.5)
+      total = total + weights[i]
+    end
+    for i = 1, #weights do
+      weights[i] = weights[i] / total
+    end
+    return first, weights
+  end
+end
+
+--- PyTorch's and OpenCV's: two or four neighbours, and an edge repeats.
+---@param size integer
+---@param outputs integer
+---@param method lunacl.ResizeMethod
+---@return lunacl.Interpolator
+local function plain(size, outputs, method)
+  return function(place)
+    local centre, weights = (place + 0.5) * size / outputs - 0.5, {}
+    local lowest = math.floor(centre) + 1 - REACH[method]
+    local first = math.max(lowest, 0)
+    for neighbour = lowest, lowest + 2 * REACH[method] - 1 do
+      local i = math.max(0, math.min(neighbour, size - 1)) - first + 1
+      weights[i] = (weights[i] or 0) + weight_at(method, neighbour - centre, -0.75)
+    end
+    return first, weights
+  end
+end
+
+---@param size integer
+---@param outputs integer
+---@param method lunacl.ResizeMethod
+---@param antialias boolean
+---@return lunacl.Interpolator
+function interpolation.of(size, outputs, method, antialias)
+  if not REACH[method] then
+    return nearest(size, outputs, method == "nearest" and 0 or 0.5)
+  end
+  return (antialias and antialiased or plain)(size, outputs, method)
+end
+
+--- What resample.cl reads.
+---@class lunacl.ResizeTables
+---@field spans string
+---@field weights string
+---@field taps integer
+---@field outputs integer
+
+---@param interpolator lunacl.Interpolator
+---@param outputs integer
+---@param real lunacl.Dtype
+---@param fraction integer bits after the point, if that is an integer
+---@return lunacl.ResizeTables
+function interpolation.tables(interpolator, outputs, real, fraction)
+  local info, spans, rows, longest = dtypes.of[real], {}, {}, 0
+  for place = 1, outputs do
+    local first, weights = interpolator(place - 1)
+    local packed = {}
+    for i, weight in ipairs(weights) do
+      local fixed = fraction > 0 and math.modf(weight * (1 << fraction) + (weight < 0 and -0.5 or 0.5))
+      packed[i] = info.format:pack(fixed or weight)
+    end
+    spans[place], rows[place] = string.pack("i8i8", first, #weights), table.concat(packed)
+    longest = math.max(longest, #rows[place])
+  end
+  for place, row in ipairs(rows) do
+    rows[place] = row .. ("\0"):rep(longest - #row)
+  end
+  return { spans = table.concat(spans), weights = table.concat(rows), taps = longest // info.size, outputs = outputs }
+end
+
+return interpolation

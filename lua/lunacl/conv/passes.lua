@@ -1,0 +1,98 @@
+--- A separable filter as a pass along its outermost axis, and then a filter of the others.
+---
+--- That pass reads from the whole input, so the work goes in slabs of any thickness with nothing done twice. What
+--- lies between the two is one slab.
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local dtypes = require "lunacl.support.dtypes"
+local memo = require "lunacl.support.memo"
+local parts = require "lunacl.conv.parts"
+local problem = require "lunacl.linalg.problem"
+
+local passes = {}
+
+--- An axis that a pass only copies, as far as it has input.
+---@param axis lunacl.FilterAxis
+---@param y integer
+---@return lunacl.FilterAxis
+local function copied(axis, y)
+  return problem.pointwise_axis(problem.loop(axis.size, axis.x, 0, y))
+end
+
+--- The elements of the thinnest slab.
+---@param p lunacl.Problem
+---@return integer
+local function layer_of(p)
+  return p.axes[1].size * (p.axes[3] and p.axes[2].size or 1)
+end
+
+--- The problems that write a slab and read it.
+---@param p lunacl.Problem
+---@return lunacl.Problem first
+---@return lunacl.Problem rest
+local function split(p)
+  local first, rest, layer, width = problem.copy(p), problem.copy(p), layer_of(p), p.axes[1].size
+  local outer, is_deep = first.axes[#p.axes], #p.axes == 3
+  local slab = problem.loop(outer.outputs, layer, 0, outer.y)
+  first.axes, first.separable, first.output, first.offsets.y = { copied(p.axes[1], 1), outer }, false, p.real, 0
+  outer.y, outer.r, first.images.y, first.images.r = layer, layer, layer * outer.outputs, layer * outer.outputs
+  if is_deep and p.axes[2].x == width * p.axes[1].x then
+    first.axes[1].size, first.axes[1].outputs = layer, layer
+  elseif is_deep then
+    first.groups = problem.loop(p.axes[2].size, p.axes[2].x, 0, width)
+  end
+
+  rest.input, rest.offsets.x, rest.separable, rest.images.x, rest.axes[1].x = p.real, 0, is_deep, first.images.y, 1
+  rest.outside = p.outside and p.outside * (p.outer_sums and p.outer_sums[#p.axes] or 1)
+  if is_deep then
+    rest.groups, rest.axes[2].x, rest.axes[3] = slab, width, nil
+  else
+    rest.axes[2] = problem.pointwise_axis(slab)
+  end
+  return first, rest
+end
+
+---@param device lunacl.Device
+---@param whole lunacl.Problem
+---@param best_of fun(p: lunacl.Problem): lunacl.Method
+---@return lunacl.Method
+function passes.method(device, whole, best_of)
+  local whole_first, whole_rest = split(whole)
+  local first, rest, size, a = best_of(whole_first), best_of(whole_rest), dtypes.of[whole.real].size, #whole.axes
+  local method = { time = first.time + rest.time }
+  function method.least(p)
+    return layer_of(p) * size + rest.least(select(2, split(p)))
+  end
+  function method.launcher(p, options)
+    local slabs, remember = memo.bounded()
+    local function slab_of(region)
+      local part, x_start, y_start = parts.of(p, region)
+      local of_first, of_rest = split(part)
+      return { first.launcher(of_first, options), rest.launcher(of_rest, options), x_start, y_start }
+    end
+    local images, outputs, share = p.images.count, p.axes[a].outputs, rest.least(whole_rest) > 0 and 2 or 1
+    return function(x, taps, y, budget)
+      local layers = math.max(1, budget // share // (layer_of(p) * size))
+      local at_once = ceil_div(images, ceil_div(images, math.max(1, layers // outputs)))
+      local thickness = ceil_div(outputs, ceil_div(outputs, layers))
+      local between <close> = device:empty(p.real, at_once * thickness * layer_of(p))
+      for image = 0, images - 1, at_once do
+        for start = 0, outputs - 1, thickness do
+          local key = string.pack("jjjj", image, at_once, start, thickness)
+          local slab = slabs[key]
+            or remember(
+              key,
+              slab_of {
+                images = { first = image, count = math.min(at_once, images - image) },
+                [a] = { first = start, count = math.min(thickness, outputs - start) },
+              }
+            )
+          slab[1](parts.from(x, slab[3]), { taps[a] }, between, 0)
+          slab[2](between, { table.unpack(taps, 1, a - 1) }, parts.from(y, slab[4]), budget - between.bytes)
+        end
+      end
+    end
+  end
+  return method
+end
+
+return passes

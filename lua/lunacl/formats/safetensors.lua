@@ -1,0 +1,156 @@
+--- .safetensors files: the length of a header, that header in JSON, and then the elements of each array.
+local check = require "lunacl.support.check"
+local collections = require "lunacl.formats.collections"
+local dtypes = require "lunacl.support.dtypes"
+local elements = require "lunacl.formats.elements"
+local errors = require "lunacl.support.errors"
+local optional = require "lunacl.formats.optional"
+local shapes = require "lunacl.support.shapes"
+
+local safetensors = {}
+
+--- Enough for 100,000 arrays, and parsed in a second or two. The format allows 100 MB.
+local LONGEST_HEADER = 16 << 20
+
+local METADATA = "__metadata__"
+
+local CODES, DTYPES = { bool = "BOOL", bfloat16 = "BF16" }, {}
+for name, info in pairs(dtypes.of) do
+  CODES[name] = CODES[name] or info.family:upper() .. 8 * info.size
+  DTYPES[CODES[name]] = name
+end
+
+---@class lunacl.Tensor: lunacl.Place, lunacl.Stored
+
+--- What the JSON's objects, lists and nulls are told by.
+local OBJECT, LIST, NULL = {}, {}, {}
+
+---@param value any
+---@return integer[]?
+local function sizes_of(value)
+  for _, size in ipairs(getmetatable(value) == LIST and value or { false }) do
+    if math.type(size) ~= "integer" or size < 0 then
+      return nil
+    end
+  end
+  return setmetatable(value, nil)
+end
+
+---@param name string
+---@param value any
+---@return lunacl.Tensor?
+---@return string? fault
+local function tensor_of(name, value)
+  if getmetatable(value) ~= OBJECT then
+    return nil, "is not described by an object"
+  end
+  local dtype, shape, offsets, count = DTYPES[value.dtype], sizes_of(value.shape), sizes_of(value.data_offsets), 1.0
+  for _, extent in ipairs(shape or {}) do
+    count = count * math.max(extent, 1)
+  end
+  if not dtype then
+    return nil, ("has the dtype %s, which lunacl lacks"):format(check.show(value.dtype))
+  elseif not shape or #shape > shapes.MOST_DIMENSIONS or count > shapes.MOST_ELEMENTS then
+    return nil, "has a shape that is not a list of up to 16 sizes, or more elements than an address can count"
+  elseif not offsets or #offsets ~= 2 then
+    return nil, "has data_offsets that are not two places"
+  end
+  local tensor = { name = name, dtype = dtype, shape = shape[1] and shape or { 1 } }
+  tensor.first, tensor.stop = offsets[1], offsets[2]
+  if tensor.stop - tensor.first ~= elements.bytes(tensor) then
+    local format = "is %s, which has %d bytes, but its data_offsets are %d and %d"
+    return nil, format:format(shapes.show(shape, dtype), elements.bytes(tensor), tensor.first, tensor.stop)
+  end
+  return tensor, collections.fault_of(name, false)
+end
+
+--- Reads and checks the whole header. The arrays come in the order of their elements, which follow it with no gap.
+---@param file lunacl.File
+---@return lunacl.Tensor[]
+function safetensors.read_header(file)
+  local failure = "cannot load " .. file.path
+  local function refuse(format, ...)
+    errors.raise("io", "%s: %s", failure, format:format(...))
+  end
+  local length = string.unpack("<i8", file:read(8))
+  if file:read(1) ~= "{" or length < 2 then
+    refuse "it does not start as a .safetensors file does"
+  elseif length > file.size - 8 then
+    refuse("its header of %d bytes passes the end of the file, which may be truncated", length)
+  elseif length > LONGEST_HEADER then
+    refuse("its header has %d bytes, and the limit is %d", length, LONGEST_HEADER)
+  end
+  local text, tensors, covered = "{" .. file:read(length - 1), {}, 0
+  local parsed, header, position, problem = pcall(optional.load(failure, "dkjson").decode, text, 1, NULL, OBJECT, LIST)
+  if not parsed or problem or text:find("%S", position) then
+    refuse("its header is not a JSON object%s", problem and ": " .. problem or "")
+  end
+  for name, value in pairs(header) do
+    local tensor, fault = nil, type(name) ~= "string" and "has no name"
+    if not fault and name ~= METADATA then
+      tensor, fault = tensor_of(name, value)
+    end
+    tensors[#tensors + 1] = fault and refuse("the array %s %s", check.show(name), fault) or tensor
+  end
+  local size = file.size - 8 - length
+  local fault = collections.sort(tensors, size)
+  for _, tensor in ipairs(fault and refuse("%s", fault) or tensors) do
+    covered = covered + tensor.stop - tensor.first
+  end
+  if covered < size then
+    refuse("%d of its bytes belong to no array", size - covered)
+  end
+  return tensors
+end
+
+---@param file lunacl.File
+---@param device lunacl.Device
+---@param options lunacl.LoadOptions
+---@return table<string, lunacl.Buffer>
+function safetensors.load(file, device, options)
+  local tensors = safetensors.read_header(file)
+  elements.check_limit(file.path, tensors[1] and tensors[#tensors].stop or 0, options)
+  return collections.load(tensors, function(tensor)
+    return elements.load(file, tensor, device, options.dtype)
+  end)
+end
+
+--- The widest dtypes come first, so that every array is aligned.
+---@param file lunacl.File
+---@param arrays any
+---@param options lunacl.SaveOptions
+function safetensors.save(file, arrays, options)
+  local names, json = collections.names(arrays, false), optional.load("cannot save " .. file.path, "dkjson")
+  if arrays[METADATA] then
+    errors.invalid("the name %q in arrays is the format's own; the option metadata takes strings", METADATA)
+  end
+  table.sort(names, function(a, b)
+    local more = dtypes.of[arrays[a].dtype].size - dtypes.of[arrays[b].dtype].size
+    return more > 0 or more == 0 and a < b
+  end)
+  local entries, notes, first = {}, {}, 0
+  for key, value in pairs(options.metadata or {}) do
+    if type(key) ~= "string" or type(value) ~= "string" or not utf8.len(key .. " " .. value) then
+      errors.invalid("metadata must have strings of UTF-8, got %s = %s", check.show(key), check.show(value))
+    end
+    notes[#notes + 1] = json.quotestring(key) .. ":" .. json.quotestring(value)
+  end
+  table.sort(notes)
+  entries[1] = notes[1] and ('"%s":{%s}'):format(METADATA, table.concat(notes, ","))
+  for _, name in ipairs(names) do
+    local x, format = arrays[name], '%s:{"dtype":"%s","shape":[%s],"data_offsets":[%d,%d]}'
+    entries[#entries + 1] =
+      format:format(json.quotestring(name), CODES[x.dtype], table.concat(x.shape, ","), first, first + x.bytes)
+    first = first + x.bytes
+  end
+  local header = "{" .. table.concat(entries, ",") .. "}"
+  if #header > LONGEST_HEADER then
+    errors.invalid("arrays and metadata make a header of %d bytes, and the limit is %d", #header, LONGEST_HEADER)
+  end
+  file:write(string.pack("<s8", header .. (" "):rep(-#header % 8)))
+  for _, name in ipairs(names) do
+    elements.save(file, arrays[name])
+  end
+end
+
+return safetensors
