@@ -2,14 +2,12 @@
 
 Its argument has a word for each case: "operation:dtype:shape:axes:calls", with commas in the lists and axes from 1.
 """
-import statistics
 import sys
-import time
 
 import cupy
 import torch
 
-RUNS = 5
+import timing
 
 
 @cupy.fuse()
@@ -39,17 +37,7 @@ OPERATIONS = {
 
 
 def seconds(work, calls, *operands):
-    """The median of several runs. The first two have one call each, to warm up and to see how slow it is."""
-    times = []
-    while len(times) < 2 + RUNS:
-        count = 1 if len(times) < 2 or times[1] > 0.005 else calls
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(count):
-            work(*operands)
-        torch.cuda.synchronize()
-        times.append((time.perf_counter() - start) / count)
-    return statistics.median(times[2:])
+    return timing.seconds(lambda: work(*operands), calls, torch.cuda.synchronize)
 
 
 for argument in sys.argv[1].split():

@@ -165,8 +165,10 @@ KERNEL conv_blocks(Job job, global const INPUT *restrict x, global const WEIGHT 
         is_left = is_within(&job, &pair, step, part, first, true);
         if (job.axes[0].x == 1 && left >= 0 && left + LANES <= job.axes[0].size &&
             is_within(&job, &pair, step, part, last, true) &&
-            find_input(&job, &pair, first, &offset))
+            find_input(&job, &pair, first, &offset)) {
           values.all = READ_LANES(x + offset), is_left = false;
+          PREFETCH(x + offset + 2 * LANES); /* for a later work-item */
+        }
 #endif
         if (is_left) {
           EACH_LANE(i) {

@@ -35,6 +35,9 @@ enum { REAL_PART, IMAGINARY_PART };
   for (uint item = get_local_id(0), n, lane;                                                       \
        n = item / SHARERS, lane = item % SHARERS, n < (count); item += GROUP)
 
+/* The count is a literal, since some compilers decide on unrolling before they inline. */
+#define EACH_OF_RADIX(k) UNROLLED(k, 4) if (k < radix)
+
 /* The transform of 2, 3 or 4 cells. */
 INLINE void butterfly(CELL *re, CELL *im, const int radix) {
   if (radix == 2) {
@@ -63,10 +66,12 @@ INLINE void butterfly(CELL *re, CELL *im, const int radix) {
 /* Multiplies cell k by the root of unity number k * first. */
 INLINE void twiddle(CELL *re, CELL *im, const int radix, global const JOIN(REAL, 2) * roots,
                     uint first) {
-  UNROLLED(k, radix - 1) {
-    const JOIN(REAL, 2) root = roots[(k + 1) * first];
-    const CELL old = re[k + 1];
-    re[k + 1] = old * root.x - im[k + 1] * root.y, im[k + 1] = old * root.y + im[k + 1] * root.x;
+  EACH_OF_RADIX(k) {
+    if (k == 0)
+      continue;
+    const JOIN(REAL, 2) root = roots[k * first];
+    const CELL old = re[k];
+    re[k] = old * root.x - im[k] * root.y, im[k] = old * root.y + im[k] * root.x;
   }
 }
 
@@ -77,7 +82,7 @@ INLINE void pass(SPACE CELL *lines, const int radix, uint apart, uint runs,
   EACH_CELL(n, lane, apart * runs) {
     const uint within = n & (apart - 1), first = (n - within) * radix + within;
     CELL re[4], im[4];
-    UNROLLED(k, radix) {
+    EACH_OF_RADIX(k) {
       re[k] = lines[AT(backward, first + k * apart, lane)];
       im[k] = lines[AT(1 - backward, first + k * apart, lane)];
     }
@@ -86,7 +91,7 @@ INLINE void pass(SPACE CELL *lines, const int radix, uint apart, uint runs,
     butterfly(re, im, radix);
     if (!backward && apart > 1)
       twiddle(re, im, radix, roots, within * runs);
-    UNROLLED(k, radix) {
+    EACH_OF_RADIX(k) {
       lines[AT(backward, first + k * apart, lane)] = re[k];
       lines[AT(1 - backward, first + k * apart, lane)] = im[k];
     }

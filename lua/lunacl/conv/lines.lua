@@ -27,6 +27,8 @@ function lines.variant(info, p, tile)
     vectors, rows, across.stride, access.is_strided(p)
   defines.CARRY_EVERY = problem.carry_every(p, math.min(across.taps, 257) + row_sums, 32)
   local own_rows = math.min(rows, down.outputs) * planes.inputs(p)
+  -- A separable filter slides along each row that it loads once, also along those that only its windows reach.
+  local loads = own_rows * down.stride + (p.separable and down.taps - 1 or 0)
   local like = { taps = 3, stride = 1, dilation = 1 }
   return {
     tiling = ("lines %dx%d"):format(vectors, defines.LANES),
@@ -43,14 +45,11 @@ function lines.variant(info, p, tile)
       kind = "lines",
       counts = {
         start = 1,
-        load = own_rows * down.stride,
+        load = loads,
         -- What a line has beyond the image's edge is filled one element at a time.
-        overhang = own_rows * down.stride * (-across.outputs % columns) * across.stride / ceil_div(
-          across.outputs,
-          columns
-        ),
+        overhang = loads * (-across.outputs % columns) * across.stride / ceil_div(across.outputs, columns),
         tap_row = own_rows * down.taps * (vectors + 5),
-        tap = own_rows * (p.separable and 1 or down.taps) * across.taps * math.max(vectors * across.stride, 6),
+        tap = (p.separable and loads or own_rows * down.taps) * across.taps * math.max(vectors * across.stride, 6),
       },
     },
   }

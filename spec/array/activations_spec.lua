@@ -1,0 +1,60 @@
+local against_numpy = require "spec.support.against_numpy"
+local cl = require "lunacl"
+local numbers = require "spec.support.numbers"
+
+local dev = cl.device()
+
+describe("relu, sigmoid and gelu", function()
+  it("follow their definitions, at the edges of a dtype too", function()
+    against_numpy.judge(dev, function(expect)
+      local x = dev:array(against_numpy.edges "float32")
+      x = cl.concat { x, dev:arange(-12, 12, 0.125) }
+      expect({ python = "np.maximum(x, 0)" }, x:relu(), x)
+      expect({ python = "1 / (1 + np.exp(-x.astype(F64)))", dtype = "float32", tolerance = 3e-7 }, x:sigmoid(), x)
+      local gelu = "x.astype(F64) / 2 * np.vectorize(math.erfc)(-x.astype(F64) / 2 ** 0.5)"
+      expect({ python = gelu, dtype = "float32", tolerance = 1e-6 }, x:gelu(), x)
+    end)
+  end)
+
+  it("fuse, and only relu keeps integers", function()
+    local x = dev:array({ -3, 0, 2 }, "int16")
+    assert.same({ "int16", { 0, 0, 2 } }, { x:relu().dtype, x:relu():totable() })
+    local fused = cl.fuse(function(y)
+      return y:relu() + y:sigmoid() + y:gelu()
+    end)
+    assert.close_to({ 0.0474259 - 0.0040497, 0.5, 2 + 0.8807971 + 1.9544997 }, fused(x))
+  end)
+end)
+
+describe("softmax", function()
+  it("works along any axis of any view, for short rows and for one long one", function()
+    against_numpy.judge(dev, function(expect)
+      for seed, shape in ipairs { { 1 }, { 7, 1000 }, { 300, 5, 33 }, { 1, 70001 } } do
+        local x = dev:normal(shape, { seed = seed, mean = 1000, deviation = 3 })
+        for axis = 1, #shape do
+          local view = axis == 1 and against_numpy.scattered(numbers.generator(seed), x) or x
+          local case = { python = ("softmax(x, %d)"):format(axis - 1), dtype = "float32", of_largest = 2e-6 }
+          expect(case, view:softmax(axis), x)
+        end
+      end
+      for _, shape in ipairs { { 3, 50 }, { 70001 } } do
+        local x = dev:normal(shape, { seed = 1, dtype = "float16", deviation = 4 })
+        expect({ python = "softmax(x, -1)", dtype = "float16", of_largest = 1e-3 }, x:softmax(), x)
+      end
+    end)
+  end)
+
+  it("takes minus infinity as a mask, and keeps NaN to its row #kernels", function()
+    local shares = dev:array({ { -1 / 0, 5, 5 }, { 1, 0 / 0, 2 }, { -1 / 0, -1 / 0, -1 / 0 }, { 1 / 0, 0, 0 } }):softmax()
+    assert.close_to({ 0, 0.5, 0.5 }, shares[1])
+    for _, share in ipairs(numbers.flat(shares:slice(2))) do
+      assert.is_true(share ~= share)
+    end
+  end)
+
+  it("gives nothing for no rows, and refuses an axis that is not there", function()
+    local x = dev:buffer("float32", { 0, 3 })
+    assert.same({ 0, 3 }, x:softmax().shape)
+    assert.raises("invalid", "axis", x.softmax, x, 3)
+  end)
+end)

@@ -1,0 +1,91 @@
+-- Pooling and resizing. spec/pytorch/ compares their other options with PyTorch.
+local against_numpy = require "spec.support.against_numpy"
+local cl = require "lunacl"
+local conv = require "lunacl.conv"
+local numbers = require "spec.support.numbers"
+
+local dev = cl.device()
+
+describe("pooling", function()
+  it("gives the greatest and the mean of each window, of any view", function()
+    against_numpy.judge(dev, function(expect)
+      for seed, case in ipairs {
+        { { 2, 3, 17, 40 }, { 3, 3 }, 2, 1 },
+        { { 33, 9 }, { 3, 3 }, 1, 0 },
+        { { 3, 20, 31 }, { 5, 7 }, 3, 2 },
+        { { 2, 45, 41 }, { 20, 20 }, 7, 0 }, -- a fold takes these
+        { { 2, 45, 41 }, { 20, 20 }, 7, 3 },
+      } do
+        local x = against_numpy.scattered(numbers.generator(seed), dev:normal(case[1], { seed = seed }) - 2)
+        local windows = ("windows(x, (%d, %d), %d, %d, %%s)"):format(case[2][1], case[2][2], case[3], case[4])
+        local options = { stride = case[3], padding = case[4] }
+        x[case[1]] = 0 / 0
+        expect({ python = windows:format "-np.inf" .. ".max((-2, -1))" }, conv.max_pool2d(x, case[2], options), x)
+        local mean = { python = windows:format "0" .. ".mean((-2, -1))", tolerance = 1e-6 }
+        expect(mean, conv.avg_pool2d(x, case[2], options), x)
+      end
+    end)
+  end)
+
+  it("treats the edges as its options say #kernels", function()
+    local x = dev:array({ { -1, -2, -3 }, { -4, -5, -6 }, { -7, -8, -9 } }, "int8")
+    assert.same({ { -1 } }, conv.max_pool2d(x, 2):totable())
+    assert.same({ { -1, -3 }, { -7, -9 } }, conv.max_pool2d(x, 2, { ceil_mode = true }):totable())
+    assert.same({ { -1, -2 }, { -4, -5 } }, conv.max_pool2d(x, 2, { padding = 1, ceil_mode = true }):totable())
+    assert.same({ { -5 } }, conv.max_pool2d(x, 2, { padding = 1, dilation = 2, stride = 3 }):totable())
+    assert.close_to({ -3, -4.5, -7.5, -9 }, conv.avg_pool2d(x, 2, { ceil_mode = true }))
+    assert.close_to({ -0.25, -1.25, -2.75, -7 }, conv.avg_pool2d(x, 2, { padding = 1 }))
+    assert.close_to({ -1, -2.5, -5.5, -7 }, conv.avg_pool2d(x, 2, { padding = 1, count_include_pad = false }))
+    assert.same({ "int8", "float32" }, { conv.max_pool2d(x, 2).dtype, conv.avg_pool2d(x, 2).dtype })
+  end)
+
+  it("gives nothing for no images, and refuses bad arguments", function()
+    local x = dev:buffer("float32", { 4, 6 })
+    assert.same({ 0, 2, 3 }, conv.max_pool2d(dev:buffer("float32", { 0, 4, 6 }), 2).shape)
+    assert.raises("invalid", "x must be", conv.max_pool2d, {}, 2)
+    assert.raises("invalid", "must end in a height and a width", conv.avg_pool2d, x[1], 2)
+    assert.raises("invalid", "size must be", conv.max_pool2d, x)
+    assert.raises("invalid", "size must be", conv.max_pool2d, x, 0)
+    assert.raises("invalid", "the window's height is 5", conv.max_pool2d, x, 5)
+    assert.raises("invalid", "at most half of the window's", conv.max_pool2d, x, 3, { padding = 2 })
+    assert.raises("invalid", "dilation", conv.avg_pool2d, x, 2, { dilation = 2 })
+  end)
+end)
+
+describe("conv.resize", function()
+  local SIZES = { { 13, 20 }, { 90, 131 }, { 37, 7 }, { 100, 53 }, { 1, 1 }, { 37, 53 } }
+
+  it("gives Pillow's bytes, and its floats", function()
+    against_numpy.judge(dev, function(expect)
+      for _, dtype in ipairs { "uint8", "float32" } do
+        local x = against_numpy.scattered(numbers.generator(3), dev:random({ 2, 37, 53 }, { seed = 1, dtype = dtype }))
+        for _, size in ipairs(SIZES) do
+          for _, method in ipairs { "bilinear", "bicubic" } do
+            local python = ("by_pillow(x, (%d, %d), %q)"):format(size[1], size[2], method:upper())
+            local case = { python = python, tolerance = dtype == "float32" and 1e-6 or nil }
+            expect(case, conv.resize(x, size, { method = method }), x)
+          end
+        end
+      end
+    end, "PIL")
+  end)
+
+  it("takes the nearest element, or mixes its neighbours #kernels", function()
+    local x = dev:array({ { 10, 20, 30, 40 } }, "int16")
+    assert.same({ { 10, 30 }, { 10, 30 } }, conv.resize(x, { 2, 2 }, { method = "nearest" }):totable())
+    assert.same({ { 20, 40 } }, conv.resize(x, { 1, 2 }, { method = "nearest-exact" }):totable())
+    assert.same({ { 15, 35 } }, conv.resize(x, { 1, 2 }, { method = "bilinear", antialias = false }):totable())
+    assert.close_to({ 120 / 7, 230 / 7 }, conv.resize(x, { 1, 2 }, { method = "bilinear", dtype = "float32" }))
+  end)
+
+  it("gives nothing for no images, and refuses bad arguments", function()
+    local x = dev:buffer("float32", { 4, 6 })
+    assert.same({ 0, 2, 3 }, conv.resize(dev:buffer("float32", { 0, 4, 6 }), { 2, 3 }).shape)
+    assert.raises("invalid", "size must be {height, width}", conv.resize, x, 2)
+    assert.raises("invalid", "size[2]", conv.resize, x, { 2, 0 })
+    assert.raises("invalid", "must end in a height and a width", conv.resize, x[1], { 2, 2 })
+    assert.raises("invalid", "method must be one of", conv.resize, x, { 2, 2 }, { method = "lanczos" })
+    assert.raises("invalid", "keep bools", conv.resize, dev:buffer("bool", { 2, 2 }), { 3, 3 })
+    assert.raises("out_of_memory", "", conv.resize, x, { 1 << 24, 1 << 24 })
+  end)
+end)
