@@ -69,6 +69,7 @@ describe("conv.filter gives SciPy's results", function()
         { { 2, 150, 170 }, { 45, 30 } },
         { { 2, 2, 14, 30, 41 }, { 1, 2.5, 2.5 } },
         { { 14, 30, 41 }, { 4, 0, 2.5 } },
+        { { 2, 3, 150, 170 }, { 1, 45, 30 } }, -- each of its planes is in passes too
       } do
         local x = dev:random(case[1], { seed = 1 })
         for _, border in ipairs { "reflect", "constant" } do

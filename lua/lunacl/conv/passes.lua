@@ -18,11 +18,11 @@ local function copied(axis, y)
   return problem.pointwise_axis(problem.loop(axis.size, axis.x, 0, y))
 end
 
---- The elements of the thinnest slab.
+--- The elements of the thinnest slab. What is left of a volume has its planes as groups, and a slab cuts them all.
 ---@param p lunacl.Problem
 ---@return integer
 local function layer_of(p)
-  return p.axes[1].size * (p.axes[3] and p.axes[2].size or 1)
+  return p.axes[1].size * (p.axes[3] and p.axes[2].size or p.groups.count)
 end
 
 --- The problems that write a slab and read it.
@@ -46,6 +46,8 @@ local function split(p)
   if is_deep then
     rest.groups, rest.axes[2].x, rest.axes[3] = slab, width, nil
   else
+    first.groups.y, first.groups.r, outer.y, outer.r = width * outer.outputs, width * outer.outputs, width, width
+    rest.groups.x, slab.x = first.groups.y, width
     rest.axes[2] = problem.pointwise_axis(slab)
   end
   return first, rest

@@ -35,7 +35,7 @@ return {
       cache_bytes = 4 << 20, -- of the pairs in one launch
       -- Microseconds of a call and a launch; of a core for a work-group, and for a cell in each stage and for each
       -- factor of 2 in a block. Those two are divided by the lanes to the power of `width`.
-      costs = { call = 60, launch = 15, start = 0.3, stage = 0.012, level = 0.0035, width = 1, spilt = 1.15 },
+      costs = { call = 60, launch = 30, start = 0.4, stage = 0.004, level = 0.0048, width = 1, spilt = 1.25 },
     },
     panel_channels = 264,
     panel_bytes = 18432, -- leaves room for the weights in a first-level cache of 32 KiB

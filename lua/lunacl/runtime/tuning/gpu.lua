@@ -91,7 +91,7 @@ return {
       group = 256,
       line_bytes = 32 << 10,
       cache_bytes = 64 << 20,
-      costs = { call = 50, launch = 5, start = 0.3, stage = 0.002, level = 0.0002, width = 0.4, spilt = 1 },
+      costs = { call = 90, launch = 2, start = 0.14, stage = 0.0013, level = 0.00019, width = 0.09, spilt = 1 },
     },
     dots = { { 1, 128 }, { 5, 128 }, { 9, 128 } }, -- pixels and work-items of a work-group
     -- A work-item's rows and channels.
