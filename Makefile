@@ -26,8 +26,9 @@ DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
 DRIVER_SPECS := spec/core spec/array spec/linalg spec/conv spec/scrypt spec/released
 GPU_SPECS := spec/array spec/conv/init_spec.lua spec/conv/filter_spec.lua spec/conv/precision_spec.lua \
-	spec/conv/stream_spec.lua spec/conv/gradients_spec.lua spec/linalg/matmul_spec.lua spec/scrypt/init_spec.lua
-FUZZ ?= npy taps hashes metadata signatures cache exif expressions
+	spec/conv/stream_spec.lua spec/conv/gradients_spec.lua spec/conv/pooling_spec.lua spec/conv/volumes_spec.lua \
+	spec/linalg/matmul_spec.lua spec/scrypt/init_spec.lua
+FUZZ ?= npy npz safetensors taps hashes metadata signatures cache exif expressions
 FUZZ_SECONDS ?= 180
 JOBS := $(shell nproc 2>/dev/null || echo 2)
 
@@ -125,7 +126,7 @@ UNDER_ASAN = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:use_sigaltstack=0
 
 sanitize:
-	@$(MAKE) -s check $(SANITIZED) SPEC='spec/core spec/fuzz spec/formats/picture_spec.lua' \
+	@$(MAKE) -s check $(SANITIZED) SPEC='spec/core spec/fuzz spec/formats/picture_spec.lua spec/formats/npz_spec.lua' \
 		SPEC_SETTINGS='$(UNDER_ASAN)' SPEC_FLAGS='--exclude-tags=large,compiles'
 
 fuzz:

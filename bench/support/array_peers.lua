@@ -19,7 +19,7 @@ return function(device, cases)
     arguments[i] = table.concat({ case[1], case.dtype or "float32", shape, axes, case.calls or 40 }, ":")
   end
   local output = device:info().nvidia_architecture
-    and system.run(500, "python3", "bench/peers/arrays.py", table.concat(arguments, " "))
+    and system.run(500, "python3", "-B", "bench/peers/arrays.py", table.concat(arguments, " "))
   assert(not (output or ""):find "seconds" or select(2, output:gsub("seconds %S+ %S+\n", "")) == #cases, output)
   for torch, cupy in (output or ""):gmatch "seconds (%S+) (%S+)" do
     times[#times + 1] = { torch = tonumber(torch), cupy = tonumber(cupy) }

@@ -20,7 +20,7 @@ return function(device, jobs, settings)
   local path = os.tmpname()
   assert(io.open(path, "w")):write(json.encode(plain)):close()
   local python = os.getenv "PYTHON" or "python3"
-  local output = place and system.run(LONGEST_SECONDS, python, "bench/peers/pytorch.py", path, place, settings)
+  local output = place and system.run(LONGEST_SECONDS, python, "bench/peers/layers.py", path, place, settings)
   os.remove(path)
   for seconds in (output or ""):gmatch "seconds (%S+)" do
     times[#times + 1] = tonumber(seconds)

@@ -41,7 +41,7 @@ function timing.per_call(device, runs, calls, work)
   return timing.median(times)
 end
 
---- Seconds a call, from runs of as many calls as take about 2 ms, but 2 to 20. bench/peers/pytorch.py does the same.
+--- Seconds a call, from runs of as many calls as take about 2 ms, but 2 to 20. bench/peers/layers.py does the same.
 ---@param device lunacl.Device
 ---@param runs integer
 ---@param work fun()

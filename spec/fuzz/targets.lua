@@ -66,6 +66,41 @@ function targets.npy(folder)
   }
 end
 
+-- What loads must come back the same when it is saved.
+local function collection(path, options, words, file_of)
+  local dev = cl.device()
+  cl.save(path, { a = dev:array { { 1, 2 } }, b = dev:array({ 3, 4, 5 }, "int8"), c = dev:buffer("bool", 0) }, options)
+  local function contents(arrays)
+    for name, x in pairs(arrays) do
+      arrays[name] = { x.dtype, x.shape, x:read() }
+    end
+    return arrays
+  end
+  return {
+    seeds = { shell.read(path) },
+    words = words,
+    refusal = "io",
+    try = function(input)
+      local arrays = cl.load(shell.write(path, file_of(input)))
+      cl.save(path, arrays)
+      assert(is_same(contents(arrays), contents(cl.load(path))), "it is not saved as it was read")
+    end,
+  }
+end
+
+-- The header's length is made to fit, or few inputs would get past it.
+function targets.safetensors(folder)
+  local words = split '{ } [ ] " : , null - .5 e3 \\u0000 \\ud800 /* */ ../ "BF16" "dtype": "__metadata__": 1,1,1,1,'
+  return collection(folder / "a.safetensors", { metadata = { a = "b" } }, words, function(input)
+    return string.pack("<s8", input:sub(9, -12)) .. input:sub(-11)
+  end)
+end
+
+function targets.npz(folder)
+  local words = split "PK\1\2 PK\3\4 PK\5\6 PK\6\6 PK\6\7 \1\0\16\0 \8\0 ../ .npy"
+  return collection(folder / "a.npz", { compress = true }, words, tostring)
+end
+
 function targets.taps()
   return {
     seeds = { "1 2 1\n2 4 2\n", "# blur\r\n1/9, -2.5e-1\r\n3,4,\r\n", 'sep=;\n0,5;"1"\n2;3', "\t1\t2,5\n\t3\t4 \n" },

@@ -3,6 +3,7 @@ local copies = require "lunacl.array.copies"
 local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
 local errors = require "lunacl.support.errors"
+local new_scope = require "lunacl.runtime.scope"
 local shapes = require "lunacl.support.shapes"
 
 local elements = {}
@@ -45,15 +46,15 @@ function elements.load(source, stored, device, dtype)
   for axis = 1, rank do
     shape[axis] = stored.shape[stored.fortran_order and rank + 1 - axis or axis]
   end
-  local buffer = device:empty(dtype or stored.dtype, shape)
+  local scope <close> = new_scope(device, false)
+  local buffer = scope:empty(dtype or stored.dtype, shape)
   for done = 0, bytes - 1, elements.PIECE_BYTES do
     local piece = source:read(math.min(elements.PIECE_BYTES, bytes - done))
     piece = stored.swapped and core.swap_bytes(piece, size) or piece
     piece = buffer.dtype ~= stored.dtype and core.convert(piece, stored.dtype, buffer.dtype) or piece
     buffer:write(piece, { first = done // size + 1 })
   end
-  local reversed <close> = stored.fortran_order and rank > 1 and buffer or nil
-  return reversed and reversed:transpose() or buffer
+  return stored.fortran_order and rank > 1 and buffer:transpose() or table.remove(scope.buffers)
 end
 
 ---@param file lunacl.File

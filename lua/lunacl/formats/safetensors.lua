@@ -9,7 +9,7 @@ local shapes = require "lunacl.support.shapes"
 
 local safetensors = {}
 
---- Enough for 100,000 arrays, and parsed in a second or two. The format allows 100 MB.
+--- Enough for 100,000 arrays, and parsed in seconds. The format allows 100 MB.
 local LONGEST_HEADER = 16 << 20
 
 local METADATA = "__metadata__"

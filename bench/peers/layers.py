@@ -1,6 +1,6 @@
 """Prints the seconds that PyTorch takes for each job in a JSON file: cuDNN and cuBLAS on a card, else oneDNN.
 
-    pytorch.py JOBS.json cuda|cpu tuned|default
+    layers.py JOBS.json cuda|cpu tuned|default
 
 bench/support/jobs.lua describes a job. With "tuned", cuDNN tries its algorithms on each job first, and may use TF32
 only if the job allows it; a CPU takes oneDNN for every layer, where PyTorch would pass it over for small ones. With "default", PyTorch's settings are left alone.
