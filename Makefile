@@ -8,11 +8,13 @@
 #                 on-mesa, as-gpu-on-intel and so on are its parts
 # make as-gpu     the kernels' specs with the device posing as a GPU, so that it gets a GPU's kernels
 # make cross      compiles the GPU kernels to machine code for NVIDIA and AMD, with no GPU
+# make pytorch    compares operations, files and two examples with PyTorch, which it downloads with ResNet-18's weights
 # make fuzz       fuzzes the parsers under ASan; FUZZ=npy one of them, for FUZZ_SECONDS each
 # make docs       writes the tables of docs/api.md from the annotations
 # make lint       clang-format, clang-tidy, the order of the layers, luacheck and the type check
 # make format     clang-format and StyLua
 # make bench      the benchmarks; BENCH=conv runs one
+# make install    is for LuaRocks, which builds the rock with this file
 
 LUA ?= lua5.4
 BUILD ?= build
@@ -55,7 +57,7 @@ MODULES += $(if $(call has_headers,zip.h),$(BUILD)/lunacl/zip.so)
 SUPPORT := $(addprefix $(BUILD)/,spec/faults.so spec/harness.so spec/stuck.so examples/host)
 PEERS := $(addprefix $(BUILD)/bench/,driver.so clblast.so sodium.so)
 
-.PHONY: all modules support peers install demo test check sanitize oclgrind drivers as-gpu cross fuzz docs lint format bench clean
+.PHONY: all modules support peers install demo test check sanitize oclgrind drivers as-gpu cross pytorch fuzz docs lint format bench clean
 all: modules $(BUILD)/liblunacl.a
 modules: $(MODULES)
 support: all $(SUPPORT)
@@ -150,6 +152,12 @@ as-gpu-on-%:
 	@bash .ci/drivers $(DRIVER_FOLDER) $*
 	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s as-gpu
 
+pytorch:
+	@bash .ci/install weights && bash .ci/weights $(BUILD)/weights
+	@[ -x $(BUILD)/pytorch/bin/python ] || micromamba create -q -y -p $(abspath $(BUILD))/pytorch -c conda-forge \
+		pytorch-cpu torchvision safetensors packaging pillow >/dev/null
+	@$(MAKE) -s check SPEC=spec/pytorch SPEC_SETTINGS=PYTHON=$(abspath $(BUILD))/pytorch/bin/python
+
 cross: modules
 	@bash .ci/install cross
 	@rm -rf $(BUILD)/cross && mkdir -p $(BUILD)/cross
@@ -180,7 +188,7 @@ format:
 	stylua $(LUA_PLACES)
 
 bench:
-	@bash .ci/install build bench
+	@bash .ci/install build bench weights && bash .ci/weights $(BUILD)/weights
 	@$(MAKE) -s -j$(JOBS) peers
 	@set -e; for name in $(BENCH); do $(LUA) bench/$$name.lua; echo; done
 

@@ -27,6 +27,7 @@ for i, case in ipairs {
   { "examples/vector_add.lua", "examples/vector_add.lua" },
   { "examples/demo.lua", "examples/demo.lua" },
   { "examples/julia.lua", "examples/julia.lua", folder .. "/julia.png" },
+  { "examples/classify.lua", "examples/classify.lua", "docs/deconvolved.jpg", "build/weights" },
   { "(x * x + x):sum() of 1 view", "-e", SHAPES:format(1) },
   { "and of 100 others", "-e", SHAPES:format(101) },
 } do

@@ -18,12 +18,15 @@ end
 local spread = photo.device:array(path)
 spread = spread / spread:sum()
 
-local blurred = conv.filter(photo, spread, { convolve = true }):round()
+-- With a border that wraps, the filter unflipped is the blur's exact transpose, and the edges do not ring.
+local function blur(image, flips)
+  return conv.filter(image, spread, { convolve = flips, border = "wrap" })
+end
+local blurred = blur(photo, true):round()
 
 local sharp = blurred
 for _ = 1, 100 do
-  local ratio = blurred / (conv.filter(sharp, spread, { convolve = true }) + 1e-3)
-  sharp = sharp * conv.filter(ratio, spread)
+  sharp = sharp * blur(blurred / (blur(sharp, true) + 1e-3), false)
 end
 
 local squared_error = cl.reduction("mean", "x, y", "(x - y) * (x - y)")

@@ -2,7 +2,7 @@
 --
 --   lua5.4 examples/train.lua [START.npz]     that file gets the data and the first weights
 local cl, conv = require "lunacl", require "lunacl.conv"
-local dev, COUNT, RATE = cl.device(), 256, 0.1
+local dev, COUNT, RATE, MOMENTUM = cl.device(), 256, 0.02, 0.9
 
 local stripes = cl.fuse(function(class, x, y, phase, noise)
   local angle = class * (math.pi / 4)
@@ -18,7 +18,7 @@ end
 local layers = { { 8, 1, 3, 3, padding = 1 }, { 16, 8, 4, 4, stride = 4 }, { 4, 16, 4, 4 } }
 for i, layer in ipairs(layers) do
   layer.w = dev:normal({ table.unpack(layer) }, { seed = 10 + i, deviation = (layer[2] * layer[3] * layer[4]) ^ -0.5 })
-  layer.b = dev:buffer("float32", layer[1])
+  layer.b, layer.dw, layer.db = dev:buffer("float32", layer[1]), 0, 0
 end
 
 local function forward(x)
@@ -35,8 +35,9 @@ local function descend(dy)
     local layer = layers[i]
     local how = { stride = layer.stride, padding = layer.padding }
     local dx = i > 1 and conv.input_gradient(layer.x.shape, layer.w, dy, how) * layer.x:gt(0)
-    layer.w = layer.w - RATE * conv.weight_gradient(layer.x, layer.w.shape, dy, how)
-    layer.b, dy = layer.b - RATE * dy:sum { 1, 3, 4 }, dx
+    layer.dw = MOMENTUM * layer.dw + conv.weight_gradient(layer.x, layer.w.shape, dy, how)
+    layer.db = MOMENTUM * layer.db + dy:sum { 1, 3, 4 }
+    layer.w, layer.b, dy = layer.w - RATE * layer.dw, layer.b - RATE * layer.db, dx
   end
 end
 

@@ -35,6 +35,10 @@ describe("a kernel that is compiled wrongly #compiles", function()
         { 3, 6, 9, 12, 15, 18, 21, 24 },
         outcome("window.cl", "* tap[j];", "* tap[0];", conv.filter2d, x, { 0, 3, 0 })
       )
+      local function by_transforms()
+        return conv.filter(x, { 0, 3, 0 }, { method = "fft" })
+      end
+      assert.same({ 3, 6, 9, 12, 15, 18, 21, 24 }, outcome("fft.cl", "= even_re - odd_re", "= even_re", by_transforms))
       faults.miscompile("romix_staged", "x[i] ^= entry[i];", "x[i] |= entry[i];")
       local labels = require("lunacl.scrypt").labels(("\0"):rep(32), 0, 20000, { n = 2 })
       assert.same({ "\xff\x29\xde\xee", true }, { labels:sub(1, 4), faults.counts().miscompiled > 0 })
@@ -53,6 +57,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
         "copy of uint32, narrow",
         "copy of uint32, in tiles",
         "to float32 in float32, on 2 axes",
+        "lanes, of float32 to float32 in float32, on 2 axes",
         "romix staged chacha r=any group=64",
       } do
         assert.contains(table.concat(listed, "\n"), name .. ": it fails its known-answer test")
@@ -72,6 +77,9 @@ describe("a kernel that is compiled wrongly #compiles", function()
         histogram = { "value <= (EDGE)high", "value < (EDGE)high", x.histogram, x, 2, { low = 0, high = 1 } },
         sequence = { "return z ^ z >> 31;", "return z ^ z >> 3;", dev.random, dev, 3 },
         convolution = { "(HAS_BIAS ? READ(bias[(channel)*job.bias_step]) : (REAL)0)", "(REAL)0", conv.conv1d, x, x },
+        pooling = { "? value : NOTHING", "? value : value", conv.avg_pool2d, x, { 1, 3 } },
+        resizing = { "sum += part;", "sum -= part;", conv.resize, x, { 1, 2 } },
+        softmax = { "1 / total", "2 / total", x.softmax, x },
         preview = { "level * 4 - below", "0.5f", x.display, x, { low = 0, high = 1 } },
       } do
         faults.miscompile("", case[1], case[2])
@@ -121,8 +129,9 @@ end)
 
 describe("a known-answer test #compiles", function()
   local function run(cache, data)
+    local env = { LUNACL_CACHE_DIR = cache.path, POCL_KERNEL_CACHE = data.pocl_caches and 1 or 0 }
     child.run(
-      { faults = { gpu = true }, env = { LUNACL_CACHE_DIR = cache.path }, data = data },
+      { faults = { gpu = true }, env = env, data = data },
       function(cl, faults, expected)
         local x = cl.device():array { 1, 2, 3, 4, 5 }
         faults.miscompile("", "made.lane[lane] = ", expected.sound and "made.lane[lane] = " or "made.lane[lane] = 1 + ")
@@ -140,6 +149,13 @@ describe("a known-answer test #compiles", function()
     run(sound, { sound = true, counts = { 0, 1, 1, 0 } })
     run(unsound, { counts = { 2, 0, 4, 1 } })
     run(unsound, { counts = { 0, 1, 1, 1 } })
+  end)
+
+  it("runs once also where the program is left to PoCL's own cache", function()
+    local cache <close> = shell.folder()
+    local is_pocl = require("lunacl").device():info().platform == "Portable Computing Language"
+    run(cache, { pocl_caches = true, sound = true, counts = { 1, 0, 3, 0 } })
+    run(cache, { pocl_caches = true, sound = true, counts = is_pocl and { 1, 0, 1, 0 } or { 0, 1, 1, 0 } })
   end)
 
   it("needs no room under the limit, and shows in neither the counts nor a profile", function()

@@ -4,10 +4,12 @@
 --
 -- A file's name starts with its target. The variants come from the planners, so a new one is in here too.
 require "lunacl"
+local blocks = require "lunacl.conv.blocks"
 local builder = require "lunacl.runtime.builder"
 local contiguous = require("lunacl.array.layout").contiguous
 local devices = require "spec.support.devices"
 local elementwise_order = require "lunacl.array.elementwise_forms"
+local fft = require "lunacl.conv.fft"
 local fold_order = require "lunacl.array.fold_forms"
 local forms = require "lunacl.array.forms"
 local graph = require "lunacl.array.graph"
@@ -40,7 +42,7 @@ local LAYERS = {
   { { 2, 64, 40, 40 }, { 64, 1, 3, 3 }, groups = 64, kind = "weight_gradient" },
 }
 local FORMATS = { { "float32" }, { "float32", "tf32" }, { "float16" }, { "bfloat16" }, { "float64" } }
-local FILTERS = { { { 19, 19 }, "uint8" }, { { 401, 41 }, "float32", true } }
+local FILTERS = { { { 19, 19 }, "uint8" }, { { 401, 41 }, "float32", true }, { { 3, 5, 5 }, "float16" } }
 
 -- Each tiling in each format, and each problem in each format on each kernel.
 local function add_products(add, info)
@@ -61,7 +63,9 @@ local function add_products(add, info)
     end
   end
   for i, filter in ipairs(FILTERS) do
-    add_new(problem_of.filter(table.unpack(filter)), -i)
+    local p = problem_of.filter(table.unpack(filter))
+    add_new(p, -i)
+    add(not p.separable and fft.recipe(info, p, blocks.candidates(info, p)[1]))
   end
 end
 
@@ -127,6 +131,12 @@ local function add_arrays(add, info)
       )
     )
   end
+  local indexing_by_four = { INDEX = "int", AXES = 4, ARRAYS = 4 }
+  add_all(require("lunacl.conv.pool").order(info, "max", "float16", { 3, 3 }, indexing_by_four))
+  add_all(require("lunacl.conv.pool").order(info, "mean", "uint8", { 7, 7 }, indexing_by_four))
+  local resampling = { input = "uint8", real = "int32", output = "uint8", fraction = 22 }
+  add_all(require("lunacl.conv.resize").order(info, resampling, indexing))
+  add_all(require("lunacl.array.softmax").order(info, "bfloat16", indexing))
   add_all(require("lunacl.array.take").order(info, "float32", "int64", indexing))
   add_all(require("lunacl.array.histogram").order(info, "float32", indexing))
 end

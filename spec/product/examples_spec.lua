@@ -27,6 +27,46 @@ describe("the example", function()
     assert.is_true(difference(cl.load(folder / "julia.png"), cl.load "docs/julia.png") < 8) -- the set is chaotic
   end)
 
+  -- spec/pytorch/ compares these two with PyTorch, the first with its published weights.
+  it("classify.lua names the classes that its weights favour", function()
+    local folder <close> = shell.folder()
+    local dev, weights = cl.device(), {}
+    local function add(name, norm, shape)
+      weights[name .. ".weight"] = dev:normal(shape, { seed = #name, deviation = 0.01 })
+      for _, part in ipairs { ".weight", ".bias", ".running_mean", ".running_var" } do
+        weights[norm .. part] = dev:empty("float32", shape[1]):fill(1)
+      end
+    end
+    add("conv1", "bn1", { 64, 3, 7, 7 })
+    for i = 0, 7 do
+      local block, wide = ("layer%d.%d."):format(i // 2 + 1, i % 2), 64 << i // 2
+      local before = 64 << math.max(0, i - 1) // 2
+      add(block .. "conv1", block .. "bn1", { wide, before, 3, 3 })
+      add(block .. "conv2", block .. "bn2", { wide, wide, 3, 3 })
+      add(block .. "downsample.0", block .. "downsample.1", { wide, before, 1, 1 })
+    end
+    weights["fc.weight"], weights["fc.bias"] = dev:buffer("float32", { 1000, 512 }), dev:arange(1000)
+    cl.save(folder / "model.safetensors", weights)
+    local said = run("classify.lua", "docs/deconvolved.jpg", folder.path)
+    assert.contains(said, "class 999   63.2%  logit 999.0000\nclass 998   23.3%", "class 995")
+  end)
+
+  it("train.lua learns, as the README shows", function()
+    local said = run "train.lua"
+    assert.near(tonumber(shell.read("README.md"):match "step  0  loss (%S+)"), tonumber(said:match "loss (%S+)"), 1e-3)
+    assert.is_true(tonumber(said:match "step 80  loss (%S+)") < 0.1)
+    assert.is_true(tonumber(said:match "(%S+)%% of new") > 85)
+  end)
+
+  it("deconvolve.lua sharpens what it blurred", function()
+    local folder <close> = shell.folder()
+    local photo = cl.load("docs/deconvolved.jpg")[{ {}, { 81, 200 }, { 521, 680 } }]
+    cl.save(folder / "photo.png", photo)
+    run("deconvolve.lua", folder / "photo.png", folder / "both.png")
+    local both, distance = cl.load(folder / "both.png"), cl.reduction("mean", "x, y", "abs_diff(x, y)")
+    assert.is_true(distance(both[{ {}, {}, { 161, 320 } }], photo) < distance(both[{ {}, {}, { 1, 160 } }], photo) / 2)
+  end)
+
   it("tour.ipynb runs cell by cell", function()
     local folder <close> = shell.folder()
     local cells = {}
@@ -36,6 +76,6 @@ describe("the example", function()
     shell.write(folder / "tour.lua", table.concat(cells, "\n"))
     shell.run("cd %s && %s tour.lua > said", folder.path, shell.LUA)
     local said = shell.read(folder / "said")
-    assert.contains(said, "▀", "ms on the device", "out_of_memory", "conv.filter2d(image, filter, options)")
+    assert.contains(said, "▀", "ms on the device", "out_of_memory", "conv.filter(x, filter, options)")
   end)
 end)

@@ -1,24 +1,38 @@
 local shell = require "spec.support.shell"
 
 local ROCKSPEC = "lunacl-dev-1.rockspec"
+local SOURCES = "Makefile bin docs examples kernels lua src"
 
 local SCRIPT = [[
   local cl = require "lunacl"
   local path = package.searchpath("lunacl.core", package.cpath)
   io.write(path, " ", require("lunacl.scrypt").derive("", "", { n = 16, r = 1, length = 1 }), " ")
   cl.save("x.png", cl.device():buffer("uint8", { 2, 2 }))
+  cl.save("x.npz", { x = cl.load "x.png" })
   cl.help "dev:svm"
 ]]
 
+-- Runs Lua code that sees only the rocks of a tree.
+local function run_in(place, tree, script)
+  local path, cpath = ("@/?.lua;@/?/init.lua"):gsub("@", tree .. "/share/lua/5.4"), tree .. "/lib/lua/5.4/?.so"
+  return shell.run("cd %s && LUA_PATH_5_4=%s LUA_CPATH_5_4=%s %s -e %s", place, path, cpath, shell.LUA, script)
+end
+
 describe("the rock", function()
-  it("lists every source file", function()
-    local listed = {}
-    for path in shell.read(ROCKSPEC):gmatch '"(%l+/[%w_/]+%.%l+)"' do
-      listed[#listed + 1] = path
+  it("installs with no headers for pictures and archives, and says what such a file needs", function()
+    shell.program "luarocks"
+    local folder <close> = shell.folder()
+    shell.run("cp -r %s " .. SOURCES .. " %s", ROCKSPEC, folder.path)
+    for _, header in ipairs { "png.h", "zip.h" } do
+      shell.write(folder / header, "#error not installed\n")
     end
-    table.sort(listed)
-    local present = shell.run "find lua kernels src -type f ! -name '*.[ho]' ! -path 'src/static/*' | LC_ALL=C sort"
-    assert.equal(present, table.concat(listed, "\n") .. "\n")
+    local command = "cd %s && CPPFLAGS=-I. luarocks --lua-version=5.4 --tree tree make --deps-mode=none CFLAGS=-O0"
+    shell.run(command, folder.path)
+    local script = [[
+      local cl = require "lunacl"
+      local x = cl.device():buffer("uint8", { 2, 2 })
+      print(pcall(cl.save, "x.npy", x), select(2, pcall(cl.save, "x.png", x)), pcall(cl.save, "x.npz", { x = x }))]]
+    assert.contains(run_in(folder.path, folder / "tree", script), "true\t", "needs libpng and libjpeg", "needs libzip")
   end)
 
   it("installs from a checkout, a packed rock and a git URL, and runs from any folder", function()
@@ -26,7 +40,7 @@ describe("the rock", function()
     shell.program "zip"
     local folder <close> = shell.folder()
     local source = folder / "source"
-    shell.run("mkdir %s && cp -r bin docs examples kernels lua src %s %s", source, ROCKSPEC, source)
+    shell.run("mkdir %s && cp -r " .. SOURCES .. " %s %s", source, ROCKSPEC, source)
     shell.run("cd %s && git init -q && git add . && git -c user.name=spec -c user.email=spec commit -qm all", source)
     shell.write(folder / ROCKSPEC, (shell.read(ROCKSPEC):gsub('url = ".-"', ('url = "git+file://%s"'):format(source))))
     local function luarocks(place, tree, command)
@@ -40,16 +54,7 @@ describe("the rock", function()
 
     for _, tree in ipairs { "checkout", "packed", "git" } do
       local root = folder / tree
-      local paths =
-        { root .. "/share/lua/5.4/?.lua;" .. root .. "/share/lua/5.4/?/init.lua", root .. "/lib/lua/5.4/?.so" }
-      local said = shell.run(
-        "cd %s && LUA_PATH_5_4=%s LUA_CPATH_5_4=%s %s -e %s",
-        folder / "elsewhere",
-        paths[1],
-        paths[2],
-        shell.LUA,
-        SCRIPT
-      )
+      local said = run_in(folder / "elsewhere", root, SCRIPT)
       assert.contains(said, root .. "/lib/lua/5.4/lunacl/core.so \x77 dev:svm(dtype, shape)")
       assert.contains(
         shell.run("cd / && env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 %s devices", root .. "/bin/lunacl"),
