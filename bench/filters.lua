@@ -93,8 +93,7 @@ for i, case in ipairs(cases) do
     return time and ("%.3f"):format(time * 1e3) or "-"
   end
   local peer = peers[i] or {}
-  print(
-    LAYOUT:format(case.label, cell(seconds), cell(peer[1]), peer[1] and ("%.2f"):format(peer[1] / seconds) or "-", cell(peer[2]))
-  )
+  local ratio = peer[1] and ("%.2f"):format(peer[1] / seconds) or "-"
+  print(LAYOUT:format(case.label, cell(seconds), cell(peer[1]), ratio, cell(peer[2])))
   device:collect()
 end

@@ -11,8 +11,8 @@
  * the last two is planes of squares, and a square has LANES rows of LANES real and LANES imaginary
  * parts. So lines along any axis lie in whole vectors.
  *
- * A transform spreads a NaN over its pair, and the rounding error of a huge element too. Such a pair
- * gets its flag in `bias` set, and the host does it again with a direct kernel.
+ * A transform spreads a NaN over its pair, and the rounding error of a huge element too. Such a
+ * pair gets its flag in `bias` set, and the host does it again with a direct kernel.
  *
  * HUGE  the largest element that is not huge */
 
@@ -126,8 +126,9 @@ KERNEL conv_blocks(Job job, global const INPUT *restrict x, global const WEIGHT 
   const uint length = stage == ACROSS ? size.x : is_deep ? size.z : size.y;
   global const JOIN(REAL, 2) *roots =
       (global const JOIN(REAL, 2) *)extra + (stage == ACROSS ? 0 : size.x) + (is_deep ? size.y : 0);
-  global REAL *spectrum = extra + (job.part_depth + plane * area +
-                                   2 * (row / LANES * LANES * size.x + (column + row % LANES) * LANES));
+  global REAL *spectrum =
+      extra + (job.part_depth + plane * area +
+               2 * (row / LANES * LANES * size.x + (column + row % LANES) * LANES));
   global REAL *own = spectrum + (is_taps ? 0 : (long)(rest + 1) * area * size.z);
   const int near = is_deep ? area : 2 * LANES;
   const int far = LANES * (is_deep ? area : stage == ACROSS ? near : 2 * size.x);

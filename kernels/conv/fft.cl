@@ -23,7 +23,8 @@
 #define SPACE local
 #define SHARERS LANES
 /* Shuffled, so that neither the last pass nor a transposition has all its loads in one bank. */
-#define AT(part, n, lane) (((part)*LONGEST + ((n) ^ ((n) >> 2 & 3))) * LANES + ((lane) ^ (n) % LANES))
+#define AT(part, n, lane)                                                                          \
+  (((part)*LONGEST + ((n) ^ ((n) >> 2 & 3))) * LANES + ((lane) ^ (n) % LANES))
 #define MEET barrier(CLK_LOCAL_MEM_FENCE);
 #define LOAD_CELL(pointer) (*(pointer))
 #define STORE_CELL(pointer, cell) *(pointer) = (cell)
@@ -36,7 +37,9 @@ enum { REAL_PART, IMAGINARY_PART };
        n = item / SHARERS, lane = item % SHARERS, n < (count); item += GROUP)
 
 /* The count is a literal, since some compilers decide on unrolling before they inline. */
-#define EACH_OF_RADIX(k) UNROLLED(k, 4) if (k < radix)
+#define EACH_OF_RADIX(k)                                                                           \
+  UNROLLED(k, 4)                                                                                   \
+    if (k < radix)
 
 /* The transform of 2, 3 or 4 cells. */
 INLINE void butterfly(CELL *re, CELL *im, const int radix) {
@@ -104,7 +107,9 @@ INLINE void transform(SPACE CELL *lines, uint length, global const JOIN(REAL, 2)
                       uint backward) {
   for (uint done = 1, left = length; left > 1;) {
     const uint radix = backward ? (left % 4 == 0 ? 4 : 2 + left % 2)
-                                : (popcount(left) > 1 ? 3 : left & 0x55555555 ? 4 : 2);
+                                : (popcount(left) > 1  ? 3
+                                   : left & 0x55555555 ? 4
+                                                       : 2);
     left = radix == 3 ? left / 3 : left >> radix / 2;
     const uint apart = backward ? done : left, runs = backward ? left : done;
     if (radix == 4)

@@ -64,7 +64,8 @@ INLINE bool find_plane(const Job *job, const Origin *origin, INDEX input, INDEX 
 }
 
 #define FILTER_OF(channel, input)                                                                  \
-  (w + (origin.w + (channel)*job.channels.w + (INDEX)(input) * (IS_DEEP ? job.axes[2].w : job.inputs.w)))
+  (w + (origin.w + (channel)*job.channels.w +                                                      \
+        (INDEX)(input) * (IS_DEEP ? job.axes[2].w : job.inputs.w)))
 
 #define COLUMN_TAP(row) extra[(row)*W_ROW]
 

@@ -45,7 +45,8 @@ describe("softmax", function()
   end)
 
   it("takes minus infinity as a mask, and keeps NaN to its row #kernels", function()
-    local shares = dev:array({ { -1 / 0, 5, 5 }, { 1, 0 / 0, 2 }, { -1 / 0, -1 / 0, -1 / 0 }, { 1 / 0, 0, 0 } }):softmax()
+    local shares =
+      dev:array({ { -1 / 0, 5, 5 }, { 1, 0 / 0, 2 }, { -1 / 0, -1 / 0, -1 / 0 }, { 1 / 0, 0, 0 } }):softmax()
     assert.close_to({ 0, 0.5, 0.5 }, shares[1])
     for _, share in ipairs(numbers.flat(shares:slice(2))) do
       assert.is_true(share ~= share)

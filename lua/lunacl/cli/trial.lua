@@ -84,6 +84,7 @@ local TESTS = {
     run = function(device)
       local x = device:array { { 1, 9, 3 }, { 4, 5, 6 } }
       expect(x:sum() == 28 and x:argmax() == 2 and x:min(1):read() == string.pack("fff", 1, 5, 3))
+      expect(math.abs(x:softmax(1):sum() - 3) < 1e-5)
     end,
   },
   {
@@ -119,6 +120,14 @@ local TESTS = {
       expect(conv.filter2d(x[1], conv.sobel "y"):read() == string.pack("f", 12):rep(6))
       local ones = device:buffer("float32", { 32, 32, 3, 3 }):fill(1)
       expect(conv.conv2d(ones, ones):read() == string.pack("f", 288):rep(32 * 32))
+    end,
+  },
+  {
+    name = "pooling, resizing and FFT",
+    run = function(device)
+      local x, conv = device:array { { 1, 2 }, { 6, 3 } }, require "lunacl.conv"
+      expect(conv.max_pool2d(x, 2):get(1, 1) == 6 and conv.resize(x, { 2, 1 }):get(2, 1) == 4.5)
+      expect(math.abs(conv.filter(x, { 1, 1 }, { method = "fft" }):get(2, 2) - 9) < 1e-4)
     end,
   },
 }

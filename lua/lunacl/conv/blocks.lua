@@ -19,7 +19,8 @@ local blocks = {}
 ---@field time number estimated
 
 --- The first two axes are cut into squares of up to 16, so they have only the multiples of that.
-local LENGTHS = { 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096 }
+local LENGTHS =
+  { 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096 }
 
 local MOST_CELLS = 1 << 25
 
@@ -31,7 +32,8 @@ local MOST_CELLS = 1 << 25
 ---@return integer
 local function lanes_for(info, p, length)
   local tuned, cell = tuning.of(info).products.fft, 2 * dtypes.of[p.real].size
-  local cells = power_of_two(math.min(tuned.line_bytes, tuned.in_vectors and math.maxinteger or info.local_memory) // cell)
+  local bytes = tuned.in_vectors and tuned.line_bytes or math.min(tuned.line_bytes, info.local_memory)
+  local cells = power_of_two(bytes // cell)
   local lanes = tuned.in_vectors and vector_defines(info, p).LANES or power_of_two(math.min(16, cells // length))
   return lanes, cells // lanes
 end
@@ -82,7 +84,9 @@ function blocks.of(info, p, size, is_skewed)
   local cell = (stages * costs.stage + math.log(cells, 2) * costs.level) / b.lanes ^ costs.width + starts * costs.start
   local spilt = b.bytes > tuned.fft.cache_bytes and costs.spilt or 1
   local batches = ceil_div(count, math.max(1, tuned.fft.cache_bytes // b.bytes))
-  b.time = costs.call + (batches + 0.6) * stages * costs.launch + (count + 0.5) * cells * cell * spilt / info.compute_units
+  -- The filter's own spectrum goes one way only: through three stages of five, and half of the arithmetic.
+  local launches, pairs_done = (batches + 0.6) * stages, count + 0.5
+  b.time = costs.call + launches * costs.launch + pairs_done * cells * cell * spilt / info.compute_units
   return b
 end
 
@@ -121,7 +125,8 @@ function blocks.candidates(info, p)
     end
   end
   table.sort(all, function(a, b)
-    return a.time < b.time or a.time == b.time and table.concat(a.size, " ") .. a.skew < table.concat(b.size, " ") .. b.skew
+    return a.time < b.time
+      or a.time == b.time and table.concat(a.size, " ") .. a.skew < table.concat(b.size, " ") .. b.skew
   end)
   for _, b in ipairs(all) do
     best[#best + 1] = (not best[1] or 2 * b.bytes <= best[#best].bytes) and b or nil

@@ -157,7 +157,8 @@ function filter.run(x, given, options, is_image)
     invalid("%s is %s, and no axis that is filtered may be empty", name, shapes.show(shape))
   end
   if on_host then
-    return streamed(device, x --[[@as lunacl.HostArray]], factors, host_array.check_out(out, traits.output, shape), traits, name)
+    out = host_array.check_out(out, traits.output, shape)
+    return streamed(device, x --[[@as lunacl.HostArray]], factors, out, traits, name)
   end
 
   ---@cast x lunacl.Buffer

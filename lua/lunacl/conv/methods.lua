@@ -32,8 +32,13 @@ local function direct(device, whole)
     return 0
   end
   function method.launcher(p, options)
-    launcher_of = launcher_of or p ~= whole and choose.for_parts(device, whole)
-    local launcher = p == whole and choose.launcher(device, p) or launcher_of(p, options)
+    local launcher
+    if p == whole then
+      launcher = choose.launcher(device, p)
+    else
+      launcher_of = launcher_of or choose.for_parts(device, whole)
+      launcher = launcher_of(p, options)
+    end
     return function(x, taps, y)
       launcher(x, taps[1], y, nil, taps[2])
     end
@@ -69,7 +74,7 @@ function methods.list(device, p, wanted)
       table.insert(list, 1, in_passes)
     end
   elseif wanted == "fft" or not wanted and taps > FEW_TAPS and is_fine_for_fft(p) then
-    local last = list[1]
+    local last = list[1] --[[@as lunacl.Method]]
     for _, b in ipairs(blocks.candidates(info_of(device), p)) do
       if wanted or b.time < last.time then
         table.insert(list, #list, fft.method(device, p, b, last))
@@ -93,12 +98,13 @@ function methods.launcher(device, list, p, options)
       leasts[i] = leasts[i] or method.least(p)
       while leasts[i] <= room and launchers[i] ~= false do
         launchers[i] = launchers[i] or method.launcher(p, options) or false
-        local budget, fitted = math.max(leasts[i], math.min(room, ample)), nil
         if launchers[i] then
-          fitted, failure = errors.if_memory_allows(launchers[i], x, taps, y, budget)
+          local budget = math.max(leasts[i], math.min(room, ample))
+          local fitted, shortage = errors.if_memory_allows(launchers[i], x, taps, y, budget)
           if fitted then
             return
           end
+          failure = shortage
           local free = math.max(0, device:memory().limit - device:memory().used)
           room = budget > leasts[i] and math.max(leasts[i], math.min(budget // 2, free)) or math.min(budget - 1, free)
         end

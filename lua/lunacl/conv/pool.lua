@@ -105,7 +105,8 @@ function pool.order(info, kind, dtype, window, indexing)
   end
 
   local order = { family = "pooling", name = ("%s pool of %s"):format(kind, dtype), stored = result.name }
-  order.forms, order.formula = { form }, graph.formula(kind .. "_pool", graph.convert(graph.operand(dtype), result.name))
+  order.forms = { form }
+  order.formula = graph.formula(kind .. "_pool", graph.convert(graph.operand(dtype), result.name))
   function order.is_right(built, _, formula)
     local scope <close> = new_scope(built[1].device, false)
     local shape, size = { 2, 19, 37 }, is_small and window or { 5, 4 }
@@ -154,13 +155,16 @@ local function function_of(kind)
       return as_fold
     end
     local order = pool.order(info, kind, x.dtype, window, walk.indexing({ axes, plane }, walk.count(axes)))
-    local make, launch = core.maker(device, order.stored, p.shape), #x > 0 and forms.launcher(device, info, order, x, p)
-    return not launch and make
-      or function(source)
-        local out = make()
-        launch(out, source)
-        return out
-      end
+    local make = core.maker(device, order.stored, p.shape)
+    if #x == 0 then
+      return make
+    end
+    local launch = forms.launcher(device, info, order, x, p)
+    return function(source)
+      local out = make()
+      launch(out, source)
+      return out
+    end
   end)
   return function(x, size, options)
     return plan_of(x, false, options, size)(x)

@@ -115,7 +115,8 @@ end
 ---@return integer
 local function first_budget(device, p, way)
   local narrow = tiles.size(p, 1, way.grid or { math.min(p.axes[1].outputs, 64) })
-  local wanted, least = math.max(AMPLE_BYTES, narrow.bytes), way.workspace and way.workspace(tiles.at(p, narrow, 1).problem) or 0
+  local wanted = math.max(AMPLE_BYTES, narrow.bytes)
+  local least = way.workspace and way.workspace(tiles.at(p, narrow, 1).problem) or 0
   if device:memory().limit - device:memory().used < 2 * wanted + least then
     device:collect()
     device:collect() -- for buffers that a finalizer dropped

@@ -67,7 +67,8 @@ end
 function taps.gaussian(sigma, options)
   options = check.options(options, { "truncate" })
   local truncate = options.truncate == nil and 4 or check.number(options.truncate, "truncate", 0)
-  return separable(type(sigma) == "table" and sigma or { check.number(sigma, "sigma", 0), sigma }, "sigma", function(own, name)
+  local sigmas = type(sigma) == "table" and sigma or { check.number(sigma, "sigma", 0), sigma }
+  return separable(sigmas, "sigma", function(own, name)
     return bell(check.number(own, name, 0), truncate)
   end)
 end
@@ -126,7 +127,8 @@ end
 ---@param most_axes integer
 ---@return lunacl.Buffer[] factors the taps, or a separable filter's from the innermost
 function taps.factors(scope, value, real, most_axes)
-  local count, factors = type(value) == "table" and (value.z ~= nil and 3 or value.y ~= nil and 2 or value.x ~= nil and 1), {}
+  local count = type(value) == "table" and (value.z ~= nil and 3 or value.y ~= nil and 2 or value.x ~= nil and 1)
+  local factors = {}
   if not count then
     return { on_device(scope, value, "taps", real, most_axes) }
   end

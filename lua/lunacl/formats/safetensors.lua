@@ -86,7 +86,7 @@ function safetensors.read_header(file)
     refuse("its header is not a JSON object%s", problem and ": " .. problem or "")
   end
   for name, value in pairs(header) do
-    local tensor, fault = nil, type(name) ~= "string" and "has no name"
+    local tensor, fault = nil, type(name) ~= "string" and "has no name" or nil
     if not fault and name ~= METADATA then
       tensor, fault = tensor_of(name, value)
     end

@@ -93,7 +93,8 @@ function choose.for_parts(device, whole)
   return function(part, options)
     local p = simplify(part, whole)
     local variant = model.remake(p)
-    return choose.frugal(device, p, variant and launch.build(device, p, variant) or choose.first(device, p, false), options)
+    local choice = variant and launch.build(device, p, variant) or choose.first(device, p, false)
+    return choose.frugal(device, p, choice, options)
   end
 end
 
