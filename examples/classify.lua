@@ -7,26 +7,30 @@ local norm = cl.fuse(function(x, mean, variance, epsilon, gain, shift)
   return (x - mean) / (variance + epsilon):sqrt() * gain + shift
 end)
 
-local function layer(x, name, stride, relu, residual)
-  if not w[name] then -- at the first call, its batch norm is folded into the weights and a bias
-    local bn = name:gsub("conv", "bn"):gsub("0$", "1")
-    local variance, gain = w[bn .. ".running_var"], w[bn .. ".weight"]
-    w[name] = norm(w[name .. ".weight"], zero, variance:reshape(-1, 1, 1, 1), 1e-5, gain:reshape(-1, 1, 1, 1), zero)
-    w[name .. ".bias"] = norm(zero, w[bn .. ".running_mean"], variance, 1e-5, gain, w[bn .. ".bias"])
+local function layer(name, stride, relu) -- its batch norm is folded into the weights and a bias
+  local bn = name:gsub("conv", "bn"):gsub("0$", "1")
+  local variance, gain = w[bn .. ".running_var"], w[bn .. ".weight"]
+  local taps = norm(w[name .. ".weight"], zero, variance:reshape(-1, 1, 1, 1), 1e-5, gain:reshape(-1, 1, 1, 1), zero)
+  local bias, pad = norm(zero, w[bn .. ".running_mean"], variance, 1e-5, gain, w[bn .. ".bias"]), taps.shape[3] // 2
+  return function(x, residual)
+    local how = { bias = bias, stride = stride, padding = pad, relu = relu, residual = residual, precision = arg[3] }
+    return conv.conv2d(x, taps, how)
   end
-  local how = { bias = w[name .. ".bias"], padding = w[name].shape[3] // 2, precision = arg[3] }
-  how.stride, how.relu, how.residual = stride, relu, residual
-  return conv.conv2d(x, w[name], how)
+end
+
+local stem, head, blocks = layer("conv1", 2, true), w["fc.weight"]:reshape(1000, 512, 1, 1), {}
+for i = 0, 7 do
+  local name, stride = ("layer%d.%d."):format(i // 2 + 1, i % 2), i > 0 and 2 - i % 2 or 1
+  local shortcut = stride == 2 and layer(name .. "downsample.0", 2)
+  blocks[i + 1] = { layer(name .. "conv1", stride, true), layer(name .. "conv2", 1, true), shortcut = shortcut }
 end
 
 local function resnet18(x)
-  x = conv.max_pool2d(layer(x, "conv1", 2, true), 3, { stride = 2, padding = 1 })
-  for i = 0, 7 do
-    local block, stride = ("layer%d.%d."):format(i // 2 + 1, i % 2), i > 0 and 2 - i % 2 or 1
-    local shortcut = stride == 2 and layer(x, block .. "downsample.0", 2) or x
-    x = layer(layer(x, block .. "conv1", stride, true), block .. "conv2", 1, true, shortcut)
+  x = conv.max_pool2d(stem(x), 3, { stride = 2, padding = 1 })
+  for _, block in ipairs(blocks) do
+    x = block[2](block[1](x), block.shortcut and block.shortcut(x) or x)
   end
-  return conv.conv2d(conv.avg_pool2d(x, 7), w["fc.weight"]:reshape(1000, 512, 1, 1), { bias = w["fc.bias"] })
+  return conv.conv2d(conv.avg_pool2d(x, 7), head, { bias = w["fc.bias"] })
 end
 
 -- As the model was tested: the shorter side becomes 235 pixels, and the middle 224 x 224 are kept.
