@@ -211,8 +211,10 @@ INLINE INDEX fold(INDEX i, INDEX count, uint border) {
 
 /* An element as a REAL, and a result as an element. `lanes` is empty for a scalar. */
 #ifdef HALVES
+/* A filter's taps are floats already. Size would not tell them from halves, since `?:` widens. */
+#define HOLDS_BITS(element) (__builtin_classify_type(element) == 1)
 #define READ(element)                                                                              \
-  ((REAL) __builtin_choose_expr(sizeof(element) == 2, JOIN(from_, HALVES)(element), element))
+  ((REAL) __builtin_choose_expr(HOLDS_BITS(element), JOIN(from_, HALVES)(element), element))
 #else
 #define READ(element) ((REAL)(element))
 #endif
