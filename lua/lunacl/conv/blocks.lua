@@ -24,6 +24,9 @@ local LENGTHS =
 
 local MOST_CELLS = 1 << 25
 
+--- Of local memory. NVIDIA's driver adds a few to what a kernel declares.
+local DRIVERS_BYTES = 64
+
 --- The lanes for lines of some length, and the longest that those have room for.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
@@ -32,7 +35,7 @@ local MOST_CELLS = 1 << 25
 ---@return integer
 local function lanes_for(info, p, length)
   local tuned, cell = tuning.of(info).products.fft, 2 * dtypes.of[p.real].size
-  local bytes = tuned.in_vectors and tuned.line_bytes or math.min(tuned.line_bytes, info.local_memory)
+  local bytes = tuned.in_vectors and tuned.line_bytes or math.min(tuned.line_bytes, info.local_memory - DRIVERS_BYTES)
   local cells = power_of_two(bytes // cell)
   local lanes = tuned.in_vectors and vector_defines(info, p).LANES or power_of_two(math.min(16, cells // length))
   return lanes, cells // lanes
