@@ -47,7 +47,7 @@ describe("lunacl doctor", function()
     local report = json.decode((shell.run("OCL_ICD_VENDORS=%s bin/lunacl doctor --json", vendors.path)))
     assert.contains(report.drivers[1].problem, "libgone.so", "cannot open")
     assert.same({ nil, "libm.so.6 is not an OpenCL driver" }, { report.drivers[2].problem, report.drivers[3].problem })
-    assert.same({ true, 8 }, { report.ok, #report.devices[1].tests })
+    assert.same({ true, 9 }, { report.ok, #report.devices[1].tests })
     assert.contains(table.concat(report.advice), "gone.icd", "Every device works")
   end)
 
