@@ -1,6 +1,7 @@
 -- A little of everything, for sweeps of failures. A wrong answer raises an error of no kind.
 local cl = require "lunacl"
 local conv = require "lunacl.conv"
+local core = require "lunacl.core"
 local scrypt = require "lunacl.scrypt"
 
 local workload = {}
@@ -26,6 +27,14 @@ function workload.run()
   expect(conv.conv1d(x:reshape(1, 1, 4), dev:array { { { 1, -1 } } }):read(), string.pack("fff", -3, -2, -1))
 end
 
+-- Has lunacl cache its kernels' binaries on PoCL too. From their sources, a run after a reset is ten times as slow.
+local function cache_binaries()
+  local getenv = core.getenv
+  function core.getenv(name)
+    return name == "POCL_KERNEL_CACHE" and "0" or getenv(name)
+  end
+end
+
 -- Calls `try` with 0, 1, 2... until it returns no hits, and checks what each try leaves behind.
 function workload.sweep(faults, try, keep_kernels)
   local dev, after, errors = cl.device(), 0, 0
@@ -37,6 +46,9 @@ function workload.sweep(faults, try, keep_kernels)
     local usable = pcall(dev.trim, dev)
     local counts = faults.counts()
     return usable and dev:memory().used + counts.committed + counts.svm + counts.events, counts
+  end
+  if not keep_kernels then
+    cache_binaries()
   end
   local _, before = held()
   repeat
