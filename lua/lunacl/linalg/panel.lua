@@ -38,7 +38,7 @@ function panel.variant(info, p, tile)
   local pixels, depth = tile.vectors * defines.LANES, extents.depth
   local panel_depth = math.min(256, tuned.panel_bytes // (pixels * dtypes.of[p.real].size))
   local carry = problem.carry_every(p, math.min(depth, panel_depth) + depth // panel_depth, 2)
-  local packs = dtypes.of[p.weight].is_half or access.run(p, "w", 1) < depth
+  local packs = dtypes.of[p.weight].is_half or p.phased or access.run(p, "w", 1) < depth
   defines.VECTORS, defines.ITEM_C, defines.MOST_CHANNELS = tile.vectors, tile.item, tuned.panel_channels
   defines.PANEL_DEPTH, defines.CARRY_EVERY, defines.PACKS = panel_depth, carry, packs
 
