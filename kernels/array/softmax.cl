@@ -16,6 +16,9 @@ typedef struct {
 #define EACH_ELEMENT _Pragma("unroll 4") for (INDEX i = member; i < length; i += job.team)
 #define SUM(a, b) ((a) + (b))
 
+/* So many members merge a team's values, and all then merge theirs. */
+#define RADIX 16
+
 /* Gives every member of a team what `merge` makes of all their values. */
 #if GROUP == 1
 #define AGREE(value, merge)
@@ -24,12 +27,12 @@ typedef struct {
   barrier(CLK_LOCAL_MEM_FENCE);                                                                    \
   values[own] = value;                                                                             \
   barrier(CLK_LOCAL_MEM_FENCE);                                                                    \
-  for (int apart = job.team / 2; apart > 0; apart /= 2) {                                          \
-    if (member < apart)                                                                            \
-      values[own] = merge(values[own], values[own + apart]);                                       \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
-  }                                                                                                \
-  value = values[own - member];
+  for (int apart = RADIX; member < RADIX && apart < job.team; apart += RADIX)                      \
+    values[own] = merge(values[own], values[own + apart]);                                         \
+  barrier(CLK_LOCAL_MEM_FENCE);                                                                    \
+  value = values[own - member];                                                                    \
+  for (int other = 1; other < min((int)job.team, RADIX); other++)                                  \
+    value = merge(value, values[own - member + other]);
 #endif
 
 KERNEL NAME(Job job, global STORED *restrict results OPERANDS) {

@@ -38,7 +38,7 @@ end
 ---@return boolean
 local function is_right(built, form, formula, dtype)
   local scope <close> = new_scope(built[1].device, false)
-  local shape = { 5, 131 }
+  local shape = { 5, 259 } -- long enough for a team that merges in two steps
   local values, arrays = sample.operands(scope, formula, function()
     return sample.layout(shape, 1, 2)
   end, sample.small)
