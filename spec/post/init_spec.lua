@@ -75,6 +75,7 @@ describe("post.init", function()
   end)
 
   it("reports progress, and ends with the same bytes however often the callback stops it", function()
+    collectgarbage()
     cl.device():set_limit(cl.device():memory().used + 30000)
     local seen, runs = {}, 0
     repeat

@@ -110,6 +110,7 @@ describe("scrypt.labels", function()
     for i = 1, 5000 do
       expected[i] = reference.label(commitment, (1 << 32) - 2500 + i, 4):sub(1, 16)
     end
+    collectgarbage()
     dev:set_limit(dev:memory().used + 300000)
     assert.is_true(table.concat(expected) == scrypt.labels(commitment, (1 << 32) - 2499, 5000, { n = 4 }))
   end)
