@@ -1,5 +1,6 @@
 local against_numpy = require "spec.support.against_numpy"
 local cl = require "lunacl"
+local leave_room = require "spec.support.leave_room"
 local numbers = require "spec.support.numbers"
 
 local dev = cl.device()
@@ -115,8 +116,7 @@ describe("views", function()
   it("are read and written in part, also where memory has no room for a copy", function()
     local x = counting(90, 70)
     local turned, expected = x:permute(), x:transpose():read()
-    dev:collect()
-    dev:set_limit(dev:memory().used + 5000)
+    leave_room(dev, 5000)
     finally(function()
       dev:set_limit(nil)
     end)
@@ -146,8 +146,7 @@ describe("views", function()
       end,
     } do
       local bytes = work().bytes
-      dev:collect()
-      dev:set_limit(dev:memory().used + bytes + 8192)
+      leave_room(dev, bytes + 8192)
       local fitted, err = pcall(work)
       dev:set_limit(nil)
       assert(fitted, name .. ": " .. tostring(err))

@@ -1,6 +1,7 @@
 local BORDERS = require("lunacl.support.shapes").BORDERS
 local cl = require "lunacl"
 local conv = require "lunacl.conv"
+local leave_room = require "spec.support.leave_room"
 local shell = require "spec.support.shell"
 
 local dev = cl.device()
@@ -10,8 +11,7 @@ local function on_host(buffer)
 end
 
 local function within(bytes, work, ...)
-  collectgarbage()
-  dev:set_limit(dev:memory().used + bytes)
+  leave_room(dev, bytes)
   return work(...)
 end
 

@@ -3,6 +3,7 @@ local BORDERS = require("lunacl.support.shapes").BORDERS
 local against_numpy = require "spec.support.against_numpy"
 local cl = require "lunacl"
 local conv = require "lunacl.conv"
+local leave_room = require "spec.support.leave_room"
 local numbers = require "spec.support.numbers"
 local shell = require "spec.support.shell"
 
@@ -29,8 +30,7 @@ local function kernels_of(work, ...)
 end
 
 local function within(bytes, work, ...)
-  collectgarbage()
-  dev:set_limit(dev:memory().used + bytes)
+  leave_room(dev, bytes)
   local _ <close> = setmetatable({}, {
     __close = function()
       dev:set_limit()

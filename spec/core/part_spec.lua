@@ -1,6 +1,7 @@
 -- A kernel is given an aligned view in place, in one of several ways. Which one depends on the driver.
 local child = require "spec.support.child"
 local cl = require "lunacl"
+local leave_room = require "spec.support.leave_room"
 
 local dev = cl.device()
 
@@ -24,8 +25,7 @@ describe("a view that starts at an aligned address inside its base", function()
     finally(function()
       dev:set_limit(nil)
     end)
-    collectgarbage()
-    dev:set_limit(dev:memory().used)
+    leave_room(dev, 0)
     add(2, x:view(1025, 1 << 17))
     assert.same({ 0, 1, 1, 0 }, x:view(1024, 4):totable())
   end)

@@ -2,6 +2,7 @@ local child = require "spec.support.child"
 local cl = require "lunacl"
 local dataset = require "lunacl.post.dataset"
 local datasets = require "spec.support.datasets"
+local leave_room = require "spec.support.leave_room"
 local numbers = require "spec.support.numbers"
 local post = require "lunacl.post"
 local shell = require "spec.support.shell"
@@ -75,8 +76,7 @@ describe("post.init", function()
   end)
 
   it("reports progress, and ends with the same bytes however often the callback stops it", function()
-    collectgarbage()
-    cl.device():set_limit(cl.device():memory().used + 30000)
+    leave_room(cl.device(), 30000)
     local seen, runs = {}, 0
     repeat
       runs = runs + 1

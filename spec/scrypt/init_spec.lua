@@ -1,5 +1,6 @@
 local child = require "spec.support.child"
 local cl = require "lunacl"
+local leave_room = require "spec.support.leave_room"
 local numbers = require "spec.support.numbers"
 local reference = require "lunacl.scrypt.reference"
 local scrypt = require "lunacl.scrypt"
@@ -110,8 +111,7 @@ describe("scrypt.labels", function()
     for i = 1, 5000 do
       expected[i] = reference.label(commitment, (1 << 32) - 2500 + i, 4):sub(1, 16)
     end
-    collectgarbage()
-    dev:set_limit(dev:memory().used + 300000)
+    leave_room(dev, 300000)
     assert.is_true(table.concat(expected) == scrypt.labels(commitment, (1 << 32) - 2499, 5000, { n = 4 }))
   end)
 
