@@ -26,7 +26,16 @@ typedef union {
   REAL lane[LANES];
 } Values;
 
-#define READ_LANES_float16(from) JOIN(vload_half, LANES)(0, (global const half *)(from))
+/* PoCL's vload_half8 and vload_half16 take their address to be aligned, so they get a copy. */
+typedef struct __attribute__((packed, aligned(2))) {
+  JOIN(ushort, LANES) bits;
+} Unaligned;
+
+INLINE JOIN(float, LANES) widen_float16(JOIN(ushort, LANES) bits) {
+  return JOIN(vload_half, LANES)(0, (const half *)&bits);
+}
+
+#define READ_LANES_float16(from) widen_float16(((global const Unaligned *)(from))->bits)
 #define READ_LANES_bfloat16(from)                                                                  \
   JOIN(as_float, LANES)(JOIN(convert_uint, LANES)(LOAD(0, from)) << 16)
 #ifdef HALVES
