@@ -26,7 +26,8 @@ typedef union {
   REAL lane[LANES];
 } Values;
 
-/* PoCL's vload_half8 and vload_half16 take their address to be aligned, so they get a copy. */
+/* PoCL's vload_half8 and vload_half16 take their address to be aligned, so they get a copy.
+ * It is read through this struct, since a depthwise convolution is slower with LOAD. */
 typedef struct __attribute__((packed, aligned(2))) {
   JOIN(ushort, LANES) bits;
 } Unaligned;

@@ -17,10 +17,12 @@ describe("a CPU's vector of float16", function()
         }]]
       local dev = cl.device()
       local x = dev:arange(24):astype "float16"
+      local row = x:reshape(1, 1, 24)
+      local geometry = require("lunacl.conv.geometry").forward(row.shape, row.shape, {}, 1)
+      local problem = require("lunacl.conv.problems").forward(geometry, "float16", { x = row, w = row, y = row })
+      local defines = require("lunacl.linalg.launch").defines(problem)
       for _, lanes in ipairs { 8, 16 } do
-        local defines = { LANES = lanes, HALVES = "float16", REAL = "float", INDEX = "int", MASK = "int", AXES = 1 }
-        defines.INPUT, defines.WEIGHT, defines.OUTPUT = "ushort", "ushort", "float"
-        defines.PHASED, defines.FILTERS, defines.SEPARABLE, defines.ROUNDS, defines.CARRY_EVERY = 0, 0, 0, 0, 0
+        defines.LANES, defines.MASK, defines.CARRY_EVERY = lanes, "int", 0
         local read_twice = dev:kernel(source, { defines = defines })
         local values, bits = dev:buffer("float32", lanes), dev:buffer("uint16", lanes)
         for first = 0, 8 do
