@@ -44,6 +44,25 @@
 #define INLINE static inline __attribute__((always_inline))
 #define ROTATE(x, bits) rotate(x, (WORD)(bits))
 
+/* Between the i-th four words of an array and a uint4. */
+#define FROM_WORDS(words, i)                                                                       \
+  (uint4)(words[4 * (i)], words[4 * (i) + 1], words[4 * (i) + 2], words[4 * (i) + 3])
+#define TO_WORDS(words, i, value)                                                                  \
+  {                                                                                                \
+    const uint4 four = value;                                                                      \
+    words[4 * (i)] = four.x, words[4 * (i) + 1] = four.y;                                          \
+    words[4 * (i) + 2] = four.z, words[4 * (i) + 3] = four.w;                                      \
+  }
+
+#define INVERSE_OF_GAP (0xFFFFFFFFu / GAP)
+
+/* The stored entry at or before the j-th, and how many mixes lie between. A GPU's own division
+ * takes a quarter as long as a mix for r = 1. */
+INLINE uint2 place_of(uint j, uint gap, uint inverse) {
+  const uint stored = mul_hi(j, inverse), rest = j - stored * gap;
+  return (uint2)(stored + (rest >= gap), min(rest, rest - gap));
+}
+
 #if CHACHA
 #define QUARTER_ROUND(a, b, c, d)                                                                  \
   (a += b, d = ROTATE(d ^ a, 16), c += d, b = ROTATE(b ^ c, 12), a += b, d = ROTATE(d ^ a, 8),     \

@@ -78,15 +78,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_staged(ROMI
   const uint pitch = tile * 8;
 
   uint x[32];
-#define GET(words, i) (uint4)(words[4 * i], words[4 * i + 1], words[4 * i + 2], words[4 * i + 3])
-#define PUT(words, i, value)                                                                       \
-  {                                                                                                \
-    uint4 four = value;                                                                            \
-    words[4 * i] = four.x, words[4 * i + 1] = four.y;                                              \
-    words[4 * i + 2] = four.z, words[4 * i + 3] = four.w;                                          \
-  }
   EIGHT(i) {
-    PUT(x, i, hash < hashes ? own[i] : (uint4)0);
+    TO_WORDS(x, i, hash < hashes ? own[i] : (uint4)0);
   }
 
   global uint4 *next = table + (from + GAP - 1) / GAP * pitch;
@@ -96,7 +89,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_staged(ROMI
     barrier(CLK_LOCAL_MEM_FENCE);
     if (skipped == 0) {
       EIGHT(i) {
-        rows[hash * 8 + (i ^ part)] = GET(x, i);
+        rows[hash * 8 + (i ^ part)] = FROM_WORDS(x, i);
       }
     }
     start_store(next, rows, skipped == 0 ? hashes * 8 : 0);
@@ -121,7 +114,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_staged(ROMI
 
     uint entry[32];
     EIGHT(i) {
-      PUT(entry, i, rows[hash * 8 + (i ^ part)]);
+      TO_WORDS(entry, i, rows[hash * 8 + (i ^ part)]);
     }
     for (uint missing = j % GAP; missing > 0; missing--)
       block_mix(entry);
@@ -133,7 +126,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_staged(ROMI
 
   if (hash < hashes) {
     EIGHT(i) {
-      own[i] = GET(x, i);
+      own[i] = FROM_WORDS(x, i);
     }
   }
 }

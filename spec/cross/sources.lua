@@ -177,7 +177,9 @@ for _, architecture in ipairs { 8, 9 } do
       for file in recipe.source:gmatch '#line 1 "([^"]*)"' do
         covered["kernels/" .. file] = true
       end
-      local target = ("sm_%d0%s"):format(architecture, recipe.source:find "//sm_90a" and "a" or "")
+      -- The driver takes large local memory for any target, but ptxas only for one with an "a".
+      local is_specific = recipe.source:find "//sm_90a" or (recipe.local_memory or 0) > info.local_memory
+      local target = ("sm_%d0%s"):format(architecture, is_specific and "a" or "")
       write(target, recipe.name, text_of(recipe))
       write_spoilt(target, recipe, text_of(recipe))
     end

@@ -37,6 +37,18 @@ describe("a scrypt plan", function()
     assert.is_true(choose(devices.h100, 1 << 30, 16384, 8, 100000).gap > 1)
   end)
 
+  it("fills every scheduler of a card that has little memory for labels", function()
+    local plan = choose(devices.h100, 1 << 30, 8192, 1, 1 << 30)
+    assert.same({ "solo", 16 }, { plan.variant.name, plan.gap })
+    assert.is_true(plan.wave > 16000)
+  end)
+
+  it("keeps X in local memory on Hopper alone", function()
+    assert.equal("local-ptx", choose(devices.h100, 76 << 30, 16384, 8, 100000).variant.name)
+    local ampere = setmetatable({ nvidia_architecture = 8 }, { __index = devices.h100 })
+    assert.equal("quad-ptx", choose(ampere, 76 << 30, 16384, 8, 100000).variant.name)
+  end)
+
   it("keeps NVIDIA's instructions from other cards", function()
     assert.equal("quad-ptx", choose(devices.h100, 1 << 30, 16384, 8, 100).variant.name)
     assert.equal("quad", choose(devices.small, 1 << 30, 16384, 8, 100).variant.name)

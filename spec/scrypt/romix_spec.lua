@@ -55,6 +55,23 @@ describe("ROMix #kernels", function()
     expect_right(variants.quad(dev:info(), 8, false), { core = "salsa", n = 8, r = 8, p = 1 }, 3)
   end)
 
+  -- Only Hopper gets this kernel. Its form without PTX is a model, whose barriers PoCL miscompiles.
+  if dev.type == "gpu" or dev.name:find "Oclgrind" then
+    it("in local memory agrees with the host, with a tile smaller than its group", function()
+      for r, gap in pairs { [3] = 1, [4] = 3 } do
+        expect_right(variants.in_local(r, 12 * 256 * r, false), { core = "salsa", n = 16, r = r, p = 1 }, gap)
+      end
+    end)
+  end
+
+  if dev:info().nvidia_architecture == 9 then
+    it("in Hopper's local memory agrees with the host for every r that gets it", function()
+      for r = 5, 16 do
+        expect_right(variants.in_local(r, 227 << 10, true), { core = "salsa", n = 32, r = r, p = 1 }, r % 4 + 1)
+      end
+    end)
+  end
+
   it("is given and relieved of its blocks rightly by both kinds of PBKDF2", function()
     local key, labels = vectors.keys[9], vectors.labels[1]
     local options = { n = key.cost.n, r = key.cost.r, length = #key.key // 2 }

@@ -69,6 +69,13 @@ static int core_kernel(lua_State *L) {
   return 1;
 }
 
+/* core.allow_local_memory(kernel) lets it declare more than its device tells of. */
+static int core_allow_local_memory(lua_State *L) {
+  Kernel *kernel = luaL_checkudata(L, 1, LCL_KERNEL);
+  kernel->may_exceed_local_memory = true;
+  return 0;
+}
+
 /* core.declarations(program, name) returns a list of {space, type, name, const, opaque}. */
 static int core_declarations(lua_State *L) {
   Creation creation = push_kernel(L, 0);
@@ -150,6 +157,7 @@ const luaL_Reg lcl_kernel_metamethods[] = {{"__gc", kernel_close},
 const luaL_Reg lcl_kernel_methods[] = {{"free", kernel_free}, {NULL, NULL}};
 
 const luaL_Reg lcl_kernel_functions[] = {{"kernel", core_kernel},
+                                         {"allow_local_memory", core_allow_local_memory},
                                          {"declarations", core_declarations},
                                          {"outline", core_outline},
                                          {NULL, NULL}};

@@ -161,8 +161,7 @@ static int launch(lua_State *L, bool gives_event) {
   const Device *device = kernel->handle.device;
   WorkSize size = lcl_check_work_size(L, WORK_SIZE, kernel);
   check_argument_count(L, kernel);
-  /* lunacl's own kernels have run on this device, which may have more than it tells. */
-  if (kernel->local_memory > device->local_memory && !kernel->has_job)
+  if (kernel->local_memory > device->local_memory && !kernel->may_exceed_local_memory)
     lcl_invalid(L, "kernel %s declares %zu bytes of local memory, but %s has %zu",
                 kernel->name.chars, kernel->local_memory, device->name, device->local_memory);
   lcl_kernel_check(L, kernel);

@@ -37,6 +37,7 @@
 ---@field binary fun(program: lunacl.Program): string
 ---@field kernel_names fun(program: lunacl.Program): string
 ---@field kernel fun(program: lunacl.Program, name: string, parameters: lunacl.Parameter[]): lunacl.Kernel
+---@field allow_local_memory fun(kernel: lunacl.Kernel)
 ---@field declarations fun(program: lunacl.Program, name: string): lunacl.Declaration[]
 ---@field outline fun(program: lunacl.Program, name: string): integer, integer, integer, integer
 ---@field start_profile fun(device: lunacl.Device)

@@ -3,6 +3,7 @@
 --- The verdict is cached with the program. A variant that fails is refused, with its reason on record,
 --- and the caller goes on to the next.
 local defines_of = require("lunacl.runtime.defines").preamble
+local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
 local errors = require "lunacl.support.errors"
 local memo = require "lunacl.support.memo"
@@ -113,6 +114,9 @@ local function attempt(recipe, request, group)
   local built, verdict = { group = group }, cached or "untested"
   for i, name in ipairs(recipe.kernels) do
     built[i] = program.kernel(own, name)
+    if recipe.local_memory then
+      core.allow_local_memory(built[i])
+    end
   end
   local reason, largest = excess_of(built, recipe)
   if not reason and (verdict ~= "right" or builder.distrusts_cache) then

@@ -54,12 +54,15 @@ local function wave_seconds(info, problem, variant, gap, tiles)
   local core
   if info.type == "cpu" then
     core, fetch = variant.latency * load / variant.tile, fetch * load / variant.tile
+  elseif variant.sits_out then -- no wait is left for a second warp to fill
+    core, fetch = math.max(variant.latency, load * variant.issue), 0
   else -- latency rules until the compute unit is full
     core = (variant.latency ^ 3 + (load * variant.issue) ^ 3) ^ (1 / 3)
   end
   local mix = 2 * problem.r * core
   local mixes = (variant.own_pace or variant.tile == 1) and (gap + 1) / 2 or gap
   local fetches = variant.own_pace and mixes or 1
+  mixes = mixes + (variant.sits_out and 1 or 0)
   local hertz = (info.clock_mhz >= 100 and info.clock_mhz or 1000) * 1e6
   return problem.n * (mix * (1 + mixes) + fetch * fetches) / hertz
 end
@@ -90,7 +93,7 @@ local function arrange(info, variant, gap, hashes, affordable, per_table)
   -- A launch lasts as long as its fullest compute unit, and on a GPU as the fullest of that one's
   -- four schedulers, which each take 32 work-items at a time.
   local round = units * (info.type == "cpu" and 1 or math.max(1, 128 // variant.group))
-  round = tiles > round and round or units
+  round = tiles > round and round or variant.sits_out and 1 or units
   if tiles * tile < hashes and tiles > round then
     tiles = tiles // round * round
   end
@@ -156,7 +159,8 @@ function plan.choose(info, problem, budget, candidates)
       break
     end
     for _, variant in ipairs(candidates) do
-      local option = (gap == 1 or variant.gaps) and plan.with(info, problem, budget, variant, gap)
+      local suits = (gap == 1 or variant.gaps) and (gap >= 3 or not variant.sits_out)
+      local option = suits and plan.with(info, problem, budget, variant, gap)
       if option and (not best or option.seconds * (gap > best.gap and MARGIN or 1) < best.seconds) then
         best = option
       end

@@ -150,6 +150,7 @@ function romix.recipe(problem, plan)
     defines = defines,
     kernels = { variant.file },
     group = variant.group,
+    local_memory = variant.local_memory,
     is_right = function(built)
       return passes_known_answer(built[1].device, built[1], problem, plan)
     end,

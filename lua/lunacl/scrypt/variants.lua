@@ -9,12 +9,14 @@ local variants = {}
 ---@field file string in kernels/, and the kernel's name
 ---@field defines table<string, integer|string>
 ---@field group integer work-items a group
+---@field local_memory integer? bytes that it may have, where that is more than the device tells
 ---@field tile integer the most hashes a group
 ---@field gaps boolean whether it can keep only some entries
 ---@field scratch integer entries a hash needs beside its table
 ---@field latency number cycles that one Salsa20 or ChaCha core takes on an idle compute unit
 ---@field issue number cycles of a compute unit that each hash's core takes up
 ---@field own_pace boolean? with a gap, no hash waits for its neighbours
+---@field sits_out boolean? a fetch costs its hash one mix, and holds no other up. It is for gaps from 3.
 ---@field resident fun(gapped: boolean): integer the most hashes that a compute unit runs at once
 
 --- Mesa's CPU device has none: it fills its vectors with work-items, as a GPU does. Its compiler takes
@@ -79,6 +81,49 @@ function variants.staged(info, ptx)
 end
 
 ---@param info lunacl.DeviceInfo
+---@return lunacl.RomixVariant
+function variants.solo(info)
+  local group = math.min(info.nvidia_architecture and 32 or 64, info.max_group_size)
+  return {
+    name = "solo",
+    file = "romix_solo",
+    defines = {},
+    group = group,
+    tile = group,
+    gaps = true,
+    scratch = 0,
+    latency = gpu.solo.latency,
+    issue = gpu.solo.issue,
+    own_pace = true,
+    sits_out = true,
+    resident = always(gpu.solo.resident),
+  }
+end
+
+--- One group takes all the local memory of a compute unit, and gives each of its four schedulers a warp.
+---@param r integer
+---@param local_bytes integer
+---@param ptx boolean
+---@return lunacl.RomixVariant
+function variants.in_local(r, local_bytes, ptx)
+  local tile = math.min(128, (local_bytes // (256 * r) - 1) // 8 * 8)
+  return {
+    name = ptx and "local-ptx" or "local",
+    file = "romix_local",
+    defines = { R = r, TILE = tile, PTX = ptx and 1 or 0 },
+    group = (tile + 31) // 32 * 32,
+    local_memory = local_bytes,
+    tile = tile,
+    gaps = true,
+    scratch = 0,
+    latency = gpu.in_local.latency,
+    issue = 0,
+    own_pace = true,
+    resident = always(tile),
+  }
+end
+
+---@param info lunacl.DeviceInfo
 ---@param r integer
 ---@return lunacl.RomixVariant
 function variants.wide(info, r)
@@ -128,6 +173,8 @@ function variants.candidates(info, r)
     list[#list + 1] = variants.quad(info, r, false)
     list[#list + 1] = r == 1 and info.local_memory >= 16384 and variants.staged(info, false) or nil
     list[#list + 1] = r == 1 and (info.nvidia_architecture or 0) >= 9 and variants.staged(info, true) or nil
+    list[#list + 1] = r == 1 and variants.solo(info) or nil
+    list[#list + 1] = r > 4 and info.nvidia_architecture == 9 and variants.in_local(r, gpu.in_local.bytes, true) or nil
     list[#list + 1] = info.nvidia_architecture and variants.quad(info, r, true) or nil
   end
   return list
