@@ -7,7 +7,8 @@
 # make drivers    the specs of the core and the kernels on Mesa, Intel's runtime and PoCL 7, also as GPUs;
 #                 on-mesa, as-gpu-on-intel and so on are its parts
 # make as-gpu     the kernels' specs with the device posing as a GPU, so that it gets a GPU's kernels
-# make cross      compiles the GPU kernels to machine code for NVIDIA and AMD, with no GPU
+# make cross      compiles the GPU kernels to machine code for NVIDIA and AMD, with no GPU, and runs the host's
+#                 scrypt on emulated processors
 # make pytorch    compares operations, files and two examples with PyTorch, which it downloads with ResNet-18's weights
 # make fuzz       fuzzes the parsers under ASan; FUZZ=npy one of them, for FUZZ_SECONDS each
 # make docs       writes the tables of docs/api.md from the annotations
@@ -23,7 +24,7 @@ LUA_INCDIR ?= /usr/include/lua5.4
 LUA_LIBS ?= -llua5.4
 OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 SPEC ?= spec
-BENCH ?= core calls arrays first_use transfers scrypt conv layers filters network stream post
+BENCH ?= core calls arrays first_use transfers scrypt scrypt_engines conv layers filters network stream post
 DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
 DRIVER_SPECS := spec/core spec/array spec/linalg spec/conv spec/scrypt spec/released
@@ -46,6 +47,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 has_headers = $(shell $(CC) $(CPPFLAGS) $(addprefix -include ,stdio.h $(1)) -E -xc /dev/null >/dev/null 2>&1 && echo yes)
 
 CORE := src/base src/platform src/runtime src/binding
+SCRYPT := src/modules/scrypt src/modules/scrypt/tuned
 EMBEDDED := $(sort $(shell find lua kernels -type f -not -path '*/cli/*'))
 C_FILES := $(sort $(shell find src spec bench examples -name '*.c'))
 FORMATTED := $(C_FILES) $(sort $(shell find src spec bench kernels -name '*.h' -o -name '*.cl'))
@@ -54,7 +56,7 @@ LUA_PLACES := lua bin/lunacl spec bench examples tools src/static
 MODULES := $(addprefix $(BUILD)/lunacl/,core.so system.so scrypt/host.so)
 MODULES += $(if $(call has_headers,png.h jpeglib.h),$(BUILD)/lunacl/image.so)
 MODULES += $(if $(call has_headers,zip.h),$(BUILD)/lunacl/zip.so)
-SUPPORT := $(addprefix $(BUILD)/,spec/faults.so spec/harness.so spec/stuck.so examples/host)
+SUPPORT := $(addprefix $(BUILD)/,spec/faults.so spec/harness.so spec/stuck.so spec/unmapping.so examples/host)
 PEERS := $(addprefix $(BUILD)/bench/,driver.so clblast.so sodium.so)
 
 .PHONY: all modules support peers install demo test check sanitize oclgrind drivers as-gpu cross pytorch fuzz docs lint format bench clean
@@ -73,14 +75,16 @@ $(BUILD)/%.so:
 
 $(BUILD)/lunacl/core.so: $(call objects,$(CORE))
 $(BUILD)/lunacl/system.so: $(call objects,src/modules/system)
-$(BUILD)/lunacl/scrypt/host.so: $(call objects,src/modules/scrypt)
+$(BUILD)/lunacl/scrypt/host.so: $(call objects,$(SCRYPT)) $(addprefix $(BUILD)/obj/src/platform/,host_memory.o process.o threads.o)
 $(BUILD)/lunacl/image.so: $(call objects,src/modules/image)
 $(BUILD)/lunacl/zip.so: $(call objects,src/modules/zip)
 $(BUILD)/spec/faults.so: $(call objects,spec/support/faults)
 $(BUILD)/spec/stuck.so: $(call objects,spec/support/stuck)
+$(BUILD)/spec/unmapping.so: $(call objects,spec/support/unmapping)
 $(BUILD)/spec/harness.so: $(call objects,spec/support/harness) $(BUILD)/liblunacl.a
 $(PEERS): $(BUILD)/bench/%.so: $(BUILD)/obj/bench/peers/%.o | $(BUILD)/lunacl/core.so
 $(BUILD)/lunacl/core.so $(BUILD)/spec/harness.so: LIBS = $(OPENCL_LIBS)
+$(BUILD)/lunacl/scrypt/host.so $(BUILD)/spec/unmapping.so: LIBS = -ldl -lpthread
 $(BUILD)/lunacl/image.so: LIBS = -lpng -ljpeg
 $(BUILD)/lunacl/zip.so: LIBS = -lzip
 $(BUILD)/bench/driver.so: LIBS = $(WITH_CORE)
@@ -95,7 +99,7 @@ $(BUILD)/obj/embedded.o: $(BUILD)/embedded.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -fvisibility=hidden -c $< -o $@
 
-$(BUILD)/liblunacl.a: $(call objects,$(CORE) src/modules/system src/modules/scrypt src/static) $(BUILD)/obj/embedded.o
+$(BUILD)/liblunacl.a: $(call objects,$(CORE) src/modules/system $(SCRYPT) src/static) $(BUILD)/obj/embedded.o
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
@@ -116,6 +120,7 @@ demo:
 
 test:
 	@bash .ci/install build test
+	@bash .ci/prosody $(BUILD)/prosody || echo 'Going on without Prosody.'
 	@$(MAKE) -s -j$(JOBS) support
 	@+$(if $(filter spec,$(SPEC)),bash spec/halves,$(MAKE) -s check)
 
@@ -124,12 +129,14 @@ check:
 	LUNACL_CACHE_DIR=$${LUNACL_CACHE_DIR:-$(abspath $(BUILD))/cache} LUNACL_SPEC_BUILD=$(abspath $(BUILD)) $(SPEC_SETTINGS) $(LUA) spec/run.lua $(SPEC_FLAGS) $(SPEC)
 
 SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+SANITIZED_SPECS := spec/core spec/fuzz spec/formats/picture_spec.lua spec/formats/npz_spec.lua \
+	spec/scrypt/on_host_spec.lua spec/scrypt/sleep_spec.lua spec/post/verify_spec.lua
 UNDER_ASAN = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:use_sigaltstack=0
 
 sanitize:
-	@$(MAKE) -s check $(SANITIZED) SPEC='spec/core spec/fuzz spec/formats/picture_spec.lua spec/formats/npz_spec.lua' \
-		SPEC_SETTINGS='$(UNDER_ASAN)' SPEC_FLAGS='--exclude-tags=large,compiles'
+	@$(MAKE) -s check $(SANITIZED) SPEC='$(SANITIZED_SPECS)' \
+		SPEC_SETTINGS='$(UNDER_ASAN)' SPEC_FLAGS='--exclude-tags=large,compiles,processes'
 
 fuzz:
 	@$(MAKE) -s -j$(JOBS) support $(SANITIZED)
@@ -143,10 +150,10 @@ as-gpu:
 
 drivers: $(DRIVERS:%=on-%) $(DRIVERS:%=as-gpu-on-%)
 
-# These drivers never get the kernel for tensor cores, so its model is left out.
+# These drivers never get the kernel for tensor cores, so its model is left out. So is what uses no driver.
 on-%:
 	@bash .ci/drivers $(DRIVER_FOLDER) $*
-	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s check SPEC='$(DRIVER_SPECS)' SPEC_FLAGS=--exclude-tags=wgmma
+	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s check SPEC='$(DRIVER_SPECS)' SPEC_FLAGS=--exclude-tags=wgmma,driverless
 
 as-gpu-on-%:
 	@bash .ci/drivers $(DRIVER_FOLDER) $*
@@ -161,6 +168,7 @@ pytorch:
 cross: modules
 	@bash .ci/install cross
 	@rm -rf $(BUILD)/cross && mkdir -p $(BUILD)/cross
+	@bash spec/cross/processors $(abspath $(BUILD))/cross
 	@$(LUA) spec/cross/sources.lua $(BUILD)/cross
 	@ls $(BUILD)/cross/*.cl | xargs -P $(JOBS) -n 1 bash spec/cross/compile
 	@cd $(BUILD)/cross && echo "Compiled $$(ls sm_*.cubin | wc -l) kernels for NVIDIA and $$(ls gfx*.o | wc -l) for AMD."

@@ -1,4 +1,4 @@
---- scrypt beside its peers and its ceiling, under memory limits, and for small batches.
+--- scrypt on a device, beside its peers and its ceiling, and under memory limits.
 local ceilings = require "bench.support.ceilings"
 local cl = require "lunacl"
 local reference = require "lunacl.scrypt.reference"
@@ -31,7 +31,7 @@ local function keys_of(count)
     passwords[i] = i == count and "password" or "password " .. i
   end
   return function()
-    assert(scrypt.batch(passwords, "salt")[count] == KEY)
+    assert(scrypt.batch(passwords, "salt", { device = device })[count] == KEY)
   end
 end
 
@@ -81,20 +81,10 @@ print(("\n%-10s %10s %10s"):format("limit", "labels", "batch"))
 for _, mebibytes in ipairs { 256, 1024, 4096, 16384 } do
   if mebibytes << 20 <= device:memory().limit then
     device:set_limit(mebibytes << 20)
-    local few_labels, few_keys = on_cpu and label_count or mebibytes * 64, on_cpu and key_count or mebibytes
+    local few_labels, few_keys = on_cpu and label_count or mebibytes * 256, on_cpu and key_count or mebibytes
     print(
       ("%6d MiB %10.0f %10.0f"):format(mebibytes, (rate(few_labels, 1, labels)), (rate(few_keys, 1, keys_of(few_keys))))
     )
     device:set_limit()
   end
-end
-
-local one_core = timing.per_call(device, 3, 1, function()
-  sodium(16384, 8, 1, 1)
-end)
-print(("\n%-10s %10s %22s"):format("passwords", "ms", "libsodium on one core"))
-for _, count in ipairs { 1, 2, 4, 8, 16, 64 } do
-  print(
-    ("%-10d %10.0f %22.0f"):format(count, 1e3 * timing.per_call(device, 1, 1, keys_of(count)), 1e3 * count * one_core)
-  )
 end

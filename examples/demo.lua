@@ -7,7 +7,7 @@ local dev = cl.device()
 print(dev)
 print "The first run compiles each kernel, which takes a few seconds."
 
-local keys = scrypt.batch({ "pleaseletmein", "another" }, "SodiumChloride", { n = 16384, r = 8, length = 8 })
+local keys = scrypt.batch({ "pleaseletmein", "another" }, "SodiumChloride", { length = 8, device = dev })
 assert(keys[1] == "\x70\x23\xbd\xcb\x3a\xfd\x73\x48" and keys[2] ~= keys[1])
 print "scrypt: derived 2 keys, and the first is the one in RFC 7914"
 

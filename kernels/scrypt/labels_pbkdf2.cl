@@ -3,6 +3,7 @@
  * The hash is Keccak-512 with its original padding. Its block, and HMAC's, is 72 bytes: nine
  * lanes. The password fills one block exactly: the commitment, the label's index, then zeroes.
  *
+ * The indices run from `first`, unless `is_listed` says that they are in `indices`.
  * `state` holds 128 bytes a label. `labels` gets the first `lanes` * 8 bytes of each. */
 
 constant ulong round_constants[24] = {
@@ -73,15 +74,17 @@ INLINE void derive_block(ulong *outer, ulong *inner, int lane, ulong number, ulo
   permute(outer);
 }
 
-kernel void labels_expand(global uint *state, ulong4 commitment, ulong first, ulong count) {
+kernel void labels_expand(global uint *state, ulong4 commitment, ulong first,
+                          global const ulong *indices, uint is_listed, ulong count) {
   const size_t label = get_global_id(0);
   if (label >= count)
     return;
+  const ulong index = is_listed ? indices[label] : first + label;
 #pragma unroll 1
   for (int block = 0; block < 2; block++) {
     ulong inner[25], outer[25];
-    start_keyed(inner, commitment, first + label, INNER_PAD);
-    derive_block(outer, inner, 0, block + 1, commitment, first + label);
+    start_keyed(inner, commitment, index, INNER_PAD);
+    derive_block(outer, inner, 0, block + 1, commitment, index);
 #pragma unroll
     for (int i = 0; i < 8; i++)
       ((global ulong *)state)[label * 16 + block * 8 + i] = outer[i];
@@ -89,13 +92,15 @@ kernel void labels_expand(global uint *state, ulong4 commitment, ulong first, ul
 }
 
 kernel void labels_finish(global const uint *state, global ulong *labels, ulong4 commitment,
-                          ulong first, ulong count, uint lanes) {
+                          ulong first, global const ulong *indices, uint is_listed, ulong count,
+                          uint lanes) {
   const size_t label = get_global_id(0);
   if (label >= count)
     return;
+  const ulong index = is_listed ? indices[label] : first + label;
   global const ulong *salt = (global const ulong *)state + label * 16;
   ulong inner[25], outer[25];
-  start_keyed(inner, commitment, first + label, INNER_PAD);
+  start_keyed(inner, commitment, index, INNER_PAD);
 #pragma unroll
   for (int i = 0; i < 9; i++)
     inner[i] ^= salt[i];
@@ -103,7 +108,7 @@ kernel void labels_finish(global const uint *state, global ulong *labels, ulong4
 #pragma unroll
   for (int i = 0; i < 7; i++)
     inner[i] ^= salt[9 + i];
-  derive_block(outer, inner, 7, 1, commitment, first + label);
+  derive_block(outer, inner, 7, 1, commitment, index);
 #pragma unroll
   for (uint i = 0; i < 4; i++)
     if (i < lanes)

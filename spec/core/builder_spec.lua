@@ -122,7 +122,7 @@ describe("a GPU that allows each kernel smaller groups than the device has #comp
       assert.same({ 2999 * 3000, 3000 }, { (x + x):sum(), x:argmax() })
       assert.is_nil(dev:profile(function() end, { quiet = true }).refused)
       assert.equal(6, require("lunacl.conv").filter2d(x:reshape(3, 1000), { 1, 1, 1 })[1][3])
-      assert.equal("\x77\xd6", require("lunacl.scrypt").derive("", "", { n = 16, r = 1, length = 2 }))
+      assert.equal("\x77\xd6", require("lunacl.scrypt").derive("", "", { n = 16, r = 1, length = 2, device = 1 }))
     end)
   end)
 end)

@@ -31,7 +31,9 @@ describe("a host", function()
         said = text
       end)
       local cl, conv = require "lunacl", require "lunacl.conv"
-      assert(require("lunacl.scrypt").derive("", "", { n = 16, r = 1, length = 2 }) == "\x77\xd6")
+      for _, device in ipairs { "host", cl.device() } do
+        assert(require("lunacl.scrypt").derive("", "", { n = 16, r = 1, length = 2, device = device }) == "\x77\xd6")
+      end
       assert(conv.filter2d(cl.device():array { { 1, 2 } }, { { 3 } })[1][2] == 6)
       cl.help(conv.conv2d)
       assert(said:find "NCHW")
@@ -40,6 +42,8 @@ describe("a host", function()
 
   it("sets a limit that scripts can lower and cannot raise", function()
     host({ preload = true, limit = 1 << 20 }, function()
+      local _, refusal = pcall(require("lunacl.scrypt").derive, "", "", { n = 1 << 30, device = "host" })
+      assert(refusal:find "1048576 bytes allowed")
       local dev = require("lunacl").device()
       assert(select(2, pcall(dev.set_limit, dev, 2 << 20)):find "host application allows")
       dev:set_limit(1000)

@@ -135,12 +135,12 @@ end)
 
 describe("wrong results", function()
   it("fail scrypt's known-answer tests before its first use", function()
-    child.run_cold({}, function(_, faults)
-      local scrypt = require "lunacl.scrypt"
+    child.run_cold({}, function(cl, faults)
+      local scrypt, options = require "lunacl.scrypt", { n = 2, r = 1, device = cl.device() }
       faults.set { corrupt_reads = 1 }
-      assert.raises("build", "scrypt_pbkdf2: it fails its known-answer test", scrypt.derive, "a", "b", { n = 2, r = 1 })
+      assert.raises("build", "scrypt_pbkdf2: it fails its known-answer test", scrypt.derive, "a", "b", options)
       faults.set { corrupt_reads = 200 }
-      assert.raises("build", { "romix", "known-answer" }, scrypt.derive, "a", "b", { n = 2, r = 1 })
+      assert.raises("build", { "romix", "known-answer" }, scrypt.derive, "a", "b", options)
     end)
   end)
 

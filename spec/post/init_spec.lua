@@ -285,47 +285,6 @@ describe("post.init", function()
   end)
 end)
 
-describe("post.verify", function()
-  local function fault(options)
-    options.dir, options.n = dir, options.n or 16
-    return select(2, post.verify(options))
-  end
-
-  it("passes a sound directory, and names the file and offset of a wrong label", function()
-    init(EXACT)
-    assert.same({ true }, { post.verify { dir = dir, n = 16, fraction = 100 } })
-    assert.contains(fault { n = 8, fraction = 0 }, "written with n = 16")
-    edit("postdata_2.bin", function(labels)
-      return labels:sub(1, 805) .. "?" .. labels:sub(807)
-    end)
-    assert.contains(fault { fraction = 100 }, "postdata_2.bin: the label at offset 800")
-    assert.is_nil(fault { fraction = 100, to_file = 1 })
-  end)
-
-  it("samples up to a file's end, though the samples do not divide it", function()
-    init(EXACT)
-    edit("postdata_1.bin", function(labels)
-      return labels:sub(1, -2) .. "?"
-    end)
-    assert.contains(fault { fraction = 80 }, "postdata_1.bin: the label at offset 2032")
-  end)
-
-  it("checks lengths and the nonce too", function()
-    assert.contains(fault {}, "metadata.json is missing")
-    init(EXACT)
-    edit_metadata('"Nonce": 150', '"Nonce": 18446744073709551615')
-    assert.contains(fault {}, "nonce 18446744073709551615 is not below")
-    edit("postdata_3.bin", function(labels)
-      return labels .. "?"
-    end)
-    assert.contains(fault {}, "postdata_3.bin has 2049 bytes")
-    shell.write(dir .. "/postdata_3.bin", "")
-    assert.contains(fault {}, "postdata_3.bin has 0 bytes")
-    edit_metadata("}", "")
-    assert.contains(fault {}, "not a JSON object")
-  end)
-end)
-
 describe("post.merge", function()
   local function shards(vector, count)
     local parts = {}

@@ -16,13 +16,14 @@ describe("scrypt.derive", function()
   it("matches every known answer #costly", function()
     for _, vector in ipairs(vectors.keys) do
       local options = { n = vector.cost.n, r = vector.cost.r, p = vector.cost.p, length = #vector.key // 2 }
+      options.device = dev
       assert.equal(vector.key, hex(scrypt.derive(unhex(vector.password), unhex(vector.salt), options)))
     end
   end)
 
   it("finishes a hash whose table is larger than the memory left #costly", function()
     dev:set_limit "1MiB"
-    assert.equal(vectors.keys[3].key, hex(scrypt.derive("pleaseletmein", "SodiumChloride")))
+    assert.equal(vectors.keys[3].key, hex(scrypt.derive("pleaseletmein", "SodiumChloride", { device = dev })))
   end)
 
   it("says what it would need when not even that fits", function()
@@ -33,7 +34,7 @@ describe("scrypt.derive", function()
       scrypt.derive,
       "",
       "",
-      { n = 1 << 30 }
+      { n = 1 << 30, device = dev }
     )
   end)
 
@@ -59,7 +60,8 @@ describe("scrypt.batch", function()
     for i = 1, count do
       passwords[i], salts[i] = random.bytes(random.integer(0, 140)), one_salt or random.bytes(random.integer(0, 70))
     end
-    local keys = scrypt.batch(passwords, one_salt or salts, { n = cost.n, r = cost.r, p = cost.p, length = 33 })
+    local options = { n = cost.n, r = cost.r, p = cost.p, length = 33, device = dev }
+    local keys = scrypt.batch(passwords, one_salt or salts, options)
     assert.equal(count, #keys)
     for i = 1, count do
       assert.equal(reference.key(passwords[i], salts[i], cost, 33), keys[i])
@@ -84,7 +86,7 @@ describe("scrypt.batch", function()
   it("wipes every buffer that held a secret", function()
     child.run({ faults = {} }, function(own, faults)
       local function derive_and_release()
-        require("lunacl.scrypt").batch({ "one", "two" }, "salt", { n = 16, r = 1 })
+        require("lunacl.scrypt").batch({ "one", "two" }, "salt", { n = 16, r = 1, device = own.device() })
         own.device():trim()
         return faults.counts().unwiped
       end

@@ -74,7 +74,7 @@ describe("ROMix #kernels", function()
 
   it("is given and relieved of its blocks rightly by both kinds of PBKDF2", function()
     local key, labels = vectors.keys[9], vectors.labels[1]
-    local options = { n = key.cost.n, r = key.cost.r, length = #key.key // 2 }
+    local options = { n = key.cost.n, r = key.cost.r, length = #key.key // 2, device = dev }
     assert.equal(key.key, numbers.hex(scrypt.derive(numbers.unhex(key.password), numbers.unhex(key.salt), options)))
     assert.equal(
       labels.labels,

@@ -23,7 +23,7 @@ function workload.run()
   add(2, x:slice(2, 3), 1)
   add:start(1, shared, 5):time()
   expect(x:read() .. shared:read(), string.pack("fffff", 2, 5, 7, 8, 5))
-  expect(scrypt.derive("", "", { n = 16, r = 1, length = 4 }), "\x77\xd6\x57\x62")
+  expect(scrypt.derive("", "", { n = 16, r = 1, length = 4, device = dev }), "\x77\xd6\x57\x62")
   expect(conv.conv1d(x:reshape(1, 1, 4), dev:array { { { 1, -1 } } }):read(), string.pack("fff", -3, -2, -1))
 end
 

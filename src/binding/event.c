@@ -1,6 +1,7 @@
 /* The event class. */
 #include "binding/parts.h"
 
+#include "base/interrupt.h"
 #include "binding/arguments.h"
 #include "binding/object.h"
 #include "runtime/event.h"
@@ -32,29 +33,47 @@ static int event_wait(lua_State *L) {
   return 1;
 }
 
-/* The stack holds the event, the time-out and when the wait began. */
+/* The stack holds the event, the time-out, when the wait began, and `sleep` or nil. */
 static int await_more(lua_State *L, int status, lua_KContext unused) {
   (void)status, (void)unused;
-  lua_settop(L, 3);
-  Handle *handle = check_self(L);
-  if (lcl_event_is_done(L, handle)) {
-    lua_settop(L, 1);
-    return 1;
+  for (lua_settop(L, 4); !lcl_event_is_done(L, check_self(L));) {
+    double waited = lcl_now() - lua_tonumber(L, 3);
+    if (waited >= lua_tonumber(L, 2))
+      lcl_raise_timeout(L, check_self(L)->device->context, lua_tonumber(L, 2));
+    if (lua_isnil(L, 4)) {
+      lua_pushvalue(L, 1);
+      return lua_yieldk(L, 1, 0, await_more);
+    }
+    lcl_give_way_to_interrupt(L);
+    lua_pushvalue(L, 4);
+    lua_pushnumber(L, lcl_pause(waited));
+    lua_callk(L, 1, 0, 0, await_more);
   }
-  if (lcl_now() - lua_tonumber(L, 3) >= lua_tonumber(L, 2))
-    lcl_raise_timeout(L, handle->device->context, lua_tonumber(L, 2));
-  lua_pushvalue(L, 1);
-  return lua_yieldk(L, 1, 0, await_more);
+  lua_settop(L, 1);
+  return 1;
 }
 
 static int event_await(lua_State *L) {
-  lcl_check_arity(L, 2, "event:await(timeout)");
-  if (!lua_isyieldable(L))
+  static const char *const known[] = {"sleep", "timeout", NULL};
+  const Handle *handle = check_self(L);
+  lcl_check_arity(L, 2, "event:await(options)");
+  lua_settop(L, 2);
+  if (lua_istable(L, 2)) {
+    lcl_check_options(L, 2, known);
+    if (lcl_push_option(L, 2, "sleep") && !lua_isfunction(L, 3))
+      lcl_invalid(L, "sleep must be a function, got %s", lcl_show_value(L, 3).chars);
+    lcl_push_option(L, 2, "timeout");
+    lua_replace(L, 2);
+  }
+  lua_settop(L, 3);
+  if (lua_isnil(L, 3) && !lua_isyieldable(L)) {
+    lua_settop(L, 2);
     return event_wait(L);
-  double seconds = lcl_check_seconds(L, 2, check_self(L)->device->timeout);
-  lua_settop(L, 1);
-  lua_pushnumber(L, seconds);
+  }
+  lua_pushnumber(L, lcl_check_seconds(L, 2, handle->device->timeout));
+  lua_replace(L, 2);
   lua_pushnumber(L, lcl_now());
+  lua_insert(L, 3);
   return await_more(L, LUA_OK, 0);
 }
 

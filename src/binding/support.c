@@ -3,9 +3,23 @@
 
 #include "base/error.h"
 #include "platform/process.h"
+#include "runtime/limit.h"
+#include "runtime/wait.h"
 
 static int core_now(lua_State *L) {
   lua_pushnumber(L, lcl_now());
+  return 1;
+}
+
+/* core.pause(waited) is how long to ask the host application to sleep. */
+static int core_pause(lua_State *L) {
+  lua_pushnumber(L, lcl_pause(luaL_checknumber(L, 1)));
+  return 1;
+}
+
+/* core.host_limit(ask_system) is the bytes that work on the host may take. */
+static int core_host_limit(lua_State *L) {
+  lua_pushinteger(L, (lua_Integer)lcl_min(lcl_host_limit(L, lua_toboolean(L, 1)), SIZE_MAX / 2));
   return 1;
 }
 
@@ -76,6 +90,8 @@ static int core_mark_library(lua_State *L) {
 }
 
 const luaL_Reg lcl_support_functions[] = {{"now", core_now},
+                                          {"pause", core_pause},
+                                          {"host_limit", core_host_limit},
                                           {"show", core_show},
                                           {"show_size", core_show_size},
                                           {"parameters", core_parameters},

@@ -2,7 +2,6 @@
 
 #include "platform/threads.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,8 +51,7 @@ static Copier *create(void) {
   *copier = (Copier){.lock = PTHREAD_MUTEX_INITIALIZER,
                      .has_work = PTHREAD_COND_INITIALIZER,
                      .is_done = PTHREAD_COND_INITIALIZER};
-  cpu_set_t cores;
-  int wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) - 1 : 0;
+  int wanted = lcl_core_count() - 1;
   while (copier->helper_count < wanted && copier->helper_count < MOST_HELPERS &&
          lcl_start_thread(&copier->helpers[copier->helper_count], help, copier))
     copier->helper_count++;

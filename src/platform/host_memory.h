@@ -11,4 +11,13 @@ size_t lcl_host_memory_available(const char *root);
 /* Asks for large pages under fresh memory, whose page faults take much of a large read's time. */
 char *lcl_with_large_pages(char *memory, size_t bytes);
 
+/* Fresh memory in large pages, which neither a core dump nor a forked child gets; NULL if the
+ * system has none. */
+void *lcl_map_secret(size_t bytes);
+
+void lcl_unmap(void *memory, size_t bytes);
+
+/* Zeroes memory, even if it is never read again. */
+void lcl_wipe(void *memory, size_t bytes);
+
 #endif

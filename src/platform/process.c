@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 static pthread_once_t first_use = PTHREAD_ONCE_INIT;
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
@@ -48,6 +49,10 @@ void lcl_process_load_drivers(void (*load)(void *data), void *data) {
 
 bool lcl_process_forked(void) {
   return atomic_load_explicit(&forked, memory_order_relaxed);
+}
+
+long lcl_process_id(void) {
+  return getpid();
 }
 
 const char *lcl_real_path(const char *path, char *real) {

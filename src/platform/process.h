@@ -12,6 +12,8 @@ void lcl_process_load_drivers(void (*load)(void *data), void *data);
 /* Whether this is a child of a process that had loaded drivers. No OpenCL call is safe then. */
 bool lcl_process_forked(void);
 
+long lcl_process_id(void);
+
 /* Resolves links and dots into `real`, which holds PATH_MAX. Returns that, or NULL. */
 const char *lcl_real_path(const char *path, char *real);
 

@@ -12,6 +12,12 @@ bool lcl_start_thread(pthread_t *thread, void *(*run)(void *), void *data);
 /* Runs a function on a thread of its own, and waits for it for at most `seconds`. */
 void lcl_run_detachable(void *(*run)(void *), void *data, double seconds);
 
+/* pthread_cond_wait, for at most about `seconds`. */
+void lcl_await_signal(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds);
+
+/* The cores that this thread may run on. */
+int lcl_core_count(void);
+
 /* Sleeps for less than a second. With 0 it only lets other threads run. */
 void lcl_nap(double seconds);
 

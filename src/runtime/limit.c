@@ -58,23 +58,35 @@ size_t lcl_parse_size(const char *text, size_t total) {
   return bytes < (double)total ? (size_t)bytes : total;
 }
 
-/* A card refuses what it cannot hold. The system grants it, and kills the process later. */
-static size_t default_limit(const Device *device) {
-  if (!device->shares_host_memory)
-    return device->total;
+static size_t share_of_host(void) {
   size_t available = lcl_host_memory_available("");
   available -= lcl_min(compiler_reserve, available / 2);
-  return lcl_max(1, lcl_min(device->total, available / 4 * 3));
+  return lcl_max(1, available / 4 * 3);
 }
 
-static size_t initial_limit(lua_State *L, const Device *device) {
+/* 0 if the variable is not set. */
+static size_t limit_in_variable(lua_State *L, size_t total) {
   const char *setting = getenv(variable);
   if (!setting || !*skip_spaces(setting))
-    return default_limit(device);
-  size_t limit = lcl_parse_size(setting, device->total);
+    return 0;
+  size_t limit = lcl_parse_size(setting, total);
   if (!limit)
     lcl_invalid(L, "%s must be %s; got \"%s\"", variable, LCL_SIZE_FORMS, setting);
   return limit;
+}
+
+/* A card refuses what it cannot hold. The system grants it, and kills the process later. */
+static size_t initial_limit(lua_State *L, const Device *device) {
+  size_t limit = limit_in_variable(L, device->total);
+  if (limit)
+    return limit;
+  return device->shares_host_memory ? lcl_min(device->total, share_of_host()) : device->total;
+}
+
+size_t lcl_host_limit(lua_State *L, bool ask_system) {
+  size_t limit = ask_system ? share_of_host() : SIZE_MAX;
+  size_t wanted = getenv(variable) ? limit_in_variable(L, lcl_host_memory_available("")) : 0;
+  return lcl_min(lcl_min(limit, wanted ? wanted : limit), lcl_state(L)->ceiling);
 }
 
 size_t lcl_limit(lua_State *L, Device *device) {

@@ -8,6 +8,10 @@
  * host's ceiling. Raises if that variable is needed and cannot be read. */
 size_t lcl_limit(lua_State *L, Device *device);
 
+/* The same for work that the host does itself. Only with `ask_system` does it also keep to what
+ * the machine has left. */
+size_t lcl_host_limit(lua_State *L, bool ask_system);
+
 /* 0 unsets it. */
 void lcl_limit_set(lua_State *L, Device *device, size_t limit);
 

@@ -15,20 +15,10 @@ static void nap(double waited) {
   lcl_nap(waited < spin_seconds ? 0 : seconds > shortest_nap ? seconds : shortest_nap);
 }
 
-static int do_nothing(lua_State *L) {
-  (void)L;
-  return 0;
-}
-
-/* Gives the hook of a pending Ctrl-C the call that it waits for. */
-static void give_way_to_interrupt(lua_State *L) {
-  lua_Hook hook = lcl_pending_interrupt(L);
-  if (!hook)
-    return;
-  if (lua_gethook(L) != hook)
-    luaL_error(L, "interrupted!"); /* in a coroutine, which that hook does not reach */
-  lua_pushcfunction(L, do_nothing);
-  lua_call(L, 0, 0);
+/* Hosts count in milliseconds, and each waking costs their loop a turn. */
+double lcl_pause(double waited) {
+  const double share = 1.0 / 16, shortest = 1e-3, longest = 20e-3, seconds = waited * share;
+  return seconds < shortest ? shortest : seconds > longest ? longest : seconds;
 }
 
 void lcl_raise_timeout(lua_State *L, Context *context, double seconds) {
@@ -52,7 +42,7 @@ void lcl_wait(lua_State *L, Device *device, Ticket ticket, double seconds) {
     if (waited >= seconds)
       lcl_raise_timeout(L, context, seconds);
     nap(waited);
-    give_way_to_interrupt(L);
+    lcl_give_way_to_interrupt(L);
     if (device->generation != generation)
       lcl_invalid(L, "%s was reset during a wait for it", device->name);
   }

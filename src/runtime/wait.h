@@ -8,6 +8,9 @@
  * `device_lost`, `timeout`, or an interrupt. A debug hook may have run and freed objects. */
 void lcl_wait(lua_State *L, Device *device, Ticket ticket, double seconds);
 
+/* How long to ask the host application to sleep, after `waited` seconds. */
+double lcl_pause(double waited);
+
 /* Waits for all queued work, if the device has a context. */
 void lcl_drain(lua_State *L, Device *device, double seconds);
 

@@ -1,6 +1,7 @@
 --- lunacl post
 local core = require "lunacl.core"
 local discover = require "lunacl.cli.discovery"
+local is_host = require("lunacl.runtime.devices").is_host
 local new_display = require "lunacl.cli.progress"
 local post = require "lunacl.post"
 local text = require "lunacl.support.text"
@@ -33,7 +34,7 @@ local OPTIONS = {
 
 local ACTIONS = {
   { "init", "Write a directory's labels and find its nonce, or go on doing so." },
-  { "verify", "Check a directory's files against labels computed on the host." },
+  { "verify", "Check a directory's files against labels computed on the host, or on a --device." },
   { "merge", "Gather the parts that several machines made, and pick the nonce." },
   { "status", "Show how much of a data set is there." },
   { "reset", "Delete a directory's labels and metadata." },
@@ -56,7 +57,7 @@ function command.define(parser)
     own[name]
       :option("--device", 'An index, a type, part of a name, or "all" GPUs. Repeat it for several.')
       :count("*")
-      :hidden(name ~= "init")
+      :hidden(name ~= "init" and name ~= "verify")
     own[name]:flag("-q --quiet", "Show no progress.")
   end
   own.init:flag("--grow", "Allow more units than the directory has.")
@@ -126,7 +127,9 @@ function actions.init(args)
 end
 
 function actions.verify(args)
-  local sound, fault = post.verify(pick(args, "n fraction shard from_file to_file"))
+  local on_host = #args.device == 0 or #args.device == 1 and is_host(args.device[1])
+  args.devices = not on_host and devices_of(args.device) or nil
+  local sound, fault = post.verify(pick(args, "n fraction shard from_file to_file devices"))
   io[sound and "stdout" or "stderr"]:write(sound and args.dir .. ": valid" or "lunacl: " .. fault, "\n")
   return sound and 0 or 1
 end

@@ -46,7 +46,7 @@ end
 ---@return string[]
 function postcli.translate(argv)
   local head, rest, position = ACTIONS[argv[2]] and { "post", argv[2] } or nil, {}, ACTIONS[argv[2]] and 3 or 2
-  local translated = false
+  local translated, providers = false, {}
   while argv[position] do
     local name, equals, value = argv[position]:match "^%-%-?(%a+)(=?)(.*)$"
     local is_flag = name and (equals == "=" or value == "")
@@ -54,6 +54,7 @@ function postcli.translate(argv)
       position = position + (equals == "" and 1 or 0)
       value = equals == "" and (argv[position] or invalid("-%s needs a value", name)) or value
       rest[#rest + 1], translated = OPTIONS[name] .. "=" .. (name == "provider" and device_of(value) or value), true
+      providers[#providers + 1] = name == "provider" and #rest or nil
     elseif is_flag and SWITCHES[name] ~= nil then
       local on = not value:lower():find "^[f0]"
       if name == "genproof" and on then
@@ -66,6 +67,9 @@ function postcli.translate(argv)
     position = position + 1
   end
   head = { table.unpack(head or { "post", translated and "init" or nil }) }
+  for i = head[2] == "verify" and #providers or 0, 1, -1 do
+    table.remove(rest, providers[i]) -- postcli verifies on the host, whatever its provider is
+  end
   return head[1] == "devices" and head or table.move(rest, 1, #rest, #head + 1, head)
 end
 

@@ -8,6 +8,8 @@
 ---@field Kernel table<string, function>
 ---@field Event table<string, function>
 ---@field now fun(): number
+---@field pause fun(waited: number): number
+---@field host_limit fun(ask_system: boolean): integer
 ---@field show fun(value: any): string
 ---@field show_size fun(bytes: integer): string
 ---@field class fun(value: any): string?

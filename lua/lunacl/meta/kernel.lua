@@ -46,10 +46,14 @@ function Event:done() end
 ---@return lunacl.Event
 function Event:wait(timeout) end
 
+---@class lunacl.AwaitOptions
+---@field sleep fun(seconds: number)? the host application's way to let other work run, called in place of yielding
+---@field timeout number? in seconds
+
 --- Yields the event from a coroutine until the work has ended. Outside one it waits.
----@param timeout number? in seconds
+---@param options lunacl.AwaitOptions|number|nil a number is the timeout
 ---@return lunacl.Event
-function Event:await(timeout) end
+function Event:await(options) end
 
 --- Waits, and returns the string that buffer:start_read asked for.
 ---@param timeout number? in seconds

@@ -11,6 +11,7 @@
 ---@field imitate fun(file: file*, model: file*): boolean
 ---@field reserve fun(file: file*, bytes: integer): boolean?, string?
 ---@field copy fun(to: file*, from: file*, position: integer, bytes: integer): integer
+---@field pick fun(file: file*, indices: string, first: integer, size: integer): string?, string?
 ---@field abruptly fun(work: function): ...
 ---@field make_folder fun(path: string, permissions: integer): boolean?, string?
 ---@field sync fun(file: file*): boolean?, string?

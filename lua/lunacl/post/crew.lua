@@ -82,9 +82,11 @@ end
 ---@param backlog lunacl.Backlog
 ---@param expected integer about how many labels that will be
 ---@param sink lunacl.LabelSink
-function crew.run(devices, set, backlog, expected, sink)
+---@param indices? fun(first: integer, count: integer): string the labels' indices, if the backlog only numbers them
+function crew.run(devices, set, backlog, expected, sink, indices)
   local accept, finished = in_order(backlog, sink)
   local request = { commitment = set.commitment, first = 0, count = ceil_div(expected, #devices), n = set.n, size = 16 }
+  request.indices = indices
   local workers = {}
   for i, device in ipairs(devices) do
     local job = labels.job(device, request, function(bytes, first)

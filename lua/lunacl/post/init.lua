@@ -4,9 +4,10 @@ local check = require "lunacl.support.check"
 local cost = require "lunacl.scrypt.cost"
 local dataset = require "lunacl.post.dataset"
 local directory = require "lunacl.post.directory"
-local find_device = require("lunacl.runtime.devices").find
 local errors = require "lunacl.support.errors"
 local files = require "lunacl.support.files"
+local find_device = require("lunacl.runtime.devices").find
+local is_host = require("lunacl.runtime.devices").is_host
 local merge = require "lunacl.post.merge"
 local metadata = require "lunacl.post.metadata"
 local new_meter = require "lunacl.post.meter"
@@ -42,6 +43,8 @@ local post = {}
 
 ---@class lunacl.PostVerifyOptions: lunacl.PostRange
 ---@field fraction number? of the labels to sample, in percent; 0.2 by default
+---@field device lunacl.Device|string|integer|nil to compute the sample on; the host by default
+---@field devices (lunacl.Device|string|integer)[]? to use at once
 
 ---@class lunacl.PostMergeOptions
 ---@field dir string
@@ -85,6 +88,8 @@ local INIT_OPTIONS = {
   "device",
   "devices",
 }
+
+local VERIFY_OPTIONS = { "dir", "n", "fraction", "shard", "from_file", "to_file", "progress", "device", "devices" }
 
 ---@param value any
 ---@param name string
@@ -139,7 +144,15 @@ local function requested_set(options, folder, defaults)
   return dataset.new(parameters, cost.check_n(options.n, 8192))
 end
 
----@param options lunacl.PostOptions
+---@param options lunacl.PostOptions|lunacl.PostVerifyOptions
+local function check_device_options(options)
+  local list = check.optional(options.devices, "devices", "table")
+  if list and (options.device ~= nil or check.length(list, "devices") == 0) then
+    errors.invalid "give either device, or devices as a list of at least one"
+  end
+end
+
+---@param options lunacl.PostOptions|lunacl.PostVerifyOptions
 ---@return lunacl.Device[]
 local function requested_devices(options)
   if options.devices == nil then
@@ -190,10 +203,7 @@ function post.init(options)
     new_run(options, folder, set), check.integer_option(options, "batch_size", 1 << 20, 1, 1 << 40)
   run.grow = check.optional(options.grow, "grow", "boolean")
   run.truncate = check.optional(options.truncate, "truncate", "boolean")
-  local list = check.optional(options.devices, "devices", "table")
-  if list and (options.device ~= nil or check.length(list, "devices") == 0) then
-    errors.invalid "give either device, or devices as a list of at least one"
-  end
+  check_device_options(options)
   -- Complete data needs no device. Otherwise its lack shows before anything is changed.
   if select(2, write.missing(run, system.status(folder) and directory.list(folder) or {})) > 0 then
     requested_devices(options)
@@ -230,18 +240,22 @@ function post.status(options)
   return status
 end
 
---- Checks the files' lengths, a sample of their labels and the nonce, on the host.
+--- Checks the files' lengths, a sample of their labels and the nonce. A device computes the sample if
+--- one is named, and the host then checks a smaller one of its own.
 --- Returns true, or false and what is wrong.
 ---@param options lunacl.PostVerifyOptions
 ---@return boolean
 ---@return string? fault
 function post.verify(options)
-  options = check.options(options, { "dir", "n", "fraction", "shard", "from_file", "to_file", "progress" })
+  options = check.options(options, VERIFY_OPTIONS)
   local folder, n = check_folder(options.dir, "dir"), cost.check_n(options.n, 8192)
   local fraction = options.fraction == nil and 0.2 or check.number(options.fraction, "fraction", 0, 100)
+  check_device_options(options)
+  local wants_device = options.devices or options.device ~= nil and not is_host(options.device)
+  local devices = wants_device and requested_devices(options) or nil
   local sound, err = pcall(function()
     local record = metadata.require(folder)
-    verify(new_run(options, folder, dataset.new(record, n)), record, fraction)
+    verify(new_run(options, folder, dataset.new(record, n)), record, fraction, devices)
   end)
   if not sound and errors.kind(err) ~= "io" then
     error(err, 0)

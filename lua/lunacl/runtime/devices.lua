@@ -58,7 +58,7 @@ end
 --- on, AMD's is a pair of what it sells as compute units.
 ---@param info lunacl.DeviceInfo
 ---@return integer
-local function lanes_of(info)
+function devices.lanes_of(info)
   local maker = maker_of(info)
   if info.type ~= "gpu" then
     return math.max(info.vector_width, 1)
@@ -73,9 +73,9 @@ end
 ---@return integer class
 ---@return integer power
 local function merit(device)
-  local info = device:info()
+  local info = devices.info_of(device)
   local class = ({ gpu = info.shares_host_memory and 3 or 4, accelerator = 2, cpu = 1 })[info.type]
-  return class, info.compute_units * lanes_of(info) * math.max(info.clock_mhz, 1)
+  return class, info.compute_units * devices.lanes_of(info) * math.max(info.clock_mhz, 1)
 end
 
 ---@param candidates lunacl.Device[]
@@ -155,6 +155,24 @@ local function raise_no_device(selector, source, problems)
   errors.raise("no_device", "%s", table.concat(lines, "\n  "))
 end
 
+--- The best of the devices that have been found so far. It loads no driver.
+---@return lunacl.Device?
+function devices.best_known()
+  return best(latest)
+end
+
+---@return string?
+function devices.named_by_environment()
+  return (core.getenv "LUNACL_DEVICE" or ""):match ".*%S.*"
+end
+
+--- Whether a selector asks for no device, where the host can do the work itself.
+---@param selector any
+---@return boolean
+function devices.is_host(selector)
+  return type(selector) == "string" and selector:lower():find "^%s*host%s*$" ~= nil
+end
+
 --- A device by index from 1, by type, by maker, or by part of its name in any case. With no selector:
 --- LUNACL_DEVICE, else the best GPU, else the CPU. A device is the same object each time.
 ---@param selector integer|string|lunacl.Device|nil
@@ -166,7 +184,7 @@ function devices.find(selector)
   ---@cast selector integer|string|nil
   local source = ""
   if selector == nil then
-    selector = (core.getenv "LUNACL_DEVICE" or ""):match ".*%S.*"
+    selector = devices.named_by_environment()
     source = "LUNACL_DEVICE="
   elseif type(selector) ~= "string" and not (math.type(selector) and math.tointeger(selector)) then
     errors.invalid("device must be a device, an index, a type or part of a name, got %s", core.show(selector))

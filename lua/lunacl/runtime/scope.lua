@@ -5,13 +5,24 @@ local core = require "lunacl.core"
 ---@field device lunacl.Device
 ---@field secret boolean
 ---@field buffers lunacl.Buffer[]
+---@field guards table[]
 ---@field bytes integer allocated so far
 local Scope = {}
 Scope.__index = Scope
 
+--- A dropped coroutine never closes its scopes. A guard is younger than its buffer, so it is finalized first.
+local Guard = {
+  __gc = function(guard)
+    if not guard.buffer.freed then
+      pcall(guard.buffer.fill, guard.buffer, 0)
+    end
+  end,
+}
+
 ---@param buffer lunacl.Buffer
 ---@return lunacl.Buffer
 function Scope:add(buffer)
+  self.guards[#self.guards + 1] = self.secret and setmetatable({ buffer = buffer }, Guard) or nil
   self.buffers[#self.buffers + 1] = buffer
   self.bytes = self.bytes + buffer.bytes
   return buffer
@@ -65,5 +76,5 @@ end
 ---@param secret boolean
 ---@return lunacl.Scope
 return function(device, secret)
-  return setmetatable({ device = device, secret = secret, buffers = {}, bytes = 0 }, Scope)
+  return setmetatable({ device = device, secret = secret, buffers = {}, guards = {}, bytes = 0 }, Scope)
 end

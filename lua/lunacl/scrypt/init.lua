@@ -1,24 +1,25 @@
---- scrypt on OpenCL: RFC 7914's keys, password hashes, and Spacemesh's labels.
+--- scrypt on the host or a device: RFC 7914's keys, password hashes, and Spacemesh's labels.
 require "lunacl.classes"
 local check = require "lunacl.support.check"
 local cost = require "lunacl.scrypt.cost"
+local engine = require "lunacl.scrypt.engine"
 local find_device = require("lunacl.runtime.devices").find
 local host = require "lunacl.scrypt.host"
 local invalid = require("lunacl.support.errors").invalid
-local keys = require "lunacl.scrypt.keys"
 local labels = require "lunacl.scrypt.labels"
+local on_host = require "lunacl.scrypt.on_host"
 local password_hashes = require "lunacl.scrypt.passwords"
 local pipeline = require "lunacl.scrypt.pipeline"
 local raise = require("lunacl.support.errors").raise
 
 local scrypt = { hash = password_hashes.hash, verify = password_hashes.verify }
 
----@class lunacl.KeyOptions
+---@class lunacl.KeyOptions: lunacl.EngineOptions
 ---@field n integer? a power of two; 16384 by default
 ---@field r integer? 8 by default
 ---@field p integer? 1 by default
 ---@field length integer? of a key in bytes; 64 by default
----@field device lunacl.Device|string|integer|nil
+---@field max_memory integer? bytes for the tables on the host
 
 local LONGEST_KEY = 32 * 0xFFFFFFFF
 
@@ -28,15 +29,17 @@ local LONGEST_KEY = 32 * 0xFFFFFFFF
 ---@param options lunacl.KeyOptions?
 ---@return string[]
 function scrypt.batch(passwords, salts, options)
-  options = check.options(options, { "n", "r", "p", "length", "device" })
+  options = check.options(options, { "n", "r", "p", "length", "max_memory", "device", "sleep" })
   local request = cost.check(options, { n = 16384, r = 8, p = 1 }) --[[@as lunacl.KeyRequest]]
   request.length = check.integer_option(options, "length", 64, 1, LONGEST_KEY)
-  request.passwords, request.salts = check.strings(passwords, "passwords"), salts
-  if type(salts) ~= "string" and #check.strings(salts, "salts") ~= #passwords then
+  request.passwords = check.copied_strings(passwords, "passwords")
+  request.salts = type(salts) == "string" and salts or check.copied_strings(salts, "salts")
+  if type(salts) ~= "string" and #salts ~= #passwords then
     invalid("salts has %d entries for %d passwords; give one for each, or one string for all", #salts, #passwords)
   end
 
-  return keys.derive(find_device(options.device), request)
+  local max_memory = check.integer_option(options, "max_memory", math.maxinteger, 1)
+  return engine.keys(request, engine.settings(options, max_memory))
 end
 
 --- The RFC 7914 key of one password, as a binary string.
@@ -48,10 +51,9 @@ function scrypt.derive(password, salt, options)
   return scrypt.batch({ check.type(password, "password", "string") }, check.type(salt, "salt", "string"), options)[1]
 end
 
----@class lunacl.LabelOptions
+---@class lunacl.LabelOptions: lunacl.EngineOptions
 ---@field n integer? a power of two; 8192 by default
 ---@field size integer? bytes kept of each label: 16, the default, or 32
----@field device lunacl.Device|string|integer|nil
 
 --- Spacemesh labels from index `first` on, back to back in one string.
 ---@param commitment string 32 bytes
@@ -60,7 +62,7 @@ end
 ---@param options lunacl.LabelOptions?
 ---@return string
 function scrypt.labels(commitment, first, count, options)
-  options = check.options(options, { "n", "size", "device" })
+  options = check.options(options, { "n", "size", "device", "sleep" })
   if #check.type(commitment, "commitment", "string") ~= 32 then
     invalid("commitment must be 32 binary bytes, got %d", #commitment)
   end
@@ -75,16 +77,18 @@ function scrypt.labels(commitment, first, count, options)
     invalid("count is %d, which from first = 0x%x runs past the last index, 2^64 - 1", request.count, request.first)
   end
 
-  local device, fits, gather = find_device(options.device), pcall(host.gatherer, request.count * request.size)
+  local settings = engine.settings(options)
+  local device, fits, gather = settings.device or find_device(), pcall(host.gatherer, request.count * request.size)
+  local function deliver(batch)
+    gather(batch)
+  end
   if not fits then
     raise("out_of_memory", "the host has no memory for %d labels in one string; ask for fewer at a time", request.count)
+  elseif device == "host" then
+    on_host.labels(request, settings, deliver)
   elseif request.count > 0 then
-    pipeline.run(
-      device,
-      labels.job(device, request, function(batch)
-        gather(batch)
-      end)
-    )
+    ---@cast device lunacl.Device
+    pipeline.run(device, labels.job(device, request, deliver), settings.sleep)
   end
   return gather()
 end

@@ -1,6 +1,8 @@
 --- RFC 7914 keys, as a job for the pipeline.
+local errors = require "lunacl.support.errors"
 local hashing = require "lunacl.scrypt.hashing"
 local host = require "lunacl.scrypt.host"
+local on_host = require "lunacl.scrypt.on_host"
 local pipeline = require "lunacl.scrypt.pipeline"
 local reference = require "lunacl.scrypt.reference"
 local new_scope = require "lunacl.runtime.scope"
@@ -101,6 +103,35 @@ local function mean_text_bytes(request)
   return total // #request.passwords + 1
 end
 
+---@param request lunacl.KeyRequest with at least one password
+---@return lunacl.RomixProblem
+function keys.problem(request)
+  return {
+    core = "salsa",
+    n = request.n,
+    r = request.r,
+    p = request.p,
+    items = #request.passwords,
+    -- A key is in its buffer, and in two reads.
+    item_bytes = 4 * CONTEXT_WORDS + 16 + mean_text_bytes(request) + 3 * request.length,
+  }
+end
+
+--- The plain scrypt would block a caller that sleeps, so that one gets the tuned one's word.
+---@param request lunacl.KeyRequest
+---@param item integer
+---@param sleep fun(seconds: number)?
+---@return string?
+local function expected_key(request, item, sleep)
+  local password, salt = request.passwords[item + 1], salt_of(request, item)
+  if not sleep then
+    return reference.key(password, salt, request, request.length)
+  end
+  local one = setmetatable({ passwords = { password }, salts = salt }, { __index = request })
+  local fitted, results = errors.if_memory_allows(on_host.keys, one, { sleep = sleep })
+  return fitted and results[1] or nil
+end
+
 --- A job that puts the keys in `results`.
 ---@param device lunacl.Device
 ---@param request lunacl.KeyRequest with at least one password
@@ -109,22 +140,14 @@ end
 local function job(device, request, results)
   local launch, length = hashing.launchers(device, keys.FILE), request.length
   return {
-    problem = {
-      core = "salsa",
-      n = request.n,
-      r = request.r,
-      p = request.p,
-      items = #request.passwords,
-      -- A key is in its buffer, and in two reads.
-      item_bytes = 4 * CONTEXT_WORDS + 16 + mean_text_bytes(request) + 3 * length,
-    },
+    problem = keys.problem(request),
     result_bytes = length,
     secret = true,
     enqueue = function(...)
       return enqueue(launch, request, ...)
     end,
-    expected = function(item)
-      return reference.key(request.passwords[item + 1], salt_of(request, item), request, length)
+    expected = function(...)
+      return expected_key(request, ...)
     end,
     deliver = function(bytes, first, count)
       for i = 1, count do
@@ -135,14 +158,13 @@ local function job(device, request, results)
 end
 
 ---@param device lunacl.Device
----@param request lunacl.KeyRequest
+---@param request lunacl.KeyRequest with at least one password
+---@param sleep fun(seconds: number)?
 ---@return string[]
-function keys.derive(device, request)
+---@return number seconds that were estimated
+function keys.derive(device, request, sleep)
   local results = {}
-  if #request.passwords > 0 then
-    pipeline.run(device, job(device, request, results))
-  end
-  return results
+  return results, pipeline.run(device, job(device, request, results), sleep)
 end
 
 return keys

@@ -1,6 +1,8 @@
 --- Spacemesh labels, as a job for the pipeline.
+local errors = require "lunacl.support.errors"
 local hashing = require "lunacl.scrypt.hashing"
 local host = require "lunacl.scrypt.host"
+local on_host = require "lunacl.scrypt.on_host"
 local reference = require "lunacl.scrypt.reference"
 
 local labels = {}
@@ -11,6 +13,7 @@ local labels = {}
 ---@field count integer
 ---@field n integer
 ---@field size integer 16 or 32
+---@field indices? fun(first: integer, count: integer): string of scattered items, 8 bytes each
 
 ---@param launch table<string, function>
 ---@param request lunacl.LabelRequest
@@ -23,30 +26,59 @@ local function enqueue(launch, request, state, mix, first, count)
   local commitment, index = { string.unpack("<i8i8i8i8", request.commitment) }, request.first + first
   commitment[5] = nil
   local results <close> = state.device:empty("uint64", count * request.size // 8)
-  launch.expand(count, state, commitment, index, count)
+  local listed <close> = request.indices and state.device:empty("uint64", count)
+  if listed then
+    listed:write(request.indices(first, count))
+  end
+  -- Without a list the kernels read none, and any buffer serves.
+  local indices, is_listed = listed or results, listed and 1 or 0
+  launch.expand(count, state, commitment, index, indices, is_listed, count)
   mix(count)
-  launch.finish(count, state, results, commitment, index, count, request.size // 8)
+  launch.finish(count, state, results, commitment, index, indices, is_listed, count, request.size // 8)
   return results:start_read()
 end
 
---- Both passes with no ROMix between them, for two indices around a carry into the high word.
+--- Both passes with no ROMix between them, for two indices around a carry into the high word: in a
+--- run, and from a list.
 ---@param device lunacl.Device
 ---@param launch table<string, function>
 ---@return boolean
 local function is_right(device, launch)
   local request = { commitment = "the known answer of two labels..", first = 0xFFFFFFFF, count = 2, n = 2, size = 32 }
   local state <close> = device:empty("uint32", 2 * 32)
-  local reading <close> = enqueue(launch, request, state, function() end, 0, 2)
-  local expected = ""
-  for index = request.first, request.first + 1 do
-    local password = reference.label_password(request.commitment, index)
-    expected = expected .. host.pbkdf2("keccak512", password, host.pbkdf2("keccak512", password, "", 128), 32)
+  local running <close> = enqueue(launch, request, state, function() end, 0, 2)
+  local expected = {}
+  for i = 1, 2 do
+    local password = reference.label_password(request.commitment, request.first + i - 1)
+    expected[i] = host.pbkdf2("keccak512", password, host.pbkdf2("keccak512", password, "", 128), 32)
   end
-  return reading:result() == expected
+  function request.indices()
+    return string.pack("<i8i8", request.first + 1, request.first)
+  end
+  local listed <close> = enqueue(launch, request, state, function() end, 0, 2)
+  return running:result() == expected[1] .. expected[2] and listed:result() == expected[2] .. expected[1]
 end
 
 ---@type lunacl.HashingFile
 labels.FILE = { name = "labels_pbkdf2", kernels = { "labels_expand", "labels_finish" }, is_right = is_right }
+
+--- The plain scrypt would block a caller that sleeps, so that one gets the tuned one's word.
+---@param request lunacl.LabelRequest
+---@param item integer
+---@param sleep fun(seconds: number)?
+---@return string?
+local function expected_label(request, item, sleep)
+  local index, label = request.indices and string.unpack("<i8", request.indices(item, 1)) or request.first + item, nil
+  if sleep then
+    local one = { commitment = request.commitment, first = index, count = 1, n = request.n, size = 32 }
+    errors.if_memory_allows(on_host.labels, one, { sleep = sleep }, function(result)
+      label = result
+    end)
+  else
+    label = reference.label(request.commitment, index, request.n)
+  end
+  return label and label:sub(1, request.size)
+end
 
 --- A job that hands the labels to `deliver`, in order, a batch at a time.
 ---@param device lunacl.Device
@@ -55,17 +87,17 @@ labels.FILE = { name = "labels_pbkdf2", kernels = { "labels_expand", "labels_fin
 ---@return lunacl.ScryptJob
 function labels.job(device, request, deliver)
   local launch = hashing.launchers(device, labels.FILE)
+  -- A label is in its buffer, and in two reads. A listed index is there for two batches.
+  local item_bytes = 3 * request.size + (request.indices and 16 or 0)
   return {
-    -- A label is in its buffer, and in two reads.
-    problem = { core = "chacha", n = request.n, r = 1, p = 1, items = request.count, item_bytes = 3 * request.size },
+    problem = { core = "chacha", n = request.n, r = 1, p = 1, items = request.count, item_bytes = item_bytes },
     result_bytes = request.size,
     secret = false,
     enqueue = function(...)
       return enqueue(launch, request, ...)
     end,
-    expected = function(item)
-      local label = reference.label(request.commitment, request.first + item, request.n)
-      return label and label:sub(1, request.size)
+    expected = function(...)
+      return expected_label(request, ...)
     end,
     deliver = deliver,
   }

@@ -3,18 +3,16 @@ local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local cost = require "lunacl.scrypt.cost"
 local encodings = require "lunacl.scrypt.encodings"
-local find_device = require("lunacl.runtime.devices").find
+local engine = require "lunacl.scrypt.engine"
 local errors = require "lunacl.support.errors"
 local host = require "lunacl.scrypt.host"
-local keys = require "lunacl.scrypt.keys"
 local system = require "lunacl.system"
 
 local passwords = {}
 
----@class lunacl.VerifyOptions
----@field max_memory integer? the most that 128 * r * max(n, p) may be; 1 GiB by default
+---@class lunacl.VerifyOptions: lunacl.EngineOptions
+---@field max_memory integer? bounds 128 * r * max(n, p), and the tables on the host; 1 GiB by default
 ---@field max_work integer? the most that n * r * p may be; 2^24 by default
----@field device lunacl.Device|string|integer|nil
 
 ---@class lunacl.HashOptions: lunacl.VerifyOptions
 ---@field format lunacl.HashFormat? "phc" by default
@@ -24,6 +22,7 @@ local passwords = {}
 
 ---@param options table
 ---@return fun(wanted: lunacl.ScryptCost, name: string)
+---@return integer max_memory
 local function limiter(options)
   local max_memory = check.integer_option(options, "max_memory", 1 << 30, 1)
   local max_work = check.integer_option(options, "max_work", 1 << 24, 1)
@@ -36,7 +35,8 @@ local function limiter(options)
     if excess then
       errors.invalid("%s: n = %d, r = %d and p = %d %s; raise it if you trust them", name, n, r, p, excess)
     end
-  end
+  end,
+    max_memory
 end
 
 ---@param value any
@@ -46,7 +46,7 @@ local function as_list(value, name)
   if type(value) ~= "string" and type(value) ~= "table" then
     errors.invalid("%s must be a string or a list of them, got a %s value", name, type(value))
   end
-  return type(value) == "string" and { value } or check.strings(value, name)
+  return type(value) == "string" and { value } or check.copied_strings(value, name)
 end
 
 --- A hash to store for a password, or a list of them for a list. Each has its own random salt.
@@ -54,12 +54,12 @@ end
 ---@param options lunacl.HashOptions?
 ---@return string|string[]
 function passwords.hash(password, options)
-  options = check.options(options, { "format", "n", "r", "p", "max_memory", "max_work", "device" })
+  options = check.options(options, { "format", "n", "r", "p", "max_memory", "max_work", "device", "sleep" })
   local encoding =
     encodings.of[options.format == nil and "phc" or check.choice(options.format, "format", encodings.NAMES)]
   local request = cost.check(options, encoding.cost) --[[@as lunacl.KeyRequest]]
-  local salts = {}
-  limiter(options)(request, "options")
+  local salts, limit, max_memory = {}, limiter(options)
+  limit(request, "options")
   request.passwords, request.salts, request.length = as_list(password, "password"), salts, encoding.length
   for i = 1, #request.passwords do
     local random, failure = system.random(encoding.salt_bytes)
@@ -69,7 +69,7 @@ function passwords.hash(password, options)
     salts[i] = encodings.salt(encoding, random --[[@as string]])
   end
 
-  local results = keys.derive(find_device(options.device), request)
+  local results = engine.keys(request, engine.settings(options, max_memory))
   for i, key in ipairs(results) do
     results[i] = encoding.prefix
       .. encoding.write { n = request.n, r = request.r, p = request.p, salt = salts[i], key = key }
@@ -84,8 +84,9 @@ end
 ---@param options lunacl.VerifyOptions?
 ---@return boolean|boolean[]
 function passwords.verify(password, encoded, options)
-  options = check.options(options, { "max_memory", "max_work", "device" })
-  local limit, guesses, hashes = limiter(options), as_list(password, "password"), {}
+  options = check.options(options, { "max_memory", "max_work", "device", "sleep" })
+  local limit, max_memory = limiter(options)
+  local guesses, hashes = as_list(password, "password"), {}
   local one_guess, one_hash = type(password) == "string", type(encoded) == "string"
   for i, each in ipairs(as_list(encoded, "encoded")) do
     local name = one_hash and "encoded" or ("encoded[%d]"):format(i)
@@ -110,9 +111,9 @@ function passwords.verify(password, encoded, options)
     request.passwords[count], request.salts[count], request.places[count] = guesses[one_guess and 1 or i], hash.salt, i
     requests[kind], verdicts[i] = request, false
   end
-  local device = find_device(options.device)
+  local settings = engine.settings(options, max_memory)
   for _, request in pairs(requests) do
-    for i, key in ipairs(keys.derive(device, request)) do
+    for i, key in ipairs(engine.keys(request, settings)) do
       local place = request.places[i]
       verdicts[place] = host.equal(key, hashes[one_hash and 1 or place].key)
     end

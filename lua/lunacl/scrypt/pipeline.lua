@@ -4,16 +4,19 @@
 --- point, the pipeline puts back what it has not delivered, and plans again with less.
 local backlog = require "lunacl.scrypt.backlog"
 local builder = require "lunacl.runtime.builder"
+local devices = require "lunacl.runtime.devices"
 local errors = require "lunacl.support.errors"
-local info_of = require("lunacl.runtime.devices").info_of
 local now = require("lunacl.core").now
 local planner = require "lunacl.scrypt.plan"
 local reference = require "lunacl.scrypt.reference"
 local romix = require "lunacl.scrypt.romix"
 local new_scope = require "lunacl.runtime.scope"
+local take_turn = require "lunacl.scrypt.turns"
 local variants = require "lunacl.scrypt.variants"
 
 local pipeline = {}
+
+local info_of = devices.info_of
 
 --- Items are counted from 0. `enqueue` queues a batch, and starts reading its results.
 ---@class lunacl.ScryptJob
@@ -21,18 +24,22 @@ local pipeline = {}
 ---@field result_bytes integer of each item
 ---@field secret boolean whether to wipe device memory afterwards
 ---@field enqueue fun(state: lunacl.Buffer, mix: fun(hashes: integer), first: integer, count: integer): lunacl.Event
----@field expected fun(item: integer): string? one result, computed on the host
+---@field expected fun(item: integer, sleep: fun(seconds: number)?): string? one result, computed on the host
 ---@field deliver fun(results: string, first: integer, count: integer): boolean? true stops the job
 ---@field backlog lunacl.Backlog? shared with other devices; by default all of the problem's items
 ---@field always_check boolean? true to check every batch, however much that costs the host
 ---@field next_check number? when the host has rested enough for another
 ---@field wait fun(event: lunacl.Event)? how to wait; it may yield
+---@field sleep fun(seconds: number)? set by pipeline.run
 
 --- Drivers need some of the card for themselves.
 local CARD_SHARE = 0.97
 
 --- Of the time, for checking results on the host.
 local CHECK_SHARE = 0.1
+
+--- To allocate and wipe, as measured on an H200.
+local SECONDS_A_BYTE = 2e-12
 
 ---@class lunacl.ScryptBatch
 ---@field first integer
@@ -51,7 +58,7 @@ local function receive(device, job, run, batch)
   local sample = ((batch.first * 0x9E3779B97F4A7C15 >> 16) + batch.count - 1) % batch.count
   local start, expected = now(), nil
   if job.always_check or start >= (job.next_check or start) and reference.affordable(device, job.problem) then
-    expected = job.expected(batch.first + sample)
+    expected = job.expected(batch.first + sample, job.sleep)
     job.next_check = start + (now() - start) / CHECK_SHARE
   end
   run.wait(reading)
@@ -179,10 +186,38 @@ local function smaller_budget(plan, obtained, failures)
   return math.min(ceiling, obtained > one_table and obtained or obtained + one_table)
 end
 
+--- The planner's costs are fitted to NVIDIA's compute units, which have 128 lanes.
+---@param device lunacl.Device
+---@param plan lunacl.RomixPlan
+---@return number
+local function seconds_of(device, plan)
+  local slowness = device.type == "cpu" and 1 or 128 / devices.lanes_of(info_of(device))
+  return plan.seconds * slowness + plan.bytes * SECONDS_A_BYTE
+end
+
+--- About how many seconds the problem would take in the memory that is free; nil if it does not fit.
+---@param device lunacl.Device
+---@param problem lunacl.RomixProblem
+---@return number?
+function pipeline.estimate(device, problem)
+  local info = info_of(device)
+  local plan = planner.choose(info, problem, free_bytes(device), variants.candidates(info, problem.r))
+  return plan and seconds_of(device, plan)
+end
+
 --- Runs the job to its end, or until `deliver` stops it.
 ---@param device lunacl.Device
 ---@param job lunacl.ScryptJob
-function pipeline.run(device, job)
+---@param sleep fun(seconds: number)? to wait with
+---@return number seconds that its plan was estimated to take
+function pipeline.run(device, job, sleep)
+  local turn <close> = sleep and take_turn(device, sleep)
+  if turn then
+    job.sleep = turn.sleep
+    function job.wait(event)
+      event:await { sleep = turn.sleep }
+    end
+  end
   local candidates, rejections = variants.candidates(info_of(device), job.problem.r), {}
   local progress = { backlog = job.backlog or backlog.new(0, job.problem.items), taken = {} }
   local budget, failures, last_error = first_budget(device, job, candidates), 0, nil
@@ -199,7 +234,7 @@ function pipeline.run(device, job)
       local fitted, err = errors.if_memory_allows(stream, device, job, plan, kernel, progress)
       put_back(progress)
       if fitted then
-        return
+        return seconds_of(device, plan)
       elseif progress.stopped or progress.backlog:is_empty() then
         error(err, 0)
       end
@@ -214,7 +249,7 @@ function pipeline.run(device, job)
       end
     end
   end
-  builder.give_up(device, "scrypt", rejections)
+  return builder.give_up(device, "scrypt", rejections)
 end
 
 return pipeline

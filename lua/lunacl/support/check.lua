@@ -219,6 +219,14 @@ function check.strings(value, name)
   return value
 end
 
+--- A copy of such a sequence, for a call during which other code runs and may change it.
+---@param value any
+---@param name string
+---@return string[]
+function check.copied_strings(value, name)
+  return table.move(check.strings(value, name), 1, #value, 1, {})
+end
+
 ---@param value any
 ---@param name string
 ---@return lunacl.Buffer

@@ -1,5 +1,6 @@
 /* scrypt's parts in plain C, written for clarity and sharing nothing with the kernels, which are
- * checked against them. */
+ * checked against them. The ROMix in tuned/ is another, and only borrows the hashes from here.
+ * Their loops are unrolled so that the indices become constants. */
 #ifndef LCL_HASHES_H
 #define LCL_HASHES_H
 
@@ -41,6 +42,16 @@ typedef struct {
   const char *bytes;
   size_t length;
 } Span;
+
+/* HMAC under one key. The message goes into `inner`. */
+typedef struct {
+  Digest inner, outer;
+} Hmac;
+
+void lcl_hmac_start(Hmac *hmac, const Digest *fresh, Span key);
+
+/* PBKDF2's output from block `number` on, counted from 1, for an HMAC that has taken the salt. */
+void lcl_pbkdf2_blocks(const Hmac *salted, uint32_t number, uint8_t *key, size_t length);
 
 /* PBKDF2 of one iteration, over HMAC with the hash that `fresh` starts. */
 void lcl_pbkdf2(const Digest *fresh, Span password, Span salt, uint8_t *key, size_t length);

@@ -8,14 +8,17 @@ static uint64_t left(uint64_t lane, int bits) {
 
 static void theta(uint64_t *lanes) {
   uint64_t columns[5] = {0};
+#pragma GCC unroll 64
   for (int i = 0; i < 25; i++)
     columns[i % 5] ^= lanes[i];
+#pragma GCC unroll 64
   for (int i = 0; i < 25; i++)
     lanes[i] ^= columns[(i + 4) % 5] ^ left(columns[(i + 1) % 5], 1);
 }
 
 static void rho_and_pi(uint64_t *lanes) {
   uint64_t carried = lanes[1];
+#pragma GCC unroll 64
   for (int step = 1, x = 1, y = 0, bits = 1; step <= 24; bits += ++step) {
     int row = (2 * x + 3 * y) % 5;
     x = y;
@@ -27,9 +30,13 @@ static void rho_and_pi(uint64_t *lanes) {
 }
 
 static void chi(uint64_t *lanes) {
-  for (uint64_t *row = lanes; row < lanes + 25; row += 5) {
-    uint64_t before[5];
-    memcpy(before, row, sizeof before);
+#pragma GCC unroll 64
+  for (int y = 0; y < 5; y++) {
+    uint64_t *row = lanes + 5 * y, before[5];
+#pragma GCC unroll 64
+    for (int x = 0; x < 5; x++)
+      before[x] = row[x];
+#pragma GCC unroll 64
     for (int x = 0; x < 5; x++)
       row[x] ^= ~before[(x + 1) % 5] & before[(x + 2) % 5];
   }
@@ -37,6 +44,7 @@ static void chi(uint64_t *lanes) {
 
 /* The round constants come from a shift register, whose next state this returns. */
 static unsigned iota(uint64_t *lanes, unsigned shift_register) {
+#pragma GCC unroll 64
   for (int bit = 1; bit <= 64; bit *= 2) {
     lanes[0] ^= (uint64_t)(shift_register & 1) << (bit - 1);
     shift_register = shift_register << 1 ^ (shift_register & 0x80 ? 0x171 : 0);

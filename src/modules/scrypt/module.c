@@ -1,7 +1,7 @@
 /* lunacl.scrypt.host: scrypt's parts on the host. It needs neither OpenCL nor the core. */
-#include "hashes.h"
+#include "tuned/binding.h"
 
-#include <lauxlib.h>
+#include "hashes.h"
 
 static Span check_span(lua_State *L, int index) {
   Span span;
@@ -79,6 +79,36 @@ static int host_smallest(lua_State *L) {
   return 2;
 }
 
+/* SplitMix64's output for that state. */
+static uint64_t scramble(uint64_t state) {
+  state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9;
+  state = (state ^ state >> 27) * 0x94D049BB133111EB;
+  return state ^ state >> 31;
+}
+
+/* host.sample(first, total, size, from, count, seed) cuts `total` indices from `first` on into
+ * `size` even stretches. It returns a random index from each of `count` of them, starting at the
+ * `from`-th, in 8 little-endian bytes each. A seed gives a stretch the same index every time. */
+static int host_sample(lua_State *L) {
+  uint64_t first = (uint64_t)luaL_checkinteger(L, 1), seed = (uint64_t)luaL_checkinteger(L, 6);
+  lua_Integer total = luaL_checkinteger(L, 2), size = luaL_checkinteger(L, 3);
+  lua_Integer from = luaL_checkinteger(L, 4), count = luaL_checkinteger(L, 5);
+  luaL_argcheck(L, size >= 1 && size <= total, 3, "out of range");
+  luaL_argcheck(L, from >= 0 && count >= 0 && count <= size - from && count <= INT32_MAX, 5,
+                "out of range");
+  const lua_Integer stretch = total / size, longer = total % size;
+  luaL_Buffer result;
+  char *next = luaL_buffinitsize(L, &result, (size_t)count * 8);
+  for (lua_Integer i = from; i < from + count; i++) {
+    uint64_t index = first + (uint64_t)(i * stretch + (i < longer ? i : longer));
+    index += scramble(seed + index * 0x9E3779B97F4A7C15) % (uint64_t)(stretch + (i < longer));
+    for (int byte = 0; byte < 8; byte++)
+      *next++ = (char)(index >> 8 * byte);
+  }
+  luaL_pushresultsize(&result, (size_t)count * 8);
+  return 1;
+}
+
 /* The upvalues are the memory, and how much of it is filled. */
 static int gather(lua_State *L) {
   char *memory = lua_touserdata(L, lua_upvalueindex(1));
@@ -105,13 +135,11 @@ static int host_gatherer(lua_State *L) {
 }
 
 __attribute__((visibility("default"))) int luaopen_lunacl_scrypt_host(lua_State *L) {
-  static const luaL_Reg functions[] = {{"pbkdf2", host_pbkdf2},
-                                       {"romix", host_romix},
-                                       {"blake3", host_blake3},
-                                       {"equal", host_equal},
-                                       {"smallest", host_smallest},
-                                       {"gatherer", host_gatherer},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"pbkdf2", host_pbkdf2},     {"romix", host_romix},
+                                       {"blake3", host_blake3},     {"equal", host_equal},
+                                       {"smallest", host_smallest}, {"sample", host_sample},
+                                       {"gatherer", host_gatherer}, {NULL, NULL}};
   luaL_newlib(L, functions);
+  lcl_open_tuned_scrypt(L);
   return 1;
 }

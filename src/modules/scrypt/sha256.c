@@ -22,6 +22,7 @@ static void compress(Digest *digest) {
            w[t - 7] +
            (lcl_rotate_right(w[t - 2], 17) ^ lcl_rotate_right(w[t - 2], 19) ^ w[t - 2] >> 10);
   memcpy(v, digest->state.words, sizeof v);
+#pragma GCC unroll 64
   for (int t = 0; t < 64; t++) {
     uint32_t first =
         v[7] +
@@ -30,7 +31,9 @@ static void compress(Digest *digest) {
     uint32_t second =
         (lcl_rotate_right(v[0], 2) ^ lcl_rotate_right(v[0], 13) ^ lcl_rotate_right(v[0], 22)) +
         ((v[0] & v[1]) ^ (v[0] & v[2]) ^ (v[1] & v[2]));
-    memmove(v + 1, v, 7 * sizeof v[0]);
+#pragma GCC unroll 64
+    for (int i = 7; i > 0; i--)
+      v[i] = v[i - 1];
     v[4] += first;
     v[0] = first + second;
   }
@@ -39,12 +42,11 @@ static void compress(Digest *digest) {
 }
 
 static void finish(Digest *digest, uint8_t *output) {
-  uint64_t bits = digest->length * 8;
-  lcl_digest_add(digest, "\x80", 1);
-  while (digest->length % 64 != 56)
-    lcl_digest_add(digest, "", 1);
-  for (int shift = 56; shift >= 0; shift -= 8)
-    lcl_digest_add(digest, &(uint8_t){(uint8_t)(bits >> shift)}, 1);
+  uint8_t padding[64 + 8] = {0x80};
+  size_t length = 64 - (digest->length + 8) % 64;
+  for (size_t i = 0; i < 8; i++)
+    padding[length + i] = (uint8_t)(digest->length * 8 >> (56 - 8 * i));
+  lcl_digest_add(digest, padding, length + 8);
   for (int i = 0; i < 32; i++)
     output[i] = (uint8_t)(digest->state.words[i / 4] >> (24 - i % 4 * 8));
 }

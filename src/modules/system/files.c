@@ -2,6 +2,7 @@
 #include "system.h"
 
 #include <limits.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -135,6 +136,53 @@ static int system_copy(lua_State *L) {
   return 1;
 }
 
+static uint64_t index_at(const char *indices, size_t i) {
+  uint64_t index = 0;
+  for (size_t byte = 8; byte-- > 0;)
+    index = index << 8 | (unsigned char)indices[8 * i + byte];
+  return index;
+}
+
+/* system.pick(file, indices, first, size) returns the records of that size with those indices, of 8
+ * little-endian bytes each, where the file starts with record `first`. It reads through short gaps,
+ * since a disk takes far longer over many small reads. */
+static int system_pick(lua_State *L) {
+  enum { LONGEST_GAP = 32 << 10, LONGEST_READ = 256 << 10 };
+  int descriptor = fileno(check_file(L, 1));
+  size_t count = 0;
+  const char *indices = luaL_checklstring(L, 2, &count);
+  const uint64_t first = (uint64_t)luaL_checkinteger(L, 3);
+  const size_t size = (size_t)luaL_checkinteger(L, 4);
+  luaL_argcheck(L, size >= 1 && size <= LONGEST_GAP, 4, "out of range");
+  count /= 8;
+  char *span = lua_newuserdatauv(L, LONGEST_READ, 0);
+  luaL_Buffer result;
+  char *records = luaL_buffinitsize(L, &result, count * size);
+  for (size_t i = 0, end = 1; i < count; end++) {
+    const uint64_t start = index_at(indices, i), last = index_at(indices, end - 1);
+    if (end < count && index_at(indices, end) - last <= LONGEST_GAP / size &&
+        index_at(indices, end) - start < LONGEST_READ / size)
+      continue;
+    const size_t bytes = (size_t)(last - start + 1) * size;
+    for (size_t done = 0; done < bytes;) {
+      ssize_t got =
+          pread(descriptor, span + done, bytes - done, (off_t)((start - first) * size + done));
+      if (got < 0 && errno != EINTR)
+        return luaL_fileresult(L, 0, NULL);
+      if (got == 0) {
+        lua_pushnil(L);
+        lua_pushliteral(L, "it ends too early");
+        return 2;
+      }
+      done += got > 0 ? (size_t)got : 0;
+    }
+    for (; i < end; i++)
+      memcpy(records + i * size, span + (index_at(indices, i) - start) * size, size);
+  }
+  luaL_pushresultsize(&result, count * size);
+  return 1;
+}
+
 /* system.make_folder(path, permissions) */
 static int system_make_folder(lua_State *L) {
   return luaL_fileresult(L, mkdir(luaL_checkstring(L, 1), (mode_t)luaL_checkinteger(L, 2)) == 0,
@@ -204,6 +252,7 @@ void lcl_open_files(lua_State *L) {
                                        {"imitate", system_imitate},
                                        {"reserve", system_reserve},
                                        {"copy", system_copy},
+                                       {"pick", system_pick},
                                        {"make_folder", system_make_folder},
                                        {"sync", system_sync},
                                        {"start_sync", system_start_sync},
