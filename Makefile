@@ -28,7 +28,7 @@ BENCH ?= core calls arrays first_use transfers scrypt scrypt_engines conv layers
 DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
 DRIVER_SPECS := spec/core spec/array spec/linalg spec/conv spec/scrypt spec/released
-GPU_SPECS := spec/array spec/conv/init_spec.lua spec/conv/filter_spec.lua spec/conv/precision_spec.lua \
+GPU_SPECS := spec/conv/init_spec.lua spec/conv/filter_spec.lua spec/conv/precision_spec.lua \
 	spec/conv/stream_spec.lua spec/conv/gradients_spec.lua spec/conv/pooling_spec.lua spec/conv/volumes_spec.lua \
 	spec/linalg/matmul_spec.lua spec/scrypt/init_spec.lua
 FUZZ ?= npy npz safetensors taps hashes metadata signatures cache exif expressions
@@ -56,7 +56,7 @@ LUA_PLACES := lua bin/lunacl spec bench examples tools src/static
 MODULES := $(addprefix $(BUILD)/lunacl/,core.so system.so scrypt/host.so)
 MODULES += $(if $(call has_headers,png.h jpeglib.h),$(BUILD)/lunacl/image.so)
 MODULES += $(if $(call has_headers,zip.h),$(BUILD)/lunacl/zip.so)
-SUPPORT := $(addprefix $(BUILD)/,spec/faults.so spec/harness.so spec/stuck.so spec/unmapping.so examples/host)
+SUPPORT := $(addprefix $(BUILD)/,spec/faults.so spec/harness.so spec/stuck.so spec/preload.so examples/host)
 PEERS := $(addprefix $(BUILD)/bench/,driver.so clblast.so sodium.so)
 
 .PHONY: all modules support peers install demo test check sanitize oclgrind drivers as-gpu cross pytorch fuzz docs lint format bench clean
@@ -80,11 +80,11 @@ $(BUILD)/lunacl/image.so: $(call objects,src/modules/image)
 $(BUILD)/lunacl/zip.so: $(call objects,src/modules/zip)
 $(BUILD)/spec/faults.so: $(call objects,spec/support/faults)
 $(BUILD)/spec/stuck.so: $(call objects,spec/support/stuck)
-$(BUILD)/spec/unmapping.so: $(call objects,spec/support/unmapping)
+$(BUILD)/spec/preload.so: $(call objects,spec/support/preload)
 $(BUILD)/spec/harness.so: $(call objects,spec/support/harness) $(BUILD)/liblunacl.a
 $(PEERS): $(BUILD)/bench/%.so: $(BUILD)/obj/bench/peers/%.o | $(BUILD)/lunacl/core.so
 $(BUILD)/lunacl/core.so $(BUILD)/spec/harness.so: LIBS = $(OPENCL_LIBS)
-$(BUILD)/lunacl/scrypt/host.so $(BUILD)/spec/unmapping.so: LIBS = -ldl -lpthread
+$(BUILD)/lunacl/scrypt/host.so $(BUILD)/spec/preload.so: LIBS = -ldl -lpthread
 $(BUILD)/lunacl/image.so: LIBS = -lpng -ljpeg
 $(BUILD)/lunacl/zip.so: LIBS = -lzip
 $(BUILD)/bench/driver.so: LIBS = $(WITH_CORE)
@@ -144,9 +144,13 @@ fuzz:
 		env LUNACL_CACHE_DIR=$(abspath $(BUILD))/cache $(UNDER_ASAN) $(LUA) spec/fuzz/run.lua {} $(FUZZ_SECONDS)
 
 # The fault layer does the posing. What is left out would take a CPU minutes in a GPU's form.
+# The array specs build hundreds of small kernels and run each once, so here PoCL does not optimise them.
+# The other drivers of `make drivers` do.
+POSED = OPENCL_LAYERS=$(abspath $(BUILD))/spec/faults.so LUNACL_SPEC_AS_GPU=1
+ARRAY_SETTINGS := POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable
 as-gpu:
-	@$(MAKE) -s check SPEC='$(GPU_SPECS)' SPEC_FLAGS='--exclude-tags=large,costly' \
-		SPEC_SETTINGS='OPENCL_LAYERS=$(abspath $(BUILD))/spec/faults.so LUNACL_SPEC_AS_GPU=1'
+	@$(MAKE) -s check SPEC='$(GPU_SPECS)' SPEC_FLAGS='--exclude-tags=large,costly' SPEC_SETTINGS='$(POSED)'
+	@$(MAKE) -s check SPEC=spec/array SPEC_FLAGS='--exclude-tags=large,costly' SPEC_SETTINGS='$(POSED) $(ARRAY_SETTINGS)'
 
 drivers: $(DRIVERS:%=on-%) $(DRIVERS:%=as-gpu-on-%)
 
@@ -157,7 +161,7 @@ on-%:
 
 as-gpu-on-%:
 	@bash .ci/drivers $(DRIVER_FOLDER) $*
-	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s as-gpu
+	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s as-gpu ARRAY_SETTINGS=
 
 pytorch:
 	@bash .ci/install weights && bash .ci/weights $(BUILD)/weights

@@ -49,18 +49,29 @@ for _, cost in ipairs { { 1024, 1 }, { 4096, 3 }, { 16384, 8 }, { 65536, 8 }, { 
 end
 on_host.instructions = sets[1]
 
+---@param seconds number|false
+---@return string
+local function shown(seconds)
+  return seconds and ("%.1f"):format(1e3 * seconds) or "-"
+end
+
 local device = cl.device()
 
---- An engine sits the larger batches out once it is this slow, and far behind or alone.
-local LONGEST_SECONDS = device.type == "cpu" and 1.5 or 0.5
+--- The host sits the larger batches out once it is this slow and far behind. So does a CPU device.
+local LONG_SECONDS = 0.5
+
+--- Of n * r for all passwords of a batch.
+local MOST_WORK = device.type == "cpu" and 1 << 26 or 1 << 34
 
 for _, cost in ipairs { { 16384, 8 }, { 65536, 8 }, { 2048, 2 } } do
   local n, r = table.unpack(cost)
-  local key, on_both = sodium(n, r, 1, 1), true
+  local key, racing, quickest = sodium(n, r, 1, 1), { host = true, [device] = true }, 0
   print(("\nN=%d r=%d, in ms: on %d cores, and on %s"):format(n, r, host.cores(), device.name))
   print(("%9s %10s %10s %10s %12s"):format("passwords", "automatic", "host", "device", "over better"))
-  local last = { host = 0, device = 0 }
   for _, count in ipairs { 1, 3, 10, 30, 60, 100, 200, 400, 1000, 3000, 10000, 100000 } do
+    if count * n * r > MOST_WORK then
+      break
+    end
     local passwords = {}
     for i = 1, count do
       passwords[i] = i == count and "password" or "password " .. i
@@ -69,7 +80,7 @@ for _, cost in ipairs { { 16384, 8 }, { 65536, 8 }, { 2048, 2 } } do
       assert(scrypt.batch(passwords, "salt", { n = n, r = r, device = engine })[count] == key)
     end
     local function time(engine)
-      return medians(math.min(last.host, last.device) < 0.5 and 3 or 1, {
+      return medians(quickest < LONG_SECONDS and 3 or 1, {
         function()
           call(engine)
           device:finish()
@@ -77,18 +88,13 @@ for _, cost in ipairs { { 16384, 8 }, { 65536, 8 }, { 2048, 2 } } do
       })[1]
     end
     -- The automatic choice goes first, so that it has learnt nothing from the others at this size.
-    local automatic = time(nil)
-    local on_host_now = (on_both or last.host < last.device) and time "host"
-    local on_device = (on_both or last.device < last.host) and time(device)
-    last.host, last.device = on_host_now or math.huge, on_device or math.huge
-    local better, worse = math.min(last.host, last.device), math.max(last.host, last.device)
-    on_both = worse < math.max(LONGEST_SECONDS, 2 * better)
-    local function shown(seconds)
-      return seconds and ("%.1f"):format(1e3 * seconds) or "-"
-    end
-    print(("%9d %10s %10s %10s %12.2f"):format(count, shown(automatic), shown(on_host_now), shown(on_device), automatic / better))
-    if device.type == "cpu" and better > LONGEST_SECONDS then
-      break
-    end
+    local automatic, hosts, devices = time(nil), racing.host and time "host", racing[device] and time(device)
+    quickest = math.min(hosts or math.huge, devices or math.huge)
+    local hopeless = math.max(LONG_SECONDS, 2 * quickest)
+    racing.host = hosts and hosts < hopeless
+    racing[device] = devices and (devices < hopeless or device.type ~= "cpu")
+    print(
+      ("%9d %10s %10s %10s %12.2f"):format(count, shown(automatic), shown(hosts), shown(devices), automatic / quickest)
+    )
   end
 end

@@ -24,7 +24,8 @@ extern "C" {
 /* Puts lunacl's modules and kernels in package.preload, so that `require` needs no file. */
 LUNACL_API void lunacl_preload(lua_State *L);
 
-/* Caps the memory that each device may hold for this state. Scripts can only go lower. */
+/* Caps the memory that each device, and scrypt on the host, may hold for this state. Scripts can
+ * only go lower. */
 LUNACL_API void lunacl_set_memory_limit(lua_State *L, size_t bytes);
 
 /* The context and the in-order queue of the device at `index`. They are borrowed, and last until

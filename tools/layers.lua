@@ -19,7 +19,7 @@ local LUA_LAYERS = {
   "cli",
 }
 
---- The headers of ISO C, the processors, OpenCL, Lua and the libraries for files. The others belong to the operating system.
+--- The headers of ISO C, the processors, OpenCL, Lua and the libraries for files. The others are the system's.
 local PORTABLE = " errno.h limits.h math.h setjmp.h stdarg.h stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h "
   .. "stdatomic.h time.h immintrin.h arm_neon.h CL/cl.h lua.h lauxlib.h png.h jpeglib.h jerror.h zip.h "
 

@@ -72,7 +72,7 @@ end
 local function add_scrypts(add, info, every_r)
   for r = 1, 16 do
     for _, variant in ipairs((every_r or r == 3 or r & r - 1 == 0) and variants.candidates(info, r) or {}) do
-      for gap = 2, 1, -1 do -- a gap reaches more of the code, so those are the ones spoilt
+      for gap = 2, variant.local_memory and r ~= 8 and 2 or 1, -1 do -- a gap reaches more code, so those are spoilt
         add(romix.recipe({ core = "salsa" }, { variant = variant, gap = gap }))
         add(r == 1 and romix.recipe({ core = "chacha" }, { variant = variant, gap = gap }))
       end

@@ -82,7 +82,8 @@ describe("post.verify", function()
         local function progress(report)
           last = report
         end
-        assert(require("lunacl.post").verify { dir = path, n = 16, fraction = 50, device = device, progress = progress })
+        local options = { dir = path, n = 16, fraction = 50, device = device, progress = progress }
+        assert(require("lunacl.post").verify(options))
         assert.equal(last.total, last.done)
         return last.done
       end
@@ -124,7 +125,7 @@ describe("post.verify", function()
 end)
 
 describe("a sample", function()
-  it("has distinct indices in order from all over each file, the same in any pieces, and others for another seed", function()
+  it("has an index from anywhere in each stretch, the same in any pieces, and others for another seed", function()
     local id = ("\0"):rep(32)
     local parameters = { node_id = id, commitment_atx_id = id, num_units = 7, labels_per_unit = 1 << 31 }
     parameters.max_file_size = 3 << 34
@@ -150,7 +151,8 @@ describe("a sample", function()
     local random, indices, expected, index = numbers.generator(2), {}, {}, 0
     local contents = require("lunacl.scrypt.host").pbkdf2("sha256", "any", "bytes", 4 << 20)
     while 16 * index < #contents do
-      indices[#indices + 1], expected[#expected + 1] = string.pack("<i8", 1000 + index), contents:sub(16 * index + 1, 16 * index + 16)
+      indices[#indices + 1] = string.pack("<i8", 1000 + index)
+      expected[#indices] = contents:sub(16 * index + 1, 16 * index + 16)
       index = index + (#indices % 50 == 0 and 2049 or random.pick { 1, 2, 500, 2048 })
     end
     local file <close> = assert(system.open(shell.write(folder / "records", contents), "read"))

@@ -30,7 +30,8 @@ local function start(folder, port)
   shell.write(config, CONFIG:format(folder.path, folder.path, folder / "log", port, plugins))
   shell.run("%s --config %s register ann localhost %s", PROGRAMS .. "prosodyctl", config, "right")
   local command = "echo $$; exec %s -F --config %s > %s 2>&1"
-  local server = io.popen(command:format(shell.quote(PROGRAMS .. "prosody"), shell.quote(config), shell.quote(folder / "said")))
+  local quote = shell.quote
+  local server = io.popen(command:format(quote(PROGRAMS .. "prosody"), quote(config), quote(folder / "said")))
   local id = server:read "l"
   return setmetatable({}, {
     __close = function()

@@ -31,7 +31,8 @@ describe("scrypt with no device named", function()
 
   it("takes a GPU where that is quicker, and the host when the GPU is lost or the process forked", function()
     child.run({ faults = { gpu = true }, env = UNNAMED }, function(cl, faults)
-      local scrypt, harness, pipeline = require "lunacl.scrypt", require "spec.harness", require "lunacl.scrypt.pipeline"
+      local scrypt, harness = require "lunacl.scrypt", require "spec.harness"
+      local pipeline = require "lunacl.scrypt.pipeline"
       local dev, cost = cl.device(), { n = 2, r = 1, p = 3000 }
       local expected = require("lunacl.scrypt.reference").key("a", "b", cost, 64)
       local function launches(seconds)
@@ -75,7 +76,8 @@ describe("scrypt with no device named", function()
     child.run({ env = UNNAMED }, function(cl)
       cl.device():set_limit "1MiB"
       if cl.device().type == "cpu" then
-        assert.raises("out_of_memory", "1048576 bytes allowed", require("lunacl.scrypt").derive, "", "", { n = 1 << 30 })
+        local derive = require("lunacl.scrypt").derive
+        assert.raises("out_of_memory", "1048576 bytes allowed", derive, "", "", { n = 1 << 30 })
       end
     end)
   end)
@@ -90,7 +92,8 @@ describe("scrypt with a device named", function()
       assert.is_false(faults.is_loaded())
       assert.is_true(scrypt.verify("a", stored))
       local launches = faults.counts().launches
-      assert.is_true(launches > 0 and scrypt.verify("a", stored, { device = 1 }) and faults.counts().launches > launches)
+      assert.is_true(launches > 0 and scrypt.verify("a", stored, { device = 1 }))
+      assert.is_true(faults.counts().launches > launches)
       assert.raises("no_device", "abacus", scrypt.batch, {}, "", { device = "abacus" })
     end)
   end)

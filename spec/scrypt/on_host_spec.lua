@@ -9,7 +9,7 @@ local shell = require "spec.support.shell"
 local vectors = require "spec.support.vectors"
 
 local hex, unhex = numbers.hex, numbers.unhex
-local WATCHED = { env = { LD_PRELOAD = shell.BUILD .. "/spec/unmapping.so" } }
+local WATCHED = { env = { LD_PRELOAD = shell.BUILD .. "/spec/preload.so" } }
 
 after_each(function()
   on_host.instructions = host.instruction_sets()[1]
@@ -28,7 +28,8 @@ for _, set in ipairs(host.instruction_sets()) do
       end
       for _, vector in ipairs(vectors.labels) do
         local options = { n = vector.n, size = 32, device = "host" }
-        assert.equal(vector.labels, hex(scrypt.labels(unhex(vector.commitment), vector.first, #vector.labels // 64, options)))
+        local labels = scrypt.labels(unhex(vector.commitment), vector.first, #vector.labels // 64, options)
+        assert.equal(vector.labels, hex(labels))
       end
     end)
 
@@ -120,7 +121,7 @@ describe("scrypt on the host #driverless", function()
 
   it("wipes its tables, also when it is closed midway #processes", function()
     child.run(WATCHED, function()
-      local own, watch = require "lunacl.scrypt", require "spec.unmapping"
+      local own, watch = require "lunacl.scrypt", require "spec.preload"
       local function expect_wiped(least)
         local unmapped, unwiped = watch.counts()
         assert.same({ true, 0 }, { unmapped >= least, unwiped })
@@ -132,7 +133,8 @@ describe("scrypt on the host #driverless", function()
       for sleeps = 1, 8 do
         local task = coroutine.create(own.derive)
         for _ = 1, sleeps do
-          coroutine.resume(task, "a", "salt", { p = 1 << 20, max_memory = 40 << 20, sleep = coroutine.yield, device = "host" })
+          local options = { p = 1 << 20, max_memory = 40 << 20, sleep = coroutine.yield, device = "host" }
+          coroutine.resume(task, "a", "salt", options)
           require("lunacl.system").sleep(0.001)
         end
         coroutine.close(task)
@@ -145,7 +147,7 @@ describe("scrypt on the host #driverless", function()
 
   it("makes do with the threads that it gets, or with none #processes", function()
     child.run(WATCHED, function()
-      local own, watch = require "lunacl.scrypt", require "spec.unmapping"
+      local own, watch = require "lunacl.scrypt", require "spec.preload"
       local cost = { n = 1024, r = 8, p = 21, device = "host" }
       local expected = require("lunacl.scrypt.reference").key("a", "b", cost, 64)
       for _, sleep in ipairs { false, require("lunacl.system").sleep } do

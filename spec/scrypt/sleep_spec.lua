@@ -109,7 +109,8 @@ describe("a hash that sleeps on the host #driverless", function()
       for i = 1, 4 * cores do
         coroutine.close(crowd[i])
       end
-      assert.equal("\x77\xd6", own.derive("", "", { n = 16, r = 1, length = 2, device = "host", sleep = function() end }))
+      local options = { n = 16, r = 1, length = 2, device = "host", sleep = function() end }
+      assert.equal("\x77\xd6", own.derive("", "", options))
     end)
   end)
 

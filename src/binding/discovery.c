@@ -64,8 +64,8 @@ static int core_discover(lua_State *L) {
   lcl_state_push_devices(L);
   lua_newtable(L);
   lua_newtable(L);
-  if (lcl_process_forked()) {
-    lua_pushliteral(L, LCL_FORK_MESSAGE);
+  if (lcl_process_forked() || !lcl_process_can_load_drivers()) {
+    lua_pushstring(L, lcl_process_forked() ? LCL_FORK_MESSAGE : LCL_NO_THREADS_MESSAGE);
     append(L, PROBLEMS);
     return 2;
   }

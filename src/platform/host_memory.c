@@ -119,6 +119,15 @@ void *lcl_map_secret(size_t bytes) {
   return lcl_with_large_pages(start + lead, bytes);
 }
 
+void lcl_populate(void *memory, size_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+  const size_t lead = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+  madvise((char *)memory - lead, lead + bytes, MADV_POPULATE_WRITE);
+#else
+  (void)memory, (void)bytes;
+#endif
+}
+
 void lcl_unmap(void *memory, size_t bytes) {
   munmap(memory, bytes);
 }

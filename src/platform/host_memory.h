@@ -15,6 +15,9 @@ char *lcl_with_large_pages(char *memory, size_t bytes);
  * system has none. */
 void *lcl_map_secret(size_t bytes);
 
+/* Has the system provide those pages at once, which is quicker than a fault for each. */
+void lcl_populate(void *memory, size_t bytes);
+
 void lcl_unmap(void *memory, size_t bytes);
 
 /* Zeroes memory, even if it is never read again. */

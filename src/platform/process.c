@@ -1,14 +1,15 @@
 #include "platform/process.h"
 
+#include "platform/threads.h"
+
 #include <dlfcn.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
 static pthread_once_t first_use = PTHREAD_ONCE_INIT;
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool forked;
+static atomic_bool forked, has_loaded;
 
 static void note_fork(void) {
   atomic_store(&forked, true);
@@ -23,6 +24,7 @@ static void pin_module(void) {
 }
 
 static void prepare_process(void) {
+  atomic_store(&has_loaded, true);
   pin_module();
   pthread_atfork(NULL, NULL, note_fork);
 }
@@ -45,6 +47,16 @@ void lcl_process_load_drivers(void (*load)(void *data), void *data) {
       sigaction(number, &handlers[number], NULL);
   }
   pthread_mutex_unlock(&loading);
+}
+
+static void *return_at_once(void *data) {
+  return data;
+}
+
+bool lcl_process_can_load_drivers(void) {
+  pthread_t thread;
+  return atomic_load(&has_loaded) ||
+         (lcl_start_thread(&thread, return_at_once, NULL) && pthread_join(thread, NULL) == 0);
 }
 
 bool lcl_process_forked(void) {

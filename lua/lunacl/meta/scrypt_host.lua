@@ -7,7 +7,7 @@
 ---@field blake3 fun(block: string): string
 ---@field equal fun(a: string, b: string): boolean
 ---@field smallest fun(records: string, size: integer): string, integer
----@field sample fun(first: integer, total: integer, size: integer, from: integer, count: integer, seed: integer): string
+---@field sample fun(first: integer, total: integer, size: integer, from: integer, n: integer, seed: integer): string
 ---@field job fun(task: table, passwords: string[]|string, salts: string[]|string): lunacl.HostJob
 ---@field instruction_sets fun(): lunacl.InstructionSet[]
 ---@field cores fun(): integer
@@ -16,7 +16,7 @@ local host = {}
 
 ---@class lunacl.HostJob
 ---@field start fun(self: lunacl.HostJob, workers: integer, ways: integer, in_background: boolean): boolean
----@field wait fun(self: lunacl.HostJob, seconds: number): "new"|"running"|"done"|"closed"|"orphan"
+---@field wait fun(self: lunacl.HostJob, seconds: number): "new"|"running"|"done"|"closed"|"orphan", boolean
 ---@field results fun(self: lunacl.HostJob, first: integer, count: integer): string, number
 
 return host

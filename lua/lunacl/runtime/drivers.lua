@@ -37,7 +37,7 @@ function drivers.discover()
     problems[i] = problem:find "^rusticl: .*CL_DEVICE_NOT_FOUND" and ("%s. %s"):format(problem, RUSTICL) or problem
   end
   local list = drivers.list()
-  -- With no count of platforms, the process was forked, and may not load any.
+  -- With no count of platforms, this process may not load any.
   for _, driver in ipairs(platforms and platforms < #list and list or {}) do
     local _, problem = core.icd_check(driver.path)
     if not problem and platforms == 0 and driver.variable == "OCL_ICD_FILENAMES" then

@@ -3,6 +3,7 @@ local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
 local errors = require "lunacl.support.errors"
+local gpu = require("lunacl.runtime.tuning.gpu").scrypt
 local keys = require "lunacl.scrypt.keys"
 local memo = require "lunacl.support.memo"
 local new_forecast = require "lunacl.scrypt.forecast"
@@ -17,12 +18,6 @@ local engine = {}
 
 ---@class lunacl.EngineSettings: lunacl.HostSettings
 ---@field device lunacl.Device|"host"|nil nil for the quicker
-
---- No GPU is known to do a core of Salsa20 sooner, nor to take a job and return it.
-local QUICKEST_CORE_SECONDS, QUICKEST_CALL_SECONDS = 250e-9, 0.002
-
---- To load a GPU's driver, open the card and fetch the kernels from the cache.
-local START_SECONDS = 0.5
 
 --- What the best of GPUs might have saved so far, while no driver is loaded.
 local forgone_seconds, has_searched = 0, false
@@ -61,7 +56,7 @@ end
 ---@return lunacl.Device?
 local function default_device(hope)
   forgone_seconds = forgone_seconds + hope
-  if not has_searched and forgone_seconds > START_SECONDS and not devices.best_known() then
+  if not has_searched and forgone_seconds > gpu.start_seconds and not devices.best_known() then
     has_searched = true
     devices.list()
   end
@@ -73,7 +68,7 @@ end
 ---@param plan lunacl.HostPlan? nil if the request does not fit there
 ---@return lunacl.Device?
 local function quicker_device(request, plan)
-  local quickest = 4.0 * request.n * request.r * QUICKEST_CORE_SECONDS + QUICKEST_CALL_SECONDS
+  local quickest = 4.0 * request.n * request.r * gpu.least_core_seconds + gpu.least_call_seconds
   if plan and plan.seconds <= quickest then
     return nil
   end

@@ -1,6 +1,7 @@
 --- Sharing ROMix among the host's cores and vector lanes, in the memory that is allowed. Pure.
 local LARGEST_GAP = require("lunacl.scrypt.plan").LARGEST_GAP
 local ceil_div = require("lunacl.support.shapes").ceil_div
+local costs = require("lunacl.runtime.tuning.host").scrypt
 
 local host_plan = {}
 
@@ -25,14 +26,6 @@ local host_plan = {}
 ---@field bytes integer in all
 ---@field seconds number estimated
 
---- Seconds on a 2 GHz Xeon. lunacl.scrypt.forecast corrects them for the machine at hand.
-local CORE = 65e-9 -- of Salsa20 or ChaCha in one chain of instructions, whatever the vector's width
-local WIDEST_CORE = 120e-9 -- in a set's widest mixer, which interleaves chains
-local FETCH = 100e-9
-local FRESH_BYTE = 0.22e-9 -- the system clears it, and it is wiped
-local SHA256_BLOCK = 0.45e-6
-local THREAD = 50e-6
-
 --- Beside its table a hash has X twice, and a spare.
 local SCRATCH_ENTRIES = 3
 
@@ -52,10 +45,10 @@ end
 local function round_seconds(problem, set, ways, gap)
   local widest, narrower = set[#set], set[#set - 1] or set[1]
   local rest = ways % widest
-  local core = ways // widest * (#set > 1 and WIDEST_CORE or CORE)
-    + (rest > narrower and WIDEST_CORE or rest > 0 and CORE or 0)
+  local core = ways // widest * (#set > 1 and costs.widest_core or costs.core)
+    + (rest > narrower and costs.widest_core or rest > 0 and costs.core or 0)
   local blocks = 10 * problem.r + 8 + problem.length / 16 / problem.p
-  return problem.n * (problem.r * core * (gap + 3) + FETCH) + ways * blocks * SHA256_BLOCK
+  return problem.n * (problem.r * core * (gap + 3) + costs.fetch) + ways * blocks * costs.sha256_block
 end
 
 --- The quickest plan, or nil if not even one hash fits. A hash whose table just fits is allowed
@@ -78,11 +71,12 @@ function host_plan.choose(problem, machine, budget)
   for ways = 1, math.min(most_ways, hashes, tables) do
     local claims = ceil_div(hashes, ways)
     local seconds = round_seconds(problem, set, ways, gap)
-    local useful = math.floor(math.sqrt(claims * seconds / THREAD)) -- threads start one after another
+    local useful = math.floor(math.sqrt(claims * seconds / costs.thread)) -- threads start one after another
     local workers = math.max(1, math.min(machine.cores, claims, tables // ways, useful))
-    seconds = seconds * ceil_div(claims, workers) + ways * bytes * FRESH_BYTE + (workers - 1) * THREAD
+    seconds = seconds * ceil_div(claims, workers) + ways * bytes * costs.fresh_byte + (workers - 1) * costs.thread
     if not best or seconds < best.seconds then
-      best = { workers = workers, ways = ways, gap = gap, bytes = math.floor(workers * ways * bytes), seconds = seconds }
+      local total = math.floor(workers * ways * bytes)
+      best = { workers = workers, ways = ways, gap = gap, bytes = total, seconds = seconds }
     end
   end
   return best

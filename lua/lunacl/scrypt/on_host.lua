@@ -54,11 +54,11 @@ local function see_through(ticket, sleep)
     if sleep then
       host_queue.serve(host.cores())
     end
-    local state = job:wait(sleep and 0 or WAIT_SECONDS)
+    local state, needs_us = job:wait(sleep and 0 or WAIT_SECONDS)
     if ticket.refused or state ~= "new" and state ~= "running" then
       return state
     elseif sleep then
-      sleep(core.pause(core.now() - began))
+      sleep(core.pause(needs_us and 0 or core.now() - began))
     end
   end
 end
@@ -88,7 +88,7 @@ local function new_job(problem, plan, ...)
     local advice = "the host has no memory for %d results of %d bytes; ask for less at a time"
     errors.raise("out_of_memory", advice, problem.items, problem.length)
   end
-  return made and job or error(job, 0)
+  return made and job --[[@as lunacl.HostJob]] or error(job, 0)
 end
 
 --- If the system refuses memory, it plans again with less.

@@ -2,6 +2,7 @@
 ---
 --- The host takes one batch while the device computes the next. When memory runs out, at any
 --- point, the pipeline puts back what it has not delivered, and plans again with less.
+local BYTE_SECONDS = require("lunacl.runtime.tuning.gpu").scrypt.byte_seconds
 local backlog = require "lunacl.scrypt.backlog"
 local builder = require "lunacl.runtime.builder"
 local devices = require "lunacl.runtime.devices"
@@ -37,9 +38,6 @@ local CARD_SHARE = 0.97
 
 --- Of the time, for checking results on the host.
 local CHECK_SHARE = 0.1
-
---- To allocate and wipe, as measured on an H200.
-local SECONDS_A_BYTE = 2e-12
 
 ---@class lunacl.ScryptBatch
 ---@field first integer
@@ -192,7 +190,7 @@ end
 ---@return number
 local function seconds_of(device, plan)
   local slowness = device.type == "cpu" and 1 or 128 / devices.lanes_of(info_of(device))
-  return plan.seconds * slowness + plan.bytes * SECONDS_A_BYTE
+  return plan.seconds * slowness + plan.bytes * BYTE_SECONDS
 end
 
 --- About how many seconds the problem would take in the memory that is free; nil if it does not fit.

@@ -159,7 +159,7 @@ function plan.choose(info, problem, budget, candidates)
       break
     end
     for _, variant in ipairs(candidates) do
-      local suits = (gap == 1 or variant.gaps) and (gap >= 3 or not variant.sits_out)
+      local suits = gap >= (variant.least_gap or 1) and gap <= (variant.largest_gap or gap)
       local option = suits and plan.with(info, problem, budget, variant, gap)
       if option and (not best or option.seconds * (gap > best.gap and MARGIN or 1) < best.seconds) then
         best = option

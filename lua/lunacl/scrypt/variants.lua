@@ -11,12 +11,13 @@ local variants = {}
 ---@field group integer work-items a group
 ---@field local_memory integer? bytes that it may have, where that is more than the device tells
 ---@field tile integer the most hashes a group
----@field gaps boolean whether it can keep only some entries
+---@field least_gap integer?
+---@field largest_gap integer?
 ---@field scratch integer entries a hash needs beside its table
 ---@field latency number cycles that one Salsa20 or ChaCha core takes on an idle compute unit
 ---@field issue number cycles of a compute unit that each hash's core takes up
 ---@field own_pace boolean? with a gap, no hash waits for its neighbours
----@field sits_out boolean? a fetch costs its hash one mix, and holds no other up. It is for gaps from 3.
+---@field sits_out boolean? a fetch costs its hash one mix, and holds no other up
 ---@field resident fun(gapped: boolean): integer the most hashes that a compute unit runs at once
 
 --- Mesa's CPU device has none: it fills its vectors with work-items, as a GPU does. Its compiler takes
@@ -48,7 +49,6 @@ function variants.quad(info, r, ptx)
     defines = { R = r, PTX = ptx and 1 or 0 },
     group = group,
     tile = group // 4,
-    gaps = true,
     scratch = 0,
     latency = tuned.latency,
     issue = tuned.issue,
@@ -72,7 +72,6 @@ function variants.staged(info, ptx)
     defines = { PTX = ptx and 1 or 0 },
     group = group,
     tile = group,
-    gaps = true,
     scratch = 0,
     latency = tuned.latency,
     issue = tuned.issue,
@@ -90,7 +89,7 @@ function variants.solo(info)
     defines = {},
     group = group,
     tile = group,
-    gaps = true,
+    least_gap = 3, -- below it, its narrow stores cost more than the planner knows
     scratch = 0,
     latency = gpu.solo.latency,
     issue = gpu.solo.issue,
@@ -103,18 +102,20 @@ end
 --- One group takes all the local memory of a compute unit, and gives each of its four schedulers a warp.
 ---@param r integer
 ---@param local_bytes integer
+---@param ring boolean
 ---@param ptx boolean
 ---@return lunacl.RomixVariant
-function variants.in_local(r, local_bytes, ptx)
-  local tile = math.min(128, (local_bytes // (256 * r) - 1) // 8 * 8)
+function variants.in_local(r, local_bytes, ring, ptx)
+  local blocks = 2 * r + (ring and 9 or 2 * r)
+  local tile = math.min(128, local_bytes // (64 * blocks) // 8 * 8)
   return {
-    name = ptx and "local-ptx" or "local",
+    name = (ring and "ring" or "local") .. (ptx and "-ptx" or ""),
     file = "romix_local",
-    defines = { R = r, TILE = tile, PTX = ptx and 1 or 0 },
+    defines = { R = r, TILE = tile, RING = ring, PTX = ptx and 1 or 0 },
     group = (tile + 31) // 32 * 32,
     local_memory = local_bytes,
     tile = tile,
-    gaps = true,
+    largest_gap = ring and 2 or nil,
     scratch = 0,
     latency = gpu.in_local.latency,
     issue = 0,
@@ -134,7 +135,7 @@ function variants.wide(info, r)
     defines = { R = r, WIDTH = width, WORD = "uint" .. width },
     group = 1,
     tile = width,
-    gaps = false,
+    largest_gap = 1,
     scratch = 0,
     latency = cpu.wide.latency,
     issue = cpu.wide.issue,
@@ -153,7 +154,6 @@ function variants.serial(info)
     defines = { WORD = "uint4" },
     group = group,
     tile = group,
-    gaps = true,
     scratch = 3,
     latency = tuned.latency,
     issue = tuned.issue,
@@ -174,7 +174,10 @@ function variants.candidates(info, r)
     list[#list + 1] = r == 1 and info.local_memory >= 16384 and variants.staged(info, false) or nil
     list[#list + 1] = r == 1 and (info.nvidia_architecture or 0) >= 9 and variants.staged(info, true) or nil
     list[#list + 1] = r == 1 and variants.solo(info) or nil
-    list[#list + 1] = r > 4 and info.nvidia_architecture == 9 and variants.in_local(r, gpu.in_local.bytes, true) or nil
+    if r > 4 and info.nvidia_architecture == 9 then
+      list[#list + 1] = variants.in_local(r, gpu.in_local.bytes, false, true)
+      list[#list + 1] = list[#list].tile < 128 and variants.in_local(r, gpu.in_local.bytes, true, true) or nil
+    end
     list[#list + 1] = info.nvidia_architecture and variants.quad(info, r, true) or nil
   end
   return list

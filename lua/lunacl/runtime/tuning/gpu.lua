@@ -113,6 +113,12 @@ return {
     fetch = 1200, -- of a table entry from memory
     registers = 65536, -- of a compute unit
     hashing_group = 64,
+    -- In seconds: to allocate and wipe a byte; to load the driver, open the card and fetch cached kernels;
+    -- and the least that any known card takes for one core of Salsa20, and for a call.
+    byte_seconds = 2e-12,
+    start_seconds = 0.5,
+    least_core_seconds = 250e-9,
+    least_call_seconds = 0.002,
     serial = { latency = 1700, issue = 26, resident = 256 },
     quad = { latency = 830, issue = 10 },
     quad_ptx = { latency = 540, issue = 5.9 },

@@ -108,7 +108,8 @@ static int job_start(lua_State *L) {
 }
 
 /* job:wait(seconds) returns "new", "running", "done", "closed", or "orphan" in a child that was
- * forked while it ran. Only a running job makes it wait. */
+ * forked while it ran. Only a running job makes it wait. A second result is true if no thread works
+ * on it between these calls. */
 static int job_wait(lua_State *L) {
   Holder *holder = luaL_checkudata(L, 1, JOB);
   Job *job = &holder->job;
@@ -124,7 +125,8 @@ static int job_wait(lua_State *L) {
                     : lcl_job_is_orphan(job) ? "orphan"
                     : job->workers           ? "running"
                                              : "new");
-  return 1;
+  lua_pushboolean(L, job->workers && !lcl_job_has_thread(job));
+  return 2;
 }
 
 /* job:results(first, count) returns those results in one string, and the seconds that all took. */

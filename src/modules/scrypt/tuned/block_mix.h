@@ -18,6 +18,7 @@
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline)) TARGET
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is a name */
 #define FOR_EACH(i, count) _Pragma("GCC unroll 8") for (int i = 0; i < (count); i++)
 
 enum { MOST_CHAINS = 4 };

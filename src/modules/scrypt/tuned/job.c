@@ -94,12 +94,27 @@ static void deliver(const Worker *worker) {
   pthread_mutex_unlock(&job->lock);
 }
 
+static char *memory_of(const Romix *romix, size_t way) {
+  return (char *)romix->memory + way * lcl_romix_way_bytes(&romix->cost);
+}
+
+/* For the entries that the next steps are the first to write. */
+static void populate(const Romix *romix, uint64_t steps) {
+  const size_t touched = lcl_romix_touched_bytes(romix);
+  const size_t bytes = lcl_min(lcl_romix_way_bytes(&romix->cost) - touched,
+                               (size_t)(steps / romix->cost.gap) * 128 * romix->cost.r);
+  for (size_t way = 0; bytes > 0 && way < romix->ways; way++)
+    lcl_populate(memory_of(romix, way) + touched, bytes);
+}
+
 /* Works for a few milliseconds at most. Returns false if nothing is left to do. */
 static __attribute__((noinline)) bool work_a_slice(Worker *worker) {
   const RomixCost *cost = &worker->romix.cost;
   if (worker->job->cancelled || (worker->romix.ways == 0 && !claim(worker)))
     return false;
-  if (lcl_romix_advance(&worker->romix, SLICE_CORES / (2 * cost->r * cost->gap) + 1)) {
+  const uint64_t steps = SLICE_CORES / (2 * cost->r * cost->gap) + 1;
+  populate(&worker->romix, steps);
+  if (lcl_romix_advance(&worker->romix, steps)) {
     deliver(worker);
     worker->romix.ways = 0;
   }
@@ -123,8 +138,7 @@ static void retire(Worker *worker) {
   const Romix *romix = &worker->romix;
   bool has_secrets = romix->touched > 0 && !romix->cost.is_chacha;
   for (size_t way = 0; has_secrets && way < job->ways; way++)
-    lcl_wipe((char *)romix->memory + way * lcl_romix_way_bytes(&romix->cost),
-             lcl_romix_touched_bytes(romix));
+    lcl_wipe(memory_of(romix, way), lcl_romix_touched_bytes(romix));
   free_memory(worker);
   pthread_mutex_lock(&job->lock);
   job->busy--;
@@ -183,6 +197,10 @@ bool lcl_job_wait(Job *job, double seconds) {
   bool is_done = job->busy == 0;
   pthread_mutex_unlock(&job->lock);
   return is_done;
+}
+
+bool lcl_job_has_thread(const Job *job) {
+  return job->workers[0].has_thread;
 }
 
 bool lcl_job_is_orphan(const Job *job) {

@@ -45,6 +45,8 @@ bool lcl_job_start(Job *job, size_t workers, size_t ways, bool in_background);
 /* Returns true once the results are there, or false after about that many seconds. */
 bool lcl_job_wait(Job *job, double seconds);
 
+bool lcl_job_has_thread(const Job *job);
+
 /* Whether the workers stayed behind in the process that this one was forked from. */
 bool lcl_job_is_orphan(const Job *job);
 

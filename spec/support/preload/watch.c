@@ -1,5 +1,5 @@
-/* For LD_PRELOAD: looks into the memory that scrypt's module unmaps, and can refuse threads. The same
- * file is the Lua module spec.unmapping. */
+/* For LD_PRELOAD: looks into the memory that scrypt's module unmaps, and can refuse threads. The
+ * same file is the Lua module spec.preload. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -43,13 +43,13 @@ static int counts(lua_State *L) {
   return 2;
 }
 
-/* allow_threads(count) refuses those after so many more. */
+/* allow_threads(count) refuses those after so many more; with -1, none. */
 static int allow_threads(lua_State *L) {
   threads_allowed = (long)luaL_checkinteger(L, 1);
   return 0;
 }
 
-EXPORTED int luaopen_spec_unmapping(lua_State *L) {
+EXPORTED int luaopen_spec_preload(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"counts", counts}, {"allow_threads", allow_threads}, {NULL, NULL}};
   luaL_newlib(L, functions);
