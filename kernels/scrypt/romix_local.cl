@@ -1,7 +1,7 @@
 /* ROMix on a GPU with one work-item a hash, and X in local memory. See romix_common.cl.
  *
- * It needs none of the trades that bound romix_quad.cl, but much local memory: for X, and for the
- * entry that is being fetched or recomputed.
+ * It needs none of the trades that bound romix_quad.cl, but 256r bytes of local memory a hash: X,
+ * and the entry that is being fetched or recomputed. So it is for cards that have much of that.
  *
  * BlockMix would move the blocks. Here each result takes its input's place instead, and the order
  * is tracked: block k lies in slot k * stride mod (2r - 1), the last one stays last, and each mix
@@ -9,25 +9,22 @@
  *
  * A tile's table is [entry][hash][block][4] of uint4. Four neighbours move each block together,
  * between two cores, since no other warp is there to hide the wait. Local memory is [slot][4][hash]
- * of uint4, with part i in the place of hash xor i, so that neither those four nor the owners meet
- * in a bank. A launch only fills or only reads.
+ * of uint4, in rows of odd length, so that those four do not meet in a bank. A launch only fills or
+ * only reads.
  *
  * TILE  the most hashes a group: a multiple of 8, up to GROUP
- * RING  1 for gaps up to 2. The entry then only passes through nine slots, and its one BlockMix
- * goes straight into X, so more hashes fit. PTX   1 for NVIDIA's shuffles and asynchronous copies,
- * with each warp at its own pace */
+ * PTX   1 for NVIDIA's shuffles and asynchronous copies, with each warp at its own pace */
 
 #define LAST (2 * R - 1)
 #define FOUR(i) _Pragma("unroll") for (int i = 0; i < 4; i++)
 #define OWN ((uint)get_local_id(0))
-#define PART(blocks, slot, i, hash) ((blocks) + (i)*TILE + ((hash) ^ (i)))[(slot)*4 * TILE]
+#define ROW (TILE + 1)
+#define PART(blocks, slot, i, hash) ((blocks) + (slot)*4 * ROW + (hash))[(i)*ROW]
+#define READER min(OWN, (uint)TILE) /* spare work-items read a row's spare end */
 #define NOTHING 0xFFFFFFFFu
 
 /* The cores between the request for a block and its use. */
 #define LEAD 3
-
-#define ENTRY_SLOTS (RING ? 9 : 2 * R)
-#define ENTRY_SLOT(block) (!RING ? (block) : (block) == LAST ? 8 : (block) % 8)
 
 #if PTX
 INLINE void meet(void) {
@@ -86,11 +83,10 @@ INLINE void start_fetch(bool wanted, local uint4 *to, global const uint4 *from) 
 #define AWAIT_ALL_BUT(blocks)
 #endif
 
-/* One BlockMix, of (blocks and blocks_mask) xor (entry and entry_mask). If `active`, each result
- * goes to its input's slot in `blocks`: in its place, or onto it if the mask had left it out. */
+/* What one BlockMix works on: blocks = BlockMix(blocks xor (other and mask)), if `active`. */
 typedef struct {
-  local uint4 *blocks, *entry;
-  uint stride, entry_stride, blocks_mask, entry_mask;
+  local uint4 *blocks, *other;
+  uint stride, other_stride, mask;
   bool active;
   /* This work-item's parts of the four neighbours' entries in the table. */
   global uint4 *stored[4];
@@ -101,24 +97,11 @@ INLINE uint add_slots(uint slot, uint stride) {
   return min(slot + stride, slot + stride - LAST);
 }
 
-INLINE uint slot_after(uint block, uint slot, uint stride) {
-  return block + 1 < LAST ? add_slots(slot, stride) : LAST;
-}
-
-/* With PTX a spare work-item reads along, which is quicker than leaving it out. */
-INLINE void read_block(uint4 *parts, local const uint4 *blocks, uint slot) {
-  FOUR(i) {
-    parts[i] = PTX || OWN < TILE ? PART(blocks, slot, i, min(OWN, TILE - 1u)) : 0;
-  }
-}
-
-INLINE void add_up(uint *words, const Pass *pass, bool filling, const uint4 *own,
-                   const uint4 *fetched) {
+INLINE void read_sum(uint *words, const Pass *pass, uint slot, uint other_slot) {
   FOUR(i) {
     TO_WORDS(words, i,
-             filling ? own[i]
-                     : (RING && GAPPED ? own[i] & pass->blocks_mask : own[i]) ^
-                           (GAPPED ? fetched[i] & pass->entry_mask : fetched[i]));
+             PART(pass->blocks, slot, i, READER) ^
+                 (PART(pass->other, other_slot, i, READER) & pass->mask));
   }
 }
 
@@ -129,17 +112,15 @@ INLINE void store_block(const Pass *pass, uint block, uint slot) {
   }
 }
 
-/* The last block is needed first, so the others are fetched in the `turn` after their number. */
-INLINE void fetch_block(const Pass *pass, uint block, uint turn) {
+INLINE void fetch_block(const Pass *pass, uint block, uint rank) {
   FOUR(i) {
-    start_fetch(turn < pass->limits[i],
-                &PART(pass->entry, ENTRY_SLOT(block), OWN % 4, (OWN & ~3u) + i),
+    start_fetch(rank < pass->limits[i], &PART(pass->other, block, OWN % 4, (OWN & ~3u) + i),
                 pass->stored[i] + block * 4);
   }
   END_BLOCK();
 }
 
-/* Meanwhile it stores the blocks as they were if `filling`, and otherwise fetches the entry. */
+/* Meanwhile it stores the blocks as they were if `filling`, and otherwise fetches the other. */
 INLINE void block_mix(const Pass *pass, bool filling) {
   if (filling) {
     meet();
@@ -152,22 +133,14 @@ INLINE void block_mix(const Pass *pass, bool filling) {
     AWAIT_ALL_BUT(LEAD);
     meet();
   }
-  uint x[16], input[16], slot = 0, entry_slot = 0;
-  uint4 own[4], fetched[4], old[4];
-  read_block(own, pass->blocks, LAST);
-  read_block(fetched, pass->entry, ENTRY_SLOT(LAST));
-  add_up(x, pass, filling, own, fetched);
-  read_block(own, pass->blocks, 0);
-  read_block(fetched, pass->entry, 0);
-#if VARY & 2
-#pragma unroll 4
-#else
+  uint x[16], input[16], slot = 0, other_slot = 0;
+  read_sum(x, pass, LAST, LAST);
+  read_sum(input, pass, 0, 0);
 #pragma unroll 2
-#endif
   for (int block = 0; block <= LAST; block++) {
     const uint place = slot;
-    slot = slot_after(block, slot, pass->stride);
-    entry_slot = RING ? min(block + 1, LAST) : slot_after(block, entry_slot, pass->entry_stride);
+    slot = block + 1 < LAST ? add_slots(slot, pass->stride) : LAST;
+    other_slot = block + 1 < LAST ? add_slots(other_slot, pass->other_stride) : LAST;
     if (filling) {
       meet();
       store_block(pass, block + 1, slot);
@@ -176,30 +149,26 @@ INLINE void block_mix(const Pass *pass, bool filling) {
       AWAIT_ALL_BUT(LEAD);
       meet();
     }
-    add_up(input, pass, filling, own, fetched);
-    FOUR(i) {
-      old[i] = RING && GAPPED && !filling ? own[i] & ~pass->blocks_mask : 0;
-    }
-    read_block(own, pass->blocks, slot); /* before the core, which hides the wait */
-    read_block(fetched, pass->entry, ENTRY_SLOT(entry_slot));
-#if !(VARY & 1)
+    uint coming[16]; /* read before the core, which hides the wait */
+    read_sum(coming, pass, slot, other_slot);
     meet(); /* not needed, but NVIDIA's compiler then finds an order that is 2% quicker */
-#endif
     mix_block(x, input);
     FOUR(i) {
       if (pass->active)
-        PART(pass->blocks, place, i, OWN) = FROM_WORDS(x, i) ^ old[i];
+        PART(pass->blocks, place, i, OWN) = FROM_WORDS(x, i);
+      TO_WORDS(input, i, FROM_WORDS(coming, i));
     }
   }
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_local(ROMIX_PARAMETERS) {
-  local uint4 x[(2 * R + ENTRY_SLOTS) * 4 * TILE];
+  local uint4 memory[16 * R * ROW];
 #if PTX
   local uint *board = 0;
 #else
   local uint board[2 * GROUP];
 #endif
+  local uint4 *x = memory, *entry = memory + 8 * R * ROW;
   const uint hashes = TILE_HASHES, first_of_four = OWN & ~3u;
   const bool has_hash = OWN < hashes;
   global uint4 *own = (global uint4 *)STATE_OF(OWN);
@@ -211,11 +180,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_local(ROMIX
     PART(x, i / 4, i % 4, OWN) = own[i];
   uint stride = 1;
   Pass pass;
-  pass.blocks = x, pass.entry = x + 8 * R * TILE, pass.entry_stride = 1;
-  pass.active = has_hash;
 
   global uint4 *next = table + (from + GAP - 1) / GAP * pitch;
   uint skipped = from % GAP;
+  pass.blocks = pass.other = x, pass.other_stride = pass.mask = 0, pass.active = has_hash;
   for (uint steps = min(to, n) - min(from, n); steps > 0; steps--) {
     FOUR(i) {
       pass.limits[i] = skipped == 0 && first_of_four + i < hashes ? 2 * R : 0;
@@ -231,11 +199,12 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_local(ROMIX
   /* Every pass mixes once: the entry while it is not yet the wanted one, and then X. So each hash
    * goes at its own pace. */
   const uint inverse = INVERSE_OF_GAP;
-  for (uint steps = has_hash ? max(to, n) - max(from, n) : 0, passes = 0;;) {
+  uint steps = has_hash ? max(to, n) - max(from, n) : 0, passes = 0;
+  for (pass.other = entry;;) {
     uint wanted = NOTHING, four_wanted[4];
     if (passes == 0 && steps > 0) {
       const uint2 place = place_of(PART(x, LAST, 0, OWN).x & (uint)(n - 1), GAP, inverse);
-      wanted = place.x, passes = place.y + 1, pass.entry_stride = 1;
+      wanted = place.x, passes = place.y + 1, pass.other_stride = 1;
     }
     if (!share(four_wanted, wanted, steps > 0, board))
       break;
@@ -245,14 +214,12 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_local(ROMIX
     }
     const bool is_last = passes == 1;
     pass.active = passes > 0;
-    pass.blocks_mask = is_last ? ~0u : 0;
-    pass.entry_mask = (RING ? wanted != NOTHING : is_last) ? ~0u : 0;
-    pass.blocks = is_last || RING ? x : pass.entry;
-    /* Half of X's stride leads to the slots of the blocks that BlockMix's results stand for. */
-    pass.stride = is_last ? stride : RING ? (stride + stride % 2 * LAST) / 2 : pass.entry_stride;
+    pass.blocks = is_last ? x : entry;
+    pass.stride = is_last ? stride : pass.other_stride;
+    pass.mask = is_last ? ~0u : 0;
     block_mix(&pass, false);
     stride = is_last ? add_slots(stride, stride) : stride;
-    pass.entry_stride = add_slots(pass.entry_stride, pass.entry_stride);
+    pass.other_stride = add_slots(pass.other_stride, pass.other_stride);
     steps -= is_last;
     passes -= passes > 0;
   }
@@ -261,6 +228,6 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void romix_local(ROMIX
     FOUR(i) {
       own[block * 4 + i] = PART(x, slot, i, OWN);
     }
-    slot = slot_after(block, slot, stride);
+    slot = block + 1 < LAST ? add_slots(slot, stride) : LAST;
   }
 }

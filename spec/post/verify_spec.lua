@@ -92,6 +92,20 @@ describe("post.verify", function()
     end)
   end)
 
+  it("shares the sample among several devices, and still names the first wrong label #processes", function()
+    local vendors <close> = shell.two_platforms()
+    edit("postdata_1.bin", function(labels)
+      return labels:sub(1, 32) .. ("?"):rep(#labels - 32)
+    end)
+    child.run({ env = { OCL_ICD_VENDORS = vendors.path }, data = dir }, function(own, _, path)
+      local options = { dir = path, n = 16, fraction = 100, to_file = 1, devices = own.devices() }
+      for _, device in ipairs(options.devices) do
+        device:set_limit(40000)
+      end
+      assert.contains(select(2, require("lunacl.post").verify(options)), "postdata_1.bin: the label at offset 32 ")
+    end)
+  end)
+
   it("blames a device that is wrong, and not the file", function()
     child.run({ faults = {}, data = dir }, function(_, _, path)
       local labels = require "lunacl.scrypt.labels"

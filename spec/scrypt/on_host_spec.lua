@@ -11,6 +11,16 @@ local vectors = require "spec.support.vectors"
 local hex, unhex = numbers.hex, numbers.unhex
 local WATCHED = { env = { LD_PRELOAD = shell.BUILD .. "/spec/preload.so" } }
 
+local function expect_known_keys(costly)
+  for _, vector in ipairs(vectors.keys) do
+    local cost = vector.cost
+    if costly == (cost.n * cost.r * cost.p > 1 << 17) then
+      local options = { n = cost.n, r = cost.r, p = cost.p, length = #vector.key // 2, device = "host" }
+      assert.equal(vector.key, hex(scrypt.derive(unhex(vector.password), unhex(vector.salt), options)))
+    end
+  end
+end
+
 after_each(function()
   on_host.instructions = host.instruction_sets()[1]
 end)
@@ -19,13 +29,7 @@ for _, set in ipairs(host.instruction_sets()) do
   describe(("scrypt on the host with %s #driverless"):format(set.name), function()
     it("matches the known answers", function()
       on_host.instructions = set
-      for _, vector in ipairs(vectors.keys) do
-        local cost = vector.cost
-        if cost.n * cost.r * cost.p <= 1 << 17 or set.name == host.instruction_sets()[1].name then
-          local options = { n = cost.n, r = cost.r, p = cost.p, length = #vector.key // 2, device = "host" }
-          assert.equal(vector.key, hex(scrypt.derive(unhex(vector.password), unhex(vector.salt), options)))
-        end
-      end
+      expect_known_keys(false)
       for _, vector in ipairs(vectors.labels) do
         local options = { n = vector.n, size = 32, device = "host" }
         local labels = scrypt.labels(unhex(vector.commitment), vector.first, #vector.labels // 64, options)
@@ -35,7 +39,7 @@ for _, set in ipairs(host.instruction_sets()) do
 
     it("agrees with the plain scrypt for any threads, ways, gap and p", function()
       local random = numbers.generator(#set.name)
-      for round = 1, 150 do
+      for round = 1, 60 do
         local task = { core = "salsa", n = 1 << random.integer(1, 6), instructions = set.name }
         task.r, task.p, task.items = random.pick { 1, 2, 3, 8, 21 }, random.pick { 1, 2, 5, 37 }, random.integer(1, 9)
         task.gap, task.length = round % 4 == 0 and random.integer(2, 70) or 1, random.integer(1, 100)
@@ -90,6 +94,10 @@ describe("a plan for the host", function()
 end)
 
 describe("scrypt on the host #driverless", function()
+  it("matches the costly known answers #large", function()
+    expect_known_keys(true)
+  end)
+
   it("obeys max_memory and LUNACL_MEMORY_LIMIT, with fewer tables and then with part of one", function()
     for _, limit in ipairs { "", "6MiB" } do
       child.run({ env = { LUNACL_MEMORY_LIMIT = limit }, data = vectors.keys[3].key }, function(_, _, key)

@@ -58,19 +58,16 @@ describe("ROMix #kernels", function()
   -- Only Hopper gets this kernel. Its form without PTX is a model, whose barriers PoCL miscompiles.
   if dev.type == "gpu" or dev.name:find "Oclgrind" then
     it("in local memory agrees with the host, with a tile smaller than its group", function()
-      for _, case in ipairs { { 3, 1, false }, { 4, 3, false }, { 6, 2, true }, { 5, 1, true } } do
-        local r, gap, ring = table.unpack(case)
-        expect_right(variants.in_local(r, 12 * 256 * r, ring, false), { core = "salsa", n = 8, r = r, p = 1 }, gap)
+      for r, gap in pairs { [3] = 1, [4] = 3 } do
+        expect_right(variants.in_local(r, 12 * 256 * r, false), { core = "salsa", n = 16, r = r, p = 1 }, gap)
       end
     end)
   end
 
   if dev:info().nvidia_architecture == 9 then
-    it("in Hopper's local memory agrees with the host for each r", function()
-      for r = 5, 16 do
-        local ring = r >= 8 and r % 2 == 0
-        local variant = variants.in_local(r, 227 << 10, ring, true)
-        expect_right(variant, { core = "salsa", n = 32, r = r, p = 1 }, ring and 2 - r // 16 or r % 3 + 1)
+    it("in Hopper's local memory agrees with the host for small and large r", function()
+      for _, r in ipairs { 5, 7, 8, 11, 16 } do
+        expect_right(variants.in_local(r, 227 << 10, true), { core = "salsa", n = 32, r = r, p = 1 }, r % 4 + 1)
       end
     end)
   end

@@ -73,7 +73,7 @@ end
 ---@return integer class
 ---@return integer power
 local function merit(device)
-  local info = devices.info_of(device)
+  local info = device:info()
   local class = ({ gpu = info.shares_host_memory and 3 or 4, accelerator = 2, cpu = 1 })[info.type]
   return class, info.compute_units * devices.lanes_of(info) * math.max(info.clock_mhz, 1)
 end

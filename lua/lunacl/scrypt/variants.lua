@@ -102,20 +102,17 @@ end
 --- One group takes all the local memory of a compute unit, and gives each of its four schedulers a warp.
 ---@param r integer
 ---@param local_bytes integer
----@param ring boolean
 ---@param ptx boolean
 ---@return lunacl.RomixVariant
-function variants.in_local(r, local_bytes, ring, ptx)
-  local blocks = 2 * r + (ring and 9 or 2 * r)
-  local tile = math.min(128, local_bytes // (64 * blocks) // 8 * 8)
+function variants.in_local(r, local_bytes, ptx)
+  local tile = math.min(128, (local_bytes // (256 * r) - 1) // 8 * 8)
   return {
-    name = (ring and "ring" or "local") .. (ptx and "-ptx" or ""),
+    name = ptx and "local-ptx" or "local",
     file = "romix_local",
-    defines = { R = r, TILE = tile, RING = ring, PTX = ptx and 1 or 0 },
+    defines = { R = r, TILE = tile, PTX = ptx and 1 or 0 },
     group = (tile + 31) // 32 * 32,
     local_memory = local_bytes,
     tile = tile,
-    largest_gap = ring and 2 or nil,
     scratch = 0,
     latency = gpu.in_local.latency,
     issue = 0,
@@ -174,10 +171,7 @@ function variants.candidates(info, r)
     list[#list + 1] = r == 1 and info.local_memory >= 16384 and variants.staged(info, false) or nil
     list[#list + 1] = r == 1 and (info.nvidia_architecture or 0) >= 9 and variants.staged(info, true) or nil
     list[#list + 1] = r == 1 and variants.solo(info) or nil
-    if r > 4 and info.nvidia_architecture == 9 then
-      list[#list + 1] = variants.in_local(r, gpu.in_local.bytes, false, true)
-      list[#list + 1] = list[#list].tile < 128 and variants.in_local(r, gpu.in_local.bytes, true, true) or nil
-    end
+    list[#list + 1] = r > 4 and info.nvidia_architecture == 9 and variants.in_local(r, gpu.in_local.bytes, true) or nil
     list[#list + 1] = info.nvidia_architecture and variants.quad(info, r, true) or nil
   end
   return list
