@@ -112,6 +112,7 @@ INLINE void store_block(const Pass *pass, uint block, uint slot) {
   }
 }
 
+/* The last block is needed first, so the others' `rank` is one more than their number. */
 INLINE void fetch_block(const Pass *pass, uint block, uint rank) {
   FOUR(i) {
     start_fetch(rank < pass->limits[i], &PART(pass->other, block, OWN % 4, (OWN & ~3u) + i),

@@ -37,10 +37,10 @@ describe("a scrypt plan", function()
     assert.is_true(choose(devices.h100, 1 << 30, 16384, 8, 100000).gap > 1)
   end)
 
-  it("fills every scheduler of a card that has little memory for labels", function()
+  it("fills every scheduler of a card that has little memory, though the last round is not full", function()
     local plan = choose(devices.h100, 1 << 30, 8192, 1, 1 << 30)
     assert.same({ "solo", 16 }, { plan.variant.name, plan.gap })
-    assert.is_true(plan.wave > 16000)
+    assert.is_true(plan.wave > 16000 and choose(devices.h100, 4 << 30, 16384, 8, 1 << 30).wave > 4000)
   end)
 
   it("keeps X in local memory on Hopper alone", function()

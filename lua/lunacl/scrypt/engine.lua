@@ -119,20 +119,20 @@ end
 ---@param settings lunacl.EngineSettings
 ---@return string[]
 function engine.keys(request, settings)
-  local device, sleep, max_memory = settings.device, settings.sleep, settings.max_memory
+  local device, sleep, max_memory = settings.device, settings.sleep, settings.max_memory or math.maxinteger
   if #request.passwords == 0 then
     return {}
-  elseif device == nil then
-    max_memory = unless_in_trouble(within_default_limit, max_memory or math.maxinteger) or max_memory
-    local quicker = unless_in_trouble(quicker_device, request, (on_host.plan(on_host.key_problem(request), max_memory)))
-    local results = quicker and unless_in_trouble(keys_on_device, quicker, request, sleep)
-    if results then
-      return results
-    end
-  elseif device ~= "host" then
+  elseif device and device ~= "host" then
     return keys_on_device(device --[[@as lunacl.Device]], request, sleep)
   end
-  local results, plan, seconds = on_host.keys(request, { max_memory = max_memory, sleep = sleep })
+  max_memory = not device and unless_in_trouble(within_default_limit, max_memory) or max_memory
+  local outlook = on_host.outlook(on_host.key_problem(request), max_memory)
+  local quicker = not device and unless_in_trouble(quicker_device, request, outlook.plan)
+  local from_device = quicker and unless_in_trouble(keys_on_device, quicker, request, sleep)
+  if from_device then
+    return from_device
+  end
+  local results, plan, seconds = on_host.keys(request, { outlook = outlook, sleep = sleep })
   host_forecast(plan):record(plan.seconds, seconds)
   return results
 end

@@ -15,6 +15,7 @@ local CONTEXT_WORDS = 64
 ---@field passwords string[]
 ---@field salts string[]|string
 ---@field length integer
+---@field text_bytes integer? of an average password and salt, once keys.problem has counted them
 
 ---@param request lunacl.KeyRequest
 ---@param item integer from 0
@@ -106,6 +107,7 @@ end
 ---@param request lunacl.KeyRequest with at least one password
 ---@return lunacl.RomixProblem
 function keys.problem(request)
+  request.text_bytes = request.text_bytes or mean_text_bytes(request)
   return {
     core = "salsa",
     n = request.n,
@@ -113,7 +115,7 @@ function keys.problem(request)
     p = request.p,
     items = #request.passwords,
     -- A key is in its buffer, and in two reads.
-    item_bytes = 4 * CONTEXT_WORDS + 16 + mean_text_bytes(request) + 3 * request.length,
+    item_bytes = 4 * CONTEXT_WORDS + 16 + request.text_bytes + 3 * request.length,
   }
 end
 

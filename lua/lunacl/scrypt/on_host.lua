@@ -22,21 +22,24 @@ local TRIFLE_BYTES = 4 << 20
 ---@class lunacl.HostSettings
 ---@field max_memory integer?
 ---@field sleep fun(seconds: number)?
+---@field outlook lunacl.HostOutlook? if the caller has it already
 
---- The plan, or nil if the problem does not fit.
+---@class lunacl.HostOutlook
+---@field plan lunacl.HostPlan? nil if the problem does not fit
+---@field budget integer bytes for this problem
+---@field room integer bytes for all jobs of this Lua state
+
 ---@param problem lunacl.HostProblem
 ---@param max_memory integer?
----@return lunacl.HostPlan?
----@return integer budget
----@return integer room for all jobs of this Lua state
-function on_host.plan(problem, max_memory)
-  local machine, room = { cores = host.cores(), instructions = on_host.instructions }, core.host_limit(false)
-  local plan = host_plan.choose(problem, machine, math.min(room, max_memory or room))
-  if not plan or plan.bytes > TRIFLE_BYTES then
-    room = core.host_limit(true)
-    plan = host_plan.choose(problem, machine, math.min(room, max_memory or room))
+---@return lunacl.HostOutlook
+function on_host.outlook(problem, max_memory)
+  local machine = { cores = host.cores(), instructions = on_host.instructions }
+  local function within(room)
+    local budget = math.min(room, max_memory or room)
+    return { plan = host_plan.choose(problem, machine, budget), budget = budget, room = room }
   end
-  return plan, math.min(room, max_memory or room), room
+  local outlook = within(core.host_limit(false))
+  return outlook.plan and outlook.plan.bytes <= TRIFLE_BYTES and outlook or within(core.host_limit(true))
 end
 
 --- Returns how the job ended: "done", "orphan", or "new" if there was no memory to start it.
@@ -64,17 +67,19 @@ local function see_through(ticket, sleep)
 end
 
 ---@param problem lunacl.HostProblem
----@param budget integer
-local function raise_shortage(problem, budget)
-  errors.raise(
-    "out_of_memory",
-    "scrypt with n = %d and r = %d does not fit on the host, even if it recomputes most of its table: %.0f bytes "
-      .. "asked for, %d bytes allowed by max_memory, the memory limit and the system. Lower n or r, or allow more",
-    problem.n,
-    problem.r,
-    host_plan.least_bytes(problem),
-    budget
-  )
+---@param outlook lunacl.HostOutlook
+---@return lunacl.HostPlan
+local function plan_of(problem, outlook)
+  return outlook.plan
+    or errors.raise(
+      "out_of_memory",
+      "scrypt with n = %d and r = %d does not fit on the host, even if it recomputes most of its table: %.0f bytes "
+        .. "asked for, %d bytes allowed by max_memory, the memory limit and the system. Lower n or r, or allow more",
+      problem.n,
+      problem.r,
+      host_plan.least_bytes(problem),
+      outlook.budget
+    )
 end
 
 ---@param problem lunacl.HostProblem
@@ -99,19 +104,18 @@ end
 ---@param use fun(job: lunacl.HostJob, plan: lunacl.HostPlan): ...
 ---@return ... from `use`, which gets the job when it is done
 local function compute(problem, first_input, second_input, settings, use)
-  local max_memory, has_collected = settings.max_memory, false
+  local outlook, has_collected = settings.outlook or on_host.outlook(problem, settings.max_memory), false
   while true do
-    local plan, budget, room = on_host.plan(problem, max_memory)
-    plan = plan or raise_shortage(problem, budget) --[[@as lunacl.HostPlan]]
+    local plan = plan_of(problem, outlook)
     local job <close> = new_job(problem, plan, first_input, second_input)
-    local ending = see_through({ job = job, plan = plan, room = room }, settings.sleep)
+    local ending = see_through({ job = job, plan = plan, room = outlook.room }, settings.sleep)
     if ending == "done" then
       return use(job, plan)
     elseif ending == "new" and not has_collected then
       has_collected = true
       collectgarbage()
     elseif ending == "new" then
-      max_memory = math.min(budget, plan.bytes // plan.workers) // 2
+      outlook = on_host.outlook(problem, math.min(outlook.budget, plan.bytes // plan.workers) // 2)
     end
   end
 end
@@ -145,8 +149,7 @@ end
 ---@param deliver fun(labels: string, first: integer, count: integer)
 function on_host.labels(request, settings, deliver)
   local problem = { core = "chacha", n = request.n, r = 1, p = 1, items = 1 << 20, length = request.size }
-  local plan, budget = on_host.plan(problem, settings.max_memory)
-  plan = plan or raise_shortage(problem, budget) --[[@as lunacl.HostPlan]]
+  local plan = plan_of(problem, on_host.outlook(problem, settings.max_memory))
   local wave = plan.workers * plan.ways
   local batch = math.ceil(math.min(1, BATCH_SECONDS / plan.seconds) * problem.items / wave) * wave
   for first = 0, request.count - 1, batch do

@@ -36,7 +36,7 @@ plan.LARGEST_GAP = 1024
 
 local GAPS = { 1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32 }
 
---- A larger gap must promise this much more speed to be worth its risk.
+--- A larger gap, or a round that is not full, must promise this much more speed to be worth its risk.
 local MARGIN = 1.03
 
 --- A batch has at least this many hashes if they are quick, so that its fixed costs are small.
@@ -78,6 +78,7 @@ end
 
 --- How many tiles run at once, and how many hashes each has.
 ---@param info lunacl.DeviceInfo
+---@param problem lunacl.RomixProblem
 ---@param variant lunacl.RomixVariant
 ---@param gap integer
 ---@param hashes integer to compute
@@ -85,7 +86,7 @@ end
 ---@param per_table integer hashes that one allocation holds
 ---@return integer tile
 ---@return integer tiles
-local function arrange(info, variant, gap, hashes, affordable, per_table)
+local function arrange(info, problem, variant, gap, hashes, affordable, per_table)
   local units = info.compute_units
   local wave = math.min(hashes, affordable, per_table * plan.TABLES, variant.resident(gap > 1) * units)
   local tile = math.min(variant.tile, per_table, ceil_div(wave, units))
@@ -93,9 +94,11 @@ local function arrange(info, variant, gap, hashes, affordable, per_table)
   -- A launch lasts as long as its fullest compute unit, and on a GPU as the fullest of that one's
   -- four schedulers, which each take 32 work-items at a time.
   local round = units * (info.type == "cpu" and 1 or math.max(1, 128 // variant.group))
-  round = tiles > round and round or variant.sits_out and 1 or units
+  round = tiles > round and round or units
   if tiles * tile < hashes and tiles > round then
-    tiles = tiles // round * round
+    local fewer, more = tiles // round * round, ceil_div(tiles, round) * round
+    local fewer_rate = fewer / wave_seconds(info, problem, variant, gap, fewer)
+    tiles = tiles / wave_seconds(info, problem, variant, gap, more) > MARGIN * fewer_rate and tiles or fewer
   end
   -- Waves of equal size leave no short one at the end.
   local even = ceil_div(ceil_div(hashes, ceil_div(hashes, tiles * tile)), tile)
@@ -122,7 +125,7 @@ function plan.with(info, problem, budget, variant, gap)
   end
 
   local hashes = math.floor(math.min(problem.items * 1.0 * problem.p, 2.0 ^ 53))
-  local tile, tiles = arrange(info, variant, gap, hashes, affordable, per_table)
+  local tile, tiles = arrange(info, problem, variant, gap, hashes, affordable, per_table)
   local wave, tile_bytes = tile * tiles, math.floor(own_table) * tile
   local seconds = wave_seconds(info, problem, variant, gap, tiles)
   local waves = math.min(

@@ -123,7 +123,7 @@ return {
     quad = { latency = 830, issue = 10 },
     quad_ptx = { latency = 540, issue = 5.9 },
     staged = { latency = 950, issue = 4.9, resident = 512 },
-    staged_ptx = { latency = 950, issue = 4.7, resident = 512 },
+    staged_ptx = { latency = 750, issue = 4.7, resident = 512 },
     solo = { latency = 740, issue = 5.4, resident = 256 },
     in_local = { latency = 785, bytes = 227 << 10 }, -- Hopper's local memory, of which it tells 48 KiB
   },

@@ -7,6 +7,6 @@ return {
     fetch = 100e-9, -- of a table entry from memory
     fresh_byte = 0.22e-9, -- the system clears it, and it is wiped
     sha256_block = 0.45e-6,
-    thread = 50e-6,
+    thread = 120e-6,
   },
 }
