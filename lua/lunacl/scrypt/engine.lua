@@ -12,10 +12,6 @@ local pipeline = require "lunacl.scrypt.pipeline"
 
 local engine = {}
 
----@class lunacl.EngineOptions
----@field device lunacl.Device|string|integer|nil "host" to use no OpenCL
----@field sleep fun(seconds: number)? the host application's way to let other work run meanwhile
-
 ---@class lunacl.EngineSettings: lunacl.HostSettings
 ---@field device lunacl.Device|"host"|nil nil for the quicker
 
@@ -30,7 +26,7 @@ local forecast_of = memo.per_device(new_forecast)
 local DEVICE_TROUBLE = { build = true, device_lost = true, no_device = true, out_of_memory = true }
 
 --- Call it after the other checks of the arguments, since it may load drivers.
----@param options lunacl.EngineOptions
+---@param options lunacl.KeyOptions|lunacl.VerifyOptions|lunacl.LabelOptions
 ---@param max_memory integer?
 ---@return lunacl.EngineSettings
 function engine.settings(options, max_memory)

@@ -14,12 +14,14 @@ local raise = require("lunacl.support.errors").raise
 
 local scrypt = { hash = password_hashes.hash, verify = password_hashes.verify }
 
----@class lunacl.KeyOptions: lunacl.EngineOptions
+---@class lunacl.KeyOptions
 ---@field n integer? a power of two; 16384 by default
 ---@field r integer? 8 by default
 ---@field p integer? 1 by default
 ---@field length integer? of a key in bytes; 64 by default
 ---@field max_memory integer? bytes for the tables on the host
+---@field device lunacl.Device|string|integer|nil or "host"; the quicker of the host and a GPU by default
+---@field sleep fun(seconds: number)? the host application's way to let other work run meanwhile
 
 local LONGEST_KEY = 32 * 0xFFFFFFFF
 
@@ -51,9 +53,11 @@ function scrypt.derive(password, salt, options)
   return scrypt.batch({ check.type(password, "password", "string") }, check.type(salt, "salt", "string"), options)[1]
 end
 
----@class lunacl.LabelOptions: lunacl.EngineOptions
+---@class lunacl.LabelOptions
 ---@field n integer? a power of two; 8192 by default
 ---@field size integer? bytes kept of each label: 16, the default, or 32
+---@field device lunacl.Device|string|integer|nil or "host"
+---@field sleep fun(seconds: number)? the host application's way to let other work run meanwhile
 
 --- Spacemesh labels from index `first` on, back to back in one string.
 ---@param commitment string 32 bytes

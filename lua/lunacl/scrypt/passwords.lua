@@ -10,9 +10,11 @@ local system = require "lunacl.system"
 
 local passwords = {}
 
----@class lunacl.VerifyOptions: lunacl.EngineOptions
+---@class lunacl.VerifyOptions
 ---@field max_memory integer? bounds 128 * r * max(n, p), and the tables on the host; 1 GiB by default
 ---@field max_work integer? the most that n * r * p may be; 2^24 by default
+---@field device lunacl.Device|string|integer|nil or "host"; the quicker of the host and a GPU by default
+---@field sleep fun(seconds: number)? the host application's way to let other work run meanwhile
 
 ---@class lunacl.HashOptions: lunacl.VerifyOptions
 ---@field format lunacl.HashFormat? "phc" by default
