@@ -28,7 +28,7 @@ BENCH ?= core calls arrays first_use transfers scrypt scrypt_engines conv layers
 DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
 DRIVER_SPECS := spec/core spec/array spec/linalg spec/conv spec/scrypt spec/released
-GPU_SPECS := spec/conv/init_spec.lua spec/conv/filter_spec.lua spec/conv/precision_spec.lua \
+GPU_SPECS := spec/array spec/conv/init_spec.lua spec/conv/filter_spec.lua spec/conv/precision_spec.lua \
 	spec/conv/stream_spec.lua spec/conv/gradients_spec.lua spec/conv/pooling_spec.lua spec/conv/volumes_spec.lua \
 	spec/linalg/matmul_spec.lua spec/scrypt/init_spec.lua
 FUZZ ?= npy npz safetensors taps hashes metadata signatures cache exif expressions
@@ -144,13 +144,9 @@ fuzz:
 		env LUNACL_CACHE_DIR=$(abspath $(BUILD))/cache $(UNDER_ASAN) $(LUA) spec/fuzz/run.lua {} $(FUZZ_SECONDS)
 
 # The fault layer does the posing. What is left out would take a CPU minutes in a GPU's form.
-# The array specs build hundreds of small kernels and run each once, so here PoCL does not optimise them.
-# The other drivers of `make drivers` do.
-POSED = OPENCL_LAYERS=$(abspath $(BUILD))/spec/faults.so LUNACL_SPEC_AS_GPU=1
-ARRAY_SETTINGS := POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable
 as-gpu:
-	@$(MAKE) -s check SPEC='$(GPU_SPECS)' SPEC_FLAGS='--exclude-tags=large,costly' SPEC_SETTINGS='$(POSED)'
-	@$(MAKE) -s check SPEC=spec/array SPEC_FLAGS='--exclude-tags=large,costly' SPEC_SETTINGS='$(POSED) $(ARRAY_SETTINGS)'
+	@$(MAKE) -s check SPEC='$(GPU_SPECS)' SPEC_FLAGS='--exclude-tags=large,costly' \
+		SPEC_SETTINGS='OPENCL_LAYERS=$(abspath $(BUILD))/spec/faults.so LUNACL_SPEC_AS_GPU=1'
 
 drivers: $(DRIVERS:%=on-%) $(DRIVERS:%=as-gpu-on-%)
 
@@ -161,7 +157,7 @@ on-%:
 
 as-gpu-on-%:
 	@bash .ci/drivers $(DRIVER_FOLDER) $*
-	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s as-gpu ARRAY_SETTINGS=
+	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s as-gpu
 
 pytorch:
 	@bash .ci/install weights && bash .ci/weights $(BUILD)/weights
