@@ -2,14 +2,14 @@
  * It limits a script's memory, hands it a cl_mem, keeps its own loop turning while the script
  * waits for the device, and takes the result back as a cl_mem.
  *
- *   cc examples/host.c -Isrc -I/usr/include/lua5.4 build/liblunacl.a -llua5.4 -lOpenCL
+ *   cc examples/host.c $(pkg-config --cflags --libs lunacl)
  */
 #include "lunacl.h"
 
 #include <lauxlib.h>
 #include <lualib.h>
 #include <stdio.h>
-#include <threads.h>
+#include <time.h>
 
 enum { COUNT = 4 };
 
@@ -49,7 +49,7 @@ static void run_script(lua_State *L) {
     for (int arguments = 2; (status = lua_resume(coroutine, L, arguments, &results)) == LUA_YIELD;
          arguments = 0) {
       lua_pop(coroutine, results);
-      thrd_sleep(&(struct timespec){.tv_nsec = 1000000}, NULL); /* a frame of the host's own work */
+      nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL); /* a frame of the host's own work */
     }
   }
   lua_xmove(coroutine, L, 1);

@@ -1,4 +1,4 @@
-/* lunacl for applications that host Lua 5.4. Link with liblunacl.a and -lOpenCL.
+/* lunacl for applications that host Lua 5.4 or 5.5. `pkg-config lunacl` tells how to link it.
  *
  * Like Lua's own API, these functions report failure by raising a Lua error, so call them in
  * protected mode. Each works on one lua_State; states share nothing, and may live on different
@@ -19,9 +19,16 @@ extern "C" {
 
 #include <lua.h>
 
-#define LUNACL_API __attribute__((visibility("default")))
+#define LUNACL_VERSION "1.0.0"
 
-/* Puts lunacl's modules and kernels in package.preload, so that `require` needs no file. */
+#ifdef _WIN32
+#define LUNACL_API __declspec(dllexport)
+#else
+#define LUNACL_API __attribute__((visibility("default")))
+#endif
+
+/* Puts lunacl's modules and kernels in package.preload, so that `require` needs no file. Only
+ * the static library has this one. */
 LUNACL_API void lunacl_preload(lua_State *L);
 
 /* Caps the memory that each device, and scrypt on the host, may hold for this state. Scripts can
@@ -41,6 +48,10 @@ LUNACL_API void lunacl_push_buffer(lua_State *L, int index, cl_mem memory, const
 /* The memory of the buffer at `index`, retained for the caller, who releases it. `bytes` may be
  * NULL. Commands on lunacl_queue run after those that Lua has queued. */
 LUNACL_API cl_mem lunacl_retain_memory(lua_State *L, int index, size_t *bytes);
+
+/* The memory of the host array at `index`, once the transfers that use it have ended. It is
+ * borrowed, and lasts until the array is freed or its device is reset. `bytes` may be NULL. */
+LUNACL_API void *lunacl_host_memory(lua_State *L, int index, size_t *bytes);
 
 LUNACL_API int luaopen_lunacl_core(lua_State *L);
 

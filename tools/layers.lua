@@ -9,7 +9,7 @@ local LUA_LAYERS = {
   "support meta",
   "runtime",
   "array guesses",
-  "formats linalg",
+  "formats images linalg",
   "display",
   "classes",
   "conv scrypt",
@@ -74,31 +74,38 @@ local function check(uses, layers)
   end
 end
 
---- A .c file and its header are one unit. It uses what it includes, and the files that define the names it has.
+--- A .c file, its header, and the files of that name for each system are one unit.
+---@param path string
+---@return string
+local function unit_of(path)
+  return (path:gsub("%.[ch]$", ""):gsub("^platform/%l+/", "platform/"))
+end
+
+--- A unit uses what it includes, and the units that define the names it has.
 local function check_c()
-  local texts, uses, owners = read_all("src", "*.[ch]"), {}, {}
+  local texts, uses, owners, defined = read_all("src", "*.[ch]"), {}, {}, {}
   texts["lunacl.h"] = nil
   for path, text in pairs(texts) do
-    uses[path:sub(1, -3)] = {}
+    uses[unit_of(path)], defined[unit_of(path)] = {}, defined[unit_of(path)] or {}
     for line in (path:find "%.c$" and text or ""):gmatch "\n(%a[^\n]*)" do
-      owners[not line:find "^static" and line:match "^[^(=]*%f[%w](lcl_[%w_]+)[[(]" or ""] = path:sub(1, -3)
+      local name = not line:find "^static" and line:match "^[^(=]*%f[%w](lcl_[%w_]+)[[(]" or ""
+      owners[name], defined[unit_of(path)][name] = unit_of(path), true
     end
   end
   for path, text in pairs(texts) do
-    local unit = path:sub(1, -3)
+    local unit = unit_of(path)
     for name in text:gmatch '#include "([^"]*)%.h"' do
-      local other = uses[name] and name or unit:gsub("[^/]*$", name, 1)
+      local other = uses[unit_of(name)] and unit_of(name) or unit:gsub("[^/]*$", name, 1)
       uses[unit][other] = uses[other] and other ~= unit or nil
     end
     for name in (path:find "%.c$" and text or ""):gmatch "%f[%w_]lcl_[%w_]+" do
-      uses[unit][owners[name] or unit] = (owners[name] or unit) ~= unit or nil
+      if owners[name] and not defined[unit][name] then
+        uses[unit][owners[name]] = true
+      end
     end
     for header in text:gmatch "#include <([^>]*)>" do
-      if
-        not PORTABLE:find(" " .. header .. " ", 1, true)
-        and not (path:find "^platform/" or path:find "^modules/system/")
-      then
-        fault("%s includes %s, but only platform/ and modules/system/ may know the operating system", path, header)
+      if not PORTABLE:find(" " .. header .. " ", 1, true) and not path:find "^platform/" then
+        fault("%s includes %s, but only platform/ may know the operating system", path, header)
       end
     end
   end

@@ -8,6 +8,7 @@ local arithmetic = require "lunacl.array.arithmetic"
 local check = require "lunacl.support.check"
 local copies = require "lunacl.array.copies"
 local guesses = require "lunacl.guesses"
+local images = require "lunacl.images"
 local program = require "lunacl.runtime.program"
 
 ---@param methods table<string, function> of a class
@@ -47,11 +48,16 @@ core.buffer_metamethods { __tostring = require "lunacl.display.printing" }
 core.set_movers(copies.movers)
 guesses.answer(core.Buffer, "a buffer")
 
-assemble(core.Device, "dev:", require("lunacl.array.sequences").methods, {
+assemble(core.Device, "dev:", require("lunacl.array.sequences").methods, images.device_methods, {
   kernel = program.build_kernel,
   profile = require "lunacl.runtime.profile",
   program = program.build,
+  program_il = program.build_il,
 })
 guesses.answer(core.Device, "a device")
 
-assemble(core.Program, "program:", { kernel = program.kernel })
+assemble(core.Program, "program:", { kernel = program.kernel, kernel_names = program.kernel_names })
+core.fields.Program.log = program.log
+
+assemble(core.Image, "image:", images.methods)
+assemble(core.fields.Image, "image.", images.fields)

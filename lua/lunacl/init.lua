@@ -1,4 +1,4 @@
---- OpenCL for Lua 5.4. Loading this module touches no driver and sets no global.
+--- OpenCL for Lua 5.4 and 5.5. Loading this module touches no driver and sets no global.
 require "lunacl.classes"
 local arithmetic = require "lunacl.array.arithmetic"
 local check = require "lunacl.support.check"
@@ -11,7 +11,7 @@ local strings = require "lunacl.array.strings"
 
 ---@class lunacl
 local cl = {
-  version = "dev",
+  version = core.version,
   devices = devices.list,
   device = devices.find,
   error_kind = errors.kind,

@@ -16,7 +16,7 @@ local function impatient_with(part)
 end
 
 describe("lunacl devices", function()
-  it("ends at Ctrl-C while a driver hangs", function()
+  it("ends at Ctrl-C while a driver hangs #posix", function()
     local vendors <close> = shell.folder()
     shell.write(vendors / "stuck.icd", STUCK)
     for _, command in ipairs { "devices", "filter a.png b.png --sobel" } do
@@ -32,7 +32,7 @@ describe("lunacl devices", function()
   end)
 end)
 
-describe("lunacl doctor", function()
+describe("lunacl doctor #posix", function()
   local function with_drivers(extra)
     local folder = shell.folder()
     shell.write(folder / "good.icd", shell.read(require("lunacl.core").icd_files()[1]))
@@ -64,7 +64,7 @@ describe("lunacl doctor", function()
           fault
         )
       )
-      local said, code = shell.try("LUA_INIT_5_4=@%s bin/lunacl doctor", start)
+      local said, code = shell.try("LUA_INIT=@%s bin/lunacl doctor", start)
       assert.equal(1, code)
       assert.contains(said, expected, "What to do next\n  Device 1 fails with no script of yours")
     end
@@ -73,7 +73,7 @@ describe("lunacl doctor", function()
   it("names a driver that hangs while it is listed, and tests the sound one beside it", function()
     local vendors <close> = with_drivers { ["stuck.icd"] = STUCK }
     local said, code =
-      shell.try("OCL_ICD_VENDORS=%s LUA_INIT_5_4=%s bin/lunacl doctor", vendors.path, impatient_with "stuck")
+      shell.try("OCL_ICD_VENDORS=%s LUA_INIT=%s bin/lunacl doctor", vendors.path, impatient_with "stuck")
     assert.equal(1, code)
     assert.contains(said, "stuck.icd: loading it hung", "ok      convolution", "Remove " .. vendors / "stuck.icd")
     assert.is_nil(said:find "Install" or said:find "Every device works")
@@ -82,7 +82,7 @@ describe("lunacl doctor", function()
   it("tests every family of kernels, whatever the cache says, and lists the variants that it refuses", function()
     local cache <close> = shell.folder()
     local function doctor(setting)
-      local command = "LUNACL_CACHE_DIR=%s OPENCL_LAYERS=%s LUA_INIT_5_4=%s bin/lunacl doctor"
+      local command = "LUNACL_CACHE_DIR=%s OPENCL_LAYERS=%s LUA_INIT=%s bin/lunacl doctor"
       return shell.try(command, cache.path, LAYER, "local faults = require 'spec.faults' " .. setting)
     end
     local said, code =
@@ -98,7 +98,7 @@ describe("lunacl doctor", function()
 
   it("tells of wrong answers", function()
     local said = shell.try(
-      "OPENCL_LAYERS=%s LUA_INIT_5_4=%s bin/lunacl doctor",
+      "OPENCL_LAYERS=%s LUA_INIT=%s bin/lunacl doctor",
       LAYER,
       "require('spec.faults').set { corrupt_reads = 1 }"
     )

@@ -17,6 +17,9 @@ describe("an argument too many", function()
       [core.Program] = program,
       [core.Kernel] = program:kernel(),
       [core.Event] = dev:event(),
+      [core.HostArray] = dev:host("uint8", 1),
+      [core.Image] = dev:image(x),
+      [core.Sampler] = dev:sampler(),
     } do
       for name, work in pairs(functions) do
         if type(work) == "function" then

@@ -8,7 +8,7 @@ describe("require 'lunacl'", function()
       local before = {}
       for name in pairs(_G) do before[name] = true end
       for _, name in ipairs { "", ".scrypt", ".conv", ".post" } do require("lunacl" .. name) end
-      for name in pairs(_G) do io.write(not before[name] and name ~= "lfs" and name or "") end
+      for name in pairs(_G) do io.write(not before[name] and name or "") end
       io.write(tostring(require("spec.faults").is_loaded()))
     ]]
     assert.equal("false", shell.run("OPENCL_LAYERS=%s %s -e %s", child.LAYER, shell.LUA, code))
@@ -77,7 +77,7 @@ describe("cl.device", function()
     end)
   end)
 
-  it("names the setting that leaves no device, and then does not say to install a driver", function()
+  it("names the setting that leaves no device, and then does not say to install a driver #posix", function()
     local empty <close> = shell.folder()
     for part, env in pairs {
       ["OCL_ICD_FILENAMES names libgone.so: "] = { OCL_ICD_VENDORS = empty.path, OCL_ICD_FILENAMES = "libgone.so" },

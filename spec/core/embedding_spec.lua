@@ -17,7 +17,7 @@ end
 describe("a host", function()
   it("is shown by the example, which needs no file of lunacl's", function()
     local output =
-      shell.run("cd / && env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 %s %s", shell.LAUNCHER, shell.BUILD .. "/examples/host")
+      shell.run("cd / && " .. shell.WITHOUT_PATHS .. "%s %s", shell.LAUNCHER, shell.BUILD .. "/examples/host" .. shell.EXE)
     assert.contains(output, "script:2: lunacl: invalid: limit", "result: 2 5 10 17")
   end)
 
@@ -67,6 +67,15 @@ describe("a host", function()
       x:free()
       dev:buffer("uint16", 2) -- which must not be given the host's memory
       assert(alias:read() == "\1\0\2\0")
+    end)
+  end)
+
+  it("sees a host array's bytes once its read has ended", function()
+    host({ preload = true }, function()
+      local dev = require("lunacl").device()
+      local pinned = dev:host("uint8", { 2, 2 })
+      dev:array({ 65, 66 }, "uint8"):start_read { into = pinned[2] }
+      assert(rawget(_G, "peek")(pinned[2]) == "AB" and rawget(_G, "peek")(pinned) == "\0\0AB")
     end)
   end)
 
@@ -136,7 +145,7 @@ describe("a host", function()
     end)
   end)
 
-  it("opens and closes a thousand states without growing #large", function()
+  it("opens and closes a thousand states without growing #large #posix", function()
     local guest = child.dump(function()
       assert(require("lunacl").device():array({ 1 }):totable()[1] == 1)
     end)
@@ -152,7 +161,7 @@ describe("a host", function()
     end)
   end)
 
-  it("keeps its signal handlers, but for SIGFPE's", function()
+  it("keeps its signal handlers, but for SIGFPE's #posix", function()
     child.run({}, function(own)
       local harness, before = require "spec.harness", {}
       for number = 1, 31 do

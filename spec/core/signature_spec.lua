@@ -90,12 +90,12 @@ describe("a half parameter", function()
 end)
 
 describe("a parameter", function()
-  it("that is an image or a sampler under another name cannot be passed", function()
+  it("that is an image or a sampler under another name takes nothing else", function()
     local x = dev:buffer("float32", 16)
-    assert.raises("invalid", "(I a) is of a type", dev:kernel "typedef image2d_t I; kernel void f(I a) {}", 1, x)
+    assert.raises("invalid", "(I a) ", dev:kernel "typedef image2d_t I; kernel void f(I a) {}", 1, x)
     assert.raises(
       "invalid",
-      "(S s) is of a type",
+      "(S s) ",
       dev:kernel "typedef sampler_t S; kernel void f(S s) {}",
       1,
       "12345678"

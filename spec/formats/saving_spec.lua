@@ -29,7 +29,7 @@ describe("cl.save", function()
     assert.same({ 1200, { "pipe.npy", "x.npy" } }, { #shell.read(folder / "x.npy"), shell.list(folder.path) })
   end)
 
-  it("writes through a symbolic link, even one to no file yet", function()
+  it("writes through a symbolic link, even one to no file yet #posix", function()
     shell.run("cd %s && ln -s x.npy to-old.npy && ln -s new.npy to-new.npy && ln -s loop.npy loop.npy", folder.path)
     cl.save(folder / "to-old.npy", dev:array { 1 })
     cl.save(folder / "to-new.npy", dev:array { 2 })
@@ -49,14 +49,14 @@ describe("cl.save", function()
     assert.same({ "twin.npy", "x.npy" }, shell.list(folder.path))
   end)
 
-  it("keeps the owner and the mode", function()
+  it("keeps the owner and the mode #posix", function()
     shell.try("chmod 640 %s; chown 1234:5678 %s", folder / "x.npy", folder / "x.npy") -- which only root may
     local before = shell.run("stat -c %%a:%%u:%%g %s", folder / "x.npy")
     cl.save(folder / "x.npy", dev:array { 4 })
     assert.same({ before, { 4 } }, { shell.run("stat -c %%a:%%u:%%g %s", folder / "x.npy"), saved "x.npy" })
   end)
 
-  it("writes another user's file if that is allowed, in a folder that is open or closed", function()
+  it("writes another user's file if that is allowed, in a folder that is open or closed #posix", function()
     for _, mode in ipairs { "777", "555" } do
       shell.run("chmod 666 %s && chmod %s %s", folder / "x.npy", mode, folder.path)
       local before = shell.run("stat -c %%a:%%u %s", folder / "x.npy")

@@ -179,6 +179,22 @@ function targets.signatures()
   }
 end
 
+function targets.spirv()
+  local take = parameter_taker()
+  return {
+    seeds = { shell.read "spec/support/spirv/samples.spv" },
+    words = { "\21\0\4\0", "\23\0\4\0", "\28\0\4\0", "\30\0\3\0", "\32\0\4\0", "\74\0\3\0", "\255\255\255\255" },
+    refusal = "invalid",
+    try = function(input)
+      for _, parameters in pairs((require("lunacl.runtime.spirv").describe(input))) do
+        for _, parameter in ipairs(parameters) do
+          take(parameter)
+        end
+      end
+    end,
+  }
+end
+
 -- An input is tried as a file of the cache, and as the value in one.
 function targets.cache()
   local take, key, name = parameter_taker(), "a key for the fuzzer", 0xCBF29CE484222325

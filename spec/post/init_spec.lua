@@ -101,8 +101,8 @@ describe("post.init", function()
       local _, ending = child.try(
         { data = { options, moment }, env = { LUNACL_MEMORY_LIMIT = 150000 } },
         function(_, _, data)
-          local left, operations =
-            data[2], { [os.rename] = true, [io.stdout.write] = true, [require("lunacl.system").lock] = true }
+          local left, system = data[2], require "lunacl.system"
+          local operations = { [system.rename] = true, [system.temporary().write] = true, [system.lock] = true }
           local own = require "lunacl.post"
           debug.sethook(function()
             left = left - (operations[debug.getinfo(2, "f").func] and 1 or 0)
@@ -117,7 +117,7 @@ describe("post.init", function()
     assert.is_true(moment > 15)
   end)
 
-  it("ends with the same bytes after a full disk, and after a lost device", function()
+  it("ends with the same bytes after a full disk, and after a lost device #posix", function()
     local options = datasets.options(EXACT, dir)
     child.run({ before = "trap '' XFSZ;", data = options }, function(_, _, own)
       require("lunacl.scrypt").labels(("c"):rep(32), 0, 512, { n = 16 })

@@ -1,7 +1,7 @@
 local shell = require "spec.support.shell"
 
-local ROCKSPEC = "lunacl-dev-1.rockspec"
-local SOURCES = "Makefile bin docs examples kernels lua src"
+local ROCKSPEC = ("lunacl-%s-1.rockspec"):format(require("lunacl").version)
+local SOURCES = "LICENSE Makefile README.md bin docs examples kernels lua src"
 
 local SCRIPT = [[
   local cl = require "lunacl"
@@ -18,7 +18,7 @@ local function run_in(place, tree, script)
   return shell.run("cd %s && LUA_PATH_5_4=%s LUA_CPATH_5_4=%s %s -e %s", place, path, cpath, shell.LUA, script)
 end
 
-describe("the rock", function()
+describe("the rock #lua54", function()
   it("installs with no headers for pictures and archives, and says what such a file needs", function()
     shell.program "luarocks"
     local folder <close> = shell.folder()
@@ -35,24 +35,24 @@ describe("the rock", function()
     assert.contains(run_in(folder.path, folder / "tree", script), "true\t", "needs libpng and libjpeg", "needs libzip")
   end)
 
-  it("installs from a checkout, a packed rock and a git URL, and runs from any folder", function()
+  it("installs from a checkout, a packed rock and a source rock, and runs from any folder", function()
     shell.program "luarocks"
     shell.program "zip"
     local folder <close> = shell.folder()
     local source = folder / "source"
     shell.run("mkdir %s && cp -r " .. SOURCES .. " %s %s", source, ROCKSPEC, source)
-    shell.run("cd %s && git init -q && git add . && git -c user.name=spec -c user.email=spec commit -qm all", source)
-    shell.write(folder / ROCKSPEC, (shell.read(ROCKSPEC):gsub('url = ".-"', ('url = "git+file://%s"'):format(source))))
     local function luarocks(place, tree, command)
       shell.run("cd %s && luarocks --lua-version=5.4 --tree %s " .. command, place, folder / tree)
     end
     luarocks(source, "checkout", "make --deps-mode=none CFLAGS='-O0 -fPIC'")
     luarocks(folder.path, "checkout", "pack lunacl")
     luarocks(folder.path, "packed", "install --deps-mode=none lunacl-*.rock")
-    luarocks(folder.path, "git", "build --deps-mode=none CFLAGS='-O0 -fPIC' " .. ROCKSPEC)
+    shell.run("cd %s && MAKEFLAGS= make -s rock && mv *.src.rock ..", source)
+    luarocks(source, "built", "build --deps-mode=none CFLAGS='-O0 -fPIC' " .. ROCKSPEC)
     shell.run("rm -rf %s && mkdir %s", source, folder / "elsewhere")
+    luarocks(folder.path, "from-source", "install --deps-mode=none CFLAGS='-O0 -fPIC' *.src.rock")
 
-    for _, tree in ipairs { "checkout", "packed", "git" } do
+    for _, tree in ipairs { "checkout", "packed", "built", "from-source" } do
       local root = folder / tree
       local said = run_in(folder / "elsewhere", root, SCRIPT)
       assert.contains(said, root .. "/lib/lua/5.4/lunacl/core.so \x77 dev:svm(dtype, shape)")

@@ -207,13 +207,13 @@ describe("the interface of afec316:", function()
     assert.same({}, shell.list(folder / "all"))
   end)
 
-  it("the C header and the static library", function()
+  it("the C header and the static library #posix", function()
     local folder <close> = shell.folder()
     local command = "${CC:-cc} -Werror -Isrc -I${LUA_INCDIR:-/usr/include/lua5.4} spec/released/host.c %s -o %s"
     shell.run(command .. " ${LUA_LIBS:--llua5.4} -lOpenCL", shell.BUILD .. "/liblunacl.a", folder / "host")
     assert.equal(
       "1048576\t8\n",
-      shell.run("env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 %s %s", shell.LAUNCHER, folder / "host")
+      shell.run(shell.WITHOUT_PATHS .. "%s %s", shell.LAUNCHER, folder / "host")
     )
   end)
 end)

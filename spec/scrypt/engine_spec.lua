@@ -29,7 +29,7 @@ describe("scrypt with no device named", function()
     end)
   end)
 
-  it("takes a GPU where that is quicker, and the host when the GPU is lost or the process forked", function()
+  it("takes a GPU where that is quicker, and the host when the GPU is lost or the process forked #posix", function()
     child.run({ faults = { gpu = true }, env = UNNAMED }, function(cl, faults)
       local scrypt, harness = require "lunacl.scrypt", require "spec.harness"
       local pipeline = require "lunacl.scrypt.pipeline"

@@ -98,7 +98,7 @@ describe("scrypt on the host #driverless", function()
     expect_known_keys(true)
   end)
 
-  it("obeys max_memory and LUNACL_MEMORY_LIMIT, with fewer tables and then with part of one", function()
+  it("obeys max_memory and LUNACL_MEMORY_LIMIT, with fewer tables and then with part of one #posix", function()
     for _, limit in ipairs { "", "6MiB" } do
       child.run({ env = { LUNACL_MEMORY_LIMIT = limit }, data = vectors.keys[3].key }, function(_, _, key)
         local own, process = require "lunacl.scrypt", require "spec.support.process"
@@ -118,7 +118,7 @@ describe("scrypt on the host #driverless", function()
     assert.raises("invalid", "max_memory must be", scrypt.derive, "", "", { max_memory = 0 })
   end)
 
-  it("finishes with less when the system refuses memory #processes", function()
+  it("finishes with less when the system refuses memory #processes #posix", function()
     child.run({ before = "ulimit -v 100000;" }, function()
       local own = require "lunacl.scrypt"
       local key = own.derive("a", "b", { n = 1 << 17, p = 2, length = 8, device = "host" })
@@ -127,7 +127,7 @@ describe("scrypt on the host #driverless", function()
     end)
   end)
 
-  it("wipes its tables, also when it is closed midway #processes", function()
+  it("wipes its tables, also when it is closed midway #processes #posix", function()
     child.run(WATCHED, function()
       local own, watch = require "lunacl.scrypt", require "spec.preload"
       local function expect_wiped(least)
@@ -153,7 +153,7 @@ describe("scrypt on the host #driverless", function()
     end)
   end)
 
-  it("makes do with the threads that it gets, or with none #processes", function()
+  it("makes do with the threads that it gets, or with none #processes #posix", function()
     child.run(WATCHED, function()
       local own, watch = require "lunacl.scrypt", require "spec.preload"
       local cost = { n = 1024, r = 8, p = 21, device = "host" }
@@ -168,7 +168,7 @@ describe("scrypt on the host #driverless", function()
     end)
   end)
 
-  it("gives way to Ctrl-C, on one thread and on several #processes", function()
+  it("gives way to Ctrl-C, on one thread and on several #processes #posix", function()
     local code = "local options = { p = 1 << 20, max_memory = %d, device = 'host' }\n\z
       io.popen 'sleep 0.2; kill -INT $PPID'\n\z
       print(select(2, pcall(coroutine.wrap(require('lunacl.scrypt').derive), '', '', options)))"

@@ -58,7 +58,7 @@ for _, device in ipairs { "host", cl.device() } do
 end
 
 describe("a hash that sleeps on the host #driverless", function()
-  it("leaves no thread and no memory if its coroutine is closed or dropped, or its sleep fails", function()
+  it("leaves no thread and no memory if its coroutine is closed or dropped, or its sleep fails #posix", function()
     child.run({}, function()
       local own, process = require "lunacl.scrypt", require "spec.support.process"
       local function begin(sleep)
@@ -90,7 +90,7 @@ describe("a hash that sleeps on the host #driverless", function()
     end)
   end)
 
-  it("waits its turn among a crowd, and is not held up by callers that never wake again", function()
+  it("waits its turn among a crowd, and is not held up by callers that never wake again #posix", function()
     child.run({}, function()
       local own, process = require "lunacl.scrypt", require "spec.support.process"
       local cores, crowd = math.max(2, require("lunacl.scrypt.host").cores()), {}
@@ -114,7 +114,7 @@ describe("a hash that sleeps on the host #driverless", function()
     end)
   end)
 
-  it("starts again in a child that was forked meanwhile #processes", function()
+  it("starts again in a child that was forked meanwhile #processes #posix", function()
     child.run({}, function()
       local harness, cost, id = require "spec.harness", { n = 16384, r = 8, p = 1, device = "host" }, nil
       local expected = require("lunacl.scrypt.reference").key("a", "b", cost, 64)

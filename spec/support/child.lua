@@ -6,7 +6,7 @@ local shell = require "spec.support.shell"
 
 local child = {}
 
-child.LAYER = shell.BUILD .. "/spec/faults.so"
+child.LAYER = shell.BUILD .. "/spec/faults" .. shell.SO
 
 function child.dump(work)
   for index = 1, math.maxinteger do

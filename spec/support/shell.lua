@@ -4,7 +4,15 @@ local system = require "lunacl.system"
 
 local shell = {}
 
-shell.TOP = lfs.currentdir()
+-- The specs run on Windows only under Wine, where Linux's paths and commands serve too.
+shell.ON_WINDOWS = require("lunacl.support.paths").ON_WINDOWS
+shell.SO, shell.EXE = shell.ON_WINDOWS and ".dll" or ".so", shell.ON_WINDOWS and ".exe" or ""
+shell.LUA_VERSION = _VERSION:match "%d%.%d"
+
+-- Starts a command that finds no Lua module of the checkout's.
+shell.WITHOUT_PATHS = ("env -u LUA_PATH_@ -u LUA_CPATH_@ "):gsub("@", (shell.LUA_VERSION:gsub("%.", "_")))
+
+shell.TOP = shell.ON_WINDOWS and lfs.currentdir():sub(3):gsub("\\", "/") or lfs.currentdir()
 shell.BUILD = os.getenv "LUNACL_SPEC_BUILD" or shell.TOP .. "/build"
 shell.LUA = os.getenv "LUA" or "lua5.4"
 
@@ -15,13 +23,17 @@ function shell.quote(word)
   return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
 end
 
+local run = shell.ON_WINDOWS and require "spec.support.wine" or function(seconds, command)
+  return system.run(seconds, "sh", "-c", command)
+end
+
 -- Returns all that it printed, and its exit code, or how else it ended.
 function shell.try(format, ...)
   local words = {}
   for i, word in ipairs { ... } do
     words[i] = shell.quote(word)
   end
-  local output, ending, code = system.run(900, "sh", "-c", format:format(table.unpack(words)))
+  local output, ending, code = run(900, format:format(table.unpack(words)))
   return output, ending == "exit" and code or ending .. " " .. code
 end
 
@@ -47,21 +59,18 @@ function shell.folder()
 end
 
 function shell.read(path)
-  local file <close> = assert(io.open(path, "rb"))
-  return file:read "a"
+  local file <close> = assert(system.open(path, "drain"))
+  return assert(file:read((select(4, system.status(path)))))
 end
 
 function shell.write(path, contents)
-  local file <close> = assert(io.open(path, "wb"))
-  assert(file:write(contents))
+  local file <close> = assert(system.open(path, "update"))
+  assert(system.truncate(file, 0) and file:write(contents))
   return path
 end
 
 function shell.list(path)
-  local names = {}
-  for name in lfs.dir(path) do
-    names[#names + 1] = name ~= "." and name ~= ".." and name or nil
-  end
+  local names = assert(system.list(path))
   table.sort(names)
   return names
 end
@@ -95,9 +104,7 @@ function shell.two_platforms()
   local library = os.getenv "OCLGRIND_ICD" or "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
   shell.need(system.status(library), "Oclgrind")
   local folder = shell.folder()
-  for i, file in ipairs((require("lunacl.core").icd_files())) do
-    shell.write(folder / (i .. ".icd"), shell.read(file))
-  end
+  shell.run('cp "${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}"/*.icd %s', folder.path)
   shell.write(folder / "oclgrind.icd", library .. "\n")
   return folder
 end

@@ -12,6 +12,20 @@ local function expect(actual, expected)
   end
 end
 
+local function move_pixels(dev)
+  local sample <close> = dev:kernel [[
+    kernel void sample(read_only image2d_t in, sampler_t how, write_only image2d_t out) {
+      write_imagef(out, (int2)(0), read_imagef(in, how, (int2)(9, 0)));
+    }]]
+  local host = dev:host("float32", { 1, 2, 4 }):write { 1, 2, 3, 4, 5, 6, 7, 8 }
+  local picture = dev:image(dev:empty("float32", { 1, 2, 4 }):write(host), { channels_last = true })
+  local result = dev:image { shape = { 1, 1 }, channels = 4 }
+  sample(1, picture, dev:sampler(), result)
+  expect(result:to_buffer():read({ into = host[1][1] })[4], 8)
+  local long = ("x"):rep(1 << 18)
+  expect(dev:empty("uint8", #long):write(long):read(), long)
+end
+
 function workload.run()
   local dev = cl.device()
   local x = dev:array { 1, 2, 3, 4 } * 2
@@ -19,12 +33,13 @@ function workload.run()
   local picked = x:flip():sort()[x:gt(2)]:cumsum():take({ -1, 1 })
   expect(picked:histogram(2, { low = 0, high = 20 }):read() .. picked:flip():read(), string.pack("jjff", 1, 1, 4, 18))
   local add <close> = dev:kernel "kernel void add(global float *x, float y) { x[get_global_id(0)] += y; }"
-  local shared = dev:svm("float32", 1)
+  local shared = (dev:info().svm and dev.svm or dev.buffer)(dev, "float32", 1)
   add(2, x:slice(2, 3), 1)
   add:start(1, shared, 5):time()
   expect(x:read() .. shared:read(), string.pack("fffff", 2, 5, 7, 8, 5))
   expect(scrypt.derive("", "", { n = 16, r = 1, length = 4, device = dev }), "\x77\xd6\x57\x62")
   expect(conv.conv1d(x:reshape(1, 1, 4), dev:array { { { 1, -1 } } }):read(), string.pack("fff", -3, -2, -1))
+  move_pixels(dev)
 end
 
 -- Has lunacl cache its kernels' binaries on PoCL too. From their sources, a run after a reset is ten times as slow.
@@ -61,7 +76,7 @@ function workload.sweep(faults, try, keep_kernels)
       dev:reset()
       counts = faults.counts()
       assert(counts.contexts + counts.queues + counts.buffers + counts.svm == 0, after)
-      assert(counts.programs + counts.kernels + counts.events == 0, after)
+      assert(counts.programs + counts.kernels + counts.events + counts.samplers + counts.mappings == 0, after)
     end
     assert(ok or hits > 0, "the workload fails by itself")
     after, errors = after + step, errors + (ok and 0 or 1)

@@ -1,13 +1,9 @@
-/* What every file of the core starts from. Include it before any system header. */
+/* What every file of the core starts from. */
 #ifndef LCL_BASE_H
 #define LCL_BASE_H
 
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
-
-/* The core runs on OpenCL 1.2, and makes 2.0's SVM calls only on a device that offers them. */
-#define CL_TARGET_OPENCL_VERSION 200
+/* The core runs on OpenCL 1.2, and makes later calls only where loader and device offer them. */
+#define CL_TARGET_OPENCL_VERSION 210
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 
@@ -23,12 +19,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#if LUA_VERSION_NUM != 504 || LUA_VERSION_RELEASE_NUM < 50404
-#error "lunacl needs Lua 5.4.4 or a later 5.4: before it, a finalizer cannot safely call lua_gc"
+#if LUA_VERSION_NUM > 505 || LUA_VERSION_RELEASE_NUM < 50404
+#error "lunacl needs Lua 5.4.4 to 5.5: before those, a finalizer cannot safely call lua_gc"
 #endif
 
 #define LCL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+#ifdef __MINGW_PRINTF_FORMAT
+#define LCL_PRINTF(index) __attribute__((format(__MINGW_PRINTF_FORMAT, index, (index) + 1)))
+#else
 #define LCL_PRINTF(index) __attribute__((format(printf, index, (index) + 1)))
+#endif
+
+enum { LCL_PATH_SIZE = 4096 };
 
 #define LCL_KIB ((size_t)1 << 10)
 #define LCL_MIB ((size_t)1 << 20)

@@ -10,7 +10,7 @@ typedef struct {
   size_t ceiling;         /* the host's memory limit for each device, which scripts cannot raise */
   unsigned devices;       /* how many have been found */
   bool closing;           /* lua_close has finalized the state; nothing new may be acquired */
-  char library[PATH_MAX]; /* how the chunk names of lunacl's own Lua files start */
+  char library[LCL_PATH_SIZE]; /* how the chunk names of lunacl's own Lua files start */
 } State;
 
 /* The State, made on first use. It lives until lua_close returns. */

@@ -9,7 +9,7 @@
 
 /* Pushes a buffer on the device at index 1. */
 static Buffer *allocate(lua_State *L, const Layout *layout, StorageKind kind, bool zeroed) {
-  Buffer *buffer = lcl_push_bare_buffer(L, 1, layout);
+  Buffer *buffer = lcl_push_bare(L, 1, LCL_BUFFER, layout);
   size_t cleared = lcl_storage_allocate(L, &buffer->own, layout, kind);
   if (zeroed)
     lcl_fill(L, &buffer->array, cleared, (char[4]){0}, layout->bytes % 4 == 0 ? 4 : 1);

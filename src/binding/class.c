@@ -26,8 +26,14 @@ static int class_index(lua_State *L) {
   if (lua_type(L, 2) != LUA_TSTRING)
     return 0;
   const char *name = lua_tostring(L, 2);
-  if (!definition->field || !definition->field(L, name))
+  if (definition->field && definition->field(L, name))
+    return 1;
+  if (lua_getfield(L, lua_upvalueindex(3), name) == LUA_TNIL) {
     lua_getfield(L, lua_upvalueindex(1), name);
+    return 1;
+  }
+  lua_pushvalue(L, 1);
+  lua_call(L, 1, 1);
   return 1;
 }
 
@@ -53,7 +59,12 @@ void lcl_define_class(lua_State *L, const Class *definition) {
   lua_pushcclosure(L, class_newindex, 1);
   lua_setfield(L, -3, "__newindex");
   lua_pushlightuserdata(L, (void *)definition);
-  lua_pushcclosure(L, class_index, 2);
+  luaL_getsubtable(L, -3, "fields");
+  luaL_getsubtable(L, -5, "fields");
+  lua_pushvalue(L, -2);
+  lua_setfield(L, -2, definition->short_name);
+  lua_pop(L, 1);
+  lua_pushcclosure(L, class_index, 3);
   lua_setfield(L, -2, "__index");
   lua_pop(L, 1);
 }

@@ -15,8 +15,9 @@ typedef struct {
 } Class;
 
 /* Registers a class, and puts its methods in the table on top under its short name, where
- * lunacl.classes adds those that are written in Lua. A name that is neither a method nor a field
- * goes to that table's own metatable. */
+ * lunacl.classes adds those that are written in Lua. The functions that read such fields go in
+ * that table's `fields`, under the same name. A name that is neither a method nor a field goes to
+ * the methods' own metatable. */
 void lcl_define_class(lua_State *L, const Class *definition);
 
 #endif

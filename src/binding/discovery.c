@@ -72,6 +72,11 @@ static int core_discover(lua_State *L) {
 
   Survey survey = {0};
   lcl_take_survey(&survey);
+  if (survey.no_loader) {
+    lua_pushstring(L, survey.no_loader);
+    append(L, PROBLEMS);
+    return 2;
+  }
   if (survey.status != CL_SUCCESS && survey.status != PLATFORM_NOT_FOUND) {
     lua_pushfstring(L, "clGetPlatformIDs returned %s", lcl_show_status(survey.status).chars);
     append(L, PROBLEMS);

@@ -30,7 +30,7 @@ static int core_cache_write(lua_State *L) {
 
 /* core.cache_folder() returns the folder, made if need be, or nil if it cannot be written. */
 static int core_cache_folder(lua_State *L) {
-  char folder[PATH_MAX];
+  char folder[LCL_PATH_SIZE];
   lua_pushstring(L, lcl_cache_folder(folder) ? folder : NULL);
   return 1;
 }

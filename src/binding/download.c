@@ -2,23 +2,25 @@
 #include "binding/parts.h"
 
 #include "binding/arguments.h"
+#include "binding/long_string.h"
 #include "binding/nested.h"
 #include "binding/strided.h"
-#include "platform/host_memory.h"
+#include "binding/transfer_arguments.h"
 #include "runtime/download.h"
+#include "runtime/event.h"
+#include "runtime/host_array.h"
 
-/* Of the elements of the buffer at index 1. */
-typedef struct {
-  size_t skipped, count;
-} Range;
+static Handle *push_event(lua_State *L) {
+  lua_getiuservalue(L, 1, USER_VALUE_DEVICE);
+  Handle *event = lcl_push_event(L, -1);
+  lua_remove(L, -2);
+  return event;
+}
 
 /* Pushes an event, and returns the download of part of a contiguous array that it is for. */
 static Download push_download(lua_State *L, const Array *array, Range range) {
   size_t size = array->layout.dtype->size;
-  lua_getiuservalue(L, 1, USER_VALUE_DEVICE);
-  Handle *event = lcl_push_event(L, -1);
-  lua_remove(L, -2);
-  return (Download){array, event, range.skipped * size, (range.skipped + range.count) * size};
+  return (Download){array, push_event(L), range.skipped * size, (range.skipped + range.count) * size};
 }
 
 static void receive(lua_State *L, const Array *array, Range range, char *destination,
@@ -39,37 +41,48 @@ static void receive(lua_State *L, const Array *array, Range range, char *destina
   }
 }
 
-/* The elements that the options `first` and `count` name; all of them by default. */
-static Range check_range(lua_State *L, const Array *array) {
-  size_t total = array->layout.count;
-  size_t first = lcl_push_option(L, 2, "first") ? lcl_check_positive(L, -1, "first") : 1;
-  if (first > lcl_max(total, 1))
-    lcl_invalid(L, "first is %zu, past the buffer's %zu elements", first, total);
-  size_t rest = total - first + 1;
-  size_t count = lcl_push_option(L, 2, "count") ? lcl_check_positive(L, -1, "count") : rest;
-  if (count > rest)
-    lcl_invalid(L, "count is %zu, but from first = %zu the buffer has only %zu elements", count,
-                first, rest);
-  lua_pop(L, 2);
-  return (Range){first - 1, count};
+/* Pushes the option `into`. Returns its array, or NULL if it was not given. */
+static const Array *push_target(lua_State *L, const Array *array, Range range) {
+  if (!lcl_push_option(L, 2, "into"))
+    return NULL;
+  const Array *host = lcl_check_partner(L, -1, "into", array);
+  if (host->layout.count != range.count)
+    lcl_invalid(L, "into has %zu elements as %s, but the read is of %zu", host->layout.count,
+                lcl_show_layout(&host->layout).chars, range.count);
+  return host;
 }
 
-static double check_timeout(lua_State *L, const Array *array) {
-  lcl_push_option(L, 2, "timeout");
-  return lcl_check_seconds(L, -1, lcl_array_device(array)->timeout);
+/* Queues a read of the buffer at index 1. `event` may be NULL. */
+static void read_into(lua_State *L, const Array *array, Range range, const Array *host,
+                      Handle *event) {
+  size_t size = array->layout.dtype->size;
+  if (array->contiguous)
+    lcl_host_transfer(L, &(HostTransfer){array, host, range.skipped * size, 0, range.count * size,
+                                         .event = event});
+  for (size_t done = 0; !array->contiguous && done < range.count; lcl_close_top(L)) {
+    const Array *piece = lcl_push_piece(L, 1, range.count - done);
+    lcl_gather(L, 1, range.skipped + done, lua_gettop(L));
+    lcl_host_transfer(L, &(HostTransfer){piece, host, 0, done * size, piece->layout.bytes, .event = event});
+    done += piece->layout.count;
+  }
 }
 
 static int buffer_read(lua_State *L) {
   const Array *array = lcl_check_array(L);
   lcl_check_arity(L, 2, "buffer:read(options)");
-  lcl_check_options(L, 2, (const char *const[]){"first", "count", "timeout", NULL});
-  Range range = check_range(L, array);
-  double seconds = check_timeout(L, array);
-  size_t bytes = range.count * array->layout.dtype->size;
-  luaL_Buffer result;
-  receive(L, array, range, lcl_with_large_pages(luaL_buffinitsize(L, &result, bytes), bytes),
-          seconds);
-  luaL_pushresultsize(&result, bytes);
+  lcl_check_options(L, 2, (const char *const[]){"first", "count", "into", "timeout", NULL});
+  Range range = lcl_check_range(L, array);
+  double seconds = lcl_check_timeout(L, array);
+  const Array *host = push_target(L, array, range);
+  if (host) {
+    read_into(L, array, range, host, NULL);
+    lcl_host_bytes(L, host, seconds);
+    return 1;
+  }
+  LongString result;
+  char *destination = lcl_begin_string(L, &result, range.count * array->layout.dtype->size);
+  receive(L, array, range, destination, seconds);
+  lcl_end_string(L, &result);
   return 1;
 }
 
@@ -77,7 +90,7 @@ static int buffer_totable(lua_State *L) {
   const Array *array = lcl_check_array(L);
   lcl_check_arity(L, 2, "buffer:totable(options)");
   lcl_check_options(L, 2, (const char *const[]){"timeout", NULL});
-  double seconds = check_timeout(L, array);
+  double seconds = lcl_check_timeout(L, array);
   char *elements = lua_newuserdatauv(L, array->layout.bytes, 0);
   receive(L, array, (Range){0, array->layout.count}, elements, seconds);
   lcl_nested_push(L, &array->layout, elements);
@@ -87,8 +100,18 @@ static int buffer_totable(lua_State *L) {
 static int buffer_start_read(lua_State *L) {
   const Array *array = lcl_check_array(L);
   lcl_check_arity(L, 2, "buffer:start_read(options)");
-  lcl_check_options(L, 2, (const char *const[]){"first", "count", NULL});
-  Range range = check_range(L, array);
+  lcl_check_options(L, 2, (const char *const[]){"first", "count", "into", NULL});
+  Range range = lcl_check_range(L, array);
+  const Array *host = push_target(L, array, range);
+  if (host) {
+    Handle *event = push_event(L);
+    lua_insert(L, -2);
+    lua_setiuservalue(L, -2, USER_VALUE_OWN);
+    if (range.count == 0)
+      lcl_event_mark(L, event);
+    read_into(L, array, range, host, event);
+    return 1;
+  }
   if (!array->contiguous) {
     Layout layout = lcl_layout(array->layout.dtype);
     lcl_layout_extend(L, &layout, range.count);

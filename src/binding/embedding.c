@@ -5,6 +5,7 @@
 #include "binding/elements.h"
 #include "binding/object.h"
 #include "lunacl.h"
+#include "runtime/host_array.h"
 #include "runtime/reclaim.h"
 
 void lunacl_set_memory_limit(lua_State *L, size_t bytes) {
@@ -41,7 +42,7 @@ void lunacl_push_buffer(lua_State *L, int index, cl_mem memory, const char *dtyp
       lcl_invalid(L, "shape[%d] is 0; every dimension needs at least one element", axis);
     lcl_layout_extend(L, &layout, shape[axis]);
   }
-  lcl_storage_import(L, &lcl_push_bare_buffer(L, index, &layout)->own, &layout, memory);
+  lcl_storage_import(L, &lcl_push_bare(L, index, LCL_BUFFER, &layout)->own, &layout, memory);
 }
 
 typedef struct {
@@ -63,7 +64,7 @@ static cl_int try_export(lua_State *L, Context *context, void *data) {
     lcl_invalid(L, "the buffer is a view that starts inside another; pass its copy()");
   block->shared = true;
   export->memory = block->memory;
-  return clRetainMemObject(block->memory);
+  return lcl_api.clRetainMemObject(block->memory);
 }
 
 cl_mem lunacl_retain_memory(lua_State *L, int index, size_t *bytes) {
@@ -75,4 +76,11 @@ cl_mem lunacl_retain_memory(lua_State *L, int index, size_t *bytes) {
   if (bytes)
     *bytes = layout->bytes;
   return export.memory;
+}
+
+void *lunacl_host_memory(lua_State *L, int index, size_t *bytes) {
+  const Array *host = &((const Buffer *)check_object(L, index, LCL_HOST_ARRAY))->array;
+  if (bytes)
+    *bytes = host->layout.bytes;
+  return lcl_host_bytes(L, host, lcl_array_device(host)->timeout);
 }

@@ -3,6 +3,7 @@
 
 #include "base/interrupt.h"
 #include "binding/arguments.h"
+#include "binding/long_string.h"
 #include "binding/object.h"
 #include "runtime/event.h"
 #include "runtime/wait.h"
@@ -79,16 +80,16 @@ static int event_await(lua_State *L) {
 
 static int event_result(lua_State *L) {
   Handle *handle = wait_for(L, "event:result(timeout)");
-  if (lua_getiuservalue(L, 1, USER_VALUE_OWN) == LUA_TSTRING)
+  if (lua_getiuservalue(L, 1, USER_VALUE_OWN) != LUA_TNIL)
     return 1;
   size_t bytes = lcl_event_check(L, handle)->result_bytes;
   if (!lcl_event_check(L, handle)->has_result)
     lcl_invalid(L, "the event has no result; only those from buffer:start_read do");
 
   /* The chunks stay until the string exists, so that Lua running out of memory loses nothing. */
-  luaL_Buffer result;
-  lcl_event_copy_result(L, handle, luaL_buffinitsize(L, &result, bytes));
-  luaL_pushresultsize(&result, bytes);
+  LongString result;
+  lcl_event_copy_result(L, handle, lcl_begin_string(L, &result, bytes));
+  lcl_end_string(L, &result);
   Event *event = lcl_event_check(L, handle);
   if (event->has_result) { /* unless a finalizer has claimed it meanwhile */
     lua_setiuservalue(L, 1, USER_VALUE_OWN);

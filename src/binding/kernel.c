@@ -4,6 +4,7 @@
 #include "binding/arguments.h"
 #include "binding/elements.h"
 #include "binding/fields.h"
+#include "binding/image.h"
 #include "binding/object.h"
 #include "runtime/kernel.h"
 
@@ -38,12 +39,14 @@ static bool flag_field(lua_State *L, const char *key) {
 
 /* From the table on top, as lunacl.runtime.signature makes it. */
 static Parameter check_parameter(lua_State *L) {
-  static const char *const kinds[] = {"global", "constant", "local", "value", "unsupported", NULL};
+  static const char *const kinds[] = {"global", "constant", "local", "value", "sampler", "unsupported", NULL};
   Parameter parameter = {.width = size_field(L, "width"),
                          .size = size_field(L, "size"),
-                         .writable = flag_field(L, "writable")};
+                         .writable = flag_field(L, "writable"),
+.signless = flag_field(L, "signless")};
   lua_getfield(L, -1, "kind");
-  parameter.kind = (ParameterKind)luaL_checkoption(L, -1, NULL, kinds);
+  parameter.image_type = lcl_image_type_named(luaL_checkstring(L, -1));
+  parameter.kind = parameter.image_type ? PARAMETER_IMAGE : (ParameterKind)luaL_checkoption(L, -1, NULL, kinds);
   lua_getfield(L, -2, "declaration");
   parameter.declaration = lcl_phrase("%s", luaL_checkstring(L, -1));
   if (lua_getfield(L, -3, "dtype") != LUA_TNIL) {
@@ -55,11 +58,13 @@ static Parameter check_parameter(lua_State *L) {
   return parameter;
 }
 
-/* core.kernel(program, name, parameters) */
+/* core.kernel(program, name, parameters, takes_uneven_groups) */
 static int core_kernel(lua_State *L) {
   luaL_checktype(L, 3, LUA_TTABLE);
   int count = (int)lua_rawlen(L, 3);
+  bool takes_uneven_groups = lua_toboolean(L, 4);
   Creation creation = push_kernel(L, count);
+  creation.kernel->takes_uneven_groups = takes_uneven_groups;
   luaL_argcheck(L, creation.declared == (cl_uint)count, 3, "not the kernel's own signature");
   for (Kernel *kernel = creation.kernel; kernel->parameter_count < count; lua_pop(L, 1)) {
     lua_rawgeti(L, 3, kernel->parameter_count + 1);
@@ -76,7 +81,8 @@ static int core_allow_local_memory(lua_State *L) {
   return 0;
 }
 
-/* core.declarations(program, name) returns a list of {space, type, name, const, opaque}. */
+/* core.declarations(program, name) returns a list of {space, type, name, const, opaque,
+ * access}. */
 static int core_declarations(lua_State *L) {
   Creation creation = push_kernel(L, 0);
   lua_toclose(L, -1);
@@ -92,6 +98,11 @@ static int core_declarations(lua_State *L) {
                                                                          : "private");
     lcl_set_string(L, "type", declaration.type);
     lcl_set_string(L, "name", declaration.name);
+    lcl_set_string(L, "access",
+                   declaration.access == CL_KERNEL_ARG_ACCESS_READ_ONLY    ? "read_only"
+                   : declaration.access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY ? "write_only"
+                   : declaration.access == CL_KERNEL_ARG_ACCESS_READ_WRITE ? "read_write"
+                                                                           : NULL);
     lua_pushboolean(L, (declaration.qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
     lua_setfield(L, -2, "const");
     lua_pushboolean(L, declaration.access != CL_KERNEL_ARG_ACCESS_NONE ||

@@ -3,6 +3,7 @@
 
 #include "binding/arguments.h"
 #include "binding/elements.h"
+#include "binding/image.h"
 #include "binding/object.h"
 #include "binding/stand_in.h"
 #include "binding/work_size.h"
@@ -26,31 +27,61 @@ static bool is_in_threes(const Layout *layout) {
 }
 
 /* A pointer takes the dtypes that are stored as its type. One to half takes their bits too. */
-static bool can_point_to(const Dtype *pointee, const Dtype *dtype) {
+static bool can_point_to(const Parameter *parameter, const Dtype *dtype) {
+  const Dtype *pointee = parameter->dtype;
+  if (parameter->signless)
+    return dtype->family != DTYPE_FLOAT && dtype->size == pointee->size;
   bool is_half = pointee->family == DTYPE_FLOAT && pointee->size == 2;
   return pointee == dtype || (strcmp(pointee->storage, dtype->storage) == 0 &&
                               (!is_half || dtype->family == DTYPE_UNSIGNED));
 }
 
+/* A buffer, an image or a sampler of the kernel's device. */
+static void *check_object(lua_State *L, const Kernel *kernel, int position, const char *type) {
+  const Parameter *parameter = &kernel->parameters[position];
+  const Device *device = kernel->handle.device;
+  const char *noun = lcl_argument_noun(parameter);
+  Handle *handle = luaL_testudata(L, FIRST_ARGUMENT + position, type);
+  if (!handle)
+    reject(L, kernel, position, "must be %s, got %s%s", noun,
+           lcl_show_value(L, FIRST_ARGUMENT + position).chars,
+           lcl_takes_buffer(parameter) && lua_isnil(L, FIRST_ARGUMENT + position)
+               ? "; false stands for NULL"
+               : "");
+  if (handle->device != device)
+    reject(L, kernel, position, "is %s of another device: it is on %s, and the kernel on %s", noun,
+           handle->device->name, device->name);
+  const char *absence = parameter->kind == PARAMETER_SAMPLER
+                            ? lcl_handle_absence(handle)
+                            : lcl_array_absence(&((const Buffer *)handle)->array);
+  if (absence)
+    reject(L, kernel, position, "is %s that %s", noun, absence);
+  return handle;
+}
+
+static const Array *check_image(lua_State *L, const Kernel *kernel, int position) {
+  const Buffer *image = check_object(L, kernel, position, LCL_IMAGE);
+  const Block *block = image->own.handle.target;
+  cl_mem_object_type wanted = kernel->parameters[position].image_type;
+  if (block->image.type != wanted)
+    reject(L, kernel, position, "must be an %s_t, got an %s_t", lcl_image_type_name(wanted),
+           lcl_image_type_name(block->image.type));
+  return &image->array;
+}
+
+/* Returns NULL for false. */
 static const Array *check_buffer(lua_State *L, const Kernel *kernel, int position) {
   const Parameter *parameter = &kernel->parameters[position];
   const Device *device = kernel->handle.device;
-  const Buffer *buffer = luaL_testudata(L, FIRST_ARGUMENT + position, LCL_BUFFER);
-  if (!buffer)
-    reject(L, kernel, position, "must be a buffer, got %s",
-           lcl_show_value(L, FIRST_ARGUMENT + position).chars);
-  const Array *array = &buffer->array;
-  if (lcl_array_device(array) != device)
-    reject(L, kernel, position, "is a buffer of another device: it is on %s, and the kernel on %s",
-           lcl_array_device(array)->name, device->name);
-  const char *absence = lcl_array_absence(array);
-  if (absence)
-    reject(L, kernel, position, "is a buffer that %s", absence);
+  const int index = FIRST_ARGUMENT + position;
+  if (lua_isboolean(L, index) && !lua_toboolean(L, index) && !kernel->has_job)
+    return NULL;
+  const Array *array = &((const Buffer *)check_object(L, kernel, position, LCL_BUFFER))->array;
   if (kernel->has_job)
     return array;
 
   const Layout *layout = &array->layout;
-  if (parameter->dtype && !can_point_to(parameter->dtype, layout->dtype))
+  if (parameter->dtype && !can_point_to(parameter, layout->dtype))
     reject(L, kernel, position, "must be a buffer of %s, got %s", parameter->dtype->name,
            lcl_show_layout(layout).chars);
   if (parameter->width == 3 && is_in_threes(layout))
@@ -96,6 +127,12 @@ static void check_struct(lua_State *L, const Kernel *kernel, int position, Argum
   argument->bytes = lua_tolstring(L, index, &argument->size);
 }
 
+static bool store(lua_State *L, int index, const Parameter *parameter, char *element) {
+  return lcl_dtype_store(L, index, parameter->dtype, element) ||
+         (parameter->signless &&
+          lcl_dtype_store(L, index, lcl_dtype_named(lcl_phrase("u%s", parameter->dtype->name).chars), element));
+}
+
 static void check_numbers(lua_State *L, const Kernel *kernel, int position, Argument *argument) {
   const Parameter *parameter = &kernel->parameters[position];
   int index = FIRST_ARGUMENT + position;
@@ -103,7 +140,7 @@ static void check_numbers(lua_State *L, const Kernel *kernel, int position, Argu
   argument->bytes = bytes;
   argument->size = parameter->size;
   if (parameter->width == 1) {
-    if (!lcl_dtype_store(L, index, parameter->dtype, bytes))
+    if (!store(L, index, parameter, bytes))
       reject(L, kernel, position, "must be %s, got %s", lcl_dtype_domain(parameter->dtype).chars,
              lcl_show_value(L, index).chars);
     return;
@@ -120,7 +157,7 @@ static void check_numbers(lua_State *L, const Kernel *kernel, int position, Argu
       reject(L, kernel, position, "must be a list of %zu numbers, but also has the key %s",
              parameter->width, lcl_show_value(L, -2).chars);
     if (place > 0 &&
-        !lcl_dtype_store(L, -1, parameter->dtype, bytes + (place - 1) * parameter->dtype->size))
+        !store(L, -1, parameter, bytes + (place - 1) * parameter->dtype->size))
       reject(L, kernel, position, "element %lld must be %s, got %s", (long long)place,
              lcl_dtype_domain(parameter->dtype).chars, lcl_show_value(L, -1).chars);
     stored += place > 0;
@@ -135,14 +172,19 @@ static void check_arguments(lua_State *L, const Kernel *kernel, Argument *argume
     const Parameter *parameter = &kernel->parameters[position];
     Argument *argument = &arguments[position];
     argument->array = argument->bytes = NULL;
-    if (parameter->kind == PARAMETER_GLOBAL || parameter->kind == PARAMETER_CONSTANT)
+    argument->sampler = NULL;
+    if (lcl_takes_buffer(parameter))
       argument->array = check_buffer(L, kernel, position);
+    else if (parameter->kind == PARAMETER_IMAGE)
+      argument->array = check_image(L, kernel, position);
+    else if (parameter->kind == PARAMETER_SAMPLER)
+      argument->sampler = check_object(L, kernel, position, LCL_SAMPLER);
     else if (parameter->kind == PARAMETER_LOCAL)
       local_memory += argument->size = check_local(L, kernel, position, local_memory);
     else if (parameter->kind == PARAMETER_VALUE)
       (parameter->dtype ? check_numbers : check_struct)(L, kernel, position, argument);
     else
-      reject(L, kernel, position, "is of a type that lunacl cannot pass; use a buffer");
+      reject(L, kernel, position, "is of a type that lunacl cannot pass: a pipe, a queue, a rare kind of image, or on PoCL an image or a sampler under a typedef's name");
   }
 }
 

@@ -26,17 +26,27 @@ Handle *lcl_push_event(lua_State *L, int device_index) {
   return lcl_handle_new(L, device_index, LCL_EVENT, sizeof(Handle));
 }
 
-Buffer *lcl_push_bare_buffer(lua_State *L, int device_index, const Layout *layout) {
-  Buffer *buffer = lcl_handle_new(L, device_index, LCL_BUFFER, sizeof *buffer);
+Buffer *lcl_push_bare(lua_State *L, int device_index, const char *type, const Layout *layout) {
+  Buffer *buffer = lcl_handle_new(L, device_index, type, sizeof *buffer);
   buffer->array.storage = &buffer->own;
   lcl_array_arrange(&buffer->array, layout, NULL);
   return buffer;
 }
 
+void lcl_share_storage(lua_State *L, Array *view, const Array *parent) {
+  if (parent->is_view)
+    lua_getiuservalue(L, 1, USER_VALUE_OWN);
+  else
+    lua_pushvalue(L, 1);
+  lua_setiuservalue(L, -2, USER_VALUE_OWN);
+  view->storage = parent->storage;
+  view->is_view = true;
+}
+
 Buffer *lcl_push_buffer_beside(lua_State *L, int index, const Layout *layout) {
   bool svm = lcl_array_block(L, lcl_array_at(L, index))->svm != NULL;
   lua_getiuservalue(L, index, USER_VALUE_DEVICE);
-  Buffer *buffer = lcl_push_bare_buffer(L, -1, layout);
+  Buffer *buffer = lcl_push_bare(L, -1, LCL_BUFFER, layout);
   lua_remove(L, -2);
   lcl_storage_allocate(L, &buffer->own, layout, svm ? STORAGE_SVM : STORAGE_PLAIN);
   return buffer;

@@ -6,6 +6,9 @@
 
 #define LCL_DEVICE "lunacl.Device"
 #define LCL_BUFFER "lunacl.Buffer"
+#define LCL_HOST_ARRAY "lunacl.HostArray"
+#define LCL_IMAGE "lunacl.Image"
+#define LCL_SAMPLER "lunacl.Sampler"
 #define LCL_PROGRAM "lunacl.Program"
 #define LCL_KERNEL "lunacl.Kernel"
 #define LCL_EVENT "lunacl.Event"
@@ -13,6 +16,7 @@
 /* A device's user value, and those of the other objects. A view's own is its base. */
 enum { DEVICE_USER_VALUE_INFO = 1, USER_VALUE_DEVICE = 1, USER_VALUE_OWN = 2 };
 
+/* Host arrays and images are this too. */
 typedef struct {
   Storage own; /* empty in a view, whose array is on its base's until the view is freed */
   Array array;
@@ -30,8 +34,11 @@ Device *lcl_check_device(lua_State *L);
 /* Pushes an event that stands for nothing yet. */
 Handle *lcl_push_event(lua_State *L, int device_index);
 
-/* Pushes a buffer that has no memory yet. */
-Buffer *lcl_push_bare_buffer(lua_State *L, int device_index, const Layout *layout);
+/* Pushes a buffer, a host array or an image that has no memory yet. */
+Buffer *lcl_push_bare(lua_State *L, int device_index, const char *type, const Layout *layout);
+
+/* Makes the bare object on top a view of the one at index 1. */
+void lcl_share_storage(lua_State *L, Array *view, const Array *parent);
 
 /* Pushes a buffer with whatever its memory held, on the device of the buffer at `index` and in the
  * same kind of memory. */

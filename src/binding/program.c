@@ -16,9 +16,10 @@ static int push_property(lua_State *L, const Handle *handle, cl_uint property) {
 }
 
 /* Returns the program, or nil and the compiler's log. */
-static int build_program(lua_State *L, bool is_binary) {
-  lcl_check_device(L);
-  Build build = {.options = luaL_checkstring(L, 3), .is_binary = is_binary};
+static int build_program(lua_State *L, CodeForm form) {
+  const Device *device = lcl_check_device(L);
+  luaL_argcheck(L, form != CODE_IL || device->create_with_il, 1, "it takes no SPIR-V");
+  Build build = {.options = luaL_checkstring(L, 3), .form = form};
   build.code = luaL_checklstring(L, 2, &build.length);
   build.handle = lcl_handle_new(L, 1, LCL_PROGRAM, sizeof(Handle));
   int program = lua_gettop(L);
@@ -31,7 +32,7 @@ static int build_program(lua_State *L, bool is_binary) {
   lua_toclose(L, program);
   lua_pushnil(L);
   lua_pushfstring(L, "%s\n", lcl_show_status(build.verdict).chars);
-  if (!is_binary && lcl_program_check(L, build.handle)) {
+  if (form != CODE_BINARY && lcl_program_check(L, build.handle)) {
     push_property(L, build.handle, CL_PROGRAM_BUILD_LOG);
     lua_concat(L, 2);
   }
@@ -40,12 +41,22 @@ static int build_program(lua_State *L, bool is_binary) {
 
 /* core.build(device, source, options) */
 static int core_build(lua_State *L) {
-  return build_program(L, false);
+  return build_program(L, CODE_SOURCE);
 }
 
 /* core.build_binary(device, binary, options) */
 static int core_build_binary(lua_State *L) {
-  return build_program(L, true);
+  return build_program(L, CODE_BINARY);
+}
+
+/* core.build_il(device, module, options) */
+static int core_build_il(lua_State *L) {
+  return build_program(L, CODE_IL);
+}
+
+/* core.log(program) */
+static int core_log(lua_State *L) {
+  return push_property(L, lcl_check_self(L, LCL_PROGRAM), CL_PROGRAM_BUILD_LOG);
 }
 
 /* core.binary(program) */
@@ -87,6 +98,8 @@ const luaL_Reg lcl_program_methods[] = {{"free", program_free}, {NULL, NULL}};
 
 const luaL_Reg lcl_program_functions[] = {{"build", core_build},
                                           {"build_binary", core_build_binary},
-                                          {"binary", core_binary},
+                                          {"build_il", core_build_il},
+{"log", core_log},
+{"binary", core_binary},
                                           {"kernel_names", core_kernel_names},
                                           {NULL, NULL}};

@@ -1,8 +1,11 @@
 #include "binding/properties.h"
 
 #include "base/error.h"
+#include "binding/fields.h"
+#include "platform/opencl.h"
 
 enum { NVIDIA_VENDOR_ID = 0x10DE, NVIDIA_COMPUTE_CAPABILITY_MAJOR = 0x4000 };
+enum { NON_UNIFORM_WORK_GROUP_SUPPORT = 0x1065 }; /* of OpenCL 3.0 */
 
 /* Queries go on after a failure, and `status` keeps the first. */
 typedef struct {
@@ -22,7 +25,7 @@ static size_t number(Reader *reader, cl_device_info property, size_t size) {
     cl_uint narrow;
     cl_ulong wide;
   } value = {.wide = 0};
-  note(reader, clGetDeviceInfo(reader->device->id, property, size, &value, NULL));
+  note(reader, lcl_api.clGetDeviceInfo(reader->device->id, property, size, &value, NULL));
   cl_ulong wide = size == sizeof value.narrow ? value.narrow : value.wide;
   return wide < SIZE_MAX ? (size_t)wide : SIZE_MAX;
 }
@@ -43,8 +46,8 @@ static bool set_flag(Reader *reader, const char *key, bool value) {
 static cl_int query_string(const Device *device, cl_uint property, size_t size, char *chars,
                            size_t *needed) {
   return property == CL_PLATFORM_NAME
-             ? clGetPlatformInfo(device->platform_id, property, size, chars, needed)
-             : clGetDeviceInfo(device->id, property, size, chars, needed);
+             ? lcl_api.clGetPlatformInfo(device->platform_id, property, size, chars, needed)
+             : lcl_api.clGetDeviceInfo(device->id, property, size, chars, needed);
 }
 
 /* The result lives as long as the info table. Some drivers pad their names with spaces. */
@@ -99,6 +102,7 @@ static void read_limits(Reader *reader) {
   const size_t narrow = sizeof(cl_uint), wide = sizeof(cl_ulong);
   set_number(reader, "compute_units", CL_DEVICE_MAX_COMPUTE_UNITS, narrow);
   set_number(reader, "clock_mhz", CL_DEVICE_MAX_CLOCK_FREQUENCY, narrow);
+  set_number(reader, "address_bits", CL_DEVICE_ADDRESS_BITS, narrow);
   set_number(reader, "vector_width", CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, narrow);
   device->total = set_number(reader, "memory", CL_DEVICE_GLOBAL_MEM_SIZE, wide);
   device->max_allocation = set_number(reader, "max_allocation", CL_DEVICE_MAX_MEM_ALLOC_SIZE, wide);
@@ -110,8 +114,42 @@ static void read_limits(Reader *reader) {
   device->alignment = lcl_max(number(reader, CL_DEVICE_MEM_BASE_ADDR_ALIGN, narrow) / 8, 128);
   size_t shape[16] = {0}; /* a device may have more than three dimensions */
   note(reader,
-       clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof shape, shape, NULL));
+       lcl_api.clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof shape, shape, NULL));
   memcpy(device->max_group_shape, shape, sizeof device->max_group_shape);
+}
+
+static void read_images(Reader *reader) {
+  static const struct {
+    const char *key;
+    cl_device_info property;
+  } limits[] = {{"image2d_max_width", CL_DEVICE_IMAGE2D_MAX_WIDTH},
+                {"image2d_max_height", CL_DEVICE_IMAGE2D_MAX_HEIGHT},
+                {"image3d_max_width", CL_DEVICE_IMAGE3D_MAX_WIDTH},
+                {"image3d_max_height", CL_DEVICE_IMAGE3D_MAX_HEIGHT},
+                {"image3d_max_depth", CL_DEVICE_IMAGE3D_MAX_DEPTH},
+                {"image_max_layers", CL_DEVICE_IMAGE_MAX_ARRAY_SIZE}};
+  if (!set_flag(reader, "images", number(reader, CL_DEVICE_IMAGE_SUPPORT, sizeof(cl_bool))))
+    return;
+  for (size_t i = 0; i < LCL_COUNT(limits); i++)
+    set_number(reader, limits[i].key, limits[i].property, sizeof(size_t));
+}
+
+/* A driver that does not answer these only lacks them. */
+static void read_later_features(const Reader *reader, int version, const char *extensions) {
+  Reader lenient = *reader;
+  Device *device = reader->device;
+  device->has_uneven_groups =
+      set_flag(&lenient, "non_uniform_groups",
+               version >= 30 ? number(&lenient, NON_UNIFORM_WORK_GROUP_SUPPORT, sizeof(cl_bool))
+                             : version >= 20);
+  device->create_with_il = version >= 21 ? lcl_api.clCreateProgramWithIL : NULL;
+  if (!device->create_with_il && strstr(extensions, "cl_khr_il_program"))
+    *(void **)&device->create_with_il =
+        lcl_api.clGetExtensionFunctionAddressForPlatform(device->platform_id, "clCreateProgramWithILKHR");
+  if (device->create_with_il)
+    set_string(&lenient, "il_versions", CL_DEVICE_IL_VERSION);
+  else
+    lcl_set_string(reader->L, "il_versions", "");
 }
 
 static void read_features(Reader *reader, int version) {
@@ -127,7 +165,7 @@ static void read_features(Reader *reader, int version) {
                    number(reader, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof(cl_bool)));
   device->has_svm =
       set_flag(reader, "svm",
-               version >= 20 && (number(reader, CL_DEVICE_SVM_CAPABILITIES, sizeof(cl_bitfield)) &
+               version >= 20 && lcl_api.has_svm && (number(reader, CL_DEVICE_SVM_CAPABILITIES, sizeof(cl_bitfield)) &
                                  CL_DEVICE_SVM_COARSE_GRAIN_BUFFER));
   /* Other drivers for NVIDIA's cards give its vendor id too, but lack this extension. */
   device->is_nvidia =
@@ -135,6 +173,8 @@ static void read_features(Reader *reader, int version) {
       strstr(extensions, "cl_nv_compiler_options");
   if (device->is_nvidia)
     set_number(reader, "nvidia_architecture", NVIDIA_COMPUTE_CAPABILITY_MAJOR, sizeof(cl_uint));
+  read_images(reader);
+  read_later_features(reader, version, extensions);
 }
 
 Phrase lcl_read_properties(lua_State *L, Device *device) {

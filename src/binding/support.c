@@ -2,6 +2,7 @@
 #include "binding/parts.h"
 
 #include "base/error.h"
+#include "platform/files.h"
 #include "platform/process.h"
 #include "runtime/limit.h"
 #include "runtime/wait.h"
@@ -60,7 +61,8 @@ static int core_getenv(lua_State *L) {
                 strncmp(name, "LUNACL_", 7) == 0 || strncmp(name, "OCL_ICD_", 8) == 0 ||
                     strncmp(name, "POCL_", 5) == 0,
                 1, "not one of lunacl's variables, nor of the loader's or PoCL's");
-  lua_pushstring(L, getenv(name));
+  char value[LCL_PATH_SIZE];
+  lua_pushstring(L, lcl_getenv(name, value));
   return 1;
 }
 
@@ -79,13 +81,15 @@ static int core_mark_library(lua_State *L) {
   lua_Debug frame;
   if (!lua_getstack(L, 1, &frame) || !lua_getinfo(L, "S", &frame) || frame.source[0] != '@')
     return 0;
-  const char *slash = strrchr(frame.source, '/');
+  const char *slash = NULL;
+  for (const char *next = frame.source; (next = strpbrk(next, LCL_SEPARATORS)); next++)
+    slash = next;
   if (!slash)
     return 0;
   snprintf(state->library, sizeof state->library, "%.*s", (int)(slash + 1 - frame.source),
            frame.source);
-  char path[PATH_MAX];
-  lua_pushstring(L, lcl_real_path(state->library + 1, path));
+  char path[LCL_PATH_SIZE];
+  lua_pushstring(L, lcl_real_path(state->library + 1, path) ? path : NULL);
   return 1;
 }
 

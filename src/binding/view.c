@@ -16,19 +16,13 @@ static int buffer_copy(lua_State *L) {
 /* A view of the storage of the buffer at index 1, from `offset` bytes into that. */
 static int push_view(lua_State *L, size_t offset, const Layout *layout, const ptrdiff_t *strides) {
   lua_getiuservalue(L, 1, USER_VALUE_DEVICE);
-  Array *view = &lcl_push_bare_buffer(L, -1, layout)->array;
+  Array *view = &lcl_push_bare(L, -1, LCL_BUFFER, layout)->array;
   const Array *parent = lcl_check_array(L);
   lcl_array_arrange(view, layout, strides);
   view->offset = layout->count > 0 ? offset : 0;
   if (!lcl_array_is_within(view, lcl_array_block(L, parent)->bytes))
     lcl_invalid(L, "a view of %s would reach outside its memory", lcl_show_layout(layout).chars);
-  if (parent->is_view)
-    lua_getiuservalue(L, 1, USER_VALUE_OWN);
-  else
-    lua_pushvalue(L, 1);
-  lua_setiuservalue(L, -2, USER_VALUE_OWN);
-  view->storage = parent->storage;
-  view->is_view = true;
+  lcl_share_storage(L, view, parent);
   return 1;
 }
 

@@ -4,7 +4,7 @@
 
 #include "runtime/launch.h"
 
-/* From an integer, or {x, y, z, group = {x, y, z}}. */
+/* From an integer, or {x, y, z, group = {x, y, z}, offset = {x, y, z}}. */
 WorkSize lcl_check_work_size(lua_State *L, int index, const Kernel *kernel);
 
 #endif

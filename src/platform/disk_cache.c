@@ -1,11 +1,8 @@
 /* An entry is a file named after its key's hash: a Header, the whole key, then the value. */
 #include "platform/disk_cache.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "platform/files.h"
+#include "platform/process.h"
 
 static const size_t capacity = 256 * LCL_MIB;
 static const char suffix[] = ".lunacl";
@@ -27,44 +24,53 @@ static Header header_for(Bytes key, Bytes value) {
   return (Header){"lunacl1", key.length, value.length, hash(value)};
 }
 
+/* Variables, and what follows each. */
+static const char *const places[][2] = {{"LUNACL_CACHE_DIR", ""},
+                                        {"XDG_CACHE_HOME", "/lunacl"},
+#if defined(_WIN32)
+                                        {"LOCALAPPDATA", "/lunacl"}
+#elif defined(__APPLE__)
+                                        {"HOME", "/Library/Caches/lunacl"}
+#else
+                                        {"HOME", "/.cache/lunacl"}
+#endif
+};
+
 /* Returns false if there is to be no cache. */
 static bool find_folder(char *folder) {
-  static const char *const places[][2] = {
-      {"LUNACL_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/lunacl"}, {"HOME", "/.cache/lunacl"}};
-  for (size_t i = 0; i < LCL_COUNT(places); i++) {
-    const char *base = getenv(places[i][0]);
-    if (base && *base)
+  char base[LCL_PATH_SIZE];
+  for (size_t i = 0; i < LCL_COUNT(places); i++)
+    if (lcl_getenv(places[i][0], base) && *base)
       return strcmp(base, "off") != 0 &&
-             snprintf(folder, PATH_MAX, "%s%s", base, places[i][1]) < PATH_MAX;
-  }
+             snprintf(folder, LCL_PATH_SIZE, "%s%s", base, places[i][1]) < LCL_PATH_SIZE;
   return false;
 }
 
 static bool name_entry(char *path, const char *folder, Bytes key, const char *ending) {
-  return snprintf(path, PATH_MAX, "%s/%016llx%s%s", folder, (unsigned long long)hash(key), suffix,
-                  ending) < PATH_MAX;
+  return snprintf(path, LCL_PATH_SIZE, "%s/%016llx%s%s", folder, (unsigned long long)hash(key), suffix,
+                  ending) < LCL_PATH_SIZE;
 }
 
 static bool read_entry(const char *path, char *contents, size_t size) {
-  FILE *file = fopen(path, "rbe");
+  FILE *file = lcl_open_file(path, OPEN_TO_READ, 0);
   if (!file)
     return false;
   bool whole = fread(contents, 1, size, file) == size;
-  futimens(fileno(file), NULL); /* pruning takes the longest unused */
   fclose(file);
+  lcl_touch(path); /* pruning takes the longest unused */
   return whole;
 }
 
 size_t lcl_cache_entry_size(Bytes key) {
-  char folder[PATH_MAX], path[PATH_MAX];
-  struct stat file;
-  bool found = find_folder(folder) && name_entry(path, folder, key, "") && stat(path, &file) == 0 &&
-               S_ISREG(file.st_mode) && (size_t)file.st_size <= capacity;
-  return found ? (size_t)file.st_size : 0;
+  char folder[LCL_PATH_SIZE], path[LCL_PATH_SIZE];
+  FileStatus file;
+  bool found = find_folder(folder) && name_entry(path, folder, key, "") &&
+               lcl_path_status(path, &file) && file.kind == KIND_FILE && file.bytes <= capacity;
+  return found ? (size_t)file.bytes : 0;
 }
 
 Bytes lcl_cache_read(Bytes key, char *room, size_t size) {
-  char folder[PATH_MAX], path[PATH_MAX];
+  char folder[LCL_PATH_SIZE], path[LCL_PATH_SIZE];
   size_t lead = sizeof(Header) + key.length;
   if (size < lead || !find_folder(folder) || !name_entry(path, folder, key, "") ||
       !read_entry(path, room, size))
@@ -77,66 +83,67 @@ Bytes lcl_cache_read(Bytes key, char *room, size_t size) {
 }
 
 static bool make_folder(char *folder) {
-  for (char *slash = folder; (slash = strchr(slash + 1, '/'));) {
+  for (char *slash = folder; (slash = strpbrk(slash + 1, LCL_SEPARATORS));) {
+    char separator = *slash;
     *slash = '\0';
-    mkdir(folder, 0700);
-    *slash = '/';
+    lcl_make_folder(folder, 0700);
+    *slash = separator;
   }
-  mkdir(folder, 0700);
-  return access(folder, W_OK | X_OK) == 0;
+  lcl_make_folder(folder, 0700);
+  return lcl_can_add_files(folder);
 }
 
 /* Removes the longest unused entry if the cache is over its capacity, and says whether it did. */
-static bool prune_one(DIR *listing) {
-  char oldest[NAME_MAX + 1] = "";
-  time_t oldest_time = 0;
-  size_t total = 0;
-  rewinddir(listing);
-  for (struct dirent *entry = NULL; (entry = readdir(listing));) {
-    struct stat file;
-    if (strspn(entry->d_name, "0123456789abcdef") != 16 ||
-        strncmp(entry->d_name + 16, suffix, strlen(suffix)) != 0 ||
-        fstatat(dirfd(listing), entry->d_name, &file, AT_SYMLINK_NOFOLLOW) != 0)
+static bool prune_one(const char *folder) {
+  char path[LCL_PATH_SIZE], oldest[LCL_PATH_SIZE] = "";
+  int64_t oldest_time = 0;
+  uint64_t total = 0;
+  Listing *listing = lcl_open_listing(folder);
+  if (!listing)
+    return false;
+  for (const char *name = NULL; (name = lcl_next_name(listing));) {
+    FileStatus file;
+    if (strspn(name, "0123456789abcdef") != 16 || strncmp(name + 16, suffix, strlen(suffix)) != 0 ||
+        snprintf(path, LCL_PATH_SIZE, "%s/%s", folder, name) >= LCL_PATH_SIZE || !lcl_path_status(path, &file))
       continue;
-    total += (size_t)file.st_size;
-    if (!oldest[0] || file.st_mtime < oldest_time) {
-      snprintf(oldest, sizeof oldest, "%s", entry->d_name);
-      oldest_time = file.st_mtime;
+    total += file.bytes;
+    if (!oldest[0] || file.modified < oldest_time) {
+      memcpy(oldest, path, sizeof oldest);
+      oldest_time = file.modified;
     }
   }
-  return total > capacity && unlinkat(dirfd(listing), oldest, 0) == 0;
+  lcl_close_listing(listing);
+  return total > capacity && lcl_remove(oldest);
 }
 
-static void prune(const char *folder) {
-  DIR *listing = opendir(folder);
-  if (!listing)
-    return;
-  while (prune_one(listing))
-    continue;
-  closedir(listing);
-}
-
-static bool write_entry(int descriptor, Bytes key, Bytes value) {
+static bool write_entry(FILE *file, Bytes key, Bytes value) {
   Header header = header_for(key, value);
   const Bytes parts[] = {{(const char *)&header, sizeof header}, key, value};
   bool whole = true;
   for (size_t i = 0; i < LCL_COUNT(parts) && whole; i++)
-    whole = write(descriptor, parts[i].chars, parts[i].length) == (ssize_t)parts[i].length;
-  return close(descriptor) == 0 && whole;
+    whole = fwrite(parts[i].chars, 1, parts[i].length, file) == parts[i].length;
+  return fclose(file) == 0 && whole;
+}
+
+static FILE *open_temporary(char *path, const char *folder, Bytes key) {
+  unsigned long long unique = 0;
+  char ending[20];
+  if (!lcl_random_bytes((char *)&unique, sizeof unique))
+    return NULL;
+  snprintf(ending, sizeof ending, ".%016llx", unique);
+  return name_entry(path, folder, key, ending) ? lcl_open_file(path, OPEN_TO_CREATE, 0600) : NULL;
 }
 
 bool lcl_cache_write(Bytes key, Bytes value) {
-  char folder[PATH_MAX], path[PATH_MAX], temporary[PATH_MAX];
-  int descriptor = -1;
-  if (find_folder(folder) && make_folder(folder) && name_entry(path, folder, key, "") &&
-      name_entry(temporary, folder, key, ".XXXXXX"))
-    descriptor = mkostemp(temporary, O_CLOEXEC);
-  bool stored =
-      descriptor >= 0 && write_entry(descriptor, key, value) && rename(temporary, path) == 0;
-  if (stored)
-    prune(folder);
-  else if (descriptor >= 0)
-    unlink(temporary);
+  char folder[LCL_PATH_SIZE], path[LCL_PATH_SIZE], temporary[LCL_PATH_SIZE];
+  FILE *file = lcl_cache_folder(folder) && name_entry(path, folder, key, "")
+                   ? open_temporary(temporary, folder, key)
+                   : NULL;
+  bool stored = file && write_entry(file, key, value) && lcl_rename(temporary, path);
+  if (file && !stored)
+    lcl_remove(temporary);
+  while (stored && prune_one(folder))
+    continue;
   return stored;
 }
 

@@ -19,7 +19,7 @@ Bytes lcl_cache_read(Bytes key, char *room, size_t size);
 /* Returns whether it was stored. Readers see all of it or nothing. */
 bool lcl_cache_write(Bytes key, Bytes value);
 
-/* Finds the folder, of at most PATH_MAX, and makes it. Returns whether it can be written. */
+/* Finds the folder, of at most LCL_PATH_SIZE, and makes it. Returns whether it can be written. */
 bool lcl_cache_folder(char *folder);
 
 #endif

@@ -5,14 +5,14 @@
 #include "base/base.h"
 
 /* The least of what the machine has available and what each cgroup around the process has left;
- * SIZE_MAX if none of that is known. `root` is the folder that holds proc and sys: "" for "/". */
+ * SIZE_MAX if none of that is known. On Linux, `root` holds proc and sys: "" for "/". */
 size_t lcl_host_memory_available(const char *root);
 
 /* Asks for large pages under fresh memory, whose page faults take much of a large read's time. */
 char *lcl_with_large_pages(char *memory, size_t bytes);
 
-/* Fresh memory in large pages, which neither a core dump nor a forked child gets; NULL if the
- * system has none. */
+/* Fresh memory, or NULL. On Linux it is in large pages, and neither a core dump nor a forked child
+ * gets it. */
 void *lcl_map_secret(size_t bytes);
 
 /* Has the system provide those pages at once, which is quicker than a fault for each. */
@@ -21,6 +21,9 @@ void lcl_populate(void *memory, size_t bytes);
 void lcl_unmap(void *memory, size_t bytes);
 
 /* Zeroes memory, even if it is never read again. */
-void lcl_wipe(void *memory, size_t bytes);
+static inline void lcl_wipe(void *memory, size_t bytes) {
+  static void *(*const volatile set)(void *, int, size_t) = memset;
+  set(memory, 0, bytes);
+}
 
 #endif

@@ -4,8 +4,6 @@
 
 #include "base/text.h"
 
-#include <limits.h>
-
 enum { ICD_MOST_FILES = 32 };
 
 typedef struct {
@@ -16,10 +14,16 @@ typedef struct {
   char names[ICD_MOST_FILES][1024];
 } IcdFiles;
 
+/* Windows has no such files: its registry names the libraries. */
 void lcl_list_icd_files(IcdFiles *files);
 
+static inline bool lcl_is_icd_file(const char *name) {
+  size_t length = strlen(name);
+  return length > 4 && strcmp(name + length - 4, ".icd") == 0;
+}
+
 typedef struct {
-  char library[PATH_MAX];
+  char library[LCL_PATH_SIZE];
   Text problem; /* empty if there is none */
 } IcdCheck;
 

@@ -17,8 +17,21 @@ bool lcl_process_forked(void);
 
 long lcl_process_id(void);
 
-/* Resolves links and dots into `real`, which holds PATH_MAX. Returns that, or NULL. */
-const char *lcl_real_path(const char *path, char *real);
+/* Copies a variable to `value`, which holds LCL_PATH_SIZE, and returns that; or NULL. */
+const char *lcl_getenv(const char *name, char *value);
+
+/* On Windows `main` is given only what the system's code page can spell. There this copies a word
+ * of the command line in UTF-8, counting from 1 at its end, to LCL_PATH_SIZE bytes. */
+bool lcl_unicode_argument(int from_end, char *word);
+
+/* Bytes that are fit for salts and keys. A failure sets errno. */
+bool lcl_random_bytes(char *bytes, size_t count);
+
+/* Whether the standard output, or that of errors, is a terminal that takes ANSI's escapes. */
+bool lcl_terminal_size(bool of_errors, int *columns, int *rows);
+
+/* Runs `work` with Ctrl-C ending the process at once, unless that is ignored. */
+void lcl_run_abruptly(void (*work)(void *data), void *data);
 
 #define LCL_FORK_MESSAGE                                                                           \
   "this process was forked after OpenCL was started, and drivers do not work in such a child; "    \

@@ -1,18 +1,5 @@
 #include "platform/threads.h"
 
-#include <sched.h>
-#include <signal.h>
-#include <unistd.h>
-
-bool lcl_start_thread(pthread_t *thread, void *(*run)(void *), void *data) {
-  sigset_t all, previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
-  bool started = pthread_create(thread, NULL, run, data) == 0;
-  pthread_sigmask(SIG_SETMASK, &previous, NULL);
-  return started;
-}
-
 static struct timespec deadline_in(double seconds) {
   struct timespec deadline;
   clock_gettime(CLOCK_REALTIME, &deadline);
@@ -22,33 +9,58 @@ static struct timespec deadline_in(double seconds) {
   return deadline;
 }
 
-void lcl_run_detachable(void *(*run)(void *), void *data, double seconds) {
-  pthread_t thread;
-  if (!lcl_start_thread(&thread, run, data)) {
-    run(data);
-    return;
-  }
-  struct timespec deadline = deadline_in(seconds);
-  if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
-    pthread_detach(thread);
-}
-
 void lcl_await_signal(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds) {
   struct timespec deadline = deadline_in(seconds);
   pthread_cond_timedwait(condition, lock, &deadline);
 }
 
-int lcl_core_count(void) {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0)
-    return CPU_COUNT(&cores);
-  long online = sysconf(_SC_NPROCESSORS_ONLN); /* on a machine too large for that set */
-  return online > 0 ? (int)online : 1;
+/* The thread frees it if its starter has left, and else the starter does. */
+typedef struct {
+  void *(*run)(void *);
+  void *data;
+  pthread_mutex_t lock;
+  pthread_cond_t has_changed;
+  bool has_ended, was_left;
+} Errand;
+
+static void destroy(Errand *errand) {
+  pthread_cond_destroy(&errand->has_changed);
+  pthread_mutex_destroy(&errand->lock);
+  free(errand);
 }
 
-void lcl_nap(double seconds) {
-  if (seconds > 0)
-    nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
-  else
-    sched_yield();
+static void *run_errand(void *data) {
+  Errand *errand = data;
+  errand->run(errand->data);
+  pthread_mutex_lock(&errand->lock);
+  errand->has_ended = true;
+  bool was_left = errand->was_left;
+  pthread_cond_signal(&errand->has_changed);
+  pthread_mutex_unlock(&errand->lock);
+  if (was_left)
+    destroy(errand);
+  return NULL;
+}
+
+void lcl_run_detachable(void *(*run)(void *), void *data, double seconds) {
+  Errand *errand = malloc(sizeof *errand);
+  pthread_t thread;
+  if (errand)
+    *errand = (Errand){run, data, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, 0};
+  if (!errand || !lcl_start_thread(&thread, run_errand, errand)) {
+    free(errand);
+    run(data);
+    return;
+  }
+  pthread_mutex_lock(&errand->lock);
+  for (double deadline = lcl_now() + seconds; !errand->has_ended && lcl_now() < deadline;)
+    lcl_await_signal(&errand->has_changed, &errand->lock, deadline - lcl_now());
+  bool leaves = errand->was_left = !errand->has_ended;
+  pthread_mutex_unlock(&errand->lock);
+  if (leaves) {
+    pthread_detach(thread);
+    return;
+  }
+  pthread_join(thread, NULL);
+  destroy(errand);
 }

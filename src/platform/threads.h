@@ -1,4 +1,4 @@
-/* Threads that take none of the host's signals, and sleeping. */
+/* Threads that take none of the host's signals, and sleeping. On Windows they are MinGW's. */
 #ifndef LCL_THREADS_H
 #define LCL_THREADS_H
 
@@ -18,7 +18,7 @@ void lcl_await_signal(pthread_cond_t *condition, pthread_mutex_t *lock, double s
 /* The cores that this thread may run on. */
 int lcl_core_count(void);
 
-/* Sleeps for less than a second. With 0 it only lets other threads run. */
+/* Sleeps, though a signal may end that early. With 0 it only lets other threads run. */
 void lcl_nap(double seconds);
 
 #endif

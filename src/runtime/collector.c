@@ -65,7 +65,11 @@ static void step(lua_State *L, Device *device, size_t bytes) {
   if (device->context)
     device->context->pool.holds_all = true;
   /* With 0, generational mode would never get to a major collection. */
-  lua_gc(L, LUA_GCSTEP, (int)lcl_min(heap_bytes(L) / 512, INT_MAX));
+#if LUA_VERSION_NUM == 504
+  lua_gc(L, LUA_GCSTEP, (int)lcl_min(heap_bytes(L) / 512, INT_MAX)); /* in KiB */
+#else
+  lua_gc(L, LUA_GCSTEP, 2 * heap_bytes(L));
+#endif
   if (device->context)
     device->context->pool.holds_all = false;
   /* One slow step may only mean that the system ran another thread. */
@@ -89,10 +93,10 @@ static void collect_if_grown(lua_State *L, Device *device) {
     lcl_drain(L, device, device->timeout); /* or the script would race ahead to the limit */
 }
 
-void lcl_collect_early(lua_State *L, Device *device, size_t bytes, bool svm) {
+void lcl_collect_early(lua_State *L, Device *device, const Need *need) {
   if (!device->collector.early)
     return;
-  step(L, device, bytes);
-  if (device->context && !lcl_pool_find(&device->context->pool, bytes, svm))
+  step(L, device, need->bytes);
+  if (device->context && !lcl_pool_find(&device->context->pool, need))
     collect_if_grown(L, device);
 }

@@ -2,14 +2,14 @@
 #ifndef LCL_COLLECTOR_H
 #define LCL_COLLECTOR_H
 
-#include "runtime/device.h"
+#include "runtime/pool.h"
 
 /* One full collection. Returns whether it freed anything, so that another might free more.
  * Inside a finalizer Lua allows none, and this returns false. */
 bool lcl_collect(lua_State *L, Device *device);
 
-/* Before an allocation: collects what is worth its time, so that `bytes` of a dropped buffer can
+/* Before an allocation: collects what is worth its time, so that the block of a dropped buffer can
  * serve again. */
-void lcl_collect_early(lua_State *L, Device *device, size_t bytes, bool svm);
+void lcl_collect_early(lua_State *L, Device *device, const Need *need);
 
 #endif

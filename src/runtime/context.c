@@ -20,15 +20,19 @@ static void *destroy(void *data) {
     lcl_resource_destroy(context, LCL_OWNER(link, Resource, link));
   }
   if (context->far_fill)
-    clReleaseKernel(context->far_fill);
+    lcl_api.clReleaseKernel(context->far_fill);
+  for (size_t i = 0; i < LCL_COUNT(context->samplers); i++)
+    if (context->samplers[i])
+      lcl_api.clReleaseSampler(context->samplers[i]);
   lcl_pool_destroy(&context->pool);
   lcl_staging_destroy(&context->staging);
+  lcl_pinner_destroy(&context->pinner);
   if (context->queue.side)
-    clReleaseCommandQueue(context->queue.side);
+    lcl_api.clReleaseCommandQueue(context->queue.side);
   if (context->queue.handle)
-    clReleaseCommandQueue(context->queue.handle);
+    lcl_api.clReleaseCommandQueue(context->queue.handle);
   if (context->handle)
-    clReleaseContext(context->handle);
+    lcl_api.clReleaseContext(context->handle);
   free(context);
   return NULL;
 }
@@ -45,13 +49,13 @@ static void open_queues(void *data) {
   cl_int status = CL_SUCCESS;
   cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                         (cl_context_properties)device->platform_id, 0};
-  context->handle = clCreateContext(properties, 1, &device->id, NULL, NULL, &status);
+  context->handle = lcl_api.clCreateContext(properties, 1, &device->id, NULL, NULL, &status);
   if (status == CL_SUCCESS)
     context->queue.handle =
-        clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+        lcl_api.clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
   if (status == CL_SUCCESS && !device->shares_host_memory)
     context->queue.side =
-        clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+        lcl_api.clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
   opening->status = status;
 }
 
@@ -69,8 +73,9 @@ cl_int lcl_context_open(Device *device) {
   Opening opening = {.context = context};
   lcl_process_load_drivers(open_queues, &opening);
   cl_int status = opening.status;
-  lcl_pool_init(&context->pool, device, context->handle, &context->queue);
-  lcl_staging_init(&context->staging, device, context->handle, &context->queue);
+  context->pinner = (Pinner){.context = context->handle, .device = device->id};
+  lcl_pool_init(&context->pool, device, &context->pinner, &context->queue);
+  lcl_staging_init(&context->staging, device, &context->pinner, &context->queue);
   if (status == CL_SUCCESS)
     device->context = context;
   else

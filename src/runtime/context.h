@@ -14,9 +14,13 @@ struct Context {
   Device *device; /* NULL once the context is being closed */
   cl_context handle;
   Queue queue;
+  Pinner pinner;
   Pool pool;
   Staging staging;
   cl_kernel far_fill; /* NULL until it is needed */
+  /* One for each way to sample, made when it is needed. They stay, as not every driver holds on to
+   * one for a queued kernel. */
+  cl_sampler samplers[5 * 2 * 2];
   Link resources;     /* of programs, kernels and events */
   Ticket overdue;     /* the last one that a caller had to wait for */
 };

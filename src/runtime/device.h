@@ -34,7 +34,8 @@ struct Device {
   size_t total, max_allocation, max_constant, local_memory, max_group, max_group_shape[3];
   size_t alignment; /* in bytes, of the parts of a buffer that a kernel can be given */
   Parts parts;
-  bool shares_host_memory, has_svm, is_nvidia;
+  bool shares_host_memory, has_svm, has_uneven_groups, is_nvidia;
+  __typeof__(clCreateProgramWithIL) *create_with_il; /* NULL if it takes none */
 
   Context *context;       /* NULL before the first use, and after a reset */
   lua_Integer generation; /* counts the contexts that were closed */

@@ -17,9 +17,9 @@ static void release(Context *context, Resource *resource) {
   Event *event = (Event *)resource;
   lcl_event_drop_result(context, event);
   if (event->first)
-    clReleaseEvent(event->first);
+    lcl_api.clReleaseEvent(event->first);
   if (event->last)
-    clReleaseEvent(event->last);
+    lcl_api.clReleaseEvent(event->last);
 }
 
 Event *lcl_event_open(Handle *handle) {
@@ -38,10 +38,10 @@ Event *lcl_event_check(lua_State *L, const Handle *handle) {
 static void hold(Queue *queue, cl_event *place) {
   const Command *last = &queue->commands[queue->issued % QUEUE_DEPTH];
   cl_event command = last->beside ? last->beside : last->event;
-  if (!lcl_queue_check(queue, "clRetainEvent", clRetainEvent(command)))
+  if (!lcl_queue_check(queue, "clRetainEvent", lcl_api.clRetainEvent(command)))
     return;
   if (*place)
-    clReleaseEvent(*place);
+    lcl_api.clReleaseEvent(*place);
   *place = command;
 }
 
@@ -64,7 +64,7 @@ size_t lcl_event_take_chunk(lua_State *L, Handle *handle, char *destination, dou
   lcl_wait(L, handle->device, first_chunk(L, handle)->last_use, seconds);
   Chunk *chunk = first_chunk(L, handle);
   size_t length = chunk->length;
-  lcl_copy_bytes(&handle->device->context->staging.copier, destination, chunk->bytes, length);
+  lcl_copy_bytes(&handle->device->context->staging.copier, destination, chunk->host.bytes, length);
   lcl_staging_give(&handle->device->context->staging, chunk);
   return length;
 }
@@ -80,7 +80,7 @@ bool lcl_event_is_done(lua_State *L, const Handle *handle) {
 void lcl_event_copy_result(lua_State *L, const Handle *handle, char *destination) {
   LCL_EACH(link, &lcl_event_check(L, handle)->chunks) {
     const Chunk *chunk = LCL_OWNER(link, Chunk, link);
-    lcl_copy_bytes(&handle->device->context->staging.copier, destination, chunk->bytes,
+    lcl_copy_bytes(&handle->device->context->staging.copier, destination, chunk->host.bytes,
                    chunk->length);
     destination += chunk->length;
   }
@@ -111,7 +111,7 @@ static cl_int try_mark(lua_State *L, Context *context, void *data) {
     return CL_OUT_OF_HOST_MEMORY;
   Queue *queue = &context->queue;
   cl_int status =
-      clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, lcl_queue_next_event(queue, true));
+      lcl_api.clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, lcl_queue_next_event(queue, true));
   if (status == CL_SUCCESS)
     lcl_queue_record(queue, "marker", false, 0);
   return status;

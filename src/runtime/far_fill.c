@@ -19,13 +19,13 @@ static const char *const source =
 static cl_int build(Context *context) {
   cl_int status = CL_SUCCESS;
   cl_program program =
-      clCreateProgramWithSource(context->handle, 1, (const char **)&source, NULL, &status);
+      lcl_api.clCreateProgramWithSource(context->handle, 1, (const char **)&source, NULL, &status);
   if (status != CL_SUCCESS)
     return status;
-  status = clBuildProgram(program, 1, &context->device->id, NULL, NULL, NULL);
+  status = lcl_api.clBuildProgram(program, 1, &context->device->id, NULL, NULL, NULL);
   if (status == CL_SUCCESS)
-    context->far_fill = clCreateKernel(program, "fill", &status);
-  clReleaseProgram(program);
+    context->far_fill = lcl_api.clCreateKernel(program, "fill", &status);
+  lcl_api.clReleaseProgram(program);
   return status;
 }
 
@@ -37,18 +37,18 @@ cl_int lcl_enqueue_far_fill(Context *context, const Block *block, size_t offset,
 
   cl_int status = context->far_fill ? CL_SUCCESS : build(context);
   if (status == CL_SUCCESS)
-    status = block->svm ? clSetKernelArgSVMPointer(context->far_fill, 0, block->svm)
-                        : clSetKernelArg(context->far_fill, 0, sizeof(cl_mem), &block->memory);
+    status = block->svm ? lcl_api.clSetKernelArgSVMPointer(context->far_fill, 0, block->svm)
+                        : lcl_api.clSetKernelArg(context->far_fill, 0, sizeof(cl_mem), &block->memory);
   for (cl_uint i = 0; i < LCL_COUNT(arguments) && status == CL_SUCCESS; i++)
-    status = clSetKernelArg(context->far_fill, i + 1, sizeof arguments[i], &arguments[i]);
+    status = lcl_api.clSetKernelArg(context->far_fill, i + 1, sizeof arguments[i], &arguments[i]);
   size_t group = 0;
   if (status == CL_SUCCESS)
-    status = clGetKernelWorkGroupInfo(context->far_fill, context->device->id,
+    status = lcl_api.clGetKernelWorkGroupInfo(context->far_fill, context->device->id,
                                       CL_KERNEL_WORK_GROUP_SIZE, sizeof group, &group, NULL);
   if (status != CL_SUCCESS)
     return status;
   group = lcl_min(GROUP, lcl_min(group, context->device->max_group_shape[0]));
   size_t items = ((bytes / CELL_BYTES + 2) / group + 1) * group;
-  return clEnqueueNDRangeKernel(context->queue.handle, context->far_fill, 1, NULL, &items, &group,
+  return lcl_api.clEnqueueNDRangeKernel(context->queue.handle, context->far_fill, 1, NULL, &items, &group,
                                 0, NULL, event);
 }

@@ -12,7 +12,7 @@ static void release(Context *context, Resource *resource) {
   (void)context;
   DriverKernel *own = (DriverKernel *)resource;
   if (own->kernel)
-    clReleaseKernel(own->kernel);
+    lcl_api.clReleaseKernel(own->kernel);
 }
 
 cl_kernel lcl_kernel_check(lua_State *L, const Kernel *kernel) {
@@ -32,13 +32,13 @@ typedef struct {
 
 static cl_int read_limits(cl_kernel handle, const Device *device, Kernel *kernel) {
   cl_ulong local = 0;
-  cl_int status = clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_WORK_GROUP_SIZE,
+  cl_int status = lcl_api.clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_WORK_GROUP_SIZE,
                                            sizeof kernel->max_group, &kernel->max_group, NULL);
   if (status == CL_SUCCESS)
-    status = clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+    status = lcl_api.clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
                                       sizeof kernel->required_group, kernel->required_group, NULL);
   if (status == CL_SUCCESS)
-    status = clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local,
+    status = lcl_api.clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local,
                                       &local, NULL);
   /* NVIDIA adds a few bytes of its own, which do not count against the device's limit. */
   kernel->local_memory = (size_t)(device->is_nvidia ? local & ~(cl_ulong)31 : local);
@@ -52,9 +52,9 @@ static cl_int try_create(lua_State *L, Context *context, void *data) {
   if (!own)
     return CL_OUT_OF_HOST_MEMORY;
   cl_int status = CL_SUCCESS;
-  own->kernel = clCreateKernel(program, creation->name, &status);
+  own->kernel = lcl_api.clCreateKernel(program, creation->name, &status);
   if (status == CL_SUCCESS)
-    status = clGetKernelInfo(own->kernel, CL_KERNEL_NUM_ARGS, sizeof creation->declared,
+    status = lcl_api.clGetKernelInfo(own->kernel, CL_KERNEL_NUM_ARGS, sizeof creation->declared,
                              &creation->declared, NULL);
   if (status == CL_SUCCESS)
     status = read_limits(own->kernel, context->device, creation->kernel);
@@ -88,7 +88,7 @@ static cl_int try_declaration(lua_State *L, Context *context, void *data) {
       {CL_KERNEL_ARG_NAME, sizeof declaration->name, declaration->name}};
   cl_int status = CL_SUCCESS;
   for (size_t i = 0; i < LCL_COUNT(queries) && status == CL_SUCCESS; i++)
-    status = clGetKernelArgInfo(kernel, declaration->index, queries[i].property, queries[i].size,
+    status = lcl_api.clGetKernelArgInfo(kernel, declaration->index, queries[i].property, queries[i].size,
                                 queries[i].value, NULL);
   return status;
 }

@@ -9,7 +9,9 @@ typedef enum {
   PARAMETER_CONSTANT,
   PARAMETER_LOCAL,
   PARAMETER_VALUE,
-  PARAMETER_UNSUPPORTED /* images, samplers and pipes */
+  PARAMETER_SAMPLER,
+  PARAMETER_UNSUPPORTED, /* pipes, queues and the rarer images */
+  PARAMETER_IMAGE
 } ParameterKind;
 
 /* The bytes that the driver has for a parameter. Setting them again would take it a while. */
@@ -24,9 +26,15 @@ typedef struct {
   size_t width;       /* of a vector; 1 for a scalar */
   size_t size;        /* of the value, or of what it points to; 0 if unknown */
   bool writable;      /* a global pointer that is not to const */
+  bool signless;      /* SPIR-V's integers are: the dtype is the signed one, and stands for both */
+  cl_mem_object_type image_type;
   Phrase declaration; /* for people: "global float *x" */
   Setting setting;
 } Parameter;
+
+static inline bool lcl_takes_buffer(const Parameter *parameter) {
+  return parameter->kind == PARAMETER_GLOBAL || parameter->kind == PARAMETER_CONSTANT;
+}
 
 typedef struct {
   Handle handle;
@@ -35,6 +43,7 @@ typedef struct {
   size_t required_group[3];     /* zeroes if it requires none */
   size_t local_memory;          /* that it declares itself */
   bool may_exceed_local_memory; /* some cards have more than they tell */
+  bool takes_uneven_groups;     /* the last of which are smaller */
   /* lunacl's own kernels take any view in place: each pointer is to a whole storage, and the first
    * parameter is a struct that starts with a long for each, the offset of its view. */
   bool has_job;

@@ -20,6 +20,12 @@ void lcl_raise_group_too_large(lua_State *L, const Kernel *kernel, const WorkSiz
               kernel->max_group, lcl_show_extents(device->max_group_shape, size->rank).chars);
 }
 
+const char *lcl_argument_noun(const Parameter *parameter) {
+  return parameter->kind == PARAMETER_IMAGE     ? "an image"
+         : parameter->kind == PARAMETER_SAMPLER ? "a sampler"
+                                                : "a buffer";
+}
+
 typedef struct {
   Kernel *kernel;
   const WorkSize *size;
@@ -29,15 +35,15 @@ typedef struct {
 } Launch;
 
 static cl_int set_memory(cl_kernel handle, cl_uint index, const Block *block, size_t offset) {
-  return block->svm ? clSetKernelArgSVMPointer(handle, index, block->svm + offset)
-                    : clSetKernelArg(handle, index, sizeof(cl_mem), &block->memory);
+  return block->svm ? lcl_api.clSetKernelArgSVMPointer(handle, index, block->svm + offset)
+                    : lcl_api.clSetKernelArg(handle, index, sizeof(cl_mem), &block->memory);
 }
 
 static cl_int set_value(cl_kernel handle, cl_uint index, Setting *setting, const void *bytes,
                         size_t size) {
   if (bytes && size > 0 && size == setting->size && memcmp(bytes, setting->bytes, size) == 0)
     return CL_SUCCESS;
-  cl_int status = clSetKernelArg(handle, index, size, bytes);
+  cl_int status = lcl_api.clSetKernelArg(handle, index, size, bytes);
   setting->size = status == CL_SUCCESS && bytes && size <= sizeof setting->bytes ? size : 0;
   if (setting->size > 0)
     memcpy(setting->bytes, bytes, size);
@@ -71,6 +77,10 @@ static cl_int enqueue(Queue *queue, const Launch *launch, int index) {
     const Block *block = array ? array->storage->handle.target : NULL;
     if (index == 0 && kernel->has_job) {
       status = set_job(launch);
+    } else if (argument->sampler) {
+      status = lcl_api.clSetKernelArg(launch->handle, index, sizeof(cl_sampler), &argument->sampler->target);
+    } else if (!array && lcl_takes_buffer(&kernel->parameters[index])) {
+      status = set_memory(launch->handle, index, &(Block){0}, 0);
     } else if (!array) {
       status = set_value(launch->handle, index, &kernel->parameters[index].setting, argument->bytes,
                          argument->size);
@@ -81,7 +91,7 @@ static cl_int enqueue(Queue *queue, const Launch *launch, int index) {
       status = lcl_part_open(&part, queue, array);
       if (status != CL_SUCCESS)
         return status;
-      status = clSetKernelArg(launch->handle, index, sizeof(cl_mem), &part.memory);
+      status = lcl_api.clSetKernelArg(launch->handle, index, sizeof(cl_mem), &part.memory);
       if (status == CL_SUCCESS)
         status = enqueue(queue, launch, index + 1);
       lcl_part_close(&part, queue);
@@ -91,7 +101,8 @@ static cl_int enqueue(Queue *queue, const Launch *launch, int index) {
   if (status != CL_SUCCESS)
     return status;
   const WorkSize *size = launch->size;
-  return clEnqueueNDRangeKernel(queue->handle, launch->handle, size->rank, NULL, size->items,
+  bool has_offset = size->offset[0] || size->offset[1] || size->offset[2];
+  return lcl_api.clEnqueueNDRangeKernel(queue->handle, launch->handle, size->rank, has_offset ? size->offset : NULL, size->items,
                                 size->group_items ? size->group : NULL, 0, NULL,
                                 lcl_queue_next_event(queue, launch->event != NULL));
 }
@@ -112,11 +123,14 @@ static cl_int try_launch(lua_State *L, Context *context, void *data) {
   const Kernel *kernel = launch->kernel;
   launch->handle = lcl_kernel_check(L, kernel);
   for (int position = 0; position < kernel->parameter_count; position++) {
-    const Array *array = launch->arguments[position].array;
-    if (array && lcl_array_absence(array))
-      lcl_invalid(L, "kernel %s: argument %d (%s) is a buffer that %s", kernel->name.chars,
-                  position + 1, kernel->parameters[position].declaration.chars,
-                  lcl_array_absence(array));
+    const Argument *argument = &launch->arguments[position];
+    const char *absence = argument->array     ? lcl_array_absence(argument->array)
+                          : argument->sampler ? lcl_handle_absence(argument->sampler)
+                                              : NULL;
+    if (absence)
+      lcl_invalid(L, "kernel %s: argument %d (%s) is %s that %s", kernel->name.chars, position + 1,
+                  kernel->parameters[position].declaration.chars,
+                  lcl_argument_noun(&kernel->parameters[position]), absence);
   }
   if (launch->event && !lcl_event_open(launch->event))
     return CL_OUT_OF_HOST_MEMORY;

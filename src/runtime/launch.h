@@ -7,7 +7,7 @@
 
 typedef struct {
   cl_uint rank;
-  size_t items[3], group[3];
+  size_t items[3], group[3], offset[3];
   size_t group_items; /* 0 if the driver chooses the group */
 } WorkSize;
 
@@ -16,9 +16,13 @@ Phrase lcl_show_extents(const size_t *extents, cl_uint rank);
 
 _Noreturn void lcl_raise_group_too_large(lua_State *L, const Kernel *kernel, const WorkSize *size);
 
+/* "a buffer", "an image" or "a sampler". */
+const char *lcl_argument_noun(const Parameter *parameter);
+
 typedef struct {
-  const Array *array; /* or else: */
-  const void *bytes;  /* NULL for local memory */
+  const Array *array;    /* of a buffer or an image, or else: */
+  const Handle *sampler; /* or else: */
+  const void *bytes;     /* NULL for local memory and for a NULL pointer */
   size_t size;
   char numbers[16 * DTYPE_MAX_SIZE]; /* room for the bytes of a scalar or a vector */
 } Argument;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "platform/host_memory.h"
+#include "platform/process.h"
 #include "runtime/device.h"
 
 static const char variable[] = "LUNACL_MEMORY_LIMIT";
@@ -66,7 +67,8 @@ static size_t share_of_host(void) {
 
 /* 0 if the variable is not set. */
 static size_t limit_in_variable(lua_State *L, size_t total) {
-  const char *setting = getenv(variable);
+  char room[LCL_PATH_SIZE];
+  const char *setting = lcl_getenv(variable, room);
   if (!setting || !*skip_spaces(setting))
     return 0;
   size_t limit = lcl_parse_size(setting, total);
@@ -85,7 +87,8 @@ static size_t initial_limit(lua_State *L, const Device *device) {
 
 size_t lcl_host_limit(lua_State *L, bool ask_system) {
   size_t limit = ask_system ? share_of_host() : SIZE_MAX;
-  size_t wanted = getenv(variable) ? limit_in_variable(L, lcl_host_memory_available("")) : 0;
+  char setting[LCL_PATH_SIZE];
+  size_t wanted = lcl_getenv(variable, setting) ? limit_in_variable(L, lcl_host_memory_available("")) : 0;
   return lcl_min(lcl_min(limit, wanted ? wanted : limit), lcl_state(L)->ceiling);
 }
 

@@ -11,15 +11,6 @@ bool lcl_can_bind(const Array *array) {
   return block->svm || (device->parts == PARTS_ALIASES && !block->unmappable);
 }
 
-/* Being queued, the unmapping also holds the mapped buffer until the alias has done its work. */
-static void unmap(const Part *part, Queue *queue) {
-  cl_command_queue handle = queue->handle;
-  if (clEnqueueUnmapMemObject(handle, part->mapped, part->address, 0, NULL, NULL) != CL_SUCCESS &&
-      lcl_queue_check(queue, "clFinish", clFinish(handle)))
-    lcl_queue_check(queue, "clEnqueueUnmapMemObject",
-                    clEnqueueUnmapMemObject(handle, part->mapped, part->address, 0, NULL, NULL));
-}
-
 cl_int lcl_part_open(Part *part, Queue *queue, const Array *array) {
   const Device *device = lcl_array_device(array);
   const Block *block = array->storage->handle.target;
@@ -29,24 +20,25 @@ cl_int lcl_part_open(Part *part, Queue *queue, const Array *array) {
   if (device->parts == PARTS_SUB_BUFFERS) {
     cl_buffer_region region = {block->start + array->offset, bytes};
     part->memory =
-        clCreateSubBuffer(block->whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
+        lcl_api.clCreateSubBuffer(block->whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
     return status;
   }
   /* The mapping only tells the address. Those for reading may overlap, as queued launches do. */
-  part->address = clEnqueueMapBuffer(queue->handle, block->memory, CL_FALSE, CL_MAP_READ,
+  part->address = lcl_api.clEnqueueMapBuffer(queue->handle, block->memory, CL_FALSE, CL_MAP_READ,
                                      array->offset, bytes, 0, NULL, NULL, &status);
   if (status != CL_SUCCESS)
     return status;
   part->mapped = block->memory;
   part->memory =
-      clCreateBuffer(device->context->handle, CL_MEM_USE_HOST_PTR, bytes, part->address, &status);
+      lcl_api.clCreateBuffer(device->context->handle, CL_MEM_USE_HOST_PTR, bytes, part->address, &status);
   if (status != CL_SUCCESS)
-    unmap(part, queue);
+    lcl_queue_unmap(queue, part->mapped, part->address);
   return status;
 }
 
+/* Being queued, the unmapping also holds the mapped buffer until the alias has done its work. */
 void lcl_part_close(const Part *part, Queue *queue) {
-  clReleaseMemObject(part->memory);
+  lcl_api.clReleaseMemObject(part->memory);
   if (part->mapped)
-    unmap(part, queue);
+    lcl_queue_unmap(queue, part->mapped, part->address);
 }

@@ -2,8 +2,11 @@
 
 enum { MOST_CACHED_BLOCKS = 4096 };
 
-void lcl_pool_init(Pool *pool, Device *device, cl_context context, Queue *queue) {
-  *pool = (Pool){.device = device, .context = context, .queue = queue};
+/* The host may have far less memory than a quarter of its card's. */
+static const size_t most_cached_pinned = LCL_GIB;
+
+void lcl_pool_init(Pool *pool, Device *device, Pinner *pinner, Queue *queue) {
+  *pool = (Pool){.device = device, .pinner = pinner, .queue = queue};
   lcl_list_init(&pool->live);
   lcl_list_init(&pool->cache);
   for (size_t i = 0; i < POOL_BUCKETS; i++)
@@ -14,60 +17,20 @@ static Link *bucket_for(Pool *pool, size_t bytes) {
   return &pool->buckets[((uint64_t)bytes * 0x9E3779B97F4A7C15U >> 32) % POOL_BUCKETS];
 }
 
-Block *lcl_block_wrap(cl_mem memory, size_t bytes) {
-  Block *block = calloc(1, sizeof *block);
-  if (!block)
-    return NULL;
-  lcl_list_init(&block->link);
-  lcl_list_init(&block->bucket);
-  block->memory = block->whole = memory;
-  block->bytes = bytes;
-  return block;
-}
-
-Block *lcl_block_create(Pool *pool, size_t bytes, bool svm, cl_int *status) {
-  Block *block = lcl_block_wrap(NULL, bytes);
-  if (!block) {
-    *status = CL_OUT_OF_HOST_MEMORY;
-    return NULL;
-  }
-  if (svm) {
-    block->svm = clSVMAlloc(pool->context, CL_MEM_READ_WRITE, bytes, 0);
-    *status = block->svm ? CL_SUCCESS : LCL_NO_SVM_LEFT;
-  } else {
-    /* PoCL allocates a plain buffer at first use, and aborts if it cannot. */
-    cl_mem_flags eager = pool->device->type & CL_DEVICE_TYPE_CPU ? CL_MEM_ALLOC_HOST_PTR : 0;
-    block->memory = block->whole =
-        clCreateBuffer(pool->context, CL_MEM_READ_WRITE | eager, bytes, NULL, status);
-  }
-  if (*status == CL_SUCCESS)
-    return block;
-  free(block);
-  return NULL;
-}
-
-void lcl_block_destroy(Pool *pool, Block *block) {
-  if (block->svm)
-    clSVMFree(pool->context, block->svm);
-  else if (block->memory)
-    clReleaseMemObject(block->memory);
-  free(block);
-}
-
 void lcl_pool_destroy(Pool *pool) {
   LCL_EACH(link, &pool->live) {
-    lcl_block_destroy(pool, LCL_OWNER(link, Block, link));
+    lcl_block_destroy(pool->pinner, LCL_OWNER(link, Block, link));
   }
   LCL_EACH(link, &pool->cache) {
-    lcl_block_destroy(pool, LCL_OWNER(link, Block, link));
+    lcl_block_destroy(pool->pinner, LCL_OWNER(link, Block, link));
   }
 }
 
-Block *lcl_pool_find(Pool *pool, size_t bytes, bool svm) {
-  Link *bucket = bucket_for(pool, bytes);
+Block *lcl_pool_find(Pool *pool, const Need *need) {
+  Link *bucket = bucket_for(pool, need->bytes);
   for (Link *link = bucket->previous; link != bucket; link = link->previous) {
     Block *block = LCL_OWNER(link, Block, bucket);
-    if (block->bytes == bytes && (block->svm != NULL) == svm)
+    if (lcl_block_serves(block, need))
       return block;
   }
   return NULL;
@@ -90,6 +53,7 @@ static void uncache(Pool *pool, Block *block) {
   lcl_list_remove(&block->link);
   lcl_list_remove(&block->bucket);
   pool->cached -= block->bytes;
+  pool->cached_pinned -= block->kind == BLOCK_PINNED ? block->bytes : 0;
   pool->cached_blocks--;
 }
 
@@ -110,12 +74,13 @@ void lcl_pool_recycle(Pool *pool, Block *block) {
   collector->young -= lcl_min(collector->young, block->bytes);
   collector->young_blocks -= collector->young_blocks > 0;
   if (block->shared || block->scratch || block->bytes == 0) {
-    lcl_block_destroy(pool, block);
+    lcl_block_destroy(pool->pinner, block);
     return;
   }
   lcl_list_append(&pool->cache, &block->link);
   lcl_list_append(bucket_for(pool, block->bytes), &block->bucket);
   pool->cached += block->bytes;
+  pool->cached_pinned += block->kind == BLOCK_PINNED ? block->bytes : 0;
   pool->cached_blocks++;
   if (!pool->holds_all)
     lcl_pool_shed(pool);
@@ -124,11 +89,11 @@ void lcl_pool_recycle(Pool *pool, Block *block) {
 Block *lcl_pool_evict(Pool *pool, size_t keep) {
   LCL_EACH(link, &pool->cache) {
     Block *block = LCL_OWNER(link, Block, link);
-    if ((pool->cached <= keep && pool->cached_blocks <= MOST_CACHED_BLOCKS) ||
+    if ((pool->cached <= keep && pool->cached_blocks <= MOST_CACHED_BLOCKS && pool->cached_pinned <= most_cached_pinned) ||
         !lcl_queue_poll(pool->queue, block->last_use))
       return block;
     uncache(pool, block);
-    lcl_block_destroy(pool, block);
+    lcl_block_destroy(pool->pinner, block);
   }
   return NULL;
 }

@@ -1,5 +1,7 @@
 #include "runtime/profile.h"
 
+#include "platform/opencl.h"
+
 static ProfileRow *row_for(Profile *profile, const char *name, bool is_kernel) {
   ProfileRow *row = profile->rows;
   for (; row < profile->rows + profile->count; row++)
@@ -15,9 +17,9 @@ static ProfileRow *row_for(Profile *profile, const char *name, bool is_kernel) {
 cl_int lcl_device_seconds(cl_event first, cl_event last, double *seconds) {
   cl_ulong start = 0, end = 0;
   cl_int status =
-      clGetEventProfilingInfo(first, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+      lcl_api.clGetEventProfilingInfo(first, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
   if (status == CL_SUCCESS)
-    status = clGetEventProfilingInfo(last, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+    status = lcl_api.clGetEventProfilingInfo(last, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
   if (status == CL_SUCCESS)
     *seconds = end > start ? (double)(end - start) * 1e-9 : 0;
   return status;

@@ -11,7 +11,7 @@ static void release(Context *context, Resource *resource) {
   (void)context;
   Program *program = (Program *)resource;
   if (program->program)
-    clReleaseProgram(program->program);
+    lcl_api.clReleaseProgram(program->program);
 }
 
 cl_program lcl_program_check(lua_State *L, const Handle *handle) {
@@ -22,7 +22,17 @@ cl_program lcl_program_check(lua_State *L, const Handle *handle) {
 static bool is_verdict(cl_int status) {
   return status == CL_BUILD_PROGRAM_FAILURE || status == CL_INVALID_BUILD_OPTIONS ||
          status == CL_INVALID_BINARY || status == CL_INVALID_VALUE ||
-         status == CL_COMPILER_NOT_AVAILABLE;
+         status == CL_COMPILER_NOT_AVAILABLE || status == CL_LINK_PROGRAM_FAILURE;
+}
+
+static cl_program create(const Context *context, Build *build, cl_int *status) {
+  const Device *device = context->device;
+  if (build->form == CODE_SOURCE)
+    return lcl_api.clCreateProgramWithSource(context->handle, 1, &build->code, &build->length, status);
+  if (build->form == CODE_IL)
+    return device->create_with_il(context->handle, build->code, build->length, status);
+  return lcl_api.clCreateProgramWithBinary(context->handle, 1, &device->id, &build->length,
+                                           (const unsigned char **)&build->code, NULL, status);
 }
 
 static cl_int try_build(lua_State *L, Context *context, void *data) {
@@ -33,16 +43,12 @@ static cl_int try_build(lua_State *L, Context *context, void *data) {
   if (!program)
     return CL_OUT_OF_HOST_MEMORY;
   cl_int status = CL_SUCCESS;
-  program->program =
-      build->is_binary
-          ? clCreateProgramWithBinary(context->handle, 1, id, &build->length,
-                                      (const unsigned char **)&build->code, NULL, &status)
-          : clCreateProgramWithSource(context->handle, 1, &build->code, &build->length, &status);
+  program->program = create(context, build, &status);
   if (status == CL_SUCCESS)
-    status = clBuildProgram(program->program, 1, id, build->options, NULL, NULL);
+    status = lcl_api.clBuildProgram(program->program, 1, id, build->options, NULL, NULL);
   build->verdict = status;
   /* Whatever is wrong with a binary, the source will do instead. */
-  if (status == CL_SUCCESS || is_verdict(status) || (build->is_binary && !lcl_is_shortage(status)))
+  if (status == CL_SUCCESS || is_verdict(status) || (build->form == CODE_BINARY && !lcl_is_shortage(status)))
     return CL_SUCCESS;
   lcl_resource_free(build->handle);
   return status;
@@ -66,20 +72,20 @@ static cl_int try_query(lua_State *L, Context *context, void *data) {
   size_t *size = query->bytes ? NULL : &query->size;
   switch (query->property) {
   case CL_PROGRAM_BUILD_LOG:
-    return clGetProgramBuildInfo(program, context->device->id, query->property, query->size,
+    return lcl_api.clGetProgramBuildInfo(program, context->device->id, query->property, query->size,
                                  query->bytes, size);
   case CL_PROGRAM_BINARIES:
-    return size ? clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL)
-                : clGetProgramInfo(program, query->property, sizeof query->bytes, &query->bytes,
+    return size ? lcl_api.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL)
+                : lcl_api.clGetProgramInfo(program, query->property, sizeof query->bytes, &query->bytes,
                                    NULL);
   default: {
     /* Asked for the names of no kernels, PoCL gives a byte that it never wrote, and NVIDIA's driver
      * crashes. Intel's runtime takes such a program for one that was not built. */
     size_t kernels = 0;
     cl_int status =
-        clGetProgramInfo(program, CL_PROGRAM_NUM_KERNELS, sizeof kernels, &kernels, NULL);
+        lcl_api.clGetProgramInfo(program, CL_PROGRAM_NUM_KERNELS, sizeof kernels, &kernels, NULL);
     if (status == CL_SUCCESS && kernels > 0)
-      return clGetProgramInfo(program, query->property, query->size, query->bytes, size);
+      return lcl_api.clGetProgramInfo(program, query->property, query->size, query->bytes, size);
     return status == CL_INVALID_PROGRAM_EXECUTABLE ? CL_SUCCESS : status;
   }
   }

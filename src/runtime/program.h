@@ -7,11 +7,13 @@
 /* Raises if the program is gone. */
 cl_program lcl_program_check(lua_State *L, const Handle *handle);
 
+typedef enum { CODE_SOURCE, CODE_BINARY, CODE_IL } CodeForm;
+
 typedef struct {
   Handle *handle;
   const char *code, *options;
   size_t length;
-  bool is_binary;
+  CodeForm form;
   cl_int verdict; /* of the compiler */
 } Build;
 

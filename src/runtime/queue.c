@@ -35,13 +35,13 @@ Ticket lcl_queue_record(Queue *queue, const char *name, bool is_kernel, size_t b
 }
 
 cl_int lcl_queue_join(Queue *queue, cl_event transfer, const char *name) {
-  cl_int status = clFlush(queue->side);
+  cl_int status = lcl_api.clFlush(queue->side);
   if (status == CL_SUCCESS)
-    status = clEnqueueBarrierWithWaitList(queue->handle, 1, &transfer,
+    status = lcl_api.clEnqueueBarrierWithWaitList(queue->handle, 1, &transfer,
                                           lcl_queue_next_event(queue, true));
   if (status != CL_SUCCESS) {
-    lcl_queue_check(queue, "clWaitForEvents", clWaitForEvents(1, &transfer));
-    clReleaseEvent(transfer);
+    lcl_queue_check(queue, "clWaitForEvents", lcl_api.clWaitForEvents(1, &transfer));
+    lcl_api.clReleaseEvent(transfer);
     return status;
   }
   queue->commands[slot(queue->issued + 1)].beside = transfer;
@@ -68,9 +68,9 @@ static void retire(Queue *queue, Ticket last) {
       lcl_profile_add(queue->profile, command->name, command->is_kernel, command->bytes,
                       command->event);
     if (command->event)
-      clReleaseEvent(command->event);
+      lcl_api.clReleaseEvent(command->event);
     if (command->beside)
-      clReleaseEvent(command->beside);
+      lcl_api.clReleaseEvent(command->beside);
   }
 }
 
@@ -79,21 +79,21 @@ void lcl_queue_submit(Queue *queue, Ticket ticket) {
     return;
   if (!next_with_event(queue, ticket)) {
     cl_event marker = NULL;
-    if (clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, &marker) != CL_SUCCESS) {
+    if (lcl_api.clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, &marker) != CL_SUCCESS) {
       /* The driver is short of memory or dead. clFinish needs no memory, and tells which. */
-      if (lcl_queue_check(queue, "clFinish", clFinish(queue->handle)))
+      if (lcl_queue_check(queue, "clFinish", lcl_api.clFinish(queue->handle)))
         retire(queue, queue->issued);
       return;
     }
     queue->commands[slot(queue->issued)].event = marker;
   }
-  lcl_queue_check(queue, "clFlush", clFlush(queue->handle));
+  lcl_queue_check(queue, "clFlush", lcl_api.clFlush(queue->handle));
 }
 
 static bool has_succeeded(Queue *queue, cl_event event) {
   cl_int progress = CL_QUEUED;
   cl_int status =
-      clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof progress, &progress, NULL);
+      lcl_api.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof progress, &progress, NULL);
   if (!lcl_queue_check(queue, "clGetEventInfo", status))
     return false;
   if (progress < 0)
@@ -101,7 +101,7 @@ static bool has_succeeded(Queue *queue, cl_event event) {
                    lcl_phrase("a command failed with %s", lcl_show_status(progress).chars).chars);
   /* Only a wait makes a command's writes visible to the host. This one returns at once. */
   return progress == CL_COMPLETE &&
-         lcl_queue_check(queue, "clWaitForEvents", clWaitForEvents(1, &event));
+         lcl_queue_check(queue, "clWaitForEvents", lcl_api.clWaitForEvents(1, &event));
 }
 
 bool lcl_queue_poll(Queue *queue, Ticket ticket) {
@@ -162,13 +162,21 @@ bool lcl_queue_check(Queue *queue, const char *call, cl_int status) {
   return false;
 }
 
+void lcl_queue_unmap(Queue *queue, cl_mem memory, void *address) {
+  cl_command_queue handle = queue->handle;
+  if (lcl_api.clEnqueueUnmapMemObject(handle, memory, address, 0, NULL, NULL) != CL_SUCCESS &&
+      lcl_queue_check(queue, "clFinish", lcl_api.clFinish(handle)))
+    lcl_queue_check(queue, "clEnqueueUnmapMemObject",
+                    lcl_api.clEnqueueUnmapMemObject(handle, memory, address, 0, NULL, NULL));
+}
+
 void lcl_queue_abandon(Queue *queue) {
-  if (queue->retired < queue->issued && clFinish(queue->handle) != CL_SUCCESS) {
+  if (queue->retired < queue->issued && lcl_api.clFinish(queue->handle) != CL_SUCCESS) {
     for (Ticket ticket = queue->retired; (ticket = next_with_event(queue, ticket + 1));)
-      clWaitForEvents(1, &queue->commands[slot(ticket)].event);
+      lcl_api.clWaitForEvents(1, &queue->commands[slot(ticket)].event);
   }
   if (queue->side)
-    clFinish(queue->side);
+    lcl_api.clFinish(queue->side);
   retire(queue, queue->issued);
   free(queue->profile);
 }

@@ -72,6 +72,9 @@ void lcl_queue_fail(Queue *queue, const char *cause);
 /* Fails the queue unless `status`, which `call` returned, is success. Returns whether it is. */
 bool lcl_queue_check(Queue *queue, const char *call, cl_int status);
 
+/* Queues the end of a mapping, with no ticket. If that cannot be done, the queue has failed. */
+void lcl_queue_unmap(Queue *queue, cl_mem memory, void *address);
+
 /* Adds "kernels in flight: a, b (3 times)". */
 void lcl_queue_describe(const Queue *queue, Text *text);
 

@@ -57,6 +57,8 @@ _Noreturn static void raise_shortage(lua_State *L, Device *device, const Request
   else if (status == LCL_TOO_LARGE)
     lcl_text_add(&message, "one buffer holds at most %s on this device. Split the data",
                  lcl_show_bytes(device->max_allocation).chars);
+  else if (status == LCL_HOST_IS_FULL)
+    lcl_text_add(&message, "the host has too little memory left to pin that. Move it in parts");
   else
     lcl_text_add(
         &message, "the driver still answers %s. Free buffers, or see what else uses the device",

@@ -4,6 +4,11 @@
 
 enum { MOST_LISTED = 8 };
 
+static const char *const kinds[] = {[BLOCK_PLAIN] = "",
+                                    [BLOCK_SVM] = " (SVM)",
+                                    [BLOCK_PINNED] = " (host array)",
+                                    [BLOCK_IMAGE] = " (image)"};
+
 void lcl_report_largest(const Device *device, Text *text) {
   if (!device->context)
     return;
@@ -28,7 +33,7 @@ void lcl_report_largest(const Device *device, Text *text) {
   for (size_t i = 0; i < listed; i++) {
     const Block *block = largest[i];
     lcl_text_add(text, "\n  %10s  %s%s  %s", lcl_show_size(block->bytes).chars,
-                 lcl_show_layout(&block->layout).chars, block->svm ? " (SVM)" : "",
+                 lcl_show_layout(&block->layout).chars, kinds[block->kind],
                  block->origin.line
                      ? lcl_phrase("%s:%d", block->origin.file, block->origin.line).chars
                      : "the host application");

@@ -2,7 +2,7 @@
 
 static const struct {
   size_t capacity, most_spare;
-} sizes[2] = {{64 * LCL_KIB, 64}, {STAGING_CHUNK_BYTES, 4}};
+} sizes[2] = {{64 * LCL_KIB, 64}, {STAGING_CHUNK_BYTES, STAGING_BYTES_IN_FLIGHT / STAGING_CHUNK_BYTES}};
 
 static const size_t most_slack = 3 * STAGING_CHUNK_BYTES;
 
@@ -10,32 +10,11 @@ static int size_for(size_t length) {
   return length > sizes[0].capacity;
 }
 
-void lcl_staging_init(Staging *staging, const Device *device, cl_context context, Queue *queue) {
-  *staging = (Staging){.device = device->id,
-                       .context = context,
-                       .queue = queue,
-                       .pins = !device->shares_host_memory};
+void lcl_staging_init(Staging *staging, const Device *device, Pinner *pinner, Queue *queue) {
+  *staging = (Staging){.pinner = device->shares_host_memory ? NULL : pinner, .queue = queue};
   for (size_t size = 0; size < LCL_COUNT(sizes); size++)
     lcl_list_init(&staging->spare[size]);
   lcl_list_init(&staging->spent);
-}
-
-/* Pinning is only an optimisation, so a failure leaves the chunk as it was. */
-static void pin(Staging *staging, Chunk *chunk) {
-  if (!staging->map_queue)
-    staging->map_queue = clCreateCommandQueue(staging->context, staging->device, 0, NULL);
-  if (!staging->map_queue)
-    return;
-  cl_mem memory = clCreateBuffer(staging->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
-                                 chunk->capacity, NULL, NULL);
-  if (!memory)
-    return;
-  chunk->bytes = clEnqueueMapBuffer(staging->map_queue, memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
-                                    0, chunk->capacity, 0, NULL, NULL, NULL);
-  if (chunk->bytes)
-    chunk->pinned = memory;
-  else
-    clReleaseMemObject(memory);
 }
 
 static Chunk *create(Staging *staging, size_t capacity, bool fitted) {
@@ -45,24 +24,20 @@ static Chunk *create(Staging *staging, size_t capacity, bool fitted) {
   lcl_list_init(&chunk->link);
   chunk->capacity = capacity;
   chunk->fitted = fitted;
-  if (!fitted && staging->pins)
-    pin(staging, chunk);
-  if (!chunk->bytes)
-    chunk->bytes = malloc(capacity);
-  if (chunk->bytes)
+  /* Pinning is only an optimisation here. */
+  if (fitted || !staging->pinner || lcl_pin(staging->pinner, capacity, &chunk->host) != CL_SUCCESS)
+    chunk->host.bytes = malloc(capacity);
+  if (chunk->host.bytes)
     return chunk;
   free(chunk);
   return NULL;
 }
 
 static void destroy(Staging *staging, Chunk *chunk) {
-  if (chunk->pinned) {
-    clEnqueueUnmapMemObject(staging->map_queue, chunk->pinned, chunk->bytes, 0, NULL, NULL);
-    clFinish(staging->map_queue);
-    clReleaseMemObject(chunk->pinned);
-  } else {
-    free(chunk->bytes);
-  }
+  if (chunk->host.memory)
+    lcl_unpin(staging->pinner, &chunk->host);
+  else
+    free(chunk->host.bytes);
   free(chunk);
 }
 
@@ -76,8 +51,6 @@ void lcl_staging_destroy(Staging *staging) {
     destroy(staging, LCL_OWNER(link, Chunk, link));
   }
   lcl_copier_destroy(staging->copier);
-  if (staging->map_queue)
-    clReleaseCommandQueue(staging->map_queue);
 }
 
 Chunk *lcl_staging_take(Staging *staging, size_t length, cl_int *status) {

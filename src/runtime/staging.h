@@ -1,4 +1,4 @@
-/* Host memory that every transfer passes through, pinned where that is faster.
+/* Host memory that transfers of strings pass through, pinned where that is faster.
  *
  * The driver never sees a pointer into Lua's heap. So a write need not wait, and a read can time
  * out or be interrupted, with no string being collected under a running command. */
@@ -8,14 +8,15 @@
 #include "base/list.h"
 #include "platform/copier.h"
 #include "runtime/device.h"
+#include "runtime/pinned.h"
 #include "runtime/queue.h"
 
 #define STAGING_CHUNK_BYTES (4 * LCL_MIB)
+#define STAGING_BYTES_IN_FLIGHT (4 * STAGING_CHUNK_BYTES)
 
 typedef struct {
   Link link;
-  cl_mem pinned; /* NULL if `bytes` is from malloc */
-  char *bytes;
+  Pinned host; /* with no cl_mem if its bytes are from malloc */
   size_t capacity, length;
   size_t slack; /* its share of the staging memory's */
   bool fitted;  /* to its length, and never reused */
@@ -23,19 +24,16 @@ typedef struct {
 } Chunk;
 
 typedef struct {
-  cl_device_id device;
-  cl_context context;
+  Pinner *pinner; /* NULL where that would gain nothing */
   Queue *queue;
-  bool pins;
   Link spare[2];              /* small and large chunks, from the longest returned */
   size_t spare_count[2];      /* their lengths */
   Link spent;                 /* fitted chunks whose commands may still be running */
   size_t slack;               /* the room that unclaimed reads hold and do not fill */
-  cl_command_queue map_queue; /* so that pinning a chunk does not wait for kernels */
   Copier *copier;
 } Staging;
 
-void lcl_staging_init(Staging *staging, const Device *device, cl_context context, Queue *queue);
+void lcl_staging_init(Staging *staging, const Device *device, Pinner *pinner, Queue *queue);
 void lcl_staging_destroy(Staging *staging);
 
 /* An idle chunk for `length` bytes, at most STAGING_CHUNK_BYTES; or NULL and a try's status. */

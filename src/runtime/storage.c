@@ -15,7 +15,8 @@ static void attach(Storage *storage, Block *block, const Layout *layout, const O
 typedef struct {
   Storage *storage;
   const Layout *layout;
-  bool svm, scratch;
+  Need need;
+  bool scratch;
   Origin origin;
   size_t zeroed; /* bytes at the start that the commit cleared */
 } Allocation;
@@ -24,11 +25,15 @@ typedef struct {
  * first bytes, which is all that a small one needs. */
 static cl_int commit(Context *context, Block *block, Allocation *allocation) {
   size_t bytes = lcl_min(block->bytes, 4 * LCL_KIB);
-  cl_int status = lcl_enqueue_fill(context, block, 0, bytes, &(char){0}, 1);
+  if (block->kind == BLOCK_PINNED) /* which the mapping has committed */
+    return CL_SUCCESS;
+  cl_int status = block->kind == BLOCK_IMAGE
+                      ? lcl_enqueue_image_fill(context, block, (size_t[]){1, 1, 1}, &(cl_uint4){{0}})
+                      : lcl_enqueue_fill(context, block, 0, bytes, &(char){0}, 1);
   if (status == CL_SUCCESS)
     allocation->zeroed = bytes;
   else
-    lcl_block_destroy(&context->pool, block);
+    lcl_block_destroy(&context->pinner, block);
   return status;
 }
 
@@ -42,14 +47,14 @@ static cl_int try_allocate(lua_State *L, Context *context, void *data) {
   if (bytes > device->max_allocation)
     return LCL_TOO_LARGE;
 
-  Block *block = counted ? lcl_pool_find(&context->pool, bytes, allocation->svm) : NULL;
+  Block *block = counted ? lcl_pool_find(&context->pool, &allocation->need) : NULL;
   if (bytes == 0) {
     if (!(block = lcl_block_wrap(NULL, 0)))
       return CL_OUT_OF_HOST_MEMORY;
   } else if (!block) {
     cl_int status = counted ? lcl_pool_make_room(&context->pool, bytes, limit) : CL_SUCCESS;
     if (status == CL_SUCCESS)
-      block = lcl_block_create(&context->pool, bytes, allocation->svm, &status);
+      block = lcl_block_create(&context->pinner, device, &allocation->need, &status);
     if (!block)
       return status;
     block->scratch = allocation->scratch;
@@ -61,24 +66,37 @@ static cl_int try_allocate(lua_State *L, Context *context, void *data) {
   return CL_SUCCESS;
 }
 
+static size_t allocate(lua_State *L, Allocation *allocation) {
+  static const char *const actions[] = {[BLOCK_PLAIN] = "allocate",
+                                        [BLOCK_SVM] = "allocate SVM for",
+                                        [BLOCK_PINNED] = "pin host memory for",
+                                        [BLOCK_IMAGE] = "allocate an image of"};
+  Device *device = allocation->storage->handle.device;
+  allocation->origin = lcl_caller(L, device->state);
+  lcl_context(L, device);
+  lcl_collect_early(L, device, &allocation->need);
+  lcl_attempt(L, device,
+              &(Request){.action = actions[allocation->need.kind],
+                         .layout = allocation->layout,
+                         .bytes = allocation->need.bytes,
+                         .run = try_allocate,
+                         .data = allocation});
+  lcl_pool_shed(&device->context->pool);
+  return allocation->zeroed;
+}
+
 size_t lcl_storage_allocate(lua_State *L, Storage *storage, const Layout *layout,
                             StorageKind kind) {
-  Device *device = storage->handle.device;
-  Allocation allocation = {.storage = storage,
-                           .layout = layout,
-                           .svm = kind == STORAGE_SVM,
-                           .scratch = kind == STORAGE_SCRATCH,
-                           .origin = lcl_caller(L, device->state)};
-  lcl_context(L, device);
-  lcl_collect_early(L, device, layout->bytes, allocation.svm);
-  lcl_attempt(L, device,
-              &(Request){.action = allocation.svm ? "allocate SVM for" : "allocate",
-                         .layout = layout,
-                         .bytes = layout->bytes,
-                         .run = try_allocate,
-                         .data = &allocation});
-  lcl_pool_shed(&device->context->pool);
-  return allocation.zeroed;
+  BlockKind block = kind == STORAGE_SVM      ? BLOCK_SVM
+                    : kind == STORAGE_PINNED ? BLOCK_PINNED
+                                             : BLOCK_PLAIN;
+  return allocate(L, &(Allocation){storage, layout, {block, layout->bytes, NULL},
+                                   .scratch = kind == STORAGE_SCRATCH});
+}
+
+void lcl_storage_allocate_image(lua_State *L, Storage *storage, const Layout *layout,
+                                const ImageForm *form) {
+  allocate(L, &(Allocation){storage, layout, .need = {BLOCK_IMAGE, layout->bytes, form}});
 }
 
 typedef struct {
@@ -96,16 +114,16 @@ static cl_int try_import(lua_State *L, Context *context, void *data) {
   cl_mem_flags flags = 0;
   size_t bytes = 0, start = 0;
   cl_int status =
-      clGetMemObjectInfo(import->memory, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL);
+      lcl_api.clGetMemObjectInfo(import->memory, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL);
   if (status == CL_SUCCESS)
-    status = clGetMemObjectInfo(import->memory, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
+    status = lcl_api.clGetMemObjectInfo(import->memory, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
   if (status == CL_SUCCESS)
-    status = clGetMemObjectInfo(import->memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem),
+    status = lcl_api.clGetMemObjectInfo(import->memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem),
                                 &parent, NULL);
   if (status == CL_SUCCESS)
-    status = clGetMemObjectInfo(import->memory, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
+    status = lcl_api.clGetMemObjectInfo(import->memory, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
   if (status == CL_SUCCESS && parent)
-    status = clGetMemObjectInfo(import->memory, CL_MEM_OFFSET, sizeof start, &start, NULL);
+    status = lcl_api.clGetMemObjectInfo(import->memory, CL_MEM_OFFSET, sizeof start, &start, NULL);
   if (status == CL_INVALID_MEM_OBJECT)
     lcl_invalid(L, "memory is not a cl_mem");
   if (status != CL_SUCCESS)
@@ -117,7 +135,7 @@ static cl_int try_import(lua_State *L, Context *context, void *data) {
                 layout->bytes);
 
   Block *block = lcl_block_wrap(import->memory, layout->bytes);
-  status = block ? clRetainMemObject(import->memory) : CL_OUT_OF_HOST_MEMORY;
+  status = block ? lcl_api.clRetainMemObject(import->memory) : CL_OUT_OF_HOST_MEMORY;
   if (status != CL_SUCCESS) {
     free(block);
     return status;

@@ -11,11 +11,15 @@ typedef struct {
 
 /* Scratch is for known-answer tests. Like the staging memory it is outside the limit, so that a
  * job which fits in that can always be tested first. */
-typedef enum { STORAGE_PLAIN, STORAGE_SVM, STORAGE_SCRATCH } StorageKind;
+typedef enum { STORAGE_PLAIN, STORAGE_SVM, STORAGE_SCRATCH, STORAGE_PINNED } StorageKind;
 
 /* Gives a block to a storage that has only its device. Returns how many of its first bytes are
  * known to be zero. */
 size_t lcl_storage_allocate(lua_State *L, Storage *storage, const Layout *layout, StorageKind kind);
+
+/* The same for an image. */
+void lcl_storage_allocate_image(lua_State *L, Storage *storage, const Layout *layout,
+                                const ImageForm *form);
 
 /* The same with memory of the host application's, which it retains. */
 void lcl_storage_import(lua_State *L, Storage *storage, const Layout *layout, cl_mem memory);

@@ -15,6 +15,7 @@ typedef struct {
 } Platform;
 
 typedef struct {
+  const char *no_loader; /* why there is none, or NULL */
   cl_int status;
   cl_uint count;
   Platform platforms[MOST_PLATFORMS];

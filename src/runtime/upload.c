@@ -1,6 +1,7 @@
 #include "runtime/upload.h"
 
 #include "runtime/command.h"
+#include "runtime/mapped.h"
 #include "runtime/reclaim.h"
 
 /* So that no command is long, nor has more work-items than 32 bits count. */
@@ -20,13 +21,15 @@ static cl_int try_upload(lua_State *L, Context *context, void *data) {
   Chunk *chunk = lcl_staging_take(&context->staging, piece->bytes, &status);
   if (!chunk)
     return status;
-  lcl_copy_bytes(&context->staging.copier, chunk->bytes, piece->source, piece->bytes);
+  lcl_copy_bytes(&context->staging.copier, chunk->host.bytes, piece->source, piece->bytes);
   status = lcl_enqueue_upload(context, block, piece->array->offset + piece->offset, chunk);
   lcl_staging_give(&context->staging, chunk);
   return status;
 }
 
 void lcl_upload(lua_State *L, const Array *array, size_t offset, const char *source, size_t bytes) {
+  if (lcl_upload_in_place(L, array, offset, source, bytes))
+    return;
   for (size_t done = 0; done < bytes; done += STAGING_CHUNK_BYTES) {
     Piece piece = {array, offset + done, lcl_min(bytes - done, STAGING_CHUNK_BYTES), source + done,
                    0};

@@ -57,6 +57,6 @@ void lcl_drain(lua_State *L, Device *device, double seconds) {
   lcl_wait(L, device, context->queue.issued, seconds);
   /* Some drivers report a fault from clFinish alone. With nothing in flight it cannot block. */
   if (context->queue.retired == context->queue.issued)
-    lcl_queue_check(&context->queue, "clFinish", clFinish(context->queue.handle));
+    lcl_queue_check(&context->queue, "clFinish", lcl_api.clFinish(context->queue.handle));
   lcl_context_check(L, context);
 }

@@ -52,7 +52,8 @@ end
 ---@return lunacl.Axes
 function walk.sorted(axes, slot)
   local sorted = {}
-  for i, axis in ipairs(axes) do
+  for place, axis in ipairs(axes) do
+    local i = place
     while i > 1 and walk.distance(sorted[i - 1], slot) > walk.distance(axis, slot) do
       sorted[i], i = sorted[i - 1], i - 1
     end

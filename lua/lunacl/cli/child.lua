@@ -1,11 +1,12 @@
 --- Running the functions of trial.lua in child processes, which may crash or hang.
 local files = require "lunacl.support.files"
 local json = require "dkjson"
+local paths = require "lunacl.support.paths"
 local system = require "lunacl.system"
 local trial = require "lunacl.cli.trial"
 
 --- Returns the findings, and how the process ended if that was badly. Given a driver's ICD file or
---- library, the loader sees no other.
+--- library, the loader sees no other, but for Windows's, which cannot be told so.
 ---@alias lunacl.Child fun(name: string, argument: string?, driver: string?): table[], string?
 
 --- A folder for OCL_ICD_VENDORS, since not every loader takes a single file there.
@@ -27,6 +28,12 @@ local function folder_with(driver)
   return folder
 end
 
+---@param byte string
+---@return string
+local function escaped(byte)
+  return "\\" .. byte:byte()
+end
+
 ---@param argv string[]
 ---@param seconds number
 ---@return lunacl.Child
@@ -42,7 +49,8 @@ return function(argv, seconds)
       name,
       argument or ""
     )
-    local vendors <close> = driver and folder_with(driver) or nil
+    code = code:gsub("[\128-\255]", escaped) -- Windows would pass those through a code page
+    local vendors <close> = driver and not paths.ON_WINDOWS and folder_with(driver) or nil
     local command = vendors and { "env", "-u", "OCL_ICD_FILENAMES", "OCL_ICD_VENDORS=" .. vendors.path } or {}
     table.move({ argv[first], "-e", code }, 1, 3, #command + 1, command)
     local output, ending, detail = system.run(seconds, table.unpack(command))

@@ -3,6 +3,7 @@ local check = require "lunacl.support.check"
 local child_runner = require "lunacl.cli.child"
 local drivers = require "lunacl.runtime.drivers"
 local json = require "dkjson"
+local paths = require "lunacl.support.paths"
 
 local command = {}
 
@@ -43,6 +44,8 @@ local ADVICE = {
 local function advice_on(driver)
   if driver.variable then
     return ("Correct %s, which names %s, or unset it."):format(driver.variable, driver.file)
+  elseif paths.ON_WINDOWS then
+    return ("Reinstall or uninstall the driver that %s belongs to."):format(driver.file)
   elseif driver.fatal then
     return ("Remove %s. Its driver stops every OpenCL program, whichever device that wants."):format(driver.file)
   end
@@ -112,8 +115,8 @@ local function examine(child)
   if not blocked then
     survey(report, child)
   end
-  -- Beside such a driver no other can be listed, so each is tried alone.
-  for _, driver in ipairs(blocked and report.drivers or {}) do
+  -- Beside such a driver no other can be listed, so each is tried alone, where the loader allows that.
+  for _, driver in ipairs(blocked and not paths.ON_WINDOWS and report.drivers or {}) do
     if not driver.problem then
       survey(report, child, driver.file)
     end
@@ -128,7 +131,8 @@ end
 
 ---@param report table
 local function print_report(report)
-  print(("Drivers, from %s%s"):format(report.searched, #report.drivers == 0 and ": no ICD files" or ""))
+  local none = paths.ON_WINDOWS and ": none" or ": no ICD files"
+  print(("Drivers, from %s%s"):format(report.searched, #report.drivers == 0 and none or ""))
   for _, driver in ipairs(report.drivers) do
     print(("  %-6s  %s: %s"):format(driver.problem and "FAILED" or "ok", driver.file, driver.problem or driver.library))
   end

@@ -3,6 +3,7 @@ local argparse = require "argparse"
 local cl = require "lunacl"
 local errors = require "lunacl.support.errors"
 local postcli = require "lunacl.cli.postcli"
+local system = require "lunacl.system"
 
 local cli = {}
 
@@ -32,6 +33,9 @@ end
 ---@param argv string[] the interpreter's `arg`
 ---@return integer
 function cli.main(argv)
+  for i = 1, #argv do
+    argv[i] = argv[i]:find "[?\128-\255]" and system.argument(#argv + 1 - i) or argv[i]
+  end
   local ok, result = xpcall(dispatch, function(err)
     return errors.kind(err) and err or debug.traceback(err, 2)
   end, argv)

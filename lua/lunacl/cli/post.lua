@@ -4,6 +4,7 @@ local discover = require "lunacl.cli.discovery"
 local is_host = require("lunacl.runtime.devices").is_host
 local new_display = require "lunacl.cli.progress"
 local post = require "lunacl.post"
+local system = require "lunacl.system"
 local text = require "lunacl.support.text"
 
 local command = {}
@@ -161,9 +162,9 @@ end
 ---@param args table
 ---@return integer
 function command.run(args)
-  local display <close> = new_display(io.stderr)
+  local display <close> = new_display()
   local quiet = args.quiet or (args.log_level or "info") ~= "info" and args.log_level ~= "debug"
-  args.dir = (args.dir or "~/post/data"):gsub("^~%f[/\0]", { ["~"] = os.getenv "HOME" })
+  args.dir = (args.dir or "~/post/data"):gsub("^~%f[/\\\0]", { ["~"] = system.home() })
   args.progress = not quiet and function(progress)
     display(progress)
   end or nil

@@ -33,11 +33,10 @@ local function line_for(progress, columns)
   return ("%s [%s%s] %s"):format(verb, ("#"):rep(filled), ("-"):rep(room - filled), figures)
 end
 
---- Call it with each report, and close it to end the bar's line.
----@param stream file*
+--- Call it with each report, which goes to stderr, and close it to end the bar's line.
 ---@return table
-return function(stream)
-  local shown_at, is_open = -math.huge, false
+return function()
+  local stream, shown_at, is_open = io.stderr, -math.huge, false
   local function end_line()
     stream:write(is_open and "\n" or "")
     is_open = false
@@ -45,7 +44,7 @@ return function(stream)
   return setmetatable({}, {
     __close = end_line,
     __call = function(_, progress)
-      local columns, is_last = system.terminal(stream), progress.done == progress.total
+      local columns, is_last = system.terminal "stderr", progress.done == progress.total
       if is_last or now() - shown_at >= (columns and BAR_SECONDS or LINE_SECONDS) then
         local line = line_for(progress, columns)
         stream:write(columns and "\r" .. line:sub(1, columns - 1) .. "\27[K" or line .. "\n"):flush()

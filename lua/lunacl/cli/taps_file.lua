@@ -37,9 +37,10 @@ end
 ---@return number[][]
 return function(saved, path)
   local rows, line_number, margin = {}, 0, nil
-  for line in (text.plain(saved):gsub("\r\n?", "\n"):gsub("\194\160", " ") .. "\n"):gmatch "([^\n]*)\n" do
-    local has_error_cell = line:find "^[^#]*#%u+[/!?]" -- a spreadsheet's #DIV/0! is no comment
-    line_number, line = line_number + 1, has_error_cell and line or line:gsub("#.*", ""):gsub("^sep=.$", "")
+  for whole in (text.plain(saved):gsub("\r\n?", "\n"):gsub("\194\160", " ") .. "\n"):gmatch "([^\n]*)\n" do
+    local has_error_cell = whole:find "^[^#]*#%u+[/!?]" -- a spreadsheet's #DIV/0! is no comment
+    local line = has_error_cell and whole or whole:gsub("#.*", ""):gsub("^sep=.$", "")
+    line_number = line_number + 1
     local row = line:find "[^%s,;]" and words_of(line) or {}
     for i, word in ipairs(row) do
       row[i] = number_of(word)

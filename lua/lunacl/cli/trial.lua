@@ -6,6 +6,7 @@ local core = require "lunacl.core"
 local drivers = require "lunacl.runtime.drivers"
 local errors = require "lunacl.support.errors"
 local json = require "dkjson"
+local paths = require "lunacl.support.paths"
 
 local trial = {}
 
@@ -21,7 +22,9 @@ end
 function trial.driver(path)
   local library, problem = core.icd_check(path)
   tell { library = library, problem = problem }
-  core.discover()
+  if not paths.ON_WINDOWS then -- where that would load the other drivers too
+    core.discover()
+  end
 end
 
 function trial.survey()

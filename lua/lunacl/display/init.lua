@@ -97,7 +97,7 @@ end
 ---@param width integer?
 ---@return string
 local function as_blocks(picture, caption, width)
-  local most_columns, most_lines = system.terminal(io.stdout)
+  local most_columns, most_lines = system.terminal "stdout"
   local scale = width and width / picture.width
     or math.min((most_columns or 80) / picture.width, 2 * math.max((most_lines or 40) - 3, 1) / picture.height, 4)
   local pixels, rows, columns = render(picture, scale > 1 and math.floor(scale) or scale)

@@ -17,6 +17,9 @@ annotations.TOPICS = {
   { name = "cl", module = "lunacl" },
   { name = "dev", class = "Device", file = "meta/device.lua" },
   { name = "buffer", class = "Buffer", file = "meta/buffer.lua" },
+  { name = "host", class = "HostArray", file = "meta/host_array.lua" },
+  { name = "image", class = "Image", file = "meta/image.lua" },
+  { name = "sampler", class = "Sampler", file = "meta/image.lua" },
   { name = "program", class = "Program", file = "meta/kernel.lua" },
   { name = "kernel", class = "Kernel", file = "meta/kernel.lua" },
   { name = "event", class = "Event", file = "meta/kernel.lua" },
@@ -87,7 +90,7 @@ end
 ---@return integer line
 local function definition_of(topic, key, value)
   local source = not topic.file and debug.getinfo(check.originals[value] or value, "S") or {}
-  local text, lines, at = installed.read(topic.file or source.source:match ".*lunacl/(.*)"), {}, source.linedefined
+  local text, lines, at = installed.read(topic.file or source.source:match ".*lunacl[/\\](.*)"), {}, source.linedefined
   local header = ("function %s:%s("):format(topic.class, key)
   for line in text:gmatch "([^\n]*)\n" do
     lines[#lines + 1] = line

@@ -57,7 +57,7 @@ local function text_for(cl, subject)
   return found[1] and table.concat(found, "\n\n")
 end
 
-local MORE = '\n\nAlso cl.help "dev", "buffer", "kernel", "event", "scrypt", "conv" and "post".'
+local MORE = '\n\nAlso cl.help "dev", "buffer", "host", "image", "kernel", "event", "scrypt", "conv" and "post".'
 
 ---@param cl table
 ---@param subject any

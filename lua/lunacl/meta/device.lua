@@ -19,6 +19,7 @@ local Device = {}
 ---@field type "gpu"|"cpu"|"accelerator"
 ---@field compute_units integer
 ---@field clock_mhz integer
+---@field address_bits integer
 ---@field vector_width integer floats in a native vector
 ---@field memory integer bytes, as are the next three
 ---@field max_allocation integer
@@ -31,11 +32,20 @@ local Device = {}
 ---@field exact_division boolean whether float32 division can be rounded correctly
 ---@field subnormals boolean whether float32 arithmetic keeps numbers below 2^-126
 ---@field svm boolean
+---@field non_uniform_groups boolean whether the last work-groups of a launch may be smaller
+---@field il_versions string those of SPIR-V that it takes; empty for none
+---@field images boolean and only then the next six, in pixels
+---@field image2d_max_width integer?
+---@field image2d_max_height integer?
+---@field image3d_max_width integer?
+---@field image3d_max_height integer?
+---@field image3d_max_depth integer?
+---@field image_max_layers integer?
 ---@field shares_host_memory boolean
 ---@field nvidia_architecture integer? the major compute capability, under NVIDIA's driver
 
 ---@class lunacl.Memory
----@field used integer bytes in live buffers
+---@field used integer bytes in live buffers, images and host arrays
 ---@field cached integer bytes in freed blocks that are kept for reuse
 ---@field peak integer the most that was used
 ---@field limit integer
@@ -61,6 +71,33 @@ local Device = {}
 ---@field flags string? for the compiler, such as "-cl-fast-relaxed-math"
 ---@field cache boolean? false to leave the cache on disk alone
 
+---@class lunacl.IlOptions
+---@field flags string? for the compiler
+
+---@alias lunacl.ImageType "image1d"|"image1d_array"|"image2d"|"image2d_array"|"image3d"
+
+---@class lunacl.PixelOptions
+---@field type lunacl.ImageType? "image1d", "image2d" or "image3d" by its extents; or "image1d_array" or "image2d_array"
+---@field order string? of the channels, such as "bgra"; "r", "rg", "rgb" or "rgba" by default
+---@field normalized boolean? whether kernels see integers as fractions; by default they do those of 8 and 16 bits
+---@field channels_last boolean? true if its buffers have the channels on their last axis
+
+---@class lunacl.ImageOptions: lunacl.PixelOptions
+---@field shape integer|integer[]|nil without the channels
+---@field dtype lunacl.Dtype? "float32" by default
+---@field channels integer? 1 by default
+
+---@class lunacl.ImageFormat
+---@field dtype lunacl.Dtype
+---@field channels integer
+---@field order string
+---@field normalized boolean
+
+---@class lunacl.SamplerOptions
+---@field normalized boolean? true for coordinates from 0 to 1
+---@field address string? "clamp_to_edge" by default, "clamp", "repeat", "mirrored_repeat" or "none"
+---@field filter "nearest"|"linear"|nil "nearest" by default, or "linear"
+
 ---@class lunacl.ProfileOptions
 ---@field quiet boolean? true to print nothing
 
@@ -85,6 +122,30 @@ function Device:empty(dtype, shape) end
 ---@param shape integer|integer[]
 ---@return lunacl.Buffer
 function Device:svm(dtype, shape) end
+
+--- A new array of zeroes in pinned host memory, for `x:read{into = host}` and `x:write(host)`.
+---@param dtype lunacl.Dtype
+---@param shape integer|integer[]
+---@return lunacl.HostArray
+function Device:host(dtype, shape) end
+
+--- A new image with the pixels of a buffer, which is [width], [height, width], [channels, height, width] or
+--- [channels, depth, height, width]. Or one of zeroes, from a table of these options with `shape`, `dtype` and
+--- `channels`.
+---@param source lunacl.Buffer|table
+---@param options lunacl.PixelOptions?
+---@return lunacl.Image
+function Device:image(source, options) end
+
+--- The formats of images that the device has, each with `dtype`, `channels`, `order` and `normalized`.
+---@param type lunacl.ImageType? "image2d" by default
+---@return lunacl.ImageFormat[]
+function Device:image_formats(type) end
+
+--- A sampler, for a kernel's `sampler_t`.
+---@param options lunacl.SamplerOptions?
+---@return lunacl.Sampler
+function Device:sampler(options) end
 
 --- A new buffer from a nested table.
 ---@param data table
@@ -118,6 +179,12 @@ function Device:normal(shape, options) end
 ---@param options lunacl.ProgramOptions?
 ---@return lunacl.Program
 function Device:program(source, options) end
+
+--- Builds a binary SPIR-V module, on a device whose `il_versions` has its version.
+---@param spirv string
+---@param options lunacl.IlOptions?
+---@return lunacl.Program
+function Device:program_il(spirv, options) end
 
 --- Builds OpenCL C that has one kernel, and returns that. Call it with the work size and then its
 --- arguments.
@@ -171,5 +238,5 @@ function Device:trim() end
 ---@param cause string
 function Device:fail(cause) end
 
---- Starts afresh. Every buffer, program, kernel and event of the device is freed.
+--- Starts afresh. All that was made on the device is freed, host arrays too.
 function Device:reset() end

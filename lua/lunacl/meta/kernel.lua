@@ -1,7 +1,8 @@
 ---@meta
 
---- Built OpenCL C.
+--- Built OpenCL C or SPIR-V.
 ---@class lunacl.Program
+---@field log string the compiler's warnings and remarks; its first use builds a source again
 local Program = {}
 
 --- One of the program's kernels.
@@ -9,10 +10,14 @@ local Program = {}
 ---@return lunacl.Kernel
 function Program:kernel(name) end
 
+--- The names of its kernels, sorted.
+---@return string[]
+function Program:kernel_names() end
+
 --- Frees the program now. Its kernels go on working.
 function Program:free() end
 
---- One extent, or up to three with an optional `group` of as many.
+--- One extent, or up to three with an optional `group` and `offset` of as many.
 ---@alias lunacl.WorkSize integer|table
 
 --- Calling it queues a launch: the work size, and then the arguments of its signature.
@@ -55,9 +60,9 @@ function Event:wait(timeout) end
 ---@return lunacl.Event
 function Event:await(options) end
 
---- Waits, and returns the string that buffer:start_read asked for.
+--- Waits, and returns the string that buffer:start_read asked for, or the host array that it read into.
 ---@param timeout number? in seconds
----@return string
+---@return any
 function Event:result(timeout) end
 
 --- Waits, and returns the seconds that the device spent on the work.

@@ -2,8 +2,8 @@
 local LABEL_BYTES = require("lunacl.post.dataset").LABEL_BYTES
 local errors = require "lunacl.support.errors"
 local files = require "lunacl.support.files"
-local lfs = require "lfs"
 local metadata = require "lunacl.post.metadata"
+local paths = require "lunacl.support.paths"
 local system = require "lunacl.system"
 
 local directory = {}
@@ -27,8 +27,7 @@ end
 --- Makes the folder and those above it.
 ---@param folder string
 function directory.make(folder)
-  for after in (folder .. "/"):gmatch "[^/]()/" do
-    local path = folder:sub(1, after - 1)
+  for _, path in ipairs(paths.lineage(folder)) do
     local made, message = system.make_folder(path, tonumber("700", 8))
     if not made and system.status(path) ~= "folder" then
       errors.raise("io", "cannot make the folder %s: %s", path, message)
@@ -40,16 +39,13 @@ end
 ---@param folder string
 ---@return lunacl.StoredFile[]
 function directory.list(folder)
-  local listed, names, state = pcall(lfs.dir, folder)
-  if not listed then
-    errors.raise("io", "%s", names)
-  end
   local stored = {}
-  for name in names, state do
+  for _, name in ipairs(files.must(folder, "list", system.list(folder))) do
     local number = math.tointeger(tonumber(name:match "^postdata_(%d+)%.bin$"))
     local path = folder .. "/" .. name
     if number and path == directory.path(folder, number) then
-      local bytes = files.must(path, "read", lfs.attributes(path, "size"))
+      local kind, cause, _, bytes = system.status(path)
+      files.must(path, "read", kind, cause --[[@as string]])
       stored[#stored + 1] = { number = number, path = path, bytes = bytes, labels = bytes // LABEL_BYTES }
     end
   end
@@ -78,7 +74,7 @@ end
 ---@param file lunacl.File
 ---@return boolean
 local function is_shared(file)
-  local home = select(3, system.status(file.path)):match "^(.*)/"
+  local home = paths.folder((select(3, system.status(file.path))))
   return select(2, system.identity(file.handle)) > 1
     or system.read_link(file.path) ~= nil and system.status(metadata.path(home)) ~= nil
 end
@@ -96,10 +92,10 @@ function directory.lock_own(path, kept)
   local copy = files.supersede(path, nil, true)
   local copied, err = pcall(function()
     copy.size = math.min(kept or shared.size, shared.size)
-    copy.handle:setvbuf "no"
+    copy.handle:unbuffer()
     files.must(path, "lock", system.lock(copy.handle))
     copy:copy(shared, 0, copy.size)
-    copy:rename()
+    copy:rename(shared)
   end)
   if not copied then
     copy:close()
@@ -156,7 +152,7 @@ function directory.cut(stored, labels)
   local file <close> = labels == 0 and directory.lock(stored.path)
     or directory.lock_own(stored.path, labels * LABEL_BYTES)
   if labels == 0 then
-    files.must(stored.path, "remove", os.remove(stored.path))
+    files.must(stored.path, "remove", system.remove(stored.path))
   else
     files.must(stored.path, "shorten", system.truncate(file.handle, labels * LABEL_BYTES))
   end

@@ -12,6 +12,7 @@ local merge = require "lunacl.post.merge"
 local metadata = require "lunacl.post.metadata"
 local new_meter = require "lunacl.post.meter"
 local nonce = require "lunacl.post.nonce"
+local paths = require "lunacl.support.paths"
 local prepare = require "lunacl.post.prepare"
 local system = require "lunacl.system"
 local text = require "lunacl.support.text"
@@ -98,7 +99,7 @@ local function check_folder(value, name)
   if check.type(value, name, "string") == "" or value:find("\0", 1, true) then
     errors.invalid("%s must not be empty, nor contain a NUL byte", name)
   end
-  return value:match "^.*[^/]" or value
+  return paths.trimmed(value)
 end
 
 --- The node id in postcli's key file: an Ed25519 seed, and then the public key.
@@ -291,7 +292,7 @@ function post.reset(options)
   for _, entry in ipairs(stored) do
     directory.cut(entry, 0)
   end
-  return #stored + (system.status(path) and files.must(path, "remove", os.remove(path)) and 1 or 0)
+  return #stored + (system.status(path) and files.must(path, "remove", system.remove(path)) and 1 or 0)
 end
 
 return check.arities(post, "post.")

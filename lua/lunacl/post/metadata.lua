@@ -132,18 +132,18 @@ end
 ---@param change fun(record: lunacl.PostMetadata?): lunacl.PostMetadata
 ---@return lunacl.PostMetadata
 function metadata.update(folder, change)
-  local turn <close> = io.open(folder, "rb")
-  local alone = turn and system.lock(turn)
-  while alone == false do
+  local lock = system.lock_folder(folder)
+  while lock == false do
     system.sleep(0.005)
-    alone = system.lock(turn --[[@as file*]])
+    lock = system.lock_folder(folder)
   end
+  local turn <close> = lock
   local record = metadata.read(folder, true)
   local before = record and metadata.encode(record)
   record = change(record)
   local after = metadata.encode(record)
   if after ~= before then
-    local file <close> = files.supersede(metadata.path(folder), tonumber("600", 8), alone)
+    local file <close> = files.supersede(metadata.path(folder), tonumber("600", 8), turn ~= nil)
     file:write(after):commit()
   end
   return record

@@ -1,10 +1,11 @@
 --- What the cache on disk holds for a program. Pure: no device and no disk is needed.
 local dtypes = require "lunacl.support.dtypes"
+local signature = require "lunacl.runtime.signature"
 
 local cache_entry = {}
 
 --- Part of every key, so that entries of another layout are never found.
-cache_entry.FORMAT = "lunacl program 3"
+cache_entry.FORMAT = "lunacl program 4"
 
 --- How one of lunacl's own programs did in its known-answer test on the device.
 ---@alias lunacl.Verdict "untested"|"right"|"wrong"
@@ -15,8 +16,15 @@ cache_entry.FORMAT = "lunacl program 3"
 ---@field binary string empty where the driver keeps it
 
 local VERDICTS = { untested = true, right = true, wrong = true }
-local KINDS = { global = true, constant = true, ["local"] = true, value = true, unsupported = true }
 local PARAMETER = "<zzBI4Bz"
+
+local KINDS = {}
+for kind in ("global constant local value sampler unsupported"):gmatch "%S+" do
+  KINDS[kind] = true
+end
+for _, kind in ipairs(signature.IMAGES) do
+  KINDS[kind] = true
+end
 
 ---@param entry lunacl.CacheEntry
 ---@return string

@@ -3,6 +3,7 @@ local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local errors = require "lunacl.support.errors"
 local signature = require "lunacl.runtime.signature"
+local spirv = require "lunacl.runtime.spirv"
 
 local compiler = {}
 
@@ -42,12 +43,13 @@ end
 --- All that the compiler is given, for the user's flags.
 ---@param info lunacl.DeviceInfo
 ---@param flags string?
+---@param for_log boolean? true to keep the warnings, and to ask nothing else
 ---@return string
-function compiler.flags(info, flags)
+function compiler.flags(info, flags, for_log)
   check_flags(flags or "")
-  -- NVIDIA's prints a count of the warnings too, which nobody would get to read.
-  local warnings = flags and flags:find "%-Werror" and "" or " -w"
-  return ARGUMENT_INFO .. (QUIET[info.platform] or "") .. warnings .. (flags and " " .. flags or "")
+  -- NVIDIA's prints a count of the warnings too, which nobody has asked for.
+  local warnings = (for_log or flags and flags:find "%-Werror") and "" or " -w"
+  return (for_log and "" or ARGUMENT_INFO) .. (QUIET[info.platform] or "") .. warnings .. (flags and " " .. flags or "")
 end
 
 ---@param built lunacl.Program
@@ -61,14 +63,15 @@ end
 ---@param text string
 ---@param flags string
 ---@param names string[]
+---@param accesses table<string, string|false> of those that are images or pipes
 ---@return table<string, lunacl.Type>
-local function probe_types(device, text, flags, names)
+local function probe_types(device, text, flags, names, accesses)
   if #names == 0 then
     return {}
   end
   local probes, info = {}, device:info()
   for i, name in ipairs(names) do
-    probes[i] = signature.probe("lunacl_probe_" .. i, name, info)
+    probes[i] = signature.probe("lunacl_probe_" .. i, name, info, accesses[name] or nil)
   end
   local built <close> = core.build(device, text .. "\n" .. table.concat(probes), flags)
   local types = {}
@@ -77,7 +80,7 @@ local function probe_types(device, text, flags, names)
       local _, index, low, high = core.outline(built, "lunacl_probe_" .. i)
       types[name] = signature.probed_type(index, low, high)
     elseif #names > 1 then -- an incomplete struct spoils the build for the others
-      types[name] = probe_types(device, text, flags, { name })[name]
+      types[name] = probe_types(device, text, flags, { name }, accesses)[name]
     end
   end
   return types
@@ -90,19 +93,23 @@ end
 ---@param is_own boolean? lunacl's own kernels are spared the second build that checks the sizes of structs
 ---@return table<string, lunacl.Parameter[]>
 local function read_signatures(device, built, text, flags, is_own)
-  local declared, unknown, seen = {}, {}, {}
+  local declared, unknown, accesses = {}, {}, {}
   for name in each_kernel(built) do
     check_name(name) -- a macro may have made it
     declared[name] = core.declarations(built, name)
     for _, declaration in ipairs(declared[name]) do
       local type_name = signature.unknown_type(declaration)
-      if type_name and not seen[type_name] then
-        seen[type_name], unknown[#unknown + 1] = true, type_name
+      if type_name and accesses[type_name] == nil then
+        accesses[type_name], unknown[#unknown + 1] = declaration.access or false, type_name
       end
     end
   end
 
-  local probed, kernels = probe_types(device, text, flags, is_own and {} or unknown), {}
+  local probed, kernels = probe_types(device, text, flags, is_own and {} or unknown, accesses), {}
+  -- PoCL knows an image or a sampler by its type's name. Under any other it reads garbage, or aborts.
+  for _, found in pairs(next(probed) and device.platform == "Portable Computing Language" and probed or {}) do
+    found.opaque = found.opaque and "unsupported" or nil
+  end
   for name, declarations in pairs(declared) do
     kernels[name] = {}
     for i, declaration in ipairs(declarations) do
@@ -179,6 +186,40 @@ function compiler.compile(device, text, flags, is_own)
   built = must(device, built, log)
   local signatures = read_signatures(device, built, text, flags, is_own)
   return is_own and text:find(HOPPER_MARK, 1, true) and rebuild_for_hopper(device, built, flags) or built, signatures
+end
+
+--- What the compiler says of a source that builds. That takes a build of its own: the usual one has warnings off,
+--- and one that a cache has served has no log.
+---@param device lunacl.Device
+---@param text string
+---@param flags string? the user's
+---@return string
+function compiler.log(device, text, flags)
+  local unique = (" -DLUNACL_LOG=%d"):format(math.floor(core.now() * 1e6)) -- which keeps the driver's cache out
+  local built <close> = must(device, core.build(device, text, unique .. compiler.flags(device:info(), flags, true)))
+  return core.log(built)
+end
+
+--- Builds SPIR-V.
+---@param device lunacl.Device
+---@param module string
+---@param flags string
+---@return lunacl.Program
+---@return table<string, lunacl.Parameter[]> signatures
+function compiler.compile_il(device, module, flags)
+  check_flags(flags)
+  local info, signatures, version, address_bits = device:info(), spirv.describe(module)
+  if not info.il_versions:find "SPIR%-V" then
+    errors.invalid("%s takes no SPIR-V under %s; give dev:program the source", device.name, info.platform)
+  elseif not info.il_versions:find("SPIR-V_" .. version, 1, true) then
+    errors.invalid("spirv is of version %s, but %s takes %s", version, device.name, info.il_versions)
+  elseif address_bits ~= info.address_bits then
+    errors.invalid("spirv has addresses of %d bits, but %s has %d", address_bits, device.name, info.address_bits)
+  end
+  for name in pairs(signatures) do
+    check_name(name)
+  end
+  return must(device, core.build_il(device, module, flags)), signatures
 end
 
 return compiler

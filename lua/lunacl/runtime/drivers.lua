@@ -1,10 +1,14 @@
 --- Why drivers give no devices. The loader skips a broken one in silence.
 local core = require "lunacl.core"
+local paths = require "lunacl.support.paths"
 
 local drivers = {}
 
-local INSTALL = "Install your GPU's OpenCL driver, or PoCL to run on the CPU (Debian and Ubuntu: "
-  .. "apt-get install pocl-opencl-icd)"
+local INSTALL = "Install your GPU's OpenCL driver, or "
+  .. (
+    paths.ON_WINDOWS and "Intel's runtime to run on the CPU"
+    or "PoCL to run on the CPU (Debian and Ubuntu: apt-get install pocl-opencl-icd)"
+  )
 
 local RUSTICL = "Mesa's rusticl lists a device only if RUSTICL_ENABLE names its driver: radeonsi, iris, "
   .. "nouveau or, for the CPU, llvmpipe"
@@ -22,7 +26,7 @@ function drivers.list()
   if #files == 0 and not is_folder and place == core.getenv "OCL_ICD_VENDORS" then
     list[1] = { path = place, variable = "OCL_ICD_VENDORS" }
   end
-  for library in (core.getenv "OCL_ICD_FILENAMES" or ""):gmatch "[^:]+" do
+  for library in (core.getenv "OCL_ICD_FILENAMES" or ""):gmatch(paths.ON_WINDOWS and "[^;]+" or "[^:]+") do
     list[#list + 1] = { path = library, variable = "OCL_ICD_FILENAMES" }
   end
   return list, place
@@ -53,7 +57,7 @@ end
 ---@return string
 function drivers.advice_for_none()
   local folder = core.getenv "OCL_ICD_VENDORS" or ""
-  if folder == "" then
+  if folder == "" or paths.ON_WINDOWS then
     return INSTALL
   end
   return ("OCL_ICD_VENDORS is %s, which holds no ICD file; correct or unset it. If there is none elsewhere: %s"):format(

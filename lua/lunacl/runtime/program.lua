@@ -5,11 +5,16 @@ local compiler = require "lunacl.runtime.compiler"
 local core = require "lunacl.core"
 local defines = require "lunacl.runtime.defines"
 local errors = require "lunacl.support.errors"
+local trim = require("lunacl.support.text").trim
 
 local program = {}
 
 ---@type table<lunacl.Program, table<string, lunacl.Parameter[]>>
 local signatures = setmetatable({}, { __mode = "k" })
+
+--- What a user's program was made from.
+---@type table<lunacl.Program, {device: lunacl.Device, text: string?, flags: string, log: string?}>
+local origins = setmetatable({}, { __mode = "k" })
 
 --- All that a build depends on.
 ---@class lunacl.ProgramRequest
@@ -131,7 +136,54 @@ function program.build(device, source, options)
   if not verdict then
     program.store(request, built, "untested")
   end
+  origins[built] = { device = device, text = request.text, flags = options and options.flags or "" }
   return built
+end
+
+--- dev:program_il(spirv, options)
+---@param device lunacl.Device
+---@param spirv string
+---@param options lunacl.IlOptions?
+---@return lunacl.Program
+function program.build_il(device, spirv, options)
+  check.self(device, "Device")
+  local flags = check.optional(check.options(options, { "flags" }).flags, "flags", "string") or ""
+  local built, described = compiler.compile_il(device, check.type(spirv, "spirv", "string"), flags)
+  signatures[built], origins[built] = described, { device = device, flags = flags, log = trim(core.log(built)) }
+  return built
+end
+
+--- program.log
+---@param built lunacl.Program
+---@return string
+function program.log(built)
+  local origin = origins[built]
+  origin.log = origin.log or trim(compiler.log(origin.device, origin.text, origin.flags))
+  return origin.log
+end
+
+--- program:kernel_names()
+---@param built lunacl.Program
+---@return string[]
+function program.kernel_names(built)
+  check.self(built, "Program")
+  local names = {}
+  for name in core.kernel_names(built):gmatch "[^;]+" do
+    names[#names + 1] = signatures[built][name] and name
+  end
+  table.sort(names)
+  return names
+end
+
+--- OpenCL C allows them from version 2.0 on, and a source is of 1.2 unless its flags say otherwise.
+---@param built lunacl.Program
+---@return boolean
+local function takes_uneven_groups(built)
+  local origin = origins[built]
+  return origin ~= nil
+    and (not origin.text or origin.flags:find "%-cl%-std=CL[^1]" ~= nil)
+    and not origin.flags:find "%-cl%-uniform%-work%-group%-size"
+    and origin.device:info().non_uniform_groups
 end
 
 --- program:kernel(name). The name may be left out if there is only one kernel.
@@ -150,7 +202,7 @@ function program.kernel(built, name)
   elseif not parameters then
     errors.invalid("the program has no kernel named %s; it has %s", check.show(name), names:gsub(";", ", "))
   end
-  return core.kernel(built, name, parameters)
+  return core.kernel(built, name, parameters, takes_uneven_groups(built))
 end
 
 --- dev:kernel(source, options), for a source with one kernel.

@@ -11,18 +11,28 @@ local signature = {}
 ---@field name string
 ---@field const boolean
 ---@field opaque boolean? an image or a pipe, by whatever name
+---@field access "read_only"|"write_only"|"read_write"|nil of those
 
 ---@class lunacl.Type
 ---@field dtype lunacl.Dtype? nil for void, a struct or a union
 ---@field width integer of a vector; 1 for a scalar
 ---@field size integer in bytes where there is no dtype; 0 if unknown
----@field opaque boolean?
+---@field opaque string? the kind of a parameter that is no value
 
 ---@class lunacl.Parameter: lunacl.Type
----@field kind "global"|"constant"|"local"|"value"|"unsupported"
+---@field kind "global"|"constant"|"local"|"value"|"sampler"|"unsupported"|lunacl.ImageType
 ---@field writable boolean?
+---@field signless boolean? whether its dtype, a signed one, stands for the unsigned one too
 ---@field is_job boolean? whether it is the struct of one of lunacl's kernels that the core puts views' offsets in
 ---@field declaration string
+
+signature.IMAGES = { "image1d", "image1d_array", "image2d", "image2d_array", "image3d" }
+
+--- The types that are handles, and the kind of each. A depth is one channel of an image like any other.
+local HANDLES = { sampler_t = "sampler", image2d_depth_t = "image2d", image2d_array_depth_t = "image2d_array" }
+for _, kind in ipairs(signature.IMAGES) do
+  HANDLES[kind .. "_t"] = kind
+end
 
 local WIDTHS = { 1, 2, 3, 4, 8, 16 }
 
@@ -70,8 +80,9 @@ local function built_in(name)
       return numbers(scalar, width)
     end
   end
-  if name:find "image[123]d[%l_]*_t$" or name == "sampler_t" or name == "queue_t" then
-    return { width = 1, size = 0, opaque = true }
+  local handle = name:match "%f[%w_]image[123]d[%l_]*_t$" or (name == "sampler_t" or name == "queue_t") and name
+  if handle then
+    return { width = 1, size = 0, opaque = HANDLES[handle] or "unsupported" }
   end
   return name == "void" and { width = 1, size = 1 } or nil
 end
@@ -81,21 +92,43 @@ end
 ---@return string?
 function signature.unknown_type(declaration)
   local name = base_type(declaration)
-  return not built_in(name) and not declaration.opaque and name:find "^[%w_ ]+$" and name or nil
+  return not built_in(name) and name:find "^[%w_ ]+$" and name or nil
 end
 
+--- What a probe can tell of, after the numbers. The images follow these.
 local SAMPLER, OTHER = #SCALARS * #WIDTHS + 1, #SCALARS * #WIDTHS + 2
 
 --- Mesa keeps only 16 bits of a group's extent.
 local SIZE_BASE = 1 << 15
+
+local PROBE = "\n__kernel __attribute__((reqd_work_group_size(%s))) void %s(__global int *lunacl_) {}\n"
+
+--- An image has no size to ask for, and its access is part of its type.
+---@param name string
+---@param access string
+---@param info lunacl.DeviceInfo
+---@return string group
+local function image_probe(name, access, info)
+  local cases = {}
+  for i, kind in ipairs(signature.IMAGES) do
+    local exists = kind ~= "image3d" or access == "read_only" or info.extensions:find "cl_khr_3d_image_writes"
+    local case = "__builtin_types_compatible_p(%s, __%s %s_t) ? %d :"
+    cases[#cases + 1] = exists and case:format(name, access, kind, OTHER + i) or nil
+  end
+  return ("%s %d, 1, 1"):format(table.concat(cases, " "), OTHER)
+end
 
 --- A kernel whose required group tells what type `name` is. Reading it back needs no launch. The
 --- first extent is an index into the built-in types, and the other two hold the size.
 ---@param kernel string
 ---@param name string
 ---@param info lunacl.DeviceInfo
+---@param access string? of a parameter of that type
 ---@return string source
-function signature.probe(kernel, name, info)
+function signature.probe(kernel, name, info, access)
+  if access then
+    return PROBE:format(image_probe(name, access, info), kernel)
+  end
   local cases = { ("__builtin_types_compatible_p(%s, sampler_t) ? %d :"):format(name, SAMPLER) }
   local lacks_half = not info.extensions:find "cl_khr_fp16"
   for s, scalar in ipairs(SCALARS) do
@@ -114,8 +147,7 @@ function signature.probe(kernel, name, info)
     size,
     SIZE_BASE
   )
-  local source = "\n__kernel __attribute__((reqd_work_group_size(%s))) void %s(__global int *lunacl_) {}\n"
-  return source:format(group, kernel)
+  return PROBE:format(group, kernel)
 end
 
 --- The type that a probe's required group tells of.
@@ -128,7 +160,8 @@ function signature.probed_type(index, low, high)
   if scalar then
     return numbers(scalar, WIDTHS[(index - 1) % #WIDTHS + 1])
   end
-  return { width = 1, size = index == OTHER and (high - 1) * SIZE_BASE + low - 1 or 0, opaque = index == SAMPLER }
+  local opaque = index == SAMPLER and "sampler" or signature.IMAGES[index - OTHER]
+  return { width = 1, size = index == OTHER and (high - 1) * SIZE_BASE + low - 1 or 0, opaque = opaque }
 end
 
 --- The type of a whole array, which has no dtype: any buffer may hold one.
@@ -147,7 +180,7 @@ end
 function signature.parameter(declaration, probed)
   local space, name, elements = declaration.space, base_type(declaration)
   local found = built_in(name) or probed[name] or { width = 1, size = 0 }
-  local opaque = declaration.opaque or found.opaque
+  local opaque = found.opaque or declaration.opaque and "unsupported" or nil
   found = elements and array_of(found, elements) or found
   local shown = ("%s %s"):format(declaration.type:gsub("^__%l+ ", ""), declaration.name)
   if space ~= "private" and not opaque then
@@ -155,7 +188,7 @@ function signature.parameter(declaration, probed)
     shown = ("%s %s%s"):format(space, const, shown:gsub("%s*%* ", " *"))
   end
   return {
-    kind = opaque and "unsupported" or space == "private" and "value" or space,
+    kind = opaque or space == "private" and "value" or space,
     dtype = found.dtype,
     width = found.width,
     size = found.size,

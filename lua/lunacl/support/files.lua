@@ -1,12 +1,13 @@
 --- Files whose every failure is an `io` error that names the path, and that are replaced atomically.
 local errors = require "lunacl.support.errors"
+local paths = require "lunacl.support.paths"
 local system = require "lunacl.system"
 
 local files = {}
 
 ---@class lunacl.File
 ---@field path string as the user gave it
----@field handle file*
+---@field handle lunacl.Stream
 ---@field size integer when it was opened
 ---@field temporary string? where a replacement is written until it is committed
 ---@field target string? what it then replaces
@@ -61,15 +62,8 @@ end
 ---@return lunacl.File
 function files.update(path, permissions)
   local file = open(path, path, "update", permissions)
-  file.handle:setvbuf "no"
+  file.handle:unbuffer()
   return file
-end
-
---- The folder of a path, with its slash; "" for none.
----@param path string
----@return string
-local function folder_of(path)
-  return path:match "^.*/" or ""
 end
 
 --- A new file, which commit() renames to `path`, whatever is there: a link is not followed, and other
@@ -80,11 +74,11 @@ end
 ---@param shown string? the path that errors name
 ---@return lunacl.File
 function files.supersede(path, permissions, alone, shown)
-  local unique = alone and path:match "[^/]*$"
+  local unique = alone and paths.name(path)
     or ("%016x"):format(string.unpack("i8", must(path, "write", system.random(8))))
-  local temporary = ("%s.lunacl-%s.tmp"):format(folder_of(path), unique)
+  local temporary = ("%s.lunacl-%s.tmp"):format(paths.folder(path), unique)
   if alone then
-    os.remove(temporary)
+    system.remove(temporary)
   end
   local old <close> = system.open(path, "read") or system.open(path, "write")
   local file = open(shown or path, temporary, "create", old and tonumber("600", 8) or permissions)
@@ -105,7 +99,7 @@ local function end_of_links(path)
     if not link then
       return target
     end
-    target = link:find "^/" and link or folder_of(target) .. link
+    target = paths.root(link) ~= "" and link or paths.folder(target) .. link
   end
   return errors.raise("io", "cannot write %s: its symbolic links make a loop", path)
 end
@@ -127,7 +121,7 @@ function files.replace(path)
   local original = open(path, target, "write")
   local made, file = pcall(files.supersede, target, nil, false, path)
   if not made then -- the folder is closed to new files
-    file = setmetatable({ path = path, handle = must(path, "write", io.tmpfile()), size = 0 }, File)
+    file = setmetatable({ path = path, handle = must(path, "write", system.temporary()), size = 0 }, File)
   elseif file.is_like_target and select(2, system.identity(original.handle)) == 1 then
     original:close()
     return file
@@ -152,12 +146,12 @@ function files.read_stream(path)
   if system.status(path) == "file" then
     return files.read_all(path)
   end
-  local stream <close>, failure = io.open(path, "rb")
-  local contents, message = must(path, "read", stream, failure and failure:sub(#path + 3)):read(LONGEST_STREAM + 1)
-  if message or #(contents or "") > LONGEST_STREAM then
-    errors.raise("io", "cannot read %s: %s", path, message or "it goes on past 64 MiB")
+  local stream <close> = must(path, "read", system.open(path, "drain"))
+  local contents = must(path, "read", stream:read(LONGEST_STREAM + 1))
+  if #contents > LONGEST_STREAM then
+    errors.raise("io", "cannot read %s: it goes on past 64 MiB", path)
   end
-  return contents or ""
+  return contents
 end
 
 ---@param position integer
@@ -171,12 +165,9 @@ end
 ---@param count integer
 ---@return string
 function File:read(count)
-  local bytes, message = "", nil
-  if count > 0 then
-    bytes, message = self.handle:read(count)
-  end
-  if message or #(bytes or "") < count then
-    errors.raise("io", "cannot read %s: %s", self.path, message or "the file is truncated")
+  local bytes = must(self.path, "read", self.handle:read(count))
+  if #bytes < count then
+    errors.raise("io", "cannot read %s: the file is truncated", self.path)
   end
   return bytes
 end
@@ -210,11 +201,17 @@ function File:copy(source, position, stop)
 end
 
 --- Gives a file from files.supersede its name, and leaves it open.
-function File:rename()
+---@param old lunacl.File? the file of that name, which is closed if the system replaces none that is open
+function File:rename(old)
   self:sync()
-  must(self.path, "replace", os.rename(self.temporary, self.target))
+  if not (old and system.rename(self.temporary, self.target)) then
+    if old then
+      old:close()
+    end
+    must(self.path, "replace", system.rename(self.temporary, self.target))
+  end
   self.temporary = nil
-  system.sync_folder(folder_of(self.target) .. ".")
+  system.sync_folder(paths.folder(self.target) .. ".")
 end
 
 function File:commit()
@@ -233,11 +230,9 @@ end
 
 function File:close()
   local _ <close> = self.original
-  if io.type(self.handle) == "file" then
-    self.handle:close()
-  end
+  self.handle:close()
   if self.temporary then
-    os.remove(self.temporary)
+    system.remove(self.temporary)
     self.temporary = nil
   end
 end

@@ -1,5 +1,6 @@
 --- Reading the files that come with lunacl: its kernels and its definitions.
 local errors = require "lunacl.support.errors"
+local system = require "lunacl.system"
 
 local installed = {}
 
@@ -14,8 +15,9 @@ installed.folder = nil
 function installed.read(path)
   local text = package.preload["lunacl.embedded"] and require "lunacl.embedded"(path)
   for _, place in ipairs(installed.folder and { "/", "/../../" } or {}) do
-    local file <close> = not text and io.open(installed.folder .. place .. path, "rb") or nil
-    text = text or file and file:read "a"
+    local whole = installed.folder .. place .. path
+    local file <close> = not text and system.open(whole, "read") or nil
+    text = text or file and file:read((select(4, system.status(whole))))
   end
   if not text then
     errors.raise("io", "cannot find %s in %s; reinstall lunacl", path, installed.folder or "this build")

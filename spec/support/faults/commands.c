@@ -103,6 +103,21 @@ static cl_int download(cl_command_queue queue, cl_mem memory, cl_bool blocking, 
   return status;
 }
 
+static cl_int fill_image(cl_command_queue queue, cl_mem image, const void *colour,
+                         const size_t *origin, const size_t *region, WAITS) {
+  ENQUEUE(clEnqueueFillImage, commit(image), image, colour, origin, region, PASS_WAITS);
+}
+
+static cl_int copy_to_image(cl_command_queue queue, cl_mem buffer, cl_mem image, size_t offset,
+                            const size_t *origin, const size_t *region, WAITS) {
+  ENQUEUE(clEnqueueCopyBufferToImage, commit(image), buffer, image, offset, origin, region, PASS_WAITS);
+}
+
+static cl_int copy_from_image(cl_command_queue queue, cl_mem image, cl_mem buffer,
+                              const size_t *origin, const size_t *region, size_t offset, WAITS) {
+  ENQUEUE(clEnqueueCopyImageToBuffer, commit(buffer), image, buffer, origin, region, offset, PASS_WAITS);
+}
+
 static cl_int fill_svm(cl_command_queue queue, void *pointer, const void *pattern, size_t size,
                        size_t bytes, WAITS) {
   ENQUEUE(clEnqueueSVMMemFill, CL_SUCCESS, pointer, pattern, size, bytes, PASS_WAITS);
@@ -127,9 +142,12 @@ static cl_int barrier(cl_command_queue queue, WAITS) {
 static void *map(cl_command_queue queue, cl_mem memory, cl_bool blocking, cl_map_flags flags,
                  size_t offset, size_t bytes, WAITS, cl_int *status) {
   MAY_FAIL_TO_CREATE(clEnqueueMapBuffer, status);
+  if (!blocking)
+    hold_if_stalled(queue);
   void *address =
       driver.clEnqueueMapBuffer(queue, memory, blocking, flags, offset, bytes, PASS_WAITS, status);
   COUNT(mappings, address != NULL);
+  enqueued(address ? CL_SUCCESS : CL_MAP_FAILURE, event);
   return address;
 }
 
@@ -195,6 +213,9 @@ void intercept_commands(cl_icd_dispatch *layer) {
   layer->clEnqueueCopyBuffer = copy;
   layer->clEnqueueWriteBuffer = upload;
   layer->clEnqueueReadBuffer = download;
+  layer->clEnqueueFillImage = fill_image;
+  layer->clEnqueueCopyBufferToImage = copy_to_image;
+  layer->clEnqueueCopyImageToBuffer = copy_from_image;
   layer->clEnqueueSVMMemFill = fill_svm;
   layer->clEnqueueSVMMemcpy = copy_svm;
   layer->clEnqueueMarkerWithWaitList = marker;

@@ -63,6 +63,8 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t s
     *(cl_ulong *)value = (cl_ulong)settings.reported_memory / 4;
   if (name == CL_DEVICE_SVM_CAPABILITIES && settings.no_svm)
     *(cl_bitfield *)value = 0;
+  if (name == CL_DEVICE_IMAGE_SUPPORT && settings.no_images)
+    *(cl_bool *)value = CL_FALSE;
   if (name == CL_DEVICE_EXTENSIONS && settings.no_float64)
     hide_extension(value, "cl_khr_fp64");
   /* Over NVIDIA's driver too the card has no make, unless it is asked to. */

@@ -12,7 +12,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define EXPORTED __attribute__((visibility("default")))
+#include "base/export.h"
 
 /* Sizes and codes of 0 leave the driver's own answer. All are longs, to be set by name. */
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
   long reported_memory; /* and a largest allocation of a quarter of it */
   long real_memory;     /* beyond which a buffer's first use fails, though creating it succeeds */
   long lazy_status;     /* of that failure; -4 by default */
-  long no_svm, no_float64;
+  long no_svm, no_float64, no_images;
   long broken_platform; /* which one, from 1, answers -1 when asked for its devices */
   long patient;         /* a poll waits for its event, so that the calls are the same each run */
   long lost;            /* later commands do nothing, and their events end with this status */
@@ -46,7 +46,7 @@ typedef struct {
 
 typedef struct {
   long calls, hits;                                               /* since the rule was set */
-  long contexts, queues, buffers, svm, programs, kernels, events; /* references held */
+  long contexts, queues, buffers, svm, programs, kernels, events, samplers; /* references held */
   long committed;                                                 /* bytes */
   long buffers_made, source_builds, binary_builds, launches, side_transfers, read_bytes;
   long mappings;       /* that have not been undone */

@@ -25,7 +25,7 @@ cl_int verdict(const char *call) {
   return (cl_int)rule.status;
 }
 
-EXPORTED cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
+LCL_EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
                                size_t *param_value_size_ret) {
   if (param_name != CL_LAYER_API_VERSION)
     return CL_INVALID_VALUE;
@@ -36,7 +36,7 @@ EXPORTED cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size
   return CL_SUCCESS;
 }
 
-EXPORTED cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
+LCL_EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
                             cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret) {
   static cl_icd_dispatch layer;
   size_t bytes = num_entries * sizeof(void *);
@@ -69,7 +69,7 @@ static const Field setting_fields[] = {SETTING(gpu),
                                        SETTING(real_memory),
                                        SETTING(lazy_status),
                                        SETTING(no_svm),
-                                       SETTING(no_float64),
+                                       SETTING(no_float64), SETTING(no_images),
                                        SETTING(broken_platform),
                                        SETTING(patient),
                                        SETTING(lost),
@@ -88,7 +88,7 @@ static const Field count_fields[] = {
     COUNTER(committed),     COUNTER(buffers_made),   COUNTER(source_builds),
     COUNTER(binary_builds), COUNTER(launches),       COUNTER(side_transfers),
     COUNTER(read_bytes),    COUNTER(mappings),       COUNTER(miscompiled),
-    COUNTER(unwiped),       COUNTER(svm_freed_busy), {NULL, NULL}};
+    COUNTER(unwiped), COUNTER(samplers),      COUNTER(svm_freed_busy), {NULL, NULL}};
 
 /* faults.set{name = integer or boolean, ...} */
 static int faults_set(lua_State *L) {
@@ -143,7 +143,7 @@ static int faults_is_loaded(lua_State *L) {
   return 1;
 }
 
-EXPORTED int luaopen_spec_faults(lua_State *L) {
+LCL_EXPORT int luaopen_spec_faults(lua_State *L) {
   static const luaL_Reg functions[] = {{"set", faults_set},
                                        {"fail", faults_fail},
                                        {"stall", faults_stall},

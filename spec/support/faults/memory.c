@@ -1,4 +1,4 @@
-/* Buffers and SVM, on a device that allocates at first use and may have less than it reports. */
+/* Buffers, images and SVM, on a device that allocates at first use and may have less than it reports. */
 #include "faults.h"
 
 #include <pthread.h>
@@ -112,6 +112,39 @@ static cl_mem create_part(cl_mem parent, cl_mem_flags flags, cl_buffer_create_ty
   return memory;
 }
 
+static cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                           const cl_image_desc *shape, void *host, cl_int *status) {
+  MAY_FAIL_TO_CREATE(clCreateImage, status);
+  cl_mem memory = driver.clCreateImage(context, flags, format, shape, host, status);
+  size_t bytes = 0;
+  if (memory) {
+    driver.clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
+    add((Allocation){memory, 1, (long)bytes, false, context});
+  }
+  COUNT(buffers, memory != NULL);
+  COUNT(buffers_made, memory != NULL);
+  return memory;
+}
+
+static cl_int get_formats(cl_context context, cl_mem_flags flags, cl_mem_object_type type,
+                          cl_uint most, cl_image_format *formats, cl_uint *count) {
+  MAY_FAIL(clGetSupportedImageFormats);
+  return driver.clGetSupportedImageFormats(context, flags, type, most, formats, count);
+}
+
+static cl_sampler create_sampler(cl_context context, cl_bool normalized, cl_addressing_mode address,
+                                 cl_filter_mode filter, cl_int *status) {
+  MAY_FAIL_TO_CREATE(clCreateSampler, status);
+  cl_sampler sampler = driver.clCreateSampler(context, normalized, address, filter, status);
+  COUNT(samplers, sampler != NULL);
+  return sampler;
+}
+
+static cl_int release_sampler(cl_sampler sampler) {
+  COUNT(samplers, -1);
+  return driver.clReleaseSampler(sampler);
+}
+
 static cl_int retain_buffer(cl_mem memory) {
   MAY_FAIL(clRetainMemObject);
   change_references(memory, 1);
@@ -167,6 +200,10 @@ void intercept_memory(cl_icd_dispatch *layer) {
   layer->clSetKernelArgSVMPointer = set_svm_argument;
   layer->clCreateBuffer = create_buffer;
   layer->clCreateSubBuffer = create_part;
+  layer->clCreateImage = create_image;
+  layer->clGetSupportedImageFormats = get_formats;
+  layer->clCreateSampler = create_sampler;
+  layer->clReleaseSampler = release_sampler;
   layer->clRetainMemObject = retain_buffer;
   layer->clReleaseMemObject = release_buffer;
   layer->clSVMAlloc = allocate_svm;

@@ -43,6 +43,13 @@ static cl_program from_binary(cl_context context, cl_uint count, const cl_device
   return program;
 }
 
+static cl_program from_il(cl_context context, const void *module, size_t bytes, cl_int *status) {
+  MAY_FAIL_TO_CREATE(clCreateProgramWithIL, status);
+  cl_program program = driver.clCreateProgramWithIL(context, module, bytes, status);
+  COUNT(programs, program != NULL);
+  return program;
+}
+
 static bool has_kernel_without_parameters(cl_program program) {
   cl_kernel kernels[16];
   cl_uint count = 0;
@@ -123,6 +130,7 @@ static cl_int release_kernel(cl_kernel kernel) {
 void intercept_programs(cl_icd_dispatch *layer) {
   layer->clCreateProgramWithSource = from_source;
   layer->clCreateProgramWithBinary = from_binary;
+  layer->clCreateProgramWithIL = from_il;
   layer->clBuildProgram = build;
   layer->clGetProgramInfo = get_program_info;
   layer->clGetProgramBuildInfo = get_build_info;

@@ -3,9 +3,10 @@
 
 #include "lunacl.h"
 #include "platform/host_memory.h"
+#include "platform/opencl.h"
+#include "runtime/device.h"
 
 #include <lualib.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -13,7 +14,7 @@
 static int round_trip(lua_State *L) {
   size_t count = (size_t)luaL_checkinteger(L, 4);
   cl_mem memory = lunacl_retain_memory(L, 2, NULL);
-  clReleaseMemObject(memory);
+  lcl_api.clReleaseMemObject(memory);
   lunacl_push_buffer(L, 1, memory, luaL_checkstring(L, 3), 1, &count);
   return 1;
 }
@@ -24,10 +25,10 @@ static int import_part(lua_State *L) {
   size_t count = (size_t)luaL_checkinteger(L, 4);
   cl_buffer_region region = {(size_t)luaL_checkinteger(L, 3), 4 * count};
   cl_mem whole = lunacl_retain_memory(L, 2, NULL);
-  cl_mem part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
+  cl_mem part = lcl_api.clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
   lunacl_push_buffer(L, 1, part, "int32", 1, &count);
-  clReleaseMemObject(part);
-  clReleaseMemObject(whole);
+  lcl_api.clReleaseMemObject(part);
+  lcl_api.clReleaseMemObject(whole);
   return 1;
 }
 
@@ -35,9 +36,17 @@ static int import_part(lua_State *L) {
 static int import_hidden(lua_State *L) {
   size_t count = (size_t)luaL_checkinteger(L, 2);
   cl_mem memory =
-      clCreateBuffer(lunacl_context(L, 1), CL_MEM_HOST_NO_ACCESS, 4 * count, NULL, NULL);
+      lcl_api.clCreateBuffer(lunacl_context(L, 1), CL_MEM_HOST_NO_ACCESS, 4 * count, NULL, NULL);
   lunacl_push_buffer(L, 1, memory, "int32", 1, &count);
-  clReleaseMemObject(memory);
+  lcl_api.clReleaseMemObject(memory);
+  return 1;
+}
+
+/* peek(host) returns the bytes of a host array, as C sees them. */
+static int peek(lua_State *L) {
+  size_t bytes = 0;
+  const char *memory = lunacl_host_memory(L, 1, &bytes);
+  lua_pushlstring(L, memory, bytes);
   return 1;
 }
 
@@ -56,16 +65,15 @@ static int push_memory(lua_State *L) {
 
 /* import_foreign(device) puts in memory of a context of the host's own, and returns the error. */
 static int import_foreign(lua_State *L) {
-  cl_device_id id = NULL;
-  clGetCommandQueueInfo(lunacl_queue(L, 1), CL_QUEUE_DEVICE, sizeof(cl_device_id), &id, NULL);
-  cl_context context = clCreateContext(NULL, 1, &id, NULL, NULL, NULL);
-  cl_mem memory = clCreateBuffer(context, CL_MEM_READ_WRITE, 1, NULL, NULL);
+  cl_device_id id = ((const Device *)lua_touserdata(L, 1))->id;
+  cl_context context = lcl_api.clCreateContext(NULL, 1, &id, NULL, NULL, NULL);
+  cl_mem memory = lcl_api.clCreateBuffer(context, CL_MEM_READ_WRITE, 1, NULL, NULL);
   lua_pushcfunction(L, push_memory);
   lua_pushvalue(L, 1);
   lua_pushlightuserdata(L, memory);
   bool refused = lua_pcall(L, 2, 1, 0) != LUA_OK;
-  clReleaseMemObject(memory);
-  clReleaseContext(context);
+  lcl_api.clReleaseMemObject(memory);
+  lcl_api.clReleaseContext(context);
   return refused;
 }
 
@@ -75,6 +83,7 @@ static int set_up_and_run(lua_State *L) {
   if (guest->preload) {
     lunacl_preload(L);
     lua_register(L, "round_trip", round_trip);
+    lua_register(L, "peek", peek);
     lua_register(L, "import_part", import_part);
     lua_register(L, "import_hidden", import_hidden);
     lua_register(L, "import_foreign", import_foreign);
@@ -122,7 +131,7 @@ static int run_states(lua_State *L) {
 typedef struct {
   lua_Alloc allocate;
   void *data;
-  lua_Integer after, times, hits;
+  lua_Integer after, times, hits, bytes;
 } Miser;
 
 static void *allocate_grudgingly(void *data, void *block, size_t old_size, size_t size) {
@@ -131,6 +140,7 @@ static void *allocate_grudgingly(void *data, void *block, size_t old_size, size_
     miser->hits++;
     return NULL;
   }
+  miser->bytes += (lua_Integer)(size - lcl_min(size, block ? old_size : 0));
   return miser->allocate(miser->data, block, old_size, size);
 }
 
@@ -149,10 +159,16 @@ static int starve(lua_State *L) {
   return 3;
 }
 
-/* The bytes that malloc has handed out. */
-static int heap_in_use(lua_State *L) {
-  struct mallinfo2 heap = mallinfo2();
-  lua_pushinteger(L, (lua_Integer)heap.uordblks + (lua_Integer)heap.hblkhd);
+/* allocated(work) calls it, and returns how many bytes Lua's allocator gave meanwhile. */
+static int allocated(lua_State *L) {
+  Miser miser = {0};
+  miser.allocate = lua_getallocf(L, &miser.data);
+  lua_setallocf(L, allocate_grudgingly, &miser);
+  int status = lua_pcall(L, 0, 0, 0);
+  lua_setallocf(L, miser.allocate, miser.data);
+  if (status != LUA_OK)
+    return lua_error(L);
+  lua_pushinteger(L, miser.bytes);
   return 1;
 }
 
@@ -165,7 +181,8 @@ static int memory_available(lua_State *L) {
 LUNACL_API int luaopen_spec_harness(lua_State *L) {
   static const luaL_Reg functions[] = {{"run_states", run_states},
                                        {"starve", starve},
-                                       {"heap_in_use", heap_in_use},
+{"allocated", allocated},
+                                       
                                        {"memory_available", memory_available},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);

@@ -1,6 +1,5 @@
 /* For LD_PRELOAD: looks into the memory that scrypt's module unmaps, and can refuse threads. The
  * same file is the Lua module spec.preload. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <lauxlib.h>

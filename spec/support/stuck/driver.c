@@ -1,10 +1,13 @@
 /* An OpenCL driver that says "stuck" when the loader first calls it, and never comes back. */
+#include "base/export.h"
+
 #include <stdio.h>
 #include <unistd.h>
 
-__attribute__((visibility("default"))) void *clGetExtensionFunctionAddress(const char *name) {
+LCL_EXPORT void *clGetExtensionFunctionAddress(const char *name) {
   (void)name;
   fputs("stuck\n", stderr);
+  fflush(stderr);
   for (;;)
-    pause();
+    sleep(1);
 }

@@ -1,5 +1,7 @@
 #include "image.h"
 
+#include "base/stream.h"
+
 #include <string.h>
 
 void *lcl_push_closing(lua_State *L, size_t size, lua_CFunction close) {
@@ -13,12 +15,11 @@ void *lcl_push_closing(lua_State *L, size_t size, lua_CFunction close) {
 }
 
 FILE *lcl_check_source(lua_State *L) {
-  const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
-  luaL_argcheck(L, stream->closef, 1, "closed");
+  const Stream *stream = lcl_check_stream(L, 1);
   luaL_checkinteger(L, 2);
   luaL_checkinteger(L, 3);
   luaL_checktype(L, 4, LUA_TFUNCTION);
-  return stream->f;
+  return stream->file;
 }
 
 void lcl_check_claim(lua_State *L, const Picture *picture, double least_file_bytes) {

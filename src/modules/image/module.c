@@ -1,6 +1,8 @@
 #include "codecs.h"
 
-__attribute__((visibility("default"))) int luaopen_lunacl_image(lua_State *L) {
+#include "base/export.h"
+
+LCL_EXPORT int luaopen_lunacl_image(lua_State *L) {
   static const luaL_Reg functions[] = {{"decode_png", lcl_decode_png},
                                        {"encode_png", lcl_encode_png},
                                        {"decode_jpeg", lcl_decode_jpeg},

@@ -1,6 +1,7 @@
 /* lunacl.scrypt.host: scrypt's parts on the host. It needs neither OpenCL nor the core. */
 #include "tuned/binding.h"
 
+#include "base/export.h"
 #include "hashes.h"
 
 static Span check_span(lua_State *L, int index) {
@@ -134,7 +135,7 @@ static int host_gatherer(lua_State *L) {
   return 1;
 }
 
-__attribute__((visibility("default"))) int luaopen_lunacl_scrypt_host(lua_State *L) {
+LCL_EXPORT int luaopen_lunacl_scrypt_host(lua_State *L) {
   static const luaL_Reg functions[] = {{"pbkdf2", host_pbkdf2},     {"romix", host_romix},
                                        {"blake3", host_blake3},     {"equal", host_equal},
                                        {"smallest", host_smallest}, {"sample", host_sample},

@@ -1,95 +1,61 @@
 /* Running a program that may crash or hang. */
 #include "system.h"
 
-#include "base/clock.h"
 #include "base/interrupt.h"
+#include "platform/children.h"
+#include "platform/threads.h"
 
-#include <poll.h>
-#include <signal.h>
-#include <spawn.h>
-#include <sys/wait.h>
+enum { MOST_ARGUMENTS = 32, GRACE_POLLS = 50 };
 
-enum { MOST_ARGUMENTS = 32, POLL_MILLISECONDS = 20, GRACE_POLLS = 50 };
+static const double poll_seconds = 0.02;
 
 typedef struct {
-  pid_t id;
-  int output, status;
   size_t length;
   char text[1 << 16]; /* more than this is dropped */
-} Child;
+} Output;
 
-/* Returns 0 or an errno. */
-static int start(Child *child, char *const *arguments) {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0)
-    return errno;
-  posix_spawn_file_actions_t actions;
-  int failure = posix_spawn_file_actions_init(&actions);
-  if (!failure) {
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    failure = posix_spawnp(&child->id, arguments[0], &actions, NULL, arguments, environ);
-    posix_spawn_file_actions_destroy(&actions);
-  }
-  close(ends[1]);
-  child->output = ends[0];
-  if (failure)
-    close(ends[0]);
-  return failure;
-}
-
-/* Waits briefly for output. Returns whether there was any. */
-static bool take_output(Child *child) {
+/* Waits briefly for output. Returns whether it kept any. */
+static bool take_output(Child *child, Output *output) {
   char piece[4096];
-  if (poll(&(struct pollfd){.fd = child->output, .events = POLLIN}, 1, POLL_MILLISECONDS) <= 0)
-    return false;
-  ssize_t length = read(child->output, piece, sizeof piece);
-  if (length <= 0) {
-    poll(NULL, 0, POLL_MILLISECONDS);
-    return false;
-  }
-  size_t room = sizeof child->text - child->length,
-         kept = (size_t)length < room ? (size_t)length : room;
-  memcpy(child->text + child->length, piece, kept);
-  child->length += kept;
+  size_t length = lcl_read_child(child, piece, sizeof piece, poll_seconds);
+  size_t kept = lcl_min(length, sizeof output->text - output->length);
+  memcpy(output->text + output->length, piece, kept);
+  output->length += kept;
   return kept > 0;
 }
 
-static bool has_ended(Child *child) {
-  return waitpid(child->id, &child->status, WNOHANG) != 0;
-}
-
 /* system.run(seconds, program, ...) returns all that it printed, then "exit" and its code,
- * "signal" and that signal's name, or "timeout", as also after Ctrl-C. One that is stuck in a
- * driver may outlive even SIGKILL, and is left behind. */
+ * "signal" and the name of that or of its exception, or "timeout", as also after Ctrl-C. One that
+ * is stuck in a driver may outlive being killed, and is left behind. */
 static int system_run(lua_State *L) {
   double deadline = lcl_now() + luaL_checknumber(L, 1);
-  char *arguments[MOST_ARGUMENTS + 1] = {(char *)luaL_checkstring(L, 2)};
+  const char *arguments[MOST_ARGUMENTS + 1] = {luaL_checkstring(L, 2)};
   luaL_argcheck(L, lua_gettop(L) <= MOST_ARGUMENTS, MOST_ARGUMENTS, "too many");
   for (int index = 3; index <= lua_gettop(L); index++)
-    arguments[index - 2] = (char *)luaL_checkstring(L, index);
-  Child *child = memset(lua_newuserdatauv(L, sizeof *child, 0), 0, sizeof *child);
-  if ((errno = start(child, arguments)))
+    arguments[index - 2] = luaL_checkstring(L, index);
+  Output *output = lua_newuserdatauv(L, sizeof *output, 0);
+  output->length = 0;
+  Child child;
+  if (!lcl_start_child(&child, arguments))
     return luaL_fileresult(L, 0, arguments[0]);
 
   bool ended = false;
-  while (!(ended = has_ended(child)) && lcl_now() < deadline && !lcl_pending_interrupt(L))
-    take_output(child);
+  while (!(ended = lcl_child_has_ended(&child)) && lcl_now() < deadline && !lcl_pending_interrupt(L))
+    take_output(&child, output);
   if (!ended)
-    kill(child->id, SIGKILL);
-  for (int polls = 0; !ended && polls < GRACE_POLLS && !has_ended(child); polls++)
-    poll(NULL, 0, POLL_MILLISECONDS);
-  while (take_output(child))
+    lcl_kill_child(&child);
+  for (int polls = 0; !ended && polls < GRACE_POLLS && !lcl_child_has_ended(&child); polls++)
+    lcl_nap(poll_seconds);
+  while (take_output(&child, output))
     continue;
-  close(child->output);
+  lcl_close_child(&child);
 
-  lua_pushlstring(L, child->text, child->length);
-  lua_pushstring(L, !ended ? "timeout" : WIFSIGNALED(child->status) ? "signal" : "exit");
-  if (ended && WIFSIGNALED(child->status))
-    lua_pushstring(L, strsignal(WTERMSIG(child->status)));
+  lua_pushlstring(L, output->text, output->length);
+  lua_pushstring(L, !ended ? "timeout" : child.crash[0] ? "signal" : "exit");
+  if (ended && child.crash[0])
+    lua_pushstring(L, child.crash);
   else
-    lua_pushinteger(L, WEXITSTATUS(child->status));
+    lua_pushinteger(L, child.code);
   return 3;
 }
 

@@ -9,8 +9,8 @@ static zip_int64_t fail(Archive *archive, int code) {
 }
 
 static zip_int64_t describe(Archive *archive, FILE *file, zip_stat_t *status) {
-  long place = ftell(file), size = fseek(file, 0, SEEK_END) == 0 ? ftell(file) : -1;
-  if (size < 0 || fseek(file, place, SEEK_SET) != 0)
+  off_t place = ftello(file), size = fseeko(file, 0, SEEK_END) == 0 ? ftello(file) : -1;
+  if (size < 0 || fseeko(file, place, SEEK_SET) != 0)
     return fail(archive, ZIP_ER_SEEK);
   zip_stat_init(status);
   status->valid = ZIP_STAT_SIZE, status->size = (zip_uint64_t)size;
@@ -20,7 +20,7 @@ static zip_int64_t describe(Archive *archive, FILE *file, zip_stat_t *status) {
 /* The file, as a source of libzip's. One that is written is new, so there is nothing to undo. */
 static zip_int64_t serve(void *state, void *data, zip_uint64_t length, zip_source_cmd_t command) {
   Archive *archive = state;
-  FILE *file = archive->stream->closef ? archive->stream->f : NULL;
+  FILE *file = archive->stream->file;
   const zip_source_args_seek_t *seek = data;
   switch (command) {
   case ZIP_SOURCE_SUPPORTS:
@@ -37,10 +37,10 @@ static zip_int64_t serve(void *state, void *data, zip_uint64_t length, zip_sourc
                                                            : fail(archive, ZIP_ER_WRITE);
   case ZIP_SOURCE_SEEK:
   case ZIP_SOURCE_SEEK_WRITE:
-    return file && fseek(file, seek->offset, seek->whence) == 0 ? 0 : fail(archive, ZIP_ER_SEEK);
+    return file && fseeko(file, seek->offset, seek->whence) == 0 ? 0 : fail(archive, ZIP_ER_SEEK);
   case ZIP_SOURCE_TELL:
   case ZIP_SOURCE_TELL_WRITE:
-    return file ? ftell(file) : fail(archive, ZIP_ER_TELL);
+    return file ? ftello(file) : fail(archive, ZIP_ER_TELL);
   default:
     return 0;
   }
@@ -52,7 +52,7 @@ int lcl_raise_zip(lua_State *L, zip_error_t *error) {
 }
 
 Archive *lcl_push_archive(lua_State *L, int flags) {
-  const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+  const Stream *stream = lcl_check_stream(L, 1);
   Archive *archive = memset(lua_newuserdatauv(L, sizeof *archive, 1), 0, sizeof *archive);
   archive->stream = stream;
   zip_error_init(&archive->error);

@@ -1,19 +1,18 @@
 /* lunacl.zip: the members of a zip archive, a piece at a time, through libzip. It needs no OpenCL.
  *
- * The archive lies in a Lua file, which stays the caller's. A failure is a Lua error with libzip's
+ * The archive lies in an open file, which stays the caller's. A failure is a Lua error with libzip's
  * words, and whatever libzip allocated belongs to a to-be-closed userdata. */
 #ifndef LCL_ARCHIVE_H
 #define LCL_ARCHIVE_H
 
-#include <lauxlib.h>
-#include <lua.h>
-#include <stdio.h>
+#include "base/stream.h"
+
 #include <zip.h>
 
 #define LCL_ARCHIVE "lunacl.Archive"
 
 typedef struct {
-  const luaL_Stream *stream;
+  const Stream *stream;
   zip_error_t error;
   zip_t *zip;
   zip_file_t *member; /* that is being read */

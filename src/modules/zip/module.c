@@ -1,12 +1,14 @@
 #include "archive.h"
 
+#include "base/export.h"
+
 /* zip.open(file) returns its archive, which is to be closed first. */
 static int open_archive(lua_State *L) {
   lcl_push_archive(L, ZIP_RDONLY);
   return 1;
 }
 
-__attribute__((visibility("default"))) int luaopen_lunacl_zip(lua_State *L) {
+LCL_EXPORT int luaopen_lunacl_zip(lua_State *L) {
   static const luaL_Reg closing[] = {
       {"__gc", lcl_close_archive}, {"__close", lcl_close_archive}, {NULL, NULL}};
   static const luaL_Reg functions[] = {

@@ -51,7 +51,7 @@ static int archive_locate(lua_State *L) {
   char first = 0;
   start(L, archive, ZIP_FL_COMPRESSED);
   size_t got = read_member(L, archive, &first, 1);
-  lua_pushinteger(L, ftell(archive->stream->f) - (lua_Integer)got);
+  lua_pushinteger(L, ftello(archive->stream->file) - (lua_Integer)got);
   return 1;
 }
 

@@ -5,6 +5,8 @@
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/ioctl.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 static pthread_once_t first_use = PTHREAD_ONCE_INIT;
@@ -67,6 +69,39 @@ long lcl_process_id(void) {
   return getpid();
 }
 
-const char *lcl_real_path(const char *path, char *real) {
-  return realpath(path, real);
+const char *lcl_getenv(const char *name, char *value) {
+  const char *found = getenv(name);
+  return found && snprintf(value, LCL_PATH_SIZE, "%s", found) < LCL_PATH_SIZE ? value : NULL;
+}
+
+bool lcl_unicode_argument(int from_end, char *word) {
+  (void)from_end, (void)word;
+  return false;
+}
+
+bool lcl_random_bytes(char *bytes, size_t count) {
+  enum { MOST_AT_ONCE = 256 };
+  for (size_t done = 0; done < count; done += MOST_AT_ONCE)
+    if (getentropy(bytes + done, lcl_min(count - done, MOST_AT_ONCE)) != 0)
+      return false;
+  return true;
+}
+
+bool lcl_terminal_size(bool of_errors, int *columns, int *rows) {
+  int descriptor = of_errors ? STDERR_FILENO : STDOUT_FILENO;
+  struct winsize size = {0};
+  if (!isatty(descriptor))
+    return false;
+  bool known = ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 && size.ws_row > 0;
+  *columns = known ? size.ws_col : 80, *rows = known ? size.ws_row : 24;
+  return true;
+}
+
+void lcl_run_abruptly(void (*work)(void *data), void *data) {
+  struct sigaction previous;
+  sigaction(SIGINT, NULL, &previous);
+  if (previous.sa_handler != SIG_IGN)
+    signal(SIGINT, SIG_DFL);
+  work(data);
+  sigaction(SIGINT, &previous, NULL);
 }

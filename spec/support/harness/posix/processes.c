@@ -1,7 +1,8 @@
-/* Forks, signals and a pseudo-terminal. */
-#include "harness.h"
+/* Forks, signals, the heap and a pseudo-terminal. */
+#include "../harness.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
@@ -96,6 +97,13 @@ static int converse(lua_State *L) {
   return 1;
 }
 
+/* The bytes that malloc has handed out. */
+static int heap_in_use(lua_State *L) {
+  struct mallinfo2 heap = mallinfo2();
+  lua_pushinteger(L, (lua_Integer)heap.uordblks + (lua_Integer)heap.hblkhd);
+  return 1;
+}
+
 void open_processes(lua_State *L) {
   static const luaL_Reg functions[] = {{"fork", fork_process},
                                        {"wait", wait_for},
@@ -106,6 +114,7 @@ void open_processes(lua_State *L) {
                                        {"become", become},
                                        {"start_in_terminal", start_in_terminal},
                                        {"converse", converse},
+{"heap_in_use", heap_in_use},
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

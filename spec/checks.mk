@@ -1,0 +1,167 @@
+# The specs, the linters and the benchmarks. The Makefile includes this.
+#
+# make test       installs what is missing (Debian, Ubuntu), then runs the specs; SPEC=FILE runs one file or folder
+# make check      the specs, installing nothing
+# make sanitize   the core's specs under ASan and UBSan
+# make oclgrind   the kernels' specs under Oclgrind, with race detection
+# make drivers    the specs of the core and the kernels on Mesa, Intel's runtime and PoCL 7, also as GPUs;
+#                 on-mesa, as-gpu-on-intel and so on are its parts
+# make as-gpu     the kernels' specs with the device posing as a GPU, so that it gets a GPU's kernels
+# make cross      compiles the GPU kernels to machine code for NVIDIA and AMD, with no GPU, and runs the host's
+#                 scrypt on emulated processors
+# make on-lua55   the specs on Lua 5.5
+# make on-wine    the specs of the Windows build, under Wine
+# make pytorch    compares operations, files and two examples with PyTorch, which it downloads with ResNet-18's weights
+# make fuzz       fuzzes the parsers under ASan; FUZZ=npy one of them, for FUZZ_SECONDS each
+# make docs       writes the tables of docs/api.md from the annotations
+# make lint       clang-format, clang-tidy, the order of the layers, luacheck and the type check
+# make format     clang-format and StyLua
+# make bench      the benchmarks; BENCH=conv runs one
+
+OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
+SPEC ?= spec
+BENCH ?= core calls arrays first_use transfers scrypt scrypt_engines conv layers filters network stream post
+DRIVERS := mesa intel pocl7
+DRIVER_FOLDER ?= $(BUILD)/drivers
+DRIVER_SPECS := spec/core spec/array spec/linalg spec/conv spec/scrypt spec/released
+GPU_SPECS := spec/array spec/conv/init_spec.lua spec/conv/filter_spec.lua spec/conv/precision_spec.lua \
+	spec/conv/stream_spec.lua spec/conv/gradients_spec.lua spec/conv/pooling_spec.lua spec/conv/volumes_spec.lua \
+	spec/linalg/matmul_spec.lua spec/scrypt/init_spec.lua
+FUZZ ?= npy npz safetensors taps hashes metadata signatures spirv cache exif expressions
+FUZZ_SECONDS ?= 180
+SPEC_FOLDERS := $(patsubst %/,%,$(sort $(dir $(wildcard spec/*/*_spec.lua))))
+WINE_SPECS := spec/core spec/array spec/conv spec/scrypt spec/formats spec/post spec/cli spec/failures spec/released \
+	spec/linalg/matmul_spec.lua spec/windows
+
+C_FILES := $(sort $(shell find src spec bench examples -name '*.c'))
+FORMATTED := $(C_FILES) $(sort $(shell find src spec bench kernels -name '*.h' -o -name '*.cl'))
+WINDOWS_FILES := $(strip $(foreach file,$(C_FILES),$(if $(findstring /windows/,$(file)),$(file))))
+MACOS_FILES := $(filter src/platform/macos/%,$(C_FILES))
+LUA_PLACES := lua bin/lunacl spec bench examples tools src/static
+
+SUPPORT := $(addprefix $(BUILD)/,spec/faults.$(SO) spec/harness.$(SO) spec/stuck.$(SO) examples/host$(EXE))
+PEERS := $(addprefix $(BUILD)/bench/,driver.so clblast.so sodium.so)
+WITH_CORE := -L$(BUILD)/lunacl -l:core.so '-Wl,-rpath,$$ORIGIN/../lunacl' $(OPENCL_LIBS)
+ifeq ($(SYSTEM),windows)
+SUPPORT += $(BUILD)/spec/dll_host.exe
+SUPPORT_FOLDER := windows
+else
+SUPPORT += $(BUILD)/spec/preload.so
+SUPPORT_FOLDER := posix
+endif
+
+.PHONY: support peers test check sanitize oclgrind drivers as-gpu on-lua55 on-wine cross pytorch fuzz docs lint format bench
+support: all $(SUPPORT)
+peers: modules $(PEERS)
+
+$(BUILD)/spec/faults.$(SO): $(call objects,spec/support/faults spec/support/faults/$(SUPPORT_FOLDER))
+$(BUILD)/spec/stuck.$(SO): $(call objects,spec/support/stuck)
+$(BUILD)/spec/preload.so: $(call objects,spec/support/preload)
+$(BUILD)/spec/harness.$(SO): $(call objects,spec/support/harness spec/support/harness/$(SUPPORT_FOLDER)) $(BUILD)/liblunacl.a
+$(PEERS): $(BUILD)/bench/%.so: $(BUILD)/obj/bench/peers/%.o | $(BUILD)/lunacl/core.so
+$(BUILD)/bench/driver.so: LIBS = $(WITH_CORE)
+$(BUILD)/bench/clblast.so: LIBS = $(WITH_CORE) -lclblast
+$(BUILD)/bench/sodium.so: LIBS = -lsodium
+
+$(BUILD)/spec/dll_host.exe: $(BUILD)/obj/spec/windows/dll_host.o $(BUILD)/lunacl/core.dll
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LUA_LIBS) $(OPENCL_LIBS)
+
+test:
+	@bash .ci/install build test
+	@bash .ci/prosody $(BUILD)/prosody || echo 'Going on without Prosody.'
+	@$(MAKE) -s -j$(JOBS) support
+	@+$(if $(filter spec,$(SPEC)),bash spec/halves,$(MAKE) -s check)
+
+check:
+	@$(MAKE) -s -j$(JOBS) support
+	LUNACL_CACHE_DIR=$${LUNACL_CACHE_DIR:-$(abspath $(BUILD))/cache} LUNACL_SPEC_BUILD=$(abspath $(BUILD)) $(SPEC_SETTINGS) $(LUA) spec/run.lua $(SPEC_FLAGS) $(SPEC)
+
+SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+SANITIZED_SPECS := spec/core spec/fuzz spec/formats/picture_spec.lua spec/formats/npz_spec.lua \
+	spec/scrypt/on_host_spec.lua spec/scrypt/sleep_spec.lua spec/post/verify_spec.lua
+UNDER_ASAN = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:use_sigaltstack=0
+
+sanitize:
+	@$(MAKE) -s check $(SANITIZED) SPEC='$(SANITIZED_SPECS)' \
+		SPEC_SETTINGS='$(UNDER_ASAN)' SPEC_FLAGS='--exclude-tags=large,compiles,processes'
+
+fuzz:
+	@$(MAKE) -s -j$(JOBS) support $(SANITIZED)
+	@printf '%s\n' $(FUZZ) | LUA_CPATH_$(SUFFIX)='$(abspath $(BUILD))/sanitize/?.so;;' xargs -P $(JOBS) -I {} \
+		env LUNACL_CACHE_DIR=$(abspath $(BUILD))/cache $(UNDER_ASAN) $(LUA) spec/fuzz/run.lua {} $(FUZZ_SECONDS)
+
+# The fault layer does the posing. What is left out would take a CPU minutes in a GPU's form.
+as-gpu:
+	@$(MAKE) -s check SPEC='$(GPU_SPECS)' SPEC_FLAGS='--exclude-tags=large,costly' \
+		SPEC_SETTINGS='OPENCL_LAYERS=$(abspath $(BUILD))/spec/faults.so LUNACL_SPEC_AS_GPU=1'
+
+drivers: $(DRIVERS:%=on-%) $(DRIVERS:%=as-gpu-on-%)
+
+on-lua55:
+	@bash .ci/lua55 $(BUILD)/lua5.5/tools
+	@$(BUILD)/lua5.5/tools/with-lua55 $(MAKE) -s check BUILD=$(BUILD)/lua5.5 LUA_VERSION=5.5 \
+		SPEC='$(or $(filter-out spec,$(SPEC)),$(filter-out spec/pytorch spec/windows,$(SPEC_FOLDERS)))' \
+		SPEC_FLAGS=--exclude-tags=wgmma,lua54
+
+on-wine: windows
+	@bash .ci/wine $(BUILD)/windows
+	@$(MAKE) -s check $(FOR_WINDOWS) SPEC='$(or $(filter-out spec,$(SPEC)),$(WINE_SPECS))' \
+		SPEC_SETTINGS=$(BUILD)/windows/with-wine SPEC_FLAGS=--exclude-tags=posix
+
+# These drivers never get the kernel for tensor cores, so its model is left out. So is what uses no driver.
+on-%:
+	@bash .ci/drivers $(DRIVER_FOLDER) $*
+	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s check SPEC='$(DRIVER_SPECS)' SPEC_FLAGS=--exclude-tags=wgmma,driverless
+
+as-gpu-on-%:
+	@bash .ci/drivers $(DRIVER_FOLDER) $*
+	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s as-gpu
+
+pytorch:
+	@bash .ci/install weights && bash .ci/weights $(BUILD)/weights
+	@[ -x $(BUILD)/pytorch/bin/python ] || micromamba create -q -y -p $(abspath $(BUILD))/pytorch -c conda-forge \
+		pytorch-cpu torchvision safetensors packaging pillow >/dev/null
+	@$(MAKE) -s check SPEC=spec/pytorch SPEC_SETTINGS=PYTHON=$(abspath $(BUILD))/pytorch/bin/python
+
+cross: modules
+	@bash .ci/install cross
+	@rm -rf $(BUILD)/cross && mkdir -p $(BUILD)/cross
+	@bash spec/cross/processors $(abspath $(BUILD))/cross
+	@$(LUA) spec/cross/sources.lua $(BUILD)/cross
+	@ls $(BUILD)/cross/*.cl | xargs -P $(JOBS) -n 1 bash spec/cross/compile
+	@cd $(BUILD)/cross && echo "Compiled $$(ls sm_*.cubin | wc -l) kernels for NVIDIA and $$(ls gfx*.o | wc -l) for AMD."
+
+# Oclgrind reports on stderr and carries on, so its log must be empty too.
+oclgrind:
+	@mkdir -p $(BUILD) && rm -f $(BUILD)/oclgrind.log
+	@$(MAKE) -s check SPEC_FLAGS='--tags=kernels' SPEC_SETTINGS='OCL_ICD_VENDORS=$(OCLGRIND_ICD) \
+		LUNACL_DEVICE=oclgrind OCLGRIND_DATA_RACES=1 OCLGRIND_LOG=$(abspath $(BUILD))/oclgrind.log'
+	@test -f $(BUILD)/oclgrind.log && ! grep . -m 40 $(BUILD)/oclgrind.log
+
+docs: modules
+	$(LUA) tools/reference.lua > $(BUILD)/api.md && cp $(BUILD)/api.md docs/api.md
+
+TIDY = xargs -P $(JOBS) -I {} clang-tidy --quiet {} -- $(COMPILE) -fno-caret-diagnostics
+
+lint:
+	clang-format --dry-run --Werror $(FORMATTED)
+	@bash .ci/install windows && bash .ci/headers $(BUILD)/headers
+	printf '%s\n' $(filter-out $(WINDOWS_FILES) $(MACOS_FILES),$(C_FILES)) | $(TIDY)
+	printf '%s\n' $(WINDOWS_FILES) | $(TIDY) --target=$(MINGW) -isystem $(BUILD)/headers -D_FILE_OFFSET_BITS=64 -fno-PIC
+	printf '%s\n' $(MACOS_FILES) | $(TIDY) --target=arm64-apple-macos11 -isystem $(BUILD)/headers \
+		-isystem "$$($(ZIG) env | grep -o '/[^"]*/zig' | grep /lib/ | head -n 1)/libc/include/any-macos-any"
+	$(LUA) tools/layers.lua
+	luacheck --quiet $(LUA_PLACES)
+	lua-language-server --check lua --checklevel=Warning --configpath=$(CURDIR)/.luarc.json \
+		--logpath=$(abspath $(BUILD))/luals --metapath=$(abspath $(BUILD))/luals/meta
+
+format:
+	clang-format -i $(FORMATTED)
+	stylua $(LUA_PLACES)
+
+bench:
+	@bash .ci/install build bench weights && bash .ci/weights $(BUILD)/weights
+	@$(MAKE) -s -j$(JOBS) peers
+	@set -e; for name in $(BENCH); do $(LUA) bench/$$name.lua; echo; done
