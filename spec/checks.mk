@@ -105,10 +105,11 @@ on-lua55:
 		SPEC='$(or $(filter-out spec,$(SPEC)),$(filter-out spec/pytorch spec/windows,$(SPEC_FOLDERS)))' \
 		SPEC_FLAGS=--exclude-tags=wgmma,lua54
 
+# Wine's OpenCL is 1.2.
 on-wine: windows
 	@bash .ci/wine $(BUILD)/windows
 	@$(MAKE) -s check $(FOR_WINDOWS) SPEC='$(or $(filter-out spec,$(SPEC)),$(WINE_SPECS))' \
-		SPEC_SETTINGS=$(BUILD)/windows/with-wine SPEC_FLAGS=--exclude-tags=posix
+		SPEC_SETTINGS=$(BUILD)/windows/with-wine SPEC_FLAGS=--exclude-tags=posix,svm
 
 # These drivers never get the kernel for tensor cores, so its model is left out. So is what uses no driver.
 on-%:
@@ -151,7 +152,7 @@ lint:
 	printf '%s\n' $(filter-out $(WINDOWS_FILES) $(MACOS_FILES),$(C_FILES)) | $(TIDY)
 	printf '%s\n' $(WINDOWS_FILES) | $(TIDY) --target=$(MINGW) -isystem $(BUILD)/headers -D_FILE_OFFSET_BITS=64 -fno-PIC
 	printf '%s\n' $(MACOS_FILES) | $(TIDY) --target=arm64-apple-macos11 -isystem $(BUILD)/headers \
-		-isystem "$$($(ZIG) env | grep -o '/[^"]*/zig' | grep /lib/ | head -n 1)/libc/include/any-macos-any"
+		-isystem "$$($(ZIG) env | grep lib_dir | grep -o '/[^"]*')/libc/include/any-macos-any"
 	$(LUA) tools/layers.lua
 	luacheck --quiet $(LUA_PLACES)
 	lua-language-server --check lua --checklevel=Warning --configpath=$(CURDIR)/.luarc.json \

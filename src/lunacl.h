@@ -49,7 +49,7 @@ LUNACL_API void lunacl_push_buffer(lua_State *L, int index, cl_mem memory, const
  * NULL. Commands on lunacl_queue run after those that Lua has queued. */
 LUNACL_API cl_mem lunacl_retain_memory(lua_State *L, int index, size_t *bytes);
 
-/* The memory of the host array at `index`, once the transfers that use it have ended. It is
+/* The memory of the pinned array at `index`, once the transfers that use it have ended. It is
  * borrowed, and lasts until the array is freed or its device is reset. `bytes` may be NULL. */
 LUNACL_API void *lunacl_host_memory(lua_State *L, int index, size_t *bytes);
 

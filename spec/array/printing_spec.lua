@@ -120,7 +120,8 @@ describe("cl.help", function()
           described[i] = option.name
         end
         if described[1] then
-          local self = ({ Buffer = x, Device = dev, Event = dev:event(), HostArray = dev:host("uint8", 1) })[topic.class]
+          local objects = { Buffer = x, Device = dev, Event = dev:event(), PinnedArray = dev:host("uint8", 1) }
+          local self = objects[topic.class]
           local _, err =
             pcall(entry.value, table.unpack({ self, table.unpack(arguments) }, self and 1 or 2, #arguments + 1))
           local taken = {}

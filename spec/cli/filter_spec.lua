@@ -31,7 +31,7 @@ describe("lunacl filter", function()
     assert.same({ 0, -2.5, -2.5 }, cl.load(folder / "x.npy")[1][1]:totable())
   end)
 
-  it("takes taps from a pipe, and turns a photo upright", function()
+  it("takes taps from a pipe, and turns a photo upright #posix", function()
     local folder <close> = shell.folder()
     cl.save(folder / "in.jpg", dev:array({ { 0, 0, 0 }, { 200, 200, 200 } }, "uint8"), { quality = 100 })
     local exif = "Exif\0\0MM\0*" .. string.pack(">I4I2 I2I2I4I2I2 I4", 8, 1, 0x0112, 3, 1, 6, 0, 0)

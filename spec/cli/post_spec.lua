@@ -28,7 +28,7 @@ describe("lunacl post", function()
     assert.same({ 1, true }, { code, said:find "postdata_2.bin" ~= nil })
   end)
 
-  it("draws a bar on a terminal", function()
+  it("draws a bar on a terminal #posix", function()
     local folder <close> = shell.folder()
     local terminal <close> = new_terminal(("bin/lunacl post init --dir %s %s%s"):format(folder.path, IDS, SIZES))
     assert.matches("\rwriting %[#+%] 100.0%%, %d+ labels/s, 0:00:00 left", terminal.type "")

@@ -17,7 +17,7 @@ describe("an argument too many", function()
       [core.Program] = program,
       [core.Kernel] = program:kernel(),
       [core.Event] = dev:event(),
-      [core.HostArray] = dev:host("uint8", 1),
+      [core.PinnedArray] = dev:host("uint8", 1),
       [core.Image] = dev:image(x),
       [core.Sampler] = dev:sampler(),
     } do
@@ -61,7 +61,8 @@ describe("a table with a hole or a stray key", function()
     local x = dev:array { 1, 2 }
     assert.raises("invalid", "beside its 2 elements it has the key 5", dev.array, dev, { 1, 2, [5] = 4 })
     assert.raises("invalid", { "data[2] must be a list", "key 0" }, dev.array, dev, { { 1 }, { 2, [0] = 1 } })
-    assert.raises("invalid", "data[2] is nil", dev.array, dev, { 1, nil, 3 })
+    local holed = { 1, nil, 3 } -- whose length is 3 in Lua 5.4, and 1 in 5.5
+    assert.raises("invalid", #holed == 3 and "data[2] is nil" or "the key 3", dev.array, dev, holed)
     assert.raises("invalid", 'key "x"', x.write, x, { 1, 2, x = 3 })
     assert.raises("invalid", "key 3", x.get, x, { 1, [3] = 1 })
     local image = { data = "ab", dtype = "uint8", shape = { 1, 2, [4] = 2 } }

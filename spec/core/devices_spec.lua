@@ -115,7 +115,7 @@ describe("errors", function()
         line = debug.getinfo(1, "l").currentline + 1
         local _ = work({})
       end)
-      assert.matches(("^spec/core/devices_spec.lua:%d: lunacl: invalid: "):format(line), err)
+      assert.matches(("^spec/core.devices_spec.lua:%d: lunacl: invalid: "):format(line), err)
     end
   end)
 

@@ -16,8 +16,8 @@ end
 
 describe("a host", function()
   it("is shown by the example, which needs no file of lunacl's", function()
-    local output =
-      shell.run("cd / && " .. shell.WITHOUT_PATHS .. "%s %s", shell.LAUNCHER, shell.BUILD .. "/examples/host" .. shell.EXE)
+    local example = shell.BUILD .. "/examples/host" .. shell.EXE
+    local output = shell.run("cd / && " .. shell.WITHOUT_PATHS .. "%s %s", shell.LAUNCHER, example)
     assert.contains(output, "script:2: lunacl: invalid: limit", "result: 2 5 10 17")
   end)
 
@@ -70,7 +70,7 @@ describe("a host", function()
     end)
   end)
 
-  it("sees a host array's bytes once its read has ended", function()
+  it("sees a pinned array's bytes once its read has ended", function()
     host({ preload = true }, function()
       local dev = require("lunacl").device()
       local pinned = dev:host("uint8", { 2, 2 })

@@ -76,16 +76,19 @@ describe("an image", function()
   it("says what it is", function()
     local image = dev:image { dtype = "uint8", order = "bgra", shape = { 3, 5 } }
     assert.equal("image2d_t normalized uint8[3, 5], bgra on " .. dev.name, tostring(image))
-    assert.same({ 60, 4, true, dev, false }, { image.bytes, image.channels, image.normalized, image.device, image.freed })
+    assert.same({ 60, 4, true, dev }, { image.bytes, image.channels, image.normalized, image.device })
     image:free()
     assert.contains(image, "(freed)")
     assert.raises("invalid", "the image was freed", image.to_buffer, image)
   end)
 
   it("of an unsupported format is an error that lists the supported ones", function()
-    local listed = { "rgba", "normalized uint8", "float32" }
-    assert.raises("invalid", { "no image2d_t of float64", table.unpack(listed) }, dev.image, dev, { shape = { 2, 2 }, dtype = "float64" })
-    assert.raises("invalid", { "normalized int32", table.unpack(listed) }, dev.image, dev, pattern("int32", 4), { normalized = true })
+    for part, form in pairs {
+      ["no image2d_t of float64"] = { shape = { 2, 2 }, dtype = "float64" },
+      ["no image1d_t of normalized int32"] = { shape = 4, dtype = "int32", normalized = true },
+    } do
+      assert.raises("invalid", { part, "rgba", "normalized uint8", "float32" }, dev.image, dev, form)
+    end
   end)
 
   it("refuses bad arguments by name", function()
@@ -119,11 +122,12 @@ describe("a kernel", function()
       *out = read_imageui(in, how, (int2)(1, 0));
     }
     kernel void others(read_only image1d_t line, read_only image3d_t cube, read_only image2d_array_t layers,
-                       global float *out) {
+                       read_only image1d_array_t lines, global float *out) {
       const sampler_t how = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
       out[0] = read_imagef(line, how, 3).y;
       out[1] = read_imagef(cube, how, (int4)(4, 2, 1, 0)).z;
       out[2] = read_imagef(layers, how, (int4)(3, 0, 1, 0)).w;
+      out[3] = read_imagef(lines, how, (int2)(1, 2)).x;
     }
     kernel void sharpen(read_only image2d_t in, sampler_t how, write_only image2d_t out) {
       const int2 at = (int2)(get_global_id(0), get_global_id(1));
@@ -177,10 +181,10 @@ describe("a kernel", function()
   end)
 
   it("reads images of one and three dimensions, and layers", function()
-    local line, cube, out = pattern("float32", { 4, 5 }), pattern("float32", { 4, 2, 3, 5 }), dev:buffer("float32", 3)
-    local layers = dev:image(cube, { type = "image2d_array" })
-    program:kernel "others"(1, dev:image(line, { type = "image1d" }), dev:image(cube), layers, out)
-    assert.same({ line[2][4], cube[3][2][3][5], cube[4][2][1][4] }, out:totable())
+    local line, cube, out = pattern("float32", { 4, 5 }), pattern("float32", { 4, 2, 3, 5 }), dev:buffer("float32", 4)
+    local layers, lines = dev:image(cube, { type = "image2d_array" }), dev:image(line, { type = "image1d_array" })
+    program:kernel "others"(1, dev:image(line, { type = "image1d" }), dev:image(cube), layers, lines, out)
+    assert.same({ line[2][4], cube[3][2][3][5], cube[4][2][1][4], line[3][2] }, out:totable())
   end)
 
   it("takes them under a typedef's name, but on PoCL, which would read garbage", function()
@@ -208,7 +212,8 @@ describe("a kernel", function()
 
   it("checks images and samplers against its signature", function()
     local kernel, out = program:kernel "whole", dev:buffer("uint32", 4)
-    local image, sampler, gone = dev:image { shape = { 1, 1 } }, dev:sampler(), { dev:image { shape = { 1, 1 } }, dev:sampler() }
+    local image, sampler = dev:image { shape = { 1, 1 } }, dev:sampler()
+    local gone = { dev:image { shape = { 1, 1 } }, dev:sampler() }
     gone[1]:free()
     gone[2]:free()
     for part, arguments in pairs {
@@ -260,12 +265,15 @@ describe("the memory of images", function()
   it("needs little more than the image's own to rearrange planes", function()
     child.run({}, function(own)
       local device = own.device()
-      local x = device:empty("uint8", { 3, 500, 512 }):write(require("lunacl.system").random(3 * 500 * 512))
-      local bytes = x:read()
+      local bytes = require("lunacl.system").random(3 * 500 * 512)
       device:set_limit(500 * 512 * 7 + 15000)
-      local image = device:image(x)
-      x:free()
-      assert.is_true(bytes == image:to_buffer():read())
+      for _, type in ipairs { "image2d", "image1d_array", "image3d" } do
+        local shape = type == "image3d" and { 3, 250, 2, 512 } or { 3, 500, 512 }
+        local x = device:empty("uint8", shape):write(bytes)
+        local image <close> = device:image(x, { type = type })
+        x:free()
+        assert.is_true(bytes == image:to_buffer():read())
+      end
     end)
   end)
 

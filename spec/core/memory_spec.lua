@@ -42,7 +42,7 @@ describe("under a limit", function()
 
   it("the error gives the bytes and who holds them, and the device goes on", function()
     local kept, line = dev:buffer("float32", { 1024, 1536 }), debug.getinfo(1, "l").currentline
-    local holder = "float32[1024, 1536]  spec/core/memory_spec.lua:" .. line
+    local holder = ("float32[1024, 1536]  %s:%d"):format(debug.getinfo(1, "S").short_src, line)
     local parts = { "3145728 bytes (3 MiB) asked for", "6291456 bytes (6 MiB) in use", "(8 MiB) allowed", holder }
     assert.raises("out_of_memory", parts, dev.buffer, dev, "uint8", 3 * MIB)
     assert.contains(dev:memory_report(), holder)
@@ -101,7 +101,7 @@ describe("under a limit", function()
     assert.equal(4, dev:memory().used)
   end)
 
-  it("started reads are charged for what they hold, however small their results are", function()
+  it("started reads are charged for what they hold, however small their results are #posix", function()
     child.run({ env = { LUNACL_MEMORY_LIMIT = "1MiB" } }, function(own)
       local x, readings = own.device():array({ 7 }, "int32"), {}
       local before = x:read() and require("spec.harness").heap_in_use()
@@ -153,7 +153,7 @@ describe("the limit", function()
     end)
   end)
 
-  it("by default heeds the machine's free memory and every cgroup around the process", function()
+  it("by default heeds the machine's free memory and every cgroup around the process #posix", function()
     local root <close> = shell.folder()
     shell.run("cd %s && mkdir -p proc/self sys/fs/cgroup/job/step sys/fs/cgroup/memory/old", root.path)
     shell.write(root / "proc/meminfo", "MemTotal: 9000 kB\nMemAvailable: 8000 kB\n")

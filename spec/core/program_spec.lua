@@ -40,7 +40,8 @@ describe("a launch", function()
   it("has a smaller last group where the device and the program allow that", function()
     local source = "kernel void sizes(global int *x) { x[get_global_id(0)] = get_local_size(0); }"
     local x, is_allowed = dev:buffer("int32", 6), dev:info().non_uniform_groups
-    assert.raises("invalid", { "not a multiple", is_allowed and "-cl-std=CL2.0" or "" }, dev:kernel(source), { 6, group = 4 }, x)
+    local parts = { "not a multiple", is_allowed and "-cl-std=CL2.0" or nil }
+    assert.raises("invalid", parts, dev:kernel(source), { 6, group = 4 }, x)
     if is_allowed then
       local flags = "-cl-std=CL" .. (dev:info().version:find "^OpenCL 2" and "2.0" or "3.0")
       dev:kernel(source, { flags = flags })({ 6, group = 4 }, x)
@@ -53,7 +54,8 @@ end)
 
 describe("a program", function()
   it("lists its kernels", function()
-    assert.same({ "a", "b" }, dev:program("kernel void b(int x) {} void c(void) {} kernel void a(int x) {}"):kernel_names())
+    local program = dev:program "kernel void b(int x) {} void c(void) {} kernel void a(int x) {}"
+    assert.same({ "a", "b" }, program:kernel_names())
     assert.same({}, dev:program("void c(void) {}"):kernel_names())
   end)
 
@@ -81,11 +83,12 @@ describe("SPIR-V", function()
     for i, parameter in ipairs(signatures.scale) do
       shown[i] = ("%s:%d%s"):format(parameter.declaration, parameter.size, parameter.writable and "!" or "")
     end
-    assert.same(
-      { "global int *x:4!", "global const float4 *y:16", "int factor:4", "local int *spare:4", "struct Record record:16" },
-      shown
+    assert.equal(
+      "global int *x:4!, global const float4 *y:16, int factor:4, local int *spare:4, struct Record record:16",
+      table.concat(shown, ", ")
     )
-    assert.same({ "1.0", 64, "image2d", "sampler" }, { version, bits, signatures.peek[1].kind, signatures.peek[2].kind })
+    assert.same({ "1.0", 64 }, { version, bits })
+    assert.same({ "image2d", "sampler" }, { signatures.peek[1].kind, signatures.peek[2].kind })
   end)
 
   it("runs with checked arguments on a device that takes it, and any other says that it does not", function()

@@ -4,7 +4,7 @@ local random = require("lunacl.system").random
 
 local dev = cl.device()
 
-describe("a host array", function()
+describe("a pinned array", function()
   it("starts as zeroes, and is indexed, filled, written and read", function()
     dev:host("int16", { 2, 3 }):fill(9):free()
     local host = dev:host("int16", { 2, 3 })
@@ -38,18 +38,18 @@ describe("a host array", function()
     local row = gone[1]
     gone:free()
     for part, call in pairs {
-      ["into must be a host array from dev:host, got a lunacl.Buffer"] = { x.read, x, { into = x } },
+      ["into must be a pinned array from dev:host, got a lunacl.Buffer"] = { x.read, x, { into = x } },
       ["into has 4 elements as int32[4], but the read is of 2"] = { x.start_read, x, { into = host, count = 2 } },
-      ["into is a host array of uint32"] = { x.read, x, { into = dev:host("uint32", 4) } },
-      ["into is a host array that was freed"] = { x.read, x, { into = gone } },
-      ["data is a host array that is a view of one that was freed"] = { x.write, x, row },
+      ["into is a pinned array of uint32"] = { x.read, x, { into = dev:host("uint32", 4) } },
+      ["into is a pinned array that was freed"] = { x.read, x, { into = gone } },
+      ["data is a pinned array that is a view of one that was freed"] = { x.write, x, row },
       ["run past the buffer's 4"] = { x.write, x, host, { first = 2 } },
-      ["the host array was freed"] = { gone.read, gone },
+      ["the pinned array was freed"] = { gone.read, gone },
       ["from 1 to 4 on axis 1 of int32[4], got 5"] = { host.get, host, 5 },
       ["index has 2 numbers"] = { host.get, host, { 1, 1 } },
       ["value must be an integer"] = { host.set, host, 1, 0.5 },
       ["data has 3 bytes"] = { host.write, host, "abc" },
-      ["must be a buffer, got a lunacl.HostArray"] = { dev:kernel "kernel void f(global int *x) {}", 1, host },
+      ["must be a buffer, got a lunacl.PinnedArray"] = { dev:kernel "kernel void f(global int *x) {}", 1, host },
     } do
       assert.raises("invalid", part, table.unpack(call))
     end
@@ -76,7 +76,8 @@ describe("a host array", function()
   it("keeps its order when a card moves it beside kernels", function()
     child.run({ faults = { gpu = true } }, function(own, faults)
       local device, count = own.device(), 1 << 18
-      local dawdle = device:kernel "kernel void f(global uint *x) { for (int i = 0; i < 1 << 22; i++) x[1] = x[1] * x[1] + i; *x = 7; }"
+      local dawdle = device:kernel [[
+        kernel void f(global uint *x) { for (int i = 0; i < 1 << 22; i++) x[1] = x[1] * x[1] + i; *x = 7; }]]
       local a, b, c = device:buffer("uint32", count), device:buffer("uint32", count), device:buffer("uint32", 2)
       local host = device:host("uint32", count)
       device:finish()
@@ -96,7 +97,7 @@ describe("a host array", function()
         device:host("uint8", (1 << 20) + extra)
       end
       local kept, x = device:host("uint8", 2 << 20), device:buffer("uint8", 1)
-      assert.raises("out_of_memory", { "pin host memory", "(host array)" }, device.host, device, "uint8", 2 << 20)
+      assert.raises("out_of_memory", { "pin host memory", "(pinned array)" }, device.host, device, "uint8", 2 << 20)
       local small = device:host("uint8", 1)
       faults.set { lost = -5 }
       assert.raises("device_lost", "", x.read, x, { into = small })

@@ -50,7 +50,7 @@ describe("a fault after the enqueue", function()
     end)
   end)
 
-  it("is named by its number if it has no name, and finalizers stay quiet", function()
+  it("is named by its number if it has no name, and finalizers stay quiet #svm", function()
     child.run({ faults = {} }, function(cl, faults)
       local dev = cl.device()
       local kept = { dev:svm("uint8", 20), dev:kernel "kernel void idle() {}", dev:event() }
@@ -113,7 +113,7 @@ describe("a device that hangs", function()
 end)
 
 describe("memory under running work", function()
-  it("outlives the commands that use it: SVM, and the strings of a write", function()
+  it("outlives the commands that use it: SVM, and the strings of a write #svm", function()
     child.run({ faults = {} }, function(cl, faults)
       local dev = cl.device()
       local copy = dev:kernel "kernel void copy(global uchar *to, global uchar *from) { *to = *from; }"

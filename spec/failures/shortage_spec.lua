@@ -120,7 +120,7 @@ describe("convolution", function()
 end)
 
 describe("NULL from clSVMAlloc", function()
-  it("is a shortage like any other", function()
+  it("is a shortage like any other #svm", function()
     child.run({ faults = {} }, function(cl, faults)
       local dev = cl.device()
       faults.fail("clSVMAlloc", -4, 0, 1)

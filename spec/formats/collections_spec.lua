@@ -115,7 +115,8 @@ for _, kind in ipairs { { "x.safetensors" }, { "x.npz" }, { "x.npz", compress = 
       local data = { path, options, shell.write(folder / "noise", noise) }
       child.run({ before = "trap '' XFSZ; ulimit -f 4000;", data = data }, function(own, _, given)
         local x = own.device():empty("uint8", 8 << 20):write(require("spec.support.shell").read(given[3]):rep(128))
-        assert.raises("io", { given[1], "too large" }, own.save, given[1], { x = x }, given[2])
+        local cause = require("spec.support.shell").ON_WINDOWS and "" or "too large" -- Wine has no code for that
+        assert.raises("io", { given[1], cause }, own.save, given[1], { x = x }, given[2])
       end)
       assert.same({ "the old one", { "noise", file } }, { shell.read(path), shell.list(folder.path) })
     end)

@@ -28,9 +28,10 @@ describe("a path with letters beyond ASCII", function()
     local dir = folder / NAME .. "/data"
     require("lunacl.post").init(datasets.options(datasets.EXACT, dir))
     datasets.assert_is(datasets.EXACT, dir)
-    local said = shell.run("LUNACL_CACHE_DIR=%s bin/lunacl post verify --device 1 -n 16 --dir %s", dir .. "/" .. NAME, dir)
+    local cache = dir .. "/" .. NAME
+    local said = shell.run("LUNACL_CACHE_DIR=%s bin/lunacl post verify --device 1 -n 16 --dir %s", cache, dir)
     assert.contains(said, dir .. ": valid")
-    assert.contains(shell.run("ls %s", dir .. "/" .. NAME), ".lunacl")
+    assert.contains(shell.run("ls %s", cache), ".lunacl")
   end)
 end)
 
@@ -51,11 +52,12 @@ describe("a file", function()
       child.run({ data = { path, folder.path, are_free } }, function(_, _, data)
         local own = require "lunacl.system"
         local file = own.open(data[1], "update")
-        assert.same({ data[3], data[3], "contents" }, { own.lock(file), own.lock_folder(data[2]) and true, file:read(9) })
+        assert.same({ data[3], data[3] }, { own.lock(file), own.lock_folder(data[2]) and true })
+        assert.equal("contents", file:read(9))
       end)
     end
     do
-      local file <close>, _ = assert(system.open(path, "update")), nil
+      local file <close> = assert(system.open(path, "update"))
       local _ <close> = assert(system.lock_folder(folder.path))
       assert(system.lock(file))
       try(false)

@@ -50,7 +50,7 @@ describe("post.init", function()
       local set = dataset.new(require("lunacl.post.metadata").read(dir), 2)
       assert.same({ vector.commitment, vector.threshold }, { numbers.hex(set.commitment), numbers.hex(set.threshold) })
     end
-    assert.equal("700\n600\n600\n", shell.run("cd %s && stat -c %%a . postdata_0.bin *.json", dir))
+    assert(shell.ON_WINDOWS or shell.run("cd %s && stat -c %%a . postdata_0.bin *.json", dir) == "700\n600\n600\n")
   end)
 
   it("searches past the end in postcli's batches by default, and fills in NonceValue on the next run", function()
@@ -102,7 +102,10 @@ describe("post.init", function()
         { data = { options, moment }, env = { LUNACL_MEMORY_LIMIT = 150000 } },
         function(_, _, data)
           local left, system = data[2], require "lunacl.system"
-          local operations = { [system.rename] = true, [system.temporary().write] = true, [system.lock] = true }
+          local operations = {}
+          for _, operation in ipairs { system.rename, system.temporary().write, system.lock, system.lock_folder } do
+            operations[operation] = true
+          end
           local own = require "lunacl.post"
           debug.sethook(function()
             left = left - (operations[debug.getinfo(2, "f").func] and 1 or 0)
@@ -205,7 +208,7 @@ describe("post.init", function()
       return labels:sub(1, 800)
     end)
     local original, before = dir, datasets.snapshot(dir)
-    for _, way in ipairs { "-al", "-as" } do
+    for _, way in ipairs { "-al", not shell.ON_WINDOWS and "-as" or nil } do -- Wine shows a symbolic link as a file
       for i, changes in ipairs { {}, { num_units = 2, truncate = true }, false } do
         dir = folder / (way .. i)
         shell.run("cp %s %s %s", way, original, dir)

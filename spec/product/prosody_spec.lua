@@ -63,7 +63,7 @@ local function log_in(port, name, password)
   end
 end
 
-describe("the example for Prosody", function()
+describe("the example for Prosody #lua54", function()
   it("serves other clients while the first one's hash runs", function()
     shell.need(system.status(PROGRAMS) and pcall(require, "socket"), "Prosody")
     local folder <close> = shell.folder()

@@ -211,9 +211,6 @@ describe("the interface of afec316:", function()
     local folder <close> = shell.folder()
     local command = "${CC:-cc} -Werror -Isrc -I${LUA_INCDIR:-/usr/include/lua5.4} spec/released/host.c %s -o %s"
     shell.run(command .. " ${LUA_LIBS:--llua5.4} -lOpenCL", shell.BUILD .. "/liblunacl.a", folder / "host")
-    assert.equal(
-      "1048576\t8\n",
-      shell.run(shell.WITHOUT_PATHS .. "%s %s", shell.LAUNCHER, folder / "host")
-    )
+    assert.equal("1048576\t8\n", shell.run(shell.WITHOUT_PATHS .. "%s %s", shell.LAUNCHER, folder / "host"))
   end)
 end)

@@ -25,7 +25,7 @@ describe("scrypt with no device named", function()
       local key = scrypt.derive("a", "b", options)
       options.device = "host"
       assert.equal(key, scrypt.derive("a", "b", options))
-      assert.raises("no_device", "pocl-opencl-icd", scrypt.derive, "", "", { device = 1 })
+      assert.raises("no_device", "Install your GPU's OpenCL driver", scrypt.derive, "", "", { device = 1 })
     end)
   end)
 

@@ -22,6 +22,7 @@ local function move_pixels(dev)
   local result = dev:image { shape = { 1, 1 }, channels = 4 }
   sample(1, picture, dev:sampler(), result)
   expect(result:to_buffer():read({ into = host[1][1] })[4], 8)
+  expect(dev:image(dev:array { { 1 }, { 2 } }, { type = "image1d_array" }):to_buffer():read(), string.pack("ff", 1, 2))
   local long = ("x"):rep(1 << 18)
   expect(dev:empty("uint8", #long):write(long):read(), long)
 end
@@ -76,7 +77,7 @@ function workload.sweep(faults, try, keep_kernels)
       dev:reset()
       counts = faults.counts()
       assert(counts.contexts + counts.queues + counts.buffers + counts.svm == 0, after)
-      assert(counts.programs + counts.kernels + counts.events + counts.samplers + counts.mappings == 0, after)
+      assert(counts.programs + counts.kernels + counts.events + counts.samplers == 0, after)
     end
     assert(ok or hits > 0, "the workload fails by itself")
     after, errors = after + step, errors + (ok and 0 or 1)

@@ -11,7 +11,8 @@ static int run(lua_State *L) {
   luaL_requiref(L, "lunacl.core", luaopen_lunacl_core, 0);
   if (luaL_dostring(L, "dev = require('lunacl').device() return dev"))
     return lua_error(L);
-  cl_mem memory = clCreateBuffer(lunacl_context(L, -1), CL_MEM_COPY_HOST_PTR, sizeof(int), &(int){20}, NULL);
+  cl_mem memory =
+      clCreateBuffer(lunacl_context(L, -1), CL_MEM_COPY_HOST_PTR, sizeof(int), &(int){20}, NULL);
   cl_command_queue queue = lunacl_queue(L, -1);
   lunacl_push_buffer(L, -1, memory, "int32", 1, &(size_t){1});
   clReleaseMemObject(memory);

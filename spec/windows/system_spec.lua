@@ -39,7 +39,8 @@ describe("a path", function()
   it("has a drive or a share as its root", function()
     assert.same({ [[C:\a]], [[C:\a/b]] }, paths.lineage [[C:\a/b\]])
     assert.same({ [[\\server\share\a]] }, paths.lineage [[\\server\share\a]])
-    assert.same({ "C:", "x", [[C:\]], [[a\b]] }, { paths.folder "C:x", paths.name "C:x", paths.trimmed [[C:\]], paths.trimmed [[a\b\/]] })
+    assert.same({ "C:", "x" }, { paths.folder "C:x", paths.name "C:x" })
+    assert.same({ [[C:\]], [[a\b]] }, { paths.trimmed [[C:\]], paths.trimmed [[a\b\/]] })
   end)
 
   it("may have backslashes, and be in the system's code page", function()
@@ -68,7 +69,8 @@ describe("Ctrl-C", function()
     for _, work in ipairs {
       "local faults, x = require 'spec.faults', require('lunacl').device():array { 1 } faults.stall(true)\z
         local _, err = pcall(function() say() x:read() end) faults.stall(false) print(err)",
-      "local scrypt = require 'lunacl.scrypt' say() scrypt.derive('', '', { n = 1 << 14, p = 1 << 14, device = 'host' })",
+      "local scrypt = require 'lunacl.scrypt' say() \z
+        scrypt.derive('', '', { n = 1 << 14, p = 1 << 14, device = 'host' })",
     } do
       assert.contains(interrupted(layer, "-e", "function say() io.write('stuck'):flush() end " .. work), "interrupted!")
     end
@@ -90,7 +92,8 @@ describe("lunacl doctor", function()
 
   it("outlives a driver that hangs, and one that crashes", function()
     local crash = "require 'lunacl' require('lunacl.core').Device.kernel = require('spec.harness').crash"
-    assert.contains(shell.try("LUA_INIT=%s bin/lunacl doctor", crash), "crashed: exception 0xC0000005 (access violation)")
+    local said = shell.try("LUA_INIT=%s bin/lunacl doctor", crash)
+    assert.contains(said, "crashed: exception 0xC0000005 (access violation)")
     local _ <close> = with_drivers(on_drive(shell.BUILD .. "/spec/stuck.dll"))
     assert.contains(shell.try "bin/lunacl doctor --timeout 5", "stuck.dll: loading it hung", "Reinstall or uninstall")
   end)

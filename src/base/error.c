@@ -27,13 +27,24 @@ void lcl_raise_top(lua_State *L, const char *kind) {
   __builtin_unreachable();
 }
 
+void lcl_raise_no_memory(lua_State *L) {
+  lua_pushliteral(L, "not enough memory");
+  lua_error(L);
+  __builtin_unreachable();
+}
+
+void lcl_reserve_stack(lua_State *L, int slots) {
+  if (!lua_checkstack(L, slots))
+    lcl_raise_no_memory(L);
+}
+
 void lcl_raise(lua_State *L, const char *kind, const char *format, ...) {
   Text message = {0};
   va_list arguments;
   va_start(arguments, format);
   lcl_text_add_list(&message, format, arguments);
   va_end(arguments);
-  luaL_checkstack(L, 8, "raising an error");
+  lcl_reserve_stack(L, 8);
   lua_pushstring(L, message.chars);
   lcl_raise_top(L, kind);
 }

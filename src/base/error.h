@@ -9,8 +9,14 @@ _Noreturn void lcl_raise(lua_State *L, const char *kind, const char *format, ...
 
 #define lcl_invalid(L, ...) lcl_raise(L, "invalid", __VA_ARGS__)
 
+/* Raises what Lua does when its allocator fails. */
+_Noreturn void lcl_raise_no_memory(lua_State *L);
+
 /* Raises the string on top, which may be longer than a Text. */
 _Noreturn void lcl_raise_top(lua_State *L, const char *kind);
+
+/* luaL_checkstack, which would call a lack of memory a stack overflow. */
+void lcl_reserve_stack(lua_State *L, int slots);
 
 typedef struct {
   char file[LUA_IDSIZE];

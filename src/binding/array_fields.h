@@ -1,4 +1,4 @@
-/* The fields that buffers, host arrays and images have in common. */
+/* The fields that buffers, pinned arrays and images have in common. */
 #ifndef LCL_ARRAY_FIELDS_H
 #define LCL_ARRAY_FIELDS_H
 

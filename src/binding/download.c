@@ -8,7 +8,7 @@
 #include "binding/transfer_arguments.h"
 #include "runtime/download.h"
 #include "runtime/event.h"
-#include "runtime/host_array.h"
+#include "runtime/pinned_array.h"
 
 static Handle *push_event(lua_State *L) {
   lua_getiuservalue(L, 1, USER_VALUE_DEVICE);
@@ -20,7 +20,8 @@ static Handle *push_event(lua_State *L) {
 /* Pushes an event, and returns the download of part of a contiguous array that it is for. */
 static Download push_download(lua_State *L, const Array *array, Range range) {
   size_t size = array->layout.dtype->size;
-  return (Download){array, push_event(L), range.skipped * size, (range.skipped + range.count) * size};
+  return (Download){array, push_event(L), range.skipped * size,
+                    (range.skipped + range.count) * size};
 }
 
 static void receive(lua_State *L, const Array *array, Range range, char *destination,
@@ -62,7 +63,8 @@ static void read_into(lua_State *L, const Array *array, Range range, const Array
   for (size_t done = 0; !array->contiguous && done < range.count; lcl_close_top(L)) {
     const Array *piece = lcl_push_piece(L, 1, range.count - done);
     lcl_gather(L, 1, range.skipped + done, lua_gettop(L));
-    lcl_host_transfer(L, &(HostTransfer){piece, host, 0, done * size, piece->layout.bytes, .event = event});
+    lcl_host_transfer(
+        L, &(HostTransfer){piece, host, 0, done * size, piece->layout.bytes, .event = event});
     done += piece->layout.count;
   }
 }

@@ -5,7 +5,7 @@
 #include "binding/elements.h"
 #include "binding/object.h"
 #include "lunacl.h"
-#include "runtime/host_array.h"
+#include "runtime/pinned_array.h"
 #include "runtime/reclaim.h"
 
 void lunacl_set_memory_limit(lua_State *L, size_t bytes) {
@@ -13,7 +13,7 @@ void lunacl_set_memory_limit(lua_State *L, size_t bytes) {
 }
 
 static void *check_object(lua_State *L, int index, const char *type) {
-  luaL_checkstack(L, LUA_MINSTACK, type);
+  lcl_reserve_stack(L, LUA_MINSTACK);
   void *object = luaL_testudata(L, index, type);
   if (!object)
     lcl_invalid(L, "the host application needs a %s, got %s", type, lcl_show_value(L, index).chars);
@@ -79,7 +79,7 @@ cl_mem lunacl_retain_memory(lua_State *L, int index, size_t *bytes) {
 }
 
 void *lunacl_host_memory(lua_State *L, int index, size_t *bytes) {
-  const Array *host = &((const Buffer *)check_object(L, index, LCL_HOST_ARRAY))->array;
+  const Array *host = &((const Buffer *)check_object(L, index, LCL_PINNED_ARRAY))->array;
   if (bytes)
     *bytes = host->layout.bytes;
   return lcl_host_bytes(L, host, lcl_array_device(host)->timeout);

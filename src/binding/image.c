@@ -87,15 +87,18 @@ static int core_fill_image(lua_State *L) {
  * buffer that the driver cannot copy in place. */
 static int core_copy_image(lua_State *L) {
   const Array *image = check_image(L);
-  const Array *buffer = &((const Buffer *)luaL_checkudata(L, 3, LCL_BUFFER))->array;
+  const Buffer *pinned = luaL_testudata(L, 3, LCL_PINNED_ARRAY);
+  const Array *buffer =
+      &(pinned ? pinned : (const Buffer *)luaL_checkudata(L, 3, LCL_BUFFER))->array;
   const size_t skipped = (size_t)luaL_checkinteger(L, 2), extent = image->layout.shape[0];
   const size_t slab = image->layout.bytes / extent, bytes = buffer->layout.bytes;
-  luaL_argcheck(L,
-                bytes > 0 && bytes % slab == 0 && skipped < extent && bytes / slab <= extent - skipped,
-                3, "not a part of the image");
+  luaL_argcheck(
+      L, bytes > 0 && bytes % slab == 0 && skipped < extent && bytes / slab <= extent - skipped, 3,
+      "not a part of the image");
   /* Some drivers want an offset that is a whole number of pixels. */
   const size_t pixel = image->layout.shape[image->layout.rank - 1] * image->layout.dtype->size;
-  bool is_plain = buffer->contiguous && buffer->offset % pixel == 0 && !lcl_array_block(L, buffer)->svm;
+  bool is_plain =
+      buffer->contiguous && buffer->offset % pixel == 0 && !lcl_array_block(L, buffer)->svm;
   if (is_plain)
     lcl_image_copy(L, image, skipped, buffer, lua_toboolean(L, 4));
   lua_pushboolean(L, is_plain);
@@ -108,7 +111,8 @@ static int core_sampler(lua_State *L) {
                                           "repeat", "mirrored_repeat", NULL};
   static const char *const filters[] = {"nearest", "linear", NULL};
   lcl_check_device(L);
-  Sampling sampling = {lua_toboolean(L, 2), CL_ADDRESS_NONE + luaL_checkoption(L, 3, NULL, addresses),
+  Sampling sampling = {lua_toboolean(L, 2),
+                       CL_ADDRESS_NONE + luaL_checkoption(L, 3, NULL, addresses),
                        CL_FILTER_NEAREST + luaL_checkoption(L, 4, NULL, filters)};
   Handle *handle = lcl_handle_new(L, 1, LCL_SAMPLER, sizeof *handle);
   describe(L, 5);

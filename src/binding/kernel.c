@@ -39,14 +39,16 @@ static bool flag_field(lua_State *L, const char *key) {
 
 /* From the table on top, as lunacl.runtime.signature makes it. */
 static Parameter check_parameter(lua_State *L) {
-  static const char *const kinds[] = {"global", "constant", "local", "value", "sampler", "unsupported", NULL};
+  static const char *const kinds[] = {"global",  "constant",    "local", "value",
+                                      "sampler", "unsupported", NULL};
   Parameter parameter = {.width = size_field(L, "width"),
                          .size = size_field(L, "size"),
                          .writable = flag_field(L, "writable"),
-.signless = flag_field(L, "signless")};
+                         .signless = flag_field(L, "signless")};
   lua_getfield(L, -1, "kind");
   parameter.image_type = lcl_image_type_named(luaL_checkstring(L, -1));
-  parameter.kind = parameter.image_type ? PARAMETER_IMAGE : (ParameterKind)luaL_checkoption(L, -1, NULL, kinds);
+  parameter.kind =
+      parameter.image_type ? PARAMETER_IMAGE : (ParameterKind)luaL_checkoption(L, -1, NULL, kinds);
   lua_getfield(L, -2, "declaration");
   parameter.declaration = lcl_phrase("%s", luaL_checkstring(L, -1));
   if (lua_getfield(L, -3, "dtype") != LUA_TNIL) {

@@ -130,7 +130,8 @@ static void check_struct(lua_State *L, const Kernel *kernel, int position, Argum
 static bool store(lua_State *L, int index, const Parameter *parameter, char *element) {
   return lcl_dtype_store(L, index, parameter->dtype, element) ||
          (parameter->signless &&
-          lcl_dtype_store(L, index, lcl_dtype_named(lcl_phrase("u%s", parameter->dtype->name).chars), element));
+          lcl_dtype_store(
+              L, index, lcl_dtype_named(lcl_phrase("u%s", parameter->dtype->name).chars), element));
 }
 
 static void check_numbers(lua_State *L, const Kernel *kernel, int position, Argument *argument) {
@@ -156,8 +157,7 @@ static void check_numbers(lua_State *L, const Kernel *kernel, int position, Argu
     if (place < 0)
       reject(L, kernel, position, "must be a list of %zu numbers, but also has the key %s",
              parameter->width, lcl_show_value(L, -2).chars);
-    if (place > 0 &&
-        !store(L, -1, parameter, bytes + (place - 1) * parameter->dtype->size))
+    if (place > 0 && !store(L, -1, parameter, bytes + (place - 1) * parameter->dtype->size))
       reject(L, kernel, position, "element %lld must be %s, got %s", (long long)place,
              lcl_dtype_domain(parameter->dtype).chars, lcl_show_value(L, -1).chars);
     stored += place > 0;
@@ -184,7 +184,9 @@ static void check_arguments(lua_State *L, const Kernel *kernel, Argument *argume
     else if (parameter->kind == PARAMETER_VALUE)
       (parameter->dtype ? check_numbers : check_struct)(L, kernel, position, argument);
     else
-      reject(L, kernel, position, "is of a type that lunacl cannot pass: a pipe, a queue, a rare kind of image, or on PoCL an image or a sampler under a typedef's name");
+      reject(L, kernel, position,
+             "is of a type that lunacl cannot pass: a pipe, a queue, a rare kind of image, or on "
+             "PoCL an image or a sampler under a typedef's name");
   }
 }
 

@@ -1,5 +1,6 @@
 #include "binding/long_string.h"
 
+#include "base/error.h"
 #include "platform/host_memory.h"
 
 /* A shorter one is copied within the caches. */
@@ -44,10 +45,8 @@ static StringRoom *push_room(lua_State *L, size_t bytes) {
     lua_gc(L, LUA_GCCOLLECT);
     room->memory = allocate_string(L, bytes);
   }
-  if (!room->memory) {
-    lua_pushliteral(L, "not enough memory");
-    lua_error(L);
-  }
+  if (!room->memory)
+    lcl_raise_no_memory(L);
   return room;
 }
 

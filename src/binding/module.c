@@ -16,7 +16,8 @@ static const Class classes[] = {
     {LCL_DEVICE,
      "Device",
      {lcl_device_metamethods},
-     {lcl_device_methods, lcl_device_buffer_methods, lcl_device_event_methods, lcl_device_host_methods},
+     {lcl_device_methods, lcl_device_buffer_methods, lcl_device_event_methods,
+      lcl_device_host_methods},
      lcl_device_field},
     {LCL_KERNEL,
      "Kernel",
@@ -25,7 +26,11 @@ static const Class classes[] = {
      lcl_kernel_field},
     {LCL_PROGRAM, "Program", {lcl_program_metamethods}, {lcl_program_methods}, NULL},
     {LCL_EVENT, "Event", {lcl_event_metamethods}, {lcl_event_methods}, NULL},
-    {LCL_HOST_ARRAY, "HostArray", {lcl_host_array_metamethods}, {lcl_host_array_methods}, lcl_host_array_field},
+    {LCL_PINNED_ARRAY,
+     "PinnedArray",
+     {lcl_pinned_array_metamethods},
+     {lcl_pinned_array_methods},
+     lcl_pinned_array_field},
     {LCL_IMAGE, "Image", {lcl_image_metamethods}, {lcl_image_methods}, lcl_image_field},
     {LCL_SAMPLER, "Sampler", {lcl_sampler_metamethods}, {lcl_sampler_methods}, lcl_sampler_field},
 };
@@ -55,11 +60,11 @@ static int core_buffer_metamethods(lua_State *L) {
 int luaopen_lunacl_core(lua_State *L) {
   static const luaL_Reg own[] = {
       {"class", core_class}, {"buffer_metamethods", core_buffer_metamethods}, {NULL, NULL}};
-  static const luaL_Reg *const functions[] = {lcl_allocation_functions, lcl_conversion_functions,
-                                              lcl_discovery_functions,  lcl_disk_functions,
-                                              lcl_kernel_functions,     lcl_key_functions,
-                                              lcl_profile_functions,    lcl_program_functions,
-                                              lcl_support_functions,    lcl_view_functions, lcl_image_functions};
+  static const luaL_Reg *const functions[] = {
+      lcl_allocation_functions, lcl_conversion_functions, lcl_discovery_functions,
+      lcl_disk_functions,       lcl_kernel_functions,     lcl_key_functions,
+      lcl_profile_functions,    lcl_program_functions,    lcl_support_functions,
+      lcl_view_functions,       lcl_image_functions};
   luaL_newlib(L, own);
   lcl_state(L);
   lua_pushliteral(L, LUNACL_VERSION);

@@ -78,7 +78,7 @@ static void pack_row(lua_State *L, Packer *packer, int axis, char *row, size_t b
 }
 
 const char *lcl_nested_pack(lua_State *L, int index, const Layout *layout) {
-  luaL_checkstack(L, 2 * LAYOUT_MAX_RANK + 4, "packing a table");
+  lcl_reserve_stack(L, 2 * LAYOUT_MAX_RANK + 4);
   char *elements = lua_newuserdatauv(L, layout->bytes, 0);
   lua_pushvalue(L, index);
   pack_row(L, &(Packer){.layout = layout}, 0, elements, layout->bytes);
@@ -102,6 +102,6 @@ static const char *push_row(lua_State *L, const Layout *layout, int axis, const 
 }
 
 void lcl_nested_push(lua_State *L, const Layout *layout, const char *elements) {
-  luaL_checkstack(L, LAYOUT_MAX_RANK + 1, "building a table");
+  lcl_reserve_stack(L, LAYOUT_MAX_RANK + 1);
   push_row(L, layout, 0, elements);
 }

@@ -6,7 +6,7 @@
 
 #define LCL_DEVICE "lunacl.Device"
 #define LCL_BUFFER "lunacl.Buffer"
-#define LCL_HOST_ARRAY "lunacl.HostArray"
+#define LCL_PINNED_ARRAY "lunacl.PinnedArray"
 #define LCL_IMAGE "lunacl.Image"
 #define LCL_SAMPLER "lunacl.Sampler"
 #define LCL_PROGRAM "lunacl.Program"
@@ -16,7 +16,7 @@
 /* A device's user value, and those of the other objects. A view's own is its base. */
 enum { DEVICE_USER_VALUE_INFO = 1, USER_VALUE_DEVICE = 1, USER_VALUE_OWN = 2 };
 
-/* Host arrays and images are this too. */
+/* Pinned arrays and images are this too. */
 typedef struct {
   Storage own; /* empty in a view, whose array is on its base's until the view is freed */
   Array array;
@@ -34,7 +34,7 @@ Device *lcl_check_device(lua_State *L);
 /* Pushes an event that stands for nothing yet. */
 Handle *lcl_push_event(lua_State *L, int device_index);
 
-/* Pushes a buffer, a host array or an image that has no memory yet. */
+/* Pushes a buffer, a pinned array or an image that has no memory yet. */
 Buffer *lcl_push_bare(lua_State *L, int device_index, const char *type, const Layout *layout);
 
 /* Makes the bare object on top a view of the one at index 1. */

@@ -8,7 +8,7 @@ extern const luaL_Reg lcl_device_metamethods[], lcl_device_methods[], lcl_device
     lcl_device_event_methods[], lcl_device_host_methods[];
 extern const luaL_Reg lcl_buffer_metamethods[], lcl_buffer_methods[], lcl_buffer_upload_methods[],
     lcl_buffer_download_methods[], lcl_buffer_view_methods[];
-extern const luaL_Reg lcl_host_array_metamethods[], lcl_host_array_methods[];
+extern const luaL_Reg lcl_pinned_array_metamethods[], lcl_pinned_array_methods[];
 extern const luaL_Reg lcl_image_metamethods[], lcl_image_methods[];
 extern const luaL_Reg lcl_sampler_metamethods[], lcl_sampler_methods[];
 extern const luaL_Reg lcl_program_metamethods[], lcl_program_methods[];
@@ -19,14 +19,15 @@ extern const luaL_Reg lcl_event_metamethods[], lcl_event_methods[];
 /* The FieldReaders. */
 bool lcl_device_field(lua_State *L, const char *name);
 bool lcl_buffer_field(lua_State *L, const char *name);
-bool lcl_host_array_field(lua_State *L, const char *name);
+bool lcl_pinned_array_field(lua_State *L, const char *name);
 bool lcl_image_field(lua_State *L, const char *name);
 bool lcl_sampler_field(lua_State *L, const char *name);
 bool lcl_kernel_field(lua_State *L, const char *name);
 
 /* Functions of lunacl.core itself. */
 extern const luaL_Reg lcl_allocation_functions[], lcl_conversion_functions[],
-    lcl_discovery_functions[], lcl_disk_functions[], lcl_image_functions[], lcl_kernel_functions[], lcl_key_functions[],
-    lcl_profile_functions[], lcl_program_functions[], lcl_support_functions[], lcl_view_functions[];
+    lcl_discovery_functions[], lcl_disk_functions[], lcl_image_functions[], lcl_kernel_functions[],
+    lcl_key_functions[], lcl_profile_functions[], lcl_program_functions[], lcl_support_functions[],
+    lcl_view_functions[];
 
 #endif

@@ -99,7 +99,7 @@ const luaL_Reg lcl_program_methods[] = {{"free", program_free}, {NULL, NULL}};
 const luaL_Reg lcl_program_functions[] = {{"build", core_build},
                                           {"build_binary", core_build_binary},
                                           {"build_il", core_build_il},
-{"log", core_log},
-{"binary", core_binary},
+                                          {"log", core_log},
+                                          {"binary", core_binary},
                                           {"kernel_names", core_kernel_names},
                                           {NULL, NULL}};

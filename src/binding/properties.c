@@ -113,8 +113,8 @@ static void read_limits(Reader *reader) {
       set_number(reader, "max_group_size", CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t));
   device->alignment = lcl_max(number(reader, CL_DEVICE_MEM_BASE_ADDR_ALIGN, narrow) / 8, 128);
   size_t shape[16] = {0}; /* a device may have more than three dimensions */
-  note(reader,
-       lcl_api.clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof shape, shape, NULL));
+  note(reader, lcl_api.clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof shape,
+                                       shape, NULL));
   memcpy(device->max_group_shape, shape, sizeof device->max_group_shape);
 }
 
@@ -144,8 +144,8 @@ static void read_later_features(const Reader *reader, int version, const char *e
                              : version >= 20);
   device->create_with_il = version >= 21 ? lcl_api.clCreateProgramWithIL : NULL;
   if (!device->create_with_il && strstr(extensions, "cl_khr_il_program"))
-    *(void **)&device->create_with_il =
-        lcl_api.clGetExtensionFunctionAddressForPlatform(device->platform_id, "clCreateProgramWithILKHR");
+    *(void **)&device->create_with_il = lcl_api.clGetExtensionFunctionAddressForPlatform(
+        device->platform_id, "clCreateProgramWithILKHR");
   if (device->create_with_il)
     set_string(&lenient, "il_versions", CL_DEVICE_IL_VERSION);
   else
@@ -163,10 +163,10 @@ static void read_features(Reader *reader, int version) {
       set_flag(reader, "shares_host_memory",
                (device->type & CL_DEVICE_TYPE_CPU) ||
                    number(reader, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof(cl_bool)));
-  device->has_svm =
-      set_flag(reader, "svm",
-               version >= 20 && lcl_api.has_svm && (number(reader, CL_DEVICE_SVM_CAPABILITIES, sizeof(cl_bitfield)) &
-                                 CL_DEVICE_SVM_COARSE_GRAIN_BUFFER));
+  device->has_svm = set_flag(reader, "svm",
+                             version >= 20 && lcl_api.has_svm &&
+                                 (number(reader, CL_DEVICE_SVM_CAPABILITIES, sizeof(cl_bitfield)) &
+                                  CL_DEVICE_SVM_COARSE_GRAIN_BUFFER));
   /* Other drivers for NVIDIA's cards give its vendor id too, but lack this extension. */
   device->is_nvidia =
       set_number(reader, "vendor_id", CL_DEVICE_VENDOR_ID, sizeof(cl_uint)) == NVIDIA_VENDOR_ID &&

@@ -52,7 +52,7 @@ static void part(View *a, View *b) {
 }
 
 static int push_copy(lua_State *L, int index) {
-  luaL_checkstack(L, LUA_MINSTACK, "copying views");
+  lcl_reserve_stack(L, LUA_MINSTACK);
   lcl_push_copy(L, index);
   lua_toclose(L, -1);
   return lua_gettop(L);

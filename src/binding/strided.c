@@ -12,7 +12,7 @@ void lcl_set_movers(lua_State *L, int index) {
 
 /* Calls mover(view, VALUE ON TOP, other). */
 static void move(lua_State *L, const char *name, int view, int other) {
-  luaL_checkstack(L, 4, name);
+  lcl_reserve_stack(L, 4);
   lua_getfield(L, LUA_REGISTRYINDEX, registry_key);
   lua_getfield(L, -1, name);
   lua_pushvalue(L, view);

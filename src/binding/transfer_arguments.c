@@ -6,7 +6,7 @@
 #include "binding/object.h"
 
 static const char *noun(lua_State *L) {
-  return luaL_testudata(L, 1, LCL_HOST_ARRAY) ? "host array" : "buffer";
+  return luaL_testudata(L, 1, LCL_PINNED_ARRAY) ? "pinned array" : "buffer";
 }
 
 Range lcl_check_range(lua_State *L, const Array *array) {
@@ -29,17 +29,17 @@ double lcl_check_timeout(lua_State *L, const Array *array) {
 }
 
 const Array *lcl_check_partner(lua_State *L, int index, const char *name, const Array *array) {
-  if (!luaL_testudata(L, index, LCL_HOST_ARRAY))
-    lcl_invalid(L, "%s must be a host array from dev:host, got %s", name,
+  if (!luaL_testudata(L, index, LCL_PINNED_ARRAY))
+    lcl_invalid(L, "%s must be a pinned array from dev:host, got %s", name,
                 lcl_show_value(L, index).chars);
   const Array *host = lcl_array_at(L, index);
   if (lcl_array_absence(host))
-    lcl_invalid(L, "%s is a host array that %s", name, lcl_array_absence(host));
+    lcl_invalid(L, "%s is a pinned array that %s", name, lcl_array_absence(host));
   if (lcl_array_device(host) != lcl_array_device(array))
-    lcl_invalid(L, "%s is a host array of another device: it is pinned for %s, not for %s", name,
+    lcl_invalid(L, "%s is a pinned array of another device: it is pinned for %s, not for %s", name,
                 lcl_array_device(host)->name, lcl_array_device(array)->name);
   if (host->layout.dtype != array->layout.dtype)
-    lcl_invalid(L, "%s is a host array of %s, but the buffer is of %s", name,
+    lcl_invalid(L, "%s is a pinned array of %s, but the buffer is of %s", name,
                 host->layout.dtype->name, array->layout.dtype->name);
   return host;
 }
@@ -61,12 +61,12 @@ Payload lcl_check_payload(lua_State *L, const Array *array, bool takes_host) {
   lcl_check_options(L, 3, (const char *const[]){"first", NULL});
   bool whole = !lcl_push_option(L, 3, "first"), is_table = lua_istable(L, 2);
   size_t skipped = whole ? 0 : lcl_check_positive(L, -1, "first") - 1;
-  const Array *host = takes_host && luaL_testudata(L, 2, LCL_HOST_ARRAY)
+  const Array *host = takes_host && luaL_testudata(L, 2, LCL_PINNED_ARRAY)
                           ? lcl_check_partner(L, 2, "data", array)
                           : NULL;
   if (!host && !is_table && lua_type(L, 2) != LUA_TSTRING)
     lcl_invalid(L, "data must be a binary string or a table%s, got %s",
-                takes_host ? ", or a host array" : "", lcl_show_value(L, 2).chars);
+                takes_host ? ", or a pinned array" : "", lcl_show_value(L, 2).chars);
 
   Layout given = host       ? host->layout
                  : is_table ? check_table(L, layout, whole)
@@ -84,9 +84,8 @@ Payload lcl_check_payload(lua_State *L, const Array *array, bool takes_host) {
   if (lcl_array_repeats(array))
     lcl_invalid(L, "cannot write to this %s: it was expanded, so several of its elements are one",
                 lcl_show_layout(layout).chars);
-  return (Payload){{skipped, bytes / size},
-                   host,
-                   is_table ? lcl_nested_pack(L, 2, &given) : lua_tostring(L, 2)};
+  return (Payload){
+      {skipped, bytes / size}, host, is_table ? lcl_nested_pack(L, 2, &given) : lua_tostring(L, 2)};
 }
 
 void lcl_check_element(lua_State *L, int index, const Array *array, char element[DTYPE_MAX_SIZE]) {

@@ -4,7 +4,7 @@
 #include "binding/arguments.h"
 #include "binding/strided.h"
 #include "binding/transfer_arguments.h"
-#include "runtime/host_array.h"
+#include "runtime/pinned_array.h"
 #include "runtime/upload.h"
 
 /* Sends the payload's elements after `done` of them to a range of a contiguous array. */

@@ -9,7 +9,8 @@ typedef struct {
   lua_Integer least;
 } Quantity;
 
-static const Quantity items = {"work size", 1}, group = {"work-group size", 1}, offset = {"offset", 0};
+static const Quantity items = {"work size", 1}, group = {"work-group size", 1},
+                      offset = {"offset", 0};
 
 static size_t check_extent(lua_State *L, int index, const Kernel *kernel, const Quantity *what) {
   lua_Integer extent = 0;
@@ -93,7 +94,9 @@ static void check_group(lua_State *L, const Kernel *kernel, WorkSize *size) {
       lcl_invalid(L, "kernel %s: the work size %s is not a multiple of the work-group size %s%s",
                   kernel->name.chars, lcl_show_extents(size->items, size->rank).chars,
                   lcl_show_extents(size->group, lcl_max(axis + 1, size->rank)).chars,
- device->has_uneven_groups ? "; on this device, the flag -cl-std=CL2.0 or -cl-std=CL3.0 allows that" : "");
+                  device->has_uneven_groups
+                      ? "; on this device, the flag -cl-std=CL2.0 or -cl-std=CL3.0 allows that"
+                      : "");
   }
 }
 

@@ -5,9 +5,13 @@
 #include "base/base.h"
 
 typedef struct {
-  intptr_t process, output; /* as the system knows them */
-  int code;                 /* with which it ended, or else: */
-  char crash[64];           /* what ended it; empty if it ended by itself */
+#ifdef _WIN32
+  void *process, *output;
+#else
+  int process, output;
+#endif
+  int code;       /* with which it ended, or else: */
+  char crash[64]; /* what ended it; empty if it ended by itself */
 } Child;
 
 /* Starts a program that is on the path, with no input, and with its two outputs as one. The list
@@ -17,7 +21,8 @@ bool lcl_start_child(Child *child, const char *const *arguments);
 /* Waits at most `seconds` for output. Returns how many bytes came. */
 size_t lcl_read_child(Child *child, char *bytes, size_t most, double seconds);
 
-/* Never waits. Once it has said true, `code` and `crash` are set, and it must not be asked again. */
+/* Never waits. Once it has said true, `code` and `crash` are set, and it must not be asked again.
+ */
 bool lcl_child_has_ended(Child *child);
 
 void lcl_kill_child(Child *child);

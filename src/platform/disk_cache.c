@@ -47,8 +47,8 @@ static bool find_folder(char *folder) {
 }
 
 static bool name_entry(char *path, const char *folder, Bytes key, const char *ending) {
-  return snprintf(path, LCL_PATH_SIZE, "%s/%016llx%s%s", folder, (unsigned long long)hash(key), suffix,
-                  ending) < LCL_PATH_SIZE;
+  return snprintf(path, LCL_PATH_SIZE, "%s/%016llx%s%s", folder, (unsigned long long)hash(key),
+                  suffix, ending) < LCL_PATH_SIZE;
 }
 
 static bool read_entry(const char *path, char *contents, size_t size) {
@@ -104,7 +104,8 @@ static bool prune_one(const char *folder) {
   for (const char *name = NULL; (name = lcl_next_name(listing));) {
     FileStatus file;
     if (strspn(name, "0123456789abcdef") != 16 || strncmp(name + 16, suffix, strlen(suffix)) != 0 ||
-        snprintf(path, LCL_PATH_SIZE, "%s/%s", folder, name) >= LCL_PATH_SIZE || !lcl_path_status(path, &file))
+        snprintf(path, LCL_PATH_SIZE, "%s/%s", folder, name) >= LCL_PATH_SIZE ||
+        !lcl_path_status(path, &file))
       continue;
     total += file.bytes;
     if (!oldest[0] || file.modified < oldest_time) {

@@ -20,8 +20,9 @@
   X(clEnqueueNDRangeKernel) X(clEnqueueFillBuffer) X(clEnqueueCopyBuffer) X(clEnqueueReadBuffer) \
   X(clEnqueueWriteBuffer) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject) X(clEnqueueFillImage) \
   X(clEnqueueCopyBufferToImage) X(clEnqueueCopyImageToBuffer) X(clEnqueueMarkerWithWaitList) \
-  X(clEnqueueBarrierWithWaitList) X(clFlush) X(clFinish) \
-  X(clWaitForEvents) X(clGetEventInfo) X(clGetEventProfilingInfo) X(clRetainEvent) X(clReleaseEvent)
+  X(clEnqueueReadImage) X(clEnqueueWriteImage) X(clEnqueueBarrierWithWaitList) X(clFlush) \
+  X(clFinish) X(clWaitForEvents) X(clGetEventInfo) X(clGetEventProfilingInfo) X(clRetainEvent) \
+  X(clReleaseEvent)
 
 #define LCL_SVM_FUNCTIONS(X) \
   X(clSVMAlloc) X(clSVMFree) X(clSetKernelArgSVMPointer) X(clEnqueueSVMMemFill) X(clEnqueueSVMMemcpy)

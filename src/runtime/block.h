@@ -25,8 +25,8 @@ typedef struct {
 } Need;
 
 typedef struct {
-  Link link;     /* in the pool's `live` or `cache` */
-  Link bucket;   /* among the cached blocks that hash alike */
+  Link link;   /* in the pool's `live` or `cache` */
+  Link bucket; /* among the cached blocks that hash alike */
   BlockKind kind;
   cl_mem memory; /* a buffer or an image; NULL if there are no bytes */
   cl_mem whole;  /* `memory`, or its parent if the host application gave a sub-buffer */

@@ -64,7 +64,7 @@ static void step(lua_State *L, Device *device, size_t bytes) {
   double start = lcl_now();
   if (device->context)
     device->context->pool.holds_all = true;
-  /* With 0, generational mode would never get to a major collection. */
+    /* With 0, generational mode would never get to a major collection. */
 #if LUA_VERSION_NUM == 504
   lua_gc(L, LUA_GCSTEP, (int)lcl_min(heap_bytes(L) / 512, INT_MAX)); /* in KiB */
 #else

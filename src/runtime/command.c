@@ -20,11 +20,11 @@ cl_int lcl_enqueue_fill(Context *context, Block *block, size_t offset, size_t by
   if (offset + bytes >= FAR_FILL_BYTES)
     status = lcl_enqueue_far_fill(context, block, offset, bytes, pattern, pattern_size, event);
   else if (block->svm)
-    status = lcl_api.clEnqueueSVMMemFill(queue, block->svm + offset, pattern, pattern_size, bytes, 0, NULL,
-                                 event);
+    status = lcl_api.clEnqueueSVMMemFill(queue, block->svm + offset, pattern, pattern_size, bytes,
+                                         0, NULL, event);
   else
-    status = lcl_api.clEnqueueFillBuffer(queue, block->memory, pattern, pattern_size, offset, bytes, 0,
-                                 NULL, event);
+    status = lcl_api.clEnqueueFillBuffer(queue, block->memory, pattern, pattern_size, offset, bytes,
+                                         0, NULL, event);
   return record(context, status, "fill", bytes, block);
 }
 
@@ -32,11 +32,12 @@ cl_int lcl_enqueue_copy(Context *context, Block *target, size_t target_offset, B
                         size_t source_offset, size_t bytes) {
   cl_command_queue queue = context->queue.handle;
   cl_event *event = lcl_queue_next_event(&context->queue, false);
-  cl_int status = source->svm
-                      ? lcl_api.clEnqueueSVMMemcpy(queue, CL_FALSE, target->svm + target_offset,
-                                           source->svm + source_offset, bytes, 0, NULL, event)
-                      : lcl_api.clEnqueueCopyBuffer(queue, source->memory, target->memory, source_offset,
-                                            target_offset, bytes, 0, NULL, event);
+  cl_int status =
+      source->svm
+          ? lcl_api.clEnqueueSVMMemcpy(queue, CL_FALSE, target->svm + target_offset,
+                                       source->svm + source_offset, bytes, 0, NULL, event)
+          : lcl_api.clEnqueueCopyBuffer(queue, source->memory, target->memory, source_offset,
+                                        target_offset, bytes, 0, NULL, event);
   if (record(context, status, "copy", bytes, target) == CL_SUCCESS)
     lcl_block_touch(&context->queue, source, target->last_use);
   return status;
@@ -50,13 +51,13 @@ static cl_int enqueue_on(cl_command_queue queue, const Transfer *transfer, cl_ev
   cl_uint waits = after ? 1 : 0;
   const cl_event *list = after ? &after : NULL;
   if (block->svm)
-    return lcl_api.clEnqueueSVMMemcpy(queue, CL_FALSE, transfer->is_upload ? block->svm + offset : host,
-                              transfer->is_upload ? host : block->svm + offset, bytes, waits, list,
-                              event);
-  return transfer->is_upload ? lcl_api.clEnqueueWriteBuffer(queue, block->memory, CL_FALSE, offset, bytes,
-                                                 host, waits, list, event)
-                          : lcl_api.clEnqueueReadBuffer(queue, block->memory, CL_FALSE, offset, bytes, host,
-                                                waits, list, event);
+    return lcl_api.clEnqueueSVMMemcpy(
+        queue, CL_FALSE, transfer->is_upload ? block->svm + offset : host,
+        transfer->is_upload ? host : block->svm + offset, bytes, waits, list, event);
+  return transfer->is_upload ? lcl_api.clEnqueueWriteBuffer(queue, block->memory, CL_FALSE, offset,
+                                                            bytes, host, waits, list, event)
+                             : lcl_api.clEnqueueReadBuffer(queue, block->memory, CL_FALSE, offset,
+                                                           bytes, host, waits, list, event);
 }
 
 /* The last command of the main queue that the transfer must follow. */
@@ -70,8 +71,7 @@ static bool can_overtake(const Queue *queue, const Transfer *transfer) {
   const Block *block = transfer->block;
   Ticket ready = ready_after(transfer);
   return queue->side && !queue->profile && !block->svm && !block->shared &&
-         transfer->bytes >= least_beside &&
-         queue->last_kernel > lcl_max(ready, queue->retired) &&
+         transfer->bytes >= least_beside && queue->last_kernel > lcl_max(ready, queue->retired) &&
          (ready <= queue->retired || lcl_queue_event(queue, ready));
 }
 
@@ -125,20 +125,30 @@ cl_int lcl_enqueue_image_fill(Context *context, Block *image, const size_t regio
   const size_t *whole = image->image.extents;
   size_t pixel = image->bytes / (whole[0] * whole[1] * whole[2]);
   cl_int status =
-      lcl_api.clEnqueueFillImage(context->queue.handle, image->memory, colour, (size_t[3]){0}, region,
-                                 0, NULL, lcl_queue_next_event(&context->queue, false));
+      lcl_api.clEnqueueFillImage(context->queue.handle, image->memory, colour, (size_t[3]){0},
+                                 region, 0, NULL, lcl_queue_next_event(&context->queue, false));
   return record(context, status, "fill", pixel * region[0] * region[1] * region[2], image);
 }
 
-cl_int lcl_enqueue_image_copy(Context *context, const ImageCopy *copy) {
-  cl_command_queue queue = context->queue.handle;
-  cl_event *event = lcl_queue_next_event(&context->queue, false);
+static cl_int copy_pixels(cl_command_queue queue, const ImageCopy *copy, cl_event *event) {
   cl_mem image = copy->image->memory, buffer = copy->buffer->memory;
+  const size_t *origin = copy->origin, *region = copy->region;
+  if (copy->buffer->kind == BLOCK_PINNED) {
+    char *host = copy->buffer->pinned.bytes + copy->offset;
+    return copy->to_image ? lcl_api.clEnqueueWriteImage(queue, image, CL_FALSE, origin, region, 0,
+                                                        0, host, 0, NULL, event)
+                          : lcl_api.clEnqueueReadImage(queue, image, CL_FALSE, origin, region, 0, 0,
+                                                       host, 0, NULL, event);
+  }
+  return copy->to_image ? lcl_api.clEnqueueCopyBufferToImage(queue, buffer, image, copy->offset,
+                                                             origin, region, 0, NULL, event)
+                        : lcl_api.clEnqueueCopyImageToBuffer(queue, image, buffer, origin, region,
+                                                             copy->offset, 0, NULL, event);
+}
+
+cl_int lcl_enqueue_image_copy(Context *context, const ImageCopy *copy) {
   cl_int status =
-      copy->to_image ? lcl_api.clEnqueueCopyBufferToImage(queue, buffer, image, copy->offset,
-                                                          copy->origin, copy->region, 0, NULL, event)
-                     : lcl_api.clEnqueueCopyImageToBuffer(queue, image, buffer, copy->origin,
-                                                          copy->region, copy->offset, 0, NULL, event);
+      copy_pixels(context->queue.handle, copy, lcl_queue_next_event(&context->queue, false));
   if (record(context, status, "copy", copy->bytes, copy->image) == CL_SUCCESS)
     lcl_block_touch(&context->queue, copy->buffer, copy->image->last_use);
   return status;

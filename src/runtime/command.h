@@ -32,8 +32,8 @@ cl_int lcl_enqueue_image_fill(Context *context, Block *image, const size_t regio
                               const void *colour);
 
 typedef struct {
-  Block *image, *buffer;
-  size_t offset, bytes; /* in the buffer */
+  Block *image, *buffer; /* which is plain or pinned */
+  size_t offset, bytes;  /* in the buffer */
   size_t origin[3], region[3];
   bool to_image;
 } ImageCopy;

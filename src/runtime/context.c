@@ -51,11 +51,11 @@ static void open_queues(void *data) {
                                         (cl_context_properties)device->platform_id, 0};
   context->handle = lcl_api.clCreateContext(properties, 1, &device->id, NULL, NULL, &status);
   if (status == CL_SUCCESS)
-    context->queue.handle =
-        lcl_api.clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+    context->queue.handle = lcl_api.clCreateCommandQueue(context->handle, device->id,
+                                                         CL_QUEUE_PROFILING_ENABLE, &status);
   if (status == CL_SUCCESS && !device->shares_host_memory)
-    context->queue.side =
-        lcl_api.clCreateCommandQueue(context->handle, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+    context->queue.side = lcl_api.clCreateCommandQueue(context->handle, device->id,
+                                                       CL_QUEUE_PROFILING_ENABLE, &status);
   opening->status = status;
 }
 

@@ -21,8 +21,8 @@ struct Context {
   /* One for each way to sample, made when it is needed. They stay, as not every driver holds on to
    * one for a queued kernel. */
   cl_sampler samplers[5 * 2 * 2];
-  Link resources;     /* of programs, kernels and events */
-  Ticket overdue;     /* the last one that a caller had to wait for */
+  Link resources; /* of programs, kernels and events */
+  Ticket overdue; /* the last one that a caller had to wait for */
 };
 
 /* The driver's side of a program, a kernel or an event. */

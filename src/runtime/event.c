@@ -110,8 +110,8 @@ static cl_int try_mark(lua_State *L, Context *context, void *data) {
   if (!lcl_event_open(data))
     return CL_OUT_OF_HOST_MEMORY;
   Queue *queue = &context->queue;
-  cl_int status =
-      lcl_api.clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, lcl_queue_next_event(queue, true));
+  cl_int status = lcl_api.clEnqueueMarkerWithWaitList(queue->handle, 0, NULL,
+                                                      lcl_queue_next_event(queue, true));
   if (status == CL_SUCCESS)
     lcl_queue_record(queue, "marker", false, 0);
   return status;

@@ -37,18 +37,20 @@ cl_int lcl_enqueue_far_fill(Context *context, const Block *block, size_t offset,
 
   cl_int status = context->far_fill ? CL_SUCCESS : build(context);
   if (status == CL_SUCCESS)
-    status = block->svm ? lcl_api.clSetKernelArgSVMPointer(context->far_fill, 0, block->svm)
-                        : lcl_api.clSetKernelArg(context->far_fill, 0, sizeof(cl_mem), &block->memory);
+    status = block->svm
+                 ? lcl_api.clSetKernelArgSVMPointer(context->far_fill, 0, block->svm)
+                 : lcl_api.clSetKernelArg(context->far_fill, 0, sizeof(cl_mem), &block->memory);
   for (cl_uint i = 0; i < LCL_COUNT(arguments) && status == CL_SUCCESS; i++)
     status = lcl_api.clSetKernelArg(context->far_fill, i + 1, sizeof arguments[i], &arguments[i]);
   size_t group = 0;
   if (status == CL_SUCCESS)
-    status = lcl_api.clGetKernelWorkGroupInfo(context->far_fill, context->device->id,
-                                      CL_KERNEL_WORK_GROUP_SIZE, sizeof group, &group, NULL);
+    status =
+        lcl_api.clGetKernelWorkGroupInfo(context->far_fill, context->device->id,
+                                         CL_KERNEL_WORK_GROUP_SIZE, sizeof group, &group, NULL);
   if (status != CL_SUCCESS)
     return status;
   group = lcl_min(GROUP, lcl_min(group, context->device->max_group_shape[0]));
   size_t items = ((bytes / CELL_BYTES + 2) / group + 1) * group;
-  return lcl_api.clEnqueueNDRangeKernel(context->queue.handle, context->far_fill, 1, NULL, &items, &group,
-                                0, NULL, event);
+  return lcl_api.clEnqueueNDRangeKernel(context->queue.handle, context->far_fill, 1, NULL, &items,
+                                        &group, 0, NULL, event);
 }

@@ -19,8 +19,9 @@ static cl_int try_formats(lua_State *L, Context *context, void *data) {
 cl_uint lcl_image_formats(lua_State *L, Device *device, cl_mem_object_type type,
                           cl_image_format formats[MOST_IMAGE_FORMATS]) {
   FormatQuery query = {type, formats, 0};
-  lcl_attempt(L, device,
-              &(Request){.action = "list the formats of images", .run = try_formats, .data = &query});
+  lcl_attempt(
+      L, device,
+      &(Request){.action = "list the formats of images", .run = try_formats, .data = &query});
   return (cl_uint)lcl_min(query.count, MOST_IMAGE_FORMATS);
 }
 
@@ -79,9 +80,9 @@ static cl_int try_sampler(lua_State *L, Context *context, void *data) {
   (void)L;
   const SamplerRequest *request = data;
   const Sampling *sampling = request->sampling;
-  cl_sampler *sampler = &context->samplers[4 * (sampling->address - CL_ADDRESS_NONE) +
-                                           2 * (sampling->filter - CL_FILTER_NEAREST) +
-                                           sampling->is_normalized];
+  cl_sampler *sampler =
+      &context->samplers[4 * (sampling->address - CL_ADDRESS_NONE) +
+                         2 * (sampling->filter - CL_FILTER_NEAREST) + sampling->is_normalized];
   cl_int status = CL_SUCCESS;
   if (!*sampler)
     *sampler = lcl_api.clCreateSampler(context->handle, sampling->is_normalized, sampling->address,

@@ -14,7 +14,8 @@ cl_uint lcl_image_formats(lua_State *L, Device *device, cl_mem_object_type type,
 /* `colour` is four floats, or four integers if the format is not normalized. */
 void lcl_image_fill(lua_State *L, const Array *image, const void *colour);
 
-/* Between a plain, contiguous buffer and as much of the image, after `skipped` of its first axis. */
+/* Between a contiguous array, plain or pinned, and as much of the image, after `skipped` of its
+ * first axis. */
 void lcl_image_copy(lua_State *L, const Array *image, size_t skipped, const Array *buffer,
                     bool to_image);
 

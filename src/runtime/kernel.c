@@ -32,14 +32,16 @@ typedef struct {
 
 static cl_int read_limits(cl_kernel handle, const Device *device, Kernel *kernel) {
   cl_ulong local = 0;
-  cl_int status = lcl_api.clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_WORK_GROUP_SIZE,
-                                           sizeof kernel->max_group, &kernel->max_group, NULL);
+  cl_int status =
+      lcl_api.clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_WORK_GROUP_SIZE,
+                                       sizeof kernel->max_group, &kernel->max_group, NULL);
   if (status == CL_SUCCESS)
     status = lcl_api.clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
-                                      sizeof kernel->required_group, kernel->required_group, NULL);
+                                              sizeof kernel->required_group, kernel->required_group,
+                                              NULL);
   if (status == CL_SUCCESS)
-    status = lcl_api.clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local,
-                                      &local, NULL);
+    status = lcl_api.clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_LOCAL_MEM_SIZE,
+                                              sizeof local, &local, NULL);
   /* NVIDIA adds a few bytes of its own, which do not count against the device's limit. */
   kernel->local_memory = (size_t)(device->is_nvidia ? local & ~(cl_ulong)31 : local);
   return status;
@@ -55,7 +57,7 @@ static cl_int try_create(lua_State *L, Context *context, void *data) {
   own->kernel = lcl_api.clCreateKernel(program, creation->name, &status);
   if (status == CL_SUCCESS)
     status = lcl_api.clGetKernelInfo(own->kernel, CL_KERNEL_NUM_ARGS, sizeof creation->declared,
-                             &creation->declared, NULL);
+                                     &creation->declared, NULL);
   if (status == CL_SUCCESS)
     status = read_limits(own->kernel, context->device, creation->kernel);
   if (status != CL_SUCCESS)
@@ -88,8 +90,8 @@ static cl_int try_declaration(lua_State *L, Context *context, void *data) {
       {CL_KERNEL_ARG_NAME, sizeof declaration->name, declaration->name}};
   cl_int status = CL_SUCCESS;
   for (size_t i = 0; i < LCL_COUNT(queries) && status == CL_SUCCESS; i++)
-    status = lcl_api.clGetKernelArgInfo(kernel, declaration->index, queries[i].property, queries[i].size,
-                                queries[i].value, NULL);
+    status = lcl_api.clGetKernelArgInfo(kernel, declaration->index, queries[i].property,
+                                        queries[i].size, queries[i].value, NULL);
   return status;
 }
 

@@ -78,7 +78,8 @@ static cl_int enqueue(Queue *queue, const Launch *launch, int index) {
     if (index == 0 && kernel->has_job) {
       status = set_job(launch);
     } else if (argument->sampler) {
-      status = lcl_api.clSetKernelArg(launch->handle, index, sizeof(cl_sampler), &argument->sampler->target);
+      status = lcl_api.clSetKernelArg(launch->handle, index, sizeof(cl_sampler),
+                                      &argument->sampler->target);
     } else if (!array && lcl_takes_buffer(&kernel->parameters[index])) {
       status = set_memory(launch->handle, index, &(Block){0}, 0);
     } else if (!array) {
@@ -102,9 +103,10 @@ static cl_int enqueue(Queue *queue, const Launch *launch, int index) {
     return status;
   const WorkSize *size = launch->size;
   bool has_offset = size->offset[0] || size->offset[1] || size->offset[2];
-  return lcl_api.clEnqueueNDRangeKernel(queue->handle, launch->handle, size->rank, has_offset ? size->offset : NULL, size->items,
-                                size->group_items ? size->group : NULL, 0, NULL,
-                                lcl_queue_next_event(queue, launch->event != NULL));
+  return lcl_api.clEnqueueNDRangeKernel(queue->handle, launch->handle, size->rank,
+                                        has_offset ? size->offset : NULL, size->items,
+                                        size->group_items ? size->group : NULL, 0, NULL,
+                                        lcl_queue_next_event(queue, launch->event != NULL));
 }
 
 static void record(Queue *queue, const Launch *launch) {

@@ -88,7 +88,8 @@ static size_t initial_limit(lua_State *L, const Device *device) {
 size_t lcl_host_limit(lua_State *L, bool ask_system) {
   size_t limit = ask_system ? share_of_host() : SIZE_MAX;
   char setting[LCL_PATH_SIZE];
-  size_t wanted = lcl_getenv(variable, setting) ? limit_in_variable(L, lcl_host_memory_available("")) : 0;
+  size_t wanted =
+      lcl_getenv(variable, setting) ? limit_in_variable(L, lcl_host_memory_available("")) : 0;
   return lcl_min(lcl_min(limit, wanted ? wanted : limit), lcl_state(L)->ceiling);
 }
 

@@ -25,12 +25,12 @@ cl_int lcl_part_open(Part *part, Queue *queue, const Array *array) {
   }
   /* The mapping only tells the address. Those for reading may overlap, as queued launches do. */
   part->address = lcl_api.clEnqueueMapBuffer(queue->handle, block->memory, CL_FALSE, CL_MAP_READ,
-                                     array->offset, bytes, 0, NULL, NULL, &status);
+                                             array->offset, bytes, 0, NULL, NULL, &status);
   if (status != CL_SUCCESS)
     return status;
   part->mapped = block->memory;
-  part->memory =
-      lcl_api.clCreateBuffer(device->context->handle, CL_MEM_USE_HOST_PTR, bytes, part->address, &status);
+  part->memory = lcl_api.clCreateBuffer(device->context->handle, CL_MEM_USE_HOST_PTR, bytes,
+                                        part->address, &status);
   if (status != CL_SUCCESS)
     lcl_queue_unmap(queue, part->mapped, part->address);
   return status;

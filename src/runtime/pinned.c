@@ -12,8 +12,8 @@ cl_int lcl_pin(Pinner *pinner, size_t bytes, Pinned *pinned) {
                                          bytes, NULL, &status);
   if (status != CL_SUCCESS)
     return status;
-  char *address = lcl_api.clEnqueueMapBuffer(pinner->queue, memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
-                                             0, bytes, 0, NULL, NULL, &status);
+  char *address = lcl_api.clEnqueueMapBuffer(
+      pinner->queue, memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, NULL, NULL, &status);
   if (status == CL_SUCCESS)
     *pinned = (Pinned){memory, address};
   else

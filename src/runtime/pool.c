@@ -89,7 +89,8 @@ void lcl_pool_recycle(Pool *pool, Block *block) {
 Block *lcl_pool_evict(Pool *pool, size_t keep) {
   LCL_EACH(link, &pool->cache) {
     Block *block = LCL_OWNER(link, Block, link);
-    if ((pool->cached <= keep && pool->cached_blocks <= MOST_CACHED_BLOCKS && pool->cached_pinned <= most_cached_pinned) ||
+    if ((pool->cached <= keep && pool->cached_blocks <= MOST_CACHED_BLOCKS &&
+         pool->cached_pinned <= most_cached_pinned) ||
         !lcl_queue_poll(pool->queue, block->last_use))
       return block;
     uncache(pool, block);

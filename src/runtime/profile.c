@@ -16,10 +16,11 @@ static ProfileRow *row_for(Profile *profile, const char *name, bool is_kernel) {
 
 cl_int lcl_device_seconds(cl_event first, cl_event last, double *seconds) {
   cl_ulong start = 0, end = 0;
-  cl_int status =
-      lcl_api.clGetEventProfilingInfo(first, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+  cl_int status = lcl_api.clGetEventProfilingInfo(first, CL_PROFILING_COMMAND_START, sizeof start,
+                                                  &start, NULL);
   if (status == CL_SUCCESS)
-    status = lcl_api.clGetEventProfilingInfo(last, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+    status =
+        lcl_api.clGetEventProfilingInfo(last, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
   if (status == CL_SUCCESS)
     *seconds = end > start ? (double)(end - start) * 1e-9 : 0;
   return status;

@@ -28,7 +28,8 @@ static bool is_verdict(cl_int status) {
 static cl_program create(const Context *context, Build *build, cl_int *status) {
   const Device *device = context->device;
   if (build->form == CODE_SOURCE)
-    return lcl_api.clCreateProgramWithSource(context->handle, 1, &build->code, &build->length, status);
+    return lcl_api.clCreateProgramWithSource(context->handle, 1, &build->code, &build->length,
+                                             status);
   if (build->form == CODE_IL)
     return device->create_with_il(context->handle, build->code, build->length, status);
   return lcl_api.clCreateProgramWithBinary(context->handle, 1, &device->id, &build->length,
@@ -48,7 +49,8 @@ static cl_int try_build(lua_State *L, Context *context, void *data) {
     status = lcl_api.clBuildProgram(program->program, 1, id, build->options, NULL, NULL);
   build->verdict = status;
   /* Whatever is wrong with a binary, the source will do instead. */
-  if (status == CL_SUCCESS || is_verdict(status) || (build->form == CODE_BINARY && !lcl_is_shortage(status)))
+  if (status == CL_SUCCESS || is_verdict(status) ||
+      (build->form == CODE_BINARY && !lcl_is_shortage(status)))
     return CL_SUCCESS;
   lcl_resource_free(build->handle);
   return status;
@@ -73,11 +75,12 @@ static cl_int try_query(lua_State *L, Context *context, void *data) {
   switch (query->property) {
   case CL_PROGRAM_BUILD_LOG:
     return lcl_api.clGetProgramBuildInfo(program, context->device->id, query->property, query->size,
-                                 query->bytes, size);
+                                         query->bytes, size);
   case CL_PROGRAM_BINARIES:
-    return size ? lcl_api.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL)
-                : lcl_api.clGetProgramInfo(program, query->property, sizeof query->bytes, &query->bytes,
-                                   NULL);
+    return size ? lcl_api.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size,
+                                           NULL)
+                : lcl_api.clGetProgramInfo(program, query->property, sizeof query->bytes,
+                                           &query->bytes, NULL);
   default: {
     /* Asked for the names of no kernels, PoCL gives a byte that it never wrote, and NVIDIA's driver
      * crashes. Intel's runtime takes such a program for one that was not built. */

@@ -38,7 +38,7 @@ cl_int lcl_queue_join(Queue *queue, cl_event transfer, const char *name) {
   cl_int status = lcl_api.clFlush(queue->side);
   if (status == CL_SUCCESS)
     status = lcl_api.clEnqueueBarrierWithWaitList(queue->handle, 1, &transfer,
-                                          lcl_queue_next_event(queue, true));
+                                                  lcl_queue_next_event(queue, true));
   if (status != CL_SUCCESS) {
     lcl_queue_check(queue, "clWaitForEvents", lcl_api.clWaitForEvents(1, &transfer));
     lcl_api.clReleaseEvent(transfer);
@@ -92,8 +92,8 @@ void lcl_queue_submit(Queue *queue, Ticket ticket) {
 
 static bool has_succeeded(Queue *queue, cl_event event) {
   cl_int progress = CL_QUEUED;
-  cl_int status =
-      lcl_api.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof progress, &progress, NULL);
+  cl_int status = lcl_api.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof progress,
+                                         &progress, NULL);
   if (!lcl_queue_check(queue, "clGetEventInfo", status))
     return false;
   if (progress < 0)

@@ -6,7 +6,7 @@ enum { MOST_LISTED = 8 };
 
 static const char *const kinds[] = {[BLOCK_PLAIN] = "",
                                     [BLOCK_SVM] = " (SVM)",
-                                    [BLOCK_PINNED] = " (host array)",
+                                    [BLOCK_PINNED] = " (pinned array)",
                                     [BLOCK_IMAGE] = " (image)"};
 
 void lcl_report_largest(const Device *device, Text *text) {

@@ -2,7 +2,8 @@
 
 static const struct {
   size_t capacity, most_spare;
-} sizes[2] = {{64 * LCL_KIB, 64}, {STAGING_CHUNK_BYTES, STAGING_BYTES_IN_FLIGHT / STAGING_CHUNK_BYTES}};
+} sizes[2] = {{64 * LCL_KIB, 64},
+              {STAGING_CHUNK_BYTES, STAGING_BYTES_IN_FLIGHT / STAGING_CHUNK_BYTES}};
 
 static const size_t most_slack = 3 * STAGING_CHUNK_BYTES;
 

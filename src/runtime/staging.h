@@ -26,10 +26,10 @@ typedef struct {
 typedef struct {
   Pinner *pinner; /* NULL where that would gain nothing */
   Queue *queue;
-  Link spare[2];              /* small and large chunks, from the longest returned */
-  size_t spare_count[2];      /* their lengths */
-  Link spent;                 /* fitted chunks whose commands may still be running */
-  size_t slack;               /* the room that unclaimed reads hold and do not fill */
+  Link spare[2];         /* small and large chunks, from the longest returned */
+  size_t spare_count[2]; /* their lengths */
+  Link spent;            /* fitted chunks whose commands may still be running */
+  size_t slack;          /* the room that unclaimed reads hold and do not fill */
   Copier *copier;
 } Staging;
 

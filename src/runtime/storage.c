@@ -27,9 +27,10 @@ static cl_int commit(Context *context, Block *block, Allocation *allocation) {
   size_t bytes = lcl_min(block->bytes, 4 * LCL_KIB);
   if (block->kind == BLOCK_PINNED) /* which the mapping has committed */
     return CL_SUCCESS;
-  cl_int status = block->kind == BLOCK_IMAGE
-                      ? lcl_enqueue_image_fill(context, block, (size_t[]){1, 1, 1}, &(cl_uint4){{0}})
-                      : lcl_enqueue_fill(context, block, 0, bytes, &(char){0}, 1);
+  cl_int status =
+      block->kind == BLOCK_IMAGE
+          ? lcl_enqueue_image_fill(context, block, (size_t[]){1, 1, 1}, &(cl_uint4){{0}})
+          : lcl_enqueue_fill(context, block, 0, bytes, &(char){0}, 1);
   if (status == CL_SUCCESS)
     allocation->zeroed = bytes;
   else
@@ -90,8 +91,9 @@ size_t lcl_storage_allocate(lua_State *L, Storage *storage, const Layout *layout
   BlockKind block = kind == STORAGE_SVM      ? BLOCK_SVM
                     : kind == STORAGE_PINNED ? BLOCK_PINNED
                                              : BLOCK_PLAIN;
-  return allocate(L, &(Allocation){storage, layout, {block, layout->bytes, NULL},
-                                   .scratch = kind == STORAGE_SCRATCH});
+  return allocate(
+      L, &(Allocation){
+             storage, layout, {block, layout->bytes, NULL}, .scratch = kind == STORAGE_SCRATCH});
 }
 
 void lcl_storage_allocate_image(lua_State *L, Storage *storage, const Layout *layout,
@@ -119,7 +121,7 @@ static cl_int try_import(lua_State *L, Context *context, void *data) {
     status = lcl_api.clGetMemObjectInfo(import->memory, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
   if (status == CL_SUCCESS)
     status = lcl_api.clGetMemObjectInfo(import->memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem),
-                                &parent, NULL);
+                                        &parent, NULL);
   if (status == CL_SUCCESS)
     status = lcl_api.clGetMemObjectInfo(import->memory, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
   if (status == CL_SUCCESS && parent)

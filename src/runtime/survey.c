@@ -13,10 +13,11 @@ static void take_survey(void *data) {
   for (cl_uint i = 0; i < survey->count; i++) {
     Platform *platform = &survey->platforms[i];
     platform->id = ids[i];
-    if (lcl_api.clGetPlatformInfo(ids[i], CL_PLATFORM_NAME, sizeof platform->name, platform->name, NULL))
+    if (lcl_api.clGetPlatformInfo(ids[i], CL_PLATFORM_NAME, sizeof platform->name, platform->name,
+                                  NULL))
       snprintf(platform->name, sizeof platform->name, "platform %u", i + 1);
-    platform->status = lcl_api.clGetDeviceIDs(ids[i], CL_DEVICE_TYPE_ALL, MOST_DEVICES, platform->devices,
-                                      &platform->count);
+    platform->status = lcl_api.clGetDeviceIDs(ids[i], CL_DEVICE_TYPE_ALL, MOST_DEVICES,
+                                              platform->devices, &platform->count);
     platform->count = platform->status == CL_SUCCESS ? lcl_min(platform->count, MOST_DEVICES) : 0;
   }
 }

@@ -17,7 +17,7 @@ annotations.TOPICS = {
   { name = "cl", module = "lunacl" },
   { name = "dev", class = "Device", file = "meta/device.lua" },
   { name = "buffer", class = "Buffer", file = "meta/buffer.lua" },
-  { name = "host", class = "HostArray", file = "meta/host_array.lua" },
+  { name = "host", class = "PinnedArray", file = "meta/pinned_array.lua" },
   { name = "image", class = "Image", file = "meta/image.lua" },
   { name = "sampler", class = "Sampler", file = "meta/image.lua" },
   { name = "program", class = "Program", file = "meta/kernel.lua" },

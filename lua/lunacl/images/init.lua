@@ -115,7 +115,7 @@ local function from_buffer(device, buffer, options)
   end
   if channels < 1 or channels > 4 or #shape > 3 then
     invalid(
-      'source is %s, but an image has 1 to 4 channels on its %s axis, and then up to 3 extents; see the options '
+      "source is %s, but an image has 1 to 4 channels on its %s axis, and up to 3 other extents; see the options "
         .. "channels_last and type",
       shapes.show(buffer.shape, buffer.dtype),
       wanted_axis
@@ -129,7 +129,7 @@ end
 ---@param options lunacl.ImageOptions
 ---@return lunacl.Image
 local function from_description(device, options)
-  local dtype = options.dtype == nil and "float32" or check.choice(options.dtype, "dtype", dtypes.NAMES)
+  local dtype = check.choice(options.dtype == nil and "float32" or options.dtype, "dtype", dtypes.NAMES)
   local usual = options.order ~= nil and formats.channels_of(options.order) or 1
   local channels, axis = check.integer_option(options, "channels", usual, 1, 4), channel_axis(options)
   local shape = shapes.check(options.shape, "shape")

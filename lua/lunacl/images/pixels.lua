@@ -49,6 +49,24 @@ local function interleaved(buffer, layout)
   return buffer:permute(axes)
 end
 
+--- NVIDIA's driver copies only the first layer between such an image and a buffer, so these go by way of the host.
+local BY_HOST = "image1d_array"
+
+---@param image lunacl.Image
+---@param skipped integer of its first axis
+---@param band lunacl.Buffer
+---@param to_image boolean
+local function copy_band(image, skipped, band, to_image)
+  local pinned <close> = image.type == BY_HOST and image.device:host(band.dtype, #band) or nil
+  if pinned and to_image then
+    band:read { into = pinned }
+  end
+  core.copy_image(image, skipped, pinned or band, to_image)
+  if pinned and not to_image then
+    band:write(pinned)
+  end
+end
+
 --- Copies a band of the first axis at a time, through a buffer that is laid out as the image is.
 ---@param image lunacl.Image
 ---@param layout lunacl.ImageLayout
@@ -56,7 +74,7 @@ end
 ---@param to_image boolean
 local function move_in_bands(image, layout, view, to_image)
   local extent, memory, shape, own = layout.shape[1], image.device:memory(), view.shape, {}
-  local room = math.min(BAND_BYTES, memory.limit - memory.used)
+  local room = math.min(BAND_BYTES, (memory.limit - memory.used) // (layout.type == BY_HOST and 2 or 1))
   local rows = math.max(1, math.min(extent, room // (image.bytes // extent)))
   shape[1], shape[#shape] = rows, layout.format.channels
   local band <close> = image.device:empty(image.dtype, shape)
@@ -72,7 +90,7 @@ local function move_in_bands(image, layout, view, to_image)
     if to_image then
       stored[own]:assign(theirs)
     end
-    core.copy_image(image, first - 1, stored, to_image)
+    copy_band(image, first - 1, stored, to_image)
     if not to_image then
       theirs:assign(stored[own])
     end
@@ -85,7 +103,7 @@ end
 ---@param to_image boolean
 function pixels.move(image, layout, buffer, to_image)
   local view = interleaved(buffer, layout)
-  if view.bytes < image.bytes or not core.copy_image(image, 0, view, to_image) then
+  if view.bytes < image.bytes or layout.type == BY_HOST or not core.copy_image(image, 0, view, to_image) then
     move_in_bands(image, layout, view, to_image)
   end
 end

@@ -46,7 +46,7 @@ local Buffer = {}
 ---@class lunacl.RangeOptions
 ---@field first integer? the element to start at
 ---@field count integer? all the rest by default
----@field into lunacl.HostArray? of that dtype and count, to read into and return in place of a string
+---@field into lunacl.PinnedArray? of that dtype and count, to read into and return in place of a string
 
 ---@class lunacl.ReadOptions: lunacl.RangeOptions
 ---@field timeout number? in seconds
@@ -77,8 +77,8 @@ local Buffer = {}
 ---@field border lunacl.Border? "constant" by default; the others are as in conv.filter
 ---@field cval number|boolean|nil what the constant border holds; 0 by default
 
---- Queues a copy of a binary string, a host array or a table, flat or nested, into the buffer.
----@param data string|table|lunacl.HostArray
+--- Queues a copy of a binary string, a pinned array or a table, flat or nested, into the buffer.
+---@param data string|table|lunacl.PinnedArray
 ---@param options lunacl.WriteOptions?
 ---@return lunacl.Buffer
 function Buffer:write(data, options) end
@@ -96,7 +96,6 @@ function Buffer:assign(value) end
 --- The elements as a binary string, in row-major order. It waits for queued work.
 ---@param options lunacl.ReadOptions?
 ---@return string
----@overload fun(self: lunacl.Buffer, options: {into: lunacl.HostArray}): lunacl.HostArray
 function Buffer:read(options) end
 
 --- Queues a read. The event's result() is the string.

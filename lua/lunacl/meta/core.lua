@@ -7,7 +7,7 @@
 ---@field Program table<string, function>
 ---@field Kernel table<string, function>
 ---@field Event table<string, function>
----@field HostArray table<string, function>
+---@field PinnedArray table<string, function>
 ---@field Image table<string, function>
 ---@field Sampler table<string, function>
 ---@field fields table<string, table<string, function>> by class, the readers of the fields that are written in Lua
@@ -45,14 +45,14 @@
 ---@field log fun(program: lunacl.Program): string
 ---@field binary fun(program: lunacl.Program): string
 ---@field kernel_names fun(program: lunacl.Program): string
----@field kernel fun(program: lunacl.Program, name: string, parameters: lunacl.Parameter[], uneven: boolean?): lunacl.Kernel
+---@field kernel fun(program: lunacl.Program, name: string, list: lunacl.Parameter[], uneven: boolean?): lunacl.Kernel
 ---@field allow_local_memory fun(kernel: lunacl.Kernel)
 ---@field declarations fun(program: lunacl.Program, name: string): lunacl.Declaration[]
 ---@field outline fun(program: lunacl.Program, name: string): integer, integer, integer, integer
 ---@field image_formats fun(device: lunacl.Device, type: string): integer[][]
 ---@field image fun(device: lunacl.Device, type: string, order: integer, channel_type: integer, ...: any): lunacl.Image
 ---@field fill_image fun(image: lunacl.Image, colour: string)
----@field copy_image fun(image: lunacl.Image, skipped: integer, buffer: lunacl.Buffer, to_image: boolean): boolean
+---@field copy_image fun(image: lunacl.Image, skipped: integer, array: any, to_image: boolean): boolean
 ---@field sampler fun(device: lunacl.Device, normalized: boolean, ...: string): lunacl.Sampler
 ---@field start_profile fun(device: lunacl.Device)
 ---@field stop_profile fun(device: lunacl.Device): lunacl.Profile

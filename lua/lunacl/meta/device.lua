@@ -45,7 +45,7 @@ local Device = {}
 ---@field nvidia_architecture integer? the major compute capability, under NVIDIA's driver
 
 ---@class lunacl.Memory
----@field used integer bytes in live buffers, images and host arrays
+---@field used integer bytes in live buffers, images and pinned arrays
 ---@field cached integer bytes in freed blocks that are kept for reuse
 ---@field peak integer the most that was used
 ---@field limit integer
@@ -126,7 +126,7 @@ function Device:svm(dtype, shape) end
 --- A new array of zeroes in pinned host memory, for `x:read{into = host}` and `x:write(host)`.
 ---@param dtype lunacl.Dtype
 ---@param shape integer|integer[]
----@return lunacl.HostArray
+---@return lunacl.PinnedArray
 function Device:host(dtype, shape) end
 
 --- A new image with the pixels of a buffer, which is [width], [height, width], [channels, height, width] or
@@ -238,5 +238,5 @@ function Device:trim() end
 ---@param cause string
 function Device:fail(cause) end
 
---- Starts afresh. All that was made on the device is freed, host arrays too.
+--- Starts afresh. All that was made on the device is freed, pinned arrays too.
 function Device:reset() end

@@ -60,7 +60,7 @@ function Event:wait(timeout) end
 ---@return lunacl.Event
 function Event:await(options) end
 
---- Waits, and returns the string that buffer:start_read asked for, or the host array that it read into.
+--- Waits, and returns the string that buffer:start_read asked for, or the pinned array that it read into.
 ---@param timeout number? in seconds
 ---@return any
 function Event:result(timeout) end

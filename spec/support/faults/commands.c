@@ -110,12 +110,28 @@ static cl_int fill_image(cl_command_queue queue, cl_mem image, const void *colou
 
 static cl_int copy_to_image(cl_command_queue queue, cl_mem buffer, cl_mem image, size_t offset,
                             const size_t *origin, const size_t *region, WAITS) {
-  ENQUEUE(clEnqueueCopyBufferToImage, commit(image), buffer, image, offset, origin, region, PASS_WAITS);
+  ENQUEUE(clEnqueueCopyBufferToImage, commit(image), buffer, image, offset, origin, region,
+          PASS_WAITS);
 }
 
 static cl_int copy_from_image(cl_command_queue queue, cl_mem image, cl_mem buffer,
                               const size_t *origin, const size_t *region, size_t offset, WAITS) {
-  ENQUEUE(clEnqueueCopyImageToBuffer, commit(buffer), image, buffer, origin, region, offset, PASS_WAITS);
+  ENQUEUE(clEnqueueCopyImageToBuffer, commit(buffer), image, buffer, origin, region, offset,
+          PASS_WAITS);
+}
+
+static cl_int write_image(cl_command_queue queue, cl_mem image, cl_bool blocking,
+                          const size_t *origin, const size_t *region, size_t row, size_t slice,
+                          const void *host, WAITS) {
+  ENQUEUE(clEnqueueWriteImage, commit(image), image, blocking, origin, region, row, slice, host,
+          PASS_WAITS);
+}
+
+static cl_int read_image(cl_command_queue queue, cl_mem image, cl_bool blocking,
+                         const size_t *origin, const size_t *region, size_t row, size_t slice,
+                         void *host, WAITS) {
+  ENQUEUE(clEnqueueReadImage, commit(image), image, blocking, origin, region, row, slice, host,
+          PASS_WAITS);
 }
 
 static cl_int fill_svm(cl_command_queue queue, void *pointer, const void *pattern, size_t size,
@@ -216,6 +232,8 @@ void intercept_commands(cl_icd_dispatch *layer) {
   layer->clEnqueueFillImage = fill_image;
   layer->clEnqueueCopyBufferToImage = copy_to_image;
   layer->clEnqueueCopyImageToBuffer = copy_from_image;
+  layer->clEnqueueWriteImage = write_image;
+  layer->clEnqueueReadImage = read_image;
   layer->clEnqueueSVMMemFill = fill_svm;
   layer->clEnqueueSVMMemcpy = copy_svm;
   layer->clEnqueueMarkerWithWaitList = marker;

@@ -45,9 +45,9 @@ typedef struct {
 } Miscompilation;
 
 typedef struct {
-  long calls, hits;                                               /* since the rule was set */
+  long calls, hits; /* since the rule was set */
   long contexts, queues, buffers, svm, programs, kernels, events, samplers; /* references held */
-  long committed;                                                 /* bytes */
+  long committed;                                                           /* bytes */
   long buffers_made, source_builds, binary_builds, launches, side_transfers, read_bytes;
   long mappings;       /* that have not been undone */
   long miscompiled;    /* sources that were changed */

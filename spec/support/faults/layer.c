@@ -25,8 +25,8 @@ cl_int verdict(const char *call) {
   return (cl_int)rule.status;
 }
 
-LCL_EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
-                               size_t *param_value_size_ret) {
+LCL_EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size,
+                                 void *param_value, size_t *param_value_size_ret) {
   if (param_name != CL_LAYER_API_VERSION)
     return CL_INVALID_VALUE;
   if (param_value && param_value_size >= sizeof(cl_layer_api_version))
@@ -37,7 +37,8 @@ LCL_EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_si
 }
 
 LCL_EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
-                            cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret) {
+                              cl_uint *num_entries_ret,
+                              const cl_icd_dispatch **layer_dispatch_ret) {
   static cl_icd_dispatch layer;
   size_t bytes = num_entries * sizeof(void *);
   memcpy(&driver, target_dispatch, bytes < sizeof driver ? bytes : sizeof driver);
@@ -63,32 +64,21 @@ typedef struct {
 #define COUNTER(name)                                                                              \
   { #name, &counts.name }
 
-static const Field setting_fields[] = {SETTING(gpu),
-                                       SETTING(nvidia),
-                                       SETTING(reported_memory),
-                                       SETTING(real_memory),
-                                       SETTING(lazy_status),
-                                       SETTING(no_svm),
-                                       SETTING(no_float64), SETTING(no_images),
-                                       SETTING(broken_platform),
-                                       SETTING(patient),
-                                       SETTING(lost),
-                                       SETTING(finish_status),
-                                       SETTING(dead),
-                                       SETTING(corrupt_reads),
-                                       SETTING(watch_wipes),
-                                       SETTING(kernel_group),
-                                       SETTING(bad_optimiser),
-                                       {NULL, NULL}};
+static const Field setting_fields[] = {
+    SETTING(gpu),          SETTING(nvidia),        SETTING(reported_memory),
+    SETTING(real_memory),  SETTING(lazy_status),   SETTING(no_svm),
+    SETTING(no_float64),   SETTING(no_images),     SETTING(broken_platform),
+    SETTING(patient),      SETTING(lost),          SETTING(finish_status),
+    SETTING(dead),         SETTING(corrupt_reads), SETTING(watch_wipes),
+    SETTING(kernel_group), SETTING(bad_optimiser), {NULL, NULL}};
 
 static const Field count_fields[] = {
-    COUNTER(calls),         COUNTER(hits),           COUNTER(contexts),
-    COUNTER(queues),        COUNTER(buffers),        COUNTER(svm),
-    COUNTER(programs),      COUNTER(kernels),        COUNTER(events),
-    COUNTER(committed),     COUNTER(buffers_made),   COUNTER(source_builds),
-    COUNTER(binary_builds), COUNTER(launches),       COUNTER(side_transfers),
-    COUNTER(read_bytes),    COUNTER(mappings),       COUNTER(miscompiled),
-    COUNTER(unwiped), COUNTER(samplers),      COUNTER(svm_freed_busy), {NULL, NULL}};
+    COUNTER(calls),          COUNTER(hits),        COUNTER(contexts),       COUNTER(queues),
+    COUNTER(buffers),        COUNTER(svm),         COUNTER(programs),       COUNTER(kernels),
+    COUNTER(events),         COUNTER(committed),   COUNTER(buffers_made),   COUNTER(source_builds),
+    COUNTER(binary_builds),  COUNTER(launches),    COUNTER(side_transfers), COUNTER(read_bytes),
+    COUNTER(mappings),       COUNTER(miscompiled), COUNTER(unwiped),        COUNTER(samplers),
+    COUNTER(svm_freed_busy), {NULL, NULL}};
 
 /* faults.set{name = integer or boolean, ...} */
 static int faults_set(lua_State *L) {
@@ -106,9 +96,12 @@ static int faults_set(lua_State *L) {
 /* faults.fail(call or "", status, after, times). With no times it never stops; with no arguments
  * nothing fails. */
 static int faults_fail(lua_State *L) {
+  lua_Integer times = luaL_optinteger(L, 4, LONG_MAX);
   rule = (Rule){.status = (long)luaL_optinteger(L, 2, 0),
                 .after = (long)luaL_optinteger(L, 3, 0),
-                .times = lua_isnone(L, 1) ? 0 : (long)luaL_optinteger(L, 4, LONG_MAX)};
+                .times = lua_isnone(L, 1)   ? 0
+                         : times < LONG_MAX ? (long)times
+                                            : LONG_MAX};
   snprintf(rule.call, sizeof rule.call, "%s", luaL_optstring(L, 1, ""));
   counts.calls = counts.hits = 0;
   return 0;

@@ -1,4 +1,5 @@
-/* Buffers, images and SVM, on a device that allocates at first use and may have less than it reports. */
+/* Buffers, images and SVM, on a device that allocates at first use and may have less than it
+ * reports. */
 #include "faults.h"
 
 #include <pthread.h>

@@ -42,7 +42,7 @@ static int import_hidden(lua_State *L) {
   return 1;
 }
 
-/* peek(host) returns the bytes of a host array, as C sees them. */
+/* peek(host) returns the bytes of a pinned array, as C sees them. */
 static int peek(lua_State *L) {
   size_t bytes = 0;
   const char *memory = lunacl_host_memory(L, 1, &bytes);
@@ -144,15 +144,25 @@ static void *allocate_grudgingly(void *data, void *block, size_t old_size, size_
   return miser->allocate(miser->data, block, old_size, size);
 }
 
-/* starve(work, after, times) is pcall(work), with that many allocations failing after `after` have
- * passed. Returns how many did fail first. */
-static int starve(lua_State *L) {
-  Miser miser = {.after = luaL_checkinteger(L, 2), .times = luaL_checkinteger(L, 3)};
+/* Calls the function at index 1 under the miser. That lasts, since in Lua 5.5 a long string is
+ * freed by the allocator that it was made with. */
+static int call_under(lua_State *L, Miser *wanted) {
+  static Miser miser;
+  miser = *wanted;
   miser.allocate = lua_getallocf(L, &miser.data);
   lua_pushvalue(L, 1);
   lua_setallocf(L, allocate_grudgingly, &miser);
   int status = lua_pcall(L, 0, 1, 0);
   lua_setallocf(L, miser.allocate, miser.data);
+  *wanted = miser;
+  return status;
+}
+
+/* starve(work, after, times) is pcall(work), with that many allocations failing after `after` have
+ * passed. Returns how many did fail first. */
+static int starve(lua_State *L) {
+  Miser miser = {.after = luaL_checkinteger(L, 2), .times = luaL_checkinteger(L, 3)};
+  int status = call_under(L, &miser);
   lua_pushinteger(L, miser.hits);
   lua_pushboolean(L, status == LUA_OK);
   lua_pushvalue(L, -3);
@@ -162,11 +172,7 @@ static int starve(lua_State *L) {
 /* allocated(work) calls it, and returns how many bytes Lua's allocator gave meanwhile. */
 static int allocated(lua_State *L) {
   Miser miser = {0};
-  miser.allocate = lua_getallocf(L, &miser.data);
-  lua_setallocf(L, allocate_grudgingly, &miser);
-  int status = lua_pcall(L, 0, 0, 0);
-  lua_setallocf(L, miser.allocate, miser.data);
-  if (status != LUA_OK)
+  if (call_under(L, &miser) != LUA_OK)
     return lua_error(L);
   lua_pushinteger(L, miser.bytes);
   return 1;
@@ -181,8 +187,8 @@ static int memory_available(lua_State *L) {
 LUNACL_API int luaopen_spec_harness(lua_State *L) {
   static const luaL_Reg functions[] = {{"run_states", run_states},
                                        {"starve", starve},
-{"allocated", allocated},
-                                       
+                                       {"allocated", allocated},
+
                                        {"memory_available", memory_available},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);

@@ -40,7 +40,8 @@ static int system_run(lua_State *L) {
     return luaL_fileresult(L, 0, arguments[0]);
 
   bool ended = false;
-  while (!(ended = lcl_child_has_ended(&child)) && lcl_now() < deadline && !lcl_pending_interrupt(L))
+  while (!(ended = lcl_child_has_ended(&child)) && lcl_now() < deadline &&
+         !lcl_pending_interrupt(L))
     take_output(&child, output);
   if (!ended)
     lcl_kill_child(&child);

@@ -46,9 +46,9 @@ bool lcl_start_child(Child *child, const char *const *arguments) {
 
 size_t lcl_read_child(Child *child, char *bytes, size_t most, double seconds) {
   const int milliseconds = (int)(seconds * 1000);
-  if (poll(&(struct pollfd){.fd = (int)child->output, .events = POLLIN}, 1, milliseconds) <= 0)
+  if (poll(&(struct pollfd){.fd = child->output, .events = POLLIN}, 1, milliseconds) <= 0)
     return 0;
-  ssize_t length = read((int)child->output, bytes, most);
+  ssize_t length = read(child->output, bytes, most);
   if (length <= 0)
     poll(NULL, 0, milliseconds);
   return length > 0 ? (size_t)length : 0;
@@ -56,7 +56,7 @@ size_t lcl_read_child(Child *child, char *bytes, size_t most, double seconds) {
 
 bool lcl_child_has_ended(Child *child) {
   int status = 0;
-  if (waitpid((pid_t)child->process, &status, WNOHANG) == 0)
+  if (waitpid(child->process, &status, WNOHANG) == 0)
     return false;
   child->code = WEXITSTATUS(status);
   if (WIFSIGNALED(status))
@@ -65,9 +65,9 @@ bool lcl_child_has_ended(Child *child) {
 }
 
 void lcl_kill_child(Child *child) {
-  kill((pid_t)child->process, SIGKILL);
+  kill(child->process, SIGKILL);
 }
 
 void lcl_close_child(Child *child) {
-  close((int)child->output);
+  close(child->output);
 }

@@ -16,7 +16,8 @@ static void add(Command *command, wchar_t unit, size_t times) {
       command->units[command->length] = unit;
 }
 
-/* As the C library splits a command: a backslash stands for itself, but for those before a quote. */
+/* As the C library splits a command: a backslash stands for itself, but for those before a quote.
+ */
 static void add_quoted(Command *command, const wchar_t *word) {
   add(command, L'"', 1);
   for (;; word++) {
@@ -49,21 +50,22 @@ static bool launch(Child *child, wchar_t *command) {
   SetHandleInformation(ours, HANDLE_FLAG_INHERIT, 0);
   STARTUPINFOW start = {.cb = sizeof start,
                         .dwFlags = STARTF_USESTDHANDLES,
-                        .hStdInput = CreateFileW(L"NUL", GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE,
-                                                 &inherited, OPEN_EXISTING, 0, NULL),
+                        .hStdInput =
+                            CreateFileW(L"NUL", GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE,
+                                        &inherited, OPEN_EXISTING, 0, NULL),
                         .hStdOutput = theirs,
                         .hStdError = theirs};
   PROCESS_INFORMATION process;
   /* The child inherits this mode. Without it, a crash would wait for a click. */
   UINT mode = SetErrorMode(GetErrorMode() | SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
-  bool started =
-      lcl_with_errno(CreateProcessW(NULL, command, NULL, NULL, TRUE, 0, NULL, NULL, &start, &process));
+  bool started = lcl_with_errno(
+      CreateProcessW(NULL, command, NULL, NULL, TRUE, 0, NULL, NULL, &start, &process));
   SetErrorMode(mode);
   CloseHandle(start.hStdInput);
   CloseHandle(theirs);
   CloseHandle(started ? process.hThread : ours);
   if (started)
-    *child = (Child){.process = (intptr_t)process.hProcess, .output = (intptr_t)ours};
+    *child = (Child){.process = process.hProcess, .output = ours};
   return started;
 }
 
@@ -76,7 +78,7 @@ bool lcl_start_child(Child *child, const char *const *arguments) {
 
 /* A pipe with no name cannot be waited for. */
 size_t lcl_read_child(Child *child, char *bytes, size_t most, double seconds) {
-  HANDLE output = (HANDLE)child->output;
+  HANDLE output = child->output;
   DWORD waiting = 0, got = 0;
   if (PeekNamedPipe(output, NULL, 0, NULL, &waiting, NULL) && waiting > 0)
     ReadFile(output, bytes, (DWORD)lcl_min(most, waiting), &got, NULL);
@@ -88,9 +90,9 @@ size_t lcl_read_child(Child *child, char *bytes, size_t most, double seconds) {
 /* A crash leaves its exception as the exit code. */
 bool lcl_child_has_ended(Child *child) {
   DWORD code = 0;
-  if (WaitForSingleObject((HANDLE)child->process, 0) == WAIT_TIMEOUT)
+  if (WaitForSingleObject(child->process, 0) == WAIT_TIMEOUT)
     return false;
-  GetExitCodeProcess((HANDLE)child->process, &code);
+  GetExitCodeProcess(child->process, &code);
   child->code = (int)code;
   if (code >> 28 == 0xC)
     snprintf(child->crash, sizeof child->crash, "exception 0x%08lX%s", code,
@@ -99,10 +101,10 @@ bool lcl_child_has_ended(Child *child) {
 }
 
 void lcl_kill_child(Child *child) {
-  TerminateProcess((HANDLE)child->process, 1);
+  TerminateProcess(child->process, 1);
 }
 
 void lcl_close_child(Child *child) {
-  CloseHandle((HANDLE)child->output);
-  CloseHandle((HANDLE)child->process);
+  CloseHandle(child->output);
+  CloseHandle(child->process);
 }

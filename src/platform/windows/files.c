@@ -42,11 +42,10 @@ ptrdiff_t lcl_read_at(FILE *file, char *bytes, size_t count, uint64_t position) 
   OVERLAPPED place = {.Offset = (DWORD)position, .OffsetHigh = (DWORD)(position >> 32)};
   LARGE_INTEGER before;
   DWORD got = 0;
-  bool is_read =
-      SetFilePointerEx(handle, (LARGE_INTEGER){0}, &before, FILE_CURRENT) &&
-      (ReadFile(handle, bytes, (DWORD)lcl_min(count, LCL_GIB), &got, &place) ||
-       GetLastError() == ERROR_HANDLE_EOF) &&
-      SetFilePointerEx(handle, before, NULL, FILE_BEGIN);
+  bool is_read = SetFilePointerEx(handle, (LARGE_INTEGER){0}, &before, FILE_CURRENT) &&
+                 (ReadFile(handle, bytes, (DWORD)lcl_min(count, LCL_GIB), &got, &place) ||
+                  GetLastError() == ERROR_HANDLE_EOF) &&
+                 SetFilePointerEx(handle, before, NULL, FILE_BEGIN);
   return lcl_with_errno(is_read) ? (ptrdiff_t)got : -1;
 }
 
@@ -79,7 +78,8 @@ static bool copy_attributes(HANDLE to, HANDLE from) {
   BY_HANDLE_FILE_INFORMATION info;
   if (!GetFileInformationByHandle(from, &info))
     return false;
-  FILE_BASIC_INFO basics = {.FileAttributes = (info.dwFileAttributes & kept) | FILE_ATTRIBUTE_ARCHIVE};
+  FILE_BASIC_INFO basics = {.FileAttributes =
+                                (info.dwFileAttributes & kept) | FILE_ATTRIBUTE_ARCHIVE};
   return !(info.dwFileAttributes & FILE_ATTRIBUTE_ENCRYPTED) &&
          (!(info.dwFileAttributes & kept) ||
           SetFileInformationByHandle(to, FileBasicInfo, &basics, sizeof basics));
@@ -93,8 +93,9 @@ typedef struct {
 
 static Security security_of(HANDLE handle) {
   Security security = {0};
-  if (GetSecurityInfo(handle, SE_FILE_OBJECT, OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION,
-                      &security.owner, NULL, &security.list, NULL, &security.whole) != ERROR_SUCCESS)
+  if (GetSecurityInfo(handle, SE_FILE_OBJECT,
+                      OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION, &security.owner, NULL,
+                      &security.list, NULL, &security.whole) != ERROR_SUCCESS)
     security.whole = NULL;
   return security;
 }
@@ -103,8 +104,9 @@ static bool give_access_list(HANDLE file, const Security *model) {
   SECURITY_DESCRIPTOR_CONTROL control = 0;
   GetSecurityDescriptorControl(model->whole, &control, &(DWORD){0});
   SECURITY_INFORMATION parts =
-      DACL_SECURITY_INFORMATION | (control & SE_DACL_PROTECTED ? PROTECTED_DACL_SECURITY_INFORMATION
-                                                               : UNPROTECTED_DACL_SECURITY_INFORMATION);
+      DACL_SECURITY_INFORMATION |
+      (control & SE_DACL_PROTECTED ? PROTECTED_DACL_SECURITY_INFORMATION
+                                   : UNPROTECTED_DACL_SECURITY_INFORMATION);
   HANDLE own = ReOpenFile(file, READ_CONTROL | WRITE_DAC,
                           FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, 0);
   if (own == INVALID_HANDLE_VALUE)

@@ -22,8 +22,9 @@ void *lcl_load_library(const char *name, Text *problem) {
   HMODULE library = NULL;
   bool is_path = strpbrk(name, LCL_SEPARATORS) != NULL;
   if (lcl_widen(name, given, LCL_PATH_SIZE) && GetFullPathNameW(given, LCL_PATH_SIZE, full, NULL))
-    library = LoadLibraryExW(is_path ? full : given, NULL,
-                             is_path ? LOAD_WITH_ALTERED_SEARCH_PATH : LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+    library =
+        LoadLibraryExW(is_path ? full : given, NULL,
+                       is_path ? LOAD_WITH_ALTERED_SEARCH_PATH : LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
   if (!library) {
     DWORD error = GetLastError();
     lcl_text_add(problem, "%s: ", name);

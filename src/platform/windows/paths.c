@@ -62,7 +62,8 @@ FILE *lcl_open_file(const char *path, OpenWay way, int permissions) {
 FILE *lcl_open_temporary(void) {
   wchar_t folder[MAX_PATH + 1], wide[MAX_PATH + 1];
   char path[LCL_PATH_SIZE];
-  if (!lcl_with_errno(GetTempPathW(MAX_PATH, folder) && GetTempFileNameW(folder, L"lcl", 0, wide)) ||
+  if (!lcl_with_errno(GetTempPathW(MAX_PATH, folder) &&
+                      GetTempFileNameW(folder, L"lcl", 0, wide)) ||
       !lcl_narrow(wide, path, sizeof path))
     return NULL;
   return as_file(
@@ -116,7 +117,8 @@ bool lcl_read_link(const char *path, char *target) {
                                  &(DWORD){0}, NULL) &&
                  point.tag == IO_REPARSE_TAG_SYMLINK;
   CloseHandle(handle);
-  size_t first = point.name_offset / sizeof(wchar_t), end = first + point.name_length / sizeof(wchar_t);
+  size_t first = point.name_offset / sizeof(wchar_t),
+         end = first + point.name_length / sizeof(wchar_t);
   if (!is_link || end >= LCL_COUNT(point.names)) {
     errno = EINVAL;
     return false;
@@ -159,8 +161,9 @@ static bool rename_as_posix(const char *from, const wchar_t *to) {
   DWORD length = GetFullPathNameW(to, LCL_PATH_SIZE, info.name, NULL);
   info.name_bytes = length * sizeof(wchar_t);
   HANDLE handle = length > 0 && length < LCL_PATH_SIZE ? look_at(from, DELETE, 0) : NULL;
-  bool renamed = handle && SetFileInformationByHandle(
-                               handle, (FILE_INFO_BY_HANDLE_CLASS)RENAME_INFO_EX, &info, sizeof info);
+  bool renamed =
+      handle && SetFileInformationByHandle(handle, (FILE_INFO_BY_HANDLE_CLASS)RENAME_INFO_EX, &info,
+                                           sizeof info);
   if (handle)
     CloseHandle(handle);
   return renamed;
@@ -168,11 +171,11 @@ static bool rename_as_posix(const char *from, const wchar_t *to) {
 
 /* Virus scanners and indexers open a file for a moment, so a refusal is tried again. */
 bool lcl_rename(const char *from, const char *to) {
-  const double first_pause = 0.001, last_pause = 0.3;
+  enum { LONGEST_PAUSE_MS = 256 };
   wchar_t wide_from[LCL_PATH_SIZE], wide_to[LCL_PATH_SIZE];
   if (!lcl_widen_path(from, wide_from) || !lcl_widen_path(to, wide_to))
     return false;
-  for (double pause = first_pause; pause < last_pause; pause *= 2) {
+  for (int pause = 1; pause <= LONGEST_PAUSE_MS; pause *= 2) {
     if (lcl_with_errno(
             MoveFileExW(wide_from, wide_to, MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH)))
       return true;
@@ -180,7 +183,7 @@ bool lcl_rename(const char *from, const char *to) {
       return false;
     if (rename_as_posix(from, wide_to))
       return true;
-    lcl_nap(pause);
+    lcl_nap(pause * 1e-3);
   }
   /* Windows says that access is denied for a file in use too. */
   HANDLE alone = open_path(to, DELETE, 0, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
@@ -240,7 +243,8 @@ void lcl_close_listing(Listing *listing) {
   free(listing);
 }
 
-/* A folder takes no lock, so this is a file in it that only one can have open, and that goes then. */
+/* A folder takes no lock, so this is a file in it that only one can have open, and that goes then.
+ */
 int lcl_lock_folder(const char *folder, FILE **holder) {
   enum { TRIES = 20 };
   char path[LCL_PATH_SIZE];

@@ -2,7 +2,8 @@
 
 bool lcl_widen(const char *text, wchar_t *wide, size_t room) {
   bool is_utf8 = MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, text, -1, NULL, 0) > 0;
-  return lcl_with_errno(MultiByteToWideChar(is_utf8 ? CP_UTF8 : CP_ACP, 0, text, -1, wide, (int)room));
+  return lcl_with_errno(
+      MultiByteToWideChar(is_utf8 ? CP_UTF8 : CP_ACP, 0, text, -1, wide, (int)room));
 }
 
 bool lcl_widen_path(const char *path, wchar_t *wide) {

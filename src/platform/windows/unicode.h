@@ -26,7 +26,7 @@ bool lcl_narrow(const wchar_t *wide, char *text, size_t room);
 bool lcl_with_errno(bool succeeded);
 
 static inline HANDLE lcl_handle_of(FILE *file) {
-  return (HANDLE)_get_osfhandle(_fileno(file));
+  return (HANDLE)_get_osfhandle(_fileno(file)); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 #endif

@@ -8,8 +8,8 @@
 #include "platform/opencl.h"
 
 #define FOR_THE_LAYER(X)                                                                           \
-  X(clGetCommandQueueInfo) X(clGetContextInfo) X(clCreateKernelsInProgram) X(clCreateUserEvent)    \
-  X(clSetUserEventStatus)
+  X(clGetCommandQueueInfo)                                                                         \
+  X(clGetContextInfo) X(clCreateKernelsInProgram) X(clCreateUserEvent) X(clSetUserEventStatus)
 
 /* Each function that is exported is a jump through its pointer. */
 #define EXPORT(name)                                                                               \

@@ -114,7 +114,7 @@ void open_processes(lua_State *L) {
                                        {"become", become},
                                        {"start_in_terminal", start_in_terminal},
                                        {"converse", converse},
-{"heap_in_use", heap_in_use},
+                                       {"heap_in_use", heap_in_use},
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

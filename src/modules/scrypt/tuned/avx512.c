@@ -2,7 +2,14 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
+/* Some versions of clang count vectors of 512 bits as a feature of their own, which zig turns off.
+ */
+#if defined(__clang__) && !defined(__apple_build_version__) && __clang_major__ >= 18 &&            \
+    __clang_major__ <= 21
+#define TARGET __attribute__((target("avx512f,evex512")))
+#else
 #define TARGET __attribute__((target("avx512f")))
+#endif
 #define HASHES 4
 typedef __m512i Row;
 

@@ -8,10 +8,10 @@
 #include "binding/nested.h"
 #include "binding/object.h"
 #include "binding/transfer_arguments.h"
-#include "runtime/host_array.h"
+#include "runtime/pinned_array.h"
 
 static const Array *check_self(lua_State *L) {
-  return &((const Buffer *)lcl_check_self(L, LCL_HOST_ARRAY))->array;
+  return &((const Buffer *)lcl_check_self(L, LCL_PINNED_ARRAY))->array;
 }
 
 static const Array *check_call(lua_State *L, int most, const char *usage) {
@@ -33,7 +33,7 @@ static int device_host(lua_State *L) {
   lcl_check_device(L);
   lcl_check_arity(L, 3, "dev:host(dtype, shape)");
   Layout layout = lcl_check_layout(L, 3, lcl_check_dtype(L, 2));
-  Buffer *host = lcl_push_bare(L, 1, LCL_HOST_ARRAY, &layout);
+  Buffer *host = lcl_push_bare(L, 1, LCL_PINNED_ARRAY, &layout);
   lcl_storage_allocate(L, &host->own, &layout, STORAGE_PINNED);
   memset(bytes_of(L, &host->array), 0, layout.bytes);
   return 1;
@@ -129,7 +129,7 @@ static int host_get(lua_State *L) {
     return 1;
   }
   lua_getiuservalue(L, 1, USER_VALUE_DEVICE);
-  Array *view = &lcl_push_bare(L, -1, LCL_HOST_ARRAY, &rest)->array;
+  Array *view = &lcl_push_bare(L, -1, LCL_PINNED_ARRAY, &rest)->array;
   lcl_host_block(L, host);
   view->offset = host->offset + place;
   lcl_share_storage(L, view, host);
@@ -147,7 +147,7 @@ static int host_set(lua_State *L) {
 }
 
 static int host_close(lua_State *L) {
-  lcl_buffer_free(lcl_check_self(L, LCL_HOST_ARRAY));
+  lcl_buffer_free(lcl_check_self(L, LCL_PINNED_ARRAY));
   return 0;
 }
 
@@ -163,22 +163,22 @@ static int host_len(lua_State *L) {
 
 static int host_tostring(lua_State *L) {
   const Array *host = check_self(L);
-  lua_pushfstring(L, "host array %s for %s%s", lcl_show_layout(&host->layout).chars,
+  lua_pushfstring(L, "pinned array %s for %s%s", lcl_show_layout(&host->layout).chars,
                   lcl_array_device(host)->name, lcl_array_absence(host) ? " (freed)" : "");
   return 1;
 }
 
-bool lcl_host_array_field(lua_State *L, const char *name) {
+bool lcl_pinned_array_field(lua_State *L, const char *name) {
   return lcl_array_field(L, check_self(L), name);
 }
 
-const luaL_Reg lcl_host_array_metamethods[] = {{"__gc", host_close},
-                                               {"__close", host_close},
-                                               {"__len", host_len},
-                                               {"__tostring", host_tostring},
-                                               {NULL, NULL}};
+const luaL_Reg lcl_pinned_array_metamethods[] = {{"__gc", host_close},
+                                                 {"__close", host_close},
+                                                 {"__len", host_len},
+                                                 {"__tostring", host_tostring},
+                                                 {NULL, NULL}};
 
-const luaL_Reg lcl_host_array_methods[] = {
+const luaL_Reg lcl_pinned_array_methods[] = {
     {"read", host_read}, {"totable", host_totable}, {"write", host_write}, {"fill", host_fill},
     {"get", host_get},   {"set", host_set},         {"free", host_free},   {NULL, NULL}};
 

@@ -2,14 +2,14 @@
 
 --- Pinned memory on the host, which a card reads and writes at the full speed of its link. Each call waits for the
 --- transfers that use the array.
----@class lunacl.HostArray
+---@class lunacl.PinnedArray
 ---@field dtype lunacl.Dtype
 ---@field shape integer[]
 ---@field bytes integer
 ---@field device lunacl.Device that it is pinned for
 ---@field freed boolean
 ---@operator len: integer
-local HostArray = {}
+local PinnedArray = {}
 
 ---@class lunacl.HostReadOptions
 ---@field first integer? the element to start at
@@ -24,34 +24,34 @@ local HostArray = {}
 
 --- An element, or with fewer indices than axes a view of the rest. `host[index]` is the same.
 ---@param index integer|integer[]
----@return number|boolean|lunacl.HostArray
-function HostArray:get(index) end
+---@return number|boolean|lunacl.PinnedArray
+function PinnedArray:get(index) end
 
 --- Sets that element, or all of that view. `host[index] = value` is the same.
 ---@param index integer|integer[]
 ---@param value number|boolean
-function HostArray:set(index, value) end
+function PinnedArray:set(index, value) end
 
 --- The elements as a binary string.
 ---@param options lunacl.HostReadOptions?
 ---@return string
-function HostArray:read(options) end
+function PinnedArray:read(options) end
 
 --- The elements as a nested table.
 ---@param options lunacl.HostWaitOptions?
 ---@return table
-function HostArray:totable(options) end
+function PinnedArray:totable(options) end
 
 --- Copies a binary string or a table, flat or nested, into the array.
 ---@param data string|table
 ---@param options lunacl.HostWriteOptions?
----@return lunacl.HostArray
-function HostArray:write(data, options) end
+---@return lunacl.PinnedArray
+function PinnedArray:write(data, options) end
 
 --- Sets every element.
 ---@param value number|boolean
----@return lunacl.HostArray
-function HostArray:fill(value) end
+---@return lunacl.PinnedArray
+function PinnedArray:fill(value) end
 
 --- Frees the array now. Transfers that are queued still finish.
-function HostArray:free() end
+function PinnedArray:free() end

@@ -1,6 +1,6 @@
 /* Arrays in pinned host memory, and the transfers that a device makes straight to and from them. */
-#ifndef LCL_HOST_ARRAY_H
-#define LCL_HOST_ARRAY_H
+#ifndef LCL_PINNED_ARRAY_H
+#define LCL_PINNED_ARRAY_H
 
 #include "runtime/array.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/host_array.h"
+#include "runtime/pinned_array.h"
 
 #include "runtime/command.h"
 #include "runtime/event.h"
@@ -7,7 +7,7 @@
 
 Block *lcl_host_block(lua_State *L, const Array *host) {
   if (lcl_array_absence(host))
-    lcl_invalid(L, "the host array %s", lcl_array_absence(host));
+    lcl_invalid(L, "the pinned array %s", lcl_array_absence(host));
   return lcl_array_block(L, host);
 }
 
@@ -27,12 +27,13 @@ static cl_int try_transfer(lua_State *L, Context *context, void *data) {
   if (transfer->event && !lcl_event_open(transfer->event))
     return CL_OUT_OF_HOST_MEMORY;
   return lcl_enqueue_transfer(
-      context, &(Transfer){.block = block,
-                           .offset = transfer->array->offset + transfer->offset,
-                           .host = host->pinned.bytes + transfer->host->offset + transfer->host_offset,
-                           .bytes = transfer->bytes,
-                           .host_block = host,
-                           .is_upload = transfer->is_upload});
+      context,
+      &(Transfer){.block = block,
+                  .offset = transfer->array->offset + transfer->offset,
+                  .host = host->pinned.bytes + transfer->host->offset + transfer->host_offset,
+                  .bytes = transfer->bytes,
+                  .host_block = host,
+                  .is_upload = transfer->is_upload});
 }
 
 void lcl_host_transfer(lua_State *L, HostTransfer *transfer) {
