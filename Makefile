@@ -125,19 +125,21 @@ install-modules: modules
 	umask 022 && for file in $(MODULES:$(BUILD)/%=%); do \
 		mkdir -p "$(DESTDIR)$(INST_LIBDIR)/$${file%/*}" && install $(BUILD)/$$file "$(DESTDIR)$(INST_LIBDIR)/$$file" || exit; \
 	done
-	sed -e '1s|lua5.4|$(LUA)|' -e 's|^local from_prefix = .*|local from_prefix = "$(INST_LIBDIR:$(PREFIX)/%=%)"|' \
-		bin/lunacl > $(BUILD)/lunacl.command
-	umask 022 && mkdir -p "$(DESTDIR)$(INST_BINDIR)" && install $(BUILD)/lunacl.command "$(DESTDIR)$(INST_BINDIR)/lunacl"
+	umask 022 && mkdir -p "$(DESTDIR)$(INST_BINDIR)"
+	sed -e '1s|lua5.4|$(notdir $(LUA))|' -e 's|^local modules = .*|local modules = "$(INST_LIBDIR:$(PREFIX)/%=%)"|' \
+		bin/lunacl > "$(DESTDIR)$(INST_BINDIR)/lunacl"
+	chmod 755 "$(DESTDIR)$(INST_BINDIR)/lunacl"
 
 install: all install-modules
+	umask 022 && mkdir -p "$(DESTDIR)$(INCLUDEDIR)" "$(DESTDIR)$(LIBDIR)/pkgconfig"
 	sed -e 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' \
 		-e 's|@INCLUDEDIR@|$(INCLUDEDIR:$(PREFIX)/%=$${prefix}/%)|; s|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|' \
 		-e 's|@CFLAGS@|$(strip -I$(LUA_INCDIR) $(OPENCL_INCDIR:%=-I%))|' \
-		-e 's|@LIBS@|$(strip $(LUA_LIBS) $(OPENCL_LIBS) $(SYSTEM_LIBS))|' src/lunacl.pc.in > $(BUILD)/lunacl.pc
-	umask 022 && mkdir -p "$(DESTDIR)$(INCLUDEDIR)" "$(DESTDIR)$(LIBDIR)/pkgconfig"
+		-e 's|@LIBS@|$(strip $(LUA_LIBS) $(OPENCL_LIBS) $(SYSTEM_LIBS))|' \
+		src/lunacl.pc.in > "$(DESTDIR)$(LIBDIR)/pkgconfig/lunacl.pc"
+	chmod 644 "$(DESTDIR)$(LIBDIR)/pkgconfig/lunacl.pc"
 	install -m 644 src/lunacl.h "$(DESTDIR)$(INCLUDEDIR)/"
 	install -m 644 $(BUILD)/liblunacl.a "$(DESTDIR)$(LIBDIR)/"
-	install -m 644 $(BUILD)/lunacl.pc "$(DESTDIR)$(LIBDIR)/pkgconfig/"
 
 uninstall:
 	rm -rf "$(DESTDIR)$(INST_LUADIR)/lunacl" "$(DESTDIR)$(INST_LIBDIR)/lunacl"

@@ -59,7 +59,7 @@ describe("a child process", function()
     local script = shell.write(folder / "echo.lua", "io.write(table.concat(arg, '|')) os.exit(3)")
     assert.same({ table.concat(words, "|"), "exit", 3 }, { system.run(60, LUA, script, table.unpack(words)) })
     assert.equal("timeout", (select(2, system.run(1, LUA, "-e", "while true do end"))))
-    assert.contains(select(2, system.run(1, "no-such-program")), "no-such-program")
+    assert.contains(select(2, system.run(1, "no-such-program")), "No such file")
   end)
 end)
 

@@ -90,6 +90,9 @@ static void read_identity(Reader *reader) {
   const char *driver = set_string(reader, "driver", CL_DRIVER_VERSION);
   device->type = number(reader, CL_DEVICE_TYPE, sizeof(cl_device_type));
   device->parts = choose_parts(reader, platform, driver);
+  device->maps_in_place =
+      (device->type & CL_DEVICE_TYPE_CPU) &&
+      (strcmp(platform, "Portable Computing Language") == 0 || strstr(platform, "Intel"));
   /* A simulator claims every type at once, and must not be taken for the best GPU. */
   lua_pushstring(reader->L, device->type & CL_DEVICE_TYPE_CPU   ? "cpu"
                             : device->type & CL_DEVICE_TYPE_GPU ? "gpu"

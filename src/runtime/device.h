@@ -34,6 +34,7 @@ struct Device {
   size_t total, max_allocation, max_constant, local_memory, max_group, max_group_shape[3];
   size_t alignment; /* in bytes, of the parts of a buffer that a kernel can be given */
   Parts parts;
+  bool maps_in_place; /* a mapping is the buffer's own memory, and no copy of it */
   bool shares_host_memory, has_svm, has_uneven_groups, is_nvidia;
   __typeof__(clCreateProgramWithIL) *create_with_il; /* NULL if it takes none */
 

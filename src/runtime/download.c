@@ -1,9 +1,9 @@
 #include "runtime/download.h"
 
 #include "runtime/command.h"
+#include "runtime/direct.h"
 #include "runtime/event.h"
 #include "runtime/limit.h"
-#include "runtime/mapped.h"
 #include "runtime/reclaim.h"
 
 /* The device fills these many chunks while the host empties the one before them. */
@@ -44,7 +44,7 @@ static void enqueue_chunk(lua_State *L, Download *download) {
 }
 
 void lcl_download(lua_State *L, Download *download, char *destination, double seconds) {
-  if (lcl_download_in_place(L, download->array, download->next, destination,
+  if (lcl_download_directly(L, download->array, download->next, destination,
                             download->end - download->next, seconds))
     return;
   for (size_t received = download->next; received < download->end;) {

@@ -1,6 +1,6 @@
 /* Host memory that transfers of strings pass through, pinned where that is faster.
  *
- * The driver never sees a pointer into Lua's heap. So a write need not wait, and a read can time
+ * No queued command has a pointer into Lua's heap. So a write need not wait, and a read can time
  * out or be interrupted, with no string being collected under a running command. */
 #ifndef LCL_STAGING_H
 #define LCL_STAGING_H

@@ -1,7 +1,7 @@
 #include "runtime/upload.h"
 
 #include "runtime/command.h"
-#include "runtime/mapped.h"
+#include "runtime/direct.h"
 #include "runtime/reclaim.h"
 
 /* So that no command is long, nor has more work-items than 32 bits count. */
@@ -28,7 +28,7 @@ static cl_int try_upload(lua_State *L, Context *context, void *data) {
 }
 
 void lcl_upload(lua_State *L, const Array *array, size_t offset, const char *source, size_t bytes) {
-  if (lcl_upload_in_place(L, array, offset, source, bytes))
+  if (lcl_upload_directly(L, array, offset, source, bytes))
     return;
   for (size_t done = 0; done < bytes; done += STAGING_CHUNK_BYTES) {
     Piece piece = {array, offset + done, lcl_min(bytes - done, STAGING_CHUNK_BYTES), source + done,

@@ -55,7 +55,7 @@ return function(argv, seconds)
     table.move({ argv[first], "-e", code }, 1, 3, #command + 1, command)
     local output, ending, detail = system.run(seconds, table.unpack(command))
     if not output then
-      return {}, "could not be started: " .. ending
+      return {}, ("could not be started: %s: %s"):format(command[1], ending)
     end
     local findings = {}
     for line in output:gmatch("\n" .. trial.MARK .. "([^\n]*)") do

@@ -129,12 +129,12 @@ end
 ---@param options lunacl.ImageOptions
 ---@return lunacl.Image
 local function from_description(device, options)
-  local dtype = check.choice(options.dtype == nil and "float32" or options.dtype, "dtype", dtypes.NAMES)
+  local dtype = options.dtype == nil and "float32" or check.choice(options.dtype, "dtype", dtypes.NAMES)
   local usual = options.order ~= nil and formats.channels_of(options.order) or 1
   local channels, axis = check.integer_option(options, "channels", usual, 1, 4), channel_axis(options)
   local shape = shapes.check(options.shape, "shape")
   local layout = { shape = shape, channels = channels, channel_axis = channels > 1 and axis or nil }
-  return filled(allocate(device, dtype, layout, options), pixels.clear)
+  return filled(allocate(device, dtype --[[@as lunacl.Dtype]], layout, options), pixels.clear)
 end
 
 ---@param device lunacl.Device

@@ -37,7 +37,7 @@ static int system_run(lua_State *L) {
   output->length = 0;
   Child child;
   if (!lcl_start_child(&child, arguments))
-    return luaL_fileresult(L, 0, arguments[0]);
+    return lcl_failure(L);
 
   bool ended = false;
   while (!(ended = lcl_child_has_ended(&child)) && lcl_now() < deadline &&

@@ -18,7 +18,7 @@ static int system_identity(lua_State *L) {
   FileStatus status;
   if (!(lua_isstring(L, 1) ? lcl_path_status(lua_tostring(L, 1), &status)
                            : lcl_file_status(check_file(L, 1), &status)))
-    return luaL_fileresult(L, 0, NULL);
+    return lcl_failure(L);
   lua_pushfstring(L, "%I:%I", (lua_Integer)status.volume, (lua_Integer)status.number);
   lua_pushinteger(L, (lua_Integer)status.names);
   return 2;
@@ -32,7 +32,7 @@ static int system_imitate(lua_State *L) {
 
 /* system.reserve(file, bytes) fails if the disk has no room for that size. */
 static int system_reserve(lua_State *L) {
-  return luaL_fileresult(L, lcl_reserve(check_file(L, 1), check_size(L, 2)), NULL);
+  return lcl_outcome(L, lcl_reserve(check_file(L, 1), check_size(L, 2)));
 }
 
 /* system.copy(to, from, position, bytes) returns how many the system copied, which may be none. */
@@ -75,7 +75,7 @@ static int system_pick(lua_State *L) {
     for (size_t done = 0; done < bytes;) {
       ptrdiff_t got = lcl_read_at(file, span + done, bytes - done, (start - first) * size + done);
       if (got < 0)
-        return luaL_fileresult(L, 0, NULL);
+        return lcl_failure(L);
       if (got == 0) {
         lua_pushnil(L);
         lua_pushliteral(L, "it ends too early");
@@ -93,7 +93,7 @@ static int system_pick(lua_State *L) {
 /* system.sync(file) returns once what was written is on the disk. */
 static int system_sync(lua_State *L) {
   FILE *file = check_file(L, 1);
-  return luaL_fileresult(L, fflush(file) == 0 && lcl_sync(file), NULL);
+  return lcl_outcome(L, fflush(file) == 0 && lcl_sync(file));
 }
 
 /* system.start_sync(file) has the disk begin on that. */
@@ -105,14 +105,14 @@ static int system_start_sync(lua_State *L) {
 /* system.truncate(file, bytes) */
 static int system_truncate(lua_State *L) {
   FILE *file = check_file(L, 1);
-  return luaL_fileresult(L, fflush(file) == 0 && lcl_truncate(file, check_size(L, 2)), NULL);
+  return lcl_outcome(L, fflush(file) == 0 && lcl_truncate(file, check_size(L, 2)));
 }
 
 /* system.lock(file) returns false if another holds the lock. */
 static int system_lock(lua_State *L) {
   int outcome = lcl_lock_file(check_file(L, 1));
   if (outcome < 0)
-    return luaL_fileresult(L, 0, NULL);
+    return lcl_failure(L);
   lua_pushboolean(L, outcome);
   return 1;
 }

@@ -10,7 +10,7 @@ static int system_random(lua_State *L) {
   luaL_argcheck(L, count >= 0, 1, "negative");
   luaL_Buffer result;
   if (!lcl_random_bytes(luaL_buffinitsize(L, &result, (size_t)count), (size_t)count))
-    return luaL_fileresult(L, 0, NULL);
+    return lcl_failure(L);
   luaL_pushresultsize(&result, (size_t)count);
   return 1;
 }

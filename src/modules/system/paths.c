@@ -11,7 +11,7 @@ static int system_status(lua_State *L) {
   FileStatus status;
   char real[LCL_PATH_SIZE];
   if (!lcl_path_status(path, &status) || !lcl_real_path(path, real))
-    return luaL_fileresult(L, 0, NULL);
+    return lcl_failure(L);
   lua_pushstring(L, kinds[status.kind]);
   lua_pushinteger(L, status.permissions);
   lua_pushstring(L, real);
@@ -23,7 +23,7 @@ static int system_status(lua_State *L) {
 static int system_read_link(lua_State *L) {
   char target[LCL_PATH_SIZE];
   if (!lcl_read_link(luaL_checkstring(L, 1), target))
-    return luaL_fileresult(L, 0, NULL);
+    return lcl_failure(L);
   lua_pushstring(L, target);
   return 1;
 }
@@ -43,7 +43,7 @@ static int push_names(lua_State *L) {
 static int system_list(lua_State *L) {
   Listing *listing = lcl_open_listing(luaL_checkstring(L, 1));
   if (!listing)
-    return luaL_fileresult(L, 0, NULL);
+    return lcl_failure(L);
   lua_pushcfunction(L, push_names);
   lua_pushlightuserdata(L, listing);
   int status = lua_pcall(L, 1, 1, 0);
@@ -54,18 +54,18 @@ static int system_list(lua_State *L) {
 /* system.make_folder(path, permissions) */
 static int system_make_folder(lua_State *L) {
   const char *path = luaL_checkstring(L, 1);
-  return luaL_fileresult(L, lcl_make_folder(path, (int)luaL_checkinteger(L, 2)), NULL);
+  return lcl_outcome(L, lcl_make_folder(path, (int)luaL_checkinteger(L, 2)));
 }
 
 /* system.remove(path) */
 static int system_remove(lua_State *L) {
-  return luaL_fileresult(L, lcl_remove(luaL_checkstring(L, 1)), NULL);
+  return lcl_outcome(L, lcl_remove(luaL_checkstring(L, 1)));
 }
 
 /* system.rename(from, to) replaces any file that is there. */
 static int system_rename(lua_State *L) {
   const char *from = luaL_checkstring(L, 1), *to = luaL_checkstring(L, 2);
-  return luaL_fileresult(L, lcl_rename(from, to), NULL);
+  return lcl_outcome(L, lcl_rename(from, to));
 }
 
 /* system.sync_folder(path) makes its names durable, where the file system can. */

@@ -22,7 +22,7 @@ static int system_open(lua_State *L) {
   if ((stream->file = lcl_open_file(path, way, permissions)))
     return 1;
   if (errno != ESPIPE)
-    return luaL_fileresult(L, 0, NULL);
+    return lcl_failure(L);
   lua_pushnil(L);
   lua_pushliteral(L, "it is not a regular file");
   return 2;
@@ -31,7 +31,7 @@ static int system_open(lua_State *L) {
 /* system.temporary() opens a file that goes when it is closed. */
 static int system_temporary(lua_State *L) {
   Stream *stream = push_stream(L);
-  return (stream->file = lcl_open_temporary()) ? 1 : luaL_fileresult(L, 0, NULL);
+  return (stream->file = lcl_open_temporary()) ? 1 : lcl_failure(L);
 }
 
 /* system.lock_folder(path) returns the lock, to be closed; or false if another holds it. */
@@ -40,7 +40,7 @@ static int system_lock_folder(lua_State *L) {
   int outcome = lcl_lock_folder(path, &push_stream(L)->file);
   if (outcome == 0)
     lua_pushboolean(L, false);
-  return outcome < 0 ? luaL_fileresult(L, 0, NULL) : 1;
+  return outcome < 0 ? lcl_failure(L) : 1;
 }
 
 /* C wants a seek between reading and writing. */
@@ -62,7 +62,7 @@ static int stream_read(lua_State *L) {
   clearerr(file);
   size_t got = fread(bytes, 1, (size_t)count, file);
   if (ferror(file))
-    return luaL_fileresult(L, 0, NULL);
+    return lcl_failure(L);
   luaL_pushresultsize(&result, got);
   return 1;
 }
@@ -70,7 +70,7 @@ static int stream_read(lua_State *L) {
 static int stream_write(lua_State *L) {
   size_t length = 0;
   const char *bytes = luaL_checklstring(L, 2, &length);
-  return luaL_fileresult(L, fwrite(bytes, 1, length, ready_to(L, true)) == length, NULL);
+  return lcl_outcome(L, fwrite(bytes, 1, length, ready_to(L, true)) == length);
 }
 
 /* stream:seek("set" or "end", offset) returns the position. */
@@ -79,7 +79,7 @@ static int stream_seek(lua_State *L) {
   FILE *file = lcl_check_stream(L, 1)->file;
   int origin = luaL_checkoption(L, 2, NULL, origins) == 0 ? SEEK_SET : SEEK_END;
   if (fseeko(file, (off_t)luaL_optinteger(L, 3, 0), origin) != 0)
-    return luaL_fileresult(L, 0, NULL);
+    return lcl_failure(L);
   lua_pushinteger(L, (lua_Integer)ftello(file));
   return 1;
 }
@@ -95,7 +95,7 @@ static int stream_close(lua_State *L) {
   Stream *stream = luaL_checkudata(L, 1, LCL_STREAM);
   FILE *file = stream->file;
   stream->file = NULL;
-  return luaL_fileresult(L, !file || fclose(file) == 0, NULL);
+  return lcl_outcome(L, !file || fclose(file) == 0);
 }
 
 void lcl_open_streams(lua_State *L) {

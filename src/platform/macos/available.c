@@ -12,7 +12,8 @@ size_t lcl_host_memory_available(const char *root) {
   unsigned level = 0;
   if (sysctlbyname("hw.memsize", &total, &(size_t){sizeof total}, NULL, 0) != 0)
     return SIZE_MAX;
-  if (sysctlbyname("kern.memorystatus_level", &level, &(size_t){sizeof level}, NULL, 0) != 0)
+  if (sysctlbyname("kern.memorystatus_level", &level, &(size_t){sizeof level}, NULL, 0) != 0 ||
+      !level)
     return (size_t)total;
   return (size_t)(total / 100 * level);
 }

@@ -1,0 +1,109 @@
+#include "runtime/direct.h"
+
+#include "platform/threads.h"
+#include "runtime/reclaim.h"
+#include "runtime/wait.h"
+
+/* Below this the second copy of a staged transfer, within the caches, costs less than a wait. */
+static const size_t least_direct = 128 * LCL_KIB;
+
+/* An idle queue ends a command well within this. A host application's commands may not. */
+static const double patience_seconds = 5e-3;
+
+typedef struct {
+  const Array *array;
+  size_t offset, bytes;
+  const char *source; /* or else: */
+  char *destination;
+  bool is_done;
+} Direct;
+
+/* Nothing may raise inside a try that has mapped memory, so this is no lcl_wait. */
+static bool ends_soon(Queue *queue, Ticket ticket) {
+  lcl_queue_submit(queue, ticket);
+  for (double deadline = lcl_now() + patience_seconds; !lcl_queue_poll(queue, ticket); lcl_nap(0))
+    if (lcl_queue_failed(queue) || lcl_now() > deadline)
+      return false;
+  return true;
+}
+
+/* Several threads copy to or from the device's own memory. */
+static cl_int try_mapping(lua_State *L, Context *context, void *data) {
+  Direct *direct = data;
+  Queue *queue = &context->queue;
+  Block *block = lcl_array_block(L, direct->array);
+  cl_int status = CL_SUCCESS;
+  char *address = lcl_api.clEnqueueMapBuffer(queue->handle, block->memory, CL_FALSE,
+                                             direct->source ? CL_MAP_WRITE : CL_MAP_READ,
+                                             direct->array->offset + direct->offset, direct->bytes,
+                                             0, NULL, lcl_queue_next_event(queue, true), &status);
+  if (status != CL_SUCCESS)
+    return status == CL_MAP_FAILURE || status == CL_INVALID_OPERATION ? CL_SUCCESS : status;
+  lcl_block_touch(queue, block, lcl_queue_record(queue, "map", false, 0));
+  if ((direct->is_done = ends_soon(queue, block->last_use)))
+    lcl_copy_bytes(&context->staging.copier, direct->source ? address : direct->destination,
+                   direct->source ? direct->source : address, direct->bytes);
+  lcl_queue_unmap(queue, block->memory, address);
+  return CL_SUCCESS;
+}
+
+/* The driver's blocking call cannot time out, so a marker first shows that nothing is ahead of it.
+ */
+static cl_int try_blocking(lua_State *L, Context *context, void *data) {
+  Direct *direct = data;
+  Queue *queue = &context->queue;
+  cl_mem memory = lcl_array_block(L, direct->array)->memory;
+  size_t offset = direct->array->offset + direct->offset;
+  cl_int status = lcl_api.clEnqueueMarkerWithWaitList(queue->handle, 0, NULL,
+                                                      lcl_queue_next_event(queue, true));
+  if (status != CL_SUCCESS || !ends_soon(queue, lcl_queue_record(queue, "marker", false, 0)))
+    return status;
+  status = direct->source
+               ? lcl_api.clEnqueueWriteBuffer(queue->handle, memory, CL_TRUE, offset, direct->bytes,
+                                              direct->source, 0, NULL, NULL)
+               : lcl_api.clEnqueueReadBuffer(queue->handle, memory, CL_TRUE, offset, direct->bytes,
+                                             direct->destination, 0, NULL, NULL);
+  direct->is_done = status == CL_SUCCESS;
+  return status;
+}
+
+static bool is_eligible(lua_State *L, const Array *array, size_t bytes) {
+  const Device *device = lcl_array_device(array);
+  if (bytes < least_direct || !(device->type & CL_DEVICE_TYPE_CPU))
+    return false;
+  const Block *block = lcl_array_block(L, array);
+  return !block->svm && !block->shared && !device->context->queue.profile;
+}
+
+static bool transfer(lua_State *L, const char *action, Direct *direct) {
+  Device *device = lcl_array_device(direct->array);
+  lcl_attempt(L, device,
+              &(Request){.action = action,
+                         .layout = &direct->array->layout,
+                         .run = device->maps_in_place ? try_mapping : try_blocking,
+                         .data = direct});
+  lcl_context_check(L, device->context);
+  return direct->is_done;
+}
+
+bool lcl_upload_directly(lua_State *L, const Array *array, size_t offset, const char *source,
+                         size_t bytes) {
+  if (!is_eligible(L, array, bytes))
+    return false;
+  Device *device = lcl_array_device(array);
+  Queue *queue = &device->context->queue;
+  if (bytes > STAGING_BYTES_IN_FLIGHT) /* then a staged one would wait too */
+    lcl_wait(L, device, queue->issued, device->timeout);
+  else if (!lcl_queue_poll(queue, queue->last_kernel))
+    return false;
+  return transfer(L, "write to", &(Direct){array, offset, bytes, .source = source});
+}
+
+bool lcl_download_directly(lua_State *L, const Array *array, size_t offset, char *destination,
+                           size_t bytes, double seconds) {
+  if (!is_eligible(L, array, bytes))
+    return false;
+  Device *device = lcl_array_device(array);
+  lcl_wait(L, device, device->context->queue.issued, seconds);
+  return transfer(L, "read", &(Direct){array, offset, bytes, .destination = destination});
+}
