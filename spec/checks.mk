@@ -163,6 +163,7 @@ format:
 	stylua $(LUA_PLACES)
 
 bench:
-	@bash .ci/install build bench weights && bash .ci/weights $(BUILD)/weights
+	@bash .ci/install build bench weights || echo 'Going on with what is installed.'
+	@bash .ci/weights $(BUILD)/weights
 	@$(MAKE) -s -j$(JOBS) peers
 	@set -e; for name in $(BENCH); do $(LUA) bench/$$name.lua; echo; done
