@@ -1,6 +1,7 @@
 --- A 2 GiB image from file to file under a limit of 128 MiB. It needs 4 GiB in TMPDIR.
 local cl = require "lunacl"
 local conv = require "lunacl.conv"
+local system = require "lunacl.system"
 
 local HEIGHT, WIDTH, STRIP = 32768, 16384, 64
 
@@ -28,11 +29,11 @@ print("filter2d from file to file on " .. device.name)
 for _, height in ipairs { HEIGHT // 8, HEIGHT } do
   local start = cl.now()
   do
-    local file <close> = assert(io.open(input, "wb"))
+    local file <close> = assert(system.open(input, "write"))
     for _ = 1, height // STRIP do
       assert(file:write(bytes))
     end
-    require("lunacl.system").sync(file)
+    assert(system.sync(file))
   end
   local disk_seconds = cl.now() - start
 
