@@ -134,7 +134,7 @@ install: all install-modules
 	umask 022 && mkdir -p "$(DESTDIR)$(INCLUDEDIR)" "$(DESTDIR)$(LIBDIR)/pkgconfig"
 	sed -e 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' \
 		-e 's|@INCLUDEDIR@|$(INCLUDEDIR:$(PREFIX)/%=$${prefix}/%)|; s|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|' \
-		-e 's|@CFLAGS@|$(strip -I$(LUA_INCDIR) $(OPENCL_INCDIR:%=-I%))|' \
+		-e 's|@CFLAGS@|$(addprefix -I,$(wildcard $(LUA_INCDIR) $(OPENCL_INCDIR)))|' \
 		-e 's|@LIBS@|$(strip $(LUA_LIBS) $(OPENCL_LIBS) $(SYSTEM_LIBS))|' \
 		src/lunacl.pc.in > "$(DESTDIR)$(LIBDIR)/pkgconfig/lunacl.pc"
 	chmod 644 "$(DESTDIR)$(LIBDIR)/pkgconfig/lunacl.pc"
