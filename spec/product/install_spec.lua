@@ -15,7 +15,8 @@ describe("make install", function()
     local folder <close> = shell.folder()
     local settings = " DESTDIR=%s PREFIX=/opt/lunacl LIBDIR=/opt/lunacl/lib64"
     local stage, prefix = folder / "a stage", folder / "a stage/opt/lunacl"
-    make("install" .. settings, stage)
+    make("install" .. settings .. " OPENCL_INCDIR=/nowhere", stage)
+    assert.is_nil(shell.read(prefix .. "/lib64/pkgconfig/lunacl.pc"):find "/nowhere") -- which CMake would refuse
     assert.contains(shell.read(prefix .. "/lib64/pkgconfig/lunacl.pc"), "prefix=/opt/lunacl\n", "${prefix}/lib64")
     assert.equal("", shell.run("find %s ! -perm -o=r", stage))
     local command = "cd / && " .. shell.WITHOUT_PATHS .. "LUA_PATH=" .. shell.quote(LIBRARIES) .. " %s "
