@@ -1,3 +1,4 @@
+local child = require "spec.support.child"
 local cl = require "lunacl"
 local dtypes = require "lunacl.support.dtypes"
 local numbers = require "spec.support.numbers"
@@ -127,6 +128,22 @@ describe("a fill past 2 GiB #large", function()
     local x <close> = dev:empty("uint32", count)
     x:slice(count - 11):fill(0):slice(2, 11):fill(0x44434241)
     assert.equal("\0\0\0\0" .. ("ABCD"):rep(10) .. "\0\0\0\0", x:read { first = count - 11 })
+  end)
+
+  it("works in a buffer after one in SVM, on NVIDIA's driver #svm", function()
+    local bytes = (1 << 31) + 4
+    if dev:memory().limit < 2 * bytes then
+      return pending "the device is too small"
+    elseif dev:info().max_allocation < bytes then
+      return assert.out_of_reach(dev, bytes)
+    end
+    dev:trim()
+    child.run({ faults = { nvidia = true }, data = bytes }, function(own, _, count)
+      own.device():svm("uint8", count):free()
+      own.device():trim()
+      local x = own.device():empty("uint8", count)
+      assert.equal("AAAA", x:slice(count - 3):fill(65):read())
+    end)
   end)
 end)
 

@@ -87,6 +87,22 @@ describe("a launch", function()
     assert.raises("invalid", "requires", program:kernel "pairs", { 4, group = 4 }, dev:buffer("uint32", 2))
   end)
 
+  it("takes SVM, buffers and NULL by turns for one parameter, as NVIDIA's driver does not #svm", function()
+    child.run({ faults = { nvidia = true } }, function(own, faults)
+      local device = own.device()
+      local whole = device:program "kernel void add(global int *x, int y) { if (x) *x += y; }"
+      local add = whole:kernel "add"
+      whole:free()
+      local shared, plain = device:svm("int32", 1), device:buffer("int32", 2)
+      for _, x in ipairs { shared, plain, shared, false, shared, plain:view(2, 1), plain } do
+        add(1, x, 3)
+      end
+      assert.same({ { 9 }, { 6, 3 } }, { shared:totable(), plain:totable() })
+      add:free()
+      assert.same({ 0, 0 }, { faults.counts().kernels, faults.counts().programs })
+    end)
+  end)
+
   it("may be queued more often than the queue is deep", function()
     local x = dev:buffer("float32", 1)
     for _ = 1, 5000 do

@@ -14,7 +14,7 @@
   X(clReleaseMemObject) \
   X(clCreateImage) X(clGetSupportedImageFormats) X(clCreateSampler) X(clReleaseSampler) \
   X(clCreateProgramWithSource) X(clCreateProgramWithBinary) X(clBuildProgram) X(clGetProgramInfo) \
-  X(clGetProgramBuildInfo) X(clReleaseProgram) \
+  X(clGetProgramBuildInfo) X(clRetainProgram) X(clReleaseProgram) \
   X(clCreateKernel) X(clGetKernelInfo) X(clGetKernelArgInfo) X(clGetKernelWorkGroupInfo) \
   X(clSetKernelArg) X(clReleaseKernel) \
   X(clEnqueueNDRangeKernel) X(clEnqueueFillBuffer) X(clEnqueueCopyBuffer) X(clEnqueueReadBuffer) \

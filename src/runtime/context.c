@@ -19,8 +19,9 @@ static void *destroy(void *data) {
   LCL_EACH(link, &context->resources) {
     lcl_resource_destroy(context, LCL_OWNER(link, Resource, link));
   }
-  if (context->far_fill)
-    lcl_api.clReleaseKernel(context->far_fill);
+  for (size_t i = 0; i < LCL_COUNT(context->far_fills); i++)
+    if (context->far_fills[i])
+      lcl_api.clReleaseKernel(context->far_fills[i]);
   for (size_t i = 0; i < LCL_COUNT(context->samplers); i++)
     if (context->samplers[i])
       lcl_api.clReleaseSampler(context->samplers[i]);

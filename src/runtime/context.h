@@ -17,7 +17,7 @@ struct Context {
   Pinner pinner;
   Pool pool;
   Staging staging;
-  cl_kernel far_fill; /* NULL until it is needed */
+  cl_kernel far_fills[2]; /* NULL until needed: for buffers, and for SVM, which NVIDIA cannot mix */
   /* One for each way to sample, made when it is needed. They stay, as not every driver holds on to
    * one for a queued kernel. */
   cl_sampler samplers[5 * 2 * 2];

@@ -16,7 +16,7 @@ static const char *const source =
     "      x[i] = (uchar)(pattern >> i % 8 * 8);\n"
     "}\n";
 
-static cl_int build(Context *context) {
+static cl_int build(const Context *context, cl_kernel *kernel) {
   cl_int status = CL_SUCCESS;
   cl_program program =
       lcl_api.clCreateProgramWithSource(context->handle, 1, (const char **)&source, NULL, &status);
@@ -24,7 +24,7 @@ static cl_int build(Context *context) {
     return status;
   status = lcl_api.clBuildProgram(program, 1, &context->device->id, NULL, NULL, NULL);
   if (status == CL_SUCCESS)
-    context->far_fill = lcl_api.clCreateKernel(program, "fill", &status);
+    *kernel = lcl_api.clCreateKernel(program, "fill", &status);
   lcl_api.clReleaseProgram(program);
   return status;
 }
@@ -35,22 +35,21 @@ cl_int lcl_enqueue_far_fill(Context *context, const Block *block, size_t offset,
   for (size_t i = 0; i < sizeof(cl_ulong); i++)
     arguments[2] |= (cl_ulong)((const unsigned char *)pattern)[i % pattern_size] << (8 * i);
 
-  cl_int status = context->far_fill ? CL_SUCCESS : build(context);
+  cl_kernel *kernel = &context->far_fills[block->svm != NULL];
+  cl_int status = *kernel ? CL_SUCCESS : build(context, kernel);
   if (status == CL_SUCCESS)
-    status = block->svm
-                 ? lcl_api.clSetKernelArgSVMPointer(context->far_fill, 0, block->svm)
-                 : lcl_api.clSetKernelArg(context->far_fill, 0, sizeof(cl_mem), &block->memory);
+    status = block->svm ? lcl_api.clSetKernelArgSVMPointer(*kernel, 0, block->svm)
+                        : lcl_api.clSetKernelArg(*kernel, 0, sizeof(cl_mem), &block->memory);
   for (cl_uint i = 0; i < LCL_COUNT(arguments) && status == CL_SUCCESS; i++)
-    status = lcl_api.clSetKernelArg(context->far_fill, i + 1, sizeof arguments[i], &arguments[i]);
+    status = lcl_api.clSetKernelArg(*kernel, i + 1, sizeof arguments[i], &arguments[i]);
   size_t group = 0;
   if (status == CL_SUCCESS)
-    status =
-        lcl_api.clGetKernelWorkGroupInfo(context->far_fill, context->device->id,
-                                         CL_KERNEL_WORK_GROUP_SIZE, sizeof group, &group, NULL);
+    status = lcl_api.clGetKernelWorkGroupInfo(
+        *kernel, context->device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof group, &group, NULL);
   if (status != CL_SUCCESS)
     return status;
   group = lcl_min(GROUP, lcl_min(group, context->device->max_group_shape[0]));
   size_t items = ((bytes / CELL_BYTES + 2) / group + 1) * group;
-  return lcl_api.clEnqueueNDRangeKernel(context->queue.handle, context->far_fill, 1, NULL, &items,
-                                        &group, 0, NULL, event);
+  return lcl_api.clEnqueueNDRangeKernel(context->queue.handle, *kernel, 1, NULL, &items, &group, 0,
+                                        NULL, event);
 }

@@ -6,6 +6,8 @@
 typedef struct {
   Resource resource;
   cl_kernel kernel;
+  cl_program program; /* a reference of its own, to make another from */
+  char name[];
 } DriverKernel;
 
 static void release(Context *context, Resource *resource) {
@@ -13,6 +15,8 @@ static void release(Context *context, Resource *resource) {
   DriverKernel *own = (DriverKernel *)resource;
   if (own->kernel)
     lcl_api.clReleaseKernel(own->kernel);
+  if (own->program)
+    lcl_api.clReleaseProgram(own->program);
 }
 
 cl_kernel lcl_kernel_check(lua_State *L, const Kernel *kernel) {
@@ -50,11 +54,16 @@ static cl_int read_limits(cl_kernel handle, const Device *device, Kernel *kernel
 static cl_int try_create(lua_State *L, Context *context, void *data) {
   Creation *creation = data;
   cl_program program = lcl_program_check(L, creation->program);
-  DriverKernel *own = lcl_resource_new(&creation->kernel->handle, sizeof *own, release);
+  size_t name_size = strlen(creation->name) + 1;
+  DriverKernel *own = lcl_resource_new(&creation->kernel->handle, sizeof *own + name_size, release);
   if (!own)
     return CL_OUT_OF_HOST_MEMORY;
-  cl_int status = CL_SUCCESS;
-  own->kernel = lcl_api.clCreateKernel(program, creation->name, &status);
+  memcpy(own->name, creation->name, name_size);
+  cl_int status = lcl_api.clRetainProgram(program);
+  if (status == CL_SUCCESS) {
+    own->program = program;
+    own->kernel = lcl_api.clCreateKernel(program, own->name, &status);
+  }
   if (status == CL_SUCCESS)
     status = lcl_api.clGetKernelInfo(own->kernel, CL_KERNEL_NUM_ARGS, sizeof creation->declared,
                                      &creation->declared, NULL);
@@ -72,6 +81,21 @@ cl_uint lcl_kernel_create(lua_State *L, Kernel *kernel, const Handle *program, c
       L, program->device,
       &(Request){.action = "create kernel", .subject = name, .run = try_create, .data = &creation});
   return creation.declared;
+}
+
+cl_int lcl_kernel_renew(Kernel *kernel) {
+  DriverKernel *own = kernel->handle.target;
+  cl_int status = CL_SUCCESS;
+  cl_kernel fresh = lcl_api.clCreateKernel(own->program, own->name, &status);
+  if (status != CL_SUCCESS)
+    return status;
+  lcl_api.clReleaseKernel(own->kernel);
+  own->kernel = fresh;
+  for (int position = 0; position < kernel->parameter_count; position++) {
+    kernel->parameters[position].setting.size = 0;
+    kernel->parameters[position].had_svm = false;
+  }
+  return CL_SUCCESS;
 }
 
 static cl_int try_declaration(lua_State *L, Context *context, void *data) {

@@ -30,6 +30,7 @@ typedef struct {
   cl_mem_object_type image_type;
   Phrase declaration; /* for people: "global float *x" */
   Setting setting;
+  bool had_svm; /* since the driver's kernel was made */
 } Parameter;
 
 static inline bool lcl_takes_buffer(const Parameter *parameter) {
@@ -56,6 +57,9 @@ cl_kernel lcl_kernel_check(lua_State *L, const Kernel *kernel);
 
 /* Attaches the driver's kernel, and reads its limits. Returns how many parameters it declares. */
 cl_uint lcl_kernel_create(lua_State *L, Kernel *kernel, const Handle *program, const char *name);
+
+/* Replaces the driver's kernel, which must be there, by one that has had no arguments. */
+cl_int lcl_kernel_renew(Kernel *kernel);
 
 /* What the driver says of one parameter. */
 typedef struct {

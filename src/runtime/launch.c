@@ -86,6 +86,7 @@ static cl_int enqueue(Queue *queue, const Launch *launch, int index) {
       status = set_value(launch->handle, index, &kernel->parameters[index].setting, argument->bytes,
                          argument->size);
     } else if (kernel->has_job || array->offset == 0 || block->svm) {
+      kernel->parameters[index].had_svm = block->svm != NULL;
       status = set_memory(launch->handle, index, block, kernel->has_job ? 0 : array->offset);
     } else {
       Part part;
@@ -118,6 +119,17 @@ static void record(Queue *queue, const Launch *launch) {
   }
 }
 
+/* NVIDIA's driver takes nothing but SVM for a parameter that has once had it. */
+static bool needs_renewal(const Launch *launch) {
+  for (int position = 0; position < launch->kernel->parameter_count; position++) {
+    const Array *array = launch->arguments[position].array;
+    const Block *block = array ? array->storage->handle.target : NULL;
+    if (launch->kernel->parameters[position].had_svm && !(block && block->svm))
+      return true;
+  }
+  return false;
+}
+
 /* Buffers are set in every try: the driver retains none, and a finalizer may have freed one or
  * launched this very kernel with others. */
 static cl_int try_launch(lua_State *L, Context *context, void *data) {
@@ -133,6 +145,12 @@ static cl_int try_launch(lua_State *L, Context *context, void *data) {
       lcl_invalid(L, "kernel %s: argument %d (%s) is %s that %s", kernel->name.chars, position + 1,
                   kernel->parameters[position].declaration.chars,
                   lcl_argument_noun(&kernel->parameters[position]), absence);
+  }
+  if (needs_renewal(launch)) {
+    cl_int status = lcl_kernel_renew(launch->kernel);
+    if (status != CL_SUCCESS)
+      return status;
+    launch->handle = lcl_kernel_check(L, kernel);
   }
   if (launch->event && !lcl_event_open(launch->event))
     return CL_OUT_OF_HOST_MEMORY;

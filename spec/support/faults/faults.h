@@ -82,6 +82,7 @@ cl_int verdict(const char *call);
 /* Gives a buffer its memory at its first use, if there is any. */
 cl_int commit(cl_mem memory);
 cl_int commit_arguments(cl_kernel kernel);
+void forget_arguments(cl_kernel kernel);
 
 /* While stalled, commands wait. */
 void stall(bool on);

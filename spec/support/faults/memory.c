@@ -22,6 +22,9 @@ static size_t allocation_count;
 /* The buffers among the arguments that were last set, which are all for one kernel. */
 static _Thread_local cl_mem arguments[MOST_ARGUMENTS];
 
+/* For each position, the last kernel that was given SVM there. NVIDIA's takes no buffer after. */
+static _Thread_local cl_kernel given_svm[MOST_ARGUMENTS];
+
 static Allocation *find(const void *handle) {
   for (size_t i = 0; i < allocation_count; i++)
     if (allocations[i].handle == handle)
@@ -79,8 +82,16 @@ cl_int commit_arguments(cl_kernel kernel) {
   return status;
 }
 
+void forget_arguments(cl_kernel kernel) {
+  for (size_t i = 0; i < MOST_ARGUMENTS; i++)
+    if (given_svm[i] == kernel)
+      given_svm[i] = NULL;
+}
+
 static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
   MAY_FAIL(clSetKernelArg);
+  if (settings.nvidia && index < MOST_ARGUMENTS && given_svm[index] == kernel)
+    return CL_INVALID_KERNEL_ARGS;
   if (index < MOST_ARGUMENTS)
     arguments[index] = value && size == sizeof(cl_mem) ? *(const cl_mem *)value : NULL;
   return driver.clSetKernelArg(kernel, index, size, value);
@@ -88,6 +99,8 @@ static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const v
 
 static cl_int set_svm_argument(cl_kernel kernel, cl_uint index, const void *pointer) {
   MAY_FAIL(clSetKernelArgSVMPointer);
+  if (index < MOST_ARGUMENTS)
+    given_svm[index] = kernel;
   return driver.clSetKernelArgSVMPointer(kernel, index, pointer);
 }
 

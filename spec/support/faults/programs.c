@@ -87,6 +87,12 @@ static cl_int get_build_info(cl_program program, cl_device_id device, cl_program
   return driver.clGetProgramBuildInfo(program, device, name, size, value, needed);
 }
 
+static cl_int retain_program(cl_program program) {
+  MAY_FAIL(clRetainProgram);
+  COUNT(programs, 1);
+  return driver.clRetainProgram(program);
+}
+
 static cl_int release_program(cl_program program) {
   COUNT(programs, -1);
   return driver.clReleaseProgram(program);
@@ -124,6 +130,7 @@ static cl_int get_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_wo
 
 static cl_int release_kernel(cl_kernel kernel) {
   COUNT(kernels, -1);
+  forget_arguments(kernel);
   return driver.clReleaseKernel(kernel);
 }
 
@@ -134,6 +141,7 @@ void intercept_programs(cl_icd_dispatch *layer) {
   layer->clBuildProgram = build;
   layer->clGetProgramInfo = get_program_info;
   layer->clGetProgramBuildInfo = get_build_info;
+  layer->clRetainProgram = retain_program;
   layer->clReleaseProgram = release_program;
   layer->clCreateKernel = create_kernel;
   layer->clGetKernelInfo = get_kernel_info;
