@@ -58,7 +58,9 @@ KERNEL NAME(Job job, global STORED *results, global STORED *packed,
   MOVE_TO_FIRST(results)
   MOVE_TO_FIRST(packed)
   EACH_ARRAY(MOVE_OPERAND)
+#if GROUP > 1
   local TOTAL shared[GROUP + GROUP / RADIX], stretches[GROUP];
+#endif
   const uint id = get_local_id(0), team = job.team, width = GROUP / team;
   const uint member = job.teams_lead ? id % team : id / width;
   const uint column = job.teams_lead ? id / team : id % width;

@@ -38,7 +38,9 @@ typedef struct {
 KERNEL NAME(Job job, global STORED *restrict results OPERANDS) {
   MOVE_TO_FIRST(results)
   EACH_ARRAY(MOVE_OPERAND)
+#if GROUP > 1
   local REAL values[GROUP];
+#endif
   const int own = get_local_id(0), member = own & (job.team - 1);
   for (INDEX turn = 0; turn < (GROUP == 1 ? job.rows : 1); turn++) {
     const UINDEX row = get_global_id(0) / job.team * job.rows + turn;

@@ -82,9 +82,9 @@ local function add_scrypts(add, info, every_r)
   add(hashing.recipe(info, require("lunacl.scrypt.labels").FILE))
 end
 
-local function add_arrays(add, info)
+local function add_arrays(add, info, last_only)
   local function add_all(order, count)
-    for _, form in ipairs { table.unpack(order.forms, 1, count) } do
+    for _, form in ipairs(last_only and { order.forms[#order.forms] } or { table.unpack(order.forms, 1, count) }) do
       add(forms.recipe(info, order, form, order.formula))
     end
   end
@@ -198,3 +198,15 @@ end
 add_products(add_portable, devices.radeon)
 add_scrypts(add_portable, devices.radeon, false)
 add_arrays(add_portable, devices.radeon)
+
+-- A family's last variant may be built with no optimisation.
+local function add_unoptimised(recipe)
+  write("unoptimised", recipe.name, text_of(recipe))
+end
+for _, info in ipairs { devices.radeon, devices.cpu } do
+  local p = problem_of.layer(LAYERS[1], "float32")
+  add_unoptimised(launch.recipe(p, table.remove(plan.candidates(info, p))))
+  add_unoptimised(hashing.recipe(info, require("lunacl.scrypt.keys").FILE))
+  add_unoptimised(hashing.recipe(info, require("lunacl.scrypt.labels").FILE))
+  add_arrays(add_unoptimised, info, true)
+end
