@@ -152,7 +152,7 @@ lint:
 	printf '%s\n' $(filter-out $(WINDOWS_FILES) $(MACOS_FILES),$(C_FILES)) | $(TIDY)
 	printf '%s\n' $(WINDOWS_FILES) | $(TIDY) --target=$(MINGW) -isystem $(BUILD)/headers -D_FILE_OFFSET_BITS=64 -fno-PIC
 	printf '%s\n' $(MACOS_FILES) | $(TIDY) --target=arm64-apple-macos11 -isystem $(BUILD)/headers \
-		-isystem "$$($(ZIG) env | grep lib_dir | grep -o '/[^"]*')/libc/include/any-macos-any"
+		-isystem "$$($(ZIG) env | sed -n 's/.*lib_dir.*"\(.*\)",/\1/p')/libc/include/any-macos-any"
 	$(LUA) tools/layers.lua
 	luacheck --quiet $(LUA_PLACES)
 	lua-language-server --check lua --checklevel=Warning --configpath=$(CURDIR)/.luarc.json \
