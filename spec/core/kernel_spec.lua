@@ -91,14 +91,14 @@ describe("a launch", function()
     child.run({ faults = { nvidia = true } }, function(own, faults)
       local device = own.device()
       local whole = device:program "kernel void add(global int *x, int y) { if (x) *x += y; }"
-      local add = whole:kernel "add"
+      local increase = whole:kernel "add"
       whole:free()
       local shared, plain = device:svm("int32", 1), device:buffer("int32", 2)
       for _, x in ipairs { shared, plain, shared, false, shared, plain:view(2, 1), plain } do
-        add(1, x, 3)
+        increase(1, x, 3)
       end
       assert.same({ { 9 }, { 6, 3 } }, { shared:totable(), plain:totable() })
-      add:free()
+      increase:free()
       assert.same({ 0, 0 }, { faults.counts().kernels, faults.counts().programs })
     end)
   end)
