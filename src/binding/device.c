@@ -92,7 +92,9 @@ static int device_finish(lua_State *L) {
 }
 
 static int device_trim(lua_State *L) {
-  lcl_release_cached(L, check_call(L, 1, "dev:trim()"));
+  Device *device = check_call(L, 1, "dev:trim()");
+  lcl_drop_lua_cache(L, device);
+  lcl_release_cached(L, device);
   return 0;
 }
 
@@ -111,7 +113,8 @@ static int device_fail(lua_State *L) {
   return 0;
 }
 
-static void close_context(Device *device) {
+static void close_context(lua_State *L, Device *device) {
+  lcl_drop_lua_cache(L, device);
   lcl_context_close(device, device->timeout < closing_seconds ? device->timeout : closing_seconds);
   device->collector.baseline = device->collector.young = device->collector.young_blocks = 0;
 }
@@ -119,7 +122,7 @@ static void close_context(Device *device) {
 static int device_reset(lua_State *L) {
   Device *device = check_call(L, 1, "dev:reset()");
   lcl_check_process(L);
-  close_context(device);
+  close_context(L, device);
   device->peak = 0;
   return 0;
 }
@@ -136,7 +139,7 @@ static int device_close(lua_State *L) {
 static int device_gc(lua_State *L) {
   Device *device = lcl_check_device(L);
   device->finalized = true;
-  close_context(device);
+  close_context(L, device);
   return 0;
 }
 
@@ -175,8 +178,10 @@ static int device_tostring(lua_State *L) {
 }
 
 bool lcl_device_field(lua_State *L, const char *name) {
-  const Device *device = lcl_check_device(L);
-  if (strcmp(name, "generation") == 0)
+  Device *device = lcl_check_device(L);
+  if (strcmp(name, "cache") == 0)
+    lcl_push_lua_cache(L, device);
+  else if (strcmp(name, "generation") == 0)
     lua_pushinteger(L, device->generation);
   else if (strcmp(name, "index") == 0)
     lua_pushinteger(L, device->index);

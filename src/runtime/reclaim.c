@@ -33,6 +33,20 @@ void lcl_release_cached(lua_State *L, Device *device) {
     lcl_pool_evict(&device->context->pool, 0);
 }
 
+void lcl_push_lua_cache(lua_State *L, Device *device) {
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, device) == LUA_TTABLE)
+    return;
+  lua_pop(L, 1);
+  lua_newtable(L);
+  lua_pushvalue(L, -1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, device);
+}
+
+void lcl_drop_lua_cache(lua_State *L, Device *device) {
+  lua_pushnil(L);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, device);
+}
+
 static void describe_request(const Request *request, Text *message) {
   lcl_text_add(message, "cannot %s", request->action);
   if (request->subject)
@@ -116,6 +130,9 @@ void lcl_attempt(lua_State *L, Device *device, const Request *request) {
     if (!hope || retries == MOST_RETRIES)
       raise_shortage(L, device, request, status);
 
+    /* A loop that runs up to the limit needs one collection, and keeps its plans. */
+    if (retries == 1)
+      lcl_drop_lua_cache(L, device);
     /* A finalizer of the first collection may only drop a buffer that a second then frees. */
     hope = lcl_collect(L, device) || retries == 0;
     /* Under our own limit a try evicts just what it must, and may reuse what was collected. */

@@ -26,4 +26,10 @@ Context *lcl_context(lua_State *L, Device *device);
 /* Waits for queued work and hands every cached block back to the driver. */
 void lcl_release_cached(lua_State *L, Device *device);
 
+/* Pushes the table in which Lua keeps what it can work out again for the device. */
+void lcl_push_lua_cache(lua_State *L, Device *device);
+
+/* Leaves that table to the collector; the next one starts empty. Never raises. */
+void lcl_drop_lua_cache(lua_State *L, Device *device);
+
 #endif

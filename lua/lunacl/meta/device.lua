@@ -7,6 +7,7 @@
 ---@field platform string
 ---@field index integer in cl.devices()
 ---@field generation integer how many times it was reset
+---@field cache table for what can be made again, under a key of your own. A trim, a reset or a shortage replaces it.
 local Device = {}
 
 ---@class lunacl.DeviceInfo
@@ -231,7 +232,7 @@ function Device:set_early_collection(enabled) end
 --- Runs one full collection, and counts it.
 function Device:collect() end
 
---- Waits for queued work, and hands cached memory back to the driver.
+--- Waits for queued work, hands cached memory back to the driver, and drops cached plans.
 function Device:trim() end
 
 --- Marks the device lost, as for a result that is known to be wrong, and raises device_lost.
