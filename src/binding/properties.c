@@ -112,6 +112,7 @@ static void read_limits(Reader *reader) {
   device->max_constant =
       set_number(reader, "constant_memory", CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, wide);
   device->local_memory = set_number(reader, "local_memory", CL_DEVICE_LOCAL_MEM_SIZE, wide);
+  set_number(reader, "max_parameter_size", CL_DEVICE_MAX_PARAMETER_SIZE, sizeof(size_t));
   device->max_group =
       set_number(reader, "max_group_size", CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t));
   device->alignment = lcl_max(number(reader, CL_DEVICE_MEM_BASE_ADDR_ALIGN, narrow) / 8, 128);

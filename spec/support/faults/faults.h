@@ -64,6 +64,40 @@ extern bool is_loaded;
 
 #define COUNT(field, change) __atomic_add_fetch(&counts.field, change, __ATOMIC_RELAXED)
 
+/* A file can bring settings, counts and calls of its own. Each of these stands at file scope. */
+void add_setting(const char *name, long *value);
+void add_count(const char *name, long *value);
+void add_stage(void (*intercept)(cl_icd_dispatch *layer));
+
+#define ON_LOAD(name) __attribute__((constructor)) static void on_load_##name(void)
+
+/* Declares a long that faults.set sets. */
+#define OWN_SETTING(name)                                                                          \
+  static long name;                                                                                \
+  ON_LOAD(name) {                                                                                  \
+    add_setting(#name, &(name));                                                                   \
+  }
+
+/* Declares a long that faults.counts shows. */
+#define OWN_COUNT(name)                                                                            \
+  static long name;                                                                                \
+  ON_LOAD(name) {                                                                                  \
+    add_count(#name, &(name));                                                                     \
+  }
+
+/* Heads a function that replaces calls in `layer`. They go on to the rest of the layer through
+ * `below`. */
+#define OWN_CALLS(layer)                                                                           \
+  static void intercept(cl_icd_dispatch *);                                                        \
+  static void keep_and_intercept(cl_icd_dispatch *calls) {                                         \
+    below = *calls;                                                                                \
+    intercept(calls);                                                                              \
+  }                                                                                                \
+  ON_LOAD(calls) {                                                                                 \
+    add_stage(keep_and_intercept);                                                                 \
+  }                                                                                                \
+  static void intercept(cl_icd_dispatch *layer)
+
 /* Counts a call, and returns the status with which it must fail, if it must. */
 cl_int verdict(const char *call);
 

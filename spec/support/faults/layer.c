@@ -15,6 +15,15 @@ Miscompilation miscompilation;
 Counts counts;
 bool is_loaded;
 
+enum { MOST_FIELDS = 64, MOST_STAGES = 16 };
+
+static void (*stages[MOST_STAGES])(cl_icd_dispatch *layer);
+static size_t stage_count;
+
+void add_stage(void (*intercept)(cl_icd_dispatch *layer)) {
+  stages[stage_count++] = intercept;
+}
+
 cl_int verdict(const char *call) {
   if (settings.dead)
     return (cl_int)settings.dead;
@@ -47,6 +56,8 @@ LCL_EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target
   intercept_memory(&layer);
   intercept_programs(&layer);
   intercept_commands(&layer);
+  for (size_t i = 0; i < stage_count; i++)
+    stages[i](&layer);
   *num_entries_ret = sizeof layer / sizeof(void *);
   *layer_dispatch_ret = &layer;
   settings.gpu |= getenv("LUNACL_SPEC_AS_GPU") != NULL;
@@ -64,7 +75,7 @@ typedef struct {
 #define COUNTER(name)                                                                              \
   { #name, &counts.name }
 
-static const Field setting_fields[] = {
+static Field setting_fields[MOST_FIELDS] = {
     SETTING(gpu),          SETTING(nvidia),        SETTING(reported_memory),
     SETTING(real_memory),  SETTING(lazy_status),   SETTING(no_svm),
     SETTING(no_float64),   SETTING(no_images),     SETTING(broken_platform),
@@ -72,13 +83,27 @@ static const Field setting_fields[] = {
     SETTING(dead),         SETTING(corrupt_reads), SETTING(watch_wipes),
     SETTING(kernel_group), SETTING(bad_optimiser), {NULL, NULL}};
 
-static const Field count_fields[] = {
+static Field count_fields[MOST_FIELDS] = {
     COUNTER(calls),          COUNTER(hits),        COUNTER(contexts),       COUNTER(queues),
     COUNTER(buffers),        COUNTER(svm),         COUNTER(programs),       COUNTER(kernels),
     COUNTER(events),         COUNTER(committed),   COUNTER(buffers_made),   COUNTER(source_builds),
     COUNTER(binary_builds),  COUNTER(launches),    COUNTER(side_transfers), COUNTER(read_bytes),
     COUNTER(mappings),       COUNTER(miscompiled), COUNTER(unwiped),        COUNTER(samplers),
     COUNTER(svm_freed_busy), {NULL, NULL}};
+
+static void add_field(Field *fields, Field field) {
+  while (fields->name)
+    fields++;
+  *fields = field;
+}
+
+void add_setting(const char *name, long *value) {
+  add_field(setting_fields, (Field){name, value});
+}
+
+void add_count(const char *name, long *value) {
+  add_field(count_fields, (Field){name, value});
+}
 
 /* faults.set{name = integer or boolean, ...} */
 static int faults_set(lua_State *L) {
