@@ -14,6 +14,11 @@
 #define CEIL_DIV(a, b) (((a) + (b)-1) / (b))
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 
+/* A work-group's number and a work-item's, in a launch that runtime/pieces.lua may have cut. The
+ * global offset counts work-groups there, which keeps it within 32 bits. */
+#define GROUP_NUMBER (get_group_id(0) + get_global_offset(0))
+#define ITEM_NUMBER (GROUP_NUMBER * GROUP + get_local_id(0))
+
 /* A kernel whose first parameter is `Job job` takes any views. Each pointer is to a whole storage,
  * and the job starts with a FIRST for each, which the core fills in: where the view's first element
  * is. Lua passes the rest of the job as a string. The offset is in bytes, since NVIDIA's compiler
