@@ -8,6 +8,7 @@ local devices = require "lunacl.runtime.devices"
 local errors = require "lunacl.support.errors"
 local memo = require "lunacl.support.memo"
 local program = require "lunacl.runtime.program"
+local transients = require "lunacl.runtime.transients"
 
 local builder = {}
 
@@ -23,6 +24,7 @@ local builder = {}
 ---@field elastic boolean? whether any smaller power of two serves as the group, if a kernel needs that
 ---@field is_right fun(built: lunacl.Built): boolean the known-answer test
 ---@field blame fun(log: string)? raises if a failed build is the user's fault
+---@field is_transient boolean? whether it holds a user's code, and so is kept only while its kernels are
 
 --- The recipe's kernels, in its order.
 ---@class lunacl.Built
@@ -39,6 +41,9 @@ local builder = {}
 builder.distrusts_cache = false
 
 local WRONG = "it fails its known-answer test"
+
+--- What a launch gives if the kernel cannot run in groups of that size.
+local TOO_LARGE = { CL_OUT_OF_RESOURCES = true, CL_INVALID_WORK_GROUP_SIZE = true }
 
 --- By all that a build depends on.
 ---@type fun(device: lunacl.Device): table<string, lunacl.Built|lunacl.Refusal>
@@ -129,6 +134,42 @@ local function attempt(recipe, request, group)
   return not reason and built or nil, reason, largest
 end
 
+--- Whether the device still builds and launches a kernel that needs nothing.
+---@param device lunacl.Device
+---@return boolean
+local function runs_any_kernel(device)
+  local runs = errors.if_memory_allows(function()
+    local kernel <close> = program.build_kernel(device, "kernel void control(global int *x) { *x = 1; }")
+    local x <close> = core.scratch(device, "int32", 1)
+    kernel({ 1, group = 1 }, x)
+  end)
+  return runs
+end
+
+--- An attempt, on drivers that accept a program and only then turn its kernel down: Apple's when the kernel is created,
+--- and Mali's when its group has too many registers, with the code that also means a shortage of memory.
+--- Neither leaves a verdict in the cache.
+---@param recipe lunacl.Recipe
+---@param request lunacl.ProgramRequest
+---@param group integer
+---@return lunacl.Built?
+---@return string? reason
+---@return integer? largest group that is worth trying
+local function attempt_warily(recipe, request, group)
+  local ok, outcome, reason, largest = pcall(attempt, recipe, request, group)
+  if ok then
+    return outcome, reason, largest
+  end
+  local kind, message = errors.kind(outcome), errors.message(outcome)
+  local action, status = message:match "^cannot (%l+) kernel .- answers (CL_[%u_]+ %(%-%d+%))"
+  if action == "create" and kind == "invalid" then
+    return nil, message
+  elseif action == "launch" and TOO_LARGE[status:match "%S+"] and runs_any_kernel(request.device) then
+    return nil, ("the driver answers %s to groups of %d work-items"):format(status, group), group // 2
+  end
+  error(outcome, 0)
+end
+
 --- The recipe's kernels, or nil and why they are refused. Each is built once for a device.
 ---@param device lunacl.Device
 ---@param recipe lunacl.Recipe
@@ -137,12 +178,15 @@ end
 function builder.try(device, recipe)
   local group = recipe.group
   local key = table.concat({ recipe.flags or "", defines_of(builder.defines(recipe, group)), recipe.source }, "\0")
-  local outcome = outcomes_of(device)[key]
+  local outcome = outcomes_of(device)[key] or transients.find(device, key)
   while not outcome do
     local request = request_for(device, recipe, group)
-    local built, reason, largest = attempt(recipe, request, group)
+    local built, reason, largest = attempt_warily(recipe, request, group)
     if recipe.elastic and largest and largest > 0 then
       group = 1 << math.floor(math.log(largest, 2))
+    elseif built and recipe.is_transient then
+      outcome = built
+      transients.add(device, key, built)
     else
       outcome = built or { name = recipe.name, reason = reason, request = request, key = key }
       outcomes_of(device)[key] = outcome
