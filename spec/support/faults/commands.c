@@ -2,9 +2,6 @@
  * never hung; on a lost device a marker stands in for each, so it is never faulted. */
 #include "faults.h"
 
-#define WAITS cl_uint waits, const cl_event *list, cl_event *event
-#define PASS_WAITS waits, list, event
-
 enum { MOST_FAILED = 4096 };
 
 static bool stalled;

@@ -101,6 +101,10 @@ void add_stage(void (*intercept)(cl_icd_dispatch *layer));
 /* Counts a call, and returns the status with which it must fail, if it must. */
 cl_int verdict(const char *call);
 
+/* The last parameters of an enqueue. */
+#define WAITS cl_uint waits, const cl_event *list, cl_event *event
+#define PASS_WAITS waits, list, event
+
 #define MAY_FAIL(call)                                                                             \
   cl_int injected = verdict(#call);                                                                \
   if (injected != CL_SUCCESS)                                                                      \
