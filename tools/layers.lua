@@ -7,6 +7,7 @@ local root = arg[1] or "."
 local C_LAYERS = { "base", "platform", "runtime", "binding modules", "static" }
 local LUA_LAYERS = {
   "support meta",
+  "globals",
   "runtime",
   "array guesses",
   "formats images linalg",
@@ -21,7 +22,8 @@ local LUA_LAYERS = {
 
 --- The headers of ISO C, the processors, OpenCL, Lua and the libraries for files. The others are the system's.
 local PORTABLE = " errno.h limits.h math.h setjmp.h stdarg.h stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h "
-  .. "stdatomic.h time.h cpuid.h immintrin.h arm_neon.h CL/cl.h lua.h lauxlib.h png.h jpeglib.h jerror.h zip.h "
+  .. "stdatomic.h time.h cpuid.h immintrin.h arm_neon.h CL/cl.h lua.h lauxlib.h lualib.h "
+  .. "png.h jpeglib.h jerror.h zip.h "
 
 local faults = {}
 

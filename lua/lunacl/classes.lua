@@ -1,12 +1,8 @@
 --- Gives the core's classes the methods that are written in Lua. meta/ describes them all.
-local core = require "lunacl.core"
-
--- First, so that errors from every other module point at the user's code.
-require("lunacl.support.installed").folder = core.mark_library()
-
 local arithmetic = require "lunacl.array.arithmetic"
 local check = require "lunacl.support.check"
 local copies = require "lunacl.array.copies"
+local core = require "lunacl.core"
 local guesses = require "lunacl.guesses"
 local images = require "lunacl.images"
 local program = require "lunacl.runtime.program"

@@ -1,4 +1,5 @@
 --- OpenCL for Lua 5.4 and 5.5. Loading this module touches no driver and sets no global.
+require "lunacl.globals"()
 require "lunacl.classes"
 local arithmetic = require "lunacl.array.arithmetic"
 local check = require "lunacl.support.check"

@@ -7,6 +7,8 @@
 #include "runtime/limit.h"
 #include "runtime/wait.h"
 
+#include <lualib.h>
+
 static int core_now(lua_State *L) {
   lua_pushnumber(L, lcl_now());
   return 1;
@@ -93,7 +95,56 @@ static int core_mark_library(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg lcl_support_functions[] = {{"now", core_now},
+/* core.standard_libraries(metatable) returns new copies of the libraries that reach nothing outside
+ * Lua, and debug.getinfo. Strings keep their metatable, or get that one if they have none. */
+static int core_standard_libraries(lua_State *L) {
+  static const luaL_Reg libraries[] = {{"coroutine", luaopen_coroutine}, {"debug", luaopen_debug},
+                                       {"math", luaopen_math},           {"string", luaopen_string},
+                                       {"table", luaopen_table},         {"utf8", luaopen_utf8}};
+  enum { METATABLE = 1, ANY_STRING, RESULT };
+  const char *own = lcl_state(L)->library;
+  lua_Debug caller;
+  if (!lua_getstack(L, 1, &caller) || !lua_getinfo(L, "S", &caller) ||
+      strncmp(caller.source, own, strlen(own)) != 0)
+    lcl_invalid(L, "these libraries are for lunacl's own files");
+  luaL_checktype(L, METATABLE, LUA_TTABLE);
+  lua_settop(L, METATABLE);
+  lua_pushliteral(L, "");
+  if (lua_getmetatable(L, ANY_STRING))
+    lua_replace(L, METATABLE);
+  lua_newtable(L);
+  for (size_t i = 0; i < LCL_COUNT(libraries); i++) {
+    lua_pushcfunction(L, libraries[i].func);
+    lua_call(L, 0, 1);
+    lua_pushvalue(L, METATABLE);
+    lua_setmetatable(L, ANY_STRING);
+    lua_setfield(L, RESULT, libraries[i].name);
+  }
+  lua_newtable(L);
+  lua_getfield(L, RESULT, "debug");
+  lua_getfield(L, -1, "getinfo");
+  lua_setfield(L, -3, "getinfo");
+  lua_pop(L, 1);
+  lua_setfield(L, RESULT, "debug");
+  return 1;
+}
+
+/* core.set_globals(chunk, globals) does nothing to a function that is not a whole chunk. */
+static int core_set_globals(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  luaL_checktype(L, 2, LUA_TTABLE);
+  lua_settop(L, 2);
+  lua_Debug chunk;
+  lua_pushvalue(L, 1);
+  lua_getinfo(L, ">S", &chunk);
+  if (strcmp(chunk.what, "main") == 0)
+    lua_setupvalue(L, 1, 1);
+  return 0;
+}
+
+const luaL_Reg lcl_support_functions[] = {{"standard_libraries", core_standard_libraries},
+                                          {"set_globals", core_set_globals},
+                                          {"now", core_now},
                                           {"pause", core_pause},
                                           {"host_limit", core_host_limit},
                                           {"show", core_show},

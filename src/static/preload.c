@@ -9,11 +9,17 @@
 int luaopen_lunacl_system(lua_State *L);
 int luaopen_lunacl_scrypt_host(lua_State *L);
 
+/* lunacl.globals gives a third argument: the module's globals. */
 static int load_module(lua_State *L) {
+  const bool has_globals = lua_istable(L, 3);
   const EmbeddedFile *file = lua_touserdata(L, lua_upvalueindex(1));
   const char *chunk_name = lua_pushfstring(L, "@lunacl/%s", file->path);
   if (luaL_loadbufferx(L, file->text, strlen(file->text), chunk_name, "t") != LUA_OK)
     return lua_error(L);
+  if (has_globals) {
+    lua_pushvalue(L, 3);
+    lua_setupvalue(L, -2, 1);
+  }
   lua_call(L, 0, 1);
   return 1;
 }

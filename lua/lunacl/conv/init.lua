@@ -1,4 +1,5 @@
 --- Convolution: layers as in PyTorch and ONNX, and filters as in scipy.ndimage.
+require "lunacl.globals"()
 require "lunacl.classes"
 local check = require "lunacl.support.check"
 local filters = require "lunacl.conv.filter"

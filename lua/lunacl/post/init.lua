@@ -1,4 +1,5 @@
 --- Spacemesh proof-of-space data directories.
+require "lunacl.globals"()
 require "lunacl.classes"
 local check = require "lunacl.support.check"
 local cost = require "lunacl.scrypt.cost"

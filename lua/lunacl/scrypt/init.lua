@@ -1,4 +1,5 @@
 --- scrypt on the host or a device: RFC 7914's keys, password hashes, and Spacemesh's labels.
+require "lunacl.globals"()
 require "lunacl.classes"
 local check = require "lunacl.support.check"
 local cost = require "lunacl.scrypt.cost"
