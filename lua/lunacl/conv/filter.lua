@@ -1,4 +1,5 @@
 --- Checking a call of conv.filter, and making a problem of it.
+local alpha = require "lunacl.conv.alpha"
 local calls = require "lunacl.linalg.calls"
 local check = require "lunacl.support.check"
 local contiguous = require("lunacl.array.layout").contiguous
@@ -16,7 +17,7 @@ local taps = require "lunacl.conv.taps"
 
 local filter = {}
 
-local OPTIONS = { "border", "cval", "convolve", "dtype", "method", "out", "device" }
+local OPTIONS = { "border", "cval", "convolve", "dtype", "method", "alpha", "out", "device" }
 
 --- Raises if x has integers that the arithmetic would round, where that would spoil an integer result.
 ---@param x lunacl.Buffer
@@ -127,6 +128,18 @@ local function add_taps(traits, factors)
   end
 end
 
+--- The filter for buffers that have the dtype of the arithmetic already.
+---@param traits lunacl.FilterTraits
+---@return fun(x: lunacl.Buffer, factors: lunacl.Buffer[], y: lunacl.Buffer, cval: number?)
+local function of_reals(traits)
+  return function(x, factors, y, cval)
+    local own = { input = traits.real, output = traits.real, real = traits.real, outside = cval }
+    own.border, own.is_flipped, own.method = traits.border, traits.is_flipped, traits.method
+    add_taps(own, factors)
+    plan_of(x, y, own)(x, factors, y, own)
+  end
+end
+
 ---@param x any
 ---@param given any the taps
 ---@param options any
@@ -156,12 +169,18 @@ function filter.run(x, given, options, is_image)
   elseif shapes.count(shape, #shape + 1 - math.max(#traits.taps, is_image and 2 or 1)) == 0 then
     invalid("%s is %s, and no axis that is filtered may be empty", name, shapes.show(shape))
   end
-  if on_host then
+  local has_alpha = check.optional(options.alpha, "alpha", "boolean")
+  if has_alpha and on_host then
+    invalid("with alpha, %s must be a buffer, since an array on the host streams one channel at a time", name)
+  elseif on_host then
     out = host_array.check_out(out, traits.output, shape)
     return streamed(device, x --[[@as lunacl.HostArray]], factors, out, traits, name)
   end
 
   ---@cast x lunacl.Buffer
+  if has_alpha then
+    alpha.check(x, math.max(#traits.taps, 2), name)
+  end
   if out ~= nil then
     operands.check_apart(calls.check_out(out, device, traits.output, shape), x, "input")
     for _, factor in ipairs(factors) do
@@ -171,7 +190,11 @@ function filter.run(x, given, options, is_image)
   out, x = out or device:empty(traits.output, shape), x.dtype == "bool" and x:bitcast "uint8" or x
   if #x > 0 then
     check_exact(x, traits, name)
-    plan_of(x, out, traits)(x, factors, out, traits)
+    if has_alpha then
+      alpha.filter(x, factors, out, traits, of_reals(traits))
+    else
+      plan_of(x, out, traits)(x, factors, out, traits)
+    end
   end
   return out
 end

@@ -42,12 +42,14 @@ local conv = { gaussian = taps.gaussian, box = taps.box, sobel = taps.sobel }
 ---@class lunacl.ResizeOptions
 ---@field method lunacl.ResizeMethod? "bicubic" by default, "bilinear", "nearest" or "nearest-exact"
 ---@field antialias boolean? true by default, as in Pillow; false as in torch.nn.functional.interpolate
+---@field alpha boolean? true if the last channel is alpha, by which the colours are then weighted
 ---@field dtype lunacl.Dtype? of the result, by default that of x; an integer type rounds and saturates
 
 ---@class lunacl.FilterOptions
 ---@field border lunacl.Border? "reflect" by default
 ---@field cval number? what the "constant" border holds; 0 by default
 ---@field convolve boolean? true to flip the taps
+---@field alpha boolean? true if the last channel is alpha, by which the colours are then weighted
 ---@field dtype lunacl.Dtype? of the result; an integer type rounds and saturates
 ---@field method "direct"|"fft"|nil for taps that are not separable; by default the quicker
 ---@field out lunacl.Buffer|{file: string}|nil where the result goes

@@ -1,4 +1,5 @@
 --- conv.resize: launching resample.cl along the rows, and then down the columns.
+local alpha = require "lunacl.conv.alpha"
 local calls = require "lunacl.linalg.calls"
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local check = require "lunacl.support.check"
@@ -19,7 +20,7 @@ local work_size = require "lunacl.runtime.work_size"
 
 local resize = {}
 
-local OPTIONS = { "method", "antialias", "dtype" }
+local OPTIONS = { "method", "antialias", "alpha", "dtype" }
 
 --- Lua works out the weights of each place of an axis.
 local LONGEST_SIDE = 1 << 24
@@ -175,6 +176,17 @@ local plan_of = calls.planner(function(x, _, options, size)
     kind.real = operands.arithmetic(info_of(device), x.dtype, output)
   end
   device:empty(output, shape):free() -- a size that does not fit is refused before its weights are worked out
+  if check.optional(options.alpha, "alpha", "boolean") then
+    alpha.check(x, 2, "x")
+    if not method:find "^nearest" and not shapes.equal(shape, x.shape) then
+      local real, own = kind.fraction > 0 and "uint8" or kind.real, { method = method, antialias = antialias }
+      return function(source)
+        return alpha.resize(source, real, output, function(weighted)
+          return resize.run(weighted, { shape[#shape - 1], shape[#shape] }, own)
+        end)
+      end
+    end
+  end
   local passes = #x > 0 and passes_of(x, shape, kind, method, antialias) or {}
 
   return function(source)

@@ -1,0 +1,114 @@
+--- Resizing and filtering pictures whose last channel is alpha. Each colour counts as much as it is opaque.
+local dtypes = require "lunacl.support.dtypes"
+local elementwise = require("lunacl.array.strings").elementwise
+local invalid = require("lunacl.support.errors").invalid
+local new_scope = require "lunacl.runtime.scope"
+local shapes = require "lunacl.support.shapes"
+
+local alpha = {}
+
+local premultiply = elementwise("c, a", "a == 0 ? 0 : c * a", { name = "premultiply" })
+local unpremultiply = elementwise("c, a, gain", "a <= 0 ? 0 : c / a * gain", { name = "unpremultiply" })
+
+-- Pillow's, for bytes. It rounds the product and cuts the quotient.
+local premultiply_bytes = elementwise("c, a", "(c * a + 127) / 255", { name = "premultiply" })
+local unpremultiply_bytes = elementwise("c, a", "a == 0 ? c : min(255 * c / a, 255)", { name = "unpremultiply" })
+
+--- Under taps of both signs the filtered alpha `fa` may be zero or negative anywhere, so nothing is divided by it.
+--- `c` and `a` were filtered by the taps' magnitudes, and give the window's mean colour. The taps see that colour in
+--- full, and each pixel's difference from it by its alpha over the mean alpha.
+local unpremultiply_signed = elementwise(
+  "c, a, gain, fc, fa, magnitude",
+  "a <= 0 ? 0 : c / a * gain + (fc - c / a * fa) / a * magnitude",
+  { name = "unpremultiply" }
+)
+
+--- Raises unless x has colours and alpha before its last `axes` axes.
+---@param x lunacl.Buffer
+---@param axes integer
+---@param name string
+function alpha.check(x, axes, name)
+  if (x.shape[#x.shape - axes] or 0) < 2 then
+    local format = "%s is %s, but with alpha it must have 2 or more channels before its last %d axes, as in [4, H, W]"
+    invalid(format, name, shapes.show(x.shape, x.dtype), axes)
+  end
+end
+
+---@param x lunacl.Buffer
+---@param axes integer that follow the channels
+---@return lunacl.Buffer colours
+---@return lunacl.Buffer alpha
+local function split(x, axes)
+  local axis = #x.shape - axes
+  local function channels(first, last)
+    local index = {}
+    for i = 1, axis do
+      index[i] = i == axis and { first, last } or {}
+    end
+    return x[index]
+  end
+  return channels(1, -2), channels(-1, -1)
+end
+
+--- A new buffer, with the dtype that a kernel would have rounded and saturated to.
+---@param x lunacl.Buffer
+---@param dtype lunacl.Dtype
+---@return lunacl.Buffer
+local function converted(x, dtype)
+  local rounded <close> = dtypes.of[dtype].family ~= "f" and x.dtype ~= dtype and x:round() or nil
+  return (rounded or x):astype(dtype)
+end
+
+---@param x lunacl.Buffer
+---@param real lunacl.Dtype the arithmetic; uint8 for Pillow's
+---@param output lunacl.Dtype
+---@param resize fun(x: lunacl.Buffer): lunacl.Buffer which keeps the dtype
+---@return lunacl.Buffer
+function alpha.resize(x, real, output, resize)
+  local weighted <close> = x:astype(real)
+  local colours, opacity = split(weighted, 2)
+  local weigh = real == "uint8" and premultiply_bytes or premultiply
+  weigh(colours, opacity, { out = colours })
+  local result <close> = resize(weighted)
+  colours, opacity = split(result, 2)
+  if real == "uint8" then
+    unpremultiply_bytes(colours, opacity, { out = colours })
+  else
+    unpremultiply(colours, opacity, 1, { out = colours })
+  end
+  return converted(result, output)
+end
+
+---@param x lunacl.Buffer
+---@param factors lunacl.Buffer[] the taps, in the dtype of the arithmetic
+---@param out lunacl.Buffer
+---@param traits lunacl.FilterTraits
+---@param filter fun(x: lunacl.Buffer, factors: lunacl.Buffer[], y: lunacl.Buffer, cval: number?)
+function alpha.filter(x, factors, out, traits, filter)
+  local scope <close> = new_scope(x.device, false)
+  local axes, cval, sizes, gain, magnitude = math.max(#traits.taps, 2), traits.outside, {}, 1.0, 1.0
+  local is_signed = false
+  for i, factor in ipairs(factors) do
+    sizes[i], is_signed = scope:add(factor:abs()), is_signed or factor:min() < 0
+    gain, magnitude = gain * factor:sum(), magnitude * sizes[i]:sum()
+  end
+  local colours, opacity = split(scope:add(x:astype(traits.real)), axes)
+  premultiply(colours, opacity, { out = colours })
+  local function filtered(with)
+    local whole = scope:empty(traits.real, x.shape)
+    local c, a = split(whole, axes)
+    filter(colours, with, c, cval and cval * 1.0 * cval)
+    filter(opacity, with, a, cval)
+    return c, a, whole
+  end
+  local fc, fa, result = filtered(factors)
+  if is_signed then
+    local c, a = filtered(sizes)
+    unpremultiply_signed(c, a, gain, fc, fa, magnitude, { out = fc })
+  else
+    unpremultiply(fc, fa, gain, { out = fc })
+  end
+  out:assign(result.dtype == out.dtype and result or scope:add(converted(result, out.dtype)))
+end
+
+return alpha
