@@ -63,8 +63,6 @@ describe("a file of taps", function()
       "\t1 \t-0.5\t\n\t2\t 3",
       "1,\t-0.5\n2,\t3",
       "1\t−0,5\n2\t3",
-      "\255\254" .. ("1 -0.5\n2 3"):gsub(".", "%0\0"),
-      "\254\255" .. ("1 -0.5\n2 3"):gsub(".", "\0%0"),
     } do
       assert.same({ { 1, -0.5 }, { 2, 3 } }, parse_taps(saved, "taps"))
     end

@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/printable.h"
+
 Origin lcl_caller(lua_State *L, const State *state) {
   size_t length = strlen(state->library);
   Origin origin = {0};
@@ -23,6 +25,8 @@ void lcl_raise_top(lua_State *L, const char *kind) {
     lua_pushfstring(L, "lunacl: %s: ", kind);
   lua_insert(L, -2);
   lua_concat(L, 2);
+  /* These two kinds quote what users give, which must not pass for a line of its own. */
+  lcl_make_printable(L, strcmp(kind, "invalid") != 0 && strcmp(kind, "io") != 0);
   lua_error(L);
   __builtin_unreachable();
 }

@@ -1,4 +1,5 @@
-/* Errors are strings: "FILE:LINE: lunacl: KIND: MESSAGE". */
+/* Errors are strings: "FILE:LINE: lunacl: KIND: MESSAGE", with control characters escaped.
+ * Those of the kinds `invalid` and `io` are one line. */
 #ifndef LCL_ERROR_H
 #define LCL_ERROR_H
 

@@ -80,15 +80,12 @@ ptrdiff_t lcl_read_at(FILE *file, char *bytes, size_t count, uint64_t position);
 
 bool lcl_truncate(FILE *file, uint64_t bytes);
 
-/* Fails if the disk has no room for that size. The size stays. */
-bool lcl_reserve(FILE *file, uint64_t bytes);
-
 /* Has the system copy a range to the same place, which on Btrfs and XFS takes no room. Returns how
  * many bytes it did copy, which may be none. */
 size_t lcl_copy_range(FILE *to, FILE *from, uint64_t position, size_t bytes);
 
-/* Gives a new file the model's permissions, owner, access list and attributes. Returns whether it
- * could give them all. */
+/* Gives a new file the model's permissions, group, access list and attributes, and its owner where
+ * the system allows that. Returns false if anyone would lose or gain access. */
 bool lcl_imitate(FILE *file, FILE *model);
 
 /* Returns once what was written is on the disk. */

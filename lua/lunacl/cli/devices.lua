@@ -1,7 +1,9 @@
 --- lunacl devices
 local cl = require "lunacl"
 local discover = require "lunacl.cli.discovery"
+local errors = require "lunacl.support.errors"
 local json = require "dkjson"
+local printable = require("lunacl.system").printable
 
 local command = {}
 
@@ -14,7 +16,7 @@ end
 ---@return integer
 function command.run(args)
   local devices, problems = discover()
-  local _, default = pcall(cl.device)
+  local _, default = errors.try(cl.device)
   local described = {}
   for i, device in ipairs(devices) do
     local info = device:info() --[[@as table]]
@@ -27,9 +29,9 @@ function command.run(args)
   elseif #devices == 0 then
     error(default, 0)
   end
-  print(table.concat(described, "\n"))
+  print(printable(table.concat(described, "\n"), true))
   for _, problem in ipairs(problems) do
-    io.stderr:write("problem: ", problem, "\n")
+    io.stderr:write("problem: ", printable(problem), "\n")
   end
   return 0
 end

@@ -4,6 +4,7 @@ local child_runner = require "lunacl.cli.child"
 local drivers = require "lunacl.runtime.drivers"
 local json = require "dkjson"
 local paths = require "lunacl.support.paths"
+local printable = require("lunacl.system").printable
 
 local command = {}
 
@@ -129,18 +130,23 @@ local function examine(child)
   return report
 end
 
+---@param line string
+local function say(line)
+  print(printable(line, true))
+end
+
 ---@param report table
 local function print_report(report)
   local none = paths.ON_WINDOWS and ": none" or ": no ICD files"
-  print(("Drivers, from %s%s"):format(report.searched, #report.drivers == 0 and none or ""))
+  say(("Drivers, from %s%s"):format(report.searched, #report.drivers == 0 and none or ""))
   for _, driver in ipairs(report.drivers) do
-    print(("  %-6s  %s: %s"):format(driver.problem and "FAILED" or "ok", driver.file, driver.problem or driver.library))
+    say(("  %-6s  %s: %s"):format(driver.problem and "FAILED" or "ok", driver.file, driver.problem or driver.library))
   end
   for _, problem in ipairs(report.problems) do
-    print("  FAILED  " .. problem)
+    say("  FAILED  " .. problem)
   end
   for _, device in ipairs(report.devices) do
-    print(
+    say(
       ("Device %d: %s (%s, %s, driver %s)"):format(
         device.index,
         device.name,
@@ -150,13 +156,13 @@ local function print_report(report)
       )
     )
     for _, test in ipairs(device.tests) do
-      print(("  %-6s  %s%s"):format(test.ok and "ok" or "FAILED", test.name, test.error and ": " .. test.error or ""))
+      say(("  %-6s  %s%s"):format(test.ok and "ok" or "FAILED", test.name, test.error and ": " .. test.error or ""))
     end
     for _, refusal in ipairs(device.refused) do
-      print(("  refused %s: %s"):format(refusal.name, refusal.reason))
+      say(("  refused %s: %s"):format(refusal.name, refusal.reason))
     end
   end
-  print("What to do next\n  " .. table.concat(report.advice, "\n  "))
+  say("What to do next\n  " .. table.concat(report.advice, "\n  "))
 end
 
 ---@param args table

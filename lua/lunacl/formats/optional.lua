@@ -13,9 +13,10 @@ local NEEDS = {
 ---@param name string
 ---@return table
 function optional.load(failure, name)
-  local loaded, module = pcall(require, name)
+  local loaded, module = errors.try(require, name)
   if not loaded then
-    errors.raise("io", "%s: %s does not load: %s", failure, NEEDS[name], module:match "[^\n]*\n?[^\n]*")
+    local cause = module:match("[^\n]*\n?[^\n]*"):gsub("%s+", " ")
+    errors.raise("io", "%s: %s does not load: %s", failure, NEEDS[name], cause)
   end
   return module
 end

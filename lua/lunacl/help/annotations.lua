@@ -1,6 +1,7 @@
 --- Reading the annotations that editors read. They are the one description of the API.
 local check = require "lunacl.support.check"
 local core = require "lunacl.core"
+local errors = require "lunacl.support.errors"
 local installed = require "lunacl.support.installed"
 
 local annotations = {}
@@ -133,7 +134,7 @@ function annotations.members(cl, topic)
   if topic.class or topic.name == "cl" then
     return topic.class and core[topic.class] or cl
   end
-  local loaded, module = pcall(require, topic.module)
+  local loaded, module = errors.try(require, topic.module)
   return loaded and module or {}
 end
 

@@ -18,7 +18,6 @@
 ---@field identity fun(file: lunacl.Stream|string): string?, integer
 ---@field read_link fun(path: string): string?, string?
 ---@field imitate fun(file: lunacl.Stream, model: lunacl.Stream): boolean
----@field reserve fun(file: lunacl.Stream, bytes: integer): boolean?, string?
 ---@field copy fun(to: lunacl.Stream, from: lunacl.Stream, position: integer, bytes: integer): integer
 ---@field pick fun(file: lunacl.Stream, indices: string, first: integer, size: integer): string?, string?
 ---@field abruptly fun(work: function): ...
@@ -36,6 +35,8 @@
 ---@field rename fun(from: string, to: string): boolean?, string?
 ---@field argument fun(from_end: integer): string?
 ---@field home fun(): string?
+---@field printable fun(text: string, has_lines: boolean?): string
+---@field translate fun(bytes: string, records: string): string
 ---@field run fun(seconds: number, program: string, ...: string): string?, string, string|integer
 local system = {}
 

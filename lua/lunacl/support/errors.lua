@@ -52,6 +52,33 @@ function errors.message(err)
   return tostring(err):match "lunacl: [%l_]+: (.*)" or tostring(err)
 end
 
+--- Whether this is the error that Lua raises on Ctrl-C.
+---@param err any
+---@return boolean
+function errors.is_interrupt(err)
+  return type(err) == "string" and err:find "interrupted!$" ~= nil and not errors.kind(err)
+end
+
+---@param ok boolean
+---@param ... any
+---@return boolean
+---@return any ...
+local function unless_interrupted(ok, ...)
+  if not ok and errors.is_interrupt((...)) then
+    error((...), 0)
+  end
+  return ok, ...
+end
+
+--- Lua's pcall, but Ctrl-C goes on its way. It is for work whose errors have no kind to tell them by.
+---@param work function
+---@param ... any
+---@return boolean
+---@return any ...
+function errors.try(work, ...)
+  return unless_interrupted(pcall(work, ...))
+end
+
 --- Calls `work`. Returns true and its first result, or false and the error if memory ran out.
 --- Any other error goes on its way.
 ---@param work function

@@ -2,17 +2,13 @@
 local errors = require "lunacl.support.errors"
 local paths = require "lunacl.support.paths"
 local system = require "lunacl.system"
+local temporaries = require "lunacl.support.temporaries"
 
 local files = {}
 
----@class lunacl.File
+---@class lunacl.File: lunacl.Temporary
 ---@field path string as the user gave it
----@field handle lunacl.Stream
 ---@field size integer when it was opened
----@field temporary string? where a replacement is written until it is committed
----@field target string? what it then replaces
----@field is_like_target boolean? in its owner and permissions
----@field original lunacl.File? that target, if it must be overwritten and cannot be replaced
 local File = {}
 File.__index = File
 
@@ -39,13 +35,12 @@ local function check_path(path)
 end
 
 ---@param path string
----@param actual string
----@param way "read"|"write"|"update"|"create"
+---@param way "read"|"update"
 ---@param permissions integer?
 ---@return lunacl.File
-local function open(path, actual, way, permissions)
+local function open(path, way, permissions)
   check_path(path)
-  local handle = must(path, way == "read" and "read" or "write", system.open(actual, way, permissions))
+  local handle = must(path, way == "read" and "read" or "write", system.open(path, way, permissions))
   local file = setmetatable({ path = path, handle = handle, size = handle:seek "end" }, File)
   return file:seek(0)
 end
@@ -53,7 +48,7 @@ end
 ---@param path string
 ---@return lunacl.File
 function files.open(path)
-  return open(path, path, "read")
+  return open(path, "read")
 end
 
 --- Opens a file for reading and unbuffered writing, and makes it if it is missing.
@@ -61,30 +56,40 @@ end
 ---@param permissions integer
 ---@return lunacl.File
 function files.update(path, permissions)
-  local file = open(path, path, "update", permissions)
+  local file = open(path, "update", permissions)
   file.handle:unbuffer()
   return file
 end
 
---- A new file, which commit() renames to `path`, whatever is there: a link is not followed, and other
---- names of the old file keep its contents. It has that file's permissions and owner where it can.
+---@param path string that errors name
+---@param target string
+---@param permissions integer? of a new file
+---@return lunacl.File
+local function successor(path, target, permissions)
+  local old <close> = system.open(target, "read") or system.open(target, "write")
+  local file = setmetatable({ path = path, target = target, size = 0 }, File)
+  local _ <close> = setmetatable({}, {
+    __close = function(_, err)
+      local _ <close> = err and file
+    end,
+  })
+  local made, message = temporaries.create(file, old and tonumber("600", 8) or permissions)
+  if not made then
+    errors.raise("io", "cannot write %s: %s%s", path, old and "its folder takes no file to replace it: " or "", message)
+  elseif old and not system.imitate(file.handle, old) then
+    local advice = "a file that replaced it could not be given its owner, group or access list; remove it first"
+    errors.raise("io", "cannot write %s: %s", path, advice)
+  end
+  return file
+end
+
+--- A new, locked file, which commit() renames to `path`, whatever is there: a link is not followed, and other names
+--- of the old file keep its contents. Whoever could use the old file can use the new one, and nobody else.
 ---@param path string
 ---@param permissions integer? of a new file
----@param alone boolean? true if the caller keeps other writers out, so that what a killed one left can go
----@param shown string? the path that errors name
 ---@return lunacl.File
-function files.supersede(path, permissions, alone, shown)
-  local unique = alone and paths.name(path)
-    or ("%016x"):format(string.unpack("i8", must(path, "write", system.random(8))))
-  local temporary = ("%s.lunacl-%s.tmp"):format(paths.folder(path), unique)
-  if alone then
-    system.remove(temporary)
-  end
-  local old <close> = system.open(path, "read") or system.open(path, "write")
-  local file = open(shown or path, temporary, "create", old and tonumber("600", 8) or permissions)
-  file.temporary, file.target = temporary, path
-  file.is_like_target = not old or system.imitate(file.handle, old)
-  return file
+function files.supersede(path, permissions)
+  return successor(path, path, permissions)
 end
 
 local MOST_LINKS = 40
@@ -104,30 +109,20 @@ local function end_of_links(path)
   return errors.raise("io", "cannot write %s: its symbolic links make a loop", path)
 end
 
---- A file whose contents go to `path` at commit(). Until then, and if it is closed without one, `path`
---- stays as it was. Links, the owner and the permissions fare as with an ordinary write. So where a
---- rename would lose one of them, the commit copies the contents into the old file.
+--- The same, but like an ordinary write it follows symbolic links, and needs leave to write the old file.
+--- Until commit(), and if it is closed without one, `path` stays as it was.
 ---@param path string
 ---@return lunacl.File
 function files.replace(path)
   check_path(path)
   local target = end_of_links(path)
   local kind, permissions = system.status(target)
-  if not kind then
-    return files.supersede(target, nil, false, path)
-  elseif kind ~= "file" or permissions & tonumber("222", 8) == 0 then
+  if kind and (kind ~= "file" or permissions & tonumber("222", 8) == 0) then
     errors.raise("io", "cannot write %s: it is %s", path, kind == "file" and "read-only" or "not a regular file")
+  elseif kind then
+    must(path, "write", system.open(target, "write")):close()
   end
-  local original = open(path, target, "write")
-  local made, file = pcall(files.supersede, target, nil, false, path)
-  if not made then -- the folder is closed to new files
-    file = setmetatable({ path = path, handle = must(path, "write", system.temporary()), size = 0 }, File)
-  elseif file.is_like_target and select(2, system.identity(original.handle)) == 1 then
-    original:close()
-    return file
-  end
-  file.original = original
-  return file
+  return successor(path, target)
 end
 
 ---@param path string
@@ -204,39 +199,26 @@ end
 ---@param old lunacl.File? the file of that name, which is closed if the system replaces none that is open
 function File:rename(old)
   self:sync()
+  if not temporaries.is_in_place(self) then
+    errors.raise("io", "cannot write %s: another program removed its temporary file", self.path)
+  end
   if not (old and system.rename(self.temporary, self.target)) then
     if old then
       old:close()
     end
     must(self.path, "replace", system.rename(self.temporary, self.target))
   end
-  self.temporary = nil
+  self.identity, self.temporary = nil, nil
   system.sync_folder(paths.folder(self.target) .. ".")
 end
 
 function File:commit()
-  local original = self.original
-  if original then
-    local size = must(self.path, "write", self.handle:seek "end")
-    must(self.path, "write", system.reserve(original.handle, size))
-    original:copy(self, 0, size)
-    must(self.path, "write", system.truncate(original.handle, size))
-    original:sync()
-  else
-    self:rename()
-  end
+  self:rename()
   self:close()
 end
 
-function File:close()
-  local _ <close> = self.original
-  self.handle:close()
-  if self.temporary then
-    system.remove(self.temporary)
-    self.temporary = nil
-  end
-end
-
+File.close = temporaries.discard
 File.__close = File.close
+File.__gc = File.close
 
 return files

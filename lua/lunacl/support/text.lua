@@ -1,4 +1,6 @@
 --- Bytes and numbers as text. Each decoder returns nil for anything that its encoder would not write.
+local errors = require "lunacl.support.errors"
+
 local text = {}
 
 local BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
@@ -73,18 +75,19 @@ function text.from_unsigned(digits)
   return number and text.unsigned(number) == digits and number or nil
 end
 
---- What an editor saved, without a byte-order mark. UTF-16 is read as far as ASCII goes.
+--- How UTF-16 and UTF-32 start: with a byte-order mark, or with zeroes between the letters.
+local WIDE = { "^\255\254", "^\0?\0?\254\255", "^\0?[^\0]\0[^\0]\0" }
+
+--- What an editor saved as UTF-8, without a byte-order mark.
 ---@param saved string
+---@param name string? of the file or the argument, for the error
+---@param kind lunacl.ErrorKind? of that error; "io" by default
 ---@return string
-function text.plain(saved)
-  local mark = saved:sub(1, 2)
-  if mark == "\255\254" or mark == "\254\255" then
-    return (
-      saved:sub(3):gsub("..", function(unit)
-        local code = string.unpack(mark == "\255\254" and "<I2" or ">I2", unit)
-        return code < 128 and string.char(code) or "?"
-      end)
-    )
+function text.plain(saved, name, kind)
+  for _, start in ipairs(WIDE) do
+    if saved:find(start) then
+      errors.raise(kind or "io", "%s is in UTF-16 or UTF-32; save it as UTF-8", name or "the text")
+    end
   end
   return (saved:gsub("^\239\187\191", ""))
 end

@@ -24,15 +24,10 @@ static int system_identity(lua_State *L) {
   return 2;
 }
 
-/* system.imitate(file, model) returns whether it could give it all the model's permissions. */
+/* system.imitate(file, model) returns whether the same people may now use both. */
 static int system_imitate(lua_State *L) {
   lua_pushboolean(L, lcl_imitate(check_file(L, 1), check_file(L, 2)));
   return 1;
-}
-
-/* system.reserve(file, bytes) fails if the disk has no room for that size. */
-static int system_reserve(lua_State *L) {
-  return lcl_outcome(L, lcl_reserve(check_file(L, 1), check_size(L, 2)));
 }
 
 /* system.copy(to, from, position, bytes) returns how many the system copied, which may be none. */
@@ -118,15 +113,9 @@ static int system_lock(lua_State *L) {
 }
 
 void lcl_open_files(lua_State *L) {
-  static const luaL_Reg functions[] = {{"identity", system_identity},
-                                       {"imitate", system_imitate},
-                                       {"reserve", system_reserve},
-                                       {"copy", system_copy},
-                                       {"pick", system_pick},
-                                       {"sync", system_sync},
-                                       {"start_sync", system_start_sync},
-                                       {"truncate", system_truncate},
-                                       {"lock", system_lock},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"identity", system_identity}, {"imitate", system_imitate}, {"copy", system_copy},
+      {"pick", system_pick},         {"sync", system_sync},       {"start_sync", system_start_sync},
+      {"truncate", system_truncate}, {"lock", system_lock},       {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

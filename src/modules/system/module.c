@@ -83,5 +83,6 @@ LCL_EXPORT int luaopen_lunacl_system(lua_State *L) {
   lcl_open_files(L);
   lcl_open_paths(L);
   lcl_open_children(L);
+  lcl_open_strings(L);
   return 1;
 }

@@ -28,5 +28,6 @@ void lcl_open_streams(lua_State *L);
 void lcl_open_files(lua_State *L);
 void lcl_open_paths(lua_State *L);
 void lcl_open_children(lua_State *L);
+void lcl_open_strings(lua_State *L);
 
 #endif

@@ -3,23 +3,26 @@
 #include "platform/posix/attributes.h"
 
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 bool lcl_copy_attributes(int to, int from) {
-  char names[4096], value[4096];
-  ssize_t length = flistxattr(from, names, sizeof names);
-  for (const char *name = names; name - names < length; name += strlen(name) + 1) {
-    ssize_t size = fgetxattr(from, name, value, sizeof value);
-    if (size < 0 || fsetxattr(to, name, value, (size_t)size, 0) != 0)
-      return false;
+  char *names = malloc(XATTR_LIST_MAX + XATTR_SIZE_MAX);
+  if (!names)
+    return false;
+  char *value = names + XATTR_LIST_MAX;
+  fremovexattr(to, "system.posix_acl_access"); /* which the folder may have handed down */
+  ssize_t length = flistxattr(from, names, XATTR_LIST_MAX);
+  bool is_copied = length >= 0 || errno == ENOTSUP;
+  for (const char *name = names; is_copied && name - names < length; name += strlen(name) + 1) {
+    ssize_t size = fgetxattr(from, name, value, XATTR_SIZE_MAX);
+    /* Security labels are the system's to give, and few may set them. */
+    is_copied = (size >= 0 && fsetxattr(to, name, value, (size_t)size, 0) == 0) ||
+                strncmp(name, "security.", strlen("security.")) == 0;
   }
-  return length >= 0 || errno == ENOTSUP;
-}
-
-bool lcl_reserve(FILE *file, uint64_t bytes) {
-  return fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, (off_t)bytes) == 0 ||
-         (errno != ENOSPC && errno != EDQUOT && errno != EFBIG);
+  free(names);
+  return is_copied;
 }
 
 size_t lcl_copy_range(FILE *to, FILE *from, uint64_t position, size_t bytes) {

@@ -133,13 +133,27 @@ bool lcl_truncate(FILE *file, uint64_t bytes) {
   return ftruncate(fileno(file), (off_t)bytes) == 0;
 }
 
+/* Another group changes nothing if it has the rights of everyone. An owner who becomes a mere
+ * member of the group loses nothing if that may read and write as the owner did. */
+static bool gives_same_access(const struct stat *own, const struct stat *model) {
+  const mode_t user = model->st_mode >> 6 & 7, group = model->st_mode >> 3 & 7;
+  const mode_t others = model->st_mode & 7;
+  return (own->st_mode & 0777) == (model->st_mode & 0777) &&
+         (own->st_gid == model->st_gid || group == others) &&
+         (own->st_uid == model->st_uid || (user & ~group & (S_IROTH | S_IWOTH)) == 0);
+}
+
+/* It goes by the outcome, since a file system with one owner and mode for all refuses the calls. */
 bool lcl_imitate(FILE *file, FILE *model) {
-  struct stat status;
-  if (fstat(fileno(model), &status) != 0)
+  const int to = fileno(file), from = fileno(model);
+  struct stat own, wanted;
+  if (fstat(from, &wanted) != 0)
     return false;
-  bool owned = fchown(fileno(file), status.st_uid, status.st_gid) == 0;
-  return fchmod(fileno(file), status.st_mode & 0777) == 0 && owned &&
-         lcl_copy_attributes(fileno(file), fileno(model));
+  if (fchown(to, wanted.st_uid, wanted.st_gid) != 0)
+    (void)!fchown(to, (uid_t)-1, wanted.st_gid);
+  const bool has_attributes = lcl_copy_attributes(to, from);
+  fchmod(to, wanted.st_mode & 0777);
+  return has_attributes && fstat(to, &own) == 0 && gives_same_access(&own, &wanted);
 }
 
 void lcl_sync_folder(const char *path) {

@@ -57,16 +57,6 @@ bool lcl_truncate(FILE *file, uint64_t bytes) {
                         SetFilePointerEx(handle, before, NULL, FILE_BEGIN));
 }
 
-bool lcl_reserve(FILE *file, uint64_t bytes) {
-  FileStatus status;
-  FILE_ALLOCATION_INFO room = {.AllocationSize.QuadPart = (LONGLONG)bytes};
-  /* Less room than the file fills would cut it. */
-  return !lcl_file_status(file, &status) || status.bytes >= bytes ||
-         lcl_with_errno(SetFileInformationByHandle(lcl_handle_of(file), FileAllocationInfo, &room,
-                                                   sizeof room)) ||
-         (errno != ENOSPC && errno != EFBIG);
-}
-
 size_t lcl_copy_range(FILE *to, FILE *from, uint64_t position, size_t bytes) {
   (void)to, (void)from, (void)position, (void)bytes;
   return 0; /* NTFS has no such call */
@@ -75,34 +65,19 @@ size_t lcl_copy_range(FILE *to, FILE *from, uint64_t position, size_t bytes) {
 static bool copy_attributes(HANDLE to, HANDLE from) {
   const DWORD kept =
       FILE_ATTRIBUTE_HIDDEN | FILE_ATTRIBUTE_SYSTEM | FILE_ATTRIBUTE_NOT_CONTENT_INDEXED;
-  BY_HANDLE_FILE_INFORMATION info;
-  if (!GetFileInformationByHandle(from, &info))
+  BY_HANDLE_FILE_INFORMATION info, own;
+  if (!GetFileInformationByHandle(from, &info) || !GetFileInformationByHandle(to, &own))
     return false;
   FILE_BASIC_INFO basics = {.FileAttributes =
                                 (info.dwFileAttributes & kept) | FILE_ATTRIBUTE_ARCHIVE};
-  return !(info.dwFileAttributes & FILE_ATTRIBUTE_ENCRYPTED) &&
+  return !(info.dwFileAttributes & ~own.dwFileAttributes & FILE_ATTRIBUTE_ENCRYPTED) &&
          (!(info.dwFileAttributes & kept) ||
           SetFileInformationByHandle(to, FileBasicInfo, &basics, sizeof basics));
 }
 
-typedef struct {
-  PSECURITY_DESCRIPTOR whole; /* NULL if it cannot be read */
-  PSID owner;
-  PACL list;
-} Security;
-
-static Security security_of(HANDLE handle) {
-  Security security = {0};
-  if (GetSecurityInfo(handle, SE_FILE_OBJECT,
-                      OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION, &security.owner, NULL,
-                      &security.list, NULL, &security.whole) != ERROR_SUCCESS)
-    security.whole = NULL;
-  return security;
-}
-
-static bool give_access_list(HANDLE file, const Security *model) {
+static bool give_access_list(HANDLE file, PSECURITY_DESCRIPTOR model, PACL list) {
   SECURITY_DESCRIPTOR_CONTROL control = 0;
-  GetSecurityDescriptorControl(model->whole, &control, &(DWORD){0});
+  GetSecurityDescriptorControl(model, &control, &(DWORD){0});
   SECURITY_INFORMATION parts =
       DACL_SECURITY_INFORMATION |
       (control & SE_DACL_PROTECTED ? PROTECTED_DACL_SECURITY_INFORMATION
@@ -111,12 +86,12 @@ static bool give_access_list(HANDLE file, const Security *model) {
                           FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, 0);
   if (own == INVALID_HANDLE_VALUE)
     return false;
-  DWORD error = SetSecurityInfo(own, SE_FILE_OBJECT, parts, NULL, NULL, model->list, NULL);
+  DWORD error = SetSecurityInfo(own, SE_FILE_OBJECT, parts, NULL, NULL, list, NULL);
   CloseHandle(own);
   return error == ERROR_SUCCESS;
 }
 
-/* Few may give a file to another owner, so that is not tried. */
+/* Few may give a file to another owner, so that is not tried. Access comes from the list. */
 bool lcl_imitate(FILE *file, FILE *model) {
   HANDLE to = lcl_handle_of(file), from = lcl_handle_of(model);
   DWORD features = 0;
@@ -124,11 +99,13 @@ bool lcl_imitate(FILE *file, FILE *model) {
   if (GetVolumeInformationByHandleW(to, NULL, 0, NULL, NULL, &features, NULL, 0) &&
       !(features & FILE_PERSISTENT_ACLS))
     return is_alike;
-  Security own = security_of(to), wanted = security_of(from);
-  is_alike &= own.whole && wanted.whole && give_access_list(to, &wanted) && own.owner &&
-              wanted.owner && EqualSid(own.owner, wanted.owner);
-  LocalFree(own.whole);
-  LocalFree(wanted.whole);
+  PSECURITY_DESCRIPTOR security = NULL;
+  PACL list = NULL;
+  if (GetSecurityInfo(from, SE_FILE_OBJECT, DACL_SECURITY_INFORMATION, NULL, NULL, &list, NULL,
+                      &security) != ERROR_SUCCESS)
+    return false;
+  is_alike &= give_access_list(to, security, list);
+  LocalFree(security);
   return is_alike;
 }
 
