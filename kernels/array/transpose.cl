@@ -38,8 +38,8 @@ KERNEL NAME(Job job, global STORED *results OPERANDS) {
   MOVE_TO_FIRST(results)
   EACH_ARRAY(MOVE_OPERAND)
   const uint id = get_local_id(0);
-  const UINDEX top = (UINDEX)get_group_id(0) % (UINDEX)job.tiles_down * job.rows;
-  const UINDEX left = (UINDEX)get_group_id(0) / (UINDEX)job.tiles_down * job.columns;
+  const UINDEX top = (UINDEX)GROUP_NUMBER % (UINDEX)job.tiles_down * job.rows;
+  const UINDEX left = (UINDEX)GROUP_NUMBER / (UINDEX)job.tiles_down * job.columns;
   const uint rows = min((UINDEX)job.rows, job.down.count - top);
   const uint columns = min((UINDEX)job.columns, job.across.count - left);
 

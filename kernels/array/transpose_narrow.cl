@@ -22,10 +22,10 @@ typedef struct {
 KERNEL NAME(Job job, global STORED *results OPERANDS) {
   MOVE_TO_FIRST(results)
   EACH_ARRAY(MOVE_OPERAND)
-  if (get_global_id(0) >= job.walk.count)
+  if (ITEM_NUMBER >= job.walk.count)
     return;
   INDEX places[ARRAYS] = {0};
-  LOCATE(job.walk, get_global_id(0), places)
+  LOCATE(job.walk, ITEM_NUMBER, places)
 #define LOAD(slot, type, name)                                                                     \
   LANES_OF(type) loaded[SHORT];                                                                    \
   UNROLLED(i, SHORT)                                                                               \

@@ -15,11 +15,17 @@ describe("a reduction of integers", function()
     assert.equal(-1, cl.reduction("max", "x", "x")(dev:array({ 5, -1 }, "uint64")))
   end)
 
-  it("keeps their width where the expression looks at their bits, or a dtype is given", function()
-    assert.equal(8, cl.reduction("sum", "x", "popcount(x)")(dev:array({ -1 }, "int8")))
-    assert.equal(300, cl.reduction("sum", "x", "~x")(bytes))
-    assert.equal(0xFFFFFFFE % 7, cl.reduction("sum", "x", "x * 2 % 7")(dev:array({ 0xFFFFFFFF }, "uint32")))
+  it("computes in 64 bits, whatever the operators and the dtype of its value are", function()
+    local x = dev:array({ 100000 }, "int32")
+    assert.equal(10000000000, cl.reduction("sum", "x", "x*x/1")(x))
+    assert.equal(10000000000, cl.reduction("sum", "x", "floor_divide(~~x * x, 1) | 0", { dtype = "int64" })(x))
     assert.equal(165, cl.reduction("sum", "x", "x * x", { dtype = "uint8" })(bytes))
+  end)
+
+  it("shows the operands' own dtype to T, and to the functions of its bits", function()
+    local digits = "max(popcount (x), 0) + 10 * clz(x) + 100 * (T)(x + 257) + 1000 * as_uchar(x)"
+    assert.equal(255008, cl.reduction("sum", "x", digits, { dtype = "int64" })(dev:array({ -1 }, "int8")))
+    assert.raises("invalid", "y is 300, which uint8", cl.reduction("sum", "x, y", "add_sat(x, y)"), bytes, 300)
   end)
 end)
 
@@ -48,7 +54,7 @@ describe("an expression", function()
       cl.elementwise("x", "max(x, 0)"),
       bytes:astype "uint32"
     )
-    assert.raises("build", { "`x ~= 1`", "uint8", "!=" }, cl.reduction("sum", "x", "x ~= 1"), bytes)
+    assert.raises("build", { "`x ~= 1`", "int64", "!=" }, cl.reduction("sum", "x", "x ~= 1"), bytes)
     assert.raises("build", "`x +`", cl.reduction("sum", "x", "x +"), bytes)
     assert.same({}, require("lunacl.runtime.builder").refusals(dev))
   end)

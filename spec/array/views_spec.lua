@@ -130,7 +130,7 @@ describe("views", function()
 
   it("are not copied by an operation", function()
     local x = dev:random({ 2, 3, 64, 65 }, { seed = 1 })
-    local w, crop = dev:random({ 1, 3, 1, 1 }), x[{ { 2 }, {}, { -1, 1, -1 }, { 2 } }]
+    local w, crop = dev:random({ 1, 3, 1, 1 }), x[{ { 2, 2 }, {}, { -1, 1, -1 }, { 2, -1 } }]
     for name, work in pairs {
       sum = function()
         return crop:permute():sum(3)
@@ -192,7 +192,7 @@ describe("assignment to a region #kernels", function()
   it("takes a number, a table or a buffer of any dtype that broadcasts", function()
     local x = counting(3, 4)
     x[{ {}, { 1, -1, 2 } }] = 0
-    x[{ { 2 }, { 2, 3 } }] = { 7, 8 }
+    x[{ { 2, -1 }, { 2, 3 } }] = { 7, 8 }
     x[{ {}, -1 }] = dev:array { { 1.5, 2.5, -3.5 } }
     assert.same({ { 0, 2, 0, 1 }, { 0, 7, 8, 2 }, { 0, 7, 8, -3 } }, x:totable())
     assert.raises("invalid", "[2], which does not broadcast to [3]", x.set, x, {}, 1, dev:array { 1, 2 })
@@ -201,7 +201,7 @@ describe("assignment to a region #kernels", function()
 
   it("is right where it overlaps its source", function()
     local x, square = counting(3000), counting(40, 40)
-    x[{ { 2 } }] = x[{ { 1, -2 } }]
+    x[{ { 2, -1 } }] = x[{ { 1, -2 } }]
     x:assign(x:flip())
     assert.same({ 2999, 1500, 1, 1 }, { x[1], x[1500], x[2999], x[3000] })
     local turned = square:transpose()

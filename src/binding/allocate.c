@@ -43,10 +43,12 @@ static int core_scratch(lua_State *L) {
   return allocate_from_arguments(L, STORAGE_SCRATCH, true, "core.scratch(device, dtype, shape)");
 }
 
-/* The arguments are a buffer and a table of its layout. */
+/* The arguments are a buffer, a table of its layout, and the dtype that was asked for or nil. */
 static int write_table(lua_State *L) {
   const Array *array = lcl_check_array(L);
-  lcl_upload(L, array, 0, lcl_nested_pack(L, 2, &array->layout), array->layout.bytes);
+  const char *elements =
+      (lua_isnil(L, 3) ? lcl_nested_pack_by_default : lcl_nested_pack)(L, 2, &array->layout);
+  lcl_upload(L, array, 0, elements, array->layout.bytes);
   return 0;
 }
 
@@ -59,7 +61,8 @@ static int device_array(lua_State *L) {
   lua_pushcfunction(L, write_table);
   lua_pushvalue(L, -2);
   lua_pushvalue(L, 2);
-  if (lua_pcall(L, 2, 0, 0) == LUA_OK)
+  lua_pushvalue(L, 3);
+  if (lua_pcall(L, 3, 0, 0) == LUA_OK)
     return 1;
   lcl_buffer_free(buffer);
   return lua_error(L);

@@ -25,6 +25,7 @@ Layout lcl_nested_layout(lua_State *L, int index, const Dtype *dtype) {
 
 typedef struct {
   const Layout *layout;
+  bool is_default;
   size_t position[LAYOUT_MAX_RANK];
 } Packer;
 
@@ -43,6 +44,25 @@ static void refuse_hole(lua_State *L, Packer *packer, int axis) {
       lcl_invalid(L, "data has a hole: %s is nil", show_position(packer, axis + 1).chars);
     lua_pop(L, 1);
   }
+}
+
+static bool fits_float32(lua_Integer value) {
+  const float rounded = (float)value;
+  return rounded < 0x1p63F && (lua_Integer)rounded == value;
+}
+
+/* Stores the value on top. Nobody asked for the default dtype, so it may not round an integer. */
+static void pack_element(lua_State *L, const Packer *packer, char *element) {
+  const Dtype *dtype = packer->layout->dtype;
+  if (!lcl_dtype_store(L, -1, dtype, element))
+    lcl_invalid(L, "%s%s must be %s, got %s", lua_istable(L, -1) ? "data is ragged: " : "",
+                show_position(packer, packer->layout->rank).chars, lcl_dtype_domain(dtype).chars,
+                lcl_show_value(L, -1).chars);
+  if (packer->is_default && lua_isinteger(L, -1) && !fits_float32(lua_tointeger(L, -1)))
+    lcl_invalid(L,
+                "%s is %s, which the default dtype, float32, would round; give a dtype, such as "
+                "\"int64\"",
+                show_position(packer, packer->layout->rank).chars, lcl_show_value(L, -1).chars);
 }
 
 /* Packs the table on top into `bytes` bytes. It goes by the keys, to meet any that
@@ -68,22 +88,28 @@ static void pack_row(lua_State *L, Packer *packer, int axis, char *row, size_t b
     packed++;
     if (axis + 1 < layout->rank)
       pack_row(L, packer, axis + 1, row + (place - 1) * step, step);
-    else if (!lcl_dtype_store(L, -1, layout->dtype, row + (place - 1) * step))
-      lcl_invalid(L, "%s%s must be %s, got %s", lua_istable(L, -1) ? "data is ragged: " : "",
-                  show_position(packer, axis + 1).chars, lcl_dtype_domain(layout->dtype).chars,
-                  lcl_show_value(L, -1).chars);
+    else
+      pack_element(L, packer, row + (place - 1) * step);
   }
   if (packed < extent)
     refuse_hole(L, packer, axis);
 }
 
-const char *lcl_nested_pack(lua_State *L, int index, const Layout *layout) {
+static const char *pack(lua_State *L, int index, const Layout *layout, bool is_default) {
   lcl_reserve_stack(L, 2 * LAYOUT_MAX_RANK + 4);
   char *elements = lua_newuserdatauv(L, layout->bytes, 0);
   lua_pushvalue(L, index);
-  pack_row(L, &(Packer){.layout = layout}, 0, elements, layout->bytes);
+  pack_row(L, &(Packer){.layout = layout, .is_default = is_default}, 0, elements, layout->bytes);
   lua_pop(L, 1);
   return elements;
+}
+
+const char *lcl_nested_pack(lua_State *L, int index, const Layout *layout) {
+  return pack(L, index, layout, false);
+}
+
+const char *lcl_nested_pack_by_default(lua_State *L, int index, const Layout *layout) {
+  return pack(L, index, layout, true);
 }
 
 static const char *push_row(lua_State *L, const Layout *layout, int axis, const char *next) {

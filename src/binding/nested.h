@@ -12,6 +12,9 @@ Layout lcl_nested_layout(lua_State *L, int index, const Dtype *dtype);
  * table is ragged, is not a plain list, or holds something that the dtype cannot. */
 const char *lcl_nested_pack(lua_State *L, int index, const Layout *layout);
 
+/* The same for a layout whose dtype nobody chose. It refuses an integer that would be rounded. */
+const char *lcl_nested_pack_by_default(lua_State *L, int index, const Layout *layout);
+
 void lcl_nested_push(lua_State *L, const Layout *layout, const char *elements);
 
 #endif

@@ -172,11 +172,37 @@ function methods.astype(self, dtype)
   return copies.into(self.device:empty(dtype, self.shape), self)
 end
 
+--- Torch's transpose swaps the two axes that it is given. Read as an order, those are too few, or move nothing.
+---@param shape integer[]
+---@param axes integer[]
+local function check_transposes(shape, axes)
+  local places, order, stays = {}, {}, #axes == #shape
+  for axis = 1, #shape do
+    places[axis], order[axis] = layout.place(axes[axis], #shape), axis
+    stays = stays and places[axis] == axis
+  end
+  local a, b, given = places[1], places[2], table.concat(axes, ", ")
+  if a and b and a ~= b and (stays or #axes == 2 and #shape > 2) then
+    order[a], order[b] = b, a
+    invalid(
+      "transpose takes the new order of all axes of %s, and (%s) %s; x:transpose(%s) swaps axes %d and %d%s",
+      shapes.show(shape),
+      given,
+      stays and "moves nothing" or "names only two",
+      table.concat(order, ", "),
+      a,
+      b,
+      stays and ", and x:copy() keeps the order" or ""
+    )
+  end
+end
+
 ---@param self lunacl.Buffer
 ---@param ... integer|integer[]
 ---@return lunacl.Buffer
 function methods.transpose(self, ...)
   check.self(self, "Buffer")
+  check_transposes(check.buffer(self, "self").shape, check.integer_arguments("axes", nil, nil, ...))
   local permuted = self:permute(...)
   return copies.move(self.device:empty(self.dtype, permuted.shape), permuted)
 end

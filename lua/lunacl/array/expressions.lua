@@ -11,7 +11,6 @@ local expressions = {}
 ---@field variables string[]
 ---@field text string in OpenCL C, on one line
 ---@field dtype lunacl.Dtype? of the result; by default that of the operands
----@field widens boolean whether integer operands become 64 bits wide
 
 --- Whether some text is made of variables, numbers and calls, and has no two words in a row as prose does.
 ---@param text string
@@ -51,30 +50,12 @@ local function without_comments(text, is_variable)
   end
 end
 
---- The functions that give the same for wider integers.
-local WIDTHLESS = { max = true, min = true, clamp = true, abs = true, fabs = true, abs_diff = true }
-
---- Whether wider integers change nothing but where the code would overflow.
----@param code string
----@param is_variable table<string, boolean>
----@return boolean
-local function is_plain_arithmetic(code, is_variable)
-  for word in code:gmatch "%f[%w_.][%a_][%w_]*" do
-    if not is_variable[word] and not WIDTHLESS[word] then
-      return false
-    end
-  end
-  return not code:gsub("&&", ""):gsub("||", ""):gsub("<<", "~"):gsub(">>", "~"):find "[~^&|/%%]"
-end
-
---- `folded` is true for a reduction, whose terms are no more bound to the operands' dtype than its sum is.
 ---@param variables any
 ---@param text any
 ---@param options any
 ---@param name string
----@param folded boolean
 ---@return lunacl.Expression
-function expressions.check(variables, text, options, name, folded)
+function expressions.check(variables, text, options, name)
   options = check.options(options, { "dtype", "name" })
   local names, seen = {}, {}
   for field in (check.type(variables, "variables", "string") .. ","):gmatch "([^,]*)," do
@@ -94,7 +75,6 @@ function expressions.check(variables, text, options, name, folded)
     variables = names,
     text = code,
     dtype = options.dtype ~= nil and dtypes.check(options.dtype, "dtype") or nil,
-    widens = folded and options.dtype == nil and is_plain_arithmetic(code, seen),
   }
 end
 
@@ -116,18 +96,52 @@ local function lenient(code, dtype)
   )
 end
 
---- The expression as an operation on a dtype.
+--- OpenCL's functions of the bits or the range of a type. Those that start with as_ are such too.
+local OF_A_WIDTH = {}
+for name in ("popcount clz ctz rotate upsample bitselect select sizeof hadd rhadd"):gmatch "%S+" do
+  OF_A_WIDTH[name] = true
+end
+for name in ("add_sat sub_sat mad_sat mul_hi mad_hi mul24 mad24"):gmatch "%S+" do
+  OF_A_WIDTH[name] = true
+end
+
+--- Code for operands that were widened, in which those functions still see the operands' own type.
+---@param code string
+---@param casts table<string, string> of each variable to that type
+---@return string
+local function with_own_width(code, casts)
+  return (
+    code:gsub("%f[%w_.]([%a_][%w_]*)( ?%b())", function(name, arguments)
+      local is_own = OF_A_WIDTH[name] or name:find "^as_"
+      return name .. (is_own and arguments:gsub("%f[%w_.][%a_][%w_]*", casts) or with_own_width(arguments, casts))
+    end)
+  )
+end
+
+--- The expression as an operation.
 ---@param expression lunacl.Expression
----@param dtype lunacl.Dtype
+---@param own lunacl.Dtype in which its operands meet
+---@param dtype lunacl.Dtype in which it is computed: the same, or a wider one
 ---@return lunacl.Operation
-function expressions.operation(expression, dtype)
+---@return boolean narrows whether the code converts operands back to their own dtype
+function expressions.operation(expression, own, dtype)
+  local code, narrows = expression.text, false
+  if own ~= dtype then
+    local type, casts = dtypes.of[own].compute, {}
+    for _, variable in ipairs(expression.variables) do
+      casts[variable] = ("((%s)%s)"):format(type, variable)
+    end
+    code = with_own_width(code, casts)
+    narrows, code = code ~= expression.text, code:gsub("%f[%w_.]T%f[^%w_]", type)
+  end
   return {
     name = expression.name,
     variables = expression.variables,
-    text = lenient(expression.text, dtype),
+    text = lenient(code, dtype),
     written = expression.text,
     dtype = expression.dtype,
-  }
+  },
+    narrows
 end
 
 --- What to try, by a pattern in the compiler's log or in the code.

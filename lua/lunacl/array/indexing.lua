@@ -47,6 +47,12 @@ local function check_range(range, owner)
       invalid("%s must be {} or {first, last, step}, but it has the key %s", owner, check.show(key))
     end
   end
+  -- In Torch7 that is one place, and in a slice of NumPy's all from there on.
+  if range[1] ~= nil and range[2] == nil and range[3] == nil then
+    local message = "%s is {%d}, which has no end: write {%d, %d} for that place alone, or {%d, -1} for all from there"
+    local first = check.integer(range[1], "first in " .. owner)
+    invalid(message, owner, first, first, first, first)
+  end
 end
 
 --- The view that the indices name, and whether that is one element.

@@ -95,6 +95,13 @@ local function check_widths(widths, shape)
       shapes.show(shape),
       #shape
     )
+  elseif type(widths) == "table" and #shape == 2 and math.type(widths[1]) and math.type(widths[2]) then
+    -- NumPy gives such a pair to every axis, and Torch to the last.
+    local a, b = table.unpack(check.integers(widths, "widths"))
+    if a ~= b then
+      local message = "widths is {%d, %d}; write {{%d, %d}, {%d, %d}} for one on each axis, or {{%d, %d}, {%d, %d}}"
+      invalid(message .. " for before and after", a, b, a, a, b, b, a, b, a, b)
+    end
   end
   local sides = {}
   for axis = 1, #shape do

@@ -15,6 +15,8 @@ local work_size = require "lunacl.runtime.work_size"
 
 local sequences = { methods = {} }
 
+local DEFAULT = "float32"
+
 ---@param built lunacl.Built
 ---@param x lunacl.Buffer
 ---@param ... any the kernel's last arguments
@@ -73,14 +75,58 @@ local function generate(device, dtype, shape, name, ...)
   return launch(built_for(device, name .. " " .. dtype, dtype, name), device:empty(dtype, shape), ...)
 end
 
+--- Nobody asked for the default dtype, so it may not round an integer.
 ---@param value any
 ---@param name string
----@param dtype lunacl.Dtype
+---@param asked lunacl.Dtype? nil for the default
 ---@return number
-local function check_element(value, name, dtype)
+local function check_element(value, name, asked)
+  local dtype = asked or DEFAULT
   value = dtypes.of[dtype].family == "f" and check.number(value, name) or check.integer(value, name)
-  return dtypes.holds(dtypes.of[dtype], value) and value
-    or invalid("%s is %s, which %s cannot hold", name, value, dtype)
+  if not dtypes.holds(dtypes.of[dtype], value) then
+    invalid("%s is %s, which %s cannot hold", name, value, dtype)
+  elseif not asked and math.type(value) == "integer" and dtypes.stored(value, dtype) ~= value then
+    invalid('%s is %d, which the default dtype, %s, would round; give a dtype, such as "int64"', name, value, dtype)
+  end
+  return value
+end
+
+--- How many elements a range has, exactly if it is of integers.
+---@param start number
+---@param stop number
+---@param step number
+---@return number
+local function count_of(start, stop, step)
+  if step == 0 then
+    return math.huge
+  elseif start == stop or (start < stop) ~= (step > 0) then
+    return 0
+  elseif math.type(start + stop + step) == "float" then
+    return math.ceil((stop + 0.0 - start) / step)
+  end
+  -- Both are unsigned, since a range may be longer than the greatest integer.
+  local reach, stride = step > 0 and stop - start - 1 or start - stop - 1, math.abs(step)
+  local steps = stride < 0 and 0 or (reach >> 1) // stride << 1
+  steps = steps + (math.ult(reach - steps * stride, stride) and 0 or 1)
+  return math.ult(steps, shapes.MOST_ELEMENTS) and steps + 1 or math.huge
+end
+
+--- Raises unless the dtype holds every element of a range. The two at each end have the most digits.
+---@param start number
+---@param step number
+---@param count integer
+---@param asked lunacl.Dtype?
+local function check_elements(start, step, count, asked)
+  start = math.type(step) == "integer" and math.abs(start + (count - 1.0) * step) < 2 ^ 63 and math.tointeger(start)
+    or start
+  local last = check_element(start + (count - 1) * step, "the last element", asked)
+  for _, place in ipairs { 1, math.min(2, count), math.max(count - 1, 1) } do
+    check_element(start + (place - 1) * step, ("element %d"):format(place), asked)
+  end
+  -- A negative number stands for a great uint64, so such a range must not pass zero.
+  if asked == "uint64" and (start < 0) ~= (last < 0) then
+    invalid("%s is %d, which uint64 cannot hold", start < 0 and "start" or "the last element", math.min(start, last))
+  end
 end
 
 ---@param device lunacl.Device
@@ -92,10 +138,11 @@ function sequences.methods.arange(device, ...)
   while given.n > 0 and given[given.n] == nil do
     given.n = given.n - 1
   end
-  local dtype = "float32"
+  local asked
   if type(given[given.n]) == "string" then
-    dtype, given[given.n] = dtypes.check(given[given.n], "dtype"), nil
+    asked, given[given.n] = dtypes.check(given[given.n], "dtype"), nil
   end
+  local dtype = asked or DEFAULT
   if dtype == "bool" then
     invalid "dtype is bool, which cannot count"
   end
@@ -104,14 +151,14 @@ function sequences.methods.arange(device, ...)
   local check_kind = dtypes.of[dtype].family == "f" and check.number or check.integer
   start, stop = check_element(start, "start", dtype), check_kind(stop, "stop")
   step = step == nil and 1 or check_kind(step, "step")
-  local exact = math.type(start + stop + step) == "integer" and step ~= 0 and (stop - start > 0) == (stop > start)
-  local count = exact and -((start - stop) // step) or step ~= 0 and math.ceil((stop + 0.0 - start) / step) or 0
-  if step == 0 or count > shapes.MOST_ELEMENTS then
+  local count = count_of(start, stop, step)
+  if count > shapes.MOST_ELEMENTS then
     invalid("dev:arange(start, stop, step, dtype) from %s to %s by %s would make over 2^59 elements", start, stop, step)
   elseif count < 1 then
     return device:empty(dtype, 0)
   end
-  check_element(start + (count - 1) * step, "the last element", dtype)
+  ---@cast count integer
+  check_elements(start, step, count, asked)
   if dtypes.of[dtype].family ~= "f" then
     return generate(device, dtype, count, "arange", start, step)
   end
@@ -137,10 +184,10 @@ end
 function sequences.methods.random(device, shape, options)
   check.self(device, "Device")
   options = check.options(options, { "seed", "dtype", "low", "high" })
-  local dtype = options.dtype == nil and "float32" or dtypes.check(options.dtype, "dtype")
+  local dtype = options.dtype == nil and DEFAULT or dtypes.check(options.dtype, "dtype")
   local floating = dtypes.of[dtype].family == "f"
-  local low = options.low == nil and 0 or check_element(options.low, "low", dtype)
-  local high = options.high ~= nil and check_element(options.high, "high", dtype)
+  local low = options.low == nil and 0 or check_element(options.low, "low", options.dtype)
+  local high = options.high ~= nil and check_element(options.high, "high", options.dtype)
     or floating and 1
     or select(2, dtypes.range(dtypes.of[dtype]))
   if (dtype == "uint64" and math.ult(high, low)) or (dtype ~= "uint64" and high < low) then
@@ -159,11 +206,11 @@ end
 function sequences.methods.normal(device, shape, options)
   check.self(device, "Device")
   options = check.options(options, { "seed", "dtype", "mean", "deviation" })
-  local dtype = options.dtype == nil and "float32" or dtypes.check(options.dtype, "dtype")
+  local dtype = options.dtype == nil and DEFAULT or dtypes.check(options.dtype, "dtype")
   if dtypes.of[dtype].family ~= "f" then
     invalid("dtype must be one of the floats, got %s", check.show(dtype))
   end
-  local mean = options.mean == nil and 0 or check_element(options.mean, "mean", dtype)
+  local mean = options.mean == nil and 0 or check_element(options.mean, "mean", options.dtype)
   local deviation = options.deviation == nil and 1 or check.number(options.deviation, "deviation", 0)
   return generate(device, dtype, shape, "normal", seed_of(options), mean, check_element(deviation, "deviation", dtype))
 end

@@ -48,22 +48,26 @@ end
 ---@param fold string?
 ---@return lunacl.Definition
 local function definition_of(expression, fold)
-  local probed = memo.per_device_and_key(function(_, dtype, context, operation)
+  local probed = memo.per_device_and_key(function(_, _, context, operation, dtype)
     return dtype_of_value(context, operation, dtype)
   end)
   local definition = { name = expression.name, variables = expression.variables }
   function definition.trace(context, ...)
-    local dtype = graph.common_dtype(context.info, { ... }, false, expression.widens)
-    local operation = expressions.operation(expression, dtype)
+    local nodes = { ... }
+    local own = graph.common_dtype(context.info, nodes)
+    local dtype = graph.common_dtype(context.info, nodes, false, fold ~= nil)
+    local operation, narrows = expressions.operation(expression, own, dtype)
+    for i = 1, narrows and #nodes or 0 do
+      nodes[i] = graph.convert(nodes[i], own) -- which refuses a number that would be cut
+    end
     if fold == "any" or fold == "all" then
       operation.dtype = "bool"
     elseif fold and not operation.dtype and dtypes.of[dtype].is_half then
       operation.dtype = "float32"
-    elseif fold and not operation.dtype and dtypes.of[dtype].family ~= "f" and not expression.text:find "~" then
-      -- C promotes a small integer before ~, so only its own dtype gives that the meaning it looks to have.
-      operation.dtype = probed(context.device, dtype, context, operation)
+    elseif fold and not operation.dtype and dtypes.of[dtype].family ~= "f" then
+      operation.dtype = probed(context.device, own, context, operation, dtype)
     end
-    return graph.step(operation, dtype, { ... })
+    return graph.step(operation, dtype, nodes)
   end
   return definition
 end
@@ -76,12 +80,12 @@ end
 ---@param options lunacl.ExpressionOptions?
 ---@return fun(...): lunacl.Buffer
 function strings.elementwise(variables, expression, options)
-  local checked = expressions.check(variables, expression, options, "elementwise", false)
+  local checked = expressions.check(variables, expression, options, "elementwise")
   return elementwise.function_of(definition_of(checked), true)
 end
 
 --- A function that folds an OpenCL C expression over all elements to a number, with no array between:
---- `cl.reduction("sum", "x, y", "fabs(x - y)")(x, y)`.
+--- `cl.reduction("sum", "x, y", "fabs(x - y)")(x, y)`. Integers are computed in 64 bits.
 ---@param fold lunacl.Fold
 ---@param variables string
 ---@param expression string
@@ -89,7 +93,7 @@ end
 ---@return fun(...: lunacl.Buffer|number): any
 function strings.reduction(fold, variables, expression, options)
   check.choice(fold, "fold", FOLDS)
-  local checked = expressions.check(variables, expression, options, "reduction", true)
+  local checked = expressions.check(variables, expression, options, "reduction")
   return folds.function_of(definition_of(checked, fold), fold)
 end
 

@@ -191,7 +191,7 @@ function Buffer:overlaps(other) end
 ---@return lunacl.Buffer
 function Buffer:copy() end
 
---- A copy with its axes in another order: by default reversed.
+--- A copy with all its axes in another order: by default reversed. An order that moves nothing is an error.
 ---@param ... integer|integer[]
 ---@return lunacl.Buffer
 function Buffer:transpose(...) end

@@ -245,7 +245,8 @@ end
 ---@return lunacl.Buffer
 function check.buffer_on(value, name, device)
   if check.buffer(value, name).device ~= device then
-    invalid("%s is a buffer of another device: it is on %s, not on %s", name, value.device.name, device.name)
+    local message = "%s is a buffer of another device: it is on %s (device %d), not on %s (device %d)"
+    invalid(message, name, value.device.name, value.device.index, device.name, device.index)
   end
   return value
 end
