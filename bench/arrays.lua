@@ -71,7 +71,7 @@ end
 ---@return boolean
 local function is_sorted(sorted, x)
   local rows = sorted:reshape(-1, x.shape[#x.shape])
-  return rows[{ {}, { 2 } }]:ge(rows[{ {}, { 1, -2 } }]):all() and near(sorted:sum(), x:sum(), x.dtype)
+  return rows[{ {}, { 2, -1 } }]:ge(rows[{ {}, { 1, -2 } }]):all() and near(sorted:sum(), x:sum(), x.dtype)
 end
 
 ---@param x any
