@@ -2,11 +2,12 @@
 #
 # make test       installs what is missing (Debian, Ubuntu), then runs the specs; SPEC=FILE runs one file or folder
 # make check      the specs, installing nothing
+# make exhaustive every dtype and every variant of the kernels, on every driver, plain and as a GPU
 # make sanitize   the core's specs under ASan and UBSan
 # make oclgrind   the kernels' specs under Oclgrind, with race detection
-# make drivers    the specs of the core and the kernels on Mesa, Intel's runtime and PoCL 7, also as GPUs;
-#                 on-mesa, as-gpu-on-intel and so on are its parts
-# make as-gpu     the kernels' specs with the device posing as a GPU, so that it gets a GPU's kernels
+# make drivers    the specs of the core on Mesa, Intel's runtime and PoCL 7, which take turns at those of the kernels,
+#                 also as GPUs; on-mesa, as-gpu-on-intel and so on are its parts
+# make as-gpu     a turn of the kernels' specs with the device posing as a GPU, so that it gets a GPU's kernels
 # make cross      compiles the GPU kernels to machine code for NVIDIA and AMD, with no GPU, and runs the host's
 #                 scrypt on emulated processors
 # make on-lua55   the specs on Lua 5.5
@@ -19,19 +20,23 @@
 # make bench      the benchmarks; BENCH=conv runs one
 
 OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
-SPEC ?= spec
+# The slow folders come first, so that the processes end together. Those of PyTorch and Windows have targets of their own.
+SLOW_SPECS := spec/cli spec/core spec/conv spec/linalg spec/array
+SPEC_FOLDERS := $(patsubst %/,%,$(sort $(dir $(wildcard spec/*/*_spec.lua))))
+SPEC ?= $(SLOW_SPECS) $(filter-out $(SLOW_SPECS) spec/pytorch spec/windows,$(SPEC_FOLDERS))
 BENCH ?= core calls arrays first_use transfers scrypt scrypt_engines conv layers filters network stream post
 DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
 DRIVER_SPECS := spec/core spec/array spec/linalg spec/conv spec/scrypt spec/released
-GPU_SPECS := spec/array spec/conv/init_spec.lua spec/conv/filter_spec.lua spec/conv/precision_spec.lua \
-	spec/conv/stream_spec.lua spec/conv/gradients_spec.lua spec/conv/pooling_spec.lua spec/conv/volumes_spec.lua \
-	spec/linalg/matmul_spec.lua spec/scrypt/init_spec.lua
+GPU_SPECS := spec/array $(filter-out %/tune_spec.lua,$(wildcard spec/conv/*_spec.lua)) spec/linalg/matmul_spec.lua \
+	spec/scrypt/init_spec.lua
 FUZZ ?= npy npz safetensors taps hashes metadata signatures spirv cache exif expressions
 FUZZ_SECONDS ?= 180
-SPEC_FOLDERS := $(patsubst %/,%,$(sort $(dir $(wildcard spec/*/*_spec.lua))))
 WINE_SPECS := spec/core spec/array spec/conv spec/scrypt spec/formats spec/post spec/cli spec/failures spec/released \
 	spec/linalg/matmul_spec.lua spec/windows
+
+# The specs that SPEC names on the command line, or else these.
+given_or = $(if $(filter file,$(origin SPEC)),$(1),$(SPEC))
 
 C_FILES := $(sort $(shell find src spec bench examples -name '*.c'))
 FORMATTED := $(C_FILES) $(sort $(shell find src spec bench kernels -name '*.h' -o -name '*.cl'))
@@ -50,7 +55,7 @@ SUPPORT += $(BUILD)/spec/preload.so
 SUPPORT_FOLDER := posix
 endif
 
-.PHONY: support peers test check sanitize oclgrind drivers as-gpu on-lua55 on-wine cross pytorch fuzz docs lint format bench
+.PHONY: support peers test check exhaustive sanitize oclgrind drivers as-gpu on-lua55 on-wine cross pytorch fuzz docs lint format bench
 support: all $(SUPPORT)
 peers: modules $(PEERS)
 
@@ -70,12 +75,12 @@ $(BUILD)/spec/dll_host.exe: $(BUILD)/obj/spec/windows/dll_host.o $(BUILD)/lunacl
 test:
 	@bash .ci/install build test
 	@bash .ci/prosody $(BUILD)/prosody || echo 'Going on without Prosody.'
-	@$(MAKE) -s -j$(JOBS) support
-	@+$(if $(filter spec,$(SPEC)),bash spec/halves,$(MAKE) -s check)
+	@$(MAKE) -s check
 
 check:
 	@$(MAKE) -s -j$(JOBS) support
-	LUNACL_CACHE_DIR=$${LUNACL_CACHE_DIR:-$(abspath $(BUILD))/cache} LUNACL_SPEC_BUILD=$(abspath $(BUILD)) $(SPEC_SETTINGS) $(LUA) spec/run.lua $(SPEC_FLAGS) $(SPEC)
+	LUNACL_CACHE_DIR=$${LUNACL_CACHE_DIR:-$(abspath $(BUILD))/cache} LUNACL_SPEC_BUILD=$(abspath $(BUILD)) \
+		bash spec/queue $(JOBS) env $(SPEC_SETTINGS) $(LUA) spec/run.lua $(SPEC_FLAGS) $(SPEC)
 
 SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 SANITIZED_SPECS := spec/core spec/fuzz spec/formats/picture_spec.lua spec/formats/npz_spec.lua \
@@ -94,31 +99,33 @@ fuzz:
 
 # The fault layer does the posing. What is left out would take a CPU minutes in a GPU's form.
 as-gpu:
-	@$(MAKE) -s check SPEC='$(GPU_SPECS)' SPEC_FLAGS='--exclude-tags=large,costly' \
+	@$(MAKE) -s check SPEC='$(call given_or,$(GPU_SPECS))' SPEC_FLAGS='-Xhelper turns --exclude-tags=large,costly' \
 		SPEC_SETTINGS='OPENCL_LAYERS=$(abspath $(BUILD))/spec/faults.so LUNACL_SPEC_AS_GPU=1'
 
 drivers: $(DRIVERS:%=on-%) $(DRIVERS:%=as-gpu-on-%)
 
+exhaustive:
+	@LUNACL_SPEC_EXHAUSTIVE=1 $(MAKE) -s -k check as-gpu drivers
+
 on-lua55:
 	@bash .ci/lua55 $(BUILD)/lua5.5/tools
-	@$(BUILD)/lua5.5/tools/with-lua55 $(MAKE) -s check BUILD=$(BUILD)/lua5.5 LUA_VERSION=5.5 \
-		SPEC='$(or $(filter-out spec,$(SPEC)),$(filter-out spec/pytorch spec/windows,$(SPEC_FOLDERS)))' \
-		SPEC_FLAGS=--exclude-tags=wgmma,lua54
+	@$(BUILD)/lua5.5/tools/with-lua55 $(MAKE) -s check BUILD=$(BUILD)/lua5.5 LUA_VERSION=5.5 SPEC_FLAGS=--exclude-tags=lua54
 
 # Wine's OpenCL is 1.2.
 on-wine: windows
 	@bash .ci/wine $(BUILD)/windows
-	@$(MAKE) -s check $(FOR_WINDOWS) SPEC='$(or $(filter-out spec,$(SPEC)),$(WINE_SPECS))' \
+	@$(MAKE) -s check $(FOR_WINDOWS) SPEC='$(call given_or,$(WINE_SPECS))' \
 		SPEC_SETTINGS=$(BUILD)/windows/with-wine SPEC_FLAGS=--exclude-tags=posix,svm
 
 # These drivers never get the kernel for tensor cores, so its model is left out. So is what uses no driver.
 on-%:
 	@bash .ci/drivers $(DRIVER_FOLDER) $*
-	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s check SPEC='$(DRIVER_SPECS)' SPEC_FLAGS=--exclude-tags=wgmma,driverless
+	@LUNACL_SPEC_DRIVER=$* $(DRIVER_FOLDER)/with-$* $(MAKE) -s check SPEC='$(call given_or,$(DRIVER_SPECS))' \
+		SPEC_FLAGS='-Xhelper turns --exclude-tags=wgmma,driverless'
 
 as-gpu-on-%:
 	@bash .ci/drivers $(DRIVER_FOLDER) $*
-	@$(DRIVER_FOLDER)/with-$* $(MAKE) -s as-gpu
+	@LUNACL_SPEC_DRIVER=$* $(DRIVER_FOLDER)/with-$* $(MAKE) -s as-gpu
 
 pytorch:
 	@bash .ci/install weights && bash .ci/weights $(BUILD)/weights

@@ -3,24 +3,21 @@ local against_numpy = require "spec.support.against_numpy"
 local cl = require "lunacl"
 local dtypes = require "lunacl.support.dtypes"
 local numbers = require "spec.support.numbers"
+local sampling = require "spec.support.sampling"
 
 local dev = cl.device()
 local edges, draw = against_numpy.edges, against_numpy.draw
 
 local DTYPES = against_numpy.dtypes_of(dev)
 
-local SAMPLED = os.getenv "LUNACL_SPEC_EVERY_DTYPE" ~= "1"
+local OTHERS = {}
+for _, dtype in ipairs(DTYPES) do
+  OTHERS[#OTHERS + 1] = dtype ~= "float32" and dtype or nil
+end
 
--- Every dtype, or in a sampled run float32 and two of the others, which take turns.
+-- Every dtype, or in a short run float32 and one other.
 local function dtypes_at(turn)
-  if not SAMPLED then
-    return DTYPES
-  end
-  local others = {}
-  for _, dtype in ipairs(DTYPES) do
-    others[#others + 1] = dtype ~= "float32" and dtype or nil
-  end
-  return { "float32", others[turn % #others + 1], others[(turn + 5) % #others + 1] }
+  return { "float32", table.unpack(sampling.of(OTHERS, 1, turn)) }
 end
 
 -- One array for each dtype. Between them they hold every combination of edges, and then random values.
@@ -48,108 +45,156 @@ local function judge(work)
   against_numpy.judge(dev, work)
 end
 
--- An elementwise kernel for a GPU differs only in its count of lanes, so a device that poses as one runs just these.
-local POSED = { add = true, minimum = true, negate = true, uint8 = true, float32 = true }
+-- Works out cases of the form {work, places of its operands..., name =}, and adds each result. A short run builds one
+-- kernel for all that give the same dtype, in which each row of the result is another case.
+local function add_cases(add, operands, cases)
+  local function operands_for(case, given)
+    local own = {}
+    for i = 2, #case do
+      own[i - 1] = given[case[i]]
+    end
+    return table.unpack(own)
+  end
+  local function add_case(case, result)
+    add({ name = case.name, to = case.to }, result, operands_for(case, operands))
+  end
+  if sampling.IS_EXHAUSTIVE then
+    for _, case in ipairs(cases) do
+      add_case(case, case[1](operands_for(case, operands)))
+    end
+    return
+  end
+  while cases[1] do
+    local taken, left
+    local rows = cl.fuse(function(row, ...)
+      local chosen
+      taken, left = {}, {}
+      for i, case in ipairs(cases) do
+        local result = case[1](operands_for(case, { ... }))
+        if not chosen or result.dtype == chosen.dtype then
+          chosen, taken[#taken + 1] = cl.where(row:eq(i), result, chosen or result), i
+        else
+          left[#left + 1] = case
+        end
+      end
+      return chosen
+    end)(dev:array(numbers.range(#cases), "uint8"):unsqueeze(2), table.unpack(operands))
+    for _, i in ipairs(taken) do
+      add_case(cases[i], rows[i])
+    end
+    cases = left
+  end
+end
 
-local function tag_of(name)
-  return POSED[name] and "" or " #costly"
+local function method(name)
+  return function(x, ...)
+    return x[name](x, ...)
+  end
+end
+
+-- stylua: ignore
+local OPERATORS = {
+  add = function(x, y) return x + y end,
+  subtract = function(x, y) return x - y end,
+  multiply = function(x, y) return x * y end,
+  divide = function(x, y) return x / y end,
+  floor_divide = function(x, y) return x // y end,
+  modulo = function(x, y) return x % y end,
+  power = function(x, y) return x ^ y end,
+  negate = function(x) return -x end,
+}
+
+-- A case for each name, with the same operands.
+local function cases_of(cases, names, ...)
+  for name in names:gmatch "%S+" do
+    cases[#cases + 1] = { OPERATORS[name] or method(name), name = name, ... }
+  end
+  return cases
+end
+
+local BINARY = "add multiply floor_divide modulo minimum maximum divide power"
+local FLOATING = "exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh"
+
+-- An elementwise kernel for a GPU differs only in its count of lanes, so a device that poses as one skips most.
+local function tag_of(dtype)
+  return (dtype == "float32" or dtype == "uint8") and "" or " #costly"
 end
 
 describe("as in NumPy,", function()
-  local model = dev:buffer("uint8", 1)
-  local operators = getmetatable(model)
-  for seed, case in ipairs {
-    { "add", operators.__add },
-    { "subtract", operators.__sub },
-    { "multiply", operators.__mul },
-    { "divide", operators.__div },
-    { "floor_divide", operators.__idiv },
-    { "modulo", operators.__mod },
-    { "power", operators.__pow },
-    { "minimum", model.minimum },
-    { "maximum", model.maximum },
-  } do
-    local name, work = table.unpack(case)
-    it(name .. " takes every dtype, mixed ones, and a number on either side" .. tag_of(name), function()
-      local random = numbers.generator(seed)
-      judge(function(add)
-        local function compare(x, y)
-          add({ name = name }, work(x, y), x, y)
-        end
-        for _, dtype in ipairs(dtypes_at(seed)) do
-          if name ~= "subtract" or dtype ~= "bool" then
-            compare(operands_of(random, dtype, dtype))
-          end
-        end
-        compare(operands_of(random, random.pick(DTYPES), DTYPES[random.integer(1, #DTYPES - 1)]))
-        local integers, floats = operands_of(random, DTYPES[random.integer(1, 8)], "float32")
-        for _, number in ipairs { 0, 2, 3 } do
-          compare(integers, number)
-        end
-        for _, number in ipairs { -0.0, 0.1, -3, math.huge } do
-          compare(number, floats)
-        end
-        compare(integers, 2.5)
-      end)
-    end)
-  end
-
-  it("every pair of dtypes meets in one #costly", function()
-    local random = numbers.generator(20)
-    judge(function(add)
-      for i = 1, #DTYPES do
-        for j = SAMPLED and math.max(1, i - 1) or 1, i - 1 do
-          local x, y = operands_of(random, DTYPES[(i + j) % 2 == 0 and i or j], DTYPES[(i + j) % 2 == 0 and j or i])
-          add({ name = "subtract" }, x - y, x, y)
-        end
+  for seed, dtype in ipairs(DTYPES) do
+    it("every operator and function takes " .. dtype .. tag_of(dtype), function()
+      local random, cases = numbers.generator(seed), cases_of(cases_of({}, BINARY, 1, 2), "abs floor ceil round sqrt", 1)
+      if dtype ~= "bool" then
+        cases_of(cases_of(cases, "subtract", 1, 2), "negate", 1)
       end
-    end)
-  end)
-
-  local functions = 0
-  for name in
-    ("negate abs floor ceil round sqrt exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh"):gmatch "%S+"
-  do
-    functions = functions + 1
-    local taken = dtypes_at(functions)
-    it(name .. " takes every dtype" .. tag_of(name), function()
-      local random = numbers.generator(#name)
+      -- Integers become floats first, as they do for sqrt.
+      if sampling.IS_EXHAUSTIVE or dtypes.of[dtype].family == "f" then
+        cases_of(cases, FLOATING, 1)
+      end
+      local x, y = operands_of(random, dtype, dtype)
+      local z = against_numpy.array(dev, random, dtype, #x, true)
       judge(function(add)
-        for _, dtype in ipairs(taken) do
-          local x = operands_of(random, dtype)
-          if name ~= "negate" or dtype ~= "bool" then
-            add({ name = name }, name == "negate" and -x or x[name](x), x)
-          end
-        end
+        add_cases(add, { x, y, z }, cases_of(cases_of(cases, "clip", 1, 2, 3), "clip", 3, 1, 2))
       end)
     end)
   end
 
-  it("clip takes every dtype, and bounds in either order", function()
-    local random = numbers.generator(21)
+  it("every operator takes a number on either side #costly", function()
+    local integers, floats = operands_of(numbers.generator(20), "int16", "float32")
     judge(function(add)
-      for _, dtype in ipairs(dtypes_at(0)) do
-        local x, low, high = operands_of(random, dtype, dtype, dtype)
-        add({ name = "clip" }, x:clip(low, high), x, low, high)
+      for i, number in ipairs { -0.0, 0.1, -3, math.huge } do
+        local operands = { integers, floats, ({ 0, 2, 3, -7 })[i], number, 2.5 }
+        local cases = cases_of(cases_of({}, BINARY .. " subtract", 1, 3), "add floor_divide modulo power", 1, 5)
+        add_cases(add, operands, cases_of(cases, "subtract multiply divide floor_divide modulo power", 4, 2))
       end
       local x = dev:arange(5)
       add({ name = "clip" }, x:clip(3, 1), x, 3, 1)
     end)
   end)
 
-  local stored = against_numpy.dtypes_of()
-  for turn, from in ipairs(stored) do
-    it(from .. " converts to every dtype, on the device and on the host" .. tag_of(from), function()
-      local x = operands_of(numbers.generator(22), from)
-      judge(function(add)
-        for _, to in ipairs(SAMPLED and dtypes.of[from].family ~= "f" and dtypes_at(turn) or stored) do
-          add({ name = "astype", to = to }, x:astype(to), x)
-          local on_host = require("lunacl.core").convert(x:read(), from, to)
-          add({ name = "astype", to = to }, dev:empty(to, #x):write(on_host), x)
-        end
-      end)
-    end)
+  -- They all have one length, and start with their edges.
+  local function array_of_each(list, seed)
+    local random, arrays = numbers.generator(seed), {}
+    for i, dtype in ipairs(list) do
+      arrays[i] = against_numpy.array(dev, random, dtype, 1000, true):write(edges(dtype), { first = 1 })
+    end
+    return arrays
   end
+
+  it("every pair of dtypes meets in one, and each converts to every other #costly", function()
+    local cases = {}
+    for i, to in ipairs(DTYPES) do
+      for j = 1, #DTYPES do
+        cases[#cases + 1] = {
+          function(x)
+            return x:astype(to)
+          end,
+          j,
+          name = "astype",
+          to = to,
+        }
+        cases_of(cases, j < i and "subtract" or "", table.unpack((i + j) % 2 == 0 and { i, j } or { j, i }))
+      end
+    end
+    judge(function(add)
+      add_cases(add, array_of_each(DTYPES, 21), cases)
+    end)
+  end)
+
+  it("every dtype converts to every other on the host, and float64 on any device", function()
+    local stored = against_numpy.dtypes_of()
+    judge(function(add)
+      for _, x in ipairs(array_of_each(stored, 22)) do
+        for _, to in ipairs(stored) do
+          local on_host = require("lunacl.core").convert(x:read(), x.dtype, to)
+          add({ name = "astype", to = to }, dev:empty(to, #x):write(on_host), x)
+          if (x.dtype == "float64" or to == "float64") and not dev:info().float64 then
+            add({ name = "astype", to = to }, x:astype(to), x)
+          end
+        end
+      end
+    end)
+  end)
 
   -- Random terms, with each of a few edges once among them. A product's factors keep it in range.
   local function terms_of(random, dtype, fold, shape, planted)
@@ -198,7 +243,7 @@ describe("as in NumPy,", function()
     local random = numbers.generator(40)
     judge(function(add)
       local taken = dtypes_at(1)
-      for i = 1, #taken + 3 do
+      for i = 1, #taken + (sampling.IS_EXHAUSTIVE and 3 or 1) do
         local x = terms_of(random, taken[i] or random.pick(DTYPES), "sum", 1031, {})
         local y = terms_of(random, taken[i] or random.pick(DTYPES), "sum", 1031, {})
         add({ name = "dot" }, x:dot(y), x, y)

@@ -171,7 +171,7 @@ local function force(family, cases)
     } do
       is_new, done[trait] = is_new or not done[trait], true
     end
-    if is_new then
+    if is_new and (count == 0 or variants.is_turn(dev, plan.label(variant) .. pairing.case)) then
       count = count + 1
       expect_right(case, pairing.case, variant)
       if not SIMULATED and not is_modelled and not case.views and shapes.count(case[2]) < 1000 then
@@ -185,7 +185,7 @@ end
 describe("the kernel #kernels", function()
   local both = table.move(FILTERS, 1, #FILTERS, #LAYERS + 1, { table.unpack(LAYERS) })
   for family in ("wgmma mma tiles dots window strips panel lines sweeps plain"):gmatch "%a+" do
-    if family ~= "mma" or variants.has_tensor_cores(dev) then
+    if not family:find "mma" or variants.has_tensor_cores(dev) or family == "wgmma" and variants.runs_model(dev) then
       it(family .. " is right in every variant #" .. family, function()
         if family == "wgmma" and dev:info().nvidia_architecture ~= 9 and variants.has_tensor_cores(dev) then
           return pending "only Hopper has wgmma"

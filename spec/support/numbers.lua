@@ -38,6 +38,15 @@ function numbers.generator(seed)
   return random
 end
 
+-- 1, 2, ..., count.
+function numbers.range(count)
+  local list = {}
+  for i = 1, count do
+    list[i] = i
+  end
+  return list
+end
+
 function numbers.flat(buffer)
   return buffer:reshape(#buffer):totable()
 end

@@ -3,6 +3,15 @@ require "spec.support.assertions"
 
 local shell = require "spec.support.shell"
 
+-- What follows -Xhelper.
+for _, option in ipairs(arg) do
+  if option == "turns" then
+    require("spec.support.sampling").take_turns()
+  else
+    require "spec.support.queue"((assert(option:match "^queue=(.*)")))
+  end
+end
+
 require("busted").subscribe({ "test", "start" }, function(spec)
   shell.running_spec = spec
   return nil, true

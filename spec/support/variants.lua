@@ -2,6 +2,7 @@
 local kernel_files = require "lunacl.runtime.kernel_files"
 local launch = require "lunacl.linalg.launch"
 local plan = require "lunacl.linalg.plan"
+local sampling = require "spec.support.sampling"
 local shell = require "spec.support.shell"
 
 local variants = {}
@@ -41,11 +42,23 @@ function variants.is_modelled(device, variant)
   return variant.defines.FORMAT ~= nil and not variants.has_tensor_cores(device)
 end
 
--- The model needs local memory of its own. It is the same for both engines, so those of wgmma stand for all.
+function variants.runs_model(device)
+  return sampling.IS_EXHAUSTIVE or device.platform == "Oclgrind"
+end
+
+-- The model needs local memory of its own. It is the same for both engines, so those of wgmma stand for all. A CPU
+-- takes very long to build it, so a short run leaves it to Oclgrind.
 function variants.can_run(device, variant)
   local traded = (variant.defines.BLOCKS or 0) * variant.group * (variant.defines.FORMAT == "SPLIT" and 128 or 64)
   return not variants.is_modelled(device, variant)
-    or variants.family(variant) == "wgmma" and variant.work.local_bytes + traded < device:info().local_memory
+    or variants.runs_model(device)
+      and variants.family(variant) == "wgmma"
+      and variant.work.local_bytes + traded < device:info().local_memory
+end
+
+-- Whether the device forces the variant of this name. The drivers for the CPU take turns.
+function variants.is_turn(device, name)
+  return device.type ~= "cpu" or device.platform == "Oclgrind" or sampling.is_turn(name)
 end
 
 function variants.launcher(device, p, variant)
