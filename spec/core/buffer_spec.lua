@@ -174,27 +174,6 @@ describe("a view", function()
     assert.raises("invalid", { "argument 1", "expanded int32[2, 2]", "const" }, count, 4, tens:expand(2, 2), x)
   end)
 
-  it("that overlaps another argument gives one result, wherever the two start", function()
-    local program = dev:program [[
-      kernel void shift(global int *x, global const int *y) { for (int i = 0; i < 1100; i++) x[i] = y[i] + 1; }
-      kernel void both(global int *x, global int *y, int apart) {
-        x[0] = 1, x[apart] = 2, x[apart + 1] = 3;
-        y[2] = y[0] + 10, y[1] = 4;
-      }]]
-    for _, first in ipairs { 1, 2, 1025 } do
-      for _, apart in ipairs { 1, 3, 1024 } do
-        local x = dev:buffer("int32", 4000)
-        program:kernel "shift"(1, x:view(first + apart, 1100), x:view(first, 1101))
-        assert.same({ 1, 1100 }, { x:max(), x:sum() })
-        program:kernel "both"(1, x:fill(0):view(first, 1100), x:view(first + apart, 3), apart)
-        assert.same({ 1, { 2, 4, 10 } }, { x[first], x:view(first + apart, 3):totable() })
-      end
-      local x = dev:buffer("int32", 4000)
-      program:kernel "both"(1, x:view(first, 5), x:view(first, 5), 3)
-      assert.same({ 1, 4, 11, 2 }, x:view(first, 4):totable())
-    end
-  end)
-
   it("cannot reach past its base", function()
     local x = dev:buffer("int32", 4)
     assert.raises("invalid", "run past", x.view, x, 4, 2)

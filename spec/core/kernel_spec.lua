@@ -72,9 +72,21 @@ describe("a launch", function()
     assert.raises("invalid", "takes 2 arguments", add, 1, dev:array { 1 }, 1, 2)
   end)
 
+  it("of no work-items runs nothing, but has its arguments checked and gives an event", function()
+    local out = dev:buffer("uint32", 2)
+    for _, size in ipairs { 0, { 0 }, { 4, 0 }, { 0, 1 << 62, 1 << 62 }, { 0, group = 2, offset = 1 } } do
+      groups(size, out)
+      assert.is_true(groups:start(size, out):wait():time() >= 0)
+    end
+    program:kernel "pairs"(0, out)
+    add(0, dev:buffer("float32", 0), 1)
+    assert.same({ 0, 0 }, out:totable())
+    assert.raises("invalid", "must be a buffer of float32", add, 0, out, 1)
+  end)
+
   it("checks the work size and the group before the driver sees them", function()
     for _, case in ipairs {
-      { 0, "positive integer" },
+      { -1, "positive integer" },
       { { 1, 1, 1, 1 }, "4 dimensions" },
       { { 1 << 40, 1 << 40 }, "overflows" },
       { { 8, group = 3 }, "not a multiple" },

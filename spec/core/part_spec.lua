@@ -1,4 +1,4 @@
--- A kernel is given an aligned view in place, in one of several ways. Which one depends on the driver.
+-- A kernel is given an aligned view in place, or as a copy where the driver's sub-buffers crash.
 local child = require "spec.support.child"
 local cl = require "lunacl"
 local leave_room = require "spec.support.leave_room"
@@ -19,13 +19,14 @@ describe("a view that starts at an aligned address inside its base", function()
     end
   end)
 
-  it("takes no memory", function()
+  it("takes no memory, or on PoCL 7 that of one copy", function()
     local add = dev:kernel "kernel void add(global int *x) { x[get_global_id(0)] += 1; }"
     local x = dev:buffer("int32", 1 << 18)
     finally(function()
       dev:set_limit(nil)
     end)
-    leave_room(dev, 0)
+    local is_copied = dev.platform == "Portable Computing Language" and tonumber(dev:info().driver:match "%d+") >= 7
+    leave_room(dev, is_copied and 4 << 17 or 0)
     add(2, x:view(1025, 1 << 17))
     assert.same({ 0, 1, 1, 0 }, x:view(1024, 4):totable())
   end)

@@ -23,6 +23,10 @@
 #error "lunacl needs Lua 5.4.4 to 5.5: before those, a finalizer cannot safely call lua_gc"
 #endif
 
+#if LUA_MAXINTEGER < INT64_MAX || LUA_FLOAT_TYPE == LUA_FLOAT_FLOAT
+#error "lunacl needs a Lua with 64-bit integers and floats, not one built with LUA_32BITS"
+#endif
+
 #define LCL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 #ifdef __MINGW_PRINTF_FORMAT

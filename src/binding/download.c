@@ -2,10 +2,10 @@
 #include "binding/parts.h"
 
 #include "binding/arguments.h"
-#include "binding/long_string.h"
 #include "binding/nested.h"
 #include "binding/strided.h"
 #include "binding/transfer_arguments.h"
+#include "platform/host_memory.h"
 #include "runtime/download.h"
 #include "runtime/event.h"
 #include "runtime/pinned_array.h"
@@ -81,10 +81,11 @@ static int buffer_read(lua_State *L) {
     lcl_host_bytes(L, host, seconds);
     return 1;
   }
-  LongString result;
-  char *destination = lcl_begin_string(L, &result, range.count * array->layout.dtype->size);
-  receive(L, array, range, destination, seconds);
-  lcl_end_string(L, &result);
+  size_t bytes = range.count * array->layout.dtype->size;
+  luaL_Buffer result;
+  receive(L, array, range, lcl_with_large_pages(luaL_buffinitsize(L, &result, bytes), bytes),
+          seconds);
+  luaL_pushresultsize(&result, bytes);
   return 1;
 }
 

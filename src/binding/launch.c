@@ -7,6 +7,7 @@
 #include "binding/object.h"
 #include "binding/stand_in.h"
 #include "binding/work_size.h"
+#include "runtime/event.h"
 
 /* The stack of a launch: the kernel, the work size, then the arguments. */
 enum { WORK_SIZE = 2, FIRST_ARGUMENT };
@@ -49,8 +50,9 @@ static void *check_object(lua_State *L, const Kernel *kernel, int position, cons
                ? "; false stands for NULL"
                : "");
   if (handle->device != device)
-    reject(L, kernel, position, "is %s of another device: it is on %s, and the kernel on %s", noun,
-           handle->device->name, device->name);
+    reject(L, kernel, position,
+           "is %s of another device: it is on %s (device %d), and the kernel on %s (device %d)",
+           noun, handle->device->name, handle->device->index, device->name, device->index);
   const char *absence = parameter->kind == PARAMETER_SAMPLER
                             ? lcl_handle_absence(handle)
                             : lcl_array_absence(&((const Buffer *)handle)->array);
@@ -220,7 +222,10 @@ static int launch(lua_State *L, bool gives_event) {
     event = lcl_push_event(L, -1);
   }
   int top = lua_gettop(L);
-  lcl_launch_views(L, kernel, &size, arguments, FIRST_ARGUMENT, event);
+  if (!lcl_has_no_work(&size))
+    lcl_launch_views(L, kernel, &size, arguments, FIRST_ARGUMENT, event);
+  else if (event)
+    lcl_event_mark(L, event);
   lua_pushvalue(L, top);
   return gives_event;
 }

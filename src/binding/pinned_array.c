@@ -4,7 +4,6 @@
 #include "binding/arguments.h"
 #include "binding/array_fields.h"
 #include "binding/elements.h"
-#include "binding/long_string.h"
 #include "binding/nested.h"
 #include "binding/object.h"
 #include "binding/transfer_arguments.h"
@@ -45,10 +44,7 @@ static int host_read(lua_State *L) {
   Range range = lcl_check_range(L, host);
   double seconds = lcl_check_timeout(L, host);
   size_t size = host->layout.dtype->size;
-  LongString result;
-  char *destination = lcl_begin_string(L, &result, range.count * size);
-  copy(host, destination, lcl_host_bytes(L, host, seconds) + range.skipped * size, result.length);
-  lcl_end_string(L, &result);
+  lua_pushlstring(L, lcl_host_bytes(L, host, seconds) + range.skipped * size, range.count * size);
   return 1;
 }
 

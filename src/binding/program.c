@@ -15,6 +15,27 @@ static int push_property(lua_State *L, const Handle *handle, cl_uint property) {
   return 1;
 }
 
+/* Pushes the kernels' names as their author wrote them. A binary does not tell whether that was
+ * with PoCL's prefix; if so, they differ from the cached ones, and the source is built again. */
+static void push_names(lua_State *L, const Build *build) {
+  push_property(L, build->handle, CL_PROGRAM_KERNEL_NAMES);
+  const size_t prefix = strlen(LCL_POCL_PREFIX);
+  const char *rest = lua_tostring(L, -1);
+  luaL_Buffer names;
+  luaL_buffinit(L, &names);
+  while (*rest) {
+    int length = (int)strcspn(rest, ";");
+    bool is_renamed = strncmp(rest, LCL_POCL_PREFIX, prefix) == 0 && build->form != CODE_IL &&
+                      (build->form == CODE_BINARY ||
+                       !strstr(build->code, lcl_phrase("%.*s", length, rest).chars));
+    const char *start = is_renamed ? rest + prefix : rest;
+    rest += length + (rest[length] == ';');
+    luaL_addlstring(&names, start, (size_t)(rest - start));
+  }
+  luaL_pushresult(&names);
+  lua_remove(L, -2);
+}
+
 /* Returns the program, or nil and the compiler's log. */
 static int build_program(lua_State *L, CodeForm form) {
   const Device *device = lcl_check_device(L);
@@ -25,7 +46,7 @@ static int build_program(lua_State *L, CodeForm form) {
   int program = lua_gettop(L);
   lcl_program_build(L, &build);
   if (build.verdict == CL_SUCCESS) {
-    push_property(L, build.handle, CL_PROGRAM_KERNEL_NAMES);
+    push_names(L, &build);
     lua_setiuservalue(L, program, USER_VALUE_OWN);
     return 1;
   }

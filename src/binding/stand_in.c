@@ -5,13 +5,20 @@
 #include "runtime/part.h"
 #include "runtime/upload.h"
 
-/* The arguments that are the same elements are one view, which the first of them speaks for. */
+/* Arguments that start at one element get one pointer: to the longest of them, their source. */
 typedef struct {
   const Array *array; /* NULL for any other argument */
-  int leader;
-  bool written, copied, merged;
-  int copy, before; /* stack indices: of its stand-in, and of what that held if it is merged */
+  const Parameter *parameter;
+  int source;
+  /* The rest is for a source. */
+  bool written, stays;
+  int copy; /* the stack index of its stand-in, or 0 */
 } View;
+
+/* Compilers take it that constant memory, and an image that is read, do not change. */
+static bool may_alias(const Parameter *a, const Parameter *b) {
+  return a->kind == PARAMETER_GLOBAL && b->kind == PARAMETER_GLOBAL;
+}
 
 static bool are_all_plain(const Kernel *kernel, const Argument *arguments) {
   for (int position = 0; position < kernel->parameter_count; position++) {
@@ -20,53 +27,79 @@ static bool are_all_plain(const Kernel *kernel, const Argument *arguments) {
       return false;
     for (int other = 0; array && other < position; other++) {
       const Array *earlier = arguments[other].array;
-      if (earlier && earlier != array && lcl_arrays_overlap(earlier, array))
+      bool is_one_buffer =
+          earlier == array && may_alias(&kernel->parameters[other], &kernel->parameters[position]);
+      if (earlier && !is_one_buffer && lcl_arrays_overlap(earlier, array))
         return false;
     }
   }
   return true;
 }
 
-static void find_views(const Kernel *kernel, const Argument *arguments, View *views) {
-  for (int position = 0; position < kernel->parameter_count; position++) {
-    const Array *array = arguments[position].array;
-    int leader = 0;
-    while (leader < position &&
-           !(array && views[leader].array && lcl_arrays_coincide(views[leader].array, array)))
-      leader++;
-    views[position] = (View){.array = leader == position ? array : NULL, .leader = leader};
-    views[position].copied = views[position].array && !lcl_can_bind(array);
-    views[leader].written |= kernel->parameters[position].writable;
+static bool can_serve(const View *source, const View *view) {
+  return source->array && may_alias(source->parameter, view->parameter) &&
+         (lcl_arrays_coincide(source->array, view->array) ||
+          lcl_array_begins(source->array, view->array));
+}
+
+static void find_source(View *views, int count, View *view) {
+  for (int other = count - 1; view->array && other >= 0; other--)
+    if (can_serve(&views[other], view) &&
+        views[other].array->layout.bytes >= views[view->source].array->layout.bytes)
+      view->source = other;
+  views[view->source].written |= view->parameter->writable;
+}
+
+/* A pointer into SVM may start anywhere that suits its type. */
+static bool can_stay(lua_State *L, const View *views, int count, int source) {
+  const Array *array = views[source].array;
+  bool can = array->contiguous && lcl_array_block(L, array)->svm;
+  for (int position = 0; can && position < count; position++) {
+    size_t sizes = views[position].parameter->size | lcl_array_device(array)->alignment;
+    can = views[position].source != source || array->offset % (sizes & -sizes) == 0;
   }
+  return can;
 }
 
-/* Keeps the writes to one of two views from the other. `a` is the earlier argument. */
-static void part(View *a, View *b) {
-  if (!a->array || !b->array || !(a->written || b->written) ||
-      !lcl_arrays_overlap(a->array, b->array))
+_Noreturn static void refuse(lua_State *L, const Kernel *kernel, int a, int b) {
+  const Parameter *parameters = kernel->parameters;
+  lcl_invalid(L, "kernel %s: arguments %d (%s) and %d (%s) %s", kernel->name.chars, a + 1,
+              parameters[a].declaration.chars, b + 1, parameters[b].declaration.chars,
+              parameters[a].kind == PARAMETER_IMAGE
+                  ? "are one image, which OpenCL allows only if both are read_only; use two images"
+                  : "overlap, and one would not see the other's writes. Pass one buffer and an "
+                    "offset, or a copy() of the one that is only read; if neither is written, "
+                    "declare them const");
+}
+
+static void check_overlap(lua_State *L, const Kernel *kernel, View *views, int a, int b) {
+  const View *one = &views[a], *other = &views[b];
+  if (!one->array || !other->array || !(one->parameter->writable || other->parameter->writable) ||
+      one->source == other->source || !lcl_arrays_overlap(one->array, other->array))
     return;
-  if (a->written && b->written)
-    b->copied = b->merged = true;
-  else if (!a->copied && !b->copied)
-    (a->array->layout.bytes < b->array->layout.bytes ? a : b)->copied = true;
+  int count = kernel->parameter_count;
+  if (!may_alias(one->parameter, other->parameter) || !can_stay(L, views, count, one->source) ||
+      !can_stay(L, views, count, other->source))
+    refuse(L, kernel, a, b);
+  views[one->source].stays = views[other->source].stays = true;
 }
 
-static int push_copy(lua_State *L, int index) {
-  lcl_reserve_stack(L, LUA_MINSTACK);
-  lcl_push_copy(L, index);
-  lua_toclose(L, -1);
-  return lua_gettop(L);
+/* What the kernel is given for a source, whose Lua value is at `index`. */
+static const Array *stand_in(lua_State *L, View *source, int index) {
+  if (!source->copy && !source->stays && !lcl_can_bind(source->array)) {
+    lcl_reserve_stack(L, LUA_MINSTACK);
+    lcl_push_copy(L, index);
+    lua_toclose(L, -1);
+    source->copy = lua_gettop(L);
+  }
+  return source->copy ? lcl_array_at(L, source->copy) : source->array;
 }
 
-/* A whole copy would undo the changes of an earlier argument, so a merged view brings
- * only its own. */
-static void copy_back(lua_State *L, const View *view, int index) {
-  if (view->merged)
-    lcl_merge(L, index, view->before, view->copy);
-  else if (view->array->contiguous)
-    lcl_copy(L, view->array, lcl_array_at(L, view->copy));
+static void copy_back(lua_State *L, const View *source, int index) {
+  if (source->array->contiguous)
+    lcl_copy(L, source->array, lcl_array_at(L, source->copy));
   else
-    lcl_scatter(L, index, 0, view->copy);
+    lcl_scatter(L, index, 0, source->copy);
 }
 
 void lcl_launch_views(lua_State *L, Kernel *kernel, const WorkSize *size, Argument *arguments,
@@ -77,20 +110,22 @@ void lcl_launch_views(lua_State *L, Kernel *kernel, const WorkSize *size, Argume
   }
   int count = kernel->parameter_count;
   View *views = lua_newuserdatauv(L, count * sizeof *views, 0);
-  find_views(kernel, arguments, views);
+  for (int position = 0; position < count; position++)
+    views[position] =
+        (View){arguments[position].array, &kernel->parameters[position], .source = position};
+  for (int position = 0; position < count; position++)
+    find_source(views, count, &views[position]);
   for (int later = 1; later < count; later++)
     for (int earlier = 0; earlier < later; earlier++)
-      part(&views[earlier], &views[later]);
+      check_overlap(L, kernel, views, earlier, later);
 
   for (int position = 0; position < count; position++) {
-    View *view = &views[position];
-    view->copy = view->copied ? push_copy(L, first + position) : 0;
-    view->before = view->merged ? push_copy(L, first + position) : 0;
-    if (views[view->leader].copy)
-      arguments[position].array = lcl_array_at(L, views[view->leader].copy);
+    int source = views[position].source;
+    if (views[position].array)
+      arguments[position].array = stand_in(L, &views[source], first + source);
   }
   lcl_launch(L, kernel, size, arguments, event);
   for (int position = 0; position < count; position++)
-    if (views[position].copied && views[position].written)
+    if (views[position].copy && views[position].written)
       copy_back(L, &views[position], first + position);
 }

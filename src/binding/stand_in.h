@@ -1,9 +1,8 @@
-/* The rule for the views that a kernel is given. It sees each as a contiguous array. Arguments that
- * are the very same elements share them. Any others see what they held before the launch, and their
- * own writes; where two change one element, the later argument's value stays.
+/* The rule for the views that a kernel is given. It sees each as a contiguous array, so a copy
+ * stands in for one that is strided, or that does not start where OpenCL can point.
  *
- * So a copy stands in for a view that is strided, that does not start at an address which OpenCL
- * can hand over, or that overlaps another which is written. */
+ * Arguments that overlap behave as C's pointers do, or the launch is refused. OpenCL defines that
+ * for one buffer that is given twice, and for SVM, but not for sub-buffers that overlap. */
 #ifndef LCL_STAND_IN_H
 #define LCL_STAND_IN_H
 

@@ -32,11 +32,6 @@ void lcl_scatter(lua_State *L, int view, size_t skipped, int packed) {
   move(L, "scatter", view, packed);
 }
 
-void lcl_merge(lua_State *L, int view, int before, int after) {
-  lua_pushvalue(L, before);
-  move(L, "merge", view, after);
-}
-
 Buffer *lcl_push_copy(lua_State *L, int index) {
   const Array *source = lcl_array_at(L, index);
   Buffer *copy = lcl_push_buffer_beside(L, index, &source->layout);

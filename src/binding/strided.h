@@ -1,19 +1,16 @@
 /* Moving the elements of views that are not contiguous. That takes kernels, which are built in Lua,
- * so lunacl.classes hands the core three functions for it. The arguments are stack indices. */
+ * so lunacl.classes hands the core two functions for it. The arguments are stack indices. */
 #ifndef LCL_STRIDED_H
 #define LCL_STRIDED_H
 
 #include "binding/object.h"
 
-/* Keeps the table at `index`, which has gather, scatter and merge. */
+/* Keeps the table at `index`, which has gather and scatter. */
 void lcl_set_movers(lua_State *L, int index);
 
 /* Between a contiguous buffer and as many of the view's elements, after `skipped` of them. */
 void lcl_gather(lua_State *L, int view, size_t skipped, int packed);
 void lcl_scatter(lua_State *L, int view, size_t skipped, int packed);
-
-/* Stores in the view the elements in which two copies of it differ. */
-void lcl_merge(lua_State *L, int view, int before, int after);
 
 /* Pushes a contiguous copy of any buffer, in the same kind of memory. */
 Buffer *lcl_push_copy(lua_State *L, int index);

@@ -36,8 +36,11 @@ const Array *lcl_check_partner(lua_State *L, int index, const char *name, const 
   if (lcl_array_absence(host))
     lcl_invalid(L, "%s is a pinned array that %s", name, lcl_array_absence(host));
   if (lcl_array_device(host) != lcl_array_device(array))
-    lcl_invalid(L, "%s is a pinned array of another device: it is pinned for %s, not for %s", name,
-                lcl_array_device(host)->name, lcl_array_device(array)->name);
+    lcl_invalid(L,
+                "%s is a pinned array of another device: it is pinned for %s (device %d), not for "
+                "%s (device %d)",
+                name, lcl_array_device(host)->name, lcl_array_device(host)->index,
+                lcl_array_device(array)->name, lcl_array_device(array)->index);
   if (host->layout.dtype != array->layout.dtype)
     lcl_invalid(L, "%s is a pinned array of %s, but the buffer is of %s", name,
                 host->layout.dtype->name, array->layout.dtype->name);

@@ -9,7 +9,7 @@ typedef struct {
   lua_Integer least;
 } Quantity;
 
-static const Quantity items = {"work size", 1}, group = {"work-group size", 1},
+static const Quantity items = {"work size", 0}, group = {"work-group size", 1},
                       offset = {"offset", 0};
 
 static size_t check_extent(lua_State *L, int index, const Kernel *kernel, const Quantity *what) {
@@ -103,7 +103,8 @@ static void check_group(lua_State *L, const Kernel *kernel, WorkSize *size) {
 WorkSize lcl_check_work_size(lua_State *L, int index, const Kernel *kernel) {
   WorkSize size = {.items = {1, 1, 1}, .group = {1, 1, 1}};
   size.rank = check_extents(L, index, kernel, &items, size.items);
-  if (size.items[0] > (size_t)PTRDIFF_MAX / size.items[1] / size.items[2])
+  if (!lcl_has_no_work(&size) &&
+      size.items[0] > (size_t)PTRDIFF_MAX / size.items[1] / size.items[2])
     lcl_invalid(L, "kernel %s: the work size %s overflows", kernel->name.chars,
                 lcl_show_extents(size.items, size.rank).chars);
 

@@ -37,7 +37,6 @@ typedef struct {
   Ticket last_use;
   Ticket last_in_order; /* its last use but for those on the side queue */
   bool shared;          /* the host application knows `memory` too, so it is never recycled */
-  bool unmappable;      /* the host application made it so */
   bool scratch;         /* for lunacl's own tests: outside the limit, the counts and the profile */
   ImageForm image;
   Layout layout;

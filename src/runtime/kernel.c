@@ -7,8 +7,15 @@ typedef struct {
   Resource resource;
   cl_kernel kernel;
   cl_program program; /* a reference of its own, to make another from */
-  char name[];
+  char name[];        /* after LCL_POCL_PREFIX */
 } DriverKernel;
+
+static cl_kernel create(const DriverKernel *own, cl_int *status) {
+  cl_kernel kernel =
+      lcl_api.clCreateKernel(own->program, own->name + strlen(LCL_POCL_PREFIX), status);
+  return *status == CL_INVALID_KERNEL_NAME ? lcl_api.clCreateKernel(own->program, own->name, status)
+                                           : kernel;
+}
 
 static void release(Context *context, Resource *resource) {
   (void)context;
@@ -54,15 +61,15 @@ static cl_int read_limits(cl_kernel handle, const Device *device, Kernel *kernel
 static cl_int try_create(lua_State *L, Context *context, void *data) {
   Creation *creation = data;
   cl_program program = lcl_program_check(L, creation->program);
-  size_t name_size = strlen(creation->name) + 1;
+  size_t name_size = sizeof LCL_POCL_PREFIX + strlen(creation->name);
   DriverKernel *own = lcl_resource_new(&creation->kernel->handle, sizeof *own + name_size, release);
   if (!own)
     return CL_OUT_OF_HOST_MEMORY;
-  memcpy(own->name, creation->name, name_size);
+  snprintf(own->name, name_size, "%s%s", LCL_POCL_PREFIX, creation->name);
   cl_int status = lcl_api.clRetainProgram(program);
   if (status == CL_SUCCESS) {
     own->program = program;
-    own->kernel = lcl_api.clCreateKernel(program, own->name, &status);
+    own->kernel = create(own, &status);
   }
   if (status == CL_SUCCESS)
     status = lcl_api.clGetKernelInfo(own->kernel, CL_KERNEL_NUM_ARGS, sizeof creation->declared,
@@ -86,7 +93,7 @@ cl_uint lcl_kernel_create(lua_State *L, Kernel *kernel, const Handle *program, c
 cl_int lcl_kernel_renew(Kernel *kernel) {
   DriverKernel *own = kernel->handle.target;
   cl_int status = CL_SUCCESS;
-  cl_kernel fresh = lcl_api.clCreateKernel(own->program, own->name, &status);
+  cl_kernel fresh = create(own, &status);
   if (status != CL_SUCCESS)
     return status;
   lcl_api.clReleaseKernel(own->kernel);

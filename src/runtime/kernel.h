@@ -25,7 +25,7 @@ typedef struct {
   const Dtype *dtype; /* NULL for void, a struct or a union */
   size_t width;       /* of a vector; 1 for a scalar */
   size_t size;        /* of the value, or of what it points to; 0 if unknown */
-  bool writable;      /* a global pointer that is not to const */
+  bool writable;      /* a global pointer that is not to const, or an image that is not read_only */
   bool signless;      /* SPIR-V's integers are: the dtype is the signed one, and stands for both */
   cl_mem_object_type image_type;
   Phrase declaration; /* for people: "global float *x" */

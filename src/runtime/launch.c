@@ -67,8 +67,21 @@ static cl_int set_job(const Launch *launch) {
                    8 * (views + words));
 }
 
+/* The sub-buffers of a try, from the latest. An array that is given twice gets one. */
+typedef struct Part {
+  const Array *array;
+  cl_mem memory;
+  const struct Part *earlier;
+} Part;
+
+static const Part *find_part(const Part *part, const Array *array) {
+  while (part && part->array != array)
+    part = part->earlier;
+  return part;
+}
+
 /* Sets the arguments from `index` on, and enqueues. Nothing here raises. */
-static cl_int enqueue(Queue *queue, const Launch *launch, int index) {
+static cl_int enqueue(Queue *queue, const Launch *launch, int index, const Part *parts) {
   Kernel *kernel = launch->kernel;
   cl_int status = CL_SUCCESS;
   for (; index < kernel->parameter_count && status == CL_SUCCESS; index++) {
@@ -88,15 +101,15 @@ static cl_int enqueue(Queue *queue, const Launch *launch, int index) {
     } else if (kernel->has_job || array->offset == 0 || block->svm) {
       kernel->parameters[index].had_svm = block->svm != NULL;
       status = set_memory(launch->handle, index, block, kernel->has_job ? 0 : array->offset);
+    } else if (find_part(parts, array)) {
+      status = lcl_api.clSetKernelArg(launch->handle, index, sizeof(cl_mem),
+                                      &find_part(parts, array)->memory);
     } else {
-      Part part;
-      status = lcl_part_open(&part, queue, array);
+      Part part = {array, lcl_part_create(array, &status), parts};
       if (status != CL_SUCCESS)
         return status;
-      status = lcl_api.clSetKernelArg(launch->handle, index, sizeof(cl_mem), &part.memory);
-      if (status == CL_SUCCESS)
-        status = enqueue(queue, launch, index + 1);
-      lcl_part_close(&part, queue);
+      status = enqueue(queue, launch, index, &part);
+      lcl_api.clReleaseMemObject(part.memory);
       return status;
     }
   }
@@ -155,7 +168,7 @@ static cl_int try_launch(lua_State *L, Context *context, void *data) {
   if (launch->event && !lcl_event_open(launch->event))
     return CL_OUT_OF_HOST_MEMORY;
 
-  cl_int status = enqueue(&context->queue, launch, 0);
+  cl_int status = enqueue(&context->queue, launch, 0, NULL);
   if (status == CL_SUCCESS)
     record(&context->queue, launch);
   else if (launch->size->group_items > kernel->max_group &&

@@ -11,6 +11,10 @@ typedef struct {
   size_t group_items; /* 0 if the driver chooses the group */
 } WorkSize;
 
+static inline bool lcl_has_no_work(const WorkSize *size) {
+  return size->items[0] == 0 || size->items[1] == 0 || size->items[2] == 0;
+}
+
 /* "{8, 8}". */
 Phrase lcl_show_extents(const size_t *extents, cl_uint rank);
 

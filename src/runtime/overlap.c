@@ -112,3 +112,9 @@ bool lcl_arrays_coincide(const Array *a, const Array *b) {
          (a->layout.rank == b->layout.rank && memcmp(a->layout.shape, b->layout.shape, axes) == 0 &&
           memcmp(a->strides, b->strides, axes) == 0);
 }
+
+bool lcl_array_begins(const Array *whole, const Array *start) {
+  ptrdiff_t shift = 0;
+  return find_shift(whole, start, &shift) && whole->offset == start->offset + shift &&
+         whole->contiguous && start->contiguous && start->layout.bytes <= whole->layout.bytes;
+}

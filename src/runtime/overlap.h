@@ -10,4 +10,7 @@ bool lcl_arrays_overlap(const Array *a, const Array *b);
 /* Whether they are the same bytes in the same order. */
 bool lcl_arrays_coincide(const Array *a, const Array *b);
 
+/* Whether both are contiguous, and `start` is the first bytes of `whole`. */
+bool lcl_array_begins(const Array *whole, const Array *start);
+
 #endif

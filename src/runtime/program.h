@@ -4,6 +4,10 @@
 
 #include "runtime/handle.h"
 
+/* PoCL's header puts this before each name of a built-in function, and so before the name of a
+ * kernel that is called `step`. */
+#define LCL_POCL_PREFIX "_cl_"
+
 /* Raises if the program is gone. */
 cl_program lcl_program_check(lua_State *L, const Handle *handle);
 

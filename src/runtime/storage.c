@@ -113,7 +113,6 @@ static cl_int try_import(lua_State *L, Context *context, void *data) {
   const Layout *layout = import->layout;
   cl_context owner = NULL;
   cl_mem parent = NULL;
-  cl_mem_flags flags = 0;
   size_t bytes = 0, start = 0;
   cl_int status =
       lcl_api.clGetMemObjectInfo(import->memory, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL);
@@ -122,8 +121,6 @@ static cl_int try_import(lua_State *L, Context *context, void *data) {
   if (status == CL_SUCCESS)
     status = lcl_api.clGetMemObjectInfo(import->memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem),
                                         &parent, NULL);
-  if (status == CL_SUCCESS)
-    status = lcl_api.clGetMemObjectInfo(import->memory, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
   if (status == CL_SUCCESS && parent)
     status = lcl_api.clGetMemObjectInfo(import->memory, CL_MEM_OFFSET, sizeof start, &start, NULL);
   if (status == CL_INVALID_MEM_OBJECT)
@@ -143,7 +140,6 @@ static cl_int try_import(lua_State *L, Context *context, void *data) {
     return status;
   }
   block->shared = true;
-  block->unmappable = flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY);
   block->whole = parent ? parent : import->memory;
   block->start = start;
   attach(import->storage, block, layout, &import->origin);

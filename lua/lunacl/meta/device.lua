@@ -26,6 +26,7 @@ local Device = {}
 ---@field max_allocation integer
 ---@field constant_memory integer
 ---@field local_memory integer
+---@field max_parameter_size integer bytes that a kernel's arguments may take together
 ---@field max_group_size integer
 ---@field max_group_shape integer[]
 ---@field extensions string

@@ -17,7 +17,7 @@ function Program:kernel_names() end
 --- Frees the program now. Its kernels go on working.
 function Program:free() end
 
---- One extent, or up to three with an optional `group` and `offset` of as many.
+--- One extent, or up to three with an optional `group` and `offset` of as many. An extent of 0 launches nothing.
 ---@alias lunacl.WorkSize integer|table
 
 --- Calling it queues a launch: the work size, and then the arguments of its signature.

@@ -1,11 +1,12 @@
 --- What the cache on disk holds for a program. Pure: no device and no disk is needed.
 local dtypes = require "lunacl.support.dtypes"
+local errors = require "lunacl.support.errors"
 local signature = require "lunacl.runtime.signature"
 
 local cache_entry = {}
 
 --- Part of every key, so that entries of another layout are never found.
-cache_entry.FORMAT = "lunacl program 4"
+cache_entry.FORMAT = "lunacl program 5"
 
 --- How one of lunacl's own programs did in its known-answer test on the device.
 ---@alias lunacl.Verdict "untested"|"right"|"wrong"
@@ -66,7 +67,7 @@ end
 ---@param encoded string
 ---@return lunacl.CacheEntry? entry nil if it is malformed
 function cache_entry.decode(encoded)
-  local sound, entry = pcall(decode, encoded)
+  local sound, entry = errors.try(decode, encoded)
   return sound and entry or nil
 end
 

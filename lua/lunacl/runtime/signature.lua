@@ -187,12 +187,13 @@ function signature.parameter(declaration, probed)
     local const = declaration.const and space ~= "constant" and "const " or ""
     shown = ("%s %s%s"):format(space, const, shown:gsub("%s*%* ", " *"))
   end
+  local is_written_image = declaration.access ~= nil and declaration.access ~= "read_only"
   return {
     kind = opaque or space == "private" and "value" or space,
     dtype = found.dtype,
     width = found.width,
     size = found.size,
-    writable = space == "global" and not opaque and not declaration.const or nil,
+    writable = is_written_image or space == "global" and not opaque and not declaration.const or nil,
     declaration = shown,
   }
 end

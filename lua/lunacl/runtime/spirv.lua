@@ -22,6 +22,7 @@ local LARGEST = 1 << 30
 ---@field dtype lunacl.Dtype?
 ---@field width integer?
 ---@field kind string? of a parameter that is neither a value nor a pointer
+---@field is_written boolean? of an image that is not read_only
 ---@field space integer? of a pointer
 ---@field target lunacl.SpirvType? of a pointer
 
@@ -113,7 +114,8 @@ end)
 read_type(25, 6, function(_, words) -- OpTypeImage: of no type, with its dimensions, depth, layers and samples
   local base = words[6] == 0 and IMAGES[words[3]]
   local kind = base and words[5] == 0 and base or base and words[3] < 2 and base .. "_array"
-  return kind and { name = kind .. "_t", size = 0, alignment = 1, kind = kind } or UNKNOWN
+  local is_written = (words[9] or 0) ~= 0 -- its access
+  return kind and { name = kind .. "_t", size = 0, alignment = 1, kind = kind, is_written = is_written } or UNKNOWN
 end)
 read_type(26, 1, function() -- OpTypeSampler
   return { name = "sampler_t", size = 0, alignment = 1, kind = "sampler" }
@@ -214,7 +216,7 @@ local function parameter(module, type_id, id)
     dtype = dtype,
     width = found.width or 1,
     size = found.size,
-    writable = kind == "global" and not is_const or nil,
+    writable = own.is_written or kind == "global" and not is_const or nil,
     signless = dtype and dtypes.of[dtype].family == "i" or nil,
     declaration = ((shown or found.name .. " ") .. (module.names[id] or "")):gsub(" $", ""),
   }
