@@ -73,14 +73,19 @@ static const Array *check_image(lua_State *L) {
   return &((const Buffer *)lcl_check_self(L, LCL_IMAGE))->array;
 }
 
-/* core.fill_image(image, colour) takes the colour as 16 bytes. */
+/* core.fill_image(image, colour) takes the colour as 16 bytes. It returns false, and does nothing,
+ * if the driver's fills are not known to be right. */
 static int core_fill_image(lua_State *L) {
   size_t length = 0;
   const char *bytes = luaL_checklstring(L, 2, &length);
   cl_uint4 colour;
   luaL_argcheck(L, length == sizeof colour, 2, "not a colour");
-  lcl_image_fill(L, check_image(L), memcpy(&colour, bytes, sizeof colour));
-  return 0;
+  const Array *image = check_image(L);
+  bool can_fill = lcl_array_device(image)->fills == FILLS_RIGHT;
+  if (can_fill)
+    lcl_image_fill(L, image, memcpy(&colour, bytes, sizeof colour));
+  lua_pushboolean(L, can_fill);
+  return 1;
 }
 
 /* core.copy_image(image, skipped, buffer, to_image): see lcl_image_copy. It returns false for a

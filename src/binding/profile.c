@@ -15,6 +15,7 @@ static int core_start_profile(lua_State *L) {
   queue->profile = calloc(1, sizeof *queue->profile);
   if (!queue->profile)
     lcl_raise(L, "out_of_memory", "the host has no memory for a profile");
+  queue->profile->tick = device->tick;
   return 0;
 }
 

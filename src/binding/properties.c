@@ -86,13 +86,15 @@ static void read_identity(Reader *reader) {
   Device *device = reader->device;
   snprintf(device->name, sizeof device->name, "%s", set_string(reader, "name", CL_DEVICE_NAME));
   const char *platform = set_string(reader, "platform", CL_PLATFORM_NAME);
-  set_string(reader, "vendor", CL_DEVICE_VENDOR);
+  const char *vendor = set_string(reader, "vendor", CL_DEVICE_VENDOR);
   const char *driver = set_string(reader, "driver", CL_DRIVER_VERSION);
   device->type = number(reader, CL_DEVICE_TYPE, sizeof(cl_device_type));
   device->parts = choose_parts(reader, platform, driver);
   device->maps_in_place =
       (device->type & CL_DEVICE_TYPE_CPU) &&
       (strcmp(platform, "Portable Computing Language") == 0 || strstr(platform, "Intel"));
+  /* Apple's driver for its own GPUs counts the ticks of a 24 MHz clock, not nanoseconds. */
+  device->tick = strcmp(platform, "Apple") == 0 && strcmp(vendor, "Apple") == 0 ? 1 / 24e6 : 1e-9;
   /* A simulator claims every type at once, and must not be taken for the best GPU. */
   lua_pushstring(reader->L, device->type & CL_DEVICE_TYPE_CPU   ? "cpu"
                             : device->type & CL_DEVICE_TYPE_GPU ? "gpu"

@@ -15,7 +15,7 @@ void lcl_run_detachable(void *(*run)(void *), void *data, double seconds);
 /* pthread_cond_wait, for at most about `seconds`. */
 void lcl_await_signal(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds);
 
-/* The cores that this thread may run on. */
+/* The cores that this thread may run on, and on Linux no more than the CPU quota of its cgroups. */
 int lcl_core_count(void);
 
 /* Sleeps, though a signal may end that early. With 0 it only lets other threads run. */

@@ -1,6 +1,9 @@
 #include "runtime/command.h"
 
-#include "runtime/far_fill.h"
+#include "runtime/fill_kernel.h"
+
+/* NVIDIA's own fill faults the card if it reaches this far into a buffer. */
+static const size_t too_far_to_fill = 2 * LCL_GIB;
 
 /* Below this a transfer is over before a second queue would have paid for itself. */
 static const size_t least_beside = 512 * LCL_KIB;
@@ -17,8 +20,8 @@ cl_int lcl_enqueue_fill(Context *context, Block *block, size_t offset, size_t by
   cl_command_queue queue = context->queue.handle;
   cl_event *event = lcl_queue_next_event(&context->queue, false);
   cl_int status = CL_SUCCESS;
-  if (offset + bytes >= FAR_FILL_BYTES)
-    status = lcl_enqueue_far_fill(context, block, offset, bytes, pattern, pattern_size, event);
+  if (context->device->fills != FILLS_RIGHT || offset + bytes >= too_far_to_fill)
+    status = lcl_enqueue_fill_kernel(context, block, offset, bytes, pattern, pattern_size, event);
   else if (block->svm)
     status = lcl_api.clEnqueueSVMMemFill(queue, block->svm + offset, pattern, pattern_size, bytes,
                                          0, NULL, event);

@@ -19,9 +19,9 @@ static void *destroy(void *data) {
   LCL_EACH(link, &context->resources) {
     lcl_resource_destroy(context, LCL_OWNER(link, Resource, link));
   }
-  for (size_t i = 0; i < LCL_COUNT(context->far_fills); i++)
-    if (context->far_fills[i])
-      lcl_api.clReleaseKernel(context->far_fills[i]);
+  for (size_t i = 0; i < LCL_COUNT(context->fill_kernels); i++)
+    if (context->fill_kernels[i])
+      lcl_api.clReleaseKernel(context->fill_kernels[i]);
   for (size_t i = 0; i < LCL_COUNT(context->samplers); i++)
     if (context->samplers[i])
       lcl_api.clReleaseSampler(context->samplers[i]);
@@ -36,6 +36,18 @@ static void *destroy(void *data) {
     lcl_api.clReleaseContext(context->handle);
   free(context);
   return NULL;
+}
+
+static void release(Context *context, double seconds) {
+  context->device = context->pool.device = NULL;
+  Queue *queue = &context->queue;
+  if (lcl_queue_poll(queue, queue->issued) && !lcl_queue_failed(queue)) {
+    destroy(context);
+    return;
+  }
+  /* A hung kernel must not hang the host too, and its memory must outlive it. */
+  bool stuck = lcl_queue_failed(queue) || context->overdue > queue->retired;
+  lcl_run_detachable(destroy, context, stuck && stuck_seconds < seconds ? stuck_seconds : seconds);
 }
 
 typedef struct {
@@ -67,7 +79,7 @@ cl_int lcl_context_open(Device *device) {
   if (!context)
     return CL_OUT_OF_HOST_MEMORY;
   context->device = device;
-  context->queue.sticky_faults = device->is_nvidia;
+  context->queue.sticky_faults = context->queue.is_prompt = device->is_nvidia;
   lcl_list_init(&context->resources);
 
   /* Intel's runtime starts its compiler, and takes the signal handlers, only with a context. */
@@ -77,10 +89,12 @@ cl_int lcl_context_open(Device *device) {
   context->pinner = (Pinner){.context = context->handle, .device = device->id};
   lcl_pool_init(&context->pool, device, &context->pinner, &context->queue);
   lcl_staging_init(&context->staging, device, &context->pinner, &context->queue);
+  if (status == CL_SUCCESS && device->fills == FILLS_UNTESTED)
+    status = lcl_test_fills(device, context->handle, &context->queue, context->fill_sample);
   if (status == CL_SUCCESS)
     device->context = context;
   else
-    destroy(context);
+    release(context, stuck_seconds);
   return status;
 }
 
@@ -102,15 +116,6 @@ void lcl_context_close(Device *device, double seconds) {
   Context *context = device->context;
   device->context = NULL;
   device->generation++;
-  if (!context || lcl_process_forked())
-    return;
-  context->device = context->pool.device = NULL;
-  Queue *queue = &context->queue;
-  if (lcl_queue_poll(queue, queue->issued) && !lcl_queue_failed(queue)) {
-    destroy(context);
-    return;
-  }
-  /* A hung kernel must not hang the host too, and its memory must outlive it. */
-  bool stuck = lcl_queue_failed(queue) || context->overdue > queue->retired;
-  lcl_run_detachable(destroy, context, stuck && stuck_seconds < seconds ? stuck_seconds : seconds);
+  if (context && !lcl_process_forked())
+    release(context, seconds);
 }

@@ -6,6 +6,7 @@
 #define LCL_CONTEXT_H
 
 #include "runtime/device.h"
+#include "runtime/fill_test.h"
 #include "runtime/pool.h"
 #include "runtime/queue.h"
 #include "runtime/staging.h"
@@ -17,7 +18,8 @@ struct Context {
   Pinner pinner;
   Pool pool;
   Staging staging;
-  cl_kernel far_fills[2]; /* NULL until needed: for buffers, and for SVM, which NVIDIA cannot mix */
+  cl_kernel fill_kernels[2]; /* for buffers, and for SVM, which NVIDIA cannot mix; or NULL */
+  unsigned char fill_sample[FILL_SAMPLE_BYTES];
   /* One for each way to sample, made when it is needed. They stay, as not every driver holds on to
    * one for a queued kernel. */
   cl_sampler samplers[5 * 2 * 2];

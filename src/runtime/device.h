@@ -22,6 +22,9 @@ typedef struct {
 /* How a kernel is given a view that starts inside its block: see part.h. */
 typedef enum { PARTS_SUB_BUFFERS, PARTS_ALIASES, PARTS_NONE } Parts;
 
+/* What the known-answer test says of the driver's fills. They are used only if they are right. */
+typedef enum { FILLS_UNTESTED, FILLS_RIGHT, FILLS_WRONG } Fills;
+
 struct Device {
   State *state;
   cl_platform_id platform_id;
@@ -34,6 +37,8 @@ struct Device {
   size_t total, max_allocation, max_constant, local_memory, max_group, max_group_shape[3];
   size_t alignment; /* in bytes, of the parts of a buffer that a kernel can be given */
   Parts parts;
+  Fills fills;
+  double tick;        /* the seconds in a unit of its profiling clock */
   bool maps_in_place; /* a mapping is the buffer's own memory, and no copy of it */
   bool shares_host_memory, has_svm, has_uneven_groups, is_nvidia;
   __typeof__(clCreateProgramWithIL) *create_with_il; /* NULL if it takes none */

@@ -92,10 +92,9 @@ typedef struct {
 } Timing;
 
 static cl_int try_time(lua_State *L, Context *context, void *data) {
-  (void)context;
   Timing *timing = data;
   const Event *event = lcl_event_check(L, timing->handle);
-  return lcl_device_seconds(event->first, event->last, &timing->seconds);
+  return lcl_device_seconds(event->first, event->last, context->device->tick, &timing->seconds);
 }
 
 double lcl_event_seconds(lua_State *L, const Handle *handle) {

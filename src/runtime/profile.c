@@ -14,7 +14,7 @@ static ProfileRow *row_for(Profile *profile, const char *name, bool is_kernel) {
   return row;
 }
 
-cl_int lcl_device_seconds(cl_event first, cl_event last, double *seconds) {
+cl_int lcl_device_seconds(cl_event first, cl_event last, double tick, double *seconds) {
   cl_ulong start = 0, end = 0;
   cl_int status = lcl_api.clGetEventProfilingInfo(first, CL_PROFILING_COMMAND_START, sizeof start,
                                                   &start, NULL);
@@ -22,7 +22,7 @@ cl_int lcl_device_seconds(cl_event first, cl_event last, double *seconds) {
     status =
         lcl_api.clGetEventProfilingInfo(last, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
   if (status == CL_SUCCESS)
-    *seconds = end > start ? (double)(end - start) * 1e-9 : 0;
+    *seconds = end > start ? (double)(end - start) * tick : 0;
   return status;
 }
 
@@ -34,6 +34,6 @@ void lcl_profile_add(Profile *profile, const char *name, bool is_kernel, size_t 
   row->calls++;
   row->bytes += (lua_Integer)bytes;
   double seconds = 0;
-  lcl_device_seconds(event, event, &seconds);
+  lcl_device_seconds(event, event, profile->tick, &seconds);
   row->seconds += seconds;
 }

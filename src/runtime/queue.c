@@ -5,6 +5,12 @@
 /* Where faults are sticky, one command in this many has an event. */
 enum { CHECKPOINT_INTERVAL = 128 };
 
+/* The status that Intel's runtime gives a command that hung. */
+enum { ABORTED_FOR_HANG = -777 };
+
+/* A transfer or a fill below this is too short to be worth a flush of its own. */
+static const size_t least_flushed = 64 * LCL_KIB;
+
 static size_t slot(Ticket ticket) {
   return ticket % QUEUE_DEPTH;
 }
@@ -16,6 +22,12 @@ cl_event *lcl_queue_next_event(Queue *queue, bool awaited) {
   bool wanted =
       awaited || !queue->sticky_faults || queue->profile || ticket % CHECKPOINT_INTERVAL == 0;
   return wanted ? &command->event : NULL;
+}
+
+/* Intel's runtime drops the commands of a flush that fails, so that is never tried again. */
+static void flush(Queue *queue) {
+  queue->flushed = queue->issued;
+  lcl_queue_check(queue, "clFlush", lcl_api.clFlush(queue->handle));
 }
 
 Ticket lcl_queue_record(Queue *queue, const char *name, bool is_kernel, size_t bytes) {
@@ -31,6 +43,9 @@ Ticket lcl_queue_record(Queue *queue, const char *name, bool is_kernel, size_t b
   command->bytes = bytes;
   if (is_kernel)
     queue->last_kernel = queue->issued;
+  /* Some drivers hold commands until a flush, and the device would idle while the host works. */
+  if (!queue->is_prompt && (is_kernel || bytes >= least_flushed))
+    flush(queue);
   return queue->issued;
 }
 
@@ -62,6 +77,7 @@ static Ticket next_with_event(const Queue *queue, Ticket ticket) {
 }
 
 static void retire(Queue *queue, Ticket last) {
+  lcl_watch_end(&queue->watch);
   while (queue->retired < last) {
     const Command *command = &queue->commands[slot(++queue->retired)];
     if (command->event && queue->profile && !command->unprofiled)
@@ -87,7 +103,7 @@ void lcl_queue_submit(Queue *queue, Ticket ticket) {
     }
     queue->commands[slot(queue->issued)].event = marker;
   }
-  lcl_queue_check(queue, "clFlush", lcl_api.clFlush(queue->handle));
+  flush(queue);
 }
 
 static bool has_succeeded(Queue *queue, cl_event event) {
@@ -96,7 +112,11 @@ static bool has_succeeded(Queue *queue, cl_event event) {
                                          &progress, NULL);
   if (!lcl_queue_check(queue, "clGetEventInfo", status))
     return false;
-  if (progress < 0)
+  if (progress > CL_COMPLETE && !queue->is_prompt && queue->retired < queue->flushed)
+    lcl_queue_check(queue, "clWaitForEvents", lcl_watch(&queue->watch, event));
+  else if (progress == ABORTED_FOR_HANG)
+    lcl_queue_fail(queue, "a command hung, and the driver ended it");
+  else if (progress < 0)
     lcl_queue_fail(queue,
                    lcl_phrase("a command failed with %s", lcl_show_status(progress).chars).chars);
   /* Only a wait makes a command's writes visible to the host. This one returns at once. */
@@ -114,6 +134,27 @@ bool lcl_queue_poll(Queue *queue, Ticket ticket) {
     retire(queue, next);
   }
   return ticket <= queue->retired;
+}
+
+/* A driver's own waits spin, cannot time out and cannot be interrupted, so the core polls: at
+ * full speed at first, then with naps that stay a small part of the time already spent. */
+static const double spin_seconds = 1e-3, nap_share = 1.0 / 64, shortest_nap = 50e-6,
+                    longest_nap = 2e-3;
+
+void lcl_nap_between_polls(double waited) {
+  double seconds = waited * nap_share < longest_nap ? waited * nap_share : longest_nap;
+  lcl_nap(waited < spin_seconds ? 0 : seconds > shortest_nap ? seconds : shortest_nap);
+}
+
+bool lcl_queue_ends_within(Queue *queue, Ticket ticket, double seconds) {
+  lcl_queue_submit(queue, ticket);
+  for (double start = lcl_now(); !lcl_queue_poll(queue, ticket);) {
+    double waited = lcl_now() - start;
+    if (lcl_queue_failed(queue) || waited > seconds)
+      return false;
+    lcl_nap_between_polls(waited);
+  }
+  return true;
 }
 
 void lcl_queue_describe(const Queue *queue, Text *text) {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "runtime/profile.h"
 #include "runtime/status.h"
+#include "runtime/watch.h"
 
 typedef uint64_t Ticket;
 
@@ -26,7 +27,9 @@ typedef struct {
   cl_command_queue side; /* on a card, for transfers that run beside kernels; else NULL */
   Profile *profile;      /* while every command is being timed; else NULL */
   bool sticky_faults;    /* a fault fails every later command, so few of them need events */
-  Ticket issued, retired, last_kernel;
+  bool is_prompt;        /* commands start with no flush, and polls see every fault */
+  Ticket issued, flushed, retired, last_kernel;
+  Watch watch;    /* on the oldest command */
   Ticket awaited; /* see lcl_busy */
   Text failure;   /* empty while the device works */
   Command commands[QUEUE_DEPTH];
@@ -50,7 +53,7 @@ static inline cl_int lcl_busy(Queue *queue, Ticket ticket) {
  * command will be `awaited`. */
 cl_event *lcl_queue_next_event(Queue *queue, bool awaited);
 
-/* Records that enqueue, once it has succeeded. */
+/* Records that enqueue, once it has succeeded, and starts it if it may take a while. */
 Ticket lcl_queue_record(Queue *queue, const char *name, bool is_kernel, size_t bytes);
 
 /* Records a barrier that waits for `transfer`, an event of the side queue, and takes it over. If
@@ -65,6 +68,12 @@ void lcl_queue_submit(Queue *queue, Ticket ticket);
 
 /* Retires what has ended, without blocking. Returns whether `ticket` is retired. */
 bool lcl_queue_poll(Queue *queue, Ticket ticket);
+
+/* Sleeps a little, after polling for `waited` seconds. */
+void lcl_nap_between_polls(double waited);
+
+/* Submits `ticket`, and polls for at most `seconds`. It is for a try, where nothing may raise. */
+bool lcl_queue_ends_within(Queue *queue, Ticket ticket, double seconds);
 
 /* Keeps `cause` and the kernels in flight as the queue's failure, unless it has one. */
 void lcl_queue_fail(Queue *queue, const char *cause);

@@ -2,18 +2,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
-#include "platform/threads.h"
 #include "runtime/context.h"
-
-/* A driver's own waits spin, cannot time out and cannot be interrupted, so the core polls: at
- * full speed at first, then with naps that stay a small part of the time already spent. */
-static const double spin_seconds = 1e-3, nap_share = 1.0 / 64, shortest_nap = 50e-6,
-                    longest_nap = 2e-3;
-
-static void nap(double waited) {
-  double seconds = waited * nap_share < longest_nap ? waited * nap_share : longest_nap;
-  lcl_nap(waited < spin_seconds ? 0 : seconds > shortest_nap ? seconds : shortest_nap);
-}
 
 /* Hosts count in milliseconds, and each waking costs their loop a turn. */
 double lcl_pause(double waited) {
@@ -41,7 +30,7 @@ void lcl_wait(lua_State *L, Device *device, Ticket ticket, double seconds) {
     double waited = lcl_now() - start;
     if (waited >= seconds)
       lcl_raise_timeout(L, context, seconds);
-    nap(waited);
+    lcl_nap_between_polls(waited);
     lcl_give_way_to_interrupt(L);
     if (device->generation != generation)
       lcl_invalid(L, "%s was reset during a wait for it", device->name);

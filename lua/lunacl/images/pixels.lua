@@ -24,16 +24,6 @@ local function one(format)
   return format.normalized and (1 << 8 * info.size - (info.family == "i" and 1 or 0)) - 1 or 1
 end
 
---- Makes it all zeroes, but for a fourth channel that was added, which is opaque.
----@param image lunacl.Image
----@param layout lunacl.ImageLayout
-function pixels.clear(image, layout)
-  local format = layout.format
-  local is_float = format.normalized or dtypes.of[format.dtype].family == "f"
-  local alpha = format.channels > layout.channels and 1 or 0
-  core.fill_image(image, string.pack(is_float and "ffff" or "i4i4i4i4", 0, 0, 0, alpha))
-end
-
 --- A view with the channels last.
 ---@param buffer lunacl.Buffer
 ---@param layout lunacl.ImageLayout
@@ -105,6 +95,21 @@ function pixels.move(image, layout, buffer, to_image)
   local view = interleaved(buffer, layout)
   if view.bytes < image.bytes or layout.type == BY_HOST or not core.copy_image(image, 0, view, to_image) then
     move_in_bands(image, layout, view, to_image)
+  end
+end
+
+--- Makes it all zeroes, but for a fourth channel that was added, which is opaque.
+---@param image lunacl.Image
+---@param layout lunacl.ImageLayout
+function pixels.clear(image, layout)
+  local format = layout.format
+  local is_float = format.normalized or dtypes.of[format.dtype].family == "f"
+  local alpha = format.channels > layout.channels and 1 or 0
+  if not core.fill_image(image, string.pack(is_float and "ffff" or "i4i4i4i4", 0, 0, 0, alpha)) then
+    local zero <close> = image.device:buffer(image.dtype, layout.channels)
+    local shape = { table.unpack(layout.shape) }
+    shape[#shape + 1] = layout.channels
+    move_in_bands(image, layout, zero:expand(shape), true)
   end
 end
 

@@ -32,6 +32,8 @@
 ---@field swap_bytes fun(elements: string, size: integer): string
 ---@field raise fun(kind: lunacl.ErrorKind, message: string)
 ---@field mark_library fun(): string?
+---@field standard_libraries fun(string_metatable: table): table<string, any>
+---@field set_globals fun(chunk: function, globals: table)
 ---@field buffer_metamethods fun(functions: table<string, function>)
 ---@field discover fun(): lunacl.Device[], string[], integer?
 ---@field icd_files fun(): string[], string, boolean
@@ -51,7 +53,7 @@
 ---@field outline fun(program: lunacl.Program, name: string): integer, integer, integer, integer
 ---@field image_formats fun(device: lunacl.Device, type: string): integer[][]
 ---@field image fun(device: lunacl.Device, type: string, order: integer, channel_type: integer, ...: any): lunacl.Image
----@field fill_image fun(image: lunacl.Image, colour: string)
+---@field fill_image fun(image: lunacl.Image, colour: string): boolean
 ---@field copy_image fun(image: lunacl.Image, skipped: integer, array: any, to_image: boolean): boolean
 ---@field sampler fun(device: lunacl.Device, normalized: boolean, ...: string): lunacl.Sampler
 ---@field start_profile fun(device: lunacl.Device)

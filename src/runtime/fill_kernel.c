@@ -1,9 +1,10 @@
-#include "runtime/far_fill.h"
+#include "runtime/fill_kernel.h"
 
 #include "runtime/context.h"
 #include "runtime/device.h"
 
-enum { CELL_BYTES = 16, GROUP = 256 };
+/* Mali can refuse a group of 256. */
+enum { CELL_BYTES = 16, GROUP = 128 };
 
 /* A work-item fills what lies between `start` and `end` of one aligned cell. */
 static const char *const source =
@@ -29,13 +30,13 @@ static cl_int build(const Context *context, cl_kernel *kernel) {
   return status;
 }
 
-cl_int lcl_enqueue_far_fill(Context *context, const Block *block, size_t offset, size_t bytes,
-                            const void *pattern, size_t pattern_size, cl_event *event) {
+cl_int lcl_enqueue_fill_kernel(Context *context, const Block *block, size_t offset, size_t bytes,
+                               const void *pattern, size_t pattern_size, cl_event *event) {
   cl_ulong arguments[] = {offset, offset + bytes, 0};
   for (size_t i = 0; i < sizeof(cl_ulong); i++)
     arguments[2] |= (cl_ulong)((const unsigned char *)pattern)[i % pattern_size] << (8 * i);
 
-  cl_kernel *kernel = &context->far_fills[block->svm != NULL];
+  cl_kernel *kernel = &context->fill_kernels[block->svm != NULL];
   cl_int status = *kernel ? CL_SUCCESS : build(context, kernel);
   if (status == CL_SUCCESS)
     status = block->svm ? lcl_api.clSetKernelArgSVMPointer(*kernel, 0, block->svm)

@@ -1,0 +1,113 @@
+-- Intel's GPU runtime notices a hang only in a blocking wait.
+local child = require "spec.support.child"
+
+describe("a hang that no poll shows", function()
+  it("loses the device, in every kind of wait", function()
+    child.run({ faults = { quiet_hangs = true } }, function(cl, faults)
+      local dev, sleep = cl.device(), require("lunacl.system").sleep
+      local waits = {
+        finish = function()
+          dev:finish()
+        end,
+        read = function(x)
+          x:read()
+        end,
+        await = function()
+          dev:event():await { sleep = sleep }
+        end,
+        poll = function()
+          local event, deadline = dev:event(), os.time() + 20
+          while not event:done() and os.time() < deadline do
+            sleep(0.01)
+          end
+        end,
+        reclaim = function(x)
+          x:free()
+          dev:set_limit(1 << 20)
+          dev:empty("uint8", 1 << 20)
+        end,
+        scrypt = function()
+          require("lunacl.scrypt").derive("", "", { n = 16, r = 1, device = dev, sleep = sleep })
+        end,
+      }
+      dev:set_timeout(20)
+      for name, wait in pairs(waits) do
+        local x = dev:buffer("uint8", 100)
+        if name == "scrypt" then
+          wait()
+        end
+        faults.set { lost = -777 }
+        x:fill(1)
+        assert.raises("device_lost", "is lost", wait, x)
+        dev:reset()
+        faults.set { lost = 0 }
+        assert.same({ 0, 0 }, { faults.counts().contexts, faults.counts().events })
+      end
+      assert.same({ 4 }, dev:array({ 4 }):totable())
+    end)
+  end)
+
+  it("is found by waits that each time out sooner, and names the kernel", function()
+    child.run({ faults = { quiet_hangs = true } }, function(cl, faults)
+      local dev = cl.device()
+      local add, x =
+        dev:kernel "kernel void add(global float *x, float y) { x[get_global_id(0)] += y; }", dev:array { 1 }
+      faults.set { lost = -777 }
+      add(1, x, 1)
+      local tries, err = 0
+      repeat
+        tries, err = tries + 1, select(2, pcall(dev.finish, dev, 0.01))
+      until cl.error_kind(err) ~= "timeout" or tries == 2000
+      assert.contains(err, "device_lost", "a command hung", "kernels in flight: add")
+    end)
+  end)
+end)
+
+describe("the thread that blocks for a long command", function()
+  it("is one, lets waits time out, and ends with the command or after a reset", function()
+    child.run({ faults = {} }, function(cl, faults)
+      local dev, sleep = cl.device(), require("lunacl.system").sleep
+      local function eventually(name, count, step)
+        for _ = 1, 2000 do
+          if faults.counts()[name] ~= count then
+            step()
+          end
+        end
+        assert.equal(count, faults.counts()[name])
+      end
+      local function hang(x)
+        faults.stall(true)
+        x:fill(2)
+        eventually("waiters", 1, function()
+          assert.raises("timeout", "", dev.finish, dev, 0.01)
+        end)
+      end
+      local x = dev:array { 1 }
+      hang(x)
+      assert.raises("timeout", "", dev.finish, dev, 0.6)
+      faults.stall(false)
+      assert.same({ 2, 0, 1 }, { x[1], faults.counts().waiters, faults.counts().blocking_waits })
+
+      hang(x)
+      dev:set_timeout(0.01)
+      dev:reset()
+      faults.stall(false)
+      eventually("contexts", 0, function()
+        sleep(0.01)
+      end)
+      assert.same({ 0, 0 }, { faults.counts().waiters, faults.counts().events })
+
+      hang(dev:array { 1 }) -- and the process ends all the same
+    end)
+  end)
+
+  it("is not started on NVIDIA's driver, where it would spin", function()
+    child.run({ faults = { gpu = true, nvidia = true } }, function(cl, faults)
+      local x = cl.device():array { 1 }
+      faults.stall(true)
+      assert.raises("timeout", "", x.read, x, { timeout = 0.8 })
+      assert.equal(0, faults.counts().blocking_waits)
+      faults.stall(false)
+    end)
+  end)
+end)
