@@ -35,6 +35,28 @@ describe("a password hash", function()
     assert.is_false(scrypt.verify("", hash))
   end)
 
+  it("is read as AdonisJS, PowerDNS and Ory Kratos spell it", function()
+    local adonis = "$scrypt$n=16384,r=8,p=1$MDEyMzQ1Njc4OWFiY2RlZg$FWKdUzYyGFO8b1pswB1pDynval9o3soPrtD6L5dmLMtejoC1K7p\z
+      RqwfQ4ti9cC168U9mblORAmWn2nZ5ymGdwQ"
+    local powerdns = "$scrypt$ln=10,p=1,r=8$MDEyMzQ1Njc4OWFiY2RlZg==$1bDcvh7usZWjoS2exkyC6BKB8Z1cyO6fMFyQJ/h6c/M="
+    local hashes = { adonis, powerdns, (powerdns:gsub("ln=10,p=1,r=8", "ln=1024,r=8,p=1")) }
+    assert.same({ true, true, true }, scrypt.verify("tiger-lily", hashes))
+    assert.same({ false, false, false }, scrypt.verify("tiger-lilies", hashes))
+    for length = 0, #powerdns - 2 do -- without only its padding, it is whole
+      assert.raises("invalid", "encoded", scrypt.verify, "tiger-lily", powerdns:sub(1, length))
+    end
+  end)
+
+  it("is the same with a capital N, in the base64 of URLs, or with libsodium's NUL", function()
+    for spelling, format in pairs {
+      [THEIRS.phc:gsub("ln=16,r=8,p=1", "r=8,p=1,N=65536")] = "phc",
+      [THEIRS.phc:gsub("[+/]", { ["+"] = "-", ["/"] = "_" })] = "phc",
+      [THEIRS.libsodium .. "\0"] = "libsodium",
+    } do
+      assert.same(encodings.parse(THEIRS[format], "it"), encodings.parse(spelling, "it"))
+    end
+  end)
+
   it("is checked among others of other costs", function()
     local hashes = scrypt.hash({ "b", "a" }, { n = CHEAP })
     table.insert(hashes, 1, scrypt.hash("a", { n = 4, r = 1 }))
@@ -69,6 +91,13 @@ print(sodium.crypto_pwhash_scryptsalsa208sha256_str_verify(sys.argv[1].encode(),
       ["its fields are not $scrypt$ln="] = "$scrypt$r=8$abc",
       ["its key has 27 bytes"] = THEIRS.phc:sub(1, -8),
       ["its salt is cut short, or is not base64"] = THEIRS.phc:gsub("MDE", "M-E"),
+      ["its key is cut short, or is not base64"] = THEIRS.phc .. "==",
+      ["it gives n twice"] = THEIRS.phc:gsub("ln=16", "ln=16,n=65536"),
+      ["it gives r twice"] = THEIRS.phc:gsub("p=1", "r=8"),
+      ["its parameter p is missing"] = THEIRS.phc:gsub(",p=1", ""),
+      ["a parameter that is not"] = THEIRS.phc:gsub("p=1", "p=1,pepper=1"),
+      ["got 14"] = THEIRS.phc:gsub("ln=16", "n=14"),
+      ["got 1000"] = THEIRS.phc:gsub("ln=16", "ln=1000"),
       ["n must be a power of two"] = THEIRS.werkzeug:gsub("32768", "32767"),
       ["r must be"] = THEIRS.django:gsub("%$8%$", "$0$"),
       ["got 1e+30"] = THEIRS.hashcat:gsub("16384", "1" .. ("0"):rep(30)),
@@ -86,7 +115,8 @@ print(sodium.crypto_pwhash_scryptsalsa208sha256_str_verify(sys.argv[1].encode(),
         assert.raises("invalid", "it", encodings.parse, whole:sub(1, place - 1), "it")
         local changed = whole:sub(1, place - 1) .. random.pick { "!", "-", "\0" } .. whole:sub(place + 1)
         local ok, hash = pcall(encodings.parse, changed, "it")
-        assert.is_true(ok and hash.salt ~= original.salt or not ok and hash:find "lunacl: invalid" ~= nil)
+        local is_another = ok and hash.salt .. hash.key ~= original.salt .. original.key
+        assert.is_true(ok and is_another or not ok and hash:find "lunacl: invalid" ~= nil)
       end
     end
   end)

@@ -70,10 +70,12 @@ local function unpadded(bytes)
   return (text.base64(bytes):gsub("=", ""))
 end
 
+--- With all of its padding or none, and in the standard alphabet or the one for URLs.
 ---@param encoded string
 ---@return string?
-local function from_unpadded(encoded)
-  return not encoded:find "=" and text.from_base64(encoded .. ("="):rep(-#encoded % 4)) or nil
+local function from_any_base64(encoded)
+  local standard = encoded:find "[+/]" and encoded or encoded:gsub("[-_]", { ["-"] = "+", _ = "/" })
+  return text.from_base64(encoded:find "=" and standard or standard .. ("="):rep(-#encoded % 4))
 end
 
 ---@param bytes string?
@@ -106,6 +108,28 @@ local function exponent_of(n)
   return math.floor(math.log(n, 2) + 0.5)
 end
 
+local PHC_PARAMETERS = { ln = "n", n = "n", N = "n", r = "r", p = "p" }
+
+--- Libraries differ in the order of the parameters, and in how they give N. passlib and PowerDNS write its logarithm
+--- as `ln`, AdonisJS writes N as `n`, and Ory Kratos writes N as `ln`, where it is too large for a logarithm.
+---@param list string such as "ln=16,r=8,p=1"
+---@return table
+local function phc_cost(list)
+  local found = {}
+  for parameter in list:gmatch "[^,]*" do
+    local name, digits = parameter:match "^(%a+)=(%d+)$"
+    local key, value = PHC_PARAMETERS[name], tonumber(digits)
+    if not key then
+      errors.invalid "it has a parameter that is not ln, n, r or p with a whole number"
+    elseif found[key] then
+      errors.invalid("it gives %s twice", key)
+    end
+    found[key] = name == "ln" and value <= 64 and power_of_two(value) or value
+  end
+  local missing = not found.n and "ln" or not found.r and "r" or not found.p and "p"
+  return missing and errors.invalid("its parameter %s is missing", missing) or found
+end
+
 ---@type lunacl.HashFormat[]
 encodings.NAMES = { "phc", "libsodium", "django", "werkzeug", "hashcat" }
 
@@ -119,15 +143,14 @@ encodings.of.phc = {
   length = 32,
   salt_bytes = 16,
   read = function(rest)
-    local ln, r, p, salt, key = rest:match "^ln=(%d+),r=(%d+),p=(%d+)%$([^$]*)%$([^$]*)$"
-    return ln
-      and {
-        n = power_of_two(tonumber(ln)),
-        r = tonumber(r),
-        p = tonumber(p),
-        salt = decoded(from_unpadded(salt), "salt", "base64 without padding"),
-        key = sized(decoded(from_unpadded(key), "key", "base64 without padding"), "32 or 64"),
-      }
+    local parameters, salt, key = rest:match "^([^$]*)%$([^$]*)%$([^$]*)$"
+    if not parameters then
+      return nil
+    end
+    local hash = phc_cost(parameters)
+    hash.salt = decoded(from_any_base64(salt), "salt", "base64")
+    hash.key = sized(decoded(from_any_base64(key), "key", "base64"), "32 or 64")
+    return hash
   end,
   write = function(hash)
     return ("ln=%d,r=%d,p=%d$%s$%s"):format(
@@ -148,7 +171,8 @@ encodings.of.libsodium = {
   salt_bytes = 43, -- libsodium reads no other length
   text_salt = true,
   read = function(rest)
-    local digits, salt, key = rest:match("^(" .. ("[./0-9A-Za-z]"):rep(11) .. ")([^$]*)%$([^$]*)$")
+    -- libsodium's size for the string counts its NUL, which some bindings keep.
+    local digits, salt, key = rest:match("^(" .. ("[./0-9A-Za-z]"):rep(11) .. ")([^$]*)%$([^$\0]*)\0?$")
     return digits
       and {
         n = power_of_two(crypt_number(digits:sub(1, 1))),
