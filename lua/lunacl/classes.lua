@@ -41,6 +41,7 @@ assemble(
 )
 core.buffer_metamethods(arithmetic.operators)
 core.buffer_metamethods { __tostring = require "lunacl.display.printing" }
+require("lunacl.display.notebooks").extend_printers()
 core.set_movers(copies.movers)
 guesses.answer(core.Buffer, "a buffer")
 

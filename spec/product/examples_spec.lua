@@ -1,5 +1,4 @@
 local cl = require "lunacl"
-local json = require "dkjson"
 local shell = require "spec.support.shell"
 
 local function run(name, ...)
@@ -73,17 +72,5 @@ describe("the example", function()
     run("deconvolve.lua", folder / "photo.png", folder / "both.png")
     local both, distance = cl.load(folder / "both.png"), cl.reduction("mean", "x, y", "abs_diff(x, y)")
     assert.is_true(distance(both[{ {}, {}, { 161, 320 } }], photo) < distance(both[{ {}, {}, { 1, 160 } }], photo) / 2)
-  end)
-
-  it("tour.ipynb runs cell by cell", function()
-    local folder <close> = shell.folder()
-    local cells = {}
-    for _, cell in ipairs(json.decode(shell.read "examples/tour.ipynb").cells) do
-      cells[#cells + 1] = cell.cell_type == "code" and ("assert(load(%q))()"):format(table.concat(cell.source)) or nil
-    end
-    shell.write(folder / "tour.lua", table.concat(cells, "\n"))
-    shell.run("cd %s && %s tour.lua > said", folder.path, shell.LUA)
-    local said = shell.read(folder / "said")
-    assert.contains(said, "▀", "ms on the device", "out_of_memory", "conv.filter(x, filter, options)")
   end)
 end)

@@ -24,7 +24,7 @@ void lcl_push_axes(lua_State *L, const Array *array, bool strides) {
     lua_pushinteger(L, strides ? array->strides[axis] : (lua_Integer)array->layout.shape[axis]);
     lua_rawseti(L, -2, axis + 1);
   }
-  luaL_getsubtable(L, LUA_REGISTRYINDEX, "lunacl.axes");
+  luaL_newmetatable(L, "lunacl.axes");
   lua_pushcfunction(L, show_axes);
   lua_setfield(L, -2, "__tostring");
   lua_setmetatable(L, -2);

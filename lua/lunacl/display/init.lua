@@ -4,14 +4,14 @@ local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
 local encode_png = require("lunacl.formats.picture").encode_png
 local errors = require "lunacl.support.errors"
+local notebooks = require "lunacl.display.notebooks"
 local render = require("lunacl.display.preview").render
 local shapes = require "lunacl.support.shapes"
 local strings = require "lunacl.array.strings"
 local system = require "lunacl.system"
 local text = require "lunacl.support.text"
 
---- Written as bytes, because xeus-lua has no utf8 library.
-local UPPER_HALF_BLOCK = "\226\150\128"
+local UPPER_HALF_BLOCK = "\u{2580}"
 
 local NOTEBOOK_PIXELS, LEAST_NOTEBOOK_PIXELS = 1024, 256
 
@@ -91,7 +91,8 @@ local function as_html(picture, caption, width)
   ) .. ("<figcaption>%s</figcaption></figure>"):format(caption)
 end
 
---- A character is two pixels, one above the other.
+--- A character is two pixels, one above the other. But ILua decodes output in pieces, and spoils a character that
+--- one of them cuts, so there a pixel is two spaces.
 ---@param picture lunacl.Picture
 ---@param caption string
 ---@param width integer?
@@ -100,6 +101,8 @@ local function as_blocks(picture, caption, width)
   local most_columns, most_lines = system.terminal "stdout"
   local scale = width and width / picture.width
     or math.min((most_columns or 80) / picture.width, 2 * math.max((most_lines or 40) - 3, 1) / picture.height, 4)
+  local in_spaces = notebooks.ilua() ~= nil
+  scale = in_spaces and scale / 2 or scale
   local pixels, rows, columns = render(picture, scale > 1 and math.floor(scale) or scale)
   local function colour(layer, row, column)
     local at = row * columns + column
@@ -111,11 +114,10 @@ local function as_blocks(picture, caption, width)
     )
   end
   local parts = {}
-  for row = 0, rows - 1, 2 do
+  for row = 0, rows - 1, in_spaces and 1 or 2 do
     for column = 1, columns do
-      parts[#parts + 1] = colour(38, row, column)
-        .. (row + 1 < rows and colour(48, row + 1, column) or "")
-        .. UPPER_HALF_BLOCK
+      parts[#parts + 1] = in_spaces and colour(48, row, column) .. "  "
+        or colour(38, row, column) .. (row + 1 < rows and colour(48, row + 1, column) or "") .. UPPER_HALF_BLOCK
     end
     parts[#parts + 1] = "\27[0m\n"
   end
@@ -137,8 +139,8 @@ return function(buffer, options)
   caption = picture.heat_map and ("%s, from %.6g (dark) to %.6g (light)"):format(caption, picture.low, picture.high)
     or caption
 
-  local notebook = rawget(_G, "ilua")
-  if type(notebook) == "table" and type(notebook.display) == "table" and notebook.display.html then
+  local notebook = notebooks.xeus()
+  if notebook then
     notebook.display.html(as_html(picture, caption, width))
   else
     print(as_blocks(picture, caption, width))
