@@ -19,6 +19,17 @@ local BATCH_SECONDS = 1
 --- Less than this is taken without asking the system what it has, which takes longer than such a hash.
 local TRIFLE_BYTES = 4 << 20
 
+--- Counting reads the files of the cgroups, which takes longer than a small hash. So a count serves for a second.
+local cores, counted_at = 1, -math.huge
+
+---@return integer
+local function count_cores()
+  if core.now() > counted_at + 1 then
+    cores, counted_at = host.cores(), core.now()
+  end
+  return cores
+end
+
 ---@class lunacl.HostSettings
 ---@field max_memory integer?
 ---@field sleep fun(seconds: number)?
@@ -33,7 +44,7 @@ local TRIFLE_BYTES = 4 << 20
 ---@param max_memory integer?
 ---@return lunacl.HostOutlook
 function on_host.outlook(problem, max_memory)
-  local machine = { cores = host.cores(), instructions = on_host.instructions }
+  local machine = { cores = count_cores(), instructions = on_host.instructions }
   local function within(room)
     local budget = math.min(room, max_memory or room)
     return { plan = host_plan.choose(problem, machine, budget), budget = budget, room = room }
@@ -55,7 +66,7 @@ local function see_through(ticket, sleep)
   end
   while true do
     if sleep then
-      host_queue.serve(host.cores())
+      host_queue.serve(count_cores())
     end
     local state, needs_us = job:wait(sleep and 0 or WAIT_SECONDS)
     if ticket.refused or state ~= "new" and state ~= "running" then

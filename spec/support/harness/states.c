@@ -3,6 +3,7 @@
 
 #include "lunacl.h"
 #include "platform/host_memory.h"
+#include "platform/linux/available.h"
 #include "platform/opencl.h"
 #include "runtime/device.h"
 
@@ -184,11 +185,21 @@ static int memory_available(lua_State *L) {
   return 1;
 }
 
+#ifdef __linux__
+/* core_quota(root) is -1 for none. */
+static int core_quota(lua_State *L) {
+  lua_pushinteger(L, (lua_Integer)lcl_core_quota(luaL_checkstring(L, 1)));
+  return 1;
+}
+#endif
+
 LUNACL_API int luaopen_spec_harness(lua_State *L) {
   static const luaL_Reg functions[] = {{"run_states", run_states},
                                        {"starve", starve},
                                        {"allocated", allocated},
-
+#ifdef __linux__
+                                       {"core_quota", core_quota},
+#endif
                                        {"memory_available", memory_available},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);

@@ -56,6 +56,10 @@ void lcl_pbkdf2_blocks(const Hmac *salted, uint32_t number, uint8_t *key, size_t
 /* PBKDF2 of one iteration, over HMAC with the hash that `fresh` starts. */
 void lcl_pbkdf2(const Digest *fresh, Span password, Span salt, uint8_t *key, size_t length);
 
+/* Zeroes the stack below the caller, where these functions leave passwords and keys: in their
+ * variables, and in registers that the compiler spilled. */
+void lcl_wipe_stack(void);
+
 /* ROMix of the 128r bytes at `block`, in place. Returns false if there is no memory for it. */
 bool lcl_romix(uint8_t *block, uint64_t n, size_t r, bool is_chacha);
 

@@ -3,11 +3,21 @@
 
 #include "base/export.h"
 #include "hashes.h"
+#include "platform/host_memory.h"
 
 static Span check_span(lua_State *L, int index) {
   Span span;
   span.bytes = luaL_checklstring(L, index, &span.length);
   return span;
+}
+
+/* Leaves no copy but the string. A luaL_Buffer would leave one on the stack or in the heap. */
+static int return_secret(lua_State *L, uint8_t *scratch, size_t length, bool is_done) {
+  lcl_wipe_stack();
+  if (is_done)
+    lua_pushlstring(L, (const char *)scratch, length);
+  lcl_wipe(scratch, length);
+  return is_done;
 }
 
 /* host.pbkdf2("sha256" or "keccak512", password, salt, length) */
@@ -17,11 +27,9 @@ static int host_pbkdf2(lua_State *L) {
   Span password = check_span(L, 2), salt = check_span(L, 3);
   lua_Integer length = luaL_checkinteger(L, 4);
   luaL_argcheck(L, length >= 0, 4, "negative");
-  luaL_Buffer key;
-  lcl_pbkdf2(&fresh, password, salt, (uint8_t *)luaL_buffinitsize(L, &key, (size_t)length),
-             (size_t)length);
-  luaL_pushresultsize(&key, (size_t)length);
-  return 1;
+  uint8_t *key = lua_newuserdatauv(L, (size_t)length, 0);
+  lcl_pbkdf2(&fresh, password, salt, key, (size_t)length);
+  return return_secret(L, key, (size_t)length, true);
 }
 
 /* host.romix("salsa" or "chacha", blocks, n, r) mixes each 128r bytes. Returns nil if the host
@@ -36,14 +44,11 @@ static int host_romix(lua_State *L) {
   luaL_argcheck(
       L, r >= 1 && (size_t)r <= blocks.length / 128 && blocks.length % (128 * (size_t)r) == 0, 4,
       "does not divide the blocks");
-  luaL_Buffer result;
-  uint8_t *mixed =
-      memcpy(luaL_buffinitsize(L, &result, blocks.length), blocks.bytes, blocks.length);
-  for (size_t offset = 0; offset < blocks.length; offset += 128 * (size_t)r)
-    if (!lcl_romix(mixed + offset, (uint64_t)n, (size_t)r, is_chacha))
-      return 0;
-  luaL_pushresultsize(&result, blocks.length);
-  return 1;
+  uint8_t *mixed = memcpy(lua_newuserdatauv(L, blocks.length, 0), blocks.bytes, blocks.length);
+  bool fits = true;
+  for (size_t offset = 0; fits && offset < blocks.length; offset += 128 * (size_t)r)
+    fits = lcl_romix(mixed + offset, (uint64_t)n, (size_t)r, is_chacha);
+  return return_secret(L, mixed, blocks.length, fits);
 }
 
 /* host.blake3(block), for 64 bytes. */

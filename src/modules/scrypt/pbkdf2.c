@@ -1,5 +1,12 @@
 #include "hashes.h"
 
+#include "platform/host_memory.h"
+
+__attribute__((noinline)) void lcl_wipe_stack(void) {
+  char below[8192];
+  lcl_wipe(below, sizeof below);
+}
+
 void lcl_digest_add(Digest *digest, const void *bytes, size_t length) {
   for (const uint8_t *next = bytes; length > 0;) {
     size_t filled = digest->length % digest->block_size, room = digest->block_size - filled;

@@ -1,6 +1,6 @@
 #include "hashes.h"
 
-#include <stdlib.h>
+#include "platform/host_memory.h"
 
 static inline uint32_t left(uint32_t word, int bits) {
   return word << bits | word >> (32 - bits);
@@ -73,8 +73,7 @@ bool lcl_romix(uint8_t *block, uint64_t n, size_t r, bool is_chacha) {
   for (size_t i = 0; i < 4 * words; i++)
     block[i] = (uint8_t)(x[i / 4] >> (i % 4 * 8));
   /* Its first entries would let a guess at the password be tested cheaply. */
-  static void *(*const volatile wipe)(void *, int, size_t) = memset;
-  wipe(table, 0, (n + 2) * 4 * words);
+  lcl_wipe(table, (n + 2) * 4 * words);
   free(table);
   return true;
 }

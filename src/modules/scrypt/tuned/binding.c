@@ -169,7 +169,7 @@ static int host_instruction_sets(lua_State *L) {
   return 1;
 }
 
-/* host.cores() is how many this thread may run on. */
+/* host.cores() is how many this thread can keep busy. */
 static int host_cores(lua_State *L) {
   lua_pushinteger(L, lcl_core_count());
   return 1;

@@ -121,12 +121,6 @@ static __attribute__((noinline)) bool work_a_slice(Worker *worker) {
   return true;
 }
 
-/* What work_a_slice and its callees left there. */
-static __attribute__((noinline)) void wipe_stack(void) {
-  char below[8192];
-  lcl_wipe(below, sizeof below);
-}
-
 static void free_memory(Worker *worker) {
   const Job *job = worker->job;
   lcl_unmap(worker->romix.memory, job->ways * lcl_romix_way_bytes(&job->task.cost));
@@ -151,7 +145,7 @@ static void work_until(Worker *worker, double deadline) {
   bool has_more = work_a_slice(worker);
   while (has_more && lcl_now() < deadline)
     has_more = work_a_slice(worker);
-  wipe_stack();
+  lcl_wipe_stack();
   if (!has_more)
     retire(worker);
 }
