@@ -1,5 +1,12 @@
 --- The globals of lunacl's own files. A host may leave out any standard library, or take one away later, so lunacl
 --- has copies of those that it uses, which the host's scripts do not get. Other names are looked up in `_G`.
+
+-- An older Lua would fail to load the core, with no word of why. So any Lua can parse this file and its callers.
+if _VERSION < "Lua 5.4" or 0x7fffffff + 1 < 0 then
+  local found = _VERSION < "Lua 5.4" and (rawget(_G, "jit") and "LuaJIT" or _VERSION) or _VERSION .. " with LUA_32BITS"
+  error("lunacl: needs Lua 5.4.4 to 5.5 with 64-bit numbers, but this is " .. found, 0)
+end
+
 local core = require "lunacl.core"
 
 -- First, so that errors from every other module point at the user's code.

@@ -24,7 +24,7 @@ local scrypt = { hash = password_hashes.hash, verify = password_hashes.verify }
 ---@field device lunacl.Device|string|integer|nil or "host"; the quicker of the host and a GPU by default
 ---@field sleep fun(seconds: number)? the host application's way to let other work run meanwhile
 
-local LONGEST_KEY = 32 * 0xFFFFFFFF
+local LONGEST_KEY, MOST_LABELS = 32 * 0xFFFFFFFF, 0x10000000000
 
 --- The RFC 7914 key of each password, as a list of binary strings.
 ---@param passwords string[]
@@ -74,7 +74,7 @@ function scrypt.labels(commitment, first, count, options)
   local request = {
     commitment = commitment,
     first = check.integer(first, "first"),
-    count = check.integer(count, "count", 0, 1 << 40),
+    count = check.integer(count, "count", 0, MOST_LABELS),
     n = cost.check_n(options.n, 8192),
     size = options.size == nil and 16 or check.choice(options.size, "size", { 16, 32 }),
   }
