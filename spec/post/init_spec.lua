@@ -266,8 +266,8 @@ describe("post.init", function()
     init(EXACT, ids)
     os.remove(dir .. "/postdata_3.bin")
     edit("postdata_metadata.json", function(saved)
-      saved = saved:gsub('"NonceValue": "%x+"', '"LastPosition": null, "Other": [1]')
-      return "\239\187\191" .. saved:gsub("\n\t", "\r\n  ") .. "\r\n"
+      saved = saved:gsub('"NonceValue": "%x+"', '"LastPosition": null')
+      return "\239\187\191" .. saved:gsub("NodeId", "NodeID"):gsub("\n\t", "\r\n  ") .. "\r\n"
     end)
     init(EXACT, ids)
     datasets.assert_is(EXACT, dir)

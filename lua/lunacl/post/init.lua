@@ -66,7 +66,8 @@ local post = {}
 ---@field parameters table? from post.status, by the names of their options
 ---@field written integer? labels that post.init added
 
-local MAINNET = { labels_per_unit = 1 << 32, max_file_size = 1 << 32 }
+local MIB = 1024 * 1024
+local MAINNET = { labels_per_unit = 4096 * MIB, max_file_size = 4096 * MIB }
 
 --- The sizes do not depend on the ids. Four units are the least that mainnet takes.
 local NO_ID = ("\0"):rep(32)
@@ -121,7 +122,7 @@ end
 ---@param defaults table
 ---@return lunacl.Dataset
 local function requested_set(options, folder, defaults)
-  local recorded, absence = metadata.read(folder, true)
+  local recorded, absence = metadata.read(folder)
   local key_id, parameters = id_in_key_file(folder), {}
   for _, name in ipairs(dataset.PARAMETERS) do
     local value = options[name]
@@ -181,7 +182,7 @@ end
 ---@param set lunacl.Dataset
 ---@return lunacl.PostStatus
 local function status_of(folder, set)
-  local record = metadata.read(folder, true)
+  local record = metadata.read_whole(folder)
   local stored = system.status(folder) and set:labels_in(directory.list(folder)) or 0
   local index = record and record.nonce
   return {
@@ -201,8 +202,7 @@ function post.init(options)
   options = check.options(options, INIT_OPTIONS)
   local folder = check_folder(options.dir, "dir")
   local set = requested_set(options, folder, MAINNET)
-  local run, batch_size =
-    new_run(options, folder, set), check.integer_option(options, "batch_size", 1 << 20, 1, 1 << 40)
+  local run, batch_size = new_run(options, folder, set), check.integer_option(options, "batch_size", MIB, 1, MIB * MIB)
   run.grow = check.optional(options.grow, "grow", "boolean")
   run.truncate = check.optional(options.truncate, "truncate", "boolean")
   check_device_options(options)
@@ -231,8 +231,12 @@ end
 function post.status(options)
   options = check.options(options, INIT_OPTIONS)
   local folder = check_folder(options.dir, "dir")
+  local is_known = metadata.read_whole(folder) ~= nil
+  if not is_known and options.num_units == nil and system.status(folder) and directory.list(folder)[1] then
+    errors.raise("io", "%s is damaged: it has labels, but %s is missing", folder, metadata.path(folder))
+  end
   local set = requested_set(options, folder, ANY_SET)
-  local status, is_known = status_of(folder, set), metadata.read(folder, true) ~= nil
+  local status = status_of(folder, set)
   status.parameters = { n = set.n }
   for _, name in ipairs(dataset.PARAMETERS) do
     local value = set[name]

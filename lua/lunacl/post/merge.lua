@@ -54,7 +54,7 @@ return function(folder, parts, n, meter)
   for i, part in ipairs(parts) do
     records[i] = metadata.require(part)
   end
-  records[#parts + 1] = #parts == 0 and metadata.require(folder) or metadata.read(folder, true)
+  records[#parts + 1] = #parts == 0 and metadata.require(folder) or metadata.read(folder)
   for i, record in ipairs(records) do
     local difference = metadata.difference(record, records[1])
     if difference then
@@ -77,6 +77,9 @@ return function(folder, parts, n, meter)
   metadata.update(folder, function(record)
     record = nonce.record(set, record or metadata.fresh(set), best)
     record.last_position = record.last_position or origin and origin.last_position
+    for _, other in ipairs(records) do
+      metadata.inherit(record, other.unknown)
+    end
     return record
   end)
   for number, source in pairs(longest) do

@@ -2,7 +2,7 @@
 local dataset = require "lunacl.post.dataset"
 local errors = require "lunacl.support.errors"
 local files = require "lunacl.support.files"
-local json = require "dkjson"
+local json_members = require "lunacl.post.json_members"
 local system = require "lunacl.system"
 local text = require "lunacl.support.text"
 
@@ -18,6 +18,7 @@ end
 ---@field nonce integer? read as unsigned
 ---@field nonce_value string? 16 binary bytes
 ---@field last_position integer?
+---@field unknown lunacl.JsonMember[]? the fields that other programs wrote
 
 local LARGEST_FILE = 1 << 20
 
@@ -53,58 +54,90 @@ local FIELDS = {
   { name = "LastPosition", key = "last_position", type = NUMBER, optional = true },
 }
 
+--- Go matches names in any case.
+local FIELD_NAMED = {}
+for _, field in ipairs(FIELDS) do
+  FIELD_NAMED[field.name:lower()] = field
+end
+
 ---@param record lunacl.PostMetadata
 ---@return string
 function metadata.encode(record)
   local lines = {}
   for _, field in ipairs(FIELDS) do
     local value, quote = record[field.key], field.type.quoted and '"' or ""
-    lines[#lines + 1] = value and ('\t"%s": %s%s%s'):format(field.name, quote, field.type.write(value), quote)
+    lines[#lines + 1] = value and ('"%s": %s%s%s'):format(field.name, quote, field.type.write(value), quote)
   end
-  return "{\n" .. table.concat(lines, ",\n") .. "\n}"
+  for _, member in ipairs(record.unknown or {}) do
+    lines[#lines + 1] = member.whole
+  end
+  return "{\n\t" .. table.concat(lines, ",\n\t") .. "\n}"
+end
+
+---@param members lunacl.JsonMember[]
+---@return lunacl.JsonMember[]
+local function unknown_of(members)
+  local unknown = {}
+  for _, member in ipairs(members) do
+    unknown[#unknown + 1] = not FIELD_NAMED[member.name:lower()] and member or nil
+  end
+  return unknown
+end
+
+--- Gives a record those of these unknown fields whose names it lacks.
+---@param record lunacl.PostMetadata
+---@param unknown lunacl.JsonMember[]?
+function metadata.inherit(record, unknown)
+  local own, all = {}, {}
+  for i, member in ipairs(record.unknown or {}) do
+    own[member.name], all[i] = true, member
+  end
+  for _, member in ipairs(unknown or {}) do
+    all[#all + 1] = not own[member.name] and member or nil
+  end
+  record.unknown = all
+end
+
+---@param path string
+---@param cause string
+---@return any
+local function damaged(path, cause)
+  return errors.raise("io", "%s is damaged: %s", path, cause)
 end
 
 ---@param saved string
 ---@param path string for errors
 ---@return lunacl.PostMetadata
 function metadata.decode(saved, path)
-  saved = text.plain(saved)
-  -- Numbers go through as strings, since dkjson would make a float of one past 2^63.
-  for _, field in ipairs(FIELDS) do
-    saved = field.type == NUMBER and saved:gsub('("' .. field.name .. '"%s*:%s*)(%d+)%f[%s,}]', '%1"%2"') or saved
+  local members, fault = json_members(text.plain(saved, path))
+  if fault then
+    damaged(path, "it is not a JSON object: " .. fault)
   end
-  local parsed, object, position, problem = pcall(json.decode, saved)
-  if not parsed or problem or type(object) ~= "table" or saved:find("%S", position) then
-    errors.raise("io", "%s is not a JSON object%s", path, problem and ": " .. problem or "")
+  local values, record = {}, { unknown = unknown_of(members) }
+  for _, member in ipairs(members) do
+    -- dkjson makes a float of a number past 2^63, so numbers are read from their text.
+    values[member.name:lower()] = type(member.value) == "number" and member.text or member.value
   end
-  local record = {}
   for _, field in ipairs(FIELDS) do
-    local value = object[field.name]
+    local value = values[field.name:lower()]
     record[field.key] = field.type.read(value)
     if record[field.key] == nil and not (field.optional and (value == nil or value == "")) then
-      errors.raise("io", "%s: %s %s", path, field.name, value == nil and "is missing" or "must be " .. field.type.form)
+      damaged(path, field.name .. (value == nil and " is missing" or " must be " .. field.type.form))
     end
   end
   local sound, err = pcall(dataset.new, record, 2)
-  if not sound then
-    errors.raise("io", "%s: %s", path, errors.message(err))
+  if not sound and not errors.kind(err) then
+    error(err, 0)
   end
-  return record
+  return sound and record or damaged(path, errors.message(err))
 end
 
---- Whether this is what a crash or a full disk leaves: nothing, zeroes, or an object with no end.
----@param saved string
----@return boolean
-local function is_wreck(saved)
-  return text.plain(saved):find "^[%s\0]*$" ~= nil or text.plain(saved):find "^%s*{[^}]*$" ~= nil
-end
-
---- With `lenient`, a wrecked file counts as none.
+--- What a crash or a full disk leaves is a wreck: nothing, zeroes, or an object with no end. It counts as no record.
 ---@param folder string
----@param lenient boolean?
 ---@return lunacl.PostMetadata? record
 ---@return string? absence why there is none, to follow the path
-function metadata.read(folder, lenient)
+---@return lunacl.JsonMember[]? remains the unknown fields of a wreck that are whole
+function metadata.read(folder)
   local path = metadata.path(folder)
   if not system.status(path) then
     return nil, "is missing"
@@ -114,20 +147,32 @@ function metadata.read(folder, lenient)
     errors.raise("io", "%s has %d bytes, far more than metadata does", path, file.size)
   end
   local saved = file:read(file.size)
-  if lenient and is_wreck(saved) then
-    return nil, "is empty or cut short"
+  local members, _, is_cut = json_members(text.plain(saved, path):match "^.*[^\0]" or "")
+  if is_cut then
+    return nil, "is damaged: it is empty or cut short", unknown_of(members)
   end
   return metadata.decode(saved, path)
+end
+
+--- The same, but a wreck is an error.
+---@param folder string
+---@return lunacl.PostMetadata?
+function metadata.read_whole(folder)
+  local record, absence, remains = metadata.read(folder)
+  if remains then
+    errors.raise("io", "%s %s; init rebuilds it, given the data's parameters", metadata.path(folder), absence)
+  end
+  return record
 end
 
 ---@param folder string
 ---@return lunacl.PostMetadata
 function metadata.require(folder)
-  return metadata.read(folder) or errors.raise("io", "%s is missing", metadata.path(folder))
+  return metadata.read_whole(folder) or errors.raise("io", "%s is missing", metadata.path(folder))
 end
 
---- Replaces the metadata with what `change` makes of it, if that differs. Runs that share the
---- folder take turns.
+--- Replaces the metadata with what `change` makes of it, if that differs. Its unknown fields stay, whatever `change`
+--- returns. Runs that share the folder take turns.
 ---@param folder string
 ---@param change fun(record: lunacl.PostMetadata?): lunacl.PostMetadata
 ---@return lunacl.PostMetadata
@@ -138,11 +183,14 @@ function metadata.update(folder, change)
     lock = system.lock_folder(folder)
   end
   local turn <close> = lock
-  local record = metadata.read(folder, true)
-  local before = record and metadata.encode(record)
-  record = change(record)
+  local old, _, remains = metadata.read(folder)
+  local before = old and metadata.encode(old)
+  local record = change(old)
+  metadata.inherit(record, old and old.unknown or remains)
   local after = metadata.encode(record)
-  if after ~= before then
+  if #after > LARGEST_FILE then
+    errors.raise("io", "cannot write %s: it would have %d bytes, past 1 MiB", metadata.path(folder), #after)
+  elseif after ~= before then
     local file <close> = files.supersede(metadata.path(folder), tonumber("600", 8), turn ~= nil)
     file:write(after):commit()
   end

@@ -119,7 +119,7 @@ return function(run)
   directory.make(run.folder)
   local stored = directory.list(run.folder)
   local has_labels = first_with_labels(stored) ~= nil
-  local recorded, absence = metadata.read(run.folder, true)
+  local recorded, absence = metadata.read(run.folder)
   if absence then
     check_orphans(run, stored, absence)
   end
