@@ -22,6 +22,7 @@ local cl = {
   concat = joins.concat,
   stack = joins.stack,
   load = formats.load,
+  list = formats.list,
   save = formats.save,
 }
 

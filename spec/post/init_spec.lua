@@ -102,8 +102,8 @@ describe("post.init", function()
         { data = { options, moment }, env = { LUNACL_MEMORY_LIMIT = 150000 } },
         function(_, _, data)
           local left, system = data[2], require "lunacl.system"
-          local operations = {}
-          for _, operation in ipairs { system.rename, system.temporary().write, system.lock, system.lock_folder } do
+          local operations, write = {}, debug.getregistry()["lunacl.Stream"].__index.write
+          for _, operation in ipairs { system.rename, write, system.lock, system.lock_folder } do
             operations[operation] = true
           end
           local own = require "lunacl.post"

@@ -100,7 +100,7 @@ describe("damaged metadata", function()
     local whole = "{" .. UNKNOWN .. "," .. EXACT.metadata:sub(2)
     for length = 0, #whole - 1 do
       shell.write(metadata.path(folder.path), whole:sub(1, length))
-      assert.same({ nil, "is damaged: it is empty or cut short" }, { table.unpack({ metadata.read(folder.path) }, 1, 2) })
+      assert.equal("is damaged: it is empty or cut short", (select(2, metadata.read(folder.path))))
     end
   end)
 end)

@@ -25,6 +25,10 @@ local function dispatch(argv)
   for _, name in ipairs(COMMANDS) do
     require("lunacl.cli." .. name).define(parser)
   end
+  local complain = parser.error
+  function parser.error(self, message)
+    complain(self, system.printable(message)) -- it quotes the arguments
+  end
   local args = parser:parse(argv[1] == "post" and postcli.translate(argv) or argv)
   return require("lunacl.cli." .. args.command).run(args, argv)
 end
@@ -37,14 +41,14 @@ function cli.main(argv)
     argv[i] = argv[i]:find "[?\128-\255]" and system.argument(#argv + 1 - i) or argv[i]
   end
   local ok, result = xpcall(dispatch, function(err)
-    return errors.kind(err) and err or debug.traceback(err, 2)
+    return (errors.kind(err) or errors.is_interrupt(err)) and err or debug.traceback(err, 2)
   end, argv)
   if ok then
     return result
   end
-  local kind, interrupted = errors.kind(result), tostring(result):find "^[^\n]*interrupted!"
+  local kind, interrupted = errors.kind(result), errors.is_interrupt(result)
   local message = interrupted and "interrupted" or kind and ("%s: %s"):format(kind, errors.message(result)) or result
-  io.stderr:write("lunacl: ", tostring(message), "\n")
+  io.stderr:write("lunacl: ", system.printable(tostring(message), true), "\n")
   return interrupted and 130 or 1
 end
 

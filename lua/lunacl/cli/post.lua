@@ -104,7 +104,7 @@ local function report(folder, status)
     or "no nonce yet"
   print(
     ("%s: %d of %d labels (%s in %d files), %s%s"):format(
-      folder,
+      system.printable(folder),
       status.stored,
       status.labels,
       core.show_size(16 * status.labels),
@@ -131,7 +131,8 @@ function actions.verify(args)
   local on_host = #args.device == 0 or #args.device == 1 and is_host(args.device[1])
   args.devices = not on_host and devices_of(args.device) or nil
   local sound, fault = post.verify(pick(args, "n fraction shard from_file to_file devices"))
-  io[sound and "stdout" or "stderr"]:write(sound and args.dir .. ": valid" or "lunacl: " .. fault, "\n")
+  local verdict = sound and args.dir .. ": valid" or "lunacl: " .. fault
+  io[sound and "stdout" or "stderr"]:write(system.printable(verdict), "\n")
   return sound and 0 or 1
 end
 
@@ -155,7 +156,7 @@ function actions.status(args)
 end
 
 function actions.reset(args)
-  print(("%s: deleted %d files"):format(args.dir, post.reset { dir = args.dir }))
+  print(("%s: deleted %d files"):format(system.printable(args.dir), post.reset { dir = args.dir }))
   return 0
 end
 

@@ -89,11 +89,10 @@ function directory.lock_own(path, kept)
     return file
   end
   local shared <close> = file
-  local copy = files.supersede(path, nil, true)
+  local copy = files.supersede(path)
   local copied, err = pcall(function()
     copy.size = math.min(kept or shared.size, shared.size)
     copy.handle:unbuffer()
-    files.must(path, "lock", system.lock(copy.handle))
     copy:copy(shared, 0, copy.size)
     copy:rename(shared)
   end)

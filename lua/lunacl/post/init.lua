@@ -112,7 +112,7 @@ local function id_in_key_file(folder)
   if not system.status(path) then
     return nil
   end
-  local key = text.from_hex(text.trim(text.plain(files.read_all(path))))
+  local key = text.from_hex(text.trim(text.plain(files.read_all(path), path)))
   return key and #key == 64 and key:sub(33) or errors.raise("io", "%s does not hold 128 hex digits", path)
 end
 

@@ -125,10 +125,7 @@ function metadata.decode(saved, path)
       damaged(path, field.name .. (value == nil and " is missing" or " must be " .. field.type.form))
     end
   end
-  local sound, err = pcall(dataset.new, record, 2)
-  if not sound and not errors.kind(err) then
-    error(err, 0)
-  end
+  local sound, err = errors.try(dataset.new, record, 2)
   return sound and record or damaged(path, errors.message(err))
 end
 
@@ -182,7 +179,7 @@ function metadata.update(folder, change)
     system.sleep(0.005)
     lock = system.lock_folder(folder)
   end
-  local turn <close> = lock
+  local _ <close> = lock
   local old, _, remains = metadata.read(folder)
   local before = old and metadata.encode(old)
   local record = change(old)
@@ -191,7 +188,7 @@ function metadata.update(folder, change)
   if #after > LARGEST_FILE then
     errors.raise("io", "cannot write %s: it would have %d bytes, past 1 MiB", metadata.path(folder), #after)
   elseif after ~= before then
-    local file <close> = files.supersede(metadata.path(folder), tonumber("600", 8), turn ~= nil)
+    local file <close> = files.supersede(metadata.path(folder), tonumber("600", 8))
     file:write(after):commit()
   end
   return record

@@ -263,7 +263,7 @@ function encodings.parse(encoded, name)
   if #encoded > LONGEST then
     errors.invalid("%s has %d bytes, and a password hash at most %d", name, #encoded, LONGEST)
   end
-  encoded = text.trim(text.plain(encoded))
+  encoded = text.trim(text.plain(encoded, name, "invalid"))
   local prefixes = {}
   for i, format in ipairs(encodings.NAMES) do
     local encoding = encodings.of[format]

@@ -4,14 +4,15 @@ require "lunacl.classes"
 local check = require "lunacl.support.check"
 local cost = require "lunacl.scrypt.cost"
 local engine = require "lunacl.scrypt.engine"
+local errors = require "lunacl.support.errors"
 local find_device = require("lunacl.runtime.devices").find
 local host = require "lunacl.scrypt.host"
-local invalid = require("lunacl.support.errors").invalid
 local labels = require "lunacl.scrypt.labels"
 local on_host = require "lunacl.scrypt.on_host"
 local password_hashes = require "lunacl.scrypt.passwords"
 local pipeline = require "lunacl.scrypt.pipeline"
-local raise = require("lunacl.support.errors").raise
+
+local invalid, raise = errors.invalid, errors.raise
 
 local scrypt = { hash = password_hashes.hash, verify = password_hashes.verify }
 
@@ -83,7 +84,8 @@ function scrypt.labels(commitment, first, count, options)
   end
 
   local settings = engine.settings(options)
-  local device, fits, gather = settings.device or find_device(), pcall(host.gatherer, request.count * request.size)
+  local device = settings.device or find_device()
+  local fits, gather = errors.try(host.gatherer, request.count * request.size)
   local function deliver(batch)
     gather(batch)
   end
