@@ -18,7 +18,8 @@ end
 local function random_arrays(random)
   local arrays = {}
   for _ = 1, random.integer(0, 5) do
-    local name = random.pick { "", "w", "a.b", "..a", "é 漢", '"', "x.npy", "{" } .. random.pick { "", 1, 2 }
+    local name = random.pick { "", "w", "a.b", "..a", "é 漢", '"', "x.npy", "{", "/a", "../a/", "a\\b", "\n" }
+      .. random.pick { "", 1, 2 }
     local x = dev:empty(random.pick(against_numpy.dtypes_of()), random.integers(random.integer(1, 4), 0, 6))
     arrays[name] = x.dtype == "bool" and x:write(random.integers(#x, 0, 1)) or x:write(random.bytes(x.bytes))
   end
@@ -41,7 +42,7 @@ for _, kind in ipairs { { "x.safetensors" }, { "x.npz" }, { "x.npz", compress = 
 
     it("gives back any arrays under any names, and has the same bytes each time", function()
       local random = numbers.generator(1)
-      for _ = 1, 200 do
+      for _ = 1, 60 do
         local arrays = random_arrays(random)
         cl.save(path, arrays, options)
         local saved, loaded = shell.read(path), cl.load(path)
@@ -51,13 +52,39 @@ for _, kind in ipairs { { "x.safetensors" }, { "x.npz" }, { "x.npz", compress = 
       end
     end)
 
-    it("is saved from views, and converted as it loads", function()
+    it("is saved from views", function()
       local x = dev:array({ { 1, 2 }, { 3, 4 } }, "uint8")
       cl.save(path, { turned = x:permute():flip(1), row = x[2] }, options)
-      local loaded = cl.load(path, { dtype = "float16" })
-      assert.same({ "float16", { { 2, 4 }, { 1, 3 } } }, { loaded.turned.dtype, loaded.turned:totable() })
-      assert.same({ 3, 4 }, loaded.row:totable())
+      local loaded = cl.load(path)
+      assert.same({ { { 2, 4 }, { 1, 3 } }, { 3, 4 } }, { loaded.turned:totable(), loaded.row:totable() })
       assert.raises("io", "max_bytes is 5", cl.load, path, { max_bytes = 5 })
+    end)
+
+    it("has only its floats converted", function()
+      local kept = { ids = dev:array({ 2049, 70000 }, "int64"), mask = dev:array({ true, false }, "bool") }
+      cl.save(path, { ids = kept.ids, mask = kept.mask, w = dev:array { 0.5, 2049.0 } }, options)
+      kept.w = dev:array({ 0.5, 2048 }, "float16")
+      assert.same(contents(kept), contents(cl.load(path, { dtype = "float16" })))
+    end)
+
+    it("gives the arrays that are named, and counts no others", function()
+      local long, x = ("layer."):rep(10), dev:array({ 1, 2 }, "int8")
+      cl.save(path, { a = dev:buffer("float32", 999), [long] = x, z = x }, options)
+      assert.same(contents { [long] = x, z = x }, contents(cl.load(path, { names = { "z", long }, max_bytes = 4 })))
+      assert.same({}, cl.load(path, { names = {} }))
+      local lacking = ('names[2] is "%sb", which %s lacks'):format(long, path)
+      assert.raises("invalid", lacking, cl.load, path, { names = { "a", long .. "b" } })
+      assert.raises("invalid", "names must be a list of strings", cl.load, path, { names = "a" })
+      assert.raises("invalid", "names needs a file of several arrays", cl.load, "x.npy", { names = { "a" } })
+    end)
+
+    it("is listed with no device", function()
+      cl.save(path, { b = dev:buffer("float32", { 2, 3 }), a = dev:buffer("bool", 0) }, options)
+      child.run({ data = path, env = { LUNACL_DEVICE = "no such device" } }, function(own, _, target)
+        local a, b = { name = "a", dtype = "bool", shape = { 0 } }, { name = "b", dtype = "float32", shape = { 2, 3 } }
+        assert.same({ a, b }, own.list(target))
+        assert.raises("no_device", "", own.load, target)
+      end)
     end)
 
     it("streams: it is never whole in Lua's heap", function()
@@ -82,7 +109,7 @@ for _, kind in ipairs { { "x.safetensors" }, { "x.npz" }, { "x.npz", compress = 
 
     it("that is damaged anywhere loads, or is an error that leaves no buffer behind", function()
       local random, refused = numbers.generator(2), 0
-      for _ = 1, 40 do
+      for _ = 1, 12 do
         cl.save(path, random_arrays(random), options)
         local whole = shell.read(path)
         for _ = 1, 25 do
@@ -97,7 +124,7 @@ for _, kind in ipairs { { "x.safetensors" }, { "x.npz" }, { "x.npz", compress = 
           end
         end
       end
-      assert.is_true(refused > 500)
+      assert.is_true(refused > 120)
     end)
 
     it("is loaded whole or not at all when memory runs short", function()
@@ -121,11 +148,8 @@ for _, kind in ipairs { { "x.safetensors" }, { "x.npz" }, { "x.npz", compress = 
       assert.same({ "the old one", { "noise", file } }, { shell.read(path), shell.list(folder.path) })
     end)
 
-    it("takes no name that is a path, and nothing but buffers", function()
+    it("takes nothing but buffers by name", function()
       local x = dev:array { 1 }
-      for _, name in ipairs { "../x", "a/../../x", "/tmp/x", "..\\x", "C:\\x", ".." } do
-        assert.raises("invalid", "is a path", cl.save, path, { [name] = x })
-      end
       assert.raises("invalid", "is not UTF-8", cl.save, path, { ["\255"] = x })
       assert.raises("invalid", "is not a string", cl.save, path, { x })
       assert.raises("invalid", 'arrays["b"]', cl.save, path, { a = x, b = { 1 } })

@@ -64,10 +64,7 @@ for name in "stored.npz", "deflated.npz", "empty.npz":
   it("is refused with the cause, and nothing is written", function()
     local folder <close> = shell.folder()
     python(folder, [[
-archive("parent", [("../a.npy", small)])
-archive("root", [("/a.npy", small)])
-archive("folder", [("a\\b.npy", small)])
-archive("text", [("a.txt", small)])
+archive("text", [("a.npy", "text")])
 archive("twice", [("a.npy", small)] * 2)
 archive("bzip2", [("a.npy", small)], zipfile.ZIP_BZIP2)
 archive("pickle", [("a.npy", npy(numpy.array([None])))])
@@ -80,10 +77,7 @@ for name, *patch in ("overlap", OFFSET, 0), ("beyond", OFFSET, 1 << 20), ("long"
     patched(name, *patch)]])
     local before = shell.list(folder.path)
     for name, cause in pairs {
-      parent = '"../a.npy" is a path',
-      root = "is a path",
-      folder = "is a path",
-      text = "is not a .npy file",
+      text = "does not start as a .npy file does",
       twice = "is there twice",
       bzip2 = "is neither stored nor deflated",
       pickle = "an object array",
@@ -100,10 +94,51 @@ for name, *patch in ("overlap", OFFSET, 0), ("beyond", OFFSET, 1 << 20), ("long"
     assert.same(before, shell.list(folder.path))
   end)
 
-  it("cannot hold bfloat16, or a name with a slash", function()
+  it("has names that are only names, with or without .npy, as for NumPy", function()
+    local folder <close> = shell.folder()
+    python(folder, [[
+names = "a/b.npy", "/a.npy", "../a.npy", "bare", "both", "both.npy"
+archive("x", [("a/", "")] + [(name, npy(numpy.array([i], "u1"))) for i, name in enumerate(names)])]])
+    local loaded, values = cl.load(folder / "x.npz"), {}
+    for name, x in pairs(loaded) do
+      values[name] = x[1]
+    end
+    assert.same({ ["a/b"] = 0, ["/a"] = 1, ["../a"] = 2, bare = 3, both = 4, ["both.npy"] = 5 }, values)
+    cl.save(folder / "x.npz", loaded)
+    assert.equal("[0] [1]\n", python(folder, "x = numpy.load('x.npz'); print(x['a/b'], x['/a'])"))
+  end)
+
+  it("lists what it cannot load, and loads the rest by name", function()
+    local folder <close> = shell.folder()
+    python(folder, [[
+numpy.savez("x.npz", w=numpy.ones(2, "f4"), words=numpy.array(["ab", "c"]), things=numpy.full((1, 1), None))
+with zipfile.ZipFile("x.npz", "a") as file:
+    file.writestr("meta.json", "{}")
+    file.writestr("packed.npy", small, zipfile.ZIP_BZIP2)
+    file.writestr("short.npy", small[:9])]])
+    local list, problems = cl.list(folder / "x.npz"), {}
+    for _, entry in ipairs(list) do
+      problems[entry.name], entry.problem = entry.problem, nil
+    end
+    assert.same({
+      { name = "meta.json" },
+      { name = "packed" },
+      { name = "short" },
+      { name = "things", dtype = "|O", shape = { 1, 1 } },
+      { name = "w", dtype = "float32", shape = { 2 } },
+      { name = "words", dtype = "<U2", shape = { 2 } },
+    }, list)
+    assert.same({ 1, 1 }, cl.load(folder / "x.npz", { names = { "w" } }).w:totable())
+    assert.raises("io", { '"words"', "array of strings", "cl.list", "names" }, cl.load, folder / "x.npz")
+    for _, name in ipairs { "meta.json", "packed", "short", "things", "words" } do
+      assert.raises("io", { name, assert(problems[name]) }, cl.load, folder / "x.npz", { names = { "w", name } })
+    end
+  end)
+
+  it("cannot hold bfloat16, or a name with a control character", function()
     local folder <close> = shell.folder()
     assert.raises("invalid", "bfloat16", cl.save, folder / "x.npz", { x = dev:buffer("bfloat16", 1) })
-    assert.raises("invalid", '"a/b" in arrays is a path', cl.save, folder / "x.npz", { ["a/b"] = dev:array { 1 } })
+    assert.raises("invalid", '"a\\0b" in arrays has a', cl.save, folder / "x.npz", { ["a\0b"] = dev:array { 1 } })
     assert.same({}, shell.list(folder.path))
   end)
 end)

@@ -90,7 +90,7 @@ end
 
 -- The header's length is made to fit, or few inputs would get past it.
 function targets.safetensors(folder)
-  local words = split '{ } [ ] " : , null - .5 e3 \\u0000 \\ud800 /* */ ../ "BF16" "dtype": "__metadata__": 1,1,1,1,'
+  local words = split '{ } [ ] " : , null - .5 e3 \\u0000 \\ud800 /* */ ../ "F8_E4M3" "dtype": "__metadata__": 1,1,1,1,'
   return collection(folder / "a.safetensors", { metadata = { a = "b" } }, words, function(input)
     return string.pack("<s8", input:sub(9, -12)) .. input:sub(-11)
   end)
@@ -101,9 +101,50 @@ function targets.npz(folder)
   return collection(folder / "a.npz", { compress = true }, words, tostring)
 end
 
+function targets.shards()
+  return {
+    seeds = { '{"metadata": {"total_size": 8}, "weight_map": {"a": "1.safetensors", "b": "more/2.safetensors"}}' },
+    words = split '{ } [ ] " : , null 1 ../ / \\\\ \\u0000 \\u002e C: "a":"3.safetensors", "weight_map":{},',
+    refusal = "io",
+    try = function(input)
+      for name, shard in pairs(require("lunacl.formats.shards").parse(input, "index.json")) do
+        assert(type(name) == "string" and shard:lower():find "%.safetensors$", "a name or a shard is not one")
+        for part in (shard .. "/"):gmatch "(.-)[/\\]" do
+          assert(part ~= ".." and not part:find "[:\0]" and shard:find "^[^/\\]", "a shard is outside the folder")
+        end
+      end
+    end,
+  }
+end
+
+-- What is read of a picture's colours is written again.
+function targets.pictures(folder)
+  local files, picture = require "lunacl.support.files", require "lunacl.formats.picture"
+  local profile = string.pack(">I4c8 c4c4c4c12 c92 I4", 400, "", "mntr", "GRAY", "XYZ ", "", "acsp", 0)
+    .. require("spec.support.numbers").generator(1).bytes(268)
+  local function saved(format, x, colours)
+    local file <close> = files.replace(folder / "a")
+    picture.save(file, x, format, 90, colours)
+    local size = file.handle:seek "end"
+    return file:seek(0):read(size)
+  end
+  local x, colours = cl.device():buffer("uint8", { 2, 2 }), { profile = profile, chunks = { "gAMA\0\1\0\0" } }
+  return {
+    seeds = { saved("png", x, colours), saved("jpeg", x, colours) },
+    words = split "iCCP gAMA sRGB \255\226 ICC_PROFILE\0\1\2 acsp CMYK",
+    refusal = "io",
+    try = function(input)
+      local file <close> = files.open(shell.write(folder / "b", input))
+      local loaded <close>, found = picture.load(file, cl.device(), { max_bytes = 1 << 16 })
+      assert(not found.profile or #found.profile == string.unpack(">I4", found.profile), "the profile is cut")
+      saved("png", loaded, found)
+    end,
+  }
+end
+
 function targets.taps()
   return {
-    seeds = { "1 2 1\n2 4 2\n", "# blur\r\n1/9, -2.5e-1\r\n3,4,\r\n", 'sep=;\n0,5;"1"\n2;3', "\t1\t2,5\n\t3\t4 \n" },
+    seeds = { "1 2 1\n2 4 2\n", "# blur\r\n1/9, -2.5e-1\r\n3,4\r\n", 'sep=;\n0,5;"1"\n2;3', "1\t2,5\n3\t4 \n" },
     words = split ', ; # / " . - e #DIV/0! nan inf 1/0 sep=, \226\136\146 \194\160 0x1p4',
     refusal = "invalid",
     try = function(input)

@@ -28,9 +28,6 @@ typedef enum {
  * a new file has those of its folder. */
 FILE *lcl_open_file(const char *path, OpenWay way, int permissions);
 
-/* A file for reading and writing that goes when it is closed. */
-FILE *lcl_open_temporary(void);
-
 typedef enum { KIND_FILE, KIND_FOLDER, KIND_OTHER } FileKind;
 
 typedef struct {

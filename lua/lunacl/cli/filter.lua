@@ -8,6 +8,7 @@ local errors = require "lunacl.support.errors"
 local files = require "lunacl.support.files"
 local formats = require "lunacl.formats"
 local parse_taps = require "lunacl.cli.taps_file"
+local picture = require "lunacl.formats.picture"
 
 local command = {}
 
@@ -43,6 +44,18 @@ local function taps_of(args)
 end
 
 ---@param args table
+---@return lunacl.Buffer
+---@return lunacl.Colours? colours of a picture
+local function read_input(args)
+  if formats.of(args.input) == "npy" then
+    local x = cl.load(args.input, { device = args.device })
+    return x.dtype == "float64" and not x.device:info().float64 and x:astype "float32" or x --[[@as lunacl.Buffer]]
+  end
+  local file <close> = files.open(args.input)
+  return picture.load(file, cl.device(args.device), { orient = true })
+end
+
+---@param args table
 ---@return integer
 function command.run(args)
   discover()
@@ -52,29 +65,30 @@ function command.run(args)
     end
   end
   local format, taps = formats.of(args.output), taps_of(args)
-  local image = cl.load(args.input, { device = args.device, orient = true })
-  if image.dtype == "float64" and not image.device:info().float64 then
-    image = image:astype "float32"
+  local quality = check.integer(args.quality, "--quality", 1, 100)
+  local image, colours = read_input(args)
+  local has_alpha = colours ~= nil and image.shape[1] % 2 == 0
+  if has_alpha and format == "jpeg" then
+    errors.invalid("%s has an alpha channel, which a JPEG cannot hold; write a .png file", args.input)
   end
-  -- A picture's alpha is passed through, or dropped for a JPEG.
-  local channels = formats.of(args.input) ~= "npy" and image.shape[1] or 1
-  local colours = channels % 2 == 0 and image:slice(1, channels - 1) or image
   local function filtered(with)
-    return conv.filter2d(colours, with, { border = args.border })
+    return conv.filter2d(image, with, { border = args.border, alpha = has_alpha })
   end
   local result = taps and filtered(taps) or magnitude(filtered(conv.sobel "x"), filtered(conv.sobel "y"))
+  if has_alpha then
+    result[image.shape[1]]:assign(image[image.shape[1]])
+  end
 
-  if format ~= "npy" then
-    local is_deep = image.dtype == "uint16"
-    result = is_deep and format == "jpeg" and result / 257 or result
-    result = result:round():astype(is_deep and format == "png" and "uint16" or "uint8")
+  if format == "npy" then
+    cl.save(args.output, result)
+    return 0
   end
-  if colours ~= image and format ~= "jpeg" then
-    local whole = image:astype(result.dtype)
-    whole:slice(1, channels - 1):assign(result)
-    result = whole
-  end
-  cl.save(args.output, result, { quality = args.quality })
+  local is_deep = image.dtype == "uint16"
+  result = is_deep and format == "jpeg" and result / 257 or result
+  result = result:round():astype(is_deep and format == "png" and "uint16" or "uint8")
+  local file <close> = files.replace(args.output)
+  picture.save(file, result, format --[[@as "png"]], quality, colours)
+  file:commit()
   return 0
 end
 

@@ -16,52 +16,77 @@ local function number_of(word)
   return value and value - value == 0 and value or nil
 end
 
---- With semicolons or tabs between the numbers, a comma between digits is a decimal point.
+--- What stands between the cells of a line; nil for spaces. Tabs may also just pad commas, or indent spaces.
 ---@param line string
+---@return string?
+local function separator_of(line)
+  local inside = text.trim(line)
+  local is_tabbed = inside:find "\t" and (inside:find "%d,%d" or not inside:find ",")
+    or line:find "\t" and not inside:find "[ ,]"
+  return inside:match ";" or is_tabbed and "\t" or inside:match ","
+end
+
+--- A blank cell is "". With semicolons or tabs between the numbers, a comma is a decimal point.
+---@param line string
+---@param separator string?
 ---@return string[]
-local function words_of(line)
-  local has_tabs = line:find "%S *\t%s*%S" and (line:find "%d,%d" or not line:find ",")
-  local separator, words = line:match ";" or has_tabs and "\t" or line:match ",", {}
-  local cells = line:gsub("^%s+", ""):match "^.*[^%s;,]" or ""
-  for cell in (separator and cells .. separator or cells):gmatch(separator and "(.-)" .. separator or "%S+") do
+local function words_of(line, separator)
+  local words = {}
+  for cell in (line .. (separator or "")):gmatch(separator and "(.-)" .. separator or "%S+") do
     local is_several = separator == "\t" and not cell:find "," and cell:find "%d +[-+.%d]"
     for word in is_several and cell:gmatch "%S+" or (cell .. "\n"):gmatch "(.-)\n" do
-      words[#words + 1] = word:gsub(",", ".")
+      words[#words + 1] = text.trim(word):gsub(",", ".")
     end
   end
   return words
+end
+
+--- Without its comment, and without the tabs that line that up. A spreadsheet's #DIV/0! is no comment.
+---@param line string
+---@return string
+local function uncommented(line)
+  local before = not line:find "^[^#]*#%u+[/!?]" and line:match "^([^#]*)#"
+  return before and (before:match "^.*%S" or "") or (line:gsub("^sep=.$", ""))
+end
+
+---@param word string
+---@return string
+local function fault_of(word)
+  return (word == "" or word == '""') and "a cell is blank; write 0 for a tap of zero, and no separator at a row's end"
+    or not utf8.len(word) and "it is not UTF-8; save it as that"
+    or ('"%s" is not a finite number'):format(word:sub(1, 40))
 end
 
 ---@param saved string
 ---@param path string for errors
 ---@return number[][]
 return function(saved, path)
-  local rows, line_number, margin = {}, 0, nil
-  for whole in (text.plain(saved):gsub("\r\n?", "\n"):gsub("\194\160", " ") .. "\n"):gmatch "([^\n]*)\n" do
-    local has_error_cell = whole:find "^[^#]*#%u+[/!?]" -- a spreadsheet's #DIV/0! is no comment
-    local line = has_error_cell and whole or whole:gsub("#.*", ""):gsub("^sep=.$", "")
-    line_number = line_number + 1
-    local row = line:find "[^%s,;]" and words_of(line) or {}
-    for i, word in ipairs(row) do
-      row[i] = number_of(word)
-        or errors.invalid("%s, line %d: %q is not a finite number", path, line_number, word:sub(1, 40))
+  local lines = text.plain(saved, path, "invalid"):gsub("\r\n?", "\n"):gsub("\194\160", " ") .. "\n"
+  local rows, number, gap, tabs_alone, is_tabbed = {}, 0, nil, nil, false
+  local function refuse(line_number, fault)
+    return errors.invalid("%s, line %d: %s", path, line_number, fault)
+  end
+  for whole in lines:gmatch "([^\n]*)\n" do
+    local line = uncommented(whole)
+    number = number + 1
+    if line:find "%S" then
+      local separator = separator_of(line)
+      local row = words_of(line, separator)
+      for i, word in ipairs(row) do
+        row[i] = number_of(word) or refuse(number, fault_of(word))
+      end
+      if rows[1] and #row ~= #rows[1] then
+        refuse(number, ("the row has %d taps, and the first has %d"):format(#row, #rows[1]))
+      elseif gap and #row == 1 then -- which is how a spreadsheet saves a blank cell in a single column
+        refuse(gap, fault_of "")
+      end
+      rows[#rows + 1], is_tabbed = row, is_tabbed or separator == "\t"
     end
-    if #row > 0 and rows[1] and #row ~= #rows[1] then
-      errors.invalid("%s, line %d: the row has %d taps, and the first has %d", path, line_number, #row, #rows[1])
-    end
-    -- A spreadsheet's blank cells shift a row. Tabs before every row shift none.
-    local tabs = #row > 0 and select(2, line:match("^%s*"):gsub("\t", "")) or margin
-    if tabs ~= (margin or tabs) then
-      errors.invalid(
-        "%s, line %d: the row starts after %d tabs, and the first after %d; write 0 for a blank tap",
-        path,
-        line_number,
-        tabs,
-        margin
-      )
-    end
-    margin = tabs
-    rows[#rows + 1] = #row > 0 and row or nil
+    gap = gap or rows[1] and whole == "" and number
+    tabs_alone = tabs_alone or line:find "^\t+$" and number
+  end
+  if is_tabbed and tabs_alone then
+    refuse(tabs_alone, fault_of "")
   end
   return rows[1] and rows or errors.invalid("%s holds no taps", path)
 end

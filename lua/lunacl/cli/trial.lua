@@ -141,7 +141,7 @@ function trial.device(index)
   for _, test in ipairs(TESTS) do
     tell { starting = test.name }
     local device
-    local ok, err = pcall(function()
+    local ok, err = errors.try(function()
       device = cl.device(math.tointeger(index))
       test.run(device)
     end)

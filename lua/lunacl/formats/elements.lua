@@ -5,6 +5,7 @@ local dtypes = require "lunacl.support.dtypes"
 local errors = require "lunacl.support.errors"
 local new_scope = require "lunacl.runtime.scope"
 local shapes = require "lunacl.support.shapes"
+local system = require "lunacl.system"
 
 local elements = {}
 
@@ -19,7 +20,9 @@ elements.PIECE_BYTES = 4 << 20
 ---@field shape integer[]
 ---@field swapped boolean? whether the elements are big-endian
 ---@field fortran_order boolean?
+---@field values string? if each element is stored as one byte, the 256 float64 that those stand for
 
+--- Once it is loaded.
 ---@param stored lunacl.Stored
 ---@return integer
 function elements.bytes(stored)
@@ -42,16 +45,21 @@ end
 ---@param dtype lunacl.Dtype? to convert to
 ---@return lunacl.Buffer
 function elements.load(source, stored, device, dtype)
-  local size, bytes, rank, shape = dtypes.of[stored.dtype].size, elements.bytes(stored), #stored.shape, {}
+  local size, rank, shape = stored.values and 1 or dtypes.of[stored.dtype].size, #stored.shape, {}
   for axis = 1, rank do
     shape[axis] = stored.shape[stored.fortran_order and rank + 1 - axis or axis]
   end
   local scope <close> = new_scope(device, false)
   local buffer = scope:empty(dtype or stored.dtype, shape)
+  local bytes, values = #buffer * size, stored.values and core.convert(stored.values, "float64", buffer.dtype)
   for done = 0, bytes - 1, elements.PIECE_BYTES do
     local piece = source:read(math.min(elements.PIECE_BYTES, bytes - done))
     piece = stored.swapped and core.swap_bytes(piece, size) or piece
-    piece = buffer.dtype ~= stored.dtype and core.convert(piece, stored.dtype, buffer.dtype) or piece
+    if values then
+      piece = system.translate(piece, values)
+    elseif buffer.dtype ~= stored.dtype then
+      piece = core.convert(piece, stored.dtype, buffer.dtype)
+    end
     buffer:write(piece, { first = done // size + 1 })
   end
   return stored.fortran_order and rank > 1 and buffer:transpose() or table.remove(scope.buffers)

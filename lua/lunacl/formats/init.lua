@@ -1,5 +1,6 @@
---- cl.load and cl.save.
+--- cl.load, cl.list and cl.save.
 local check = require "lunacl.support.check"
+local collections = require "lunacl.formats.collections"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
 local errors = require "lunacl.support.errors"
@@ -8,43 +9,67 @@ local npy = require "lunacl.formats.npy"
 local npz = require "lunacl.formats.npz"
 local picture = require "lunacl.formats.picture"
 local safetensors = require "lunacl.formats.safetensors"
+local shards = require "lunacl.formats.shards"
 
 local formats = {}
 
-local EXTENSIONS = { npy = "npy", npz = "npz", safetensors = "safetensors", png = "png", jpg = "jpeg", jpeg = "jpeg" }
+local EXTENSIONS =
+  { npy = "npy", npz = "npz", safetensors = "safetensors", json = "index", png = "png", jpg = "jpeg", jpeg = "jpeg" }
 
 --- The formats that hold a table of arrays by name.
-formats.COLLECTIONS = { npz = npz, safetensors = safetensors }
+formats.COLLECTIONS = { npz = npz, safetensors = safetensors, index = shards }
 
 ---@param path any
----@return "npy"|"npz"|"safetensors"|"png"|"jpeg"
+---@return "npy"|"npz"|"safetensors"|"index"|"png"|"jpeg"
 function formats.of(path)
+  local endings = ".npy, .npz, .safetensors, .png, .jpg or .jpeg, or .json for an index of shards"
   return EXTENSIONS[check.type(path, "path", "string"):lower():match "%.(%w+)$"]
-    or errors.invalid("path must end in .npy, .npz, .safetensors, .png, .jpg or .jpeg, got %s", (path:gsub("%c", "?")))
+    or errors.invalid("path must end in %s, got %s", endings, path)
 end
 
 ---@class lunacl.LoadOptions
 ---@field device lunacl.Device|string|integer|nil
----@field dtype lunacl.Dtype? to convert to, as astype does
+---@field dtype lunacl.Dtype? to convert to, as astype does; of a table of arrays, only the floats
+---@field names string[]? the only arrays of a table to load
 ---@field orient boolean? true to turn a picture as its EXIF data says
 ---@field max_bytes integer? that the file may decode to; for a picture 1 GiB by default
 
---- Reads a .npy, .png or .jpg file to a buffer, or a .npz or .safetensors file to a table of them by name.
---- A picture is [channels, height, width] of uint8, or of uint16 if the file has 16 bits.
+--- Reads a .npy, .png or .jpg file to a buffer; or a .npz or .safetensors file, or the .json index of several, to a
+--- table of them by name. A picture is [channels, height, width] of uint8, or of uint16 if the file has 16 bits.
 ---@param path string
 ---@param options lunacl.LoadOptions?
 ---@return lunacl.Buffer|table<string, lunacl.Buffer>
 function formats.load(path, options)
   local format = formats.of(path)
-  local reader = formats.COLLECTIONS[format] or format == "npy" and npy or picture
-  options = check.options(options, { "device", "dtype", "orient", "max_bytes" })
+  local collection = formats.COLLECTIONS[format]
+  options = check.options(options, { "device", "dtype", "names", "orient", "max_bytes" })
   local checked = {
     dtype = options.dtype ~= nil and dtypes.check(options.dtype, "dtype") or nil,
+    names = options.names ~= nil and check.copied_strings(options.names, "names") or nil,
     orient = check.optional(options.orient, "orient", "boolean"),
     max_bytes = options.max_bytes ~= nil and check.integer(options.max_bytes, "max_bytes", 1) or nil,
   }
+  if checked.names and not collection then
+    errors.invalid("names needs a file of several arrays, and %s holds one", path)
+  end
   local file <close> = files.open(path)
-  return reader.load(file, devices.find(options.device), checked)
+  if not collection then
+    return ((format == "npy" and npy or picture).load(file, devices.find(options.device), checked))
+  end
+  local members, _ <close> = collection.open(file, checked.names)
+  return collections.load(path, members, devices.find(options.device), checked)
+end
+
+--- The `name`, `dtype` and `shape` of each array in a .npz or .safetensors file, or in the shards of a .json index,
+--- sorted by name. One that cannot be loaded has a `problem`. It reads only headers, and needs no device.
+---@param path string
+---@return lunacl.Listed[]
+function formats.list(path)
+  local collection = formats.COLLECTIONS[formats.of(path)]
+    or errors.invalid("path must be a .npz or .safetensors file, or the .json index of several, got %s", path)
+  local file <close> = files.open(path)
+  local members, _ <close> = collection.open(file)
+  return collections.list(members)
 end
 
 ---@class lunacl.SaveOptions
@@ -61,8 +86,10 @@ function formats.save(path, buffer, options)
   options = check.options(options, { "quality", "compress", "metadata" })
   local quality, collection = check.integer_option(options, "quality", 90, 1, 100), formats.COLLECTIONS[format]
   check.optional(options.compress, "compress", "boolean")
-  if check.optional(options.metadata, "metadata", "table") and format ~= "safetensors" then
-    errors.invalid("metadata needs a .safetensors file, and would be lost in %s", check.show(path))
+  if format == "index" then
+    errors.invalid("path is %s, but an index of shards can only be loaded; save one .safetensors file", path)
+  elseif check.optional(options.metadata, "metadata", "table") and format ~= "safetensors" then
+    errors.invalid("metadata needs a .safetensors file, and would be lost in %s", path)
   elseif not collection then
     check.buffer(buffer, "buffer")
   end

@@ -24,6 +24,9 @@ local REFUSED = {
 ---@class lunacl.NpyHeader: lunacl.Stored
 ---@field offset integer of the first element
 
+--- An array of a type that lunacl lacks, by NumPy's word for that.
+---@alias lunacl.ForeignArray {dtype: string, shape: integer[]?}
+
 --- The text of each value. Ours hold no brackets within brackets.
 ---@param text string
 ---@return table<string, string>? entries
@@ -64,7 +67,7 @@ local function read_descr(descr)
   return nil,
     ("it holds %s (%s), and lunacl has only bools, integers and floats of up to 64 bits"):format(
       name,
-      descr:sub(1, 40):gsub("%c", "?")
+      descr:sub(1, 40)
     )
 end
 
@@ -93,6 +96,7 @@ end
 ---@param text string
 ---@return lunacl.NpyHeader?
 ---@return string? fault
+---@return lunacl.ForeignArray? foreign
 function npy_header.parse(text)
   local entries, count = entries_of(text) or {}, 0
   for _ in pairs(entries) do
@@ -103,48 +107,51 @@ function npy_header.parse(text)
     return nil, "its header is not a dictionary of descr, fortran_order and shape"
   end
   local dtype, swapped = read_descr(entries.descr)
-  if not dtype then
-    return nil, swapped --[[@as string]]
-  end
   local shape, fault = read_shape(entries.shape)
+  if not dtype then
+    local descr = entries.descr:match "^['\"](.*).$" or entries.descr
+    return nil, swapped --[[@as string]], { dtype = descr, shape = shape }
+  end
   return shape and { dtype = dtype, shape = shape, swapped = swapped, fortran_order = fortran_order, offset = 0 }, fault
 end
 
---- Reads the header, and checks that the file holds the elements.
+--- Reads the header, and checks that the file holds the elements. Returns what parse does.
 ---@param file lunacl.Source at its start
----@return lunacl.NpyHeader
-function npy_header.read(file)
-  local function refuse(format, ...)
-    errors.raise("io", "cannot load %s: %s", file.path, format:format(...))
-  end
+---@return lunacl.NpyHeader?
+---@return string? fault
+---@return lunacl.ForeignArray? foreign
+function npy_header.inspect(file)
   if file:read(math.min(file.size, 6)) ~= npy_header.MAGIC then
-    refuse "it does not start as a .npy file does"
+    return nil, "it does not start as a .npy file does"
   end
   local major, minor = file:read(2):byte(1, 2)
   if major < 1 or major > 3 or minor ~= 0 then
-    refuse("it has .npy format version %d.%d, and lunacl reads 1.0 to 3.0", major, minor)
+    return nil, ("it has .npy format version %d.%d, and lunacl reads 1.0 to 3.0"):format(major, minor)
   end
   local width = major == 1 and 2 or 4
   local length = string.unpack("<I" .. width, file:read(width))
   if length > LONGEST then
-    refuse("its header claims %d bytes, and the limit is %d", length, LONGEST)
+    return nil, ("its header claims %d bytes, and the limit is %d"):format(length, LONGEST)
   end
-  local header, fault = npy_header.parse(file:read(length))
-  ---@cast header lunacl.NpyHeader
-  if fault then
-    refuse("%s", fault)
+  local header, fault, foreign = npy_header.parse(file:read(length))
+  if not header then
+    return nil, fault, foreign
   end
   header.offset = 8 + width + length
-  local bytes = elements.bytes(header)
-  if bytes > file.size - header.offset then
-    refuse(
-      "it is truncated: %s needs %d bytes, and it holds %d",
-      shapes.show(header.shape, header.dtype),
-      bytes,
-      file.size - header.offset
-    )
+  local bytes, held = elements.bytes(header), file.size - header.offset
+  if bytes > held then
+    local format = "it is truncated: %s needs %d bytes, and it holds %d"
+    return nil, format:format(shapes.show(header.shape, header.dtype), bytes, held)
   end
   return header
+end
+
+--- The same, but a fault is an error.
+---@param file lunacl.Source
+---@return lunacl.NpyHeader
+function npy_header.read(file)
+  local header, fault = npy_header.inspect(file)
+  return header or errors.raise("io", "cannot load %s: %s", file.path, fault)
 end
 
 --- Version 1.0, padded so that the elements start at a multiple of 64 bytes.

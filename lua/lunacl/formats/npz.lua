@@ -1,5 +1,4 @@
 --- .npz files: a zip archive with a .npy file for each array, through the C module lunacl.zip.
-local check = require "lunacl.support.check"
 local collections = require "lunacl.formats.collections"
 local dtypes = require "lunacl.support.dtypes"
 local elements = require "lunacl.formats.elements"
@@ -9,6 +8,8 @@ local optional = require "lunacl.formats.optional"
 
 local npz = {}
 
+local quote = collections.quote
+
 --- How many times larger each method of compression can make its bytes: stored, and deflated.
 local MOST_GROWTH = { [0] = 1, [8] = 1032 }
 
@@ -17,94 +18,150 @@ local LONGEST_NAME = 0xFFFF - #".npy"
 --- libzip writes no archive without members.
 local EMPTY_ARCHIVE = "PK\5\6" .. ("\0"):rep(18)
 
----@class lunacl.Member: lunacl.Place
+---@class lunacl.ZipMember: lunacl.Member
 ---@field index integer
 ---@field size integer once it is inflated
+
+--- Calls a function that reads the archive. Returns its two results, or nil and the message of an `io` error.
+---@param work function
+---@param ... any
+---@return any
+---@return string?
+local function attempt(work, ...)
+  local ok, result, fault = pcall(work, ...)
+  if ok then
+    return result, fault
+  end
+  return nil, errors.kind(result) == "io" and errors.message(result) or error(result, 0)
+end
+
+--- As in NumPy, a member need not end in .npy, and one that does not has the first right to its name.
+---@param archive any
+---@return string[]
+local function names_of(archive)
+  local names, is_bare = {}, {}
+  for index = 1, archive:count() do
+    names[index] = archive:describe(index)
+    is_bare[names[index]] = not names[index]:find "%.npy$"
+  end
+  for index, name in ipairs(names) do
+    local stem = name:match "^(.*)%.npy$"
+    names[index] = not is_bare[stem] and stem or name
+  end
+  return names
+end
 
 --- All that the archive's directory can show to be wrong is found before any member is inflated.
 ---@param archive any
 ---@param size integer of the file
----@return lunacl.Member[]
+---@return lunacl.ZipMember[]
 local function members_of(archive, size)
-  local members, seen = {}, {}
-  for index = 1, archive:count() do
+  local members, readable, seen = {}, {}, {}
+  for index, name in ipairs(names_of(archive)) do
     local file_name, inflated, packed, method, is_encrypted = archive:describe(index)
-    local name = file_name:match "^(.*)%.npy$"
-    local fault = collections.fault_of(file_name, true)
-      or not name and "is not a .npy file"
-      or seen[name] and "is there twice"
-      or is_encrypted and "is encrypted"
-      or not MOST_GROWTH[method] and ("is neither stored nor deflated, but has the method %d"):format(method)
-      or (packed < 0 or packed > size) and "passes the end of the file, which may be truncated"
+    local member = { name = name, index = index, size = inflated }
+    member.problem = is_encrypted and "it is encrypted"
+      or not MOST_GROWTH[method] and ("it is neither stored nor deflated, but has the method %d"):format(method)
+      or (packed < 0 or packed > size) and "it passes the end of the file, which may be truncated"
       or (inflated < 0 or inflated > packed * MOST_GROWTH[method])
-        and ("claims more bytes than its %d can hold"):format(packed)
-    if fault then
-      error(("the member %s %s"):format(check.show(file_name), fault), 0)
+        and ("it claims more bytes than its %d can hold"):format(packed)
+      or nil
+    local is_folder = inflated == 0 and file_name:find "/$"
+    if seen[name] then
+      errors.raise("io", "the member %s is there twice", quote(name))
+    elseif not is_folder then
+      members[#members + 1], seen[name] = member, true
     end
-    local found, first = pcall(archive.locate, archive, index)
-    first = found and first or size + 1
-    members[index], seen[name] = { name = name, index = index, size = inflated, first = first }, true
-    members[index].stop = first + packed
+    if not is_folder and not member.problem then
+      member.first = attempt(archive.locate, archive, index) or size + 1
+      readable[#readable + 1], member.stop = member, member.first + packed
+    end
   end
-  local fault = collections.sort(members, size)
-  return fault and error(fault, 0) or members
+  local fault = collections.sort(readable, size)
+  return fault and errors.raise("io", "%s", fault) or members
+end
+
+--- Starts to read a member. As with the archive's, its errors name no file.
+---@param archive any
+---@param member lunacl.ZipMember
+---@return lunacl.Source
+local function source_of(archive, member)
+  archive:start(member.index)
+  return {
+    path = member.name,
+    size = member.size,
+    read = function(_, count)
+      local bytes = archive:read(count)
+      return #bytes == count and bytes or errors.raise("io", "it is truncated")
+    end,
+  }
 end
 
 ---@param archive any
----@param member lunacl.Member
----@param path string of the archive
+---@param member lunacl.ZipMember
+---@return lunacl.NpyHeader|lunacl.ForeignArray|nil
+---@return string? fault
+local function header_of(archive, member)
+  local header, fault, foreign = npy_header.inspect(source_of(archive, member))
+  return header or foreign, fault
+end
+
+---@param archive any
+---@param member lunacl.ZipMember
 ---@param device lunacl.Device
 ---@param dtype lunacl.Dtype?
 ---@return lunacl.Buffer
-local function load_member(archive, member, path, device, dtype)
-  local source = { path = ("%s in %s"):format(check.show(member.name), path), size = member.size }
-  local failure = "cannot load " .. source.path
-  function source.read(_, count)
-    local bytes = optional.call(failure, archive.read, archive, count)
-    return #bytes == count and bytes or errors.raise("io", "%s: it is truncated", failure)
-  end
-  optional.call(failure, archive.start, archive, member.index)
+local function load_member(archive, member, device, dtype)
+  local source = source_of(archive, member)
   local header = npy_header.read(source)
   local size = header.offset + elements.bytes(header)
   local buffer = size == member.size and elements.load(source, header, device, dtype)
   local is_whole, more = pcall(archive.read, archive, 1)
   if not buffer or not is_whole or more ~= "" then
     local _ <close> = buffer
-    local fault = is_whole and ("it inflates past the %d bytes that its header gives"):format(size) or more
-    errors.raise("io", "%s: %s", failure, fault)
+    if not is_whole then
+      error(more, 0)
+    end
+    errors.raise("io", "it inflates past the %d bytes that its header gives", size)
   end
   return buffer --[[@as lunacl.Buffer]]
 end
 
 ---@param file lunacl.File
----@param device lunacl.Device
----@param options lunacl.LoadOptions
----@return table<string, lunacl.Buffer>
-function npz.load(file, device, options)
-  local failure, bytes = "cannot load " .. file.path, 0.0
-  local archive <close> = optional.call(failure, optional.load(failure, "lunacl.zip").open, file.handle)
+---@return lunacl.Member[]
+---@return any archive to be closed
+function npz.open(file)
+  local failure = "cannot load " .. file.path
+  local open = optional.load(failure, "lunacl.zip").open
   if file.size == 0 then -- libzip takes that for an archive with no members
     errors.raise("io", "%s: it is empty", failure)
   end
+  local archive = optional.call(failure, open, file.handle)
   local members = optional.call(failure, members_of, archive, file.size)
   for _, member in ipairs(members) do
-    bytes = bytes + member.size
+    if not member.problem then
+      local header, problem = attempt(header_of, archive, member)
+      member.dtype, member.shape, member.problem = header and header.dtype, header and header.shape, problem
+    end
+    function member.load(device, dtype)
+      local own_failure = ("cannot load %s in %s"):format(quote(member.name), file.path)
+      return optional.call(own_failure, load_member, archive, member, device, dtype)
+    end
   end
-  elements.check_limit(file.path, bytes, options)
-  return collections.load(members, function(member)
-    return load_member(archive, member, file.path, device, options.dtype)
-  end)
+  return members, archive
 end
 
 ---@param file lunacl.File
 ---@param arrays any
 ---@param options lunacl.SaveOptions
 function npz.save(file, arrays, options)
-  local failure, names = "cannot save " .. file.path, collections.names(arrays, true)
+  local failure, names = "cannot save " .. file.path, collections.names(arrays)
   local write, file_names, headers, sizes = optional.load(failure, "lunacl.zip").write, {}, {}, {}
   for i, name in ipairs(names) do
     if #name > LONGEST_NAME then
-      errors.invalid("the name %s in arrays has %d bytes, and the limit is %d", check.show(name), #name, LONGEST_NAME)
+      errors.invalid("the name %s in arrays has %d bytes, and the limit is %d", quote(name), #name, LONGEST_NAME)
+    elseif name:find "[\0-\8\11\12\14-\31]" then -- libzip takes those for another encoding
+      errors.invalid("the name %s in arrays has a control character, which a .npz file cannot hold", quote(name))
     end
     file_names[i], headers[i] = name .. ".npy", npy_header.encode(arrays[name].dtype, arrays[name].shape)
     sizes[i] = #headers[i] + arrays[name].bytes

@@ -9,6 +9,23 @@ local picture = {}
 
 local MAX_BYTES = 1 << 30
 
+--- What tells a viewer which colours the samples stand for.
+---@class lunacl.Colours
+---@field profile string? an ICC profile
+---@field chunks string[]? of a PNG, which say it in other ways: each is its name and its data
+
+--- The profile, if it is one for those channels. That of a CMYK file is not, since its inks load as RGB.
+---@param profile string?
+---@param channels integer
+---@return string?
+local function fitting(profile, channels)
+  if not profile or profile:sub(37, 40) ~= "acsp" or profile:sub(17, 20) ~= (channels < 3 and "GRAY" or "RGB ") then
+    return nil
+  end
+  local length = string.unpack(">I4", profile)
+  return length <= #profile and profile:sub(1, length) or nil
+end
+
 ---@param failure string how a message starts
 ---@param name string of a function of the C module
 ---@param ... any
@@ -22,6 +39,7 @@ end
 ---@param device lunacl.Device
 ---@param options lunacl.LoadOptions
 ---@return lunacl.Buffer
+---@return lunacl.Colours
 function picture.load(file, device, options)
   local start, failure = file:read(math.min(file.size, 4)), "cannot load " .. file.path
   local decoder = start == "\137PNG" and "decode_png" or start:find "^\255\216\255" and "decode_jpeg"
@@ -37,13 +55,14 @@ function picture.load(file, device, options)
     )
     return orientation
   end
-  local decoded, planes =
+  local decoded, planes, profile, chunks =
     pcall(call, failure, decoder, file:seek(0).handle, file.size, options.max_bytes or MAX_BYTES, allocate)
   if not decoded then
     local _ <close> = buffer
     error(planes, 0)
   end
-  return buffer:write(buffer.dtype == stored and planes or core.convert(planes, stored, buffer.dtype))
+  buffer:write(buffer.dtype == stored and planes or core.convert(planes, stored, buffer.dtype))
+  return buffer, { profile = fitting(profile, buffer.shape[1]), chunks = chunks }
 end
 
 ---@param planes string of uint8
@@ -82,10 +101,12 @@ end
 ---@param buffer lunacl.Buffer
 ---@param format "png"|"jpeg"
 ---@param quality integer
-function picture.save(file, buffer, format, quality)
+---@param colours lunacl.Colours?
+function picture.save(file, buffer, format, quality, colours)
   local channels, height, width = extents_of(buffer, format)
-  local last = format == "png" and buffer.bytes // #buffer or quality
-  file:write(call("cannot save " .. file.path, "encode_" .. format, buffer:read(), channels, height, width, last))
+  local setting, profile = format == "png" and buffer.bytes // #buffer or quality, colours and colours.profile
+  local failure, chunks = "cannot save " .. file.path, colours and colours.chunks
+  file:write(call(failure, "encode_" .. format, buffer:read(), channels, height, width, setting, profile, chunks))
 end
 
 return picture

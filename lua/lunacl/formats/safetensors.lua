@@ -4,6 +4,7 @@ local collections = require "lunacl.formats.collections"
 local dtypes = require "lunacl.support.dtypes"
 local elements = require "lunacl.formats.elements"
 local errors = require "lunacl.support.errors"
+local float8 = require "lunacl.formats.float8"
 local optional = require "lunacl.formats.optional"
 local shapes = require "lunacl.support.shapes"
 
@@ -20,10 +21,13 @@ for name, info in pairs(dtypes.of) do
   DTYPES[CODES[name]] = name
 end
 
----@class lunacl.Tensor: lunacl.Place, lunacl.Stored
+--- Its place counts from the end of the header, which is at `offset`.
+---@class lunacl.Tensor: lunacl.Member
+---@field offset integer
+---@field values string? as in lunacl.Stored
 
---- What the JSON's objects, lists and nulls are told by.
-local OBJECT, LIST, NULL = {}, {}, {}
+--- What the JSON's objects and lists are told by.
+local OBJECT, LIST = {}, {}
 
 ---@param value any
 ---@return integer[]?
@@ -44,24 +48,33 @@ local function tensor_of(name, value)
   if getmetatable(value) ~= OBJECT then
     return nil, "is not described by an object"
   end
-  local dtype, shape, offsets, count = DTYPES[value.dtype], sizes_of(value.shape), sizes_of(value.data_offsets), 1.0
+  local code, shape, offsets, count = value.dtype, sizes_of(value.shape), sizes_of(value.data_offsets), 1.0
   for _, extent in ipairs(shape or {}) do
     count = count * math.max(extent, 1)
   end
-  if not dtype then
-    return nil, ("has the dtype %s, which lunacl lacks"):format(check.show(value.dtype))
-  elseif not shape or #shape > shapes.MOST_DIMENSIONS or count > shapes.MOST_ELEMENTS then
-    return nil, "has a shape that is not a list of up to 16 sizes, or more elements than an address can count"
+  if not utf8.len(name) then
+    return nil, "has a name that is not UTF-8"
+  elseif type(code) ~= "string" then
+    return nil, "has no dtype"
+  elseif not shape or count > shapes.MOST_ELEMENTS then
+    return nil, "has a shape that is not a list of sizes, or more elements than an address can count"
   elseif not offsets or #offsets ~= 2 then
     return nil, "has data_offsets that are not two places"
   end
-  local tensor = { name = name, dtype = dtype, shape = shape[1] and shape or { 1 } }
-  tensor.first, tensor.stop = offsets[1], offsets[2]
-  if tensor.stop - tensor.first ~= elements.bytes(tensor) then
+  local small = float8.of[code]
+  local dtype = small and small.dtype or DTYPES[code]
+  local tensor = { name = name, dtype = dtype or code, shape = shape[1] and shape or { 1 } }
+  tensor.first, tensor.stop, tensor.values = offsets[1], offsets[2], small and small.values
+  local bytes = small and shapes.count(tensor.shape) or dtype and elements.bytes(tensor)
+  if not dtype then
+    tensor.problem = ("it has the dtype %s, which lunacl lacks"):format(check.show(code))
+  elseif #shape > shapes.MOST_DIMENSIONS then
+    tensor.problem = ("it has %d dimensions, and a buffer at most %d"):format(#shape, shapes.MOST_DIMENSIONS)
+  elseif tensor.stop - tensor.first ~= bytes then
     local format = "is %s, which has %d bytes, but its data_offsets are %d and %d"
-    return nil, format:format(shapes.show(shape, dtype), elements.bytes(tensor), tensor.first, tensor.stop)
+    return nil, format:format(shapes.show(shape, small and code or dtype), bytes, tensor.first, tensor.stop)
   end
-  return tensor, collections.fault_of(name, false)
+  return tensor
 end
 
 --- Reads and checks the whole header. The arrays come in the order of their elements, which follow it with no gap.
@@ -80,22 +93,19 @@ function safetensors.read_header(file)
   elseif length > LONGEST_HEADER then
     refuse("its header has %d bytes, and the limit is %d", length, LONGEST_HEADER)
   end
-  local text, tensors, covered = "{" .. file:read(length - 1), {}, 0
-  local parsed, header, position, problem = pcall(optional.load(failure, "dkjson").decode, text, 1, NULL, OBJECT, LIST)
-  if not parsed or problem or text:find("%S", position) then
-    refuse("its header is not a JSON object%s", problem and ": " .. problem or "")
-  end
+  local header = optional.decode_json(failure, "its header", "{" .. file:read(length - 1), OBJECT, LIST)
+  local tensors, covered = {}, 0
   for name, value in pairs(header) do
     local tensor, fault = nil, type(name) ~= "string" and "has no name" or nil
     if not fault and name ~= METADATA then
       tensor, fault = tensor_of(name, value)
     end
-    tensors[#tensors + 1] = fault and refuse("the array %s %s", check.show(name), fault) or tensor
+    tensors[#tensors + 1] = fault and refuse("the array %s %s", collections.quote(tostring(name)), fault) or tensor
   end
   local size = file.size - 8 - length
   local fault = collections.sort(tensors, size)
   for _, tensor in ipairs(fault and refuse("%s", fault) or tensors) do
-    covered = covered + tensor.stop - tensor.first
+    covered, tensor.offset = covered + tensor.stop - tensor.first, 8 + length
   end
   if covered < size then
     refuse("%d of its bytes belong to no array", size - covered)
@@ -104,15 +114,24 @@ function safetensors.read_header(file)
 end
 
 ---@param file lunacl.File
+---@param tensor lunacl.Tensor
 ---@param device lunacl.Device
----@param options lunacl.LoadOptions
----@return table<string, lunacl.Buffer>
-function safetensors.load(file, device, options)
+---@param dtype lunacl.Dtype?
+---@return lunacl.Buffer
+function safetensors.load_tensor(file, tensor, device, dtype)
+  return elements.load(file:seek(tensor.offset + tensor.first), tensor --[[@as lunacl.Stored]], device, dtype)
+end
+
+---@param file lunacl.File
+---@return lunacl.Member[]
+function safetensors.open(file)
   local tensors = safetensors.read_header(file)
-  elements.check_limit(file.path, tensors[1] and tensors[#tensors].stop or 0, options)
-  return collections.load(tensors, function(tensor)
-    return elements.load(file, tensor, device, options.dtype)
-  end)
+  for _, tensor in ipairs(tensors) do
+    function tensor.load(device, dtype)
+      return safetensors.load_tensor(file, tensor, device, dtype)
+    end
+  end
+  return tensors
 end
 
 --- The widest dtypes come first, so that every array is aligned.
@@ -120,7 +139,7 @@ end
 ---@param arrays any
 ---@param options lunacl.SaveOptions
 function safetensors.save(file, arrays, options)
-  local names, json = collections.names(arrays, false), optional.load("cannot save " .. file.path, "dkjson")
+  local names, json = collections.names(arrays), optional.load("cannot save " .. file.path, "dkjson")
   if arrays[METADATA] then
     errors.invalid("the name %q in arrays is the format's own; the option metadata takes strings", METADATA)
   end

@@ -28,7 +28,6 @@
 ---@field truncate fun(file: lunacl.Stream, bytes: integer): boolean?, string?
 ---@field lock fun(file: lunacl.Stream): boolean?, string?
 ---@field terminal fun(name: "stdout"|"stderr"): integer?, integer?
----@field temporary fun(): lunacl.Stream?, string?
 ---@field lock_folder fun(path: string): lunacl.Stream|false|nil
 ---@field list fun(folder: string): string[]?, string?
 ---@field remove fun(path: string): boolean?, string?

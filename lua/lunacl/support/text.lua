@@ -80,13 +80,13 @@ local WIDE = { "^\255\254", "^\0?\0?\254\255", "^\0?[^\0]\0[^\0]\0" }
 
 --- What an editor saved as UTF-8, without a byte-order mark.
 ---@param saved string
----@param name string? of the file or the argument, for the error
+---@param name string of the file or the argument, for the error
 ---@param kind lunacl.ErrorKind? of that error; "io" by default
 ---@return string
 function text.plain(saved, name, kind)
   for _, start in ipairs(WIDE) do
     if saved:find(start) then
-      errors.raise(kind or "io", "%s is in UTF-16 or UTF-32; save it as UTF-8", name or "the text")
+      errors.raise(kind or "io", "%s is in UTF-16 or UTF-32; save it as UTF-8", name)
     end
   end
   return (saved:gsub("^\239\187\191", ""))

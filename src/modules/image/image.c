@@ -25,11 +25,12 @@ FILE *lcl_check_source(lua_State *L) {
 void lcl_check_claim(lua_State *L, const Picture *picture, double least_file_bytes) {
   lua_Integer width = (lua_Integer)picture->width, height = (lua_Integer)picture->height;
   if ((double)lcl_row_bytes(picture) * (double)height > lua_tonumber(L, 3))
-    luaL_error(L, "its header claims %I x %I pixels, which is past the limit max_bytes = %I", width,
-               height, lua_tointeger(L, 3));
+    lcl_raise_damage(L, "its header claims %I x %I pixels, which is past the limit max_bytes = %I",
+                     width, height, lua_tointeger(L, 3));
   if (least_file_bytes > lua_tonumber(L, 2))
-    luaL_error(L, "it is truncated: its header claims %I x %I pixels, more than %I bytes can hold",
-               width, height, lua_tointeger(L, 2));
+    lcl_raise_damage(
+        L, "it is truncated: its header claims %I x %I pixels, more than %I bytes can hold", width,
+        height, lua_tointeger(L, 2));
 }
 
 int lcl_announce(lua_State *L, const Picture *picture, const void *exif, size_t exif_length) {
@@ -52,8 +53,8 @@ static void copy_samples(unsigned char *to, ptrdiff_t to_step, const unsigned ch
       (to + byte)[i * to_step * (ptrdiff_t)size] = (from + byte)[i * from_step * (ptrdiff_t)size];
 }
 
-int lcl_return_planes(lua_State *L, const Picture *picture, const unsigned char *rows,
-                      int orientation) {
+void lcl_push_planes(lua_State *L, const Picture *picture, const unsigned char *rows,
+                     int orientation) {
   size_t height = picture->height, width = picture->width, size = picture->sample_size;
   /* Where a stored row and a stored column go: from 5 on, rows become columns. */
   bool turned = orientation >= 5;
@@ -74,13 +75,12 @@ int lcl_return_planes(lua_State *L, const Picture *picture, const unsigned char 
                    (ptrdiff_t)picture->channels, width, size);
   }
   luaL_pushresultsize(&result, bytes);
-  return 1;
 }
 
 static size_t check_extent(lua_State *L, int index, lua_Integer most) {
   lua_Integer extent = luaL_checkinteger(L, index);
   if (extent < 1 || extent > most)
-    luaL_error(L, "a picture cannot have an extent of %I", extent);
+    lcl_raise_damage(L, "a picture cannot have an extent of %I", extent);
   return (size_t)extent;
 }
 
@@ -96,6 +96,7 @@ Picture lcl_check_planes(lua_State *L, size_t sample_size) {
 void lcl_interleave(lua_State *L, const Picture *picture, size_t row, unsigned char *pixels) {
   const unsigned char *planes = (const unsigned char *)lua_tostring(L, 1);
   size_t size = picture->sample_size;
+  lcl_give_way_to_interrupt(L);
   for (size_t channel = 0; channel < picture->channels; channel++)
     copy_samples(pixels + channel * size, (ptrdiff_t)picture->channels,
                  planes + (channel * picture->height + row) * picture->width * size, 1,

@@ -4,6 +4,7 @@
 
 #include <jerror.h> /* after jpeglib.h, which it needs */
 
+#include <stdlib.h>
 #include <string.h>
 
 /* A progressive file can ask for any number of passes over the whole picture. */
@@ -20,13 +21,14 @@ typedef struct {
   lua_State *L;
   FILE *source;
   luaL_Buffer *result;
+  JOCTET *profile; /* from malloc */
 } Codec;
 
 static void fail(j_common_ptr jpeg) {
   char message[JMSG_LENGTH_MAX];
   jpeg->err->format_message(jpeg, message);
-  luaL_error(((Codec *)jpeg)->L, "%s",
-             jpeg->err->msg_code == JWRN_JPEG_EOF ? "it is truncated" : message);
+  lcl_raise_damage(((Codec *)jpeg)->L, "%s",
+                   jpeg->err->msg_code == JWRN_JPEG_EOF ? "it is truncated" : message);
 }
 
 /* Whether the bytes that libjpeg has just skipped, up to a marker, are harmless. They are before
@@ -47,7 +49,7 @@ static bool skipped_only_padding(const Codec *codec) {
 static void heed_warning(j_common_ptr jpeg, int level) {
   int code = jpeg->err->msg_code;
   if (level < 0 && code != JWRN_JFIF_MAJOR && code != JWRN_ADOBE_XFORM &&
-      code != JWRN_NOT_SEQUENTIAL &&
+      code != JWRN_NOT_SEQUENTIAL && code != JWRN_BOGUS_ICC &&
       (code != JWRN_EXTRANEOUS_DATA || !skipped_only_padding((Codec *)jpeg)))
     fail(jpeg);
 }
@@ -55,11 +57,13 @@ static void heed_warning(j_common_ptr jpeg, int level) {
 static void count_scans(j_common_ptr jpeg) {
   const Codec *codec = (Codec *)jpeg;
   if (codec->reader.input_scan_number > MOST_SCANS)
-    luaL_error(codec->L, "it has more than %d scans", MOST_SCANS);
+    lcl_raise_damage(codec->L, "it has more than %d scans", MOST_SCANS);
 }
 
 static int close_codec(lua_State *L) {
-  jpeg_destroy(lua_touserdata(L, 1));
+  Codec *codec = lua_touserdata(L, 1);
+  free(codec->profile);
+  jpeg_destroy((j_common_ptr)codec);
   return 0;
 }
 
@@ -97,7 +101,10 @@ int lcl_decode_jpeg(lua_State *L) {
   codec->source = file;
   jpeg_stdio_src(jpeg, file);
   jpeg_save_markers(jpeg, JPEG_APP0 + 1, 0xFFFF);
+  jpeg_save_markers(jpeg, JPEG_APP0 + 2, 0xFFFF);
   jpeg_read_header(jpeg, TRUE);
+  unsigned profile_length = 0;
+  jpeg_read_icc_profile(jpeg, &codec->profile, &profile_length);
 
   bool has_inks = jpeg->num_components == 4;
   jpeg->out_color_space = has_inks ? JCS_CMYK : jpeg->num_components == 1 ? JCS_GRAYSCALE : JCS_RGB;
@@ -111,15 +118,19 @@ int lcl_decode_jpeg(lua_State *L) {
   jpeg_start_decompress(jpeg);
   for (size_t row = 0; row < picture.height; row++) {
     unsigned char *pixels = rows + row * lcl_row_bytes(&picture);
+    lcl_give_way_to_interrupt(L);
     jpeg_read_scanlines(jpeg, has_inks ? &inks : &pixels, 1);
     if (has_inks)
       from_inks(inks, pixels, picture.width);
   }
   jpeg_finish_decompress(jpeg);
-  return lcl_return_planes(L, &picture, rows, orientation);
+  lcl_push_planes(L, &picture, rows, orientation);
+  if (codec->profile)
+    lua_pushlstring(L, (const char *)codec->profile, profile_length);
+  return codec->profile ? 2 : 1;
 }
 
-enum { PIECE_BYTES = 1 << 16 };
+enum { PIECE_BYTES = 1 << 16, LONGEST_PROFILE = 255 * 65519 /* in that many markers */ };
 
 static void start_piece(j_compress_ptr jpeg) {
   jpeg->dest->next_output_byte = (JOCTET *)luaL_prepbuffsize(((Codec *)jpeg)->result, PIECE_BYTES);
@@ -140,6 +151,10 @@ static void end_piece(j_compress_ptr jpeg) {
 int lcl_encode_jpeg(lua_State *L) {
   Picture picture = lcl_check_planes(L, 1);
   int quality = (int)luaL_checkinteger(L, 5);
+  size_t profile_length = 0;
+  const char *profile = luaL_optlstring(L, 6, NULL, &profile_length);
+  if (profile_length > LONGEST_PROFILE)
+    lcl_raise_damage(L, "its ICC profile is longer than a JPEG can hold");
   Codec *codec = push_codec(L);
   j_compress_ptr jpeg = &codec->writer;
   jpeg_create_compress(jpeg);
@@ -159,6 +174,8 @@ int lcl_encode_jpeg(lua_State *L) {
   jpeg_set_defaults(jpeg);
   jpeg_set_quality(jpeg, quality, TRUE);
   jpeg_start_compress(jpeg, TRUE);
+  if (profile)
+    jpeg_write_icc_profile(jpeg, (const JOCTET *)profile, (unsigned)profile_length);
   for (size_t row = 0; row < picture.height; row++) {
     lcl_interleave(L, &picture, row, pixels);
     jpeg_write_scanlines(jpeg, &pixels, 1);

@@ -5,13 +5,17 @@
 /* Deflate packs no tighter than this. */
 static const double best_ratio = 1032;
 
+/* What a PNG may say of its colours besides an ICC profile. These are copied without being read. */
+enum { NAME_BYTES = 4 };
+static const png_byte colour_chunks[][NAME_BYTES + 1] = {"cHRM", "cICP", "gAMA", "sRGB"};
+
 typedef struct {
   png_structp png;
   png_infop info;
 } Codec;
 
 static void fail(png_structp png, png_const_charp message) {
-  luaL_error(png_get_error_ptr(png), "%s", message);
+  lcl_raise_damage(png_get_error_ptr(png), "%s", message);
 }
 
 static void keep_quiet(png_structp png, png_const_charp message) {
@@ -22,8 +26,10 @@ static void start(lua_State *L, Codec *codec, png_structp png) {
   codec->png = png;
   codec->info = png ? png_create_info_struct(png) : NULL;
   if (!codec->info)
-    luaL_error(L, "libpng is out of memory");
+    lcl_raise_damage(L, "libpng is out of memory");
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+  /* libpng would refuse to write some profiles of sRGB that many photos have. */
+  png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
 }
 
 static int close_reader(lua_State *L) {
@@ -47,6 +53,28 @@ static Picture expanded(png_structp png, png_infop info) {
                    png_get_bit_depth(png, info) == 16 ? 2 : 1};
 }
 
+static void push_profile(lua_State *L, const Codec *codec) {
+  png_bytep profile = NULL;
+  png_uint_32 length = 0;
+  if (png_get_iCCP(codec->png, codec->info, &(png_charp){NULL}, &(int){0}, &profile, &length))
+    lua_pushlstring(L, (const char *)profile, length);
+  else
+    lua_pushnil(L);
+}
+
+static void push_chunks(lua_State *L, const Codec *codec) {
+  png_unknown_chunkp chunks = NULL;
+  int count = png_get_unknown_chunks(codec->png, codec->info, &chunks);
+  lua_createtable(L, count, 0);
+  for (int i = 0; i < count; i++) {
+    lua_pushlstring(L, (const char *)chunks[i].name, NAME_BYTES);
+    lua_pushlstring(L, (const char *)chunks[i].data, chunks[i].size);
+    lua_concat(L, 2);
+    lua_rawseti(L, -2, i + 1);
+  }
+}
+
+/* A third result lists the colour chunks, each as its name and its data. */
 int lcl_decode_png(lua_State *L) {
   FILE *file = lcl_check_source(L);
   Codec *codec = lcl_push_closing(L, sizeof *codec, close_reader);
@@ -54,7 +82,9 @@ int lcl_decode_png(lua_State *L) {
   png_structp png = codec->png;
   png_set_read_fn(png, file, read_bytes);
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* all but the pixels' own */
-  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
+  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf\0iCCP", 2);
+  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, (png_const_bytep)colour_chunks,
+                              sizeof colour_chunks / sizeof *colour_chunks);
   png_read_info(png, codec->info);
 
   Picture picture = expanded(png, codec->info);
@@ -73,10 +103,15 @@ int lcl_decode_png(lua_State *L) {
 
   unsigned char *rows = lua_newuserdatauv(L, picture.height * lcl_row_bytes(&picture), 0);
   for (int pass = 0; pass < passes; pass++)
-    for (size_t row = 0; row < picture.height; row++)
+    for (size_t row = 0; row < picture.height; row++) {
+      lcl_give_way_to_interrupt(L);
       png_read_row(png, rows + row * lcl_row_bytes(&picture), NULL);
+    }
   /* The last row has checked the pixels' sums. Nothing after them matters, not even IEND. */
-  return lcl_return_planes(L, &picture, rows, orientation);
+  lcl_push_planes(L, &picture, rows, orientation);
+  push_profile(L, codec);
+  push_chunks(L, codec);
+  return 3;
 }
 
 static int close_writer(lua_State *L) {
@@ -93,11 +128,28 @@ static void flush_nothing(png_structp png) {
   (void)png;
 }
 
-/* The fifth argument is the sample size. */
+enum { PROFILE_AT = 6, CHUNKS_AT };
+
+/* The result's buffer is on top of the stack whenever libpng writes. The list keeps its strings. */
+static void write_chunks(lua_State *L, png_structp png) {
+  for (size_t i = 1; lua_istable(L, CHUNKS_AT) && i <= lua_rawlen(L, CHUNKS_AT); i++) {
+    size_t length = 0;
+    bool is_string = lua_rawgeti(L, CHUNKS_AT, (lua_Integer)i) == LUA_TSTRING;
+    png_const_bytep chunk = (png_const_bytep)lua_tolstring(L, -1, &length);
+    lua_pop(L, 1);
+    luaL_argcheck(L, is_string && length >= NAME_BYTES, CHUNKS_AT, "not a list of chunks");
+    png_write_chunk(png, chunk, chunk + NAME_BYTES, length - NAME_BYTES);
+  }
+}
+
+/* The fifth argument is the sample size, and the seventh the colour chunks or nil. */
 int lcl_encode_png(lua_State *L) {
   static const int colours[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GA, PNG_COLOR_TYPE_RGB,
                                 PNG_COLOR_TYPE_RGBA};
   Picture picture = lcl_check_planes(L, luaL_checkinteger(L, 5) == 2 ? 2 : 1);
+  size_t profile_length = 0;
+  const char *profile = luaL_optlstring(L, PROFILE_AT, NULL, &profile_length);
+  lua_settop(L, CHUNKS_AT);
   Codec *codec = lcl_push_closing(L, sizeof *codec, close_writer);
   start(L, codec, png_create_write_struct(PNG_LIBPNG_VER_STRING, L, fail, keep_quiet));
   png_structp png = codec->png;
@@ -109,7 +161,11 @@ int lcl_encode_png(lua_State *L) {
   png_set_IHDR(png, codec->info, (png_uint_32)picture.width, (png_uint_32)picture.height,
                8 * (int)picture.sample_size, colours[picture.channels - 1], PNG_INTERLACE_NONE,
                PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  if (profile)
+    png_set_iCCP(png, codec->info, "ICC profile", PNG_COMPRESSION_TYPE_BASE,
+                 (png_const_bytep)profile, (png_uint_32)profile_length);
   png_write_info(png, codec->info);
+  write_chunks(L, png);
   png_set_swap(png);
   for (size_t row = 0; row < picture.height; row++) {
     lcl_interleave(L, &picture, row, pixels);

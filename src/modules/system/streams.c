@@ -28,12 +28,6 @@ static int system_open(lua_State *L) {
   return 2;
 }
 
-/* system.temporary() opens a file that goes when it is closed. */
-static int system_temporary(lua_State *L) {
-  Stream *stream = push_stream(L);
-  return (stream->file = lcl_open_temporary()) ? 1 : lcl_failure(L);
-}
-
 /* system.lock_folder(path) returns the lock, to be closed; or false if another holds it. */
 static int system_lock_folder(lua_State *L) {
   const char *path = luaL_checkstring(L, 1);
@@ -99,10 +93,8 @@ static int stream_close(lua_State *L) {
 }
 
 void lcl_open_streams(lua_State *L) {
-  static const luaL_Reg functions[] = {{"open", system_open},
-                                       {"temporary", system_temporary},
-                                       {"lock_folder", system_lock_folder},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"open", system_open}, {"lock_folder", system_lock_folder}, {NULL, NULL}};
   static const luaL_Reg methods[] = {{"read", stream_read},   {"write", stream_write},
                                      {"seek", stream_seek},   {"unbuffer", stream_unbuffer},
                                      {"close", stream_close}, {"__close", stream_close},

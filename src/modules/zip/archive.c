@@ -1,5 +1,7 @@
 #include "archive.h"
 
+#include "base/damage.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -47,8 +49,7 @@ static zip_int64_t serve(void *state, void *data, zip_uint64_t length, zip_sourc
 }
 
 int lcl_raise_zip(lua_State *L, zip_error_t *error) {
-  lua_pushstring(L, zip_error_strerror(error));
-  return lua_error(L);
+  return lcl_raise_damage(L, "%s", zip_error_strerror(error));
 }
 
 Archive *lcl_push_archive(lua_State *L, int flags) {

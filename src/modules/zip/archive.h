@@ -1,6 +1,6 @@
 /* lunacl.zip: the members of a zip archive, a piece at a time, through libzip. It needs no OpenCL.
  *
- * The archive lies in an open file, which stays the caller's. A failure is a Lua error with
+ * The archive lies in an open file, which stays the caller's. A failure is an `io` error with
  * libzip's words, and whatever libzip allocated belongs to a to-be-closed userdata. */
 #ifndef LCL_ARCHIVE_H
 #define LCL_ARCHIVE_H

@@ -37,10 +37,6 @@ FILE *lcl_open_file(const char *path, OpenWay way, int permissions) {
   return file ? file : give_up(descriptor);
 }
 
-FILE *lcl_open_temporary(void) {
-  return tmpfile();
-}
-
 static bool describe(const struct stat *found, FileStatus *status) {
   *status = (FileStatus){.kind = S_ISREG(found->st_mode)   ? KIND_FILE
                                  : S_ISDIR(found->st_mode) ? KIND_FOLDER

@@ -58,19 +58,6 @@ FILE *lcl_open_file(const char *path, OpenWay way, int permissions) {
   return as_file(handle, ways[way].mode);
 }
 
-/* The C library's tmpfile wants the root of the drive, which few users may write to. */
-FILE *lcl_open_temporary(void) {
-  wchar_t folder[MAX_PATH + 1], wide[MAX_PATH + 1];
-  char path[LCL_PATH_SIZE];
-  if (!lcl_with_errno(GetTempPathW(MAX_PATH, folder) &&
-                      GetTempFileNameW(folder, L"lcl", 0, wide)) ||
-      !lcl_narrow(wide, path, sizeof path))
-    return NULL;
-  return as_file(
-      open_path(path, GENERIC_READ | GENERIC_WRITE, 0, OPEN_EXISTING, FILE_FLAG_DELETE_ON_CLOSE),
-      "r+b");
-}
-
 bool lcl_path_status(const char *path, FileStatus *status) {
   FILE *file = as_file(look_at(path, FILE_READ_ATTRIBUTES, 0), "rb");
   bool known = file && lcl_file_status(file, status);
