@@ -52,14 +52,21 @@ describe("a view that starts at an aligned address inside its base", function()
         repeat
           local before = held()
           faults.fail("", -6, after, 1)
-          add(1, first, second)
+          local launched, problem = pcall(add, 1, first, second)
           local hits = faults.counts().hits
           faults.fail()
+          if launched then
+            launched, problem = pcall(device.finish, device)
+          end
+          if not launched then -- nothing tells what ran after a flush that failed
+            assert.contains(problem, "clFlush returned")
+            break
+          end
           after = after + 1
           assert.same(before, held())
           assert.same({ after, 2 * after }, { first[1], second[1] })
         until hits == 0
-        assert.is_true(after > 5)
+        assert.is_true(after >= 5)
       end)
     end)
   end

@@ -88,6 +88,8 @@ static int device_set_early_collection(lua_State *L) {
 static int device_finish(lua_State *L) {
   Device *device = check_call(L, 2, "dev:finish(timeout)");
   lcl_drain(L, device, lcl_check_seconds(L, 2, device->timeout));
+  if (device->context)
+    lcl_staging_wipe(&device->context->staging);
   return 0;
 }
 

@@ -3,8 +3,8 @@
 
 #include "base/interrupt.h"
 #include "binding/arguments.h"
-#include "binding/long_string.h"
 #include "binding/object.h"
+#include "platform/host_memory.h"
 #include "runtime/event.h"
 #include "runtime/wait.h"
 
@@ -87,9 +87,10 @@ static int event_result(lua_State *L) {
     lcl_invalid(L, "the event has no result; only those from buffer:start_read do");
 
   /* The chunks stay until the string exists, so that Lua running out of memory loses nothing. */
-  LongString result;
-  lcl_event_copy_result(L, handle, lcl_begin_string(L, &result, bytes));
-  lcl_end_string(L, &result);
+  luaL_Buffer result;
+  lcl_event_copy_result(L, handle,
+                        lcl_with_large_pages(luaL_buffinitsize(L, &result, bytes), bytes));
+  luaL_pushresultsize(&result, bytes);
   Event *event = lcl_event_check(L, handle);
   if (event->has_result) { /* unless a finalizer has claimed it meanwhile */
     lua_setiuservalue(L, 1, USER_VALUE_OWN);

@@ -28,6 +28,6 @@ bool lcl_kernel_field(lua_State *L, const char *name);
 extern const luaL_Reg lcl_allocation_functions[], lcl_conversion_functions[],
     lcl_discovery_functions[], lcl_disk_functions[], lcl_image_functions[], lcl_kernel_functions[],
     lcl_key_functions[], lcl_profile_functions[], lcl_program_functions[], lcl_support_functions[],
-    lcl_view_functions[];
+    lcl_upload_functions[], lcl_view_functions[];
 
 #endif

@@ -74,14 +74,6 @@ static int version_number(const char *version) {
   return (version[7] - '0') * 10 + (version[9] - '0');
 }
 
-static Parts choose_parts(Reader *reader, const char *platform, const char *driver) {
-  if (strcmp(platform, "Portable Computing Language") != 0 || strtol(driver, NULL, 10) < 7)
-    return PARTS_SUB_BUFFERS;
-  bool is_host = (reader->device->type & CL_DEVICE_TYPE_CPU) &&
-                 number(reader, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof(cl_bool));
-  return is_host ? PARTS_ALIASES : PARTS_NONE;
-}
-
 static void read_identity(Reader *reader) {
   Device *device = reader->device;
   snprintf(device->name, sizeof device->name, "%s", set_string(reader, "name", CL_DEVICE_NAME));
@@ -89,7 +81,8 @@ static void read_identity(Reader *reader) {
   const char *vendor = set_string(reader, "vendor", CL_DEVICE_VENDOR);
   const char *driver = set_string(reader, "driver", CL_DRIVER_VERSION);
   device->type = number(reader, CL_DEVICE_TYPE, sizeof(cl_device_type));
-  device->parts = choose_parts(reader, platform, driver);
+  device->has_sub_buffers =
+      strcmp(platform, "Portable Computing Language") != 0 || strtol(driver, NULL, 10) < 7;
   device->maps_in_place =
       (device->type & CL_DEVICE_TYPE_CPU) &&
       (strcmp(platform, "Portable Computing Language") == 0 || strstr(platform, "Intel"));

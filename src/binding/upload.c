@@ -46,5 +46,13 @@ static int buffer_fill(lua_State *L) {
   return 1;
 }
 
+/* core.mark_secret(buffer) has the staging memory wiped after each transfer of its bytes. */
+static int core_mark_secret(lua_State *L) {
+  lcl_array_block(L, lcl_check_array(L))->secret = true;
+  return 0;
+}
+
+const luaL_Reg lcl_upload_functions[] = {{"mark_secret", core_mark_secret}, {NULL, NULL}};
+
 const luaL_Reg lcl_buffer_upload_methods[] = {
     {"write", buffer_write}, {"fill", buffer_fill}, {NULL, NULL}};

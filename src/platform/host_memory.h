@@ -15,6 +15,16 @@ char *lcl_with_large_pages(char *memory, size_t bytes);
  * gets it. */
 void *lcl_map_secret(size_t bytes);
 
+/* Fresh memory, on Linux in large pages. NULL if there is none, and on a system whose malloc gives
+ * large blocks back by itself. */
+void *lcl_map_outside_heap(size_t bytes);
+
+/* Gives the system the pages of such memory, whose addresses stay valid. */
+void lcl_discard(void *memory, size_t bytes);
+
+/* Has malloc give the system the free pages that it keeps. No setting of it changes. */
+void lcl_trim_heap(void);
+
 /* Has the system provide those pages at once, which is quicker than a fault for each. */
 void lcl_populate(void *memory, size_t bytes);
 

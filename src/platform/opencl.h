@@ -11,7 +11,7 @@
   X(clGetExtensionFunctionAddressForPlatform) \
   X(clCreateContext) X(clReleaseContext) X(clCreateCommandQueue) X(clReleaseCommandQueue) \
   X(clCreateBuffer) X(clCreateSubBuffer) X(clGetMemObjectInfo) X(clRetainMemObject) \
-  X(clReleaseMemObject) \
+  X(clReleaseMemObject) X(clSetMemObjectDestructorCallback) \
   X(clCreateImage) X(clGetSupportedImageFormats) X(clCreateSampler) X(clReleaseSampler) \
   X(clCreateProgramWithSource) X(clCreateProgramWithBinary) X(clBuildProgram) X(clGetProgramInfo) \
   X(clGetProgramBuildInfo) X(clRetainProgram) X(clReleaseProgram) \

@@ -5,6 +5,10 @@
 /* Asking the system what is left takes as long as pinning this much. */
 static const size_t least_checked = LCL_MIB;
 
+/* A CPU's driver takes its memory from malloc, whose heap keeps as much again in holes between
+ * large blocks. From this size on, pages of a block's own are as quick, being mostly large ones. */
+static const size_t least_with_own_pages = 4 * LCL_MIB;
+
 Block *lcl_block_wrap(cl_mem memory, size_t bytes) {
   Block *block = calloc(1, sizeof *block);
   if (!block)
@@ -38,6 +42,39 @@ static cl_int pin(Pinner *pinner, const Device *device, Block *block) {
   return lcl_pin(pinner, block->bytes, &block->pinned);
 }
 
+typedef struct {
+  void *start;
+  size_t bytes;
+} Pages;
+
+/* The driver calls this, on any thread, once neither a command nor the host application has the
+ * buffer. */
+static void CL_CALLBACK free_pages(cl_mem memory, void *data) {
+  (void)memory;
+  Pages *pages = data;
+  lcl_unmap(pages->start, pages->bytes);
+  free(pages);
+}
+
+static cl_int create_over_pages(cl_context context, Block *block) {
+  Pages *pages = malloc(sizeof *pages);
+  cl_int status = CL_OUT_OF_HOST_MEMORY;
+  if (pages) {
+    *pages = (Pages){block->pages, block->bytes};
+    block->memory = block->whole = lcl_api.clCreateBuffer(
+        context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, block->bytes, block->pages, &status);
+  }
+  if (status == CL_SUCCESS)
+    status = lcl_api.clSetMemObjectDestructorCallback(block->memory, free_pages, pages);
+  if (status == CL_SUCCESS)
+    return status;
+  if (block->memory)
+    lcl_api.clReleaseMemObject(block->memory);
+  lcl_unmap(block->pages, block->bytes);
+  free(pages);
+  return status;
+}
+
 static cl_int acquire(Pinner *pinner, const Device *device, Block *block) {
   /* PoCL allocates plain memory at first use, and aborts if it cannot. */
   cl_mem_flags flags =
@@ -53,6 +90,10 @@ static cl_int acquire(Pinner *pinner, const Device *device, Block *block) {
     block->memory = create_image(pinner->context, flags, &block->image, &status);
     return status;
   default:
+    if (device->type & CL_DEVICE_TYPE_CPU && block->bytes >= least_with_own_pages)
+      block->pages = lcl_map_outside_heap(block->bytes);
+    if (block->pages)
+      return create_over_pages(pinner->context, block);
     block->memory = block->whole =
         lcl_api.clCreateBuffer(pinner->context, flags, block->bytes, NULL, &status);
     return status;
@@ -75,6 +116,9 @@ Block *lcl_block_create(Pinner *pinner, const Device *device, const Need *need, 
 }
 
 void lcl_block_destroy(Pinner *pinner, Block *block) {
+  /* Nothing uses such a block any more, and PoCL 7 may take a while to say so. */
+  if (block->pages && !block->shared && !block->scratch)
+    lcl_discard(block->pages, block->bytes);
   if (block->svm)
     lcl_api.clSVMFree(pinner->context, block->svm);
   else if (block->pinned.memory)

@@ -33,11 +33,13 @@ typedef struct {
   size_t start;  /* of `memory` in `whole` */
   char *svm;     /* instead of `memory` */
   Pinned pinned; /* likewise */
+  void *pages;   /* under `memory`, if they are not the driver's */
   size_t bytes;
   Ticket last_use;
   Ticket last_in_order; /* its last use but for those on the side queue */
   bool shared;          /* the host application knows `memory` too, so it is never recycled */
   bool scratch;         /* for lunacl's own tests: outside the limit, the counts and the profile */
+  bool secret;          /* staging memory is wiped after it has carried these bytes */
   ImageForm image;
   Layout layout;
   Origin origin;

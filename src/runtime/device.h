@@ -19,9 +19,6 @@ typedef struct {
   bool steps_are_quick;
 } Collector;
 
-/* How a kernel is given a view that starts inside its block: see part.h. */
-typedef enum { PARTS_SUB_BUFFERS, PARTS_ALIASES, PARTS_NONE } Parts;
-
 /* What the known-answer test says of the driver's fills. They are used only if they are right. */
 typedef enum { FILLS_UNTESTED, FILLS_RIGHT, FILLS_WRONG } Fills;
 
@@ -35,8 +32,8 @@ struct Device {
   char name[DEVICE_NAME_SIZE];
   cl_device_type type;
   size_t total, max_allocation, max_constant, local_memory, max_group, max_group_shape[3];
-  size_t alignment; /* in bytes, of the parts of a buffer that a kernel can be given */
-  Parts parts;
+  size_t alignment;     /* in bytes, of the parts of a buffer that a kernel can be given */
+  bool has_sub_buffers; /* that work: see part.h */
   Fills fills;
   double tick;        /* the seconds in a unit of its profiling clock */
   bool maps_in_place; /* a mapping is the buffer's own memory, and no copy of it */

@@ -1,6 +1,5 @@
 #include "runtime/direct.h"
 
-#include "platform/threads.h"
 #include "runtime/reclaim.h"
 #include "runtime/wait.h"
 
@@ -18,16 +17,8 @@ typedef struct {
   bool is_done;
 } Direct;
 
-/* Nothing may raise inside a try that has mapped memory, so this is no lcl_wait. */
-static bool ends_soon(Queue *queue, Ticket ticket) {
-  lcl_queue_submit(queue, ticket);
-  for (double deadline = lcl_now() + patience_seconds; !lcl_queue_poll(queue, ticket); lcl_nap(0))
-    if (lcl_queue_failed(queue) || lcl_now() > deadline)
-      return false;
-  return true;
-}
-
-/* Several threads copy to or from the device's own memory. */
+/* Several threads copy to or from the device's own memory. Nothing may raise while that is mapped,
+ * so this uses no lcl_wait. */
 static cl_int try_mapping(lua_State *L, Context *context, void *data) {
   Direct *direct = data;
   Queue *queue = &context->queue;
@@ -40,7 +31,7 @@ static cl_int try_mapping(lua_State *L, Context *context, void *data) {
   if (status != CL_SUCCESS)
     return status == CL_MAP_FAILURE || status == CL_INVALID_OPERATION ? CL_SUCCESS : status;
   lcl_block_touch(queue, block, lcl_queue_record(queue, "map", false, 0));
-  if ((direct->is_done = ends_soon(queue, block->last_use)))
+  if ((direct->is_done = lcl_queue_ends_within(queue, block->last_use, patience_seconds)))
     lcl_copy_bytes(&context->staging.copier, direct->source ? address : direct->destination,
                    direct->source ? direct->source : address, direct->bytes);
   lcl_queue_unmap(queue, block->memory, address);
@@ -56,7 +47,8 @@ static cl_int try_blocking(lua_State *L, Context *context, void *data) {
   size_t offset = direct->array->offset + direct->offset;
   cl_int status = lcl_api.clEnqueueMarkerWithWaitList(queue->handle, 0, NULL,
                                                       lcl_queue_next_event(queue, true));
-  if (status != CL_SUCCESS || !ends_soon(queue, lcl_queue_record(queue, "marker", false, 0)))
+  if (status != CL_SUCCESS ||
+      !lcl_queue_ends_within(queue, lcl_queue_record(queue, "marker", false, 0), patience_seconds))
     return status;
   status = direct->source
                ? lcl_api.clEnqueueWriteBuffer(queue->handle, memory, CL_TRUE, offset, direct->bytes,

@@ -25,6 +25,7 @@ static cl_int try_download(lua_State *L, Context *context, void *data) {
                                    : lcl_staging_take(&context->staging, length, &status);
   if (!chunk)
     return status;
+  chunk->secret = block->secret;
   status = lcl_enqueue_download(context, block, download->array->offset + download->next, chunk);
   if (status != CL_SUCCESS) {
     lcl_staging_give(&context->staging, chunk);

@@ -5,7 +5,7 @@ bool lcl_can_bind(const Array *array) {
   if (!array->contiguous || array->offset % device->alignment != 0)
     return false;
   /* A finalizer may have freed it, which the launch will say. */
-  if (array->offset == 0 || device->parts == PARTS_SUB_BUFFERS || lcl_array_absence(array))
+  if (array->offset == 0 || device->has_sub_buffers || lcl_array_absence(array))
     return true;
   const Block *block = array->storage->handle.target;
   return block->svm;

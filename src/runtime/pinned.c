@@ -2,10 +2,15 @@
 
 #include "platform/opencl.h"
 
-cl_int lcl_pin(Pinner *pinner, size_t bytes, Pinned *pinned) {
+cl_int lcl_pinner_open(Pinner *pinner) {
   cl_int status = CL_SUCCESS;
   if (!pinner->queue)
     pinner->queue = lcl_api.clCreateCommandQueue(pinner->context, pinner->device, 0, &status);
+  return status;
+}
+
+cl_int lcl_pin(Pinner *pinner, size_t bytes, Pinned *pinned) {
+  cl_int status = lcl_pinner_open(pinner);
   if (status != CL_SUCCESS)
     return status;
   cl_mem memory = lcl_api.clCreateBuffer(pinner->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,

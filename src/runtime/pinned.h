@@ -15,6 +15,9 @@ typedef struct {
   cl_command_queue queue; /* its own, so that pinning does not wait for kernels; NULL until then */
 } Pinner;
 
+/* Makes its queue, if it has none. */
+cl_int lcl_pinner_open(Pinner *pinner);
+
 /* A failure leaves `pinned` as it was. */
 cl_int lcl_pin(Pinner *pinner, size_t bytes, Pinned *pinned);
 

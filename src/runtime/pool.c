@@ -1,9 +1,14 @@
 #include "runtime/pool.h"
 
+#include "platform/host_memory.h"
+
 enum { MOST_CACHED_BLOCKS = 4096 };
 
 /* The host may have far less memory than a quarter of its card's. */
 static const size_t most_cached_pinned = LCL_GIB;
+
+/* After a trim of the heap its pages must be faulted in again, so trims are kept apart. */
+static const size_t least_between_trims = 16 * LCL_MIB;
 
 void lcl_pool_init(Pool *pool, Device *device, Pinner *pinner, Queue *queue) {
   *pool = (Pool){.device = device, .pinner = pinner, .queue = queue};
@@ -94,6 +99,7 @@ Block *lcl_pool_evict(Pool *pool, size_t keep) {
         !lcl_queue_poll(pool->queue, block->last_use))
       return block;
     uncache(pool, block);
+    pool->freed_to_heap += pool->device->shares_host_memory && !block->pages ? block->bytes : 0;
     lcl_block_destroy(pool->pinner, block);
   }
   return NULL;
@@ -105,6 +111,13 @@ static size_t cache_capacity(const Device *device) {
 
 void lcl_pool_shed(Pool *pool) {
   lcl_pool_evict(pool, cache_capacity(pool->device));
+}
+
+void lcl_pool_bound_heap(Pool *pool, size_t limit) {
+  if (pool->freed_to_heap < lcl_max(limit / 4, least_between_trims))
+    return;
+  pool->freed_to_heap = 0;
+  lcl_trim_heap();
 }
 
 cl_int lcl_pool_make_room(Pool *pool, size_t bytes, size_t limit) {

@@ -17,6 +17,7 @@ typedef struct {
   Link cache; /* from the longest freed */
   Link buckets[POOL_BUCKETS];
   size_t used, cached, cached_blocks, cached_pinned;
+  size_t freed_to_heap; /* by the driver, since the heap was last trimmed */
   size_t started_reads; /* whose results are unclaimed */
   bool holds_all;       /* while a collection runs for an allocation, which may reuse any block */
 } Pool;
@@ -50,5 +51,8 @@ Block *lcl_pool_evict(Pool *pool, size_t keep);
 
 /* Evicts down to the size that the cache may keep. */
 void lcl_pool_shed(Pool *pool);
+
+/* Keeps the holes that released blocks leave in the C library's heap small beside the limit. */
+void lcl_pool_bound_heap(Pool *pool, size_t limit);
 
 #endif

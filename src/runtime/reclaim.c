@@ -1,9 +1,11 @@
 #include "runtime/reclaim.h"
 
 #include "base/error.h"
+#include "platform/host_memory.h"
 #include "runtime/collector.h"
 #include "runtime/limit.h"
 #include "runtime/report.h"
+#include "runtime/svm_margin.h"
 #include "runtime/wait.h"
 
 /* Finalizers that keep making garbage could otherwise hold the loop for ever. */
@@ -29,8 +31,11 @@ Context *lcl_context(lua_State *L, Device *device) {
 
 void lcl_release_cached(lua_State *L, Device *device) {
   lcl_drain(L, device, device->timeout);
-  if (device->context)
-    lcl_pool_evict(&device->context->pool, 0);
+  if (!device->context)
+    return;
+  lcl_pool_evict(&device->context->pool, 0);
+  lcl_staging_trim(&device->context->staging);
+  lcl_trim_heap();
 }
 
 void lcl_push_lua_cache(lua_State *L, Device *device) {
@@ -73,6 +78,12 @@ _Noreturn static void raise_shortage(lua_State *L, Device *device, const Request
                  lcl_show_bytes(device->max_allocation).chars);
   else if (status == LCL_HOST_IS_FULL)
     lcl_text_add(&message, "the host has too little memory left to pin that. Move it in parts");
+  else if (status == LCL_NO_SVM_LEFT && lcl_svm_margin(device))
+    lcl_text_add(
+        &message,
+        "SVM must leave %s of this card free, or its driver may hang. Free buffers, or see "
+        "what else uses the device",
+        lcl_show_size(lcl_svm_margin(device)).chars);
   else
     lcl_text_add(
         &message, "the driver still answers %s. Free buffers, or see what else uses the device",
@@ -110,6 +121,7 @@ static cl_int try_once(lua_State *L, Device *device, const Request *request) {
     return request->run(L, NULL, request->data);
   for (;;) {
     Context *context = lcl_context(L, device);
+    lcl_staging_wipe(&context->staging);
     cl_int status = lcl_queue_full(&context->queue)
                         ? lcl_busy(&context->queue, context->queue.retired + QUEUE_DEPTH / 4)
                         : request->run(L, context, request->data);

@@ -23,7 +23,7 @@ void lcl_attempt(lua_State *L, Device *device, const Request *request);
 /* The device's context, opened on first use. Raises if the device is lost. */
 Context *lcl_context(lua_State *L, Device *device);
 
-/* Waits for queued work and hands every cached block back to the driver. */
+/* Waits for queued work and gives back every cached block and the spare staging memory. */
 void lcl_release_cached(lua_State *L, Device *device);
 
 /* Pushes the table in which Lua keeps what it can work out again for the device. */

@@ -1,5 +1,7 @@
 #include "runtime/staging.h"
 
+#include "platform/host_memory.h"
+
 static const struct {
   size_t capacity, most_spare;
 } sizes[2] = {{64 * LCL_KIB, 64},
@@ -34,7 +36,18 @@ static Chunk *create(Staging *staging, size_t capacity, bool fitted) {
   return NULL;
 }
 
+static bool is_idle(const Staging *staging, const Chunk *chunk) {
+  return chunk->last_use <= staging->queue->retired;
+}
+
+static void wipe(Chunk *chunk) {
+  if (chunk->secret)
+    lcl_wipe(chunk->host.bytes, chunk->length);
+  chunk->secret = false;
+}
+
 static void destroy(Staging *staging, Chunk *chunk) {
+  wipe(chunk);
   if (chunk->host.memory)
     lcl_unpin(staging->pinner, &chunk->host);
   else
@@ -62,6 +75,7 @@ Chunk *lcl_staging_take(Staging *staging, size_t length, cl_int *status) {
     if (lcl_queue_poll(staging->queue, oldest->last_use)) {
       lcl_list_remove(&oldest->link);
       staging->spare_count[size]--;
+      wipe(oldest);
       chunk = oldest;
     } else if (staging->spare_count[size] >= sizes[size].most_spare) {
       *status = lcl_busy(staging->queue, oldest->last_use);
@@ -79,7 +93,7 @@ Chunk *lcl_staging_take(Staging *staging, size_t length, cl_int *status) {
 static void destroy_spent(Staging *staging) {
   LCL_EACH(link, &staging->spent) {
     Chunk *chunk = LCL_OWNER(link, Chunk, link);
-    if (chunk->last_use > staging->queue->retired)
+    if (!is_idle(staging, chunk))
       break;
     lcl_list_remove(link);
     destroy(staging, chunk);
@@ -106,17 +120,45 @@ void lcl_staging_give(Staging *staging, Chunk *chunk) {
   int size = size_for(chunk->capacity);
   lcl_list_remove(&chunk->link);
   staging->slack -= chunk->slack;
+  staging->has_secrets |= chunk->secret;
   chunk->slack = 0;
   if (chunk->fitted) {
     lcl_list_append(&staging->spent, &chunk->link);
     destroy_spent(staging);
-    return;
-  }
-  if (staging->spare_count[size] >= sizes[size].most_spare &&
-      chunk->last_use <= staging->queue->retired) {
+  } else if (staging->spare_count[size] >= sizes[size].most_spare && is_idle(staging, chunk)) {
     destroy(staging, chunk);
-    return;
+  } else {
+    lcl_list_append(&staging->spare[size], &chunk->link);
+    staging->spare_count[size]++;
   }
-  lcl_list_append(&staging->spare[size], &chunk->link);
-  staging->spare_count[size]++;
+  lcl_staging_wipe(staging);
+}
+
+void lcl_staging_wipe(Staging *staging) {
+  if (!staging->has_secrets)
+    return;
+  staging->has_secrets = false;
+  Link *const lists[] = {&staging->spare[0], &staging->spare[1], &staging->spent};
+  for (size_t i = 0; i < LCL_COUNT(lists); i++) {
+    LCL_EACH(link, lists[i]) {
+      Chunk *chunk = LCL_OWNER(link, Chunk, link);
+      if (is_idle(staging, chunk))
+        wipe(chunk);
+      staging->has_secrets |= chunk->secret;
+    }
+  }
+}
+
+void lcl_staging_trim(Staging *staging) {
+  destroy_spent(staging);
+  for (size_t size = 0; size < LCL_COUNT(sizes); size++) {
+    LCL_EACH(link, &staging->spare[size]) {
+      Chunk *chunk = LCL_OWNER(link, Chunk, link);
+      if (!is_idle(staging, chunk))
+        continue;
+      lcl_list_remove(link);
+      staging->spare_count[size]--;
+      destroy(staging, chunk);
+    }
+  }
 }

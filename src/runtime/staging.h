@@ -20,6 +20,7 @@ typedef struct {
   size_t capacity, length;
   size_t slack; /* its share of the staging memory's */
   bool fitted;  /* to its length, and never reused */
+  bool secret;  /* its bytes are to be wiped, once it is returned and idle */
   Ticket last_use;
 } Chunk;
 
@@ -30,6 +31,7 @@ typedef struct {
   size_t spare_count[2]; /* their lengths */
   Link spent;            /* fitted chunks whose commands may still be running */
   size_t slack;          /* the room that unclaimed reads hold and do not fill */
+  bool has_secrets;      /* in chunks that were returned */
   Copier *copier;
 } Staging;
 
@@ -45,5 +47,11 @@ Chunk *lcl_staging_lend(Staging *staging, size_t length, cl_int *status);
 
 /* Returns a chunk, which its last command may still be using. */
 void lcl_staging_give(Staging *staging, Chunk *chunk);
+
+/* Wipes the secret chunks that were returned, and whose commands are known to have ended. */
+void lcl_staging_wipe(Staging *staging);
+
+/* Frees the chunks that were returned, and are idle. */
+void lcl_staging_trim(Staging *staging);
 
 #endif

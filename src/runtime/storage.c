@@ -4,10 +4,12 @@
 #include "runtime/command.h"
 #include "runtime/limit.h"
 #include "runtime/reclaim.h"
+#include "runtime/svm_margin.h"
 
 static void attach(Storage *storage, Block *block, const Layout *layout, const Origin *origin) {
   block->layout = *layout;
   block->origin = *origin;
+  block->secret = false;
   lcl_pool_use(&storage->handle.device->context->pool, block);
   lcl_handle_attach(&storage->handle, block);
 }
@@ -54,6 +56,8 @@ static cl_int try_allocate(lua_State *L, Context *context, void *data) {
       return CL_OUT_OF_HOST_MEMORY;
   } else if (!block) {
     cl_int status = counted ? lcl_pool_make_room(&context->pool, bytes, limit) : CL_SUCCESS;
+    if (status == CL_SUCCESS && allocation->need.kind == BLOCK_SVM)
+      status = lcl_check_svm_margin(&context->pool, bytes);
     if (status == CL_SUCCESS)
       block = lcl_block_create(&context->pinner, device, &allocation->need, &status);
     if (!block)
@@ -83,6 +87,7 @@ static size_t allocate(lua_State *L, Allocation *allocation) {
                          .run = try_allocate,
                          .data = allocation});
   lcl_pool_shed(&device->context->pool);
+  lcl_pool_bound_heap(&device->context->pool, lcl_limit(L, device));
   return allocation->zeroed;
 }
 

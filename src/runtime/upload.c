@@ -21,6 +21,7 @@ static cl_int try_upload(lua_State *L, Context *context, void *data) {
   Chunk *chunk = lcl_staging_take(&context->staging, piece->bytes, &status);
   if (!chunk)
     return status;
+  chunk->secret = block->secret;
   lcl_copy_bytes(&context->staging.copier, chunk->host.bytes, piece->source, piece->bytes);
   status = lcl_enqueue_upload(context, block, piece->array->offset + piece->offset, chunk);
   lcl_staging_give(&context->staging, chunk);

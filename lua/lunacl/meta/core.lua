@@ -27,6 +27,7 @@
 ---@field clashes fun(out: lunacl.Buffer, value: any): boolean
 ---@field set_movers fun(movers: table<string, function>)
 ---@field maker fun(device: lunacl.Device, dtype: lunacl.Dtype, shape: integer|integer[]): fun(): lunacl.Buffer
+---@field mark_secret fun(buffer: lunacl.Buffer)
 ---@field scratch fun(device: lunacl.Device, dtype: lunacl.Dtype, shape: integer|integer[]): lunacl.Buffer
 ---@field getenv fun(name: string): string?
 ---@field swap_bytes fun(elements: string, size: integer): string

@@ -1,4 +1,5 @@
---- Buffers that are freed together when a block ends, and wiped first if they held secrets.
+--- Buffers that are freed together when a block ends, and wiped first if they held secrets. So is the staging memory
+--- that those have passed through.
 local core = require "lunacl.core"
 
 ---@class lunacl.Scope
@@ -22,7 +23,10 @@ local Guard = {
 ---@param buffer lunacl.Buffer
 ---@return lunacl.Buffer
 function Scope:add(buffer)
-  self.guards[#self.guards + 1] = self.secret and setmetatable({ buffer = buffer }, Guard) or nil
+  if self.secret then
+    self.guards[#self.guards + 1] = setmetatable({ buffer = buffer }, Guard)
+    core.mark_secret(buffer)
+  end
   self.buffers[#self.buffers + 1] = buffer
   self.bytes = self.bytes + buffer.bytes
   return buffer

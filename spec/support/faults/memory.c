@@ -108,7 +108,7 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes
                             cl_int *status) {
   MAY_FAIL_TO_CREATE(clCreateBuffer, status);
   cl_mem memory = driver.clCreateBuffer(context, flags, bytes, host, status);
-  bool on_host = host || (settings.gpu && (flags & CL_MEM_ALLOC_HOST_PTR));
+  bool on_host = settings.gpu && (flags & CL_MEM_ALLOC_HOST_PTR);
   if (memory)
     add((Allocation){memory, 1, on_host ? 0 : (long)bytes, false, context});
   COUNT(buffers, memory != NULL);
@@ -166,6 +166,12 @@ static cl_int retain_buffer(cl_mem memory) {
   return driver.clRetainMemObject(memory);
 }
 
+static cl_int set_destructor(cl_mem memory, void(CL_CALLBACK *destroy)(cl_mem, void *),
+                             void *data) {
+  MAY_FAIL(clSetMemObjectDestructorCallback);
+  return driver.clSetMemObjectDestructorCallback(memory, destroy, data);
+}
+
 static bool holds_only_zeroes(const Allocation *allocation) {
   cl_device_id device = NULL;
   driver.clGetContextInfo(allocation->context, CL_CONTEXT_DEVICES, sizeof device, &device, NULL);
@@ -220,6 +226,7 @@ void intercept_memory(cl_icd_dispatch *layer) {
   layer->clReleaseSampler = release_sampler;
   layer->clRetainMemObject = retain_buffer;
   layer->clReleaseMemObject = release_buffer;
+  layer->clSetMemObjectDestructorCallback = set_destructor;
   layer->clSVMAlloc = allocate_svm;
   layer->clSVMFree = free_svm;
 }

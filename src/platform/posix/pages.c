@@ -2,6 +2,9 @@
 
 #include <sys/mman.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 static const size_t large_page = 2 * LCL_MIB;
 
@@ -16,7 +19,7 @@ char *lcl_with_large_pages(char *memory, size_t bytes) {
   return memory;
 }
 
-void *lcl_map_secret(size_t bytes) {
+void *lcl_map_outside_heap(size_t bytes) {
   /* Only an aligned stretch gets a large page, so this maps more and gives the ends back. */
   const size_t page = (size_t)sysconf(_SC_PAGESIZE), whole = (bytes + page - 1) / page * page;
   const size_t spare = bytes >= large_page ? large_page : 0;
@@ -29,11 +32,28 @@ void *lcl_map_secret(size_t bytes) {
     munmap(start, lead);
   if (spare > lead)
     munmap(start + lead + whole, spare - lead);
-#if defined(MADV_DONTDUMP) && defined(MADV_DONTFORK)
-  madvise(start + lead, whole, MADV_DONTDUMP);
-  madvise(start + lead, whole, MADV_DONTFORK);
-#endif
   return lcl_with_large_pages(start + lead, bytes);
+}
+
+void *lcl_map_secret(size_t bytes) {
+  void *memory = lcl_map_outside_heap(bytes);
+#if defined(MADV_DONTDUMP) && defined(MADV_DONTFORK)
+  if (memory) {
+    madvise(memory, bytes, MADV_DONTDUMP);
+    madvise(memory, bytes, MADV_DONTFORK);
+  }
+#endif
+  return memory;
+}
+
+void lcl_discard(void *memory, size_t bytes) {
+  madvise(memory, bytes, MADV_DONTNEED);
+}
+
+void lcl_trim_heap(void) {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 void lcl_populate(void *memory, size_t bytes) {

@@ -20,6 +20,18 @@ void *lcl_map_secret(size_t bytes) {
   return VirtualAlloc(NULL, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
 }
 
+/* The heap gives each block of more than a megabyte its own pages. */
+void *lcl_map_outside_heap(size_t bytes) {
+  (void)bytes;
+  return NULL;
+}
+
+void lcl_discard(void *memory, size_t bytes) {
+  (void)memory, (void)bytes;
+}
+
+void lcl_trim_heap(void) {}
+
 void lcl_populate(void *memory, size_t bytes) {
   (void)memory, (void)bytes; /* each page comes with its own fault */
 }
