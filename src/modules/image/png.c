@@ -28,8 +28,6 @@ static void start(lua_State *L, Codec *codec, png_structp png) {
   if (!codec->info)
     lcl_raise_damage(L, "libpng is out of memory");
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-  /* libpng would refuse to write some profiles of sRGB that many photos have. */
-  png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
 }
 
 static int close_reader(lua_State *L) {
@@ -130,6 +128,17 @@ static void flush_nothing(png_structp png) {
 
 enum { PROFILE_AT = 6, CHUNKS_AT };
 
+/* Many photos have a profile with a small flaw, which libpng reads but by default will not write.
+ */
+static void set_profile(const Codec *codec, const char *profile, size_t length) {
+  png_set_option(codec->png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
+  png_set_benign_errors(codec->png, true);
+  png_set_iCCP(codec->png, codec->info, "ICC profile", PNG_COMPRESSION_TYPE_BASE,
+               (png_const_bytep)profile, (png_uint_32)length);
+  if (!png_get_valid(codec->png, codec->info, PNG_INFO_iCCP))
+    png_error(codec->png, "the ICC profile is too damaged for a PNG; a JPEG takes it as it is");
+}
+
 /* The result's buffer is on top of the stack whenever libpng writes. The list keeps its strings. */
 static void write_chunks(lua_State *L, png_structp png) {
   for (size_t i = 1; lua_istable(L, CHUNKS_AT) && i <= lua_rawlen(L, CHUNKS_AT); i++) {
@@ -162,8 +171,7 @@ int lcl_encode_png(lua_State *L) {
                8 * (int)picture.sample_size, colours[picture.channels - 1], PNG_INTERLACE_NONE,
                PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
   if (profile)
-    png_set_iCCP(png, codec->info, "ICC profile", PNG_COMPRESSION_TYPE_BASE,
-                 (png_const_bytep)profile, (png_uint_32)profile_length);
+    set_profile(codec, profile, profile_length);
   png_write_info(png, codec->info);
   write_chunks(L, png);
   png_set_swap(png);
