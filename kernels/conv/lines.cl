@@ -55,7 +55,7 @@ INLINE void slide(VECTOR *sum, const REAL *line, global const WEIGHT *taps, INDE
 
 PRODUCT_KERNEL(lines) {
   OPEN_JOB
-  UINDEX rest = get_group_id(0);
+  UINDEX rest = GROUP_NUMBER;
   const INDEX first_column = take(&rest, CEIL_DIV(OUT_WIDTH, COLUMNS)) * COLUMNS;
   const INDEX first_row = take(&rest, CEIL_DIV(OUT_HEIGHT, ITEM_Y)) * ITEM_Y;
   const INDEX channel = take(&rest, OUT_CHANNELS);

@@ -16,7 +16,7 @@
 PRODUCT_KERNEL(strips) {
   OPEN_JOB
   const Axis *layers = &job.axes[2];
-  UINDEX rest = get_group_id(0);
+  UINDEX rest = GROUP_NUMBER;
   Origin origin;
   enter_phase(&job, &origin, &rest);
   if (AXES == 1) {

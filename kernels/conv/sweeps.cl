@@ -58,7 +58,7 @@ INLINE void add_input_singly(const Job *job, Values *sums, global const INPUT *p
 PRODUCT_KERNEL(sweeps) {
   OPEN_JOB
   const INDEX planes = job.images.count * job.groups.count * OUT_CHANNELS;
-  const INDEX first = get_group_id(0) * job.band, end = min(first + job.band, planes);
+  const INDEX first = GROUP_NUMBER * job.band, end = min(first + job.band, planes);
   const INDEX last = last_of_x(&job);
   UINDEX image = first;
   INDEX channel = take(&image, OUT_CHANNELS), group = take(&image, job.groups.count);

@@ -118,7 +118,7 @@ PRODUCT_KERNEL(window) {
   OPEN_JOB
   local REAL4 patches[GROUP_Z][PATCH_SIZE / 4], all_taps[GROUP_Z][TAP_VECTORS];
   const int member = get_local_id(0) % TEAM, team = GROUP_Z > 1 ? get_local_id(0) / TEAM : 0;
-  UINDEX rest = get_group_id(0) * GROUP_Z + team;
+  UINDEX rest = GROUP_NUMBER * GROUP_Z + team;
   const INDEX first_channel = take(&rest, CEIL_DIV(OUT_CHANNELS, ITEM_M)) * ITEM_M;
   const INDEX first_column = take(&rest, CEIL_DIV(OUT_WIDTH, GROUP_X * ITEM_X)) * GROUP_X * ITEM_X;
   const INDEX first_row = take(&rest, CEIL_DIV(OUT_HEIGHT, GROUP_Y * ITEM_Y)) * GROUP_Y * ITEM_Y;

@@ -12,7 +12,7 @@ PRODUCT_KERNEL(dots) {
   local REAL shared[ITEM_P][GROUP];
   OPEN_JOB
   const int id = get_local_id(0);
-  UINDEX stack = get_group_id(0);
+  UINDEX stack = GROUP_NUMBER;
   Origin origin;
   const INDEX phase = take_phase(&job, &origin, &stack);
   const INDEX first_pixel = take(&stack, CEIL_DIV(job.pixels, ITEM_P)) * ITEM_P;

@@ -133,7 +133,7 @@ INLINE void multiply(VECTOR *totals, global const WEIGHT *const *rows, const IND
 
 PRODUCT_KERNEL(panel) {
   OPEN_JOB
-  UINDEX rest = get_group_id(0);
+  UINDEX rest = GROUP_NUMBER;
   Origin origin;
   enter_phase(&job, &origin, &rest);
   const INDEX first_pixel = take(&rest, CEIL_DIV(job.pixels, VECTORS * LANES)) * VECTORS * LANES;

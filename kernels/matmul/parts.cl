@@ -23,7 +23,7 @@ INLINE INDEX take_phase(Job *job, Origin *origin, UINDEX *number) {
 
 PRODUCT_KERNEL(merge) {
   OPEN_JOB
-  UINDEX rest = get_group_id(0);
+  UINDEX rest = GROUP_NUMBER;
   Origin origin;
   const INDEX phase = take_phase(&job, &origin, &rest);
   rest = rest * GROUP + get_local_id(0);
@@ -32,17 +32,19 @@ PRODUCT_KERNEL(merge) {
   global const REAL *sums =
       (global const REAL *)x +
       (((rest * job.phases + phase) * job.channels.count + channel) * PARTS_PITCH + pixel);
-  REAL total = 0;
+  REAL total = 0, carried = 0;
   for (INDEX first = 0; first < job.parts; first += 8) {
     REAL eight = 0;
     UNROLLED(i, 8) {
       eight += !spare && first + i < job.parts ? sums[(first + i) * PART_ROWS * PARTS_PITCH] : 0;
     }
     total += eight;
+    if (first % 256 == 248 && first + 8 < job.parts)
+      CARRY(REAL, carried, total)
   }
   Window window;
   find_window(&job, pixel, &window);
   enter_stack(&job, &origin, rest);
   if (!spare)
-    PUT(total, origin, window, channel)
+    PUT(carried + total, origin, window, channel)
 }

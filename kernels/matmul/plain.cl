@@ -1,17 +1,21 @@
 /* Any product on any device, one output at a time. See product.cl.
  *
- * It serves the shapes and the devices whose limits rule the other kernels out. */
+ * It serves the shapes and the devices whose limits rule the other kernels out.
+ *
+ * A launch adds depths [from, to) for the work-groups from `first_group` on. With more than one
+ * part, a sum takes several launches, which get a workspace in the place of y and keep two numbers
+ * there for each work-item. A last launch, with no depths, gets it in the place of x. */
 
-/* One output's products, by the definition. `filter` is at the output's channel. */
-INLINE REAL plain_sum(const Job *job, global const INPUT *x, global const WEIGHT *filter,
-                      global const WEIGHT *extra, const Window *window) {
-  const INDEX end = count_depths(job);
+/* Adds some of one output's products, by the definition. `filter` is at the output's channel. */
+INLINE void add_products(const Job *job, global const INPUT *x, global const WEIGHT *filter,
+                         global const WEIGHT *extra, const Window *window, INDEX from, INDEX end,
+                         REAL *total, REAL *rest) {
   Depth depth, one;
-  find_depth(job, 0, &depth);
+  find_depth(job, from, &depth);
   find_depth(job, 1, &one);
-  REAL sum = 0, part = 0;
+  REAL sum = *total, part = *rest;
 #pragma unroll 1
-  for (INDEX k = 0; k < end && sum == sum; k++, advance_depth(job, &depth, &one)) {
+  for (INDEX k = from; k < end && sum == sum; k++, advance_depth(job, &depth, &one)) {
     INDEX offset = window->x + depth.x;
     bool inside = true;
     UNROLLED(a, AXES) {
@@ -29,27 +33,30 @@ INLINE REAL plain_sum(const Job *job, global const INPUT *x, global const WEIGHT
 #endif
     CARRY(REAL, sum, part)
   }
-  return sum + part;
+  *total = sum, *rest = part;
 }
 
-PRODUCT_KERNEL(plain) {
+KERNEL JOIN(OPERATION, _plain)(PRODUCT_PARAMETERS, long first_group, long from, long to) {
   OPEN_JOB
-  UINDEX number = get_group_id(0);
+  UINDEX rest = first_group + GROUP_NUMBER;
   Origin origin;
-  enter_phase(&job, &origin, &number);
-  const INDEX pixels = count_pixels(&job), phase_w = origin.w, phase_y = origin.y,
-              phase_r = origin.r;
-  const UINDEX outputs = job.batches.count * job.groups.count * job.channels.count * pixels;
-  const UINDEX items = get_global_size(0) / job.phases;
-  for (UINDEX output = number * GROUP + get_local_id(0); output < outputs; output += items) {
-    UINDEX rest = output;
-    Window window;
-    find_window(&job, take(&rest, pixels), &window);
-    const INDEX channel = take(&rest, job.channels.count);
-    origin.x = origin.bias = 0, origin.w = phase_w, origin.y = phase_y, origin.r = phase_r;
-    enter_stack(&job, &origin, rest);
-    const REAL sum =
-        plain_sum(&job, x + origin.x, w + (origin.w + channel * job.channels.w), extra, &window);
-    PUT(sum, origin, window, channel)
-  }
+  enter_phase(&job, &origin, &rest);
+  const INDEX pixels = count_pixels(&job);
+  rest = rest * GROUP + get_local_id(0);
+  if (rest >= job.batches.count * job.groups.count * job.channels.count * pixels)
+    return;
+  Window window;
+  find_window(&job, take(&rest, pixels), &window);
+  const INDEX channel = take(&rest, job.channels.count);
+  enter_stack(&job, &origin, rest);
+
+  const bool is_unfinished = job.parts > 1 && from < to;
+  global REAL *kept = (is_unfinished ? (global REAL *)y : (global REAL *)x) + 2 * ITEM_NUMBER;
+  REAL sum = from > 0 ? kept[0] : 0, part = from > 0 ? kept[1] : 0;
+  add_products(&job, x + origin.x, w + (origin.w + channel * job.channels.w), extra, &window, from,
+               min((INDEX)to, count_depths(&job)), &sum, &part);
+  if (is_unfinished)
+    kept[0] = sum, kept[1] = part;
+  else
+    PUT(sum + part, origin, window, channel)
 }

@@ -56,11 +56,11 @@ typedef struct {
 #define COPY_JOB
 #endif
 
-#define PRODUCT_KERNEL(name)                                                                       \
-  KERNEL JOIN(OPERATION, _##name)(Job GIVEN_JOB, global const INPUT *restrict x,                   \
-                                  global const WEIGHT *restrict w,                                 \
-                                  global const WEIGHT *restrict bias,                              \
-                                  global const WEIGHT *restrict extra, global OUTPUT *restrict y)
+#define PRODUCT_PARAMETERS                                                                         \
+  Job GIVEN_JOB, global const INPUT *restrict x, global const WEIGHT *restrict w,                  \
+      global const WEIGHT *restrict bias, global const WEIGHT *restrict extra,                     \
+      global OUTPUT *restrict y
+#define PRODUCT_KERNEL(name) KERNEL JOIN(OPERATION, _##name)(PRODUCT_PARAMETERS)
 
 #define HAS_BIAS (job.options & 1)
 #define HAS_RELU (job.options & 2)

@@ -135,7 +135,7 @@ INLINE bool is_inside(const Job *job, const Source *source, const Reach *reach) 
 #define FIND_TILE                                                                                  \
   OPEN_JOB                                                                                         \
   const int id = get_local_id(0);                                                                  \
-  UINDEX stack = get_group_id(0);                                                                  \
+  UINDEX stack = GROUP_NUMBER;                                                                     \
   const INDEX in_band = take(&stack, job.band);                                                    \
   Origin origin;                                                                                   \
   const INDEX phase = take_phase(&job, &origin, &stack);                                           \

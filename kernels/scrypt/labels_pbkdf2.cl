@@ -15,7 +15,6 @@ constant ulong round_constants[24] = {
     0x8000000080008081UL, 0x8000000000008080UL, 0x0000000080000001UL, 0x8000000080008008UL};
 
 #define FIVE(i) _Pragma("unroll") for (int i = 0; i < 5; i++)
-#define INLINE static inline __attribute__((always_inline))
 
 #define FINAL_BIT 0x8000000000000000UL
 #define INNER_PAD 0x3636363636363636UL
@@ -74,9 +73,9 @@ INLINE void derive_block(ulong *outer, ulong *inner, int lane, ulong number, ulo
   permute(outer);
 }
 
-kernel void labels_expand(global uint *state, ulong4 commitment, ulong first,
-                          global const ulong *indices, uint is_listed, ulong count) {
-  const size_t label = get_global_id(0);
+KERNEL labels_expand(global uint *state, ulong4 commitment, ulong first,
+                     global const ulong *indices, uint is_listed, ulong count) {
+  const size_t label = ITEM_NUMBER;
   if (label >= count)
     return;
   const ulong index = is_listed ? indices[label] : first + label;
@@ -91,10 +90,9 @@ kernel void labels_expand(global uint *state, ulong4 commitment, ulong first,
   }
 }
 
-kernel void labels_finish(global const uint *state, global ulong *labels, ulong4 commitment,
-                          ulong first, global const ulong *indices, uint is_listed, ulong count,
-                          uint lanes) {
-  const size_t label = get_global_id(0);
+KERNEL labels_finish(global const uint *state, global ulong *labels, ulong4 commitment, ulong first,
+                     global const ulong *indices, uint is_listed, ulong count, uint lanes) {
+  const size_t label = ITEM_NUMBER;
   if (label >= count)
     return;
   const ulong index = is_listed ? indices[label] : first + label;

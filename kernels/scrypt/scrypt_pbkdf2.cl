@@ -81,8 +81,8 @@ static void add_byte(Sha256 *sha, uint byte) {
     compress(sha);
 }
 
-static void add_string(Sha256 *sha, global const uchar *text, global const ulong *bounds) {
-  for (ulong i = bounds[0]; i < bounds[1]; i++)
+static void add_bytes(Sha256 *sha, global const uchar *text, ulong from, ulong to) {
+  for (ulong i = from; i < to; i++)
     add_byte(sha, text[i]);
 }
 
@@ -119,58 +119,74 @@ static void derive_block(Sha256 *sha, global const uint *outer, uint index) {
   compress(sha);
 }
 
-/* One work-item a password. `salts` is `count`, or 1 if they share one. */
-kernel void scrypt_prepare(global uint *contexts, global const uchar *text,
-                           global const ulong *bounds, ulong count, ulong salts) {
-  const size_t password = get_global_id(0);
+/* Makes the context of a password. `sha` has hashed it if it is longer than a block, and becomes
+ * the inner hash after the key. */
+static void set_key(global Context *context, Sha256 *sha, global const uchar *password,
+                    ulong length) {
+  uint key[16];
+  if (length > 64)
+    finish(sha);
+  for (int i = 0; i < 16; i++)
+    key[i] = length > 64 && i < 8 ? sha->hash[i % 8] : 0;
+  for (uint i = 0; length <= 64 && i < length; i++)
+    key[i / 4] |= (uint)password[i] << (24 - i % 4 * 8);
+
+  start_keyed(sha, key, 0x5c5c5c5c);
+  for (int i = 0; i < 8; i++)
+    context->outer[i] = sha->hash[i];
+  start_keyed(sha, key, 0x36363636);
+  context->mixed = *sha;
+}
+
+/* One work-item a password. `salts` is `count`, or 1 if they share one. It takes bytes [from, to)
+ * of the password and the salt in a row, and the last launch reaches past their end. */
+KERNEL scrypt_prepare(global uint *contexts, global const uchar *text, global const ulong *bounds,
+                      ulong count, ulong salts, ulong from, ulong to) {
+  const size_t password = ITEM_NUMBER;
   if (password >= count)
     return;
-  Sha256 sha;
-  start(&sha);
-  uint key[16];
-  ulong begin = bounds[password], length = bounds[password + 1] - begin;
-  if (length > 64) {
-    add_string(&sha, text, bounds + password);
-    finish(&sha);
-  }
-  for (int i = 0; i < 16; i++)
-    key[i] = length > 64 && i < 8 ? sha.hash[i % 8] : 0;
-  for (uint i = 0; length <= 64 && i < length; i++)
-    key[i / 4] |= (uint)text[begin + i] << (24 - i % 4 * 8);
-
   global Context *context = (global Context *)contexts + password;
-  start_keyed(&sha, key, 0x5c5c5c5c);
-  for (int i = 0; i < 8; i++)
-    context->outer[i] = sha.hash[i];
-  start_keyed(&sha, key, 0x36363636);
-  context->mixed = sha;
-  add_string(&sha, text, bounds + count + password % salts);
+  global const ulong *salt = bounds + count + password % salts;
+  const ulong length = bounds[password + 1] - bounds[password];
+  Sha256 sha;
+  if (from == 0)
+    start(&sha);
+  else
+    sha = context->salted;
+  if (length > 64)
+    add_bytes(&sha, text + bounds[password], from, min(to, length));
+  if (from <= length && length < to)
+    set_key(context, &sha, text + bounds[password], length);
+  if (length < to)
+    add_bytes(&sha, text + salt[0], sub_sat(from, length), min(to - length, salt[1] - salt[0]));
   context->salted = sha;
 }
 
 /* One work-item for each 32 bytes of `jobs` jobs. */
-kernel void scrypt_expand(global const uint *contexts, global uint *state, ulong first_job,
-                          ulong jobs, ulong r, ulong p) {
-  if (get_global_id(0) >= jobs * 4 * r)
+KERNEL scrypt_expand(global const uint *contexts, global uint *state, ulong first_job, ulong jobs,
+                     ulong r, ulong p) {
+  if (ITEM_NUMBER >= jobs * 4 * r)
     return;
-  const ulong block = first_job * 4 * r + get_global_id(0);
+  const ulong block = first_job * 4 * r + ITEM_NUMBER;
   global const Context *context = (global const Context *)contexts + block / (4 * r * p);
   Sha256 sha = context->salted;
   derive_block(&sha, context->outer, block % (4 * r * p) + 1);
   for (int i = 0; i < 8; i++)
-    state[get_global_id(0) * 8 + i] = swap_bytes(sha.hash[i]);
+    state[ITEM_NUMBER * 8 + i] = swap_bytes(sha.hash[i]);
 }
 
-/* One work-item a password; it adds those of the `jobs` jobs that are its own. */
-kernel void scrypt_absorb(global uint *contexts, global const uint *state, ulong first_job,
-                          ulong jobs, ulong r, ulong p) {
-  const ulong password = get_global_id(0);
+/* One work-item a password; it adds bytes [from, to) of those of the `jobs` jobs that are its own.
+ */
+KERNEL scrypt_absorb(global uint *contexts, global const uint *state, ulong first_job, ulong jobs,
+                     ulong r, ulong p, ulong from, ulong to) {
+  const ulong password = ITEM_NUMBER;
   const ulong begin = max(password * p, first_job), end = min(password * p + p, first_job + jobs);
   if (begin >= end)
     return;
   global Context *context = (global Context *)contexts + password;
   Sha256 sha = context->mixed;
-  for (ulong word = (begin - first_job) * 32 * r; word < (end - first_job) * 32 * r; word += 16) {
+  state += (begin - first_job) * 32 * r;
+  for (ulong word = from / 4; word < min(to / 4, (end - begin) * 32 * r); word += 16) {
     for (int i = 0; i < 16; i++)
       sha.block[i] = swap_bytes(state[word + i]);
     compress(&sha);
@@ -180,10 +196,9 @@ kernel void scrypt_absorb(global uint *contexts, global const uint *state, ulong
 }
 
 /* One work-item for each 32 bytes of `count` keys, which are written back to back. */
-kernel void scrypt_squeeze(global const uint *contexts, global uchar *keys, ulong count,
-                           ulong length) {
+KERNEL scrypt_squeeze(global const uint *contexts, global uchar *keys, ulong count, ulong length) {
   const ulong blocks = (length + 31) / 32;
-  const ulong password = get_global_id(0) / blocks, block = get_global_id(0) % blocks;
+  const ulong password = ITEM_NUMBER / blocks, block = ITEM_NUMBER % blocks;
   if (password >= count)
     return;
   global const Context *context = (global const Context *)contexts + password;

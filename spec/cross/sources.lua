@@ -169,7 +169,7 @@ end
 
 local covered = {}
 for _, architecture in ipairs { 8, 9 } do
-  local info = setmetatable({ nvidia_architecture = architecture }, { __index = devices.h100 })
+  local info = architecture == 8 and devices.a100 or devices.h100
   local function add(recipe)
     -- Each variant is compiled for the oldest of these cards that is given it.
     if recipe and (recipe.defines.PTX == 1 or recipe.defines.FORMAT) and not covered[text_of(recipe)] then

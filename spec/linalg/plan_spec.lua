@@ -1,7 +1,10 @@
 local access = require "lunacl.linalg.access"
 local devices = require "spec.support.devices"
-local layer = require("spec.support.problem_of").layer
 local plan = require "lunacl.linalg.plan"
+local problem = require "lunacl.linalg.problem"
+local problem_of = require "spec.support.problem_of"
+
+local layer = problem_of.layer
 
 local DENSE = layer { { 24, 96, 35, 35 }, { 160, 96, 3, 3 } }
 local DEPTHWISE = layer { { 64, 720, 7, 7 }, { 720, 1, 5, 5 }, groups = 720, padding = 2 }
@@ -13,9 +16,8 @@ end
 
 describe("a product's plan", function()
   it("picks the family from the shape and the device", function()
-    local ampere = setmetatable({ nvidia_architecture = 8 }, { __index = devices.h100 })
     local kinds = {}
-    for i, info in ipairs { devices.h100, ampere, devices.small, devices.cpu } do
+    for i, info in ipairs { devices.h100, devices.a100, devices.small, devices.cpu } do
       kinds[i] = best(info, DENSE).work.kind .. " " .. best(info, DEPTHWISE).work.kind
     end
     assert.same({ "wgmma_split strips", "mma_split strips", "tiles strips", "panel sweeps" }, kinds)
@@ -27,6 +29,34 @@ describe("a product's plan", function()
       assert.not_equal("TF32", variant.defines.FORMAT)
     end
     assert.equal("TF32", best(devices.h100, layer(shapes, "float32", "tf32")).defines.FORMAT)
+  end)
+
+  it("takes tensor cores only for what they are quicker at on the card's family", function()
+    local shapes, kinds = { { 24, 96, 35, 35 }, { 160, 96, 3, 3 } }, {}
+    for i, p in ipairs { DENSE, layer(shapes, "float32", "tf32"), layer(shapes, "float16") } do
+      kinds[i] = best(devices.geforce, p).work.kind
+    end
+    assert.same({ "tiles", "mma_tf32", "mma_half" }, kinds)
+    local workstation = setmetatable({ name = "NVIDIA RTX A6000" }, { __index = devices.a100 })
+    assert.is_true(best(workstation, DENSE).time > 1.2 * best(devices.a100, DENSE).time)
+  end)
+
+  it("keeps each work-group short on a small card, however long the sum", function()
+    for _, p in ipairs {
+      layer { { 256, 64, 512, 512 }, { 64, 64, 3, 3 }, kind = "weight_gradient" },
+      layer { { 1, 1 << 28, 1 }, { 1, 1 << 28, 1 } },
+      layer { { 1, 1, 1 << 25 }, { 1, 1, 1 << 24 } },
+      layer { { 1, 1 << 20, 4, 4 }, { 4, 1 << 20, 3, 3 }, stride = 2, kind = "input_gradient" },
+      problem_of.filter({ 3001, 3001 }, "float32"),
+    } do
+      -- The card's 64 lanes for a work-group do 2^30 multiply-adds in about 15 ms.
+      for _, variant in ipairs(plan.candidates(devices.intel, p)) do
+        local extents = problem.extents(p)
+        local shares = variant.groups(p, variant.parts) * (variant.step and 1 or variant.parts)
+        assert(extents.outputs * extents.depth / shares < 2 ^ 30, plan.label(variant))
+        assert(not variant.step or variant.parts == 1 or variant.parts * extents.outputs <= 1 << 24)
+      end
+    end
   end)
 
   it("splits the depth only where there are few tiles", function()

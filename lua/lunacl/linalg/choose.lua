@@ -63,7 +63,7 @@ end
 ---@return lunacl.Launcher
 function choose.frugal(device, p, choice, options)
   local launcher, whole = launch.with(choice, p, options), nil
-  return choice.variant.parts == 1 and launcher
+  return (choice.variant.parts == 1 or not choice.variant.step) and launcher
     or function(...)
       if not errors.if_memory_allows(launcher, ...) then
         whole = whole or launch.with(choose.first(device, p, false), p, options)

@@ -7,7 +7,10 @@ local dtypes = require "lunacl.support.dtypes"
 local job_of = require "lunacl.linalg.job"
 local kernel_files = require "lunacl.runtime.kernel_files"
 local passes_trial = require "lunacl.linalg.trial"
+local pieces = require "lunacl.runtime.pieces"
+local plain = require "lunacl.linalg.plain"
 local problem = require "lunacl.linalg.problem"
+local watchdog = require "lunacl.runtime.watchdog"
 
 local launch = {}
 
@@ -21,45 +24,61 @@ local launch = {}
 ---@field is_long boolean whether its indices are
 
 ---@class lunacl.LaunchOptions
----@field parts integer? in the place of the variant's
+---@field parts integer? in the place of the variant's, as is the next
+---@field group_work number?
 ---@field maker lunacl.Maker? of the workspace
 ---@field is_apart boolean? gives each launch an event, so that it holds up no transfers but those of its buffers
 
---- With more than one part, the launcher raises `out_of_memory` if there is no room for a workspace.
+---@param choice lunacl.Choice
+---@param p lunacl.Problem
+---@param options lunacl.LaunchOptions
+---@return lunacl.ProductRun
+local function run_of(choice, p, options)
+  local variant = choice.variant
+  local parts, step = options.parts or variant.parts, variant.step or 1
+  local run = {
+    parts = parts,
+    part_depth = ceil_div(ceil_div(problem.extents(p).depth, step), parts) * step,
+    band = variant.band and variant.band(p) or 1,
+    groups = variant.groups(p, parts),
+    group_work = options.group_work or variant.group_work,
+    is_apart = options.is_apart,
+    maker = options.maker or function(dtype, count)
+      return core.maker(choice.built[1].device, dtype, count)
+    end,
+  }
+  run.job = job_of(p, run, choice.is_long)
+  return run
+end
+
+--- Where parts are merged, the launcher raises `out_of_memory` if there is no room for a workspace.
 ---@param choice lunacl.Choice
 ---@param p lunacl.Problem
 ---@param options lunacl.LaunchOptions?
 ---@return lunacl.Launcher
 function launch.with(choice, p, options)
-  options = options or {}
-  local variant, built, extents = choice.variant, choice.built, problem.extents(p)
-  local parts, step = options.parts or variant.parts, variant.step or 1
-  local job = job_of(p, {
-    parts = parts,
-    part_depth = ceil_div(ceil_div(extents.depth, step), parts) * step,
-    band = variant.band and variant.band(p) or 1,
-  }, choice.is_long)
-  local items = variant.groups(p, parts) * built.group
-  local function starter(kernel)
-    return options.is_apart and function(...)
-      kernel:start(...):free()
-    end or kernel
+  local built, run = choice.built, run_of(choice, p, options or {})
+  if choice.variant.tiling == "plain" then
+    return plain.launcher(built, p, run)
   end
-  local kernel = starter(built[1])
-  if parts == 1 then
+  local job = run.job
+  local kernel = pieces.launcher(built[1], run.groups, built.group, run.groups * run.group_work, run.is_apart)
+  if run.parts == 1 then
     return function(x, w, y, bias, extra)
-      kernel(items, job, x, w, bias or w, extra or w, y)
+      kernel(job, x, w, bias or w, extra or w, y)
     end
   end
 
+  local extents = problem.extents(p)
   local rows = extents.stacks * extents.channels
-  local merge, merging = starter(built[2]), ceil_div(rows * extents.pixels, built.group) * built.group * extents.phases
-  local count = parts * rows * extents.phases * ceil_div(extents.pixels, 4) * 4
-  local make = options.maker and options.maker(p.real, count) or core.maker(built[1].device, p.real, count)
+  local groups = ceil_div(rows * extents.pixels, built.group) * extents.phases
+  local count = run.parts * rows * extents.phases * ceil_div(extents.pixels, 4) * 4
+  local merge = pieces.launcher(built[2], groups, built.group, watchdog.work(count, 4 * count), run.is_apart)
+  local make = run.maker(p.real, count)
   return function(x, w, y, bias, extra)
     local sums <close> = make()
-    kernel(items, job, x, w, w, w, sums)
-    merge(merging, job, sums, w, bias or w, extra or w, y)
+    kernel(job, x, w, w, w, sums)
+    merge(job, sums, w, bias or w, extra or w, y)
   end
 end
 
@@ -114,6 +133,7 @@ function launch.recipe(p, variant)
     defines[name] = value
   end
   local kernel = variant.files[#variant.files]:gsub(".*/", p.operation .. "_")
+  local can_split = variant.step or variant.tiling == "plain"
   return {
     name = name_of(p, variant, is_long),
     source = kernel_files.source("common/macros", "common/halves", "matmul/product", table.unpack(variant.files)),
@@ -124,7 +144,7 @@ function launch.recipe(p, variant)
     elastic = variant.tiling == "plain",
     is_right = function(built)
       return passes_trial(built[1].device, p, variant.trial, function(own, is_second, maker)
-        local options = { parts = variant.step and is_second and 2 or 1, maker = maker }
+        local options = { parts = can_split and is_second and 2 or 1, group_work = 0, maker = maker }
         return launch.with({ variant = variant, built = built, is_long = is_long }, own, options)
       end)
     end,

@@ -29,7 +29,7 @@ local function shapes_of(a, b)
     refuse("the first has rows of %d, and the second columns of %d", left[#left], right[math.max(#right - 1, 1)])
   end
   local fits, batch =
-    pcall(layout.broadcast, { table.unpack(left, 1, #left - 2) }, { table.unpack(right, 1, #right - 2) })
+    errors.try(layout.broadcast, { table.unpack(left, 1, #left - 2) }, { table.unpack(right, 1, #right - 2) })
   if not fits then
     refuse("their leading %s", errors.message(batch))
   end

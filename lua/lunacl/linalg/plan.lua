@@ -1,7 +1,10 @@
 --- Choosing a kernel and its tiles from the problem and the device's limits. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local costs = require "lunacl.linalg.costs"
+local plain = require "lunacl.linalg.plain"
 local problem = require "lunacl.linalg.problem"
+local tiling = require "lunacl.linalg.tiling"
+local watchdog = require "lunacl.runtime.watchdog"
 local work_size = require "lunacl.runtime.work_size"
 
 local plan = {}
@@ -20,6 +23,7 @@ local plan = {}
 ---@field step integer? of the depth, if it can split that
 ---@field local_memory integer? that it may have
 ---@field work lunacl.Work
+---@field group_work number of one work-group, as runtime/watchdog.lua counts it
 ---@field time number estimated
 ---@field remake fun(p: lunacl.Problem): lunacl.Variant? for another problem, with its sums in the same order
 
@@ -35,34 +39,6 @@ local FAMILIES = {
   (require "lunacl.linalg.dots"),
   (require "lunacl.linalg.panel"),
 }
-
---- The plain kernel strides over the outputs with at most this many work-groups.
-local MOST_PLAIN_GROUPS = 1 << 20
-
----@param info lunacl.DeviceInfo
----@return lunacl.Variant
-local function plain(info)
-  local group = work_size.group(info, 64)
-  return {
-    tiling = "plain",
-    name = "",
-    files = { "matmul/plain" },
-    defines = { CARRY_EVERY = 0 },
-    trial = {},
-    group = group,
-    parts = 1,
-    groups = function(p)
-      local extents = problem.extents(p)
-      local groups = ceil_div(extents.stacks * extents.channels * extents.pixels, group)
-      return math.min(groups, ceil_div(MOST_PLAIN_GROUPS, extents.phases)) * extents.phases
-    end,
-    work = { kind = "plain", counts = {} },
-    time = math.huge,
-    remake = function()
-      return plain(info)
-    end,
-  }
-end
 
 --- What tells a variant from the others of its problem.
 ---@param variant lunacl.Variant
@@ -81,25 +57,69 @@ local function make(info, p, family, setting)
   if not variant or variant.group > work_size.largest_group(info) then
     return nil
   end
-  variant.parts = variant.parts or 1
+  variant.parts, variant.group_work = variant.parts or 1, costs.group_work(info, p, variant)
   function variant.remake(q)
     return make(info, q, family, setting)
   end
   return variant
 end
 
---- Every variant that can do a simplified problem on the device, from the quickest by estimate. The last
---- is the plain kernel, which can do any.
+--- A launch should hold so many work-groups, or it cannot be cut finely on a card that is slower than it seems.
+local LEAST_GROUPS = 64
+
+--- A variant whose work-groups cannot be that short is still taken if they are at most so many times as long.
+local TOLERANCE = 4
+
+--- The work of a short work-group.
+---@param info lunacl.DeviceInfo
+---@return number
+local function short_work(info)
+  return math.min(watchdog.group_work(info), watchdog.launch_work(info) / LEAST_GROUPS)
+end
+
+--- The variant in as many more parts as make its work-groups short, or as its workspace may have.
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
+---@param family lunacl.Family
+---@param setting table
+---@param variant lunacl.Variant
+---@return lunacl.Variant? # nil if it needs no more, or can have none
+local function shortened(info, p, family, setting, variant)
+  local short = short_work(info)
+  if not variant.step or variant.group_work <= short then
+    return nil
+  end
+  -- A power of two, so that the settings of one tile come to the same variant.
+  local wanted = 2 ^ math.ceil(math.log(variant.parts * variant.group_work / short, 2))
+  local steps = ceil_div(problem.extents(p).depth, variant.step)
+  local parts = ceil_div(steps, math.ceil(steps / math.min(wanted, tiling.most_parts(p))))
+  return parts > variant.parts and make(info, p, family, setmetatable({ parts = parts }, { __index = setting })) or nil
+end
+
+--- Every variant that can do a simplified problem on the device in launches of bounded time, from the quickest by
+--- estimate. Those that a twin with shorter work-groups stands for come after the others. The last is the plain
+--- kernel, which can do any.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@param factors table<string, number>? how much slower than its estimate each kind of tiling was found
 ---@return lunacl.Variant[]
 function plan.candidates(info, p, factors)
-  local list = {}
+  local list, labels, has_twin, longest = {}, {}, {}, TOLERANCE * short_work(info)
+  local function add(variant)
+    if variant and variant.group_work <= longest and not labels[plan.label(variant)] then
+      list[#list + 1], labels[plan.label(variant)] = variant, true
+    end
+  end
   for _, families in ipairs { FAMILIES, p.families } do
     for _, family in ipairs(families) do
       for _, setting in ipairs(family.settings(info, p)) do
-        list[#list + 1] = make(info, p, family, setting)
+        local variant = make(info, p, family, setting)
+        local twin = variant and shortened(info, p, family, setting, variant)
+        if twin then
+          has_twin[variant] = true
+        end
+        add(variant)
+        add(twin)
       end
     end
   end
@@ -107,9 +127,12 @@ function plan.candidates(info, p, factors)
     variant.time = costs.estimate(info, p, variant) * (factors and factors[plan.kind(variant)] or 1)
   end
   table.sort(list, function(a, b)
+    if has_twin[a] ~= has_twin[b] then
+      return not has_twin[a]
+    end
     return a.time < b.time or (a.time == b.time and plan.label(a) < plan.label(b))
   end)
-  list[#list + 1] = plain(info)
+  list[#list + 1] = plain.variant(info, p)
   return list
 end
 

@@ -1,6 +1,7 @@
 --- The variants of tensor.cl, for NVIDIA's cards from Ampere on.
 local access = require "lunacl.linalg.access"
 local ceil_div = require("lunacl.support.shapes").ceil_div
+local families = require "lunacl.runtime.tuning.families"
 local problem = require "lunacl.linalg.problem"
 local tiling = require "lunacl.linalg.tiling"
 local tuning = require "lunacl.runtime.tuning"
@@ -12,6 +13,9 @@ local HOPPER_LOCAL_MEMORY = 227 * 1024
 
 --- More steps of copies in flight were no faster, and leave room for fewer work-groups.
 local AHEAD = 2
+
+--- A product of split floats takes as long as so many in TF32.
+local SPLIT_PRODUCTS = 2
 
 local HALF_FORMATS = { float16 = "FLOAT16", bfloat16 = "BFLOAT16" }
 
@@ -31,9 +35,9 @@ end
 ---@param p lunacl.Problem
 ---@return table[]
 function tensor.settings(info, p)
-  local list, architecture = {}, info.type ~= "cpu" and info.nvidia_architecture or 0
-  local format, class, step = format_of(p)
-  for _, engine in ipairs(format and architecture >= 8 and { "mma", architecture == 9 and "wgmma" or nil } or {}) do
+  local list, format, class, step = {}, format_of(p)
+  local can_gain = format and families.of(info).tf32 >= (class == "split" and SPLIT_PRODUCTS or 1)
+  for _, engine in ipairs(can_gain and { "mma", info.nvidia_architecture == 9 and "wgmma" or nil } or {}) do
     for _, tile in ipairs(tuning.of(info).products[engine][class]) do
       local channels, pixels, group = table.unpack(tile)
       local groups, steps = tiling.tiles(p, pixels, channels), ceil_div(problem.extents(p).depth, step)
@@ -121,6 +125,10 @@ function tensor.variant(info, p, tile)
   variant.trial.is_coarse = class == "tf32"
   variant.work.kind, variant.work.registers, variant.work.local_bytes =
     tile.engine .. "_" .. class, registers, local_bytes
+  variant.work.tensor = {
+    unit = class == "half" and "half" or "tf32",
+    products = 1.0 * steps * tile.step * tile.pixels * tile.channels * (class == "split" and SPLIT_PRODUCTS or 1),
+  }
   variant.work.counts.narrow = class == "half" and lanes == 4 and steps * tile.pixels / 64 or 0
   variant.work.counts.warps = tile.group / 128
   variant.work.counts.turns = tile.group > 128 and steps or 0

@@ -39,6 +39,15 @@ local PARTS = { 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256 }
 --- More sums than this in a workspace would be slower than few work-groups are.
 local MOST_PARTIAL_SUMS = 1 << 24
 
+--- The most parts that a workspace has room for; 1 needs none.
+---@param p lunacl.Problem
+---@return integer
+function tiling.most_parts(p)
+  local extents = problem.extents(p)
+  local outputs = extents.stacks * 1.0 * extents.phases * extents.channels * (extents.pixels + 3)
+  return math.max(1, math.floor(MOST_PARTIAL_SUMS / outputs))
+end
+
 --- The numbers of parts that are worth weighing: 1, and those that the device has room for.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
@@ -46,12 +55,11 @@ local MOST_PARTIAL_SUMS = 1 << 24
 ---@param steps integer of the whole depth
 ---@return integer[]
 function tiling.parts(info, p, groups, steps)
-  local extents, list = problem.extents(p), { 1 }
-  local outputs = extents.stacks * 1.0 * extents.phases * extents.channels * (extents.pixels + 3)
+  local most, list = tiling.most_parts(p), { 1 }
   for _, wanted in ipairs(groups < 2 * info.compute_units and PARTS or {}) do
     local parts = ceil_div(steps, ceil_div(steps, wanted))
     local is_useful = parts > list[#list] and 2 * parts <= steps and groups * parts <= 6 * info.compute_units
-    list[#list + 1] = is_useful and parts * outputs <= MOST_PARTIAL_SUMS and parts or nil
+    list[#list + 1] = is_useful and parts <= most and parts or nil
   end
   return list
 end

@@ -22,7 +22,7 @@ local EFFICIENCY = 0.5
 local LEAST_MHZ = 500
 
 --- A work-group has this share of a launch's time, so that a launch holds several rounds of them.
-local GROUP_SHARE = 1 / 8
+local GROUP_SHARE = 1 / 4
 
 --- The cycles that a work-item waits for a load from memory.
 local LOAD_CYCLES = 500
@@ -48,12 +48,18 @@ function watchdog.launch_work(info)
   return math.max(cycles(info) * EFFICIENCY * families.of(info).lanes * info.compute_units, watchdog.SAFE_WORK)
 end
 
+--- The work that one work-group can do in a cycle.
+---@param family lunacl.CardFamily
+---@return number
+function watchdog.group_rate(family)
+  return EFFICIENCY * family.lanes * family.units_per_group
+end
+
 --- The most work of one work-group, which no cut of a launch can shorten.
 ---@param info lunacl.DeviceInfo
 ---@return number
 function watchdog.group_work(info)
-  local family = families.of(info)
-  return cycles(info) * GROUP_SHARE * EFFICIENCY * family.lanes * family.units_per_group
+  return cycles(info) * GROUP_SHARE * watchdog.group_rate(families.of(info))
 end
 
 --- The most turns of a work-item's loop, if each waits for memory.

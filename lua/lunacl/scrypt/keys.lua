@@ -11,11 +11,18 @@ local keys = {}
 
 local CONTEXT_WORDS = 64
 
+--- The work of SHA-256 for a block, and for a byte that is added singly, as runtime/watchdog.lua counts it.
+local BLOCK_WORK, BYTE_WORK = 2500, 100
+
+--- One work-item hashes a password's bytes in order, so a launch takes only so many of them.
+local MOST_BYTES = 1 << 15
+
 ---@class lunacl.KeyRequest: lunacl.ScryptCost
 ---@field passwords string[]
 ---@field salts string[]|string
 ---@field length integer
 ---@field text_bytes integer? of an average password and salt, once keys.problem has counted them
+---@field most_bytes integer? in the place of MOST_BYTES
 
 ---@param request lunacl.KeyRequest
 ---@param item integer from 0
@@ -26,7 +33,7 @@ local function salt_of(request, item)
 end
 
 ---@param scope lunacl.Scope
----@param launch table<string, function>
+---@param launch lunacl.HashingLaunchers
 ---@param request lunacl.KeyRequest
 ---@param first integer
 ---@param count integer
@@ -44,11 +51,18 @@ local function prepare(scope, launch, request, first, count)
   -- Rounded up, so that batches reuse one block, and never empty.
   local text = scope:empty("uint8", (bounds[#bounds] | 255) + 1):write(table.concat(strings), { first = 1 })
   local contexts = scope:empty("uint32", count * CONTEXT_WORDS)
-  launch.prepare(count, contexts, text, scope:empty("uint64", #bounds):write(bounds), count, salts)
+  local places, longest, most = scope:empty("uint64", #bounds):write(bounds), 0, request.most_bytes or MOST_BYTES
+  for i = 1, count do
+    longest = math.max(longest, #strings[i] + #salt_of(request, first + i - 1))
+  end
+  for from = 0, longest, most do
+    local bytes = math.min(most, longest + 1 - from)
+    launch.prepare(count, 4 * BLOCK_WORK + bytes * BYTE_WORK, contexts, text, places, count, salts, from, from + bytes)
+  end
   return contexts
 end
 
----@param launch table<string, function>
+---@param launch lunacl.HashingLaunchers
 ---@param request lunacl.KeyRequest
 ---@param state lunacl.Buffer
 ---@param mix fun(hashes: integer)
@@ -60,24 +74,29 @@ local function enqueue(launch, request, state, mix, first, count)
   local r, p, length = request.r, request.p, request.length
   local contexts = prepare(scope, launch, request, first, count)
   local results = scope:empty("uint8", count * length)
-  local capacity = #state // (32 * r)
+  local capacity, most = #state // (32 * r), request.most_bytes or MOST_BYTES
   for first_job = 0, count * p - 1, capacity do
     local jobs = math.min(capacity, count * p - first_job)
-    launch.expand(jobs * 4 * r, contexts, state, first_job, jobs, r, p)
+    launch.expand(jobs * 4 * r, 3 * BLOCK_WORK, contexts, state, first_job, jobs, r, p)
     mix(jobs)
-    launch.absorb(count, contexts, state, first_job, jobs, r, p)
+    local longest = math.min(jobs, p) * 128 * r
+    for from = 0, longest - 1, most do
+      local bytes = math.min(most, longest - from)
+      launch.absorb(count, bytes // 64 * BLOCK_WORK, contexts, state, first_job, jobs, r, p, from, from + bytes)
+    end
   end
-  launch.squeeze(count * ((length + 31) // 32), contexts, results, count, length)
+  launch.squeeze(count * ((length + 31) // 32), 3 * BLOCK_WORK, contexts, results, count, length)
   return results:start_read()
 end
 
 --- Both passes with no ROMix between them, for a password longer than a block and an empty one.
 ---@param device lunacl.Device
----@param launch table<string, function>
+---@param launch lunacl.HashingLaunchers
 ---@return boolean
 local function is_right(device, launch)
   local request =
     { passwords = { ("known"):rep(20), "" }, salts = { "answer", ("salt"):rep(14) }, n = 2, r = 1, p = 2, length = 40 }
+  request.most_bytes = 64
   local state <close> = device:empty("uint32", 3 * 32)
   local reading <close> = enqueue(launch, request, state, function() end, 0, 2)
   local expected = ""
@@ -140,13 +159,13 @@ end
 ---@param results string[]
 ---@return lunacl.ScryptJob
 local function job(device, request, results)
-  local launch, length = hashing.launchers(device, keys.FILE), request.length
+  local built, length = hashing.build(device, keys.FILE), request.length
   return {
     problem = keys.problem(request),
     result_bytes = length,
     secret = true,
-    enqueue = function(...)
-      return enqueue(launch, request, ...)
+    enqueue = function(wait, ...)
+      return enqueue(hashing.launchers(built, wait), request, ...)
     end,
     expected = function(...)
       return expected_key(request, ...)

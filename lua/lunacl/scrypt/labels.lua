@@ -7,6 +7,9 @@ local reference = require "lunacl.scrypt.reference"
 
 local labels = {}
 
+--- The work of one Keccak permutation, as runtime/watchdog.lua counts it.
+local PERMUTATION_WORK = 8000
+
 ---@class lunacl.LabelRequest
 ---@field commitment string
 ---@field first integer read as unsigned
@@ -15,7 +18,7 @@ local labels = {}
 ---@field size integer 16 or 32
 ---@field indices? fun(first: integer, count: integer): string of scattered items, 8 bytes each
 
----@param launch table<string, function>
+---@param launch lunacl.HashingLaunchers
 ---@param request lunacl.LabelRequest
 ---@param state lunacl.Buffer
 ---@param mix fun(hashes: integer)
@@ -31,17 +34,17 @@ local function enqueue(launch, request, state, mix, first, count)
     listed:write(request.indices(first, count))
   end
   -- Without a list the kernels read none, and any buffer serves.
-  local indices, is_listed = listed or results, listed and 1 or 0
-  launch.expand(count, state, commitment, index, indices, is_listed, count)
+  local indices, is_listed, lanes = listed or results, listed and 1 or 0, request.size // 8
+  launch.expand(count, 10 * PERMUTATION_WORK, state, commitment, index, indices, is_listed, count)
   mix(count)
-  launch.finish(count, state, results, commitment, index, indices, is_listed, count, request.size // 8)
+  launch.finish(count, 6 * PERMUTATION_WORK, state, results, commitment, index, indices, is_listed, count, lanes)
   return results:start_read()
 end
 
 --- Both passes with no ROMix between them, for two indices around a carry into the high word: in a
 --- run, and from a list.
 ---@param device lunacl.Device
----@param launch table<string, function>
+---@param launch lunacl.HashingLaunchers
 ---@return boolean
 local function is_right(device, launch)
   local request = { commitment = "the known answer of two labels..", first = 0xFFFFFFFF, count = 2, n = 2, size = 32 }
@@ -86,15 +89,15 @@ end
 ---@param deliver fun(labels: string, first: integer, count: integer): boolean?
 ---@return lunacl.ScryptJob
 function labels.job(device, request, deliver)
-  local launch = hashing.launchers(device, labels.FILE)
+  local built = hashing.build(device, labels.FILE)
   -- A label is in its buffer, and in two reads. A listed index is there for two batches.
   local item_bytes = 3 * request.size + (request.indices and 16 or 0)
   return {
     problem = { core = "chacha", n = request.n, r = 1, p = 1, items = request.count, item_bytes = item_bytes },
     result_bytes = request.size,
     secret = false,
-    enqueue = function(...)
-      return enqueue(launch, request, ...)
+    enqueue = function(wait, ...)
+      return enqueue(hashing.launchers(built, wait), request, ...)
     end,
     expected = function(...)
       return expected_label(request, ...)

@@ -19,12 +19,13 @@ local pipeline = {}
 
 local info_of = devices.info_of
 
---- Items are counted from 0. `enqueue` queues a batch, and starts reading its results.
+--- Items are counted from 0. `enqueue` queues a batch, and starts reading its results. It gets the way to wait for
+--- an event, and `mix`, which takes a number of hashes through ROMix.
 ---@class lunacl.ScryptJob
 ---@field problem lunacl.RomixProblem
 ---@field result_bytes integer of each item
 ---@field secret boolean whether to wipe device memory afterwards
----@field enqueue fun(state: lunacl.Buffer, mix: fun(hashes: integer), first: integer, count: integer): lunacl.Event
+---@field enqueue fun(wait: function, state: lunacl.Buffer, mix: function, first: integer, count: integer): lunacl.Event
 ---@field expected fun(item: integer, sleep: fun(seconds: number)?): string? one result, computed on the host
 ---@field deliver fun(results: string, first: integer, count: integer): boolean? true stops the job
 ---@field backlog lunacl.Backlog? shared with other devices; by default all of the problem's items
@@ -98,7 +99,7 @@ local function stream(device, job, plan, kernel, progress)
     local first, count = progress.backlog:take(math.max(1, plan.batch // job.problem.p))
     if first then
       taken[#taken + 1] = { first = first, count = count }
-      taken[#taken].reading = job.enqueue(run.state, mix, first, count)
+      taken[#taken].reading = job.enqueue(run.wait, run.state, mix, first, count)
     end
     if #taken > (first and 1 or 0) then
       local results = receive(device, job, run, taken[1])

@@ -1,15 +1,18 @@
 --- Running a ROMix plan: its kernel, its tables and its launches.
 local builder = require "lunacl.runtime.builder"
+local ceil_div = require("lunacl.support.shapes").ceil_div
 local host = require "lunacl.scrypt.host"
 local kernel_files = require "lunacl.runtime.kernel_files"
 local memo = require "lunacl.support.memo"
+local new_pace = require "lunacl.runtime.pace"
 local planner = require "lunacl.scrypt.plan"
 local new_scope = require "lunacl.runtime.scope"
 
 local romix = {}
 
---- A desktop resets a card whose launch lasts a second or two. The estimate may be far off.
-local LAUNCH_SECONDS = 0.04
+--- Estimated seconds of a GPU's first launch, and of any. The estimates were fitted to one card, and another may take
+--- a hundred times as long, so the launches are timed.
+local FIRST_SECONDS, LAUNCH_SECONDS = 0.0002, 0.04
 
 --- Little is queued ahead, so that the device is soon free after an error or Ctrl-C.
 local QUEUED_SECONDS = 1
@@ -21,7 +24,7 @@ local QUEUED_SECONDS = 1
 ---@field state lunacl.Buffer X of each hash of a batch
 ---@field tables lunacl.Buffer[]
 ---@field wait fun(event: lunacl.Event)
----@field queued number estimated seconds since `milestone`
+---@field queued number about how many seconds since `milestone`
 ---@field milestone lunacl.Event?
 local Romix = {}
 Romix.__index = Romix
@@ -46,7 +49,7 @@ function romix.open(scope, kernel, problem, plan, wait)
 end
 
 ---@param seconds number
-function Romix:pace(seconds)
+function Romix:hold_back(seconds)
   self.queued = self.queued + seconds
   if self.queued >= QUEUED_SECONDS then
     local previous <close> = self.milestone
@@ -57,35 +60,53 @@ function Romix:pace(seconds)
   end
 end
 
+--- The work size and the arguments of a launch that takes some hashes through steps [from, to).
+---@param first integer
+---@param count integer
+---@param from integer
+---@param to integer
+---@return any ...
+function Romix:arguments(first, count, from, to)
+  local plan, n, r = self.plan, self.problem.n, self.problem.r
+  local items, tile, per_table = ceil_div(count, plan.tile) * plan.variant.group, plan.tile, plan.tiles_per_table
+  return items, self.state, first, count, tile, per_table, n, r, plan.gap, from, to, table.unpack(self.tables)
+end
+
+---@type table<lunacl.Kernel, table<integer, lunacl.Pace>>
+local paces = setmetatable({}, { __mode = "k" })
+
+--- How far the estimates err depends on how full the device is, so each doubling of the hashes has its own pace.
+---@param kernel lunacl.Kernel
+---@param hashes integer of a launch
+---@return lunacl.Pace
+local function pace_of(kernel, hashes)
+  local own, scale = paces[kernel] or {}, math.ceil(math.log(hashes, 2))
+  own[scale] = own[scale] or new_pace(kernel.device.type == "cpu" and LAUNCH_SECONDS or FIRST_SECONDS, LAUNCH_SECONDS)
+  paces[kernel] = own
+  return own[scale]
+end
+
 --- Queues ROMix of the first `hashes` in the state.
 ---@param hashes integer
 function Romix:mix(hashes)
-  local plan, n, r = self.plan, self.problem.n, self.problem.r
+  local plan, n = self.plan, self.problem.n
   -- Filling takes about one mix a step, and reading up to `gap`.
   local fill_seconds = plan.wave_seconds * 2 / (plan.gap + 3)
   for first = 0, hashes - 1, plan.wave do
     local count = math.min(plan.wave, hashes - first)
-    local size = { ((count - 1) // plan.tile + 1) * plan.variant.group }
+    local pace = pace_of(self.kernel, count)
     for phase, seconds in ipairs { fill_seconds, plan.wave_seconds - fill_seconds } do
-      local launches = math.min(n, math.ceil(seconds / LAUNCH_SECONDS))
-      local steps = (n - 1) // launches + 1
-      for from = (phase - 1) * n, phase * n - 1, steps do
-        local to = math.min(from + steps, phase * n)
-        self.kernel(
-          size,
-          self.state,
-          first,
-          count,
-          plan.tile,
-          plan.tiles_per_table,
-          n,
-          r,
-          plan.gap,
-          from,
-          to,
-          table.unpack(self.tables)
-        )
-        self:pace(seconds / launches)
+      local from, step_seconds = (phase - 1) * n, seconds / n
+      while from < phase * n do
+        local left, allowed = phase * n - from, pace:allowed(self.wait)
+        local steps = math.floor(math.max(1, math.min(allowed / step_seconds, left)))
+        if steps == left then
+          self.kernel(self:arguments(first, count, from, from + steps))
+        else
+          pace:launch(steps * step_seconds, false, self.kernel, self:arguments(first, count, from, from + steps))
+        end
+        self:hold_back(LAUNCH_SECONDS * math.min(steps * step_seconds / allowed, 1))
+        from = from + steps
       end
     end
   end
@@ -109,13 +130,16 @@ local function passes_known_answer(device, kernel, problem, plan)
     tile_bytes = tile * 128 * small.r * ((small.n - 1) // gap + 1 + plan.variant.scratch),
     wave = 2 * tile,
     batch = small.items,
-    wave_seconds = 4 * LAUNCH_SECONDS,
   }
   local blocks = host.pbkdf2("sha256", "known", "answer", small.items * 128 * small.r)
   local scope <close> = new_scope(device, false)
   local run = romix.open(scope, kernel, small, trial)
   run.state:write(blocks)
-  run:mix(small.items)
+  for first = 0, small.items - 1, trial.wave do
+    for from = 0, 2 * small.n - 1, small.n // 2 do
+      kernel(run:arguments(first, math.min(trial.wave, small.items - first), from, from + small.n // 2))
+    end
+  end
   return run.state:read() == host.romix(small.core, blocks, small.n, small.r)
 end
 

@@ -11,7 +11,8 @@ local families = {}
 ---@field float64 number
 ---@field slow_float64 boolean whether a sum in float64 would fall behind the memory
 
---- Each is tried in turn. `architectures` are NVIDIA's major compute capabilities, and `names` are patterns.
+--- The first that applies counts. `architectures` are NVIDIA's major compute capabilities, and `names` and `except`
+--- are patterns. float64 is 1/64 where a rule does not say.
 local RULES = {
   { name = "Hopper", architectures = { 9 }, lanes = 128, tf32 = 8, half = 16, float64 = 1 / 2 },
   { name = "Blackwell Ultra", architectures = { 10 }, names = { "B300" }, lanes = 128, tf32 = 8, half = 16 },
@@ -34,16 +35,40 @@ local RULES = {
     tf32 = 2,
     half = 4,
   },
-  { name = "GeForce", architectures = { 8, 11, 12 }, lanes = 128, tf32 = 1, half = 2 },
-  { name = "P100 and V100", vendor = 0x10DE, names = { "[PV]100%f[%D]", "TITAN V" }, lanes = 64, float64 = 1 / 2 },
-  { name = "NVIDIA", vendor = 0x10DE, lanes = 64, float64 = 1 / 32 },
-  { name = "Instinct", vendor = 0x1002, names = { "gfx90[8a]", "gfx9[45]", "Instinct" }, lanes = 64, float64 = 1 / 2 },
-  { name = "Radeon", vendor = 0x1002, lanes = 64, float64 = 1 / 32 },
-  { name = "Intel Max", vendor = 0x8086, names = { "GPU Max" }, lanes = 16, units_per_group = 8, float64 = 1 },
-  { name = "Intel", vendor = 0x8086, lanes = 8, units_per_group = 8 },
+  { name = "GeForce", least_architecture = 8, lanes = 128, tf32 = 1, half = 2 },
+  { name = "P100 and V100", maker = "nvidia", names = { "[PV]100%f[%D]", "TITAN V" }, lanes = 64, float64 = 1 / 2 },
+  { name = "Turing", architectures = { 7 }, lanes = 64, float64 = 1 / 32 },
+  { name = "NVIDIA", maker = "nvidia", lanes = 128, float64 = 1 / 32 },
+  { name = "Instinct", maker = "amd", names = { "gfx90[8a]", "gfx9[45]", "Instinct" }, lanes = 64, float64 = 1 / 2 },
+  { name = "RDNA", maker = "amd", names = { "^gfx1%x%x%x" }, lanes = 128, float64 = 1 / 32 }, -- a unit is a pair
+  { name = "Radeon", maker = "amd", lanes = 64, float64 = 1 / 32 },
+  { name = "Intel Max", maker = "intel", names = { "GPU Max" }, lanes = 16, units_per_group = 8, float64 = 1 },
+  { name = "Intel", maker = "intel", lanes = 8, units_per_group = 8 },
   { name = "Apple", names = { "^Apple M%d" }, lanes = 128 },
   { name = "unknown", lanes = 16 },
 }
+
+--- Each maker's PCI id, and how its name starts in a driver's vendor string.
+local MAKERS = {
+  amd = { id = 0x1002, "advanced micro", "amd" },
+  intel = { id = 0x8086, "intel" },
+  nvidia = { id = 0x10DE, "nvidia" },
+}
+
+---@param info lunacl.DeviceInfo
+---@return string?
+local function maker_of(info)
+  local by_id
+  for name, maker in pairs(MAKERS) do
+    for _, start in ipairs(maker) do
+      if (info.vendor or ""):lower():sub(1, #start) == start then
+        return name
+      end
+    end
+    by_id = maker.id == info.vendor_id and name or by_id
+  end
+  return by_id
+end
 
 ---@param rule table
 ---@return lunacl.CardFamily
@@ -72,8 +97,11 @@ local function applies(rule, info)
     has_name = has_name or name:find(pattern) ~= nil
   end
   local is_excepted = rule.except and name:find(rule.except)
-  return has_architecture and has_name and not is_excepted and (not rule.vendor or rule.vendor == info.vendor_id)
+    or (info.nvidia_architecture or 0) < (rule.least_architecture or 0)
+  return has_architecture and has_name and not is_excepted and (not rule.maker or rule.maker == maker_of(info))
 end
+
+families.HOPPER = family_of(RULES[1])
 
 ---@type table<lunacl.DeviceInfo, lunacl.CardFamily>
 local known = setmetatable({}, { __mode = "k" })
@@ -87,7 +115,7 @@ function families.of(info)
     while not applies(RULES[at], info) do
       at = at + 1
     end
-    local cpu = info.type == "cpu" and { name = "CPU", lanes = info.vector_width, float64 = 1 / 2 }
+    local cpu = info.type == "cpu" and { name = "CPU", lanes = math.max(info.vector_width, 1), float64 = 1 / 2 }
     known[info] = family_of(cpu or RULES[at])
   end
   return known[info]
