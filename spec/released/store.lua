@@ -1,5 +1,6 @@
 -- lua spec/released/store.lua FOLDER: stores one of everything that users can, for stored_spec.lua.
 -- Run it with a release's own lunacl, into a folder named after the commit, and never again for that one.
+-- Keep the files whose kind no earlier folder has, or whose format has changed.
 local cl = require "lunacl"
 local post = require "lunacl.post"
 local scrypt = require "lunacl.scrypt"
@@ -10,6 +11,23 @@ assert(require("lfs").mkdir(folder))
 for dtype in ("int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64"):gmatch "%S+" do
   cl.save(("%s/%s.npy"):format(folder, dtype), dev:arange(1, 121, 10, dtype):reshape(2, 3, 2))
 end
+local arrays = { bool = dev:array { { true, false, false }, { false, true, true } } }
+for dtype in ("int8 uint8 int16 uint16 int32 uint32 int64 uint64"):gmatch "%S+" do
+  local top = 1 << dtype:match "%d+" - 1
+  local least, greatest = table.unpack(dtype:find "^u" and { 0, top | top - 1 } or { -top, top - 1 })
+  arrays[dtype] = dev:array({ { least, 1, 2 }, { 3, 4, greatest } }, dtype)
+end
+for dtype in ("float16 float32 float64"):gmatch "%S+" do
+  arrays[dtype] = dev:array({ { -1 / 0, -1.5, 0 }, { 0.25, 3, 1024 } }, dtype)
+end
+arrays["größe.0"], arrays.empty = dev:array({ 7 }, "int32"), dev:empty("float32", { 0, 3 })
+cl.save(folder .. "/bool.npy", arrays.bool)
+cl.save(folder .. "/float16.npy", arrays.float16)
+cl.save(folder .. "/stored.npz", arrays)
+cl.save(folder .. "/deflated.npz", arrays, { compress = true })
+arrays.bfloat16, arrays["layer/bias"] = dev:array(arrays.float32:totable(), "bfloat16"), arrays.int8
+cl.save(folder .. "/all.safetensors", arrays, { metadata = { format = "pt", note = 'a "quoted" é' } })
+
 for channels = 1, 4 do
   cl.save(
     ("%s/uint8-%d.png"):format(folder, channels),

@@ -95,3 +95,54 @@ describe("what afec316 stored:", function()
     end)
   end)
 end)
+
+describe("what 7dc218b stored:", function()
+  local stored = shell.TOP .. "/spec/released/7dc218b/"
+  local FLOATS = { -1 / 0, -1.5, 0, 0.25, 3, 1024 }
+
+  -- The dtype, shape and values of each array, by name.
+  local function expected()
+    local all = { ["größe.0"] = { "int32", { 1 }, { 7 } }, empty = { "float32", { 0, 3 }, {} } }
+    for dtype, values in pairs {
+      bool = { true, false, false, false, true, true },
+      int8 = { -128, 1, 2, 3, 4, 127 },
+      uint8 = { 0, 1, 2, 3, 4, 255 },
+      int16 = { -32768, 1, 2, 3, 4, 32767 },
+      uint16 = { 0, 1, 2, 3, 4, 65535 },
+      int32 = { -2147483648, 1, 2, 3, 4, 2147483647 },
+      uint32 = { 0, 1, 2, 3, 4, 4294967295 },
+      int64 = { math.mininteger, 1, 2, 3, 4, math.maxinteger },
+      uint64 = { 0, 1, 2, 3, 4, -1 },
+      float16 = FLOATS,
+      float32 = FLOATS,
+      float64 = FLOATS,
+    } do
+      all[dtype] = { dtype, { 2, 3 }, values }
+    end
+    return all
+  end
+
+  local function contents(arrays)
+    local all = {}
+    for name, x in pairs(arrays) do
+      all[name] = { x.dtype, x.shape, flat(x) }
+    end
+    return all
+  end
+
+  it("masks and half floats load", function()
+    local arrays = { bool = cl.load(stored .. "bool.npy"), float16 = cl.load(stored .. "float16.npy") }
+    assert.same({ bool = expected().bool, float16 = expected().float16 }, contents(arrays))
+  end)
+
+  it(".npz files load whole, stored or deflated", function()
+    assert.same(expected(), contents(cl.load(stored .. "stored.npz")))
+    assert.same(expected(), contents(cl.load(stored .. "deflated.npz")))
+  end)
+
+  it("a .safetensors file with metadata loads whole", function()
+    local all = expected()
+    all.bfloat16, all["layer/bias"] = { "bfloat16", { 2, 3 }, FLOATS }, all.int8
+    assert.same(all, contents(cl.load(stored .. "all.safetensors")))
+  end)
+end)
