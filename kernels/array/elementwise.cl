@@ -16,7 +16,7 @@ typedef struct {
 KERNEL NAME(Job job, global STORED *results OPERANDS) {
   MOVE_TO_FIRST(results)
   EACH_ARRAY(MOVE_OPERAND)
-  const UINDEX first = (UINDEX)get_group_id(0) * GROUP * ITEMS + (UINDEX)get_local_id(0);
+  const UINDEX first = (UINDEX)GROUP_NUMBER * GROUP * ITEMS + (UINDEX)get_local_id(0);
   const UINDEX count = job.walk.count;
 
 #define IN_TAIL(slot, name) name[at * job.steps[slot]]

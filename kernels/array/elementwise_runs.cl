@@ -15,7 +15,7 @@ typedef struct {
 KERNEL NAME(Job job, global STORED *results OPERANDS) {
   MOVE_TO_FIRST(results)
   EACH_ARRAY(MOVE_OPERAND)
-  const UINDEX first = (UINDEX)get_global_id(0) * job.span, row = job.walk.extent[0];
+  const UINDEX first = (UINDEX)ITEM_NUMBER * job.span, row = job.walk.extent[0];
   const UINDEX end = min(first + job.span, (UINDEX)job.walk.count);
   for (UINDEX at = first, column = first % row; at < end; column = 0) {
     INDEX places[ARRAYS] = {0};

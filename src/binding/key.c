@@ -1,11 +1,11 @@
-/* core.key: all that the plan of an operation may depend on, as a short string. */
-#include "binding/parts.h"
+#include "binding/key.h"
 
 #include "binding/object.h"
+#include "binding/parts.h"
 
 /* Seven bits to a byte. Lua keeps only one copy of a string of up to 40, so those
  * cost no memory. */
-static void add_number(luaL_Buffer *key, uint64_t number) {
+void lcl_key_add_number(luaL_Buffer *key, uint64_t number) {
   for (; number >= 0x80; number >>= 7)
     luaL_addchar(key, (char)(number | 0x80));
   luaL_addchar(key, (char)number);
@@ -16,14 +16,14 @@ static void add_array(luaL_Buffer *key, const Array *array) {
   const Device *device = lcl_array_device(array);
   int alignment = __builtin_ctzll(array->offset / layout->dtype->size | 16);
   luaL_addchar(key, array->contiguous ? 'c' : 's');
-  add_number(key, device->serial);
-  add_number(key, (uint64_t)device->generation);
-  add_number(key, (uint64_t)(layout->dtype - lcl_dtypes) * 8 + alignment);
-  add_number(key, layout->rank);
+  lcl_key_add_number(key, device->serial);
+  lcl_key_add_number(key, (uint64_t)device->generation);
+  lcl_key_add_number(key, (uint64_t)(layout->dtype - lcl_dtypes) * 8 + alignment);
+  lcl_key_add_number(key, layout->rank);
   for (int axis = 0; axis < layout->rank; axis++) {
-    add_number(key, layout->shape[axis]);
+    lcl_key_add_number(key, layout->shape[axis]);
     if (!array->contiguous)
-      add_number(key, (uint64_t)array->strides[axis]);
+      lcl_key_add_number(key, (uint64_t)array->strides[axis]);
   }
 }
 
@@ -37,25 +37,30 @@ static void add_scalar(lua_State *L, luaL_Buffer *key, int index) {
     holders = 2 * holders + (is_integer ? lcl_dtype_holds_integer(&lcl_dtypes[i], integer)
                                         : lcl_dtype_holds_float(&lcl_dtypes[i], number));
   luaL_addchar(key, !is_integer ? 'f' : integer < 0 ? '-' : '+');
-  add_number(key, holders);
+  lcl_key_add_number(key, holders);
 }
 
-/* core.key(...) takes buffers, numbers and booleans. It gives nil for anything else, and for a
- * buffer that was freed. */
+bool lcl_key_add_value(lua_State *L, luaL_Buffer *key, int index) {
+  int type = lua_type(L, index);
+  const Buffer *buffer = type == LUA_TUSERDATA ? luaL_testudata(L, index, LCL_BUFFER) : NULL;
+  if (buffer && !lcl_array_absence(&buffer->array))
+    add_array(key, &buffer->array);
+  else if (type == LUA_TNUMBER)
+    add_scalar(L, key, index);
+  else if (type == LUA_TBOOLEAN)
+    luaL_addchar(key, 'b');
+  else
+    return false;
+  return true;
+}
+
+/* core.key(...) gives nil if a value has no key. */
 static int core_key(lua_State *L) {
   int count = lua_gettop(L);
   luaL_Buffer key;
   luaL_buffinit(L, &key);
   for (int index = 1; index <= count; index++) {
-    int type = lua_type(L, index);
-    const Buffer *buffer = type == LUA_TUSERDATA ? luaL_testudata(L, index, LCL_BUFFER) : NULL;
-    if (buffer && !lcl_array_absence(&buffer->array)) {
-      add_array(&key, &buffer->array);
-    } else if (type == LUA_TNUMBER) {
-      add_scalar(L, &key, index);
-    } else if (type == LUA_TBOOLEAN) {
-      luaL_addchar(&key, 'b');
-    } else {
+    if (!lcl_key_add_value(L, &key, index)) {
       lua_pushnil(L);
       return 1;
     }

@@ -73,5 +73,6 @@ int luaopen_lunacl_core(lua_State *L) {
     luaL_setfuncs(L, functions[i], 0);
   for (size_t i = 0; i < LCL_COUNT(classes); i++)
     lcl_define_class(L, &classes[i]);
+  lcl_define_tapes(L);
   return 1;
 }

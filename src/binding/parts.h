@@ -30,4 +30,7 @@ extern const luaL_Reg lcl_allocation_functions[], lcl_conversion_functions[],
     lcl_key_functions[], lcl_profile_functions[], lcl_program_functions[], lcl_support_functions[],
     lcl_upload_functions[], lcl_view_functions[];
 
+/* Adds what cl.fuse needs to the module on top: its functions, and the metatable `Traced`. */
+void lcl_define_tapes(lua_State *L);
+
 #endif

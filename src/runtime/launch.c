@@ -127,8 +127,10 @@ static void record(Queue *queue, const Launch *launch) {
   Ticket ticket = lcl_queue_record(queue, launch->kernel->name.chars, true, 0);
   for (int position = 0; position < launch->kernel->parameter_count; position++) {
     const Array *array = launch->arguments[position].array;
-    if (array)
+    if (array) {
       lcl_block_touch(queue, array->storage->handle.target, ticket);
+      array->storage->writes += launch->kernel->parameters[position].writable;
+    }
   }
 }
 

@@ -6,7 +6,8 @@
 #include "runtime/handle.h"
 
 typedef struct {
-  Handle handle; /* to a Block */
+  Handle handle;   /* to a Block */
+  uint64_t writes; /* grows with each command that may change its contents */
 } Storage;
 
 /* Scratch is for known-answer tests. Like the staging memory it is outside the limit, so that a

@@ -1,8 +1,9 @@
---- The operators and the functions of each element, for buffers and for the values that cl.fuse traces.
+--- The operators and the functions of each element, for buffers and for the stand-ins of cl.fuse.
 local elementwise = require "lunacl.array.elementwise"
+local graph = require "lunacl.array.graph"
 local invalid = require("lunacl.support.errors").invalid
-local operands = require "lunacl.array.operands"
 local operations = require "lunacl.array.operations"
+local steps = require "lunacl.array.steps"
 
 local arithmetic = {}
 
@@ -38,7 +39,14 @@ end
 ---@param operation lunacl.Operation
 ---@return fun(...): lunacl.Buffer
 local function of_buffers(operation)
-  return elementwise.function_of(operands.definition(operation))
+  return elementwise.function_of {
+    name = operation.name,
+    variables = operation.variables,
+    trace = function(context, ...)
+      return graph.apply(context.info, operation, ...)
+    end,
+    record = steps.recorder(operation),
+  }
 end
 
 arithmetic.operators, arithmetic.methods = arithmetic.class_of(of_buffers)

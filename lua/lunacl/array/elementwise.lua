@@ -1,8 +1,9 @@
---- Functions that compute a formula for each element, in one launch.
+--- Functions that compute a formula for each element, in one kernel.
 ---
 --- Planning takes several times as long as a launch. So a plan is kept under the core's key of its arguments.
 local check = require "lunacl.support.check"
 local core = require "lunacl.core"
+local cost = require "lunacl.array.cost"
 local forms = require "lunacl.array.forms"
 local invalid = require("lunacl.support.errors").invalid
 local layout = require "lunacl.array.layout"
@@ -11,7 +12,9 @@ local operands = require "lunacl.array.operands"
 local order_of = require "lunacl.array.elementwise_forms"
 local shapes = require "lunacl.support.shapes"
 
-local key_of = core.key
+local clashes, is_traced, key_of = core.clashes, core.is_traced, core.key
+
+local OPTIONS = { "out" }
 
 local elementwise = {}
 
@@ -35,7 +38,8 @@ local function launcher_of(call, out, count)
     return function() end
   end
   local arrays, arrange = { out, table.unpack(call.arrays) }, operands.arranger(call.formula, count)
-  local launch = forms.launcher(call.device, call.info, order_of(call.info, call.formula, arrays), arrays)
+  local order = order_of(call.info, call.formula, arrays)
+  local launch = forms.launcher(call.device, call.info, order, arrays, cost.if_long(call.info, call.formula, arrays))
   return arrange and function(result, ...)
     launch(result, arrange(...))
   end or launch
@@ -80,57 +84,83 @@ local function check_out(call, out)
   elementwise.check_out(out, call.device, call.formula.dtype, call.shape)
 end
 
+--- What makes a call's result, and what fills that from the operands.
+---@alias lunacl.ElementwisePlan {[1]: (fun(): lunacl.Buffer), [2]: fun(out: lunacl.Buffer, ...)}
+
+---@param definition lunacl.Definition
+---@param ... any the operands
+---@return lunacl.ElementwisePlan
+function elementwise.plan(definition, ...)
+  local call = operands.trace(definition, nil, ...)
+  local make = core.maker(call.device, call.formula.dtype, call.shape)
+  return { make, launcher_of(call, layout.contiguous(call.shape), select("#", ...)) }
+end
+
+--- A function of the operands, which gives a new buffer.
+---@param definition lunacl.Definition
+---@return fun(...): lunacl.Buffer
+local function applier_of(definition)
+  local plans, remember = memo.bounded()
+  local record = definition.record
+  return function(...)
+    local key = key_of(...)
+    if not key and record and is_traced(...) then
+      return record(...)
+    end
+    local plan = plans[key] or remember(key, elementwise.plan(definition, ...))
+    local out = plan[1]()
+    plan[2](out, ...)
+    return out
+  end
+end
+
+--- A function of a buffer and the operands, which fills that buffer, also if they overlap it.
+---@param definition lunacl.Definition
+---@return fun(out: lunacl.Buffer, ...): lunacl.Buffer
+function elementwise.filler_of(definition)
+  local into = elementwise.into(definition, check_out)
+  return function(out, ...)
+    for i = 1, select("#", ...) do
+      if clashes(out, (select(i, ...))) then
+        local result <close> = out.device:empty(out.dtype, out.shape)
+        return out:assign(into(result, ...))
+      end
+    end
+    return into(out, ...)
+  end
+end
+
+--- The buffer in the options of a call, if there is one.
+---@param options table
+---@return lunacl.Buffer?
+function elementwise.out_of(options)
+  local out = check.options(options, OPTIONS).out
+  return out ~= nil and check.buffer(out, "out") or nil
+end
+
 --- A function of the operands, which gives a new buffer.
 ---@param definition lunacl.Definition
 ---@param takes_options boolean? whether {out = buffer} may follow the operands
 ---@return fun(...): lunacl.Buffer
 function elementwise.function_of(definition, takes_options)
-  local plans, remember = memo.bounded()
-  local into = elementwise.into(definition, check_out)
-
-  local function apply(...)
-    local key = key_of(...)
-    local plan = plans[key]
-    local traced = not key and definition.instead and definition.instead(...)
-    if traced then
-      return traced
-    elseif not plan then
-      local call = operands.trace(definition, nil, ...)
-      local make = core.maker(call.device, call.formula.dtype, call.shape)
-      plan = remember(key, { make, launcher_of(call, layout.contiguous(call.shape), select("#", ...)) })
-    end
-    local out = plan[1]()
-    plan[2](out, ...)
-    return out
+  local apply = applier_of(definition)
+  if not takes_options then
+    return apply
   end
-
-  local function with_options(arguments)
-    local count = arguments.n - 1
-    local out = check.options(arguments[arguments.n], { "out" }).out
-    local clashes = false
-    for i = 1, out ~= nil and check.buffer(out, "out") and count or 0 do
-      clashes = clashes or core.clashes(out, arguments[i])
-    end
-    if out == nil then
-      return apply(table.unpack(arguments, 1, count))
-    elseif not clashes then
-      return into(out, table.unpack(arguments, 1, count))
-    end
-    check_out(operands.trace(definition, nil, table.unpack(arguments, 1, count)), out)
-    local result <close> = apply(table.unpack(arguments, 1, count))
-    return out:assign(result)
-  end
-
+  local fill = elementwise.filler_of(definition)
   local operand_count = definition.variables and #definition.variables or 1
-  return takes_options
-      and function(...)
-        local last = select("#", ...) > operand_count and select(-1, ...)
-        if type(last) == "table" and not operands.tracer_among(last) then
-          return with_options(table.pack(...))
-        end
-        return apply(...)
-      end
-    or apply
+  return function(...)
+    local count = select("#", ...)
+    if count <= operand_count or type((select(count, ...))) ~= "table" then
+      return apply(...)
+    end
+    local arguments = { ... }
+    local out = elementwise.out_of(arguments[count])
+    if out then
+      return fill(out, table.unpack(arguments, 1, count - 1))
+    end
+    return apply(table.unpack(arguments, 1, count - 1))
+  end
 end
 
 return elementwise

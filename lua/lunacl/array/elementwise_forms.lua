@@ -2,6 +2,7 @@
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local forms = require "lunacl.array.forms"
 local is_right = require "lunacl.array.trials.elementwise"
+local pieces = require "lunacl.runtime.pieces"
 local transposing = require "lunacl.array.transposing"
 local tuning = require "lunacl.runtime.tuning"
 local walk = require "lunacl.array.walk"
@@ -13,14 +14,21 @@ local function axes_of(arrays)
   return walk.joined(walk.sorted(walk.axes(arrays[1].shape, arrays), 1))
 end
 
---- A form whose launcher takes the arrays, and gives a function of the result and the operands.
+--- A form whose launcher takes the arrays, and their work if that is too much for one launch. It gives a function of
+--- the result and the operands.
 ---@param form table
 ---@param job fun(group: integer, axes: lunacl.Axes): integer, string the work-groups and the Job
 ---@return lunacl.Form
 local function with_launcher(form, job)
-  function form.launcher(built, arrays)
+  function form.launcher(built, arrays, long_work)
     local groups, packed = job(built.group, axes_of(arrays))
     local kernel, items = built[1], groups * built.group
+    if long_work then
+      local launch = pieces.launcher(kernel, groups, built.group, long_work)
+      return function(...)
+        launch(packed, ...)
+      end
+    end
     return function(...)
       kernel(items, packed, ...)
     end

@@ -2,10 +2,12 @@
 local builder = require "lunacl.runtime.builder"
 local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
+local errors = require "lunacl.support.errors"
 local expressions = require "lunacl.array.expressions"
 local kernel_files = require "lunacl.runtime.kernel_files"
 local render = require "lunacl.array.render"
 local sample = require "lunacl.array.trials.sample"
+local walk = require "lunacl.array.walk"
 
 local forms = {}
 
@@ -97,6 +99,7 @@ function forms.recipe(info, order, form, formula, device)
     kernels = form.kernels or { defines.NAME },
     group = form.group,
     elastic = not form.is_rigid,
+    is_transient = formula and formula.is_transient,
     is_right = function(built)
       local verdict = order.is_right(built, form, formula --[[@as lunacl.Formula]])
       return verdict or verdict == nil and understudy_is_right()
@@ -105,6 +108,29 @@ function forms.recipe(info, order, form, formula, device)
       return understudy_is_right() and expressions.refuse(last.operation, last.sources[1].dtype, log)
     end or nil,
   }
+end
+
+--- Drivers fail in several ways on too many arguments, and some take more than they say. So they are asked first.
+---@param info lunacl.DeviceInfo
+---@param order lunacl.Order
+---@param err any from building its forms
+---@return any # never
+local function explain(info, order, err)
+  local formula, bytes = order.formula, walk.argument_bytes(order.forms[#order.forms].indexing)
+  local arrays, numbers = #formula.arrays, #formula.inputs - #formula.arrays
+  local is_refused = errors.kind(err) == "build" or errors.kind(err) == "invalid"
+  if is_refused and bytes.fixed + arrays * bytes.array + numbers * bytes.number > info.max_parameter_size then
+    errors.invalid(
+      "%s has %d operands, which is too many for one kernel on %s, whose arguments may take %d bytes; "
+        .. "split the expression, or write it for cl.fuse, which takes any number (%s)",
+      formula.name,
+      #formula.inputs,
+      info.name,
+      info.max_parameter_size,
+      errors.message(err):match "[^\n]*"
+    )
+  end
+  error(err, 0)
 end
 
 --- The launcher of the first form that works on the device.
@@ -118,7 +144,10 @@ function forms.launcher(device, info, order, ...)
   for i, form in ipairs(order.forms) do
     recipes[i] = forms.recipe(info, order, form, order.formula, device)
   end
-  local built, which = builder.first(device, order.family, recipes)
+  local ok, built, which = pcall(builder.first, device, order.family, recipes)
+  if not ok then
+    return order.formula and explain(info, order, built) or error(built, 0)
+  end
   return order.forms[which].launcher(built, ...)
 end
 

@@ -1,162 +1,194 @@
---- cl.fuse: a Lua function is run on stand-ins for its arguments, and what it does to them becomes one formula.
-local arithmetic = require "lunacl.array.arithmetic"
+--- cl.fuse. At every call the function runs on stand-ins for its buffers, which leads to a step in a tree (steps.lua).
+--- That step keeps the plan: the parts of its graph (partition.lua), each with what launches it.
 local check = require "lunacl.support.check"
 local core = require "lunacl.core"
-local dtypes = require "lunacl.support.dtypes"
+local devices = require "lunacl.runtime.devices"
 local elementwise = require "lunacl.array.elementwise"
 local graph = require "lunacl.array.graph"
 local invalid = require("lunacl.support.errors").invalid
-local layout = require "lunacl.array.layout"
-local operands = require "lunacl.array.operands"
+local partition = require "lunacl.array.partition"
+local render = require "lunacl.array.render"
+local steps = require "lunacl.array.steps"
+local walk = require "lunacl.array.walk"
+require "lunacl.array.traced"
 
---- The node, the context and the shape of each stand-in. The user's function cannot reach them.
----@type table<table, {node: lunacl.Node, context: lunacl.Context, shape: integer[]?}>
-local secrets = setmetatable({}, { __mode = "k" })
+local start_run, outcome_of, unpack = core.start_run, core.outcome, table.unpack
 
----@type table<string, any>
-local Traced = { __name = "value that cl.fuse traces" }
+--- The core passes no kernel more than this.
+local MOST_ARGUMENT_BYTES = 4000
 
----@param context lunacl.Context
----@param node lunacl.Node
----@param shape integer[]?
----@return table
-local function stand_in(context, node, shape)
-  local traced = setmetatable({}, Traced)
-  secrets[traced] = { node = node, context = context, shape = shape }
-  return traced
+--- A function forgets its tree when that has grown by this many steps since its first plan. A formula, which has
+--- programs, counts as many.
+local MOST_GROWTH, FORMULA_SIZE = 16384, 512
+
+---@param step lunacl.Step
+---@param list any[] the run's operands
+---@return lunacl.Room
+local function room_for(step, list)
+  local arrays = {}
+  for _, operand in ipairs(list) do
+    arrays[#arrays + 1] = type(operand) == "userdata" and operand or nil
+  end
+  local bytes = walk.argument_bytes(walk.indexing { walk.axes(step.shape, arrays) })
+  local most = math.min(devices.info_of(step.device).max_parameter_size, MOST_ARGUMENT_BYTES)
+  return { bytes = most - bytes.fixed, array = bytes.array, number = bytes.number }
 end
 
---- An operand of a traced operation: a stand-in, a constant, or a buffer that the function holds.
----@param context lunacl.Context
----@param value any
+--- A part, with what launches it.
+---@class lunacl.PlannedPart: lunacl.Part
+---@field definition lunacl.Definition
+---@field fill fun(out: lunacl.Buffer, ...): lunacl.Buffer
+---@field plan lunacl.ElementwisePlan? for a new result, once that was asked for
+---@field leading integer|false how many operands it has, if they are the first of the list
+
+--- Parts with the same formula share their definition, whatever their shapes are.
 ---@param name string
----@return lunacl.Node
----@return integer[]? shape
-local function node_of(context, value, name)
-  local secret = secrets[value]
-  if secret and secret.context ~= context then
-    invalid("%s is a value from another run of a fused function; keep none beyond the run", name)
-  elseif secret then
-    return secret.node, secret.shape
-  elseif core.class(value) == "Buffer" then
-    local function fetch()
-      return value
-    end
-    return { dtype = check.buffer_on(value, name, context.device).dtype, fetch = fetch }, value.shape
-  elseif type(value) ~= "number" and type(value) ~= "boolean" then
-    invalid("%s must be a buffer or a number, got %s", name, check.show(value))
-  end
-  return { value = value }
-end
-
---- An operation on Lua values alone is done by Lua, in each call.
----@param operation lunacl.Operation
----@param nodes lunacl.Node[]
----@param arguments any[] of the call that is traced
----@return lunacl.Node
-local function on_host(operation, nodes, arguments)
-  local function fetch(given)
-    local values = {}
-    for i, node in ipairs(nodes) do
-      local value = node.value
-      if node.fetch then
-        value = node.fetch(given)
+---@param step lunacl.Step
+---@param list any[]
+---@return lunacl.PlannedPart[]
+local function parts_of(name, step, list)
+  local tree, info = step.tree, devices.info_of(step.device)
+  local parts = partition(step.node, room_for(step, list)) --[[@as lunacl.PlannedPart[] ]]
+  for _, part in ipairs(parts) do
+    local root, count = part.root, #part.positions
+    local key = root.dtype .. render.formula(info, graph.formula(name, root))
+    if not tree.formulas[key] then
+      local definition = { name = name, is_transient = true }
+      function definition.trace()
+        return root
       end
-      values[i] = value == true and 1 or value or 0
+      tree.formulas[key], tree.size = { definition, elementwise.filler_of(definition) }, tree.size + FORMULA_SIZE
     end
-    local answer = operation.answer(table.unpack(values))
-    if operation.dtype == "bool" then
-      return answer ~= 0
+    part.definition, part.fill = unpack(tree.formulas[key])
+    part.leading = part.positions[1] == 1 and part.positions[count] == count and count
+    part.root, tree.size = part.definition.trace(), tree.size + count
+  end
+  tree.first_size, step.parts = tree.first_size or tree.size, parts
+  return parts
+end
+
+---@param part lunacl.PlannedPart
+---@param out lunacl.Buffer?
+---@param ... any its operands
+---@return lunacl.Buffer
+local function launch(part, out, ...)
+  if out then
+    return part.fill(out, ...)
+  end
+  local plan = part.plan or elementwise.plan(part.definition, ...)
+  part.plan, out = plan, plan[1]()
+  plan[2](out, ...)
+  return out
+end
+
+---@param positions integer[]
+---@param first integer
+---@param list any[]
+---@param results lunacl.Buffer[]? of the earlier parts
+---@return any ... the operands at those positions
+local function pick(positions, first, list, results)
+  local position = positions[first]
+  if position then
+    return list[position] or results[-position], pick(positions, first + 1, list, results)
+  end
+end
+
+---@param parts lunacl.PlannedPart[]
+---@param list any[]
+---@param out lunacl.Buffer?
+---@return lunacl.Buffer
+local function launch_all(parts, list, out)
+  local first = parts[1]
+  if #parts == 1 and first.leading then
+    return launch(first, out, unpack(list, 1, first.leading))
+  end
+  local results = {}
+  for i, part in ipairs(parts) do
+    results[i] = launch(part, i == #parts and out or nil, pick(part.positions, 1, list, results))
+    for _, position in ipairs(part.spent) do
+      results[-position]:free()
     end
-    return answer
   end
-  return { value = fetch(arguments), fetch = fetch, name = "a number that the function works out" }
+  return results[#parts]
 end
 
----@param operation lunacl.Operation
----@param ... any of which one at least is a stand-in
----@return table
-local function apply(operation, ...)
-  local values, context, nodes, shape = { ... }, nil, {}, nil
-  check.no_more(
-    operation.name .. " takes " .. table.concat(operation.variables, ", "),
-    select(#operation.variables + 1, ...)
-  )
-  for _, value in pairs(values) do
-    context = context or secrets[value] and secrets[value].context
+--- The result of a call, from what its function returned.
+---@param name string
+---@param tape userdata
+---@param out lunacl.Buffer?
+---@param ... any
+---@return lunacl.Buffer
+local function finish(name, tape, out, ...)
+  if select("#", ...) ~= 1 then
+    invalid("%s must return one buffer that it makes from its arguments, got %d values", name, select("#", ...))
   end
-  for i, name in ipairs(operation.variables) do
-    local own
-    nodes[i], own = node_of(context or invalid "call methods with a colon", values[i], name)
-    shape = own and layout.broadcast(shape or {}, own) or shape
+  local result, list = outcome_of(tape, ...)
+  if list then
+    return launch_all(result.parts or parts_of(name, result, list), list, out)
+  elseif not out and core.is_traced(result) then
+    return result -- of a fused function around this one
+  elseif core.class(result) ~= "Buffer" then
+    invalid("%s must return one buffer that it makes from its arguments, got %s", name, check.show(result))
+  elseif out then
+    elementwise.check_out(out, check.buffer(result, "the result").device, result.dtype, result.shape)
+    return out:assign(result)
   end
-  local node = shape and graph.apply(context.info, operation, table.unpack(nodes))
-  return stand_in(context, node or on_host(operation, nodes, context.arguments), shape)
+  return result
 end
 
-local operators, methods = arithmetic.class_of(function(operation)
-  return function(...)
-    return apply(operation, ...)
+--- Takes the options off a call's arguments. A function of any number of arguments gets a last table itself, unless
+--- that has no other key than `out`.
+---@param name string
+---@param parameters string[]? of the function, unless it takes any number
+---@param count integer of arguments
+---@param last any
+---@return integer count of those for the function
+---@return lunacl.Buffer? out
+local function without_options(name, parameters, count, last)
+  local is_options = type(last) == "table"
+  if is_options and not parameters then
+    is_options = not getmetatable(last) and (next(last) == nil or next(last) == "out" and next(last, "out") == nil)
   end
-end)
-
----@param self table
----@param dtype lunacl.Dtype
----@return table
-function methods.astype(self, dtype)
-  local secret = secrets[self] or invalid "call methods with a colon"
-  if not secret.shape then
-    invalid "astype converts a buffer, and this is a number"
+  count = is_options and count - 1 or count
+  if parameters and count > #parameters then
+    invalid("%s takes %d operands (%s), got %d", name, #parameters, table.concat(parameters, ", "), count)
   end
-  return stand_in(secret.context, graph.convert(secret.node, dtypes.check(dtype, "dtype")), secret.shape)
-end
-
-Traced.lunacl_tracer = apply
-for name, operator in pairs(operators) do
-  Traced[name] = operator
-end
-
-function Traced:__index(name)
-  local secret = secrets[self]
-  if name == "dtype" or name == "shape" then
-    return secret.shape and (name == "dtype" and secret.node.dtype or { table.unpack(secret.shape) })
-  end
-  return methods[name]
-    or invalid(
-      "a fused function works on single elements, so it has no %s; do that outside, and pass the result in",
-      check.show(name)
-    )
+  return count, is_options and elementwise.out_of(last) or nil
 end
 
 ---@class lunacl.FuseOptions
 ---@field name string? for profiles and error messages
 
 --- Makes one kernel of a Lua function that uses the operators, the functions of each element, astype and
---- cl.where. The result has the dtype and the values that the function would give by itself.
---- The function runs only when it meets new dtypes or shapes, so pass in every number that may change.
+--- cl.where. Each call runs the function, and gives what that would give by itself.
 --- `{out = buffer}` after the arguments takes the result.
----@param work function of buffers and numbers
+---@param work function that returns one buffer
 ---@param options lunacl.FuseOptions?
 ---@return fun(...): lunacl.Buffer
 return function(work, options)
   local parameters = core.parameters(check.type(work, "work", "function"))
-  local definition =
-    { name = check.kernel_name(check.options(options, { "name" }).name, "fused"), variables = parameters }
-  function definition.trace(context, ...)
-    local given = {}
-    for i, node in ipairs { ... } do
-      given[i] = stand_in(context, node, node.dtype and context.arguments[i].shape)
+  local name, tree = check.kernel_name(check.options(options, { "name" }).name, "fused"), steps.tree()
+  local named, spare = parameters and #parameters or 1, nil
+
+  local function run(out, tape, ...)
+    if tape then
+      local _ <close> = tape
+      spare = tape
+      return finish(name, tape, out, work(...))
+    elseif out then
+      invalid("%s cannot write to out inside another fused function; give out to that one", name)
     end
-    local results = table.pack(work(table.unpack(given)))
-    local secret = secrets[results[1]]
-    if results.n ~= 1 or not secret or not secret.shape then
-      local got = results.n ~= 1 and results.n .. " values" or secret and "a number" or check.show(results[1])
-      invalid("%s must return one buffer that it makes from its arguments, got %s", definition.name, got)
+    return work(...) -- inside another fused function, this is just more of it
+  end
+
+  return function(...)
+    local count, out = select("#", ...), nil
+    if count > named then
+      count, out = without_options(name, parameters, count, select(count, ...))
     end
-    return (node_of(context, results[1], "the result"))
+    if tree.size > MOST_GROWTH + (tree.first_size or 0) then
+      tree = steps.tree()
+    end
+    return run(out, start_run(spare, tree, count, ...))
   end
-  function definition.instead(...)
-    return operands.tracer_among(...) and work(...) -- inside another fused function, this is just more of it
-  end
-  return elementwise.function_of(definition, true)
 end

@@ -10,57 +10,42 @@ local graph = {}
 ---@class lunacl.Node
 ---@field dtype lunacl.Dtype? nil for a Lua value, which has none until it meets an array
 ---@field value number|boolean|nil that Lua value, in the call that was traced
----@field fetch (fun(arguments: any[]): any)? gives an operand in any call; a constant has none
----@field position integer? among the call's arguments, if the operand is just one of them
+---@field position integer? of an operand among the call's arguments; a constant has none
 ---@field name string? of an operand, for errors
+---@field is_boolean boolean? whether the operand is true or false, which a kernel takes as 1 or 0
 ---@field is_shift boolean? whether the operand has one element for each row of a fold
 ---@field sources lunacl.Node[]?
 ---@field operation lunacl.Operation?
+---@field depth integer? the length of the longest chain of sources
 
 --- A graph, in the order in which a kernel computes it.
 ---@class lunacl.Formula
 ---@field name string of its kernel
 ---@field steps lunacl.Node[] each after its sources; the last is the result
----@field inputs lunacl.Node[] the operands among them
+---@field inputs lunacl.Node[] the operands among them, in the order of the call's arguments
 ---@field arrays lunacl.Node[] those that are no Lua values
 ---@field dtype lunacl.Dtype
 ---@field is_understudy boolean?
+---@field is_transient boolean? whether it is a user's, so that its programs go when nothing uses them
 
 --- One of a call's arguments: a buffer of a dtype, or a Lua value.
 ---@param dtype lunacl.Dtype?
 ---@param position integer? 1 by default
 ---@return lunacl.Node
 function graph.operand(dtype, position)
-  position = position or 1
-  return {
-    dtype = dtype,
-    position = position,
-    fetch = function(arguments)
-      return arguments[position]
-    end,
-  }
+  return { dtype = dtype, position = position or 1 }
 end
 
+--- core.key tells apart the numbers that a dtype holds, so this check serves every call with the same key.
 ---@param node lunacl.Node a Lua value
 ---@param dtype lunacl.Dtype
 ---@return lunacl.Node
 local function typed(node, dtype)
-  local name, fetch = node.name or "a number", node.fetch
-  local function checked(value)
-    value = value == true and 1 or value or 0
-    return dtypes.holds(dtypes.of[dtype], value) and value
-      or invalid("%s is %s, which %s cannot hold; convert the buffer with astype", name, value, dtype)
+  local value = node.value == true and 1 or node.value or 0
+  if not dtypes.holds(dtypes.of[dtype], value) then
+    invalid("%s is %s, which %s cannot hold; convert the buffer with astype", node.name or "a number", value, dtype)
   end
-  -- core.key tells apart the numbers among the arguments that a dtype holds, so those need no check in each call.
-  local position = type(node.value) == "number" and node.position or nil
-  return {
-    dtype = dtype,
-    value = checked(node.value),
-    position = position,
-    fetch = position and fetch or fetch and function(arguments)
-      return checked(fetch(arguments))
-    end,
-  }
+  return { dtype = dtype, value = value, position = node.position, is_boolean = type(node.value) == "boolean" }
 end
 
 --- As buffer:astype does.
@@ -68,7 +53,10 @@ end
 ---@param dtype lunacl.Dtype
 ---@return lunacl.Node
 function graph.convert(node, dtype)
-  return node.dtype == dtype and node or node.dtype and { dtype = dtype, sources = { node } } or typed(node, dtype)
+  if not node.dtype then
+    return typed(node, dtype)
+  end
+  return node.dtype == dtype and node or { dtype = dtype, sources = { node }, depth = (node.depth or 0) + 1 }
 end
 
 --- The dtype in which nodes meet.
@@ -92,11 +80,12 @@ end
 ---@param nodes lunacl.Node[]
 ---@return lunacl.Node
 function graph.step(operation, dtype, nodes)
-  local sources = {}
+  local sources, depth = {}, 0
   for i, node in ipairs(nodes) do
     sources[i] = graph.convert(node, i == 1 and operation.selects and "bool" or dtype)
+    depth = math.max(depth, sources[i].depth or 0)
   end
-  return { dtype = operation.dtype or dtype, operation = operation, sources = sources }
+  return { dtype = operation.dtype or dtype, operation = operation, sources = sources, depth = depth + 1 }
 end
 
 ---@param node lunacl.Node
@@ -112,13 +101,13 @@ end
 ---@return lunacl.Node
 local function compare(operation, dtype, pair)
   for i, node in ipairs(pair) do
-    local other, is_derived = pair[3 - i], node.fetch and not node.position
+    local other = pair[3 - i]
     if family_of(node) == "i" and other.dtype == "uint64" then
       local is_negative = graph.step(operations.lt, node.dtype, { node, { value = 0 } })
       local if_so = { value = operation.answer(i, 3 - i) }
       return graph.step(operations.where, "bool", { is_negative, if_so, graph.step(operation, "uint64", pair) })
     elseif not node.dtype and math.type(node.value) == "integer" and family_of(other) ~= "f" and dtype ~= "uint64" then
-      dtype = (is_derived or not dtypes.holds(dtypes.of[dtype], node.value)) and "int64" or dtype
+      dtype = dtypes.holds(dtypes.of[dtype], node.value) and dtype or "int64"
     end
   end
   return graph.step(operation, dtype, pair)
@@ -162,10 +151,15 @@ function graph.formula(name, root)
       visit(source)
     end
     formula.steps[#formula.steps + 1] = node
-    formula.inputs[#formula.inputs + 1] = node.fetch and node or nil
-    formula.arrays[#formula.arrays + 1] = node.fetch and node.value == nil and node or nil
+    formula.inputs[#formula.inputs + 1] = node.position and node or nil
   end
   visit(root)
+  table.sort(formula.inputs, function(a, b)
+    return a.position < b.position
+  end)
+  for _, node in ipairs(formula.inputs) do
+    formula.arrays[#formula.arrays + 1] = node.value == nil and node or nil
+  end
   return formula
 end
 

@@ -14,12 +14,12 @@ local operands = {}
 ---@field name string
 ---@field variables string[]? nil if it takes any number of operands
 ---@field trace fun(context: lunacl.Context, ...: lunacl.Node): lunacl.Node
----@field instead (fun(...): any)? gives the result of a call that has a value of cl.fuse's among its operands
+---@field record function? gives the result of a call that has a stand-in of cl.fuse's among its operands
+---@field is_transient boolean? whether it is a part of a user's fused function
 
 ---@class lunacl.Context
 ---@field device lunacl.Device
 ---@field info lunacl.DeviceInfo
----@field arguments any[]
 ---@field out lunacl.Dtype? of the buffer that the result is for
 
 --- A traced call.
@@ -30,34 +30,33 @@ local operands = {}
 ---@field arrays lunacl.Layout[] its operands that are buffers
 ---@field shape integer[] to which they broadcast
 
---- The function that applies an operation to the values that cl.fuse traces, if there is one among these.
----@param ... any
----@return function?
-function operands.tracer_among(...)
-  for _, value in pairs { ... } do
-    local class = getmetatable(value)
-    if type(class) == "table" and rawget(class, "lunacl_tracer") then
-      return class.lunacl_tracer
-    end
+--- Checks one argument of a call, and gives its node.
+---@param definition lunacl.Definition|lunacl.Operation
+---@param place integer
+---@param value any
+---@param device lunacl.Device? of the buffers before it
+---@return lunacl.Node
+---@return lunacl.Device?
+function operands.node_of(definition, place, value, device)
+  local node = graph.operand(nil, place)
+  node.name = definition.variables and definition.variables[place] or "operand " .. place
+  if core.class(value) == "Buffer" then
+    device, node.dtype = check.buffer_on(value, node.name, device or value.device).device, value.dtype
+  elseif type(value) == "number" or type(value) == "boolean" then
+    node.value = value
+  else
+    invalid("%s: %s must be a buffer or a number, got %s", definition.name, node.name, check.show(value))
   end
-  return nil
+  return node, device
 end
 
---- The definition that is just one operation.
----@param operation lunacl.Operation
----@return lunacl.Definition
-function operands.definition(operation)
-  return {
-    name = operation.name,
-    variables = operation.variables,
-    trace = function(context, ...)
-      return graph.apply(context.info, operation, ...)
-    end,
-    instead = function(...)
-      local tracer = operands.tracer_among(...)
-      return tracer and tracer(operation, ...)
-    end,
-  }
+---@param definition lunacl.Definition|lunacl.Operation
+---@param count integer of a call's operands
+function operands.check_count(definition, count)
+  local variables = definition.variables
+  if variables and count > #variables then
+    invalid("%s takes %d operands (%s), got %d", definition.name, #variables, table.concat(variables, ", "), count)
+  end
 end
 
 ---@param definition lunacl.Definition
@@ -66,22 +65,9 @@ end
 ---@return lunacl.Node[]
 local function check_arguments(definition, arguments)
   local variables, device, nodes = definition.variables or {}, nil, {}
-  if definition.variables and arguments.n > #variables then
-    local listed = table.concat(variables, ", ")
-    invalid("%s takes %d operands (%s), got %d", definition.name, #variables, listed, arguments.n)
-  end
+  operands.check_count(definition, arguments.n)
   for i = 1, math.max(#variables, arguments.n) do
-    local value, name = arguments[i], variables[i] or ("operand " .. i)
-    local node = graph.operand(nil, i)
-    node.name = name
-    if core.class(value) == "Buffer" then
-      device, node.dtype = check.buffer_on(value, name, device or value.device).device, value.dtype
-    elseif type(value) == "number" or type(value) == "boolean" then
-      node.value = value
-    else
-      invalid("%s: %s must be a buffer or a number, got %s", definition.name, name, check.show(value))
-    end
-    nodes[i] = node
+    nodes[i], device = operands.node_of(definition, i, arguments[i], device)
   end
   local subject = variables[1] and table.concat(variables, ", ") or "its operands"
   return device or invalid("%s: at least one of %s must be a buffer", definition.name, subject), nodes
@@ -95,13 +81,14 @@ function operands.trace(definition, out, ...)
   local arguments = table.pack(...)
   local device, nodes = check_arguments(definition, arguments)
   local info = devices.info_of(device)
-  local root = definition.trace({ device = device, info = info, arguments = arguments, out = out }, table.unpack(nodes))
+  local root = definition.trace({ device = device, info = info, out = out }, table.unpack(nodes))
   local call = { device = device, info = info, formula = graph.formula(definition.name, root), arrays = {}, shape = {} }
+  call.formula.is_transient = definition.is_transient or root.operation and not root.operation.answer
   for _, node in ipairs(call.formula.steps) do
     dtypes.check_supported(info, node.dtype)
   end
   for i, node in ipairs(call.formula.arrays) do
-    call.arrays[i] = node.fetch(arguments)
+    call.arrays[i] = arguments[node.position]
     call.shape = layout.broadcast(call.shape, call.arrays[i].shape)
   end
   return call
@@ -115,13 +102,14 @@ function operands.arranger(formula, count)
   local inputs = formula.inputs
   local is_same = #inputs == count
   for i, node in ipairs(inputs) do
-    is_same = is_same and node.position == i
+    is_same = is_same and node.position == i and not node.is_boolean
   end
   return not is_same
       and function(...)
         local arguments, arranged = { ... }, {}
         for i = 1, #inputs do
-          arranged[i] = inputs[i].fetch(arguments)
+          local value = arguments[inputs[i].position]
+          arranged[i] = value == true and 1 or value or 0
         end
         return table.unpack(arranged)
       end

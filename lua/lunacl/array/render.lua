@@ -134,7 +134,10 @@ end
 ---@param formula lunacl.Formula
 ---@return string
 function render.formula(info, formula)
-  local functions, lines, names, divided, inputs, is_own = {}, {}, {}, {}, 0, true
+  local functions, lines, names, divided, is_own = {}, {}, {}, {}, true
+  for i, node in ipairs(formula.inputs) do
+    names[node] = "operand" .. i
+  end
   for i, node in ipairs(formula.steps) do
     local own, operation = dtypes.of[node.dtype], node.operation
     local value
@@ -148,9 +151,8 @@ function render.formula(info, formula)
       value = own.is_half and i < #formula.steps and converted(value, own, own) or value
     elseif node.sources then
       value = converted(names[node.sources[1]], dtypes.of[node.sources[1].dtype], own)
-    elseif node.fetch then
-      inputs = inputs + 1
-      value = node.value and "operand" .. inputs or unpacked(node.dtype, "operand" .. inputs)
+    elseif node.position then
+      value = node.value and names[node] or unpacked(node.dtype, names[node])
       value = node.value and own.is_half and converted(value, own, own) or value
     else
       value = render.constant(node.value --[[@as number]], own)

@@ -113,6 +113,9 @@ end
 ---@param first_slot integer
 ---@return integer?
 function walk.splats(axes, others, arrays, lanes, first_slot)
+  if #arrays > 31 then -- SPLATS is an int
+    return nil
+  end
   local splats = 0
   for slot = first_slot, #arrays do
     local step, bits = axes[1][slot], arrays[slot].offset
@@ -160,6 +163,16 @@ function walk.indexing(walks, count)
   end
   local is_long = (count or product) > LONGEST_SHORT_WALK or farthest >= 1 << 31
   return { INDEX = is_long and "long" or "int", AXES = rank, ARRAYS = #reaches }
+end
+
+--- The most bytes that a kernel's arguments take: a part that every kernel has, and more for each array and number.
+---@param indexing lunacl.Indexing
+---@return {fixed: integer, array: integer, number: integer}
+function walk.argument_bytes(indexing)
+  local field, rank = indexing.INDEX == "int" and 4 or 8, indexing.AXES
+  local array = 2 * 8 + field * (1 + rank) -- its pointer, its first element, its step and its strides
+  -- The largest Job is a transposing one, with eight numbers and two walks of two arrays.
+  return { fixed = array + field * (8 + 2 * (2 + 3 * rank) + 2 * rank), array = array, number = 8 }
 end
 
 --- A kernel's Job: its numbers, and then its walks.

@@ -162,7 +162,7 @@ local function attempt_warily(recipe, request, group)
   end
   local kind, message = errors.kind(outcome), errors.message(outcome)
   local action, status = message:match "^cannot (%l+) kernel .- answers (CL_[%u_]+ %(%-%d+%))"
-  if action == "create" and kind == "invalid" then
+  if action == "create" and (kind == "invalid" or kind == "build") then
     return nil, message
   elseif action == "launch" and TOO_LARGE[status:match "%S+"] and runs_any_kernel(request.device) then
     return nil, ("the driver answers %s to groups of %d work-items"):format(status, group), group // 2

@@ -136,7 +136,7 @@ local function column_of(node, columns, count, is_last)
   end
   for i, source in ipairs(node.sources or {}) do
     sources[i] = columns[source]
-    local is_given = source.fetch or source.sources and not source.operation and source.sources[1].fetch
+    local is_given = source.position or source.sources and not source.operation and source.sources[1].position
     if node.operation and node.operation.rough and not (is_last and is_given) then
       return nil
     end
@@ -204,7 +204,7 @@ function sample.understudy(formula, multiplies)
       or term
   end
   local understudy = graph.formula("understudy", root)
-  understudy.is_understudy = true
+  understudy.is_understudy, understudy.is_transient = true, formula.is_transient
   return understudy
 end
 
