@@ -8,6 +8,13 @@ local device = cl.device()
 local on_cpu = device.type == "cpu"
 print("calls on " .. device.name)
 
+local one = cl.fuse(function(x, y)
+  return x + y
+end)
+local five = cl.fuse(function(x, y)
+  return ((x * 2 + 1) * y - 3):abs()
+end)
+
 do
   local CALLS = 10000
   local peer = peers_of(device, { { "add", { 1000 }, calls = CALLS } })[1]
@@ -18,8 +25,11 @@ do
   local a, sum = device:arange(1000), device:empty("float32", 1000)
   add(1000, sum, a, a)
   assert((a + a):read() == sum:read() and sum[1000] == 1998)
-  local ours, bare = timing.in_turns(device, 31, CALLS, function()
+  assert(five(a, a)[1000] == 1999 * 999 - 3)
+  local ours, fused, bare = timing.in_turns(device, 31, CALLS, function()
     local _ = a + a
+  end, function()
+    five(a, a)
   end, function()
     add(1000, sum, a, a)
   end)
@@ -27,6 +37,7 @@ do
   if peer then
     print(("  PyTorch %.2f us, CuPy %.2f us"):format(peer.torch * 1e6, peer.cupy * 1e6))
   end
+  print(("five fused operators on as many, dropped: %.2f us, %.2f x a bare launch"):format(fused * 1e6, fused / bare))
 end
 
 do
@@ -53,13 +64,6 @@ end
 local function calls_for(bytes)
   return math.max(on_cpu and 4 or 20, math.min(4000, (on_cpu and 1 << 28 or 1 << 35) // bytes))
 end
-
-local one = cl.fuse(function(x, y)
-  return x + y
-end)
-local five = cl.fuse(function(x, y)
-  return ((x * 2 + 1) * y - 3):abs()
-end)
 
 print(("%10s %12s %18s %22s"):format("elements", "x + y, us", "dropped, x out's", "five fused, x one's"))
 for power = 4, on_cpu and 26 or 28, 2 do

@@ -1,5 +1,6 @@
 local child = require "spec.support.child"
 local cl = require "lunacl"
+local sampling = require "spec.support.sampling"
 
 local dev = cl.device()
 
@@ -238,9 +239,10 @@ describe("a fused function gives what it gives by itself", function()
       local y, list = ...
       return y + (list[1] + list.w)
     end, x, { x, w = out })
-    assert.raises("invalid", "takes 1 operands (y), got 2", cl.fuse(function(y)
+    local first = cl.fuse(function(y)
       return y
-    end), x, out)
+    end)
+    assert.raises("invalid", "takes 1 operands (y), got 2", first, x, out)
   end)
 
   it("when it catches an error, closes a value, yields or calls itself", function()
@@ -279,18 +281,21 @@ describe("a fused function gives what it gives by itself", function()
     assert.same({ 2, 4, 6 }, keep(x):totable())
     assert.raises("invalid", "from another run", keep, x)
     assert.raises("invalid", "from another run", x.maximum, x, kept)
-    assert.raises("invalid", "was freed", cl.fuse(function(y)
+    local function refused(part, work)
+      assert.raises("invalid", part, cl.fuse(work), x)
+    end
+    refused("was freed", function(y)
       local twice <close> = y * 2
       return twice
-    end), x)
-    assert.raises("invalid", "runs of two fused functions", cl.fuse(function(y)
+    end)
+    refused("runs of two fused functions", function(y)
       return cl.fuse(function(z)
         return y + z
       end)(x)
-    end), x)
-    assert.raises("invalid", "cannot write to out inside", cl.fuse(function(y)
+    end)
+    refused("cannot write to out inside", function(y)
       return keep(y, { out = x })
-    end), x)
+    end)
   end)
 
   it("when it uses a value twice, 60 times over", function()
@@ -362,6 +367,31 @@ describe("the programs of fused functions and expressions #compiles", function()
       end
     end)
   end)
+
+  if sampling.IS_EXHAUSTIVE then
+    it("are bounded for a function whose graph is ever new, and go with a reduction", function()
+      child.run({ faults = {} }, function(own, faults)
+        local x = own.device():array { 1 }
+        local function alive()
+          collectgarbage()
+          collectgarbage()
+          return faults.counts().programs
+        end
+        assert.same({ 2, 0 }, { own.reduction("sum", "x", "2 * x")(x), alive() })
+        local times = own.fuse(function(y, count)
+          local sum = y
+          for _ = 2, count do
+            sum = sum + y
+          end
+          return sum
+        end)
+        for count = 2, 45 do
+          assert.equal(count, times(x, count)[1])
+          assert.is_true(alive() <= 33)
+        end
+      end)
+    end)
+  end
 end)
 
 describe("expressions with the same text", function()

@@ -110,7 +110,8 @@ function forms.recipe(info, order, form, formula, device)
   }
 end
 
---- Drivers fail in several ways on too many arguments, and some take more than they say. So they are asked first.
+--- Drivers fail in several ways on too many arguments, and some take more than they say. So operands are counted
+--- only after a failure.
 ---@param info lunacl.DeviceInfo
 ---@param order lunacl.Order
 ---@param err any from building its forms
@@ -118,7 +119,8 @@ end
 local function explain(info, order, err)
   local formula, bytes = order.formula, walk.argument_bytes(order.forms[#order.forms].indexing)
   local arrays, numbers = #formula.arrays, #formula.inputs - #formula.arrays
-  local is_refused = errors.kind(err) == "build" or errors.kind(err) == "invalid"
+  local kind, message = errors.kind(err), errors.message(err)
+  local is_refused = kind == "invalid" or kind == "build" and message:find "^no %l+ kernel works"
   if is_refused and bytes.fixed + arrays * bytes.array + numbers * bytes.number > info.max_parameter_size then
     errors.invalid(
       "%s has %d operands, which is too many for one kernel on %s, whose arguments may take %d bytes; "
@@ -127,7 +129,7 @@ local function explain(info, order, err)
       #formula.inputs,
       info.name,
       info.max_parameter_size,
-      errors.message(err):match "[^\n]*"
+      message:match "[^\n]*"
     )
   end
   error(err, 0)
