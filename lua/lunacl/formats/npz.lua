@@ -81,7 +81,7 @@ local function members_of(archive, size)
   return fault and errors.raise("io", "%s", fault) or members
 end
 
---- Starts to read a member. As with the archive's, its errors name no file.
+--- Starts to read a member. Like the archive's errors, those of `read` name no file.
 ---@param archive any
 ---@param member lunacl.ZipMember
 ---@return lunacl.Source

@@ -84,7 +84,8 @@ end
 ---@return lunacl.Member[]
 local function members_of(path)
   local file <close> = files.open(path)
-  local identity, tensors = system.identity(file.handle), safetensors.read_header(file)
+  local identity = system.identity(file.handle)
+  local tensors = safetensors.read_header(file)
   for _, tensor in ipairs(tensors) do
     function tensor.load(device, dtype)
       local again <close> = files.open(path)

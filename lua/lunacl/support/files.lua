@@ -66,9 +66,10 @@ end
 ---@param permissions integer? of a new file
 ---@return lunacl.File
 local function successor(path, target, permissions)
-  local old <close> = system.open(target, "read") or system.open(target, "write")
+  local old <close> = system.open(target, "read")
+    or system.status(target) == "file" and must(path, "write", system.open(target, "write"))
   local file = setmetatable({ path = path, target = target, size = 0 }, File)
-  local _ <close> = setmetatable({}, {
+  local _ <close> = setmetatable({}, { -- an error from here on, even Ctrl-C, closes the file
     __close = function(_, err)
       local _ <close> = err and file
     end,

@@ -7,6 +7,13 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+/* Users' own attributes, and access lists. Others, such as security labels, are the system's to
+ * give. */
+static bool must_keep(const char *name) {
+  return strncmp(name, "user.", strlen("user.")) == 0 ||
+         strncmp(name, "system.", strlen("system.")) == 0;
+}
+
 bool lcl_copy_attributes(int to, int from) {
   char *names = malloc(XATTR_LIST_MAX + XATTR_SIZE_MAX);
   if (!names)
@@ -17,9 +24,7 @@ bool lcl_copy_attributes(int to, int from) {
   bool is_copied = length >= 0 || errno == ENOTSUP;
   for (const char *name = names; is_copied && name - names < length; name += strlen(name) + 1) {
     ssize_t size = fgetxattr(from, name, value, XATTR_SIZE_MAX);
-    /* Security labels are the system's to give, and few may set them. */
-    is_copied = (size >= 0 && fsetxattr(to, name, value, (size_t)size, 0) == 0) ||
-                strncmp(name, "security.", strlen("security.")) == 0;
+    is_copied = (size >= 0 && fsetxattr(to, name, value, (size_t)size, 0) == 0) || !must_keep(name);
   }
   free(names);
   return is_copied;

@@ -75,9 +75,26 @@ static bool copy_attributes(HANDLE to, HANDLE from) {
           SetFileInformationByHandle(to, FileBasicInfo, &basics, sizeof basics));
 }
 
-static bool give_access_list(HANDLE file, PSECURITY_DESCRIPTOR model, PACL list) {
+typedef struct {
+  PSECURITY_DESCRIPTOR whole; /* NULL if it cannot be read */
+  PACL list;
+} Security;
+
+static Security security_of(HANDLE handle) {
+  Security security = {0};
+  if (GetSecurityInfo(handle, SE_FILE_OBJECT, DACL_SECURITY_INFORMATION, NULL, NULL, &security.list,
+                      NULL, &security.whole) != ERROR_SUCCESS)
+    return (Security){0};
+  return security;
+}
+
+static bool is_same_list(PACL a, PACL b) {
+  return a && b && a->AclSize == b->AclSize && memcmp(a, b, a->AclSize) == 0;
+}
+
+static bool give_access_list(HANDLE file, const Security *model) {
   SECURITY_DESCRIPTOR_CONTROL control = 0;
-  GetSecurityDescriptorControl(model, &control, &(DWORD){0});
+  GetSecurityDescriptorControl(model->whole, &control, &(DWORD){0});
   SECURITY_INFORMATION parts =
       DACL_SECURITY_INFORMATION |
       (control & SE_DACL_PROTECTED ? PROTECTED_DACL_SECURITY_INFORMATION
@@ -86,7 +103,7 @@ static bool give_access_list(HANDLE file, PSECURITY_DESCRIPTOR model, PACL list)
                           FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, 0);
   if (own == INVALID_HANDLE_VALUE)
     return false;
-  DWORD error = SetSecurityInfo(own, SE_FILE_OBJECT, parts, NULL, NULL, list, NULL);
+  DWORD error = SetSecurityInfo(own, SE_FILE_OBJECT, parts, NULL, NULL, model->list, NULL);
   CloseHandle(own);
   return error == ERROR_SUCCESS;
 }
@@ -99,13 +116,12 @@ bool lcl_imitate(FILE *file, FILE *model) {
   if (GetVolumeInformationByHandleW(to, NULL, 0, NULL, NULL, &features, NULL, 0) &&
       !(features & FILE_PERSISTENT_ACLS))
     return is_alike;
-  PSECURITY_DESCRIPTOR security = NULL;
-  PACL list = NULL;
-  if (GetSecurityInfo(from, SE_FILE_OBJECT, DACL_SECURITY_INFORMATION, NULL, NULL, &list, NULL,
-                      &security) != ERROR_SUCCESS)
-    return false;
-  is_alike &= give_access_list(to, security, list);
-  LocalFree(security);
+  /* A share may let nobody set a list, and give every file the same one. */
+  Security own = security_of(to), wanted = security_of(from);
+  is_alike &=
+      wanted.whole && (give_access_list(to, &wanted) || is_same_list(own.list, wanted.list));
+  LocalFree(own.whole);
+  LocalFree(wanted.whole);
   return is_alike;
 }
 
