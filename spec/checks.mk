@@ -2,6 +2,7 @@
 #
 # make test       installs what is missing (Debian, Ubuntu), then runs the specs; SPEC=FILE runs one file or folder
 # make check      the specs, installing nothing
+# make long       the specs that those two leave out, which need much time (#long) or memory (#large)
 # make exhaustive every dtype and every variant of the kernels, on every driver, plain and as a GPU
 # make sanitize   the core's specs under ASan and UBSan
 # make oclgrind   the kernels' specs under Oclgrind, with race detection
@@ -30,6 +31,7 @@ DRIVER_FOLDER ?= $(BUILD)/drivers
 DRIVER_SPECS := spec/core spec/array spec/linalg spec/conv spec/scrypt spec/released
 GPU_SPECS := spec/array $(filter-out %/tune_spec.lua,$(wildcard spec/conv/*_spec.lua)) spec/linalg/matmul_spec.lua \
 	spec/scrypt/init_spec.lua
+LEFT_OUT := $(if $(filter 1,$(LUNACL_SPEC_EXHAUSTIVE)),,--exclude-tags=long,large)
 FUZZ ?= npy npz safetensors taps hashes metadata signatures spirv cache exif expressions
 FUZZ_SECONDS ?= 180
 WINE_SPECS := spec/core spec/array spec/conv spec/scrypt spec/formats spec/post spec/cli spec/failures spec/released \
@@ -55,7 +57,7 @@ SUPPORT += $(BUILD)/spec/preload.so
 SUPPORT_FOLDER := posix
 endif
 
-.PHONY: support peers test check exhaustive sanitize oclgrind drivers as-gpu on-lua55 on-wine cross pytorch fuzz docs lint format bench
+.PHONY: support peers test check long exhaustive sanitize oclgrind drivers as-gpu on-lua55 on-wine cross pytorch fuzz docs lint format bench
 support: all $(SUPPORT)
 peers: modules $(PEERS)
 
@@ -80,7 +82,10 @@ test:
 check:
 	@$(MAKE) -s -j$(JOBS) support
 	LUNACL_CACHE_DIR=$${LUNACL_CACHE_DIR:-$(abspath $(BUILD))/cache} LUNACL_SPEC_BUILD=$(abspath $(BUILD)) \
-		bash spec/queue $(JOBS) env $(SPEC_SETTINGS) $(LUA) spec/run.lua $(SPEC_FLAGS) $(SPEC)
+		bash spec/queue $(JOBS) env $(SPEC_SETTINGS) $(LUA) spec/run.lua $(LEFT_OUT) $(SPEC_FLAGS) $(SPEC)
+
+long:
+	@$(MAKE) -s check LEFT_OUT= SPEC_FLAGS=--tags=long,large
 
 SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 SANITIZED_SPECS := spec/core spec/fuzz spec/formats/picture_spec.lua spec/formats/npz_spec.lua \

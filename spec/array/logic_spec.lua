@@ -14,15 +14,22 @@ end
 describe("as in NumPy,", function()
   it("comparisons take NaN, mixed signs, and numbers that the dtype cannot hold", function()
     against_numpy.judge(dev, function(add)
-      local function compare(name, x, y)
+      local function case_of(name)
         local python =
           { lt = "less", le = "less_equal", gt = "greater", ge = "greater_equal", eq = "equal", ne = "not_equal" }
-        add({ python = ("exactly(np.%s, x, y)"):format(python[name]) }, x[name](x, y), x, y)
+        local function work(x, y)
+          return x[name](x, y)
+        end
+        return { work, 1, 2, python = ("exactly(np.%s, x, y)"):format(python[name]) }
       end
+      local function compare(name, x, y)
+        add({ python = case_of(name).python }, x[name](x, y), x, y)
+      end
+      local row, cases = dev:array { -math.huge, -1, -0.0, 0, 0.1, 1, math.huge, 0 / 0 }, {}
       for name in ("lt le gt ge eq ne"):gmatch "%S+" do
-        local row = dev:array { -math.huge, -1, -0.0, 0, 0.1, 1, math.huge, 0 / 0 }
-        compare(name, row:unsqueeze(2), row)
+        cases[#cases + 1] = case_of(name)
       end
+      against_numpy.add_cases(add, { row:unsqueeze(2), row }, cases)
       compare("lt", pairs_of("int64", "uint64"))
       compare("ge", pairs_of("uint64", "int8"))
       compare("eq", pairs_of("float16", "bool"))
@@ -38,17 +45,12 @@ describe("as in NumPy,", function()
 
   it("bit operators take integers of either sign, bools, and any count of bits", function()
     against_numpy.judge(dev, function(add)
-      for _, dtype in ipairs { "int8", "uint64" } do
-        local x, y = pairs_of(dtype)
-        add({ python = "x << y" }, x << y, x, y)
-        add({ python = "x >> y" }, x >> y, x, y)
-      end
-      for _, mix in ipairs { { "int16", "uint8" }, { "bool" } } do
-        local x, y = pairs_of(table.unpack(mix))
-        add({ python = "x & y" }, x & y, x, y)
-        add({ python = "x | y" }, x | y, x, y)
-        add({ python = "x ^ y" }, x ~ y, x, y)
-        add({ python = "~x" }, ~x, x)
+      for _, mix in ipairs { { "int8" }, { "uint64" }, { "int16", "uint8" }, { "bool" } } do
+        local cases = {}
+        for text in (mix[1] == "bool" and "x&y x|y x~y ~x&y" or "x&y x|y x~y ~x&y x<<y x>>y"):gmatch "%S+" do
+          cases[#cases + 1] = { load("local x, y = ... return " .. text), 1, 2, python = (text:gsub("x~", "x^")) }
+        end
+        against_numpy.add_cases(add, { pairs_of(table.unpack(mix)) }, cases)
       end
     end)
   end)
@@ -173,7 +175,7 @@ describe("the operations on whole rows", function()
     assert.raises("invalid", { "float32[2, 3]", "needs low and high" }, x.histogram, x, 4)
     assert.raises("invalid", "below low", x.histogram, x, 4, { low = 1, high = 0 })
     assert.raises("invalid", { "buffers[2] is [3]", "[2, 3]" }, cl.concat, { x, x[1] })
-    assert.raises("invalid", { "buffers[2] is [2, 2]", "only in axis 1" }, cl.concat, { x, x[{ {}, { 2 } }] })
+    assert.raises("invalid", { "buffers[2] is [2, 2]", "only in axis 1" }, cl.concat, { x, x[{ {}, { 2, -1 } }] })
     assert.raises("invalid", { "buffers[2] is [3, 2]", "one shape" }, cl.stack, { x, x:permute() })
     assert.raises("invalid", "as in {a, b}", cl.concat, x)
     assert.raises("invalid", { "1 entries", "[2, 3]" }, x.pad, x, { { 1, 1 } })

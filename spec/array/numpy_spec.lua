@@ -6,7 +6,7 @@ local numbers = require "spec.support.numbers"
 local sampling = require "spec.support.sampling"
 
 local dev = cl.device()
-local edges, draw = against_numpy.edges, against_numpy.draw
+local edges, draw, add_cases = against_numpy.edges, against_numpy.draw, against_numpy.add_cases
 
 local DTYPES = against_numpy.dtypes_of(dev)
 
@@ -43,47 +43,6 @@ end
 
 local function judge(work)
   against_numpy.judge(dev, work)
-end
-
--- Works out cases of the form {work, places of its operands..., name =}, and adds each result. A short run builds one
--- kernel for all that give the same dtype, in which each row of the result is another case.
-local function add_cases(add, operands, cases)
-  local function operands_for(case, given)
-    local own = {}
-    for i = 2, #case do
-      own[i - 1] = given[case[i]]
-    end
-    return table.unpack(own)
-  end
-  local function add_case(case, result)
-    add({ name = case.name, to = case.to }, result, operands_for(case, operands))
-  end
-  if sampling.IS_EXHAUSTIVE then
-    for _, case in ipairs(cases) do
-      add_case(case, case[1](operands_for(case, operands)))
-    end
-    return
-  end
-  while cases[1] do
-    local taken, left
-    local rows = cl.fuse(function(row, ...)
-      local chosen
-      taken, left = {}, {}
-      for i, case in ipairs(cases) do
-        local result = case[1](operands_for(case, { ... }))
-        if not chosen or result.dtype == chosen.dtype then
-          chosen, taken[#taken + 1] = cl.where(row:eq(i), result, chosen or result), i
-        else
-          left[#left + 1] = case
-        end
-      end
-      return chosen
-    end)(dev:array(numbers.range(#cases), "uint8"):unsqueeze(2), table.unpack(operands))
-    for _, i in ipairs(taken) do
-      add_case(cases[i], rows[i])
-    end
-    cases = left
-  end
 end
 
 local function method(name)
@@ -123,7 +82,8 @@ end
 describe("as in NumPy,", function()
   for seed, dtype in ipairs(DTYPES) do
     it("every operator and function takes " .. dtype .. tag_of(dtype), function()
-      local random, cases = numbers.generator(seed), cases_of(cases_of({}, BINARY, 1, 2), "abs floor ceil round sqrt", 1)
+      local random, cases = numbers.generator(seed), cases_of({}, BINARY, 1, 2)
+      cases_of(cases, "abs floor ceil round sqrt", 1)
       if dtype ~= "bool" then
         cases_of(cases_of(cases, "subtract", 1, 2), "negate", 1)
       end

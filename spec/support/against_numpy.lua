@@ -1,9 +1,11 @@
 -- Edge values of every dtype, and a list of results for NumPy to judge.
 local assert = require "luassert"
 local builder = require "lunacl.runtime.builder"
+local cl = require "lunacl"
 local dtypes = require "lunacl.support.dtypes"
 local json = require "dkjson"
 local numbers = require "spec.support.numbers"
+local sampling = require "spec.support.sampling"
 local shell = require "spec.support.shell"
 
 local against_numpy = {}
@@ -88,8 +90,9 @@ function against_numpy.draw(random, dtype)
   elseif dtype == "bool" then
     return random.integer(0, 1)
   end
-  local size = random.integer(1, info.size)
-  return (string.unpack((info.family == "i" and "<i" or "<I") .. size, random.bytes(size)))
+  local bits = random.integer(0, 0xFFFFFFFF) << 32 | random.integer(0, 0xFFFFFFFF)
+  local unused = 64 - 8 * random.integer(1, info.size)
+  return info.family == "i" and bits // (1 << unused) or bits >> unused
 end
 
 -- Every dtype that NumPy has, and the device's arithmetic if one is given.
@@ -125,7 +128,49 @@ function against_numpy.scattered(random, x)
   return x.device:buffer(x.dtype, stored)[region]:permute(back):assign(x)
 end
 
-local function entry_of(value)
+-- Works out cases that hold a function and then the places of its operands, and adds each with its result. One
+-- kernel serves all that give the same dtype, and each row of its result is another case. So all must give one shape,
+-- of as many axes as the first operand. An exhaustive run also works each out by itself.
+function against_numpy.add_cases(add, operands, cases)
+  local function operands_for(case, given)
+    local own = {}
+    for i = 2, #case do
+      own[i - 1] = given[case[i]]
+    end
+    return table.unpack(own)
+  end
+  local function add_case(case, result)
+    add({ name = case.name, to = case.to, python = case.python }, result, operands_for(case, operands))
+  end
+  for _, case in ipairs(sampling.IS_EXHAUSTIVE and cases or {}) do
+    add_case(case, case[1](operands_for(case, operands)))
+  end
+  local rows = operands[1].device:array(numbers.range(#cases), "uint8")
+  for _ in ipairs(operands[1].shape) do
+    rows = rows:unsqueeze(2)
+  end
+  while cases[1] do
+    local taken, left = {}, {}
+    local results = cl.fuse(function(row, ...)
+      local chosen
+      for i, case in ipairs(cases) do
+        local result = case[1](operands_for(case, { ... }))
+        if not chosen or result.dtype == chosen.dtype then
+          chosen, taken[i] = cl.where(row:eq(i), result, chosen or result), case
+        else
+          left[#left + 1] = case
+        end
+      end
+      return chosen
+    end)(rows, table.unpack(operands))
+    for i, case in pairs(taken) do
+      add_case(case, results[i])
+    end
+    cases = left
+  end
+end
+
+local function entry_of(value, contents)
   if type(value) == "boolean" then
     return { truth = value }
   elseif type(value) == "number" then
@@ -134,7 +179,8 @@ local function entry_of(value)
       is_float = math.type(value) == "float",
     }
   end
-  return { dtype = value.dtype, shape = value.shape, bytes = numbers.hex(value:read()) }
+  contents[#contents + 1] = value:read()
+  return { dtype = value.dtype, shape = value.shape, bytes = #contents[#contents] }
 end
 
 local pythons = {}
@@ -146,18 +192,19 @@ function against_numpy.judge(device, work, modules)
   modules = modules or "numpy"
   local python = pythons[modules] or shell.python(modules)
   pythons[modules] = python
-  local info, cases = device:info(), {}
+  local info, cases, contents = device:info(), {}, {}
   work(function(case, result, ...)
-    case.name, case.result, case.operands = case.name or "", entry_of(result), {}
+    case.name, case.result, case.operands = case.name or "", entry_of(result, contents), {}
     for i, operand in ipairs { ... } do
-      case.operands[i] = entry_of(operand)
+      case.operands[i] = entry_of(operand, contents)
     end
     cases[#cases + 1] = case
   end)
   local folder <close> = shell.folder()
   local job =
     { float64 = info.float64, exact_division = info.exact_division, subnormals = info.subnormals, cases = cases }
-  local said = python(shell.read "spec/support/against_numpy.py", shell.write(folder / "job.json", json.encode(job)))
+  local described, bytes = shell.write(folder / "job.json", json.encode(job)), table.concat(contents)
+  local said = python(shell.read "spec/support/against_numpy.py", described, shell.write(folder / "elements", bytes))
   assert(#cases > 0 and said == #cases .. " compared\n", said)
   assert.same({}, builder.refusals(device))
 end

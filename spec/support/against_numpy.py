@@ -8,6 +8,7 @@ import numpy as np
 
 np.seterr(all="ignore")
 job = json.load(open(sys.argv[1]))
+elements = open(sys.argv[2], "rb")  # of each case's result and then its operands
 F32, F64 = np.dtype("float32"), np.dtype("float64")
 WIDEST = F64 if job["float64"] else F32
 
@@ -17,7 +18,7 @@ def load(entry):
         return entry["truth"]
     if "scalar" in entry:
         return float.fromhex(entry["scalar"]) if entry["is_float"] else int(entry["scalar"])
-    return np.frombuffer(bytes.fromhex(entry["bytes"]), entry["dtype"]).reshape(entry["shape"])
+    return np.frombuffer(elements.read(entry["bytes"]), entry["dtype"]).reshape(entry["shape"])
 
 
 def common_dtype(operands, floating):
@@ -179,7 +180,7 @@ def answer(case, operands):
 
 
 def differences(case):
-    operands, actual = [load(entry) for entry in case["operands"]], load(case["result"])
+    actual, operands = load(case["result"]), [load(entry) for entry in case["operands"]]
     expected, allowed = answer(case, operands)
     expected = np.asarray(expected)
     if not isinstance(actual, np.ndarray):
