@@ -110,7 +110,7 @@ local function end_of_links(path)
   return errors.raise("io", "cannot write %s: its symbolic links make a loop", path)
 end
 
---- The same, but like an ordinary write it follows symbolic links, and needs leave to write the old file.
+--- The same, but like an ordinary write it follows symbolic links, and needs permission to write the old file.
 --- Until commit(), and if it is closed without one, `path` stays as it was.
 ---@param path string
 ---@return lunacl.File
