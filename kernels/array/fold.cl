@@ -1,16 +1,15 @@
-/* What fold_teams.cl and fold_runs.cl share. They fold a formula's values. See walk.cl.
+/* What fold_teams.cl and fold_runs.cl share. They fold a formula's values. See walk.cl and
+ * total.cl.
  *
  * `kept` walks the results, and `along` the terms of each. One of the two counts vectors, whose
  * lanes are `steps` apart. Long rows are cut into `parts`, and a second launch merges what the
  * first left in `partials`. The order is fixed by the sizes, so the same input gives the same bits.
  *
  * FOLD     SUM, PRODUCT, LEAST or GREATEST; the last two let NaN win
- * TOTAL    the type to fold in
  * START    the total of no terms
  * PLACES   1 if the result is where the first of the least or greatest is, from 1
- * CARRIES  1 to keep what each addition rounds away, for sums of floats that have no doubles
- * SQUARES  1 to sum the squares of the terms too
- * OUTCOME  what a row comes to, from its `total`, `squares`, `length` and `divisor`
+ * CENTRED  1 if the terms of a variance are distances from their mean
+ * OUTCOME  what a row comes to: WHOLE_TOTAL, MEAN, VARIANCE or DEVIATION
  * NAME     of the kernel */
 
 #define SUM 0
@@ -35,44 +34,48 @@ typedef struct {
 
 #define FOLD_PARAMETERS Job job, global STORED *results, global ulong *partials OPERANDS
 
-#define VARIANCE (fdim(squares, total * total / length) / divisor)
+#if SQUARES
+/* In the squares' units. An infinite element makes it NaN. Its distance from the mean is NaN
+ * already, so there infinite squares come only from a variance that is too great. */
+INLINE REAL variance_of(Total total, Total squares, REAL length, REAL divisor) {
+  const REAL sum = IN_UNITS(total), spread = IN_UNITS(squares) - sum * (sum / length);
+  const bool overflows = CENTRED && isinf(IN_UNITS(squares));
+  return overflows ? INFINITY : (spread < 0 ? 0 : spread) / divisor;
+}
+#endif
+
+#define WHOLE_TOTAL VALUE_OF(total)
+#define MEAN mean_of(total, job.length)
+#define IN_SQUARE_UNITS variance_of(total, squares, job.length, job.divisor)
+#define VARIANCE (IN_SQUARE_UNITS * UNIT_OF(squares) * UNIT_OF(squares))
+#define DEVIATION (sqrt(IN_SQUARE_UNITS) * UNIT_OF(squares))
 
 #define NOWHERE ((UINDEX)-1)
 
 /* Running totals, of which a build uses only what its fold needs. */
 #define TOTALS(space, name, count)                                                                 \
-  space TOTAL name##_value[count], name##_squares[count];                                          \
+  space Total name##_value[count], name##_squares[count];                                          \
   space UINDEX name##_place[count];
 
-#define OWN_TOTALS(count)                                                                          \
-  TOTALS(, own, count)                                                                             \
-  TOTAL own_carry[count], own_squares_carry[count];
-
 #define BEGIN(i)                                                                                   \
-  own_value[i] = START, own_squares[i] = own_carry[i] = own_squares_carry[i] = 0,                  \
-  own_place[i] = NOWHERE
-
-INLINE void add(TOTAL *sum, TOTAL *carry, TOTAL term) {
-  const TOTAL before = *sum;
-  if (CARRIES)
-    term += *carry;
-  *sum += term;
-#if CARRIES
-  *carry = isfinite(*sum) ? term - (*sum - before) : 0;
-#endif
-}
+  own_value[i] = total_of(START), own_squares[i] = total_of(0), own_place[i] = NOWHERE
 
 #define BEATS(a, b) ((FOLD == LEAST ? (a) < (b) : (a) > (b)) | (((a) != (a)) & ((b) == (b))))
 
 /* Takes in another total. `is_later` is true if that surely comes after all that total i has. */
+#if FOLD == SUM
 #define MERGE(i, value, squares, place, is_later)                                                  \
   {                                                                                                \
-    const TOTAL other = value, held = own_value[i];                                                \
-    if (FOLD == SUM) {                                                                             \
-      add(&own_value[i], &own_carry[i], other);                                                    \
-      if (SQUARES)                                                                                 \
-        add(&own_squares[i], &own_squares_carry[i], squares);                                      \
-    } else if (FOLD == PRODUCT) {                                                                  \
+    const Total other = value;                                                                     \
+    ADD(own_value[i], other);                                                                      \
+    if (SQUARES)                                                                                   \
+      own_squares[i] = plus(own_squares[i], squares, true);                                        \
+  }
+#else
+#define MERGE(i, value, squares, place, is_later)                                                  \
+  {                                                                                                \
+    const Total other = value, held = own_value[i];                                                \
+    if (FOLD == PRODUCT) {                                                                         \
       own_value[i] = held * other;                                                                 \
     } else if (!PLACES) {                                                                          \
       own_value[i] = BEATS(other, held) ? other : held;                                            \
@@ -85,8 +88,9 @@ INLINE void add(TOTAL *sum, TOTAL *carry, TOTAL term) {
       own_place[i] = wins ? where : own_place[i];                                                  \
     }                                                                                              \
   }
+#endif
 
-#define ADD_TERM(i, term, place) MERGE(i, (TOTAL)(term), other *other, place, true)
+#define ADD_TERM(i, term, place) MERGE(i, total_of(term), square_of(other), place, true)
 #define MERGE_FROM(i, name, j) MERGE(i, name##_value[j], name##_squares[j], name##_place[j], false)
 
 #define SET_FROM_OWN(name, j, i)                                                                   \
@@ -98,19 +102,19 @@ INLINE void add(TOTAL *sum, TOTAL *carry, TOTAL term) {
       name##_place[j] = own_place[i];                                                              \
   }
 
-/* Each is [part][vector of results][lane], and takes 8 bytes for an entry whatever its type is. */
+/* Each is [part][vector of results][lane], and takes 8 bytes at least for an entry. */
 #define FIND_PARTIALS                                                                              \
   const UINDEX result_lanes = job.across ? job.lanes : 1,                                          \
                part_size = job.kept.count * result_lanes;                                          \
-  global TOTAL *partial_value = (global TOTAL *)partials;                                          \
-  global TOTAL *partial_squares =                                                                  \
-      (global TOTAL *)(partials + part_size * max(job.parts, job.merged));                         \
+  global Total *partial_value = (global Total *)partials;                                          \
+  global Total *partial_squares =                                                                  \
+      (global Total *)(partials +                                                                  \
+                       CEIL_DIV(sizeof(Total), 8) * part_size * max(job.parts, job.merged));       \
   global UINDEX *partial_place = (global UINDEX *)partial_squares;
 
 #define SET_TO_OUTCOME(result, i)                                                                  \
   {                                                                                                \
-    const TOTAL total = own_value[i], squares = own_squares[i], length = job.length,               \
-                divisor = job.divisor;                                                             \
+    const Total total = own_value[i], squares = own_squares[i];                                    \
     result = PACKED(OUTCOME);                                                                      \
   }
 

@@ -11,15 +11,15 @@ KERNEL NAME(FOLD_PARAMETERS) {
   MOVE_TO_FIRST(results)
   EACH_ARRAY(MOVE_OPERAND)
   FIND_PARTIALS
-  const UINDEX part = (UINDEX)get_global_id(0) / (UINDEX)job.kept.count;
-  const UINDEX unit = (UINDEX)get_global_id(0) - part * job.kept.count;
+  const UINDEX part = (UINDEX)ITEM_NUMBER / (UINDEX)job.kept.count;
+  const UINDEX unit = (UINDEX)ITEM_NUMBER - part * job.kept.count;
   if (part >= job.parts)
     return;
   INDEX row[ARRAYS] = {0};
   LOCATE(job.kept, unit, row)
   const INDEX own_lanes =
       min(job.lanes, job.inner - (job.across ? (INDEX)(unit % job.kept.extent[0]) * job.lanes : 0));
-  OWN_TOTALS(MOST_LANES)
+  TOTALS(, own, MOST_LANES)
   EACH_LANE(own_lanes)
     BEGIN(lane);
 

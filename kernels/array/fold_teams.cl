@@ -23,14 +23,14 @@ KERNEL NAME(FOLD_PARAMETERS) {
   const uint slow = SMALL_QUOTIENT(id, job.reciprocal),
              fast = id - slow * (job.teams_lead ? team : width);
   const uint member = job.teams_lead ? fast : slow, column = job.teams_lead ? slow : fast;
-  const UINDEX part = job.parts > 1 ? (UINDEX)get_group_id(0) / (UINDEX)job.blocks : 0;
-  const UINDEX first_unit = ((UINDEX)get_group_id(0) - part * job.blocks) * SLOTS * width + column;
+  const UINDEX part = job.parts > 1 ? (UINDEX)GROUP_NUMBER / (UINDEX)job.blocks : 0;
+  const UINDEX first_unit = ((UINDEX)GROUP_NUMBER - part * job.blocks) * SLOTS * width + column;
 #define UNIT (first_unit + s * width)
 #define EACH_SLOT(s)                                                                               \
   UNROLLED(s, SLOTS)                                                                               \
     if (id < team * width && UNIT < job.kept.count)
 
-  OWN_TOTALS(OWN)
+  TOTALS(, own, OWN)
   UNROLLED(i, OWN)
     BEGIN(i);
   INDEX rows[SLOTS][ARRAYS] = {{0}};
@@ -71,7 +71,9 @@ KERNEL NAME(FOLD_PARAMETERS) {
 #define EACH_RESULT(lane)                                                                          \
   UNROLLED(lane, LANES)                                                                            \
     if (lane < result_lanes)
+#if !COMPENSATED
 #pragma unroll 4
+#endif
   for (UINDEX earlier = member; earlier < job.merged; earlier += team)
     EACH_SLOT(s)
       EACH_RESULT(lane)

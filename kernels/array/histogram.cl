@@ -5,6 +5,7 @@
  *
  * REAL        float or double
  * EDGE        the type that an edge is rounded to
+ * ZOOM        a power of two by which `low` and `width` were multiplied, to keep them in range
  * LOCAL_BINS */
 
 #pragma OPENCL FP_CONTRACT OFF
@@ -21,7 +22,7 @@ INLINE void count_in(global uint *counts, INDEX bin, uint more) {
     atomic_inc(counts + 2L * bin + 1);
 }
 
-KERNEL NAME(Job job, global uint *counts, REAL low, REAL high, REAL width OPERANDS) {
+KERNEL NAME(Job job, global uint *counts, EDGE least, EDGE most, REAL low, REAL width OPERANDS) {
   EACH_ARRAY(MOVE_OPERAND)
   local uint own[LOCAL_BINS];
   const int own_bins = job.bins <= LOCAL_BINS ? job.bins : 0;
@@ -29,16 +30,16 @@ KERNEL NAME(Job job, global uint *counts, REAL low, REAL high, REAL width OPERAN
     own[bin] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
 
-#define EDGE_OF(bin) (EDGE)((bin)*width + low)
+#define EDGE_OF(bin) (EDGE)(((bin)*width + low) / ZOOM)
   const REAL scale = 1 / width;
-  UINDEX at = (UINDEX)get_group_id(0) * GROUP * job.span + (UINDEX)get_local_id(0);
+  UINDEX at = (UINDEX)GROUP_NUMBER * GROUP * job.span + (UINDEX)get_local_id(0);
   for (INDEX i = 0; i < job.span && at < job.walk.count; i++, at += GROUP) {
     INDEX places[ARRAYS] = {0};
     LOCATE(job.walk, at, places)
     const REAL value = VALUE(AT_PLACES);
-    if (!(value >= (EDGE)low && value <= (EDGE)high))
+    if (!(value >= least && value <= most))
       continue;
-    INDEX bin = min((INDEX)fmin(fmax((value - low) * scale, 0), job.bins), job.bins - 1);
+    INDEX bin = min((INDEX)fmin(fmax((value * ZOOM - low) * scale, 0), job.bins), job.bins - 1);
     bin -= bin > 0 && value < EDGE_OF(bin);
     bin += bin + 1 < job.bins && value >= EDGE_OF(bin + 1);
     if (!own_bins)

@@ -1,11 +1,11 @@
-/* Running sums of a formula's values. See walk.cl, and fold_teams.cl for teams and parts.
+/* Running sums of a formula's values. See walk.cl and total.cl, and fold_teams.cl for teams and
+ * parts.
  *
  * If a row has several parts, a first launch leaves the sum of each in `partials`. In each round a
  * work-item takes ITEMS neighbouring terms.
  *
  * USE    what becomes of a sum. SUMS stores it. The other two count the true elements of a mask:
  *        SELECT packs the elements of `results` there into `packed`, and PLACE unpacks them.
- * TOTAL  the type to add in
  * ITEMS
  * NAME   of the kernel */
 
@@ -31,42 +31,43 @@ typedef struct {
 
 /* Gives `before` the sum of `own` over a team's earlier members, and `all` that over all. */
 #if GROUP == 1
-#define SCAN_TEAM(own, before, all) const TOTAL before = 0, all = own;
+#define SCAN_TEAM(own, before, all) const Total before = total_of(0), all = own;
 #else
 #define SCAN_TEAM(own, before, all)                                                                \
   shared[PADDED(member)] = own;                                                                    \
   barrier(CLK_LOCAL_MEM_FENCE);                                                                    \
   if (member * RADIX < team) {                                                                     \
-    TOTAL sum = 0;                                                                                 \
+    Total sum = total_of(0);                                                                       \
     for (uint i = member * RADIX; i < min(team, (member + 1) * RADIX); i++) {                      \
-      const TOTAL term = shared[PADDED(i)];                                                        \
-      shared[PADDED(i)] = sum, sum += term;                                                        \
+      const Total term = shared[PADDED(i)];                                                        \
+      shared[PADDED(i)] = sum, ADD(sum, term);                                                     \
     }                                                                                              \
     stretches[member * width + column] = sum;                                                      \
   }                                                                                                \
   barrier(CLK_LOCAL_MEM_FENCE);                                                                    \
-  TOTAL before = shared[PADDED(member)], all = 0;                                                  \
+  Total before = total_of(0), all = total_of(0);                                                   \
   for (uint i = 0; i * RADIX < team; i++) {                                                        \
-    before += i == member / RADIX ? all : 0;                                                       \
-    all += stretches[i * width + column];                                                          \
-  }
+    before = i == member / RADIX ? all : before;                                                   \
+    ADD(all, stretches[i * width + column]);                                                       \
+  }                                                                                                \
+  ADD(before, shared[PADDED(member)]);
 #define PADDED(i) (((i) + (i) / RADIX) * width + column)
 #endif
 
 KERNEL NAME(Job job, global STORED *results, global STORED *packed,
-            global TOTAL *partials OPERANDS) {
+            global Total *partials OPERANDS) {
   MOVE_TO_FIRST(results)
   MOVE_TO_FIRST(packed)
   EACH_ARRAY(MOVE_OPERAND)
 #if GROUP > 1
-  local TOTAL shared[GROUP + GROUP / RADIX], stretches[GROUP];
+  local Total shared[GROUP + GROUP / RADIX], stretches[GROUP];
 #endif
   const uint id = get_local_id(0), team = job.team, width = GROUP / team;
   const uint member = job.teams_lead ? id % team : id / width;
   const uint column = job.teams_lead ? id / team : id % width;
   const UINDEX blocks = CEIL_DIV((UINDEX)job.kept.count, width);
-  const UINDEX part = (UINDEX)get_group_id(0) / blocks;
-  const UINDEX unit = ((UINDEX)get_group_id(0) - part * blocks) * width + column;
+  const UINDEX part = (UINDEX)GROUP_NUMBER / blocks;
+  const UINDEX unit = ((UINDEX)GROUP_NUMBER - part * blocks) * width + column;
   const bool is_active = unit < job.kept.count;
   INDEX row[ARRAYS] = {0};
   LOCATE(job.kept, is_active ? unit : 0, row)
@@ -83,35 +84,35 @@ KERNEL NAME(Job job, global STORED *results, global STORED *packed,
   }
 #define OF_ITEM(slot, name) name[row[slot] + item_places[item][slot]]
 
-  TOTAL earlier = 0;
+  Total earlier = total_of(0);
   for (UINDEX first = start + member; job.sums_parts && first < end; first += team * ITEMS) {
     LOAD_TERMS(first, team)
     UNROLLED(item, ITEMS)
-      earlier += terms[item];
+      ADD(earlier, total_of(terms[item]));
   }
   for (UINDEX i = member; !job.sums_parts && is_active && i < part; i += team)
-    earlier += partials[i * job.kept.count + unit];
+    ADD(earlier, partials[i * job.kept.count + unit]);
   SCAN_TEAM(earlier, unused, opening)
   if (job.sums_parts && is_active && member == 0)
     partials[part * job.kept.count + unit] = opening;
   barrier(CLK_LOCAL_MEM_FENCE); /* without it, PoCL 7 miscompiles the loop and writes astray */
 
-  TOTAL carried = opening;
+  Total carried = opening;
   for (UINDEX round = start; !job.sums_parts && round < end; round += team * ITEMS) {
     const UINDEX first = round + member * ITEMS;
     LOAD_TERMS(first, 1)
-    TOTAL own = 0;
+    Total own = total_of(0);
     UNROLLED(item, ITEMS)
-      own += terms[item];
+      ADD(own, total_of(terms[item]));
     SCAN_TEAM(own, before, all)
-    TOTAL sum = carried + before;
-    carried += all;
+    Total sum = plus(carried, before, false);
+    ADD(carried, all);
     UNROLLED(item, ITEMS) {
       if (!is_active || first + item >= end)
         continue;
-      sum += terms[item];
+      ADD(sum, total_of(terms[item]));
 #if USE == SUMS
-      OF_ITEM(0, results) = PACKED(sum);
+      OF_ITEM(0, results) = PACKED(VALUE_OF(sum));
 #else
       if (terms[item] && sum <= job.packed.count) {
         INDEX places[ARRAYS] = {0};

@@ -28,8 +28,8 @@ static T fraction(ulong bits) {
 
 #if ARANGE && FLOATING
 /* `rests` is what REAL lacks of the start and the step. In floats, that would show near zero. */
-kernel void arange(global STORED *x, ulong count, REAL start, REAL step, float2 rests) {
-  const ulong i = get_global_id(0), low = i % 4096;
+KERNEL arange(global STORED *x, ulong count, REAL start, REAL step, float2 rests) {
+  const ulong i = ITEM_NUMBER, low = i % 4096;
   const REAL rest = rests.x + rests.y * i;
   if (i < count)
     x[i] = PACKED((T)(sizeof(REAL) == 8
@@ -37,34 +37,34 @@ kernel void arange(global STORED *x, ulong count, REAL start, REAL step, float2 
                           : fma(step, (REAL)low, fma(step, (REAL)(i - low), start)) + rest));
 }
 #elif ARANGE
-kernel void arange(global STORED *x, ulong count, ulong start, ulong step) {
-  if (get_global_id(0) < count)
-    x[get_global_id(0)] = start + step * get_global_id(0);
+KERNEL arange(global STORED *x, ulong count, ulong start, ulong step) {
+  if (ITEM_NUMBER < count)
+    x[ITEM_NUMBER] = start + step * ITEM_NUMBER;
 }
 #elif UNIFORM && FLOATING
-kernel void uniform(global STORED *x, ulong count, ulong seed, T low, T high) {
-  const T share = fraction(random_bits(seed, get_global_id(0)));
+KERNEL uniform(global STORED *x, ulong count, ulong seed, T low, T high) {
+  const T share = fraction(random_bits(seed, ITEM_NUMBER));
   const T exact = fma(share, high, fma(-share, low, low));
   STORED value = PACKED(exact);
 #if HALF /* round down, or the values next to `high` would be lost and `low` too rare */
   value += UNPACKED(value) <= exact ? 0 : exact < 0 ? 1 : -1;
 #endif
-  if (get_global_id(0) < count)
-    x[get_global_id(0)] = exact >= low && exact < high ? value : PACKED(low);
+  if (ITEM_NUMBER < count)
+    x[ITEM_NUMBER] = exact >= low && exact < high ? value : PACKED(low);
 }
 #elif UNIFORM
 /* Both ends are included. */
-kernel void uniform(global STORED *x, ulong count, ulong seed, T low, T high) {
-  const ulong bits = random_bits(seed, get_global_id(0)), choices = (ulong)high - (ulong)low + 1;
-  if (get_global_id(0) < count)
-    x[get_global_id(0)] = (ulong)low + (choices == 0 ? bits : mul_hi(bits, choices));
+KERNEL uniform(global STORED *x, ulong count, ulong seed, T low, T high) {
+  const ulong bits = random_bits(seed, ITEM_NUMBER), choices = (ulong)high - (ulong)low + 1;
+  if (ITEM_NUMBER < count)
+    x[ITEM_NUMBER] = (ulong)low + (choices == 0 ? bits : mul_hi(bits, choices));
 }
 #elif NORMAL
 /* By Box and Muller. */
-kernel void normal(global STORED *x, ulong count, ulong seed, T mean, T deviation) {
-  const T radius = sqrt(-2 * log(1 - fraction(random_bits(seed, 2 * get_global_id(0)))));
-  const T angle = 2 * fraction(random_bits(seed, 2 * get_global_id(0) + 1));
-  if (get_global_id(0) < count)
-    x[get_global_id(0)] = PACKED(mean + deviation * radius * cospi(angle));
+KERNEL normal(global STORED *x, ulong count, ulong seed, T mean, T deviation) {
+  const T radius = sqrt(-2 * log(1 - fraction(random_bits(seed, 2 * ITEM_NUMBER))));
+  const T angle = 2 * fraction(random_bits(seed, 2 * ITEM_NUMBER + 1));
+  if (ITEM_NUMBER < count)
+    x[ITEM_NUMBER] = PACKED(mean + deviation * radius * cospi(angle));
 }
 #endif

@@ -43,7 +43,7 @@ KERNEL NAME(Job job, global STORED *restrict results OPERANDS) {
 #endif
   const int own = get_local_id(0), member = own & (job.team - 1);
   for (INDEX turn = 0; turn < (GROUP == 1 ? job.rows : 1); turn++) {
-    const UINDEX row = get_global_id(0) / job.team * job.rows + turn;
+    const UINDEX row = ITEM_NUMBER / job.team * job.rows + turn;
     const INDEX length = row < job.walk.count ? job.length : 0;
     INDEX places[ARRAYS] = {0};
     LOCATE(job.walk, min(row, (UINDEX)job.walk.count - 1), places)

@@ -3,7 +3,7 @@
 
 KERNEL array_sort(SORT_PARAMETERS) {
   MOVE_TO_FIRST(x)
-  const UINDEX number = get_global_id(0);
+  const UINDEX number = ITEM_NUMBER;
   FIND_PAIR(number, job.tiles)
   if (row >= job.rows.count)
     return;

@@ -47,9 +47,9 @@ KERNEL array_sort(SORT_PARAMETERS) {
   MOVE_TO_FIRST(x)
   DECLARE_TILE
   const uint team = (uint)job.run / ITEMS, team_bits = 31 - clz(team);
-  const UINDEX first_row = job.runs > 1 ? (UINDEX)get_group_id(0) / (UINDEX)job.runs
-                                        : (UINDEX)get_group_id(0) * (GROUP / team);
-  const UINDEX which = job.runs > 1 ? (UINDEX)get_group_id(0) % (UINDEX)job.runs : 0;
+  const UINDEX first_row = job.runs > 1 ? (UINDEX)GROUP_NUMBER / (UINDEX)job.runs
+                                        : (UINDEX)GROUP_NUMBER * (GROUP / team);
+  const UINDEX which = job.runs > 1 ? (UINDEX)GROUP_NUMBER % (UINDEX)job.runs : 0;
   const UINDEX count = min(job.run, job.length - (INDEX)which * job.run);
 #define FIND_ELEMENT                                                                               \
   const uint at = id + item * GROUP, i = at - (at / ITEMS >> team_bits) * (uint)job.run;           \
@@ -96,7 +96,7 @@ KERNEL array_sort(SORT_PARAMETERS) {
 
 /* Before a merge: how much of the first run comes before each tile, and before the end. */
 KERNEL array_sort_split(SORT_PARAMETERS) {
-  const UINDEX number = get_global_id(0);
+  const UINDEX number = ITEM_NUMBER;
   FIND_PAIR(number, job.tiles + 1)
   if (row < job.rows.count) {
     FIND_SPLIT(INDEX, split, from + a_start, a_count, from + b_start, b_count, start)
@@ -106,7 +106,7 @@ KERNEL array_sort_split(SORT_PARAMETERS) {
 
 KERNEL array_sort_merge(SORT_PARAMETERS) {
   DECLARE_TILE
-  const UINDEX number = get_group_id(0);
+  const UINDEX number = GROUP_NUMBER;
   FIND_PAIR(number, job.tiles)
   const UINDEX a = splits[number + number / (UINDEX)job.tiles];
   const int from_a = splits[number + number / (UINDEX)job.tiles + 1] - a;

@@ -1,8 +1,11 @@
 --- The forms of the kernels that fold, and how they share the work out. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
+local effort = require "lunacl.array.effort"
 local forms = require "lunacl.array.forms"
+local pieces = require "lunacl.runtime.pieces"
 local render = require "lunacl.array.render"
+local totals = require "lunacl.array.totals"
 local trial_of = require "lunacl.array.trials.fold"
 local tuning = require "lunacl.runtime.tuning"
 local walk = require "lunacl.array.walk"
@@ -79,20 +82,23 @@ local function short_rows(tuned, rows, steps, terms_lead)
   end
 end
 
+---@param info lunacl.DeviceInfo
 ---@param built lunacl.Built
----@param indexing lunacl.Indexing
+---@param form table
 ---@param job lunacl.FoldJob
 ---@param kept lunacl.Axes
 ---@param along lunacl.Axes
 ---@param share_of fun(steps: integer, merges: boolean): lunacl.FoldShare
 ---@param maker lunacl.Maker
 ---@return fun(out: lunacl.Buffer, ...)
-local function launches(built, indexing, job, kept, along, share_of, maker)
-  local length, share, kernel = walk.count(along), share_of(0, false), built[1]
+local function launches(info, built, form, job, kept, along, share_of, maker)
+  local length, share = walk.count(along), share_of(0, false)
   local inner = (share.across and kept or along)[1]
   local vectors = walk.in_vectors(share.across and kept or along, share.lanes, not share.team)
   kept, along = share.across and vectors or kept, share.across and along or vectors
   local units, steps = walk.count(kept), walk.count(along)
+
+  local step_work = share.lanes * form.term_work(inner)
 
   local function pass(own, parts, span, merged)
     local team, width, blocks = own.team or 1, own.width or 1, own:groups(units * (own.team and 1 or parts))
@@ -100,23 +106,27 @@ local function launches(built, indexing, job, kept, along, share_of, maker)
     local sharing = { blocks, team, width, own.teams_lead or false, walk.reciprocal(own.teams_lead and team or width) }
     table.move(sharing, 1, #sharing, #numbers + 1, numbers)
     table.move(inner, 1, #inner, #numbers + 1, numbers)
-    return blocks * (own.team and parts or 1) * built.group, walk.pack(indexing, numbers, kept, along)
+    local groups, work = blocks * (own.team and parts or 1), step_work * units * (merged > 0 and merged or steps)
+    return pieces.launcher(built[1], groups, built.group, work), walk.pack(form.indexing, numbers, kept, along)
   end
-  local parts = job.parts or math.max(1, math.min(share.wanted // share:groups(units), steps // share.least))
+  -- Parts also keep a work-group short, until merging them would be the longer task.
+  local longest = effort.most_steps(info, built.group, step_work * (form.defines.SLOTS or 1))
+  local fewest = math.max(1, math.min(ceil_div(ceil_div(steps, share.team or 1), longest), math.floor(math.sqrt(steps))))
+  local parts = job.parts or math.max(fewest, math.min(share.wanted // share:groups(units), steps // share.least))
   local span = math.max(1, ceil_div(steps, parts * (share.team or 1))) * (share.team or 1)
   parts = math.max(1, ceil_div(steps, span))
-  local items, packed = pass(share, parts, span, 0)
+  local fold, packed = pass(share, parts, span, 0)
   if parts == 1 then
     return function(out, ...)
-      kernel(items, packed, out, out, ...)
+      fold(packed, out, out, ...)
     end
   end
-  local merging_items, merging = pass(share_of(parts, true), 1, 0, parts)
-  local make = maker("uint64", 2 * parts * units * (share.across and share.lanes or 1))
+  local merge, merging = pass(share_of(parts, true), 1, 0, parts)
+  local make = maker("uint64", 2 * totals.words(form.defines) * parts * units * (share.across and share.lanes or 1))
   return function(out, ...)
     local partials <close> = make()
-    kernel(items, packed, out, partials, ...)
-    kernel(merging_items, merging, out, partials, ...)
+    fold(packed, out, partials, ...)
+    merge(merging, out, partials, ...)
   end
 end
 
@@ -132,7 +142,7 @@ local function in_teams(info, form)
     local kept, along, terms_lead = axes_of(arrays, job, form.defines.PLACES)
     local units, steps =
       walk.count(kept) // (terms_lead and 1 or lanes), walk.count(along) // (terms_lead and lanes or 1)
-    return launches(built, form.indexing, job, kept, along, function(parts, merges)
+    return launches(info, built, form, job, kept, along, function(parts, merges)
       local share = { across = not terms_lead, lanes = lanes, groups = groups, teams_lead = terms_lead and not merges }
       share.team, share.width = teams_of(tuned, built.group, units, steps, terms_lead, form.defines.UNROLL)
       if merges then -- there is little to do, so it is spread as widely as it goes
@@ -145,7 +155,7 @@ local function in_teams(info, form)
       return share
     end, maker)
   end
-  form.files, form.group = { "fold", "fold_teams" }, work_size.group(info, tuned.group)
+  form.files, form.group = { "total", "fold", "fold_teams" }, work_size.group(info, tuned.group)
   return form
 end
 
@@ -165,11 +175,11 @@ local function in_runs(info, form)
     function share.groups(_, units)
       return ceil_div(units, built.group)
     end
-    return launches(built, form.indexing, job, kept, along, function()
+    return launches(info, built, form, job, kept, along, function()
       return share
     end, maker)
   end
-  form.files = { "fold", "fold_runs" }
+  form.files = { "total", "fold", "fold_runs" }
   return form
 end
 
@@ -205,6 +215,14 @@ local function team_variant(tuned, formula, arrays, kept, along, terms_lead)
   return "in strided teams", { LANES = 1, SHIFTS = shifts, SLOTS = 1, UNROLL = tuned.unroll }
 end
 
+--- A compensated total takes four registers, and enough arithmetic to hide the wait for a few loads.
+---@param tuned table
+---@return table
+local function compensating(tuned)
+  local own = { fold_lanes = 4, vector_unroll = 1, unroll = math.min(tuned.unroll, 4), short_rows = {} }
+  return setmetatable(own, { __index = tuned })
+end
+
 --- The total of no terms.
 ---@param macro string
 ---@param total lunacl.DtypeInfo
@@ -227,12 +245,19 @@ end
 return function(info, formula, folding, arrays, job)
   local tuned, fold, total = tuning.of(info).arrays, folding.fold, dtypes.of[folding.total]
   local kept, along, terms_lead = axes_of(arrays, job, fold.places == true)
+  local function term_work(inner)
+    local work = (fold.squares and 2 or 1) * effort.adding(info, folding.total)
+      + effort.computing(info, #formula.steps, formula.dtype)
+    for slot, node in ipairs(formula.arrays) do
+      work = work + (node.is_shift and 0 or effort.moving(node.dtype, inner[slot + 1]))
+    end
+    return work
+  end
   local function form_of(name, defines, group)
-    defines.FOLD, defines.TOTAL, defines.START = fold.macro, total.compute, start_of(fold.macro, total)
-    defines.PLACES, defines.SQUARES, defines.OUTCOME =
-      fold.places == true, fold.squares == true, fold.outcome or "total"
-    defines.CARRIES = fold.macro == "SUM" and total.name == "float32"
-    local form = { name = name, defines = defines, indexing = walk.indexing { kept, along }, group = group }
+    defines.FOLD, defines.START, defines.PLACES = fold.macro, start_of(fold.macro, total), fold.places == true
+    defines.OUTCOME, defines.CENTRED = fold.outcome or "WHOLE_TOTAL", folding.is_centred == true
+    local form = { name = name, defines = totals.define(defines, folding), group = group, term_work = term_work }
+    form.indexing = walk.indexing { kept, along }
     form.multiplies = fold.macro == "PRODUCT"
     return form
   end
@@ -241,7 +266,8 @@ return function(info, formula, folding, arrays, job)
   if tuned.in_runs then
     list[1] = in_runs(info, form_of("in runs", { MOST_LANES = tuned.most_lanes }, 1))
   else
-    list[1] = in_teams(info, form_of(team_variant(tuned, formula, arrays, kept, along, terms_lead)))
+    local own = totals.are_compensated(folding) and compensating(tuned) or tuned
+    list[1] = in_teams(info, form_of(team_variant(own, formula, arrays, kept, along, terms_lead)))
   end
   list[2] = in_runs(info, form_of("plain", { MOST_LANES = 1 }, work_size.group(info, tuned.plain_group)))
   local name = ("%s of %s"):format(formula.name, formula.arrays[1].dtype)

@@ -1,6 +1,7 @@
 --- The folds, as records: each for fold.cl, and in Lua for its known-answer test. Pure: no device is needed.
 local dtypes = require "lunacl.support.dtypes"
 local promotion = require "lunacl.array.promotion"
+local totals = require "lunacl.array.totals"
 
 local records = {}
 
@@ -71,7 +72,7 @@ for name, fields in pairs {
   },
   mean = {
     macro = "SUM",
-    outcome = "total / length",
+    outcome = "MEAN",
     averages = true,
     of_nothing = NAN,
     answer = function(row)
@@ -81,7 +82,7 @@ for name, fields in pairs {
   var = { macro = "SUM", outcome = "VARIANCE", averages = true, squares = true, of_nothing = NAN, answer = variance },
   std = {
     macro = "SUM",
-    outcome = "sqrt(VARIANCE)",
+    outcome = "DEVIATION",
     averages = true,
     squares = true,
     of_nothing = NAN,
@@ -104,8 +105,9 @@ end
 ---@field fold lunacl.FoldRecord
 ---@field total lunacl.Dtype to fold in
 ---@field output lunacl.Dtype
+---@field is_centred boolean? whether a variance is taken about the mean, and not about the first element
 
---- Integers are summed in 64 bits, and floats as doubles.
+--- Integers are summed in 64 bits, and floats as doubles or with compensation.
 ---@param info lunacl.DeviceInfo
 ---@param fold lunacl.FoldRecord
 ---@param own lunacl.Dtype of the elements
@@ -116,8 +118,11 @@ function records.folding(info, fold, own, is_number)
   if fold.macro == "LEAST" or fold.macro == "GREATEST" then
     return { fold = fold, total = own, output = fold.places and "int64" or own }
   elseif family == "f" or fold.averages then
-    local floating = promotion.floating(own)
-    return { fold = fold, total = widest, output = (is_number or floating == "float64") and widest or floating }
+    local floating, total = promotion.floating(own), fold.macro == "SUM" and totals.dtype(info, own) or widest
+    -- A row's first element is near enough to its mean if the sums have twice its digits, and that saves a pass.
+    local is_centred = fold.squares and (total == "float32" or floating == "float64")
+    local output = (is_number or floating == "float64") and widest or floating
+    return { fold = fold, total = total, output = output, is_centred = is_centred }
   end
   -- uint64 wraps, where the overflow of int64 is undefined.
   return { fold = fold, total = "uint64", output = family == "u" and "uint64" or "int64" }

@@ -4,6 +4,7 @@ local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
 local forms = require "lunacl.array.forms"
+local from_origin = require "lunacl.array.from_origin"
 local graph = require "lunacl.array.graph"
 local invalid = require("lunacl.support.errors").invalid
 local layout = require "lunacl.array.layout"
@@ -13,6 +14,7 @@ local operations = require "lunacl.array.operations"
 local order_of = require "lunacl.array.fold_forms"
 local records = require "lunacl.array.fold_records"
 local shapes = require "lunacl.support.shapes"
+local totals = require "lunacl.array.totals"
 
 local folds = { methods = {} }
 
@@ -121,6 +123,10 @@ end
 
 local OPTIONS, SPREAD_OPTIONS = { "axis", "keepdims" }, { "axis", "keepdims", "ddof" }
 
+--- Those of one array's elements, by name.
+---@type table<string, fun(request: lunacl.FoldRequest, x: lunacl.Buffer): any>
+local folders = {}
+
 ---@param fold lunacl.FoldRecord
 ---@return function
 local function method_of(fold)
@@ -131,36 +137,52 @@ local function method_of(fold)
       return graph.convert(x, fold.terms or x.dtype --[[@as lunacl.Dtype]])
     end,
   }, fold)
+  folders[fold.name] = folder
   return function(self, axis)
     return folder(request_of(self, axis, OPTIONS), self)
   end
 end
 
+--- Each element, less its row's origin if it has one.
+---@param context lunacl.Context
+---@param x lunacl.Node
+---@param origin lunacl.Node?
+---@return lunacl.Node
+local function term_of(context, x, origin)
+  if not origin then
+    return graph.convert(x, totals.dtype(context.info, x.dtype))
+  end
+  origin.is_shift = true
+  return from_origin.node(x, origin)
+end
+
+local mean_from_origin = folder_of({ name = "mean", variables = { "x", "origin" }, trace = term_of }, records.of.mean)
+
 --- The squares of a row are summed about a number near its mean, or their difference would lose its digits.
---- Its first element is near enough if the sums have twice the elements' digits, and that saves a pass.
 ---@param fold lunacl.FoldRecord
 ---@return function
 local function spread_of(fold)
   local folder = folder_of({
     name = fold.name,
-    variables = { "x", "shift" },
-    trace = function(context, x, shift)
+    trace = function(context, x, shift, origin)
+      local term = term_of(context, x, origin)
       shift.is_shift = true
-      return graph.step(operations.subtract, dtypes.widest_float(context.info), { x, shift })
+      return graph.step(operations.subtract, term.dtype, { term, shift })
     end,
   }, fold)
   return function(self, axis)
     local request = request_of(self, axis, SPREAD_OPTIONS)
-    local kept, own = shapes_of(check.buffer(self, "self").shape, request), dtypes.of[self.dtype]
-    local has_room = devices.info_of(self.device).float64 and own.size <= (own.family == "f" and 4 or 2)
-    local folded = {}
-    for place = 1, #kept do
-      folded[#folded + 1] = request.mask >> place & 1 == 1 and place or nil
+    local kept, info = shapes_of(check.buffer(self, "self").shape, request), devices.info_of(self.device)
+    local firsts <close> = #self > 0 and core.restride(self, self.offset, kept, self.strides) or nil
+    request.like = self.dtype
+    if firsts and not records.folding(info, fold, self.dtype, false).is_centred then
+      return folder(request, self, firsts)
+    elseif firsts and from_origin.is_needed(info, self.dtype) then
+      local means <close> = mean_from_origin({ mask = request.mask, keepdims = true }, self, firsts)
+      return folder(request, self, means, firsts)
     end
-    local shift <close> = has_room and #self > 0 and core.restride(self, self.offset, kept, self.strides)
-      or self:mean { axis = folded, keepdims = true }
-    request.like = own.name
-    return folder(request, self, shift)
+    local means <close> = folders.mean({ mask = request.mask, keepdims = true }, self)
+    return folder(request, self, means)
   end
 end
 

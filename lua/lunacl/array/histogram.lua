@@ -4,13 +4,16 @@ local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
+local effort = require "lunacl.array.effort"
 local forms = require "lunacl.array.forms"
+local from_origin = require "lunacl.array.from_origin"
 local graph = require "lunacl.array.graph"
 local invalid = require("lunacl.support.errors").invalid
 local known = require "lunacl.runtime.known"
 local layout = require "lunacl.array.layout"
 local memo = require "lunacl.support.memo"
 local new_scope = require "lunacl.runtime.scope"
+local pieces = require "lunacl.runtime.pieces"
 local sample = require "lunacl.array.trials.sample"
 local shapes = require "lunacl.support.shapes"
 local tuning = require "lunacl.runtime.tuning"
@@ -23,6 +26,11 @@ local MOST_BINS = 1 << 30
 
 --- A work-group counts in 32 bits.
 local MOST_OF_A_GROUP = 1 << 24
+
+--- For each element: finding its bin, and waiting for others that count in the same one.
+local OPERATIONS, COUNTING_WORK = 16, 256
+
+local GREATEST = { float32 = 0x1.fffffep127, float64 = 0x1.fffffffffffffp1023 }
 
 ---@param x lunacl.Layout
 ---@return lunacl.Axes
@@ -37,7 +45,7 @@ end
 ---@return boolean
 local function is_right(built, form, formula)
   local scope <close> = new_scope(built[1].device, false)
-  local values, arrays = sample.operands(scope, formula, function()
+  local values, _, operands = sample.operands(scope, formula, function()
     return sample.layout({ 3, 211 }, 1, 2)
   end, sample.small)
   for _, bins in ipairs { 4, 2 * form.defines.LOCAL_BINS } do
@@ -51,7 +59,7 @@ local function is_right(built, form, formula)
         expected[bin] = expected[bin] + 1
       end
     end
-    form.launcher(built)(counts, arrays[1], -2, 2)
+    form.launcher(built)(counts, -2, 2, table.unpack(operands))
     if not known.holds(counts, expected) then
       return false
     end
@@ -59,27 +67,53 @@ local function is_right(built, form, formula)
   return true
 end
 
+--- The nearest number that a float holds. No infinity lies in a range, however wide that is.
+---@param value number
+---@param dtype lunacl.Dtype
+---@return number
+local function within(value, dtype)
+  return math.max(-GREATEST[dtype], math.min(value, GREATEST[dtype]))
+end
+
 --- What to ask the builder for.
 ---@param info lunacl.DeviceInfo
 ---@param dtype lunacl.Dtype
 ---@param indexing lunacl.Indexing
+---@param zoom integer? the exponent of histogram.cl's ZOOM
 ---@return lunacl.Order
-function histogram.order(info, dtype, indexing)
-  local tuned, real = tuning.of(info).arrays, dtypes.of[dtypes.widest_float(info)].compute
+function histogram.order(info, dtype, indexing, zoom)
+  local tuned, real, factor = tuning.of(info).arrays, dtypes.widest_float(info), 2.0 ^ (zoom or 0)
+  local edge = dtype == "float32" and dtype or real
   local form =
     { name = "in groups", files = { "histogram" }, indexing = indexing, group = work_size.group(info, tuned.group) }
-  local local_bins = math.min(tuned.local_bins, forms.power_of_two(info.local_memory // 8))
-  form.defines = { REAL = real, EDGE = dtype == "float32" and "float" or real, LOCAL_BINS = local_bins }
+  form.defines = {
+    REAL = dtypes.of[real].compute,
+    EDGE = dtypes.of[edge].compute,
+    ZOOM = ("0x1p%df"):format(zoom or 0),
+    LOCAL_BINS = math.min(tuned.local_bins, forms.power_of_two(info.local_memory // 8)),
+  }
   function form.launcher(built)
-    return function(counts, x, low, high)
-      local shared = ceil_div(#x, info.compute_units * tuned.groups_per_unit * built.group)
-      local span = math.min(math.max(tuned.span, shared), MOST_OF_A_GROUP // built.group)
-      local job, items =
-        walk.pack(indexing, { span, #counts }, axes_of(x)), ceil_div(#x, span * built.group) * built.group
-      built[1](items, job, counts, low, high, (high - low) / #counts, x)
+    local arithmetic = effort.computing(info, OPERATIONS, real) + COUNTING_WORK
+    return function(counts, low, high, x, ...)
+      local axes, group, bins = axes_of(x), built.group, #counts
+      local work = arithmetic + effort.moving(dtype, axes[1][2])
+      work = work + (bins > form.defines.LOCAL_BINS and 2 * effort.moving "int64" or 0)
+      local shared = ceil_div(#x, info.compute_units * tuned.groups_per_unit * group)
+      local longest = math.min(MOST_OF_A_GROUP // group, effort.most_steps(info, group, work))
+      local span = math.min(math.max(tuned.span, shared), longest)
+      local launch = pieces.launcher(built[1], ceil_div(#x, span * group), group, work * #x)
+      local least, most = within(low, edge), within(high, edge)
+      local width = (high * factor - low * factor) / bins
+      launch(walk.pack(indexing, { span, bins }, axes), counts, least, most, low * factor, width, x, ...)
     end
   end
-  local formula = graph.formula("histogram", graph.operand(dtype))
+  local term = graph.operand(dtype)
+  if from_origin.is_needed(info, dtype) then
+    local origin = graph.operand(nil, 2)
+    origin.value = 0
+    term = from_origin.node(term, origin)
+  end
+  local formula = graph.formula("histogram", term)
   return {
     family = "histogram",
     name = "histogram of " .. dtype,
@@ -97,7 +131,7 @@ end
 ---@return number
 local function end_of(x, given, name)
   if given ~= nil then
-    return check.number(given, name) + 0.0
+    return check.number(given, name)
   elseif #x == 0 then
     return name == "low" and 0.0 or 1.0
   end
@@ -106,7 +140,27 @@ local function end_of(x, given, name)
   if value - value ~= 0 then
     invalid("%s holds NaN or an infinity, so histogram needs low and high", shapes.show(x.shape, x.dtype))
   end
-  return x.dtype == "uint64" and value < 0 and value + 2.0 ^ 64 or value + 0.0
+  return x.dtype == "uint64" and value < 0 and value + 2.0 ^ 64 or value
+end
+
+--- The exponent of a factor that keeps the range, a bin's width and its inverse well within a float.
+---@param low number
+---@param high number
+---@param bins integer
+---@param real lunacl.Dtype
+---@return integer
+local function zoom_of(low, high, bins, real)
+  local limit = GREATEST[real] / 8
+  return math.max(-low, high) > limit and -4 or (high - low) / bins < 2 ^ 32 / limit and high > low and 96 or 0
+end
+
+--- The element of an integer dtype that is nearest below a number, or else its least.
+---@param low number
+---@param dtype lunacl.Dtype
+---@return integer
+local function origin_of(low, dtype)
+  local lowest, highest = dtypes.range(dtypes.of[dtype])
+  return math.floor(math.max(lowest, math.min(low, highest < 0 and math.maxinteger or highest)))
 end
 
 local launchers, remember = memo.bounded()
@@ -125,15 +179,30 @@ function histogram.histogram(self, bins, options)
   local low, high = end_of(self, options.low, "low"), end_of(self, options.high, "high")
   if high < low then
     invalid("high is %s, which is below low, %s", high, low)
-  elseif high == low then
+  end
+  local real, origin = dtypes.widest_float(info), {}
+  if from_origin.is_needed(info, self.dtype) then
+    origin[1] = origin_of(low, self.dtype)
+    -- Across zero, a difference of integers could wrap.
+    low, high = low - origin[1], ((high < 0) == (origin[1] < 0) and high or high + 0.0) - origin[1]
+  end
+  low, high = low + 0.0, high + 0.0
+  if high == low then
     low, high = low - 0.5, high + 0.5
+  end
+  if math.max(-low, high) > GREATEST[real] then
+    invalid("low and high are %s and %s, but %s has no float64, and float32 cannot hold both", low, high, info.name)
   end
   local counts = device:buffer("int64", bins)
   if #self > 0 then
-    local key = core.key(self)
+    local zoom = zoom_of(low, high, bins, real)
+    local key = string.pack("b", zoom) .. core.key(self)
     local launch = launchers[key]
-      or remember(key, forms.launcher(device, info, histogram.order(info, self.dtype, walk.indexing { axes_of(self) })))
-    launch(counts, self, low, high)
+    if not launch then
+      local order = histogram.order(info, self.dtype, walk.indexing { axes_of(self) }, zoom)
+      launch = remember(key, forms.launcher(device, info, order))
+    end
+    launch(counts, low, high, self, table.unpack(origin))
   end
   return counts
 end

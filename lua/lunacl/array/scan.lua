@@ -4,12 +4,15 @@ local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
+local effort = require "lunacl.array.effort"
 local forms = require "lunacl.array.forms"
 local graph = require "lunacl.array.graph"
 local layout = require "lunacl.array.layout"
 local memo = require "lunacl.support.memo"
+local pieces = require "lunacl.runtime.pieces"
 local records = require "lunacl.array.fold_records"
 local shapes = require "lunacl.support.shapes"
+local totals = require "lunacl.array.totals"
 local trials = require "lunacl.array.trials.scan"
 local tuning = require "lunacl.runtime.tuning"
 local walk = require "lunacl.array.walk"
@@ -26,6 +29,9 @@ local scan = {}
 
 --- Each part adds up those before it.
 local MOST_PARTS = 2048
+
+--- For each term, with its share of those that a team makes together.
+local ADDITIONS = 8
 
 ---@param packed lunacl.Layout
 ---@return lunacl.Axes
@@ -46,9 +52,10 @@ end
 
 ---@param info lunacl.DeviceInfo
 ---@param form lunacl.Form
----@param total lunacl.Dtype
+---@param folding lunacl.Folding
+---@param dtype lunacl.Dtype of the terms
 ---@return function
-local function launcher_of(info, form, total)
+local function launcher_of(info, form, folding, dtype)
   local tuned, items = tuning.of(info).arrays, form.defines.ITEMS
   return function(built, arrays, job, maker)
     local kept, along = axes_of(arrays, job)
@@ -60,21 +67,29 @@ local function launcher_of(info, form, total)
       or math.min(team, forms.power_of_two(group // math.min(rows, tuned.warp)))
     local width, round = group // team, team * items
     local blocks, wanted = ceil_div(rows, width), info.compute_units * (group > 1 and tuned.groups_per_unit // 4 or 1)
-    local parts = job.parts or math.max(1, math.min(wanted // blocks, length // math.max(round, 1024), MOST_PARTS))
+    local inner = (teams_lead and along or kept)[1]
+    local work = ADDITIONS * effort.adding(info, folding.total)
+      + effort.moving(folding.output, inner[1])
+      + effort.moving(dtype, inner[2])
+    -- Parts also keep a work-group short, until adding up those before would be the longer task.
+    local fewest = ceil_div(ceil_div(length, team), effort.most_steps(info, group, work))
+    fewest = math.min(fewest, math.floor(math.sqrt(length)))
+    local parts = job.parts or math.max(fewest, math.min(wanted // blocks, length // math.max(round, 1024), MOST_PARTS))
     local span = ceil_div(length, parts * round) * round
     parts = ceil_div(length, span)
     local function job_of(sums_parts)
       return walk.pack(form.indexing, { parts, span, sums_parts, team, teams_lead }, kept, along)
     end
-    local kernel, of_parts, of_all = built[1], job_of(true), job_of(false)
-    local make_partials, packs = parts > 1 and maker(total, parts * rows), job.packed ~= nil
+    local launch = pieces.launcher(built[1], blocks * parts, group, work * rows * length)
+    local of_parts, of_all, packs = job_of(true), job_of(false), job.packed ~= nil
+    local make_partials = parts > 1 and maker("uint64", totals.words(form.defines) * parts * rows)
     return function(results, packed, terms)
       local last_walk = packs and walk.pack(form.indexing, {}, packed_axes(packed)) or ""
       local partials <close> = make_partials and make_partials() or nil
       if partials then
-        kernel(blocks * parts * group, of_parts .. last_walk, results, packed, partials, terms)
+        launch(of_parts .. last_walk, results, packed, partials, terms)
       end
-      kernel(blocks * parts * group, of_all .. last_walk, results, packed, partials or results, terms)
+      launch(of_all .. last_walk, results, packed, partials or results, terms)
     end
   end
 end
@@ -90,18 +105,19 @@ function scan.order(info, use, dtype, arrays, job)
   local tuned, list = tuning.of(info).arrays, {}
   local indexing = walk.indexing({ axes_of(arrays, job) }, shapes.count(job.shape))
   local sums = use == "SUMS" and records.folding(info, records.of.sum, dtype, false)
-  local total, stored = sums and sums.total or "uint64", sums and sums.output or dtypes.bits(dtype)
+  local stored, term = sums and sums.output or dtypes.bits(dtype), sums and dtype or "bool"
+  local folding = sums or { fold = records.of.sum, total = "uint64", output = stored }
   for i, group in ipairs { work_size.group(info, tuned.group), tuned.group > 1 and 1 or nil } do
-    list[i] = { name = group > 1 and "in teams" or "plain", files = { "scan" }, indexing = indexing, group = group }
-    list[i].defines = { USE = use, TOTAL = dtypes.of[total].compute, ITEMS = i == 1 and tuned.scan_items or 1 }
-    list[i].launcher = launcher_of(info, list[i], total)
+    list[i] = { name = group > 1 and "in teams" or "plain", indexing = indexing, group = group }
+    list[i].defines = totals.define({ USE = use, ITEMS = i == 1 and tuned.scan_items or 1 }, folding)
+    list[i].files, list[i].launcher = { "total", "scan" }, launcher_of(info, list[i], folding, term)
   end
   local name = sums and "cumsum" or use:lower()
   return {
     family = "scan",
     name = ("%s of %s"):format(name, sums and dtype or stored),
     stored = stored,
-    formula = graph.formula(name, graph.operand(sums and dtype or "bool")),
+    formula = graph.formula(name, graph.operand(term)),
     forms = list,
     is_right = sums and trials.sums(stored) or trials.masking(stored, use == "SELECT"),
   }

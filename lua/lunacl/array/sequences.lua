@@ -3,11 +3,13 @@ local builder = require "lunacl.runtime.builder"
 local check = require "lunacl.support.check"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
+local effort = require "lunacl.array.effort"
 local invalid = require("lunacl.support.errors").invalid
 local kernel_files = require "lunacl.runtime.kernel_files"
 local known = require "lunacl.runtime.known"
 local memo = require "lunacl.support.memo"
 local new_scope = require "lunacl.runtime.scope"
+local pieces = require "lunacl.runtime.pieces"
 local render = require "lunacl.array.render"
 local sequence_tests = require "lunacl.array.trials.sequences"
 local shapes = require "lunacl.support.shapes"
@@ -17,13 +19,17 @@ local sequences = { methods = {} }
 
 local DEFAULT = "float32"
 
+--- For each element, by kernel.
+local OPERATIONS = { arange = 8, uniform = 64, normal = 256 }
+
 ---@param built lunacl.Built
+---@param work number of an element
 ---@param x lunacl.Buffer
 ---@param ... any the kernel's last arguments
 ---@return lunacl.Buffer x
-local function launch(built, x, ...)
+local function launch(built, work, x, ...)
   if #x > 0 then
-    built[1](work_size.covering(#x, built.group), x, #x, ...)
+    pieces.launcher(built[1], shapes.ceil_div(#x, built.group), built.group, work * #x)(x, #x, ...)
   end
   return x
 end
@@ -53,16 +59,20 @@ function sequences.recipe(info, dtype, name)
       for i = 1, built.group + 9 do
         expected[i] = value_at(i - 1)
       end
-      return known.holds(launch(built, scope:scratch(dtype, #expected), table.unpack(arguments)), expected)
+      return known.holds(launch(built, 1, scope:scratch(dtype, #expected), table.unpack(arguments)), expected)
     end,
   }
 end
 
 --- Putting a recipe together takes several times as long as a launch.
-local built_for = memo.per_device_and_key(function(device, _, dtype, name)
+local plan_for = memo.per_device_and_key(function(device, _, dtype, name)
   local info = devices.info_of(device)
   dtypes.check_supported(info, dtype)
-  return (builder.first(device, "sequence", { sequences.recipe(info, dtype, name) }))
+  local real = name == "arange" and dtypes.of[dtype].family == "f" and dtypes.widest_float(info) or dtype
+  return {
+    built = builder.first(device, "sequence", { sequences.recipe(info, dtype, name) }),
+    work = effort.computing(info, OPERATIONS[name], real) + effort.moving(dtype, 1),
+  }
 end)
 
 ---@param device lunacl.Device
@@ -72,7 +82,8 @@ end)
 ---@param ... any its last arguments
 ---@return lunacl.Buffer
 local function generate(device, dtype, shape, name, ...)
-  return launch(built_for(device, name .. " " .. dtype, dtype, name), device:empty(dtype, shape), ...)
+  local plan = plan_for(device, name .. " " .. dtype, dtype, name)
+  return launch(plan.built, plan.work, device:empty(dtype, shape), ...)
 end
 
 --- Nobody asked for the default dtype, so it may not round an integer.

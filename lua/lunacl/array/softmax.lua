@@ -4,12 +4,14 @@ local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
+local effort = require "lunacl.array.effort"
 local forms = require "lunacl.array.forms"
 local fuse = require "lunacl.array.fuse"
 local graph = require "lunacl.array.graph"
 local layout = require "lunacl.array.layout"
 local memo = require "lunacl.support.memo"
 local new_scope = require "lunacl.runtime.scope"
+local pieces = require "lunacl.runtime.pieces"
 local promotion = require "lunacl.array.promotion"
 local sample = require "lunacl.array.trials.sample"
 local tuning = require "lunacl.runtime.tuning"
@@ -20,6 +22,9 @@ local softmax = {}
 
 --- Fewer rows than compute units, of more elements than this, would leave most of a device idle.
 local LONG_ROW = 1 << 16
+
+--- For each element: mostly two exponentials.
+local OPERATIONS = 64
 
 ---@param x lunacl.Layout
 ---@param axis integer
@@ -71,6 +76,36 @@ local function dtypes_for(info, dtype)
   return result, dtypes.of[result].is_half and "float32" or result
 end
 
+--- How a work-group shares rows out.
+---@param info lunacl.DeviceInfo
+---@param dtype lunacl.Dtype of x
+---@param group integer
+---@param rows lunacl.Axes
+---@param along lunacl.Axis
+---@return integer team
+---@return number work of an element
+local function team_of(info, dtype, group, rows, along)
+  -- Neighbouring work-items read neighbouring elements, unless that leaves too few of them with work.
+  local is_across, result, real = walk.distance(rows[1], 2) < walk.distance(along, 2), dtypes_for(info, dtype)
+  local most = is_across and info.compute_units * group * 4 // walk.count(rows) or along.extent // 8
+  local inner = is_across and rows[1] or along
+  return forms.power_of_two(math.min(most, along.extent, group)),
+    effort.computing(info, OPERATIONS, real) + 3 * effort.moving(dtype, inner[2]) + effort.moving(result, inner[1])
+end
+
+--- Whether softmax.cl serves: its teams must fill the device, and walk their rows in good time.
+---@param info lunacl.DeviceInfo
+---@param dtype lunacl.Dtype of x
+---@param rows lunacl.Axes
+---@param along lunacl.Axis
+---@return boolean
+local function suits_teams(info, dtype, rows, along)
+  local group = work_size.group(info, tuning.of(info).arrays.group)
+  local team, work = team_of(info, dtype, group, rows, along)
+  return (along.extent <= LONG_ROW or walk.count(rows) >= info.compute_units)
+    and along.extent // team <= effort.most_steps(info, group, work)
+end
+
 --- What to ask the builder for.
 ---@param info lunacl.DeviceInfo
 ---@param dtype lunacl.Dtype of x
@@ -81,16 +116,13 @@ function softmax.order(info, dtype, indexing)
   local form = { name = "in teams", files = { "softmax" }, indexing = indexing }
   form.group, form.defines = work_size.group(info, tuned.group), { REAL = dtypes.of[real].compute }
   function form.launcher(built, rows, along)
-    local count = walk.count(rows)
-    -- Neighbouring work-items read neighbouring elements, unless that leaves too few of them with work.
-    local is_across = walk.distance(rows[1], 2) < walk.distance(along, 2)
-    local most = is_across and info.compute_units * built.group * 4 // count or along.extent // 8
-    local team = forms.power_of_two(math.min(most, along.extent, built.group))
+    local count, team, work = walk.count(rows), team_of(info, dtype, built.group, rows, along)
     local turns = built.group == 1 and ceil_div(tuned.span, 8 * along.extent) or 1
     local job = walk.pack(indexing, { team, turns, along.extent, along[1], along[2] }, rows)
-    local items = ceil_div(ceil_div(count, turns) * team, built.group) * built.group
+    local groups = ceil_div(ceil_div(count, turns) * team, built.group)
+    local launch = pieces.launcher(built[1], groups, built.group, work * count * along.extent)
     return function(out, x)
-      built[1](items, job, out, x)
+      launch(job, out, x)
     end
   end
   return {
@@ -137,7 +169,7 @@ local function plan_of(x, axis)
   local make, launch = core.maker(x.device, result, x.shape), nil
   if #x == 0 then
     return make
-  elseif along.extent <= LONG_ROW or walk.count(rows) >= info.compute_units then
+  elseif suits_teams(info, x.dtype, rows, along) then
     local order = softmax.order(info, x.dtype, walk.indexing { rows, { along } })
     launch = forms.launcher(x.device, info, order, rows, along)
   end

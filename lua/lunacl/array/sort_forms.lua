@@ -1,8 +1,10 @@
 --- The forms of the merge sort, and its passes. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
+local effort = require "lunacl.array.effort"
 local forms = require "lunacl.array.forms"
 local layout = require "lunacl.array.layout"
+local pieces = require "lunacl.runtime.pieces"
 local trial_of = require "lunacl.array.trials.sort"
 local tuning = require "lunacl.runtime.tuning"
 local walk = require "lunacl.array.walk"
@@ -19,6 +21,9 @@ local INSERTED = 16
 
 --- Elements that a work-item merges by itself, after a bisection that then counts for little.
 local PIECE = 4096
+
+--- For the watchdog: the operations on an element in the first pass, and the most loads of a bisection.
+local SORTING_WORK, BISECTING_LOADS = 256, 64
 
 ---@param x lunacl.Layout
 ---@param sorting lunacl.Sorting
@@ -50,15 +55,16 @@ local function passes_of(length, keep, run)
   return passes
 end
 
---- The launches of each pass, as a kernel, its work-items, its Job and the pass's number.
+--- The launches of each pass, as a function, its Job and the pass's number.
 ---@param built lunacl.Built
 ---@param form lunacl.Form
 ---@param x lunacl.Layout
 ---@param sorting lunacl.Sorting
+---@param bits lunacl.Dtype
 ---@return table[] launches
 ---@return lunacl.SortPass[] passes
 ---@return integer splits
-local function launches_of(built, form, x, sorting)
+local function launches_of(built, form, x, sorting, bits)
   local rows, along = axes_of(x, sorting)
   local group, items, count, launches, splits = built.group, form.defines.ITEMS, walk.count(rows), {}, 1
   local team = built[2] and forms.power_of_two(math.min(2 * ceil_div(along.extent, items) - 1, group)) or 1
@@ -69,15 +75,17 @@ local function launches_of(built, form, x, sorting)
       { along.extent, sorting.keep, pass.run, pass.runs, tile, tiles, (passes[i - 1] or pass).pitch, pass.pitch }
     table.move({ i == 1, i == #passes, sorting.descends, sorting.gives_values, along[1], along[2] }, 1, 6, 9, numbers)
     local job, runs = walk.pack(form.indexing, numbers, rows), count * pass.runs
-    local function add(kernel, work_items)
-      launches[#launches + 1] = { kernel, ceil_div(work_items, group) * group, job, i }
+    local function add(kernel, work_items, work)
+      launches[#launches + 1] = { pieces.launcher(kernel, ceil_div(work_items, group), group, work), job, i }
     end
-    if i == 1 or not built[2] then
-      add(built[1], runs * tiles * team)
+    if i == 1 then
+      add(built[1], runs * team, (SORTING_WORK + effort.moving(bits, along[2])) * count * along.extent)
+    elseif not built[2] then
+      add(built[1], runs * tiles, 4 * effort.moving(bits) * count * pass.pitch)
     else
       splits = math.max(splits, runs * (tiles + 1))
-      add(built[2], runs * (tiles + 1))
-      add(built[3], runs * tiles * group)
+      add(built[2], runs * (tiles + 1), BISECTING_LOADS * effort.moving(bits) * runs * (tiles + 1))
+      add(built[3], runs * tiles * group, 4 * effort.moving(bits, i == #passes and along[1] or 1) * count * pass.pitch)
     end
   end
   return launches, passes, splits
@@ -90,7 +98,7 @@ end
 local function launcher_of(form, bits)
   local index = form.indexing.INDEX == "int" and "uint32" or "uint64"
   return function(built, x_layout, sorting, maker)
-    local launches, passes, splits = launches_of(built, form, x_layout, sorting)
+    local launches, passes, splits = launches_of(built, form, x_layout, sorting, bits)
     local rows, last = walk.count((axes_of(x_layout, sorting))), #passes
     local function side_maker(side, dtype, is_wanted, has_results)
       local first = passes[(last - side - 1) % 2 + 1]
@@ -112,8 +120,8 @@ local function launcher_of(form, bits)
       local keys, places =
         { [0] = keys_0 or values, keys_1 or values }, { [0] = places_0 or indices, places_1 or indices }
       for _, launch in ipairs(launches) do
-        local to = (last - launch[4]) % 2
-        launch[1](launch[2], launch[3], x, values, indices, keys[1 - to], places[1 - to], keys[to], places[to], split)
+        local to = (last - launch[3]) % 2
+        launch[1](launch[2], x, values, indices, keys[1 - to], places[1 - to], keys[to], places[to], split)
       end
     end
   end

@@ -4,12 +4,14 @@ local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
+local effort = require "lunacl.array.effort"
 local errors = require "lunacl.support.errors"
 local forms = require "lunacl.array.forms"
 local known = require "lunacl.runtime.known"
 local layout = require "lunacl.array.layout"
 local memo = require "lunacl.support.memo"
 local new_scope = require "lunacl.runtime.scope"
+local pieces = require "lunacl.runtime.pieces"
 local sample = require "lunacl.array.trials.sample"
 local shapes = require "lunacl.support.shapes"
 local tuning = require "lunacl.runtime.tuning"
@@ -82,8 +84,10 @@ function take.order(info, dtype, index_dtype, indexing)
   form.group = work_size.group(info, tuned.group)
   function form.launcher(built, axes, picked)
     local job = walk.pack(indexing, { tuned.span }, axes, picked)
+    local count, work = walk.count(axes), effort.moving(index_dtype, axes[1][2]) + effort.moving(bits)
+    local launch = pieces.launcher(built[1], ceil_div(count, built.group * tuned.span), built.group, count * work)
     return function(out, indices, x, fault)
-      built[1](ceil_div(#out, built.group * tuned.span) * built.group, job, out, indices, x, fault)
+      launch(job, out, indices, x, fault)
       return fault:totable()[1] == 0
     end
   end
