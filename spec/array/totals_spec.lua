@@ -26,7 +26,7 @@ local function sums_well(own)
   }
   assert.equal("inf -inf nan 0.33333 3e+38 2e+20 2e-25", shown(x:mean(2)))
   assert.equal("nan nan nan 8.165e+07 0 8.165e+19 8.165e-26", shown(x:std(2)))
-  assert.equal("nan nan nan", shown(x:std(1)))
+  assert.equal("nan 1.0498e+38 nan", shown(x:std(1)))
   assert.equal("1 3 inf inf inf nan", shown(x:slice(1, 3, 2):cumsum(2)))
   assert.equal("3e+38 inf 3e+38 0 1", shown(device:array({ 3e38, 3e38, -3e38, -3e38, 1 }):cumsum()))
 
@@ -45,10 +45,13 @@ describe("sums of floats", function()
   end)
 
   it("are compensated only where float64 is slow, and the result is no float64", function()
+    local function with_float64(info)
+      return setmetatable({ float64 = true }, { __index = info })
+    end
     local function total(info, fold, dtype)
       return records.folding(info, records.of[fold], dtype, true).total
     end
-    local slow, fast = devices.radeon, devices.h200
+    local slow, fast = with_float64(devices.geforce), with_float64(devices.h100)
     assert.same({ "float32", "float32" }, { total(slow, "sum", "float32"), total(slow, "var", "uint8") })
     assert.same({ "float64", "float64" }, { total(slow, "sum", "float64"), total(slow, "mean", "int32") })
     assert.same({ "float64", "float64" }, { total(slow, "product", "float32"), total(fast, "sum", "float32") })
@@ -80,7 +83,7 @@ describe("a histogram", function()
 end)
 
 describe("great integers on a device without float64", function()
-  it("keep their differences in a variance and a histogram", function()
+  it("keep their differences in a variance and a histogram #kernels", function()
     child.run({ faults = { no_float64 = true } }, function(own)
       local times = own.device():array({ 1700000001, 1700000003, 1700000005, 1700000003 }, "int32")
       assert.equal(2, times:var())
