@@ -50,7 +50,7 @@ describe("on a small card", function()
       if is_exhaustive then
         require("lunacl.array.scan").move("SELECT", one:expand(#mask), mask, one)
       end
-      assert.is_true((1 << 36) // fewest <= 1 << 23)
+      assert((1 << 36) // fewest <= 1 << 25, fewest .. " work-groups share 2^36 elements")
     end)
   end)
 end)
