@@ -65,7 +65,7 @@ describe("a display's watchdog", function()
       dev:set_limit(dev:memory().used)
       conv.filter2d(x, taps, { method = "direct", out = out })
       assert.same({ { 500000, 500000, 500000 } }, out:totable())
-      assert.is_true(faults.counts().longest_milliseconds < 100)
+      assert.is_true(faults.counts().longest_milliseconds < 100 and faults.counts().launches > 50)
     end)
   end)
 

@@ -7,6 +7,7 @@ local backlog = require "lunacl.scrypt.backlog"
 local builder = require "lunacl.runtime.builder"
 local devices = require "lunacl.runtime.devices"
 local errors = require "lunacl.support.errors"
+local families = require "lunacl.runtime.tuning.families"
 local now = require("lunacl.core").now
 local planner = require "lunacl.scrypt.plan"
 local reference = require "lunacl.scrypt.reference"
@@ -190,18 +191,41 @@ end
 ---@param plan lunacl.RomixPlan
 ---@return number
 local function seconds_of(device, plan)
-  local slowness = device.type == "cpu" and 1 or 128 / devices.lanes_of(info_of(device))
+  local slowness = device.type == "cpu" and 1 or 128 / families.of(info_of(device)).lanes
   return plan.seconds * slowness + plan.bytes * BYTE_SECONDS
 end
 
---- About how many seconds the problem would take in the memory that is free; nil if it does not fit.
+--- No launch is shorter than one step of ROMix, and one longer than this is too near a display watchdog's 2 s.
+local LONGEST_STEP_SECONDS = 0.25
+
+---@param device lunacl.Device
+---@param problem lunacl.RomixProblem
+---@return lunacl.RomixPlan? plan in the memory that is free
+---@return boolean has_long_steps
+local function foresee(device, problem)
+  local info = info_of(device)
+  local plan = planner.choose(info, problem, free_bytes(device), variants.candidates(info, problem.r))
+  return plan, plan ~= nil and device.type ~= "cpu" and plan.wave_seconds / problem.n > LONGEST_STEP_SECONDS
+end
+
+--- With a smaller r a step is short enough at any gap, and planning to find that out would only take time.
+local LEAST_RISKY_R = 32
+
+--- Whether r is so large that no cut would make the device's launches short enough.
+---@param device lunacl.Device
+---@param problem lunacl.RomixProblem
+---@return boolean
+function pipeline.has_long_steps(device, problem)
+  return problem.r >= LEAST_RISKY_R and select(2, foresee(device, problem))
+end
+
+--- About how many seconds the problem would take in the memory that is free; nil if it does not fit, or has long steps.
 ---@param device lunacl.Device
 ---@param problem lunacl.RomixProblem
 ---@return number?
 function pipeline.estimate(device, problem)
-  local info = info_of(device)
-  local plan = planner.choose(info, problem, free_bytes(device), variants.candidates(info, problem.r))
-  return plan and seconds_of(device, plan)
+  local plan, has_long_steps = foresee(device, problem)
+  return plan and not has_long_steps and seconds_of(device, plan) or nil
 end
 
 --- Runs the job to its end, or until `deliver` stops it.
