@@ -27,6 +27,14 @@ describe("a display's watchdog", function()
     end)
   end)
 
+  it("is not escaped at the price of a wrong result, on a driver that ignores offsets", function()
+    child.run_cold({ faults = { gpu = true } }, function(cl, faults)
+      faults.miscompile("number_items", " + get_global_offset(0)", "")
+      local launch = require("lunacl.runtime.pieces").launcher(cl.device():kernel "kernel void idle() {}", 9, 1, 1e10)
+      assert.raises("build", "a launch with an offset", launch)
+    end)
+  end)
+
   it("spares a convolution and a matmul, which keep their bits", function()
     on("intel_igpu", function(cl, faults)
       local dev, conv = cl.device(), require "lunacl.conv"

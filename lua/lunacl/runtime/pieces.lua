@@ -3,7 +3,11 @@
 --- A kernel's first pieces are small, and are timed. Later ones hold what the card was seen to do in
 --- watchdog.SECONDS, and never more than its published rates allow. The kernel takes its work-group's number from
 --- GROUP_NUMBER in kernels/common/macros.cl, so the cuts change no result.
+local builder = require "lunacl.runtime.builder"
+local core = require "lunacl.core"
 local info_of = require("lunacl.runtime.devices").info_of
+local kernel_files = require "lunacl.runtime.kernel_files"
+local memo = require "lunacl.support.memo"
 local new_pace = require "lunacl.runtime.pace"
 local watchdog = require "lunacl.runtime.watchdog"
 
@@ -11,6 +15,23 @@ local pieces = {}
 
 ---@type table<lunacl.Kernel, lunacl.Pace>
 local paces = setmetatable({}, { __mode = "k" })
+
+--- Known-answer tests are too small to be cut, so this one comes before a device's first cut. It raises if it fails.
+local check_offsets = memo.per_device(function(device)
+  local recipe = {
+    name = "a launch with an offset",
+    source = kernel_files.source("common/macros", "common/numbers"),
+    defines = {},
+    kernels = { "number_items" },
+    group = 2,
+    is_right = function(built)
+      local numbers <close> = core.scratch(device, "int32", 12)
+      built[1]({ 4, offset = 3 }, numbers, #numbers)
+      return table.concat(numbers:totable(), " ") == "0 0 0 0 0 0 7 8 9 10 0 0"
+    end,
+  }
+  return (builder.first(device, "numbering", { recipe }))
+end)
 
 --- A function that launches a kernel, with the arguments that follow the work size. It waits for the device only
 --- while the work is more than the kernel has been timed on.
@@ -33,6 +54,7 @@ function pieces.launcher(kernel, groups, group, work, is_apart, wait)
     if work <= pace.work then
       return launch_last(groups * group, ...)
     end
+    check_offsets(kernel.device)
     local first = 0
     while true do
       local count = math.floor(math.max(1, math.min(pace:allowed(wait) / each, groups)))
