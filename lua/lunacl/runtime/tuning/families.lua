@@ -50,14 +50,14 @@ local RULES = {
 
 --- Each maker's PCI id, and how its name starts in a driver's vendor string.
 local MAKERS = {
-  amd = { id = 0x1002, "advanced micro", "amd" },
-  intel = { id = 0x8086, "intel" },
+  amd = { id = 0x1002, "advanced micro", "amd", "authenticamd" },
+  intel = { id = 0x8086, "intel", "genuineintel" },
   nvidia = { id = 0x10DE, "nvidia" },
 }
 
 ---@param info lunacl.DeviceInfo
----@return string?
-local function maker_of(info)
+---@return "amd"|"intel"|"nvidia"|nil
+function families.maker_of(info)
   local by_id
   for name, maker in pairs(MAKERS) do
     for _, start in ipairs(maker) do
@@ -98,7 +98,7 @@ local function applies(rule, info)
   end
   local is_excepted = rule.except and name:find(rule.except)
     or (info.nvidia_architecture or 0) < (rule.least_architecture or 0)
-  return has_architecture and has_name and not is_excepted and (not rule.maker or rule.maker == maker_of(info))
+  return has_architecture and has_name and not is_excepted and (not rule.maker or rule.maker == families.maker_of(info))
 end
 
 families.HOPPER = family_of(RULES[1])
