@@ -48,15 +48,6 @@ local convert = elementwise.into {
   end,
 }
 
-local merge = elementwise.into {
-  name = "merge",
-  variables = { "x", "before", "after" },
-  trace = function(context, x, before, after)
-    local changed = graph.apply(context.info, operations.ne, as_bits(before), as_bits(after))
-    return graph.apply(context.info, operations.where, changed, after, as_bits(x))
-  end,
-}
-
 --- Cuts some of a view's elements, in row-major order, into views, and pairs each with its part of `packed`.
 ---@param view lunacl.Buffer
 ---@param skipped integer
@@ -101,13 +92,6 @@ end
 ---@param packed lunacl.Buffer
 function copies.movers.scatter(view, skipped, packed)
   each_box(view, skipped, packed, copies.move)
-end
-
----@param view lunacl.Buffer
----@param before lunacl.Buffer
----@param after lunacl.Buffer
-function copies.movers.merge(view, before, after)
-  merge(view, view, before, after)
 end
 
 local PIECE_BYTES = 16 << 20
