@@ -90,7 +90,7 @@ describe("lunacl doctor #posix", function()
     assert.equal(0, code)
     assert.contains(said, "refused multiply of float32, strided: it fails its known-answer test", "runs slower")
     shell.run("grep -l array_sum %s/* | xargs rm", cache.path)
-    said, code = doctor "faults.miscompile('', '*sum += term;', '*sum -= term;')"
+    said, code = doctor "faults.miscompile('', 'ADD(own_value[i], other);', 'ADD(own_value[i], -other);')"
     assert.equal(1, code)
     assert.contains(said, "ok      elementwise", "FAILED  folds: no fold kernel works", "ok      sequences")
     assert.is_nil(said:find "refused multiply")
