@@ -17,8 +17,8 @@ local start_run, outcome_of, unpack = core.start_run, core.outcome, table.unpack
 --- The core passes no kernel more than this.
 local MOST_ARGUMENT_BYTES = 4000
 
---- A function forgets its tree when that has grown by this many steps since its first plan. A formula, which has
---- programs, counts as many.
+--- A function forgets its tree when that has grown by MOST_GROWTH steps since its first plan. Each new formula has
+--- programs, and so counts as FORMULA_SIZE steps.
 local MOST_GROWTH, FORMULA_SIZE = 16384, 512
 
 ---@param step lunacl.Step
@@ -51,7 +51,8 @@ local function parts_of(name, step, list)
   local parts = partition(step.node, room_for(step, list)) --[[@as lunacl.PlannedPart[] ]]
   for _, part in ipairs(parts) do
     local root, count = part.root, #part.positions
-    local key = root.dtype .. render.formula(info, graph.formula(name, root))
+    local formula = graph.formula(name, root)
+    local key = root.dtype .. render.formula(info, formula)
     if not tree.formulas[key] then
       local definition = { name = name, is_transient = true }
       function definition.trace()
@@ -61,7 +62,7 @@ local function parts_of(name, step, list)
     end
     part.definition, part.fill = unpack(tree.formulas[key])
     part.leading = part.positions[1] == 1 and part.positions[count] == count and count
-    part.root, tree.size = part.definition.trace(), tree.size + count
+    tree.size = tree.size + #formula.steps
   end
   tree.first_size, step.parts = tree.first_size or tree.size, parts
   return parts
@@ -173,8 +174,10 @@ return function(work, options)
   local function run(out, tape, ...)
     if tape then
       local _ <close> = tape
+      spare = nil -- or a coroutine that is dropped in this run would leave its buffers there
+      local result = finish(name, tape, out, work(...))
       spare = tape
-      return finish(name, tape, out, work(...))
+      return result
     elseif out then
       invalid("%s cannot write to out inside another fused function; give out to that one", name)
     end
