@@ -40,6 +40,17 @@ static uint swap_bytes(uint word) {
   return as_uint(as_uchar4(word).wzyx);
 }
 
+/* Private memory outlasts a work-item. On a CPU it is the stack of one of the driver's threads. */
+static void wipe_words(volatile uint *words, int count) {
+  for (int i = 0; i < count; i++)
+    words[i] = 0;
+}
+
+static void wipe(Sha256 *sha) {
+  wipe_words(sha->hash, 8);
+  wipe_words(sha->block, 16);
+}
+
 static void compress(Sha256 *sha) {
   uint w[16], v[8];
 #pragma unroll
@@ -136,6 +147,7 @@ static void set_key(global Context *context, Sha256 *sha, global const uchar *pa
     context->outer[i] = sha->hash[i];
   start_keyed(sha, key, 0x36363636);
   context->mixed = *sha;
+  wipe_words(key, 16);
 }
 
 /* One work-item a password. `salts` is `count`, or 1 if they share one. It takes bytes [from, to)
@@ -160,6 +172,7 @@ KERNEL scrypt_prepare(global uint *contexts, global const uchar *text, global co
   if (length < to)
     add_bytes(&sha, text + salt[0], sub_sat(from, length), min(to - length, salt[1] - salt[0]));
   context->salted = sha;
+  wipe(&sha);
 }
 
 /* One work-item for each 32 bytes of `jobs` jobs. */
@@ -173,6 +186,7 @@ KERNEL scrypt_expand(global const uint *contexts, global uint *state, ulong firs
   derive_block(&sha, context->outer, block % (4 * r * p) + 1);
   for (int i = 0; i < 8; i++)
     state[ITEM_NUMBER * 8 + i] = swap_bytes(sha.hash[i]);
+  wipe(&sha);
 }
 
 /* One work-item a password; it adds bytes [from, to) of those of the `jobs` jobs that are its own.
@@ -193,6 +207,7 @@ KERNEL scrypt_absorb(global uint *contexts, global const uint *state, ulong firs
     sha.length += 64;
   }
   context->mixed = sha;
+  wipe(&sha);
 }
 
 /* One work-item for each 32 bytes of `count` keys, which are written back to back. */
@@ -206,4 +221,5 @@ KERNEL scrypt_squeeze(global const uint *contexts, global uchar *keys, ulong cou
   derive_block(&sha, context->outer, block + 1);
   for (uint i = 0; i < min((ulong)32, length - block * 32); i++)
     keys[password * length + block * 32 + i] = sha.hash[i / 4] >> (24 - i % 4 * 8);
+  wipe(&sha);
 }

@@ -62,3 +62,22 @@ describe("scrypt's plain parts #posix", function()
     end)
   end)
 end)
+
+describe("scrypt on a device that is the host's processor #posix", function()
+  it("leaves no password or key on the stacks of the driver's threads", function()
+    child.run({}, function(cl)
+      local password = "a password that is found nowhere else"
+      local key = require("lunacl.scrypt").derive(password, "salt", { n = 16, r = 1, device = cl.device() })
+      cl.device():finish()
+      local maps <close>, memory = assert(io.open "/proc/self/maps"), assert(io.open "/proc/self/mem")
+      -- A thread's stack follows its guard page. The kernels hold bytes as big-endian words.
+      for low, high in maps:read("a"):gmatch "%-%-%-p [^\n]*\n(%x+)%-(%x+) rw%-p 0+ 00:00 0 *%f[\n]" do
+        memory:seek("set", tonumber(high, 16) - 65536)
+        local top = tonumber(high, 16) - tonumber(low, 16) >= 1 << 20 and memory:read(65536) or ""
+        for _, secret in ipairs { password:sub(9, 24), key:sub(1, 16), key:sub(-16) } do
+          assert.is_nil(top:find((secret:gsub("....", string.reverse)), 1, true))
+        end
+      end
+    end)
+  end)
+end)
