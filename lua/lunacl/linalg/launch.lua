@@ -40,7 +40,8 @@ local function run_of(choice, p, options)
     parts = parts,
     part_depth = ceil_div(ceil_div(problem.extents(p).depth, step), parts) * step,
     band = variant.band and variant.band(p) or 1,
-    groups = variant.groups(p, parts),
+    -- An elastic variant may have been built with smaller groups.
+    groups = variant.groups(p, parts) * ceil_div(variant.group, choice.built.group),
     group_work = options.group_work or variant.group_work,
     is_apart = options.is_apart,
     maker = options.maker or function(dtype, count)
