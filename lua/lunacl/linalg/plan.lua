@@ -74,7 +74,8 @@ local TOLERANCE = 4
 ---@param info lunacl.DeviceInfo
 ---@return number
 local function short_work(info)
-  return math.min(watchdog.group_work(info), watchdog.launch_work(info) / LEAST_GROUPS)
+  local own = math.min(watchdog.group_work(info), watchdog.launch_work(info) / LEAST_GROUPS)
+  return math.max(own, watchdog.SAFE_WORK / TOLERANCE)
 end
 
 --- The variant in as many more parts as make its work-groups short, or as its workspace may have.
