@@ -130,8 +130,9 @@ describe("a large filter", function()
     image[{ 10, 20 }], image[{ 150, 400 }], image[{ 170, 430 }], image[{ 290, 690 }] = 0 / 0, 1 / 0, 1 / 0, 1e30
     local expected, actual = direct(image), conv.filter(image, taps, { method = "fft" })
     local is_tame = expected:abs():lt(1e6)
+    local is_close = expected:eq(actual) | (expected - actual):abs():lt(1e25)
     assert.equal(41 * 52, expected[{ { 1, 100 } }]:isnan():sum())
-    assert.is_true((expected:isnan():eq(actual:isnan()) & (is_tame | expected:isnan() | expected:eq(actual))):all())
+    assert.is_true((expected:isnan():eq(actual:isnan()) & (is_tame | expected:isnan() | is_close)):all())
     assert_near(expected[is_tame], actual[is_tame])
 
     local wild = taps:copy()

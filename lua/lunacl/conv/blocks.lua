@@ -15,7 +15,8 @@ local blocks = {}
 ---@field skew integer 0, unless the filter has one axis
 ---@field lanes integer
 ---@field longest integer cells of a line that the build has room for
----@field bytes integer of a pair, or of the spectrum
+---@field bytes integer of a pair with its marks; the spectrum takes as many
+---@field most_tiles integer of faint outputs in a pair, for which patch.cl is quicker than another round
 ---@field time number estimated
 
 --- The first two axes are cut into squares of up to 16, so they have only the multiples of that.
@@ -23,6 +24,16 @@ local LENGTHS =
   { 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096 }
 
 local MOST_CELLS = 1 << 25
+
+--- For each 32 rows of a pair, faint.cl keeps two rows of marks of three kinds for each block.
+local MARK_ROWS = 12
+
+--- patch.cl adds up a row of taps, and then the rows. That is exact enough while the two counts add up to no more.
+blocks.PATCHED_SIDES, blocks.TILE_ROWS = 192, 8
+
+--- A round costs as much for each cell as so many steps of a lane of patch.cl: measured on a CPU, and counted in
+--- instructions for a GPU. There a work-item's steps must also be few, since the whole launch waits for them.
+local CPU_STEPS, GPU_STEPS, MOST_GPU_STEPS = 64, 12, 2500
 
 --- Of local memory. NVIDIA's driver adds a few to what a kernel declares.
 local DRIVERS_BYTES = 64
@@ -60,6 +71,21 @@ function blocks.count(b, p)
   return count
 end
 
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
+---@param b lunacl.Blocks
+---@return integer
+local function most_tiles(info, p, b)
+  local width, height, cells = p.axes[1].taps, p.axes[2].taps, b.size[1] * b.size[2]
+  local steps = width * (height + blocks.TILE_ROWS - 1)
+  if p.axes[3] or b.skew > 0 or width + height > blocks.PATCHED_SIDES then
+    return 0
+  elseif tuning.of(info).products.fft.in_vectors then
+    return cells * CPU_STEPS // (steps * b.lanes)
+  end
+  return steps <= MOST_GPU_STEPS and cells * GPU_STEPS // steps or 0
+end
+
 --- Blocks of that size, or nil if they cannot hold the filter or the device cannot hold them.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
@@ -79,7 +105,8 @@ function blocks.of(info, p, size, is_skewed)
   if math.min(table.unpack(b.step)) < 1 or length > b.longest or cells > MOST_CELLS then
     return nil
   end
-  b.bytes = 2 * cells * dtypes.of[p.real].size
+  b.bytes = (2 * cells + MARK_ROWS * ceil_div(size[2], 32) * size[1] * size[3]) * dtypes.of[p.real].size
+  b.most_tiles = most_tiles(info, p, b)
 
   local tuned, count = tuning.of(info).products, blocks.count(b, p) * p.images.count
   local costs, stages = tuned.fft.costs, size[3] > 1 and 5 or 3

@@ -12,8 +12,10 @@ local memo = require "lunacl.support.memo"
 local new_scope = require "lunacl.runtime.scope"
 local parts = require "lunacl.conv.parts"
 local passes_trial = require "lunacl.linalg.trial"
+local pieces = require "lunacl.runtime.pieces"
 local tuning = require "lunacl.runtime.tuning"
 local vector_defines = require("lunacl.linalg.panel").vector_defines
+local watchdog = require "lunacl.runtime.watchdog"
 local work_size = require "lunacl.runtime.work_size"
 
 local fft = {}
@@ -23,67 +25,129 @@ local DOWN, DEEP, ACROSS, DEEP_BACK, DOWN_BACK = 0, 1, 2, 3, 4
 --- The pairs start at a multiple of so many elements, which any vector divides.
 local ALIGNMENT = 32
 
-local known_roots, remember = memo.bounded()
+--- A Note of pairs.cl. What is noted of the taps comes first, and takes as much room.
+local NOTE, NOTE_WORDS, NEEDS_DIRECT = "I4I4I4I4", 4, 1 << 31
+
+--- What faint.cl allows an output, as docs/convolution.md promises.
+local TOLERANCES = { float32 = "1e-5f", float64 = "1e-10" }
+
+--- Of one cell in one launch, for the watchdog. A stage reads and writes its cells.
+local CELL_OPERATIONS = 200
+
+local known_roots, remember_roots = memo.bounded()
 
 --- The roots of unity for a line.
 ---@param length integer
 ---@param real lunacl.Dtype
 ---@return string
 local function roots_of(length, real)
-  local roots, format = {}, dtypes.of[real].format:rep(2)
-  for k = 0, known_roots[real .. length] and -1 or length - 1 do
-    roots[k + 1] = format:pack(math.cos(2 * math.pi * k / length), -math.sin(2 * math.pi * k / length))
+  local known = known_roots[real .. length]
+  if not known then
+    local roots, format = {}, dtypes.of[real].format:rep(2)
+    for k = 0, length - 1 do
+      roots[k + 1] = format:pack(math.cos(2 * math.pi * k / length), -math.sin(2 * math.pi * k / length))
+    end
+    known = remember_roots(real .. length, { table.concat(roots) })
   end
-  return known_roots[real .. length] or remember(real .. length, table.concat(roots))
+  return known[1]
 end
 
---- Each launch that takes a pair through, as its stage and its work-groups.
+--- One launch.
+---@class lunacl.FftStage
+---@field kernel lunacl.Kernel
+---@field number integer? of the stage in blocks.cl
+---@field groups integer for each pair
+
+---@param built lunacl.Built
 ---@param b lunacl.Blocks
----@return integer[][]
-local function stages_of(b)
+---@param is_whole boolean?
+---@return lunacl.FftStage[] of_taps
+---@return lunacl.FftStage[] of_pairs
+local function stages_of(built, b, is_whole)
   local width, height, depth = table.unpack(b.size)
   local strips, columns = width // b.lanes, b.skew > 0 and b.skew or b.step[1]
-  local stages = {
-    { DOWN, strips * depth },
-    { ACROSS, height // b.lanes * depth },
-    { DOWN_BACK, ceil_div(columns, b.lanes) * b.step[3] },
-  }
-  if depth > 1 then
-    table.insert(stages, 2, { DEEP, strips * height })
-    table.insert(stages, 4, { DEEP_BACK, strips * height })
+  local function stage(number, groups)
+    return { kernel = built[1], number = number, groups = groups }
   end
-  return stages
+  local down, across = stage(DOWN, strips * depth), stage(ACROSS, height // b.lanes * depth)
+  local of_taps = { down, across, { kernel = built[2], groups = 1 } }
+  local of_pairs = { down, across, stage(DOWN_BACK, ceil_div(columns, b.lanes) * b.step[3]) }
+  if depth > 1 then
+    table.insert(of_taps, 2, stage(DEEP, strips * height))
+    table.insert(of_pairs, 2, of_taps[2])
+    table.insert(of_pairs, 4, stage(DEEP_BACK, strips * height))
+  end
+  if not is_whole then
+    table.insert(of_pairs, 2, { kernel = built[3], groups = 2 * ceil_div(height, 32) * depth })
+  end
+  if not is_whole and b.most_tiles > 0 then
+    table.insert(of_pairs, { kernel = built[4], groups = 2 * ceil_div(b.step[2], blocks.TILE_ROWS) })
+  end
+  return of_taps, of_pairs
 end
 
---- Takes all pairs through, `batch` at a time. The function gives the flag of each as four bytes.
+--- Sorts out the pairs of a round that are not done.
+---@param notes string
+---@param most_tiles integer that were patched
+---@param is_last boolean whether no round may follow
+---@param left integer[] gets the numbers of those that need a direct kernel
+---@return string notes for the next round
+local function next_round(notes, most_tiles, is_last, left)
+  local again = {}
+  for place = 0, #notes // NOTE:packsize() - 1 do
+    local faint_tiles, peak, _, skipped = NOTE:unpack(notes, place * NOTE:packsize() + 1)
+    if faint_tiles >= NEEDS_DIRECT or faint_tiles > most_tiles and is_last then
+      left[#left + 1] = place + skipped
+    elseif faint_tiles > most_tiles then
+      again[#again + 1] = NOTE:pack(0, 0, peak, place + skipped - #again)
+    end
+  end
+  return table.concat(again)
+end
+
+--- The function takes all pairs through, at most `batch` at a time, and then again those with faint windows, for at
+--- most `rounds` in all. It gives the numbers of the pairs that are left for a direct kernel.
 ---@param built lunacl.Built
 ---@param p lunacl.Problem
 ---@param b lunacl.Blocks
 ---@param is_long boolean
----@return fun(x: lunacl.Buffer, w: lunacl.Buffer, y: lunacl.Buffer, batch: integer, allocate: function): string
-local function launcher_of(built, p, b, is_long)
-  local roots = roots_of(b.size[1], p.real) .. roots_of(b.size[2], p.real) .. roots_of(b.size[3], p.real)
-  local element, each, stages = dtypes.of[p.real].size, blocks.count(b, p), stages_of(b)
-  local head, count = ceil_div(#roots // element, ALIGNMENT) * ALIGNMENT, each * p.images.count
-  local job = job_of(p, { parts = 1, part_depth = head, band = each }, is_long)
+---@param rounds integer
+---@return fun(x: lunacl.Buffer, w: lunacl.Buffer, y: lunacl.Buffer, batch: integer, allocate: function): integer[]
+local function launcher_of(built, p, b, is_long, rounds)
+  local element, each, cells = dtypes.of[p.real].size, blocks.count(b, p), b.size[1] * b.size[2] * b.size[3]
+  local head = ceil_div(2 * (b.size[1] + b.size[2] + b.size[3]), ALIGNMENT) * ALIGNMENT
+  local job = job_of(p, { parts = b.bytes // element, part_depth = head, band = each }, is_long)
   local size = { b.size[1], b.size[2], b.size[3], b.skew }
   local step = { b.step[1], b.step[2], b.step[3], b.skew > 0 and b.skew or b.step[1] }
+  local is_whole = (p --[[@as lunacl.FilterProblem]]).is_whole
+  local of_taps, of_pairs = stages_of(built, b, is_whole)
+  local pair_work = watchdog.work(CELL_OPERATIONS * cells, 2 * b.bytes)
   return function(x, w, y, batch, allocate)
+    local count, left = each * p.images.count, {}
     batch = ceil_div(count, ceil_div(count, batch))
+    local roots = roots_of(b.size[1], p.real) .. roots_of(b.size[2], p.real) .. roots_of(b.size[3], p.real)
     local work = allocate(p.real, head + (1 + batch) * b.bytes // element):write(roots, { first = 1 })
-    local flags = allocate("uint32", count):fill(0)
-    for _, stage in ipairs(stages) do
-      if stage[1] <= ACROSS then
-        built[1](stage[2] * built.group, job, x, w, flags, work, y, size, step, -1, stage[1])
-      end
-    end
-    for first = 0, count - 1, batch do
+    local notes = allocate("uint32", (1 + count) * NOTE_WORDS):fill(0)
+    local function run(stages, first, taken)
       for _, stage in ipairs(stages) do
-        local items = math.min(batch, count - first) * stage[2] * built.group
-        built[1](items, job, x, w, flags, work, y, size, step, first, stage[1])
+        local start = pieces.launcher(stage.kernel, taken * stage.groups, built.group, taken * pair_work)
+        start(job, x, w, notes, work, y, size, step, first, is_whole and 1 or 0, b.most_tiles, stage.number or 0)
       end
     end
-    return flags:read()
+    run(of_taps, -1, 1)
+    for round = 1, rounds do
+      for first = 0, count - 1, batch do
+        run(of_pairs, first, math.min(batch, count - first))
+      end
+      local noted = notes:read { first = NOTE_WORDS + 1, count = count * NOTE_WORDS }
+      local again = next_round(noted, b.most_tiles, round == rounds, left)
+      if again == "" then
+        break
+      end
+      count = #again // NOTE:packsize()
+      notes:write(again, { first = NOTE_WORDS + 1 })
+    end
+    return left
   end
 end
 
@@ -103,12 +167,13 @@ local function is_right(built, model, b, is_long)
     local passes = passes_trial(device, model, trial, function(p, is_second, maker)
       local size = is_skewed and { 32, 16, 1 } or { is_second and 16 or 32, is_second and 48 or 16, deep and 3 or 1 }
       local own = blocks.of(info_of(device), p, size, is_skewed) --[[@as lunacl.Blocks]]
-      own.lanes = b.lanes
+      ---@cast p lunacl.FilterProblem
+      own.lanes, p.is_whole = b.lanes, nil
       return function(x, w, y)
-        local flags = launcher_of(built, p, own, is_long)(x, w, y, 3, function(dtype, count)
+        local left = launcher_of(built, p, own, is_long, 3)(x, w, y, 3, function(dtype, count)
           return maker(dtype, count)()
         end)
-        is_flagged = is_flagged or flags:find "[^\0]" ~= nil
+        is_flagged = is_flagged or #left > 0
       end
     end)
     if not passes then
@@ -126,15 +191,18 @@ function fft.recipe(info, p, b)
   local tuned, is_long = tuning.of(info).products.fft, access.needs_long_indices(p)
   local defines, files = launch.defines(p), { "common/macros", "common/halves", "matmul/product" }
   defines.IN_VECTORS, defines.LANES, defines.LONGEST = tuned.in_vectors == true, b.lanes, b.longest
-  defines.HUGE = ("0x1p%d%s"):format(2 * dtypes.of[p.real].digits, p.real == "float32" and "f" or "")
+  local digits, suffix = dtypes.of[p.real].digits, p.real == "float32" and "f" or ""
+  defines.ROUNDING, defines.TINY = ("0x1p-%d%s"):format(digits, suffix), ("0x1p-%d%s"):format(3 * digits, suffix)
+  defines.TOLERANCE = TOLERANCES[p.real]
+  defines.PATCHED_SIDES, defines.TILE_ROWS = blocks.PATCHED_SIDES, blocks.TILE_ROWS
   defines.CARRY_EVERY, defines.MASK = 0, vector_defines(info, p).MASK
   files[#files + 1] = tuned.in_vectors and "matmul/vectors" or nil
-  table.move({ "conv/fft", "conv/blocks" }, 1, 2, #files + 1, files)
+  table.move({ "conv/fft", "conv/pairs", "conv/faint", "conv/blocks", "conv/patch" }, 1, 5, #files + 1, files)
   return {
     name = ("FFT in %d lanes, of %s to %s in %s, on %d axes"):format(b.lanes, p.input, p.output, p.real, #p.axes),
     source = kernel_files.source(table.unpack(files)),
     defines = defines,
-    kernels = { "conv_blocks" },
+    kernels = { "conv_blocks", "conv_weigh", "conv_mark", "conv_patch" },
     group = work_size.group(info, tuned.group),
     elastic = true,
     is_right = function(built)
@@ -171,6 +239,8 @@ function fft.method(device, whole, b, direct)
     grid[a] = blocks.reach(b, a)
   end
   local method = { time = b.time, grid = grid }
+  -- Rounds go on until they have cost as much as the direct method would.
+  local rounds = math.max(2, math.ceil(direct.time / b.time))
   function method.least()
     return 2 * b.bytes
   end
@@ -179,15 +249,15 @@ function fft.method(device, whole, b, direct)
     if not built then
       return nil
     end
-    local launcher = launcher_of(built, p, b, access.needs_long_indices(p))
+    local launcher = launcher_of(built, p, b, access.needs_long_indices(p), rounds)
     return function(x, taps, y, budget)
       local scope <close> = new_scope(device, false)
       local batch = math.min(budget - b.bytes, tuning.of(info).products.fft.cache_bytes) // b.bytes
-      local flags = launcher(x, taps[1], y, math.max(1, batch), function(dtype, count)
+      local left = launcher(x, taps[1], y, math.max(1, batch), function(dtype, count)
         return scope:empty(dtype, count)
       end)
-      for place in flags:gmatch "()\1" do
-        local part, x_start, y_start = parts.of(p, region_of(p, b, place // 4))
+      for _, number in ipairs(left) do
+        local part, x_start, y_start = parts.of(p, region_of(p, b, number))
         direct.launcher(part)(parts.from(x, x_start), taps, parts.from(y, y_start), 0)
       end
     end

@@ -4,12 +4,14 @@ local calls = require "lunacl.linalg.calls"
 local check = require "lunacl.support.check"
 local contiguous = require("lunacl.array.layout").contiguous
 local dtypes = require "lunacl.support.dtypes"
+local exact = require "lunacl.conv.exact"
 local host_array = require "lunacl.conv.host_array"
 local info_of = require("lunacl.runtime.devices").info_of
 local invalid = require("lunacl.support.errors").invalid
 local methods = require "lunacl.conv.methods"
 local new_scope = require "lunacl.runtime.scope"
 local operands = require "lunacl.conv.operands"
+local problem = require "lunacl.linalg.problem"
 local problems = require "lunacl.conv.problems"
 local shapes = require "lunacl.support.shapes"
 local stream = require "lunacl.conv.stream"
@@ -18,23 +20,6 @@ local taps = require "lunacl.conv.taps"
 local filter = {}
 
 local OPTIONS = { "border", "cval", "convolve", "dtype", "method", "alpha", "out", "device" }
-
---- Raises if x has integers that the arithmetic would round, where that would spoil an integer result.
----@param x lunacl.Buffer
----@param traits lunacl.FilterTraits
----@param name string
-local function check_exact(x, traits, name)
-  local from, largest = dtypes.of[traits.input], 1 << dtypes.of[traits.real].digits
-  if from.family == "f" or dtypes.of[traits.output].family == "f" or from.size < dtypes.of[traits.real].size then
-    return
-  end
-  local low, high = x:min(), x:max()
-  if high > largest or low < -largest or (traits.input == "uint64" and high < 0) then
-    local format = "%s has integers beyond %d, which %s, the widest float of %s, does not hold exactly; "
-      .. "ask for a dtype of floats, or make them smaller"
-    invalid(format, name, largest, traits.real, x.device.name)
-  end
-end
 
 ---@alias lunacl.FilterRun fun(x: lunacl.Buffer, factors: lunacl.Buffer[], y: lunacl.Buffer, traits: table)
 
@@ -63,6 +48,18 @@ plan_of = calls.planner(function(x, y, traits)
     or in_turn(axis --[[@as integer]])
 end)
 
+--- Has `work` fill y, by way of another buffer if the kernels cannot give its dtype.
+---@param y lunacl.Buffer
+---@param traits lunacl.FilterTraits
+---@param work fun(y: lunacl.Buffer)
+local function summing(y, traits, work)
+  if traits.real == "int64" then
+    exact.through_int64(y, work)
+  else
+    work(y)
+  end
+end
+
 ---@param device lunacl.Device
 ---@param x lunacl.HostArray
 ---@param factors lunacl.Buffer[]
@@ -75,16 +72,23 @@ local function streamed(device, x, factors, out, traits, name)
   ---@cast p lunacl.Problem
   for i, method in ipairs(methods.list(device, p, traits.method)) do
     ways[i] = { grid = method.grid, workspace = method.least }
-    ways[i].launcher = function(part, options)
+    ways[i].launcher = function(tile, options)
+      local part = problem.copy(tile)
+      part.output = p.output
+      local count = problem.lay_out(part, "y")
       local launcher = method.launcher(part, options) and methods.launcher(device, { method }, part, options)
       return launcher
         and function(input, output)
-          check_exact(input, traits, name)
-          launcher(input, factors, output)
+          exact.check(input, traits, name)
+          summing(output:view(1, count), traits, function(y)
+            launcher(input, factors, y)
+          end)
         end
     end
   end
-  return stream.run(device, p, x, ways, out)
+  local stored = problem.copy(p)
+  stored.output = traits.output
+  return stream.run(device, stored, x, ways, out)
 end
 
 ---@param x lunacl.Buffer|lunacl.HostArray
@@ -158,7 +162,12 @@ function filter.run(x, given, options, is_image)
   local traits = check_traits(x, options, device)
 
   local scope <close> = new_scope(device, false)
-  local factors = taps.factors(scope, given, traits.real, is_image and 2 or 3)
+  local has_alpha, real = check.optional(options.alpha, "alpha", "boolean"), traits.real
+  local factors = taps.factors(scope, given, real, is_image and 2 or 3)
+  if not has_alpha then
+    exact.choose(traits, x.dtype == "bool" and not on_host and x:bitcast "uint8" or x, given, factors)
+    factors = traits.real == real and factors or taps.factors(scope, given, traits.real, is_image and 2 or 3)
+  end
   for i, factor in ipairs(traits.is_flipped and factors or {}) do
     factors[i] = factor:flip()
   end
@@ -169,7 +178,6 @@ function filter.run(x, given, options, is_image)
   elseif shapes.count(shape, #shape + 1 - math.max(#traits.taps, is_image and 2 or 1)) == 0 then
     invalid("%s is %s, and no axis that is filtered may be empty", name, shapes.show(shape))
   end
-  local has_alpha = check.optional(options.alpha, "alpha", "boolean")
   if has_alpha and on_host then
     invalid("with alpha, %s must be a buffer, since an array on the host streams one channel at a time", name)
   elseif on_host then
@@ -189,11 +197,13 @@ function filter.run(x, given, options, is_image)
   end
   out, x = out or device:empty(traits.output, shape), x.dtype == "bool" and x:bitcast "uint8" or x
   if #x > 0 then
-    check_exact(x, traits, name)
+    exact.check(x, traits, name)
     if has_alpha then
       alpha.filter(x, factors, out, traits, of_reals(traits))
     else
-      plan_of(x, out, traits)(x, factors, out, traits)
+      summing(out, traits, function(y)
+        plan_of(x, y, traits)(x, factors, y, traits)
+      end)
     end
   end
   return out

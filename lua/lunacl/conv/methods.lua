@@ -47,10 +47,13 @@ local function direct(device, whole)
 end
 
 --- A transform is off by several units in the last place of the largest results. That must not change a rounded one.
----@param p lunacl.Problem
+---@param p lunacl.FilterProblem
 ---@return boolean
 local function is_fine_for_fft(p)
   local output = dtypes.of[p.output]
+  if p.is_whole then
+    return p.fft_rounds_well == true
+  end
   return output.family == "f" or 8 * output.size + 8 <= dtypes.of[p.real].digits
 end
 
@@ -66,6 +69,7 @@ function methods.list(device, p, wanted)
   for _, axis in ipairs(p.axes) do
     taps = taps * axis.taps
   end
+  local suits_fft = taps > FEW_TAPS and is_fine_for_fft(p --[[@as lunacl.FilterProblem]])
   if p.separable then
     local in_passes = passes.method(device, p, function(part)
       return methods.list(device, part, "direct")[1]
@@ -73,7 +77,7 @@ function methods.list(device, p, wanted)
     if not list[1] or in_passes.time < list[1].time then
       table.insert(list, 1, in_passes)
     end
-  elseif wanted == "fft" or not wanted and taps > FEW_TAPS and is_fine_for_fft(p) then
+  elseif dtypes.of[p.real].family == "f" and (wanted == "fft" or not wanted and suits_fft) then
     local last = list[1] --[[@as lunacl.Method]]
     for _, b in ipairs(blocks.candidates(info_of(device), p)) do
       if wanted or b.time < last.time then

@@ -126,16 +126,23 @@ end
 ---@field method "direct"|"fft"|nil
 ---@field is_flipped boolean?
 ---@field is_separable boolean?
+---@field is_whole boolean? whether the pixels and the taps are integers
+---@field fft_rounds_well boolean? whether a transform then surely comes within a half of their sums
+---@field weight_to_check number? the taps' summed magnitude, if such sums may be too large for the arithmetic
 ---@field taps integer[]? along each axis from the innermost, as are the next two
 ---@field steps integer[]? of the taps
 ---@field outer_sums number[]?
+
+---@class lunacl.FilterProblem: lunacl.Problem
+---@field is_whole boolean? as in its traits, as is the next
+---@field fft_rounds_well boolean?
 
 --- A filter has two axes, or three if its taps do, and the others of x count its images. As in scipy.ndimage, the
 --- centre of an even filter is the tap after its middle, before any flip.
 ---@param x lunacl.Layout
 ---@param y lunacl.Layout
 ---@param traits lunacl.FilterTraits
----@return lunacl.Problem?
+---@return lunacl.FilterProblem?
 ---@return integer? axis the shortest of those others, if they do not run as one
 function problems.filter(x, y, traits)
   local p, shape, xs, ys = problem.new("conv", traits.real), x.shape, x.strides, y.strides
@@ -155,6 +162,11 @@ function problems.filter(x, y, traits)
   p.images, p.families = loop(leading[1].extent, leading[1][2], 0, leading[1][1]), DIRECT
   p.input, p.output, p.offsets.x, p.offsets.y = traits.input, traits.output, x.offset, y.offset
   p.border, p.outside, p.separable, p.outer_sums = traits.border, traits.outside, traits.is_separable, traits.outer_sums
+  ---@cast p lunacl.FilterProblem
+  p.is_whole, p.fft_rounds_well = traits.is_whole, traits.fft_rounds_well
+  if traits.real == "int64" then
+    p.output, p.outside = "int64", math.tointeger(p.outside or 0)
+  end
   return p
 end
 

@@ -1,0 +1,163 @@
+/* Finding the outputs that a transform cannot give well enough. See blocks.cl and pairs.cl.
+ *
+ * A transform's rounding error goes with the largest magnitude in the whole pair, its peak. An
+ * output may only be off by a share of the largest in its own window. Where that is too little, the
+ * window is faint, and the pair goes through another round with all but the faint elements as
+ * zeroes. That changes no faint window, and lowers the peak. Or patch.cl takes them.
+ *
+ * So three things must be known of each window, and each is whether it holds an element of some
+ * kind. Elements get a bit for each kind, 32 rows to a word, and the bits are spread over the
+ * window by OR: along the rows by conv_mark, and along the other axes where they are used.
+ *
+ * The marks follow their pair in the workspace. A row of them has the elements' own bits, and then
+ * the spread ones.
+ *
+ * TILE_ROWS  faint outputs are counted in tiles of so many cells
+ * ROUNDING   the relative error of one operation
+ * TOLERANCE  that of an output, over the taps' summed magnitude and the window's largest
+ * TINY       what keeps its digits through a transform, with no underflow */
+
+/* Once they are spread, the bits of faint outputs take the place of those of bright elements. */
+enum { BRIGHT, NONZERO, LEFT_OUT, KINDS, FAINT = BRIGHT };
+
+#define TILE_BITS ((1u << TILE_ROWS) - 1)
+
+#if IN_VECTORS
+#define WORD JOIN(uint, LANES)
+#define TWO_WORDS JOIN(ulong, LANES)
+#define LOAD_WORD(pointer) LOAD(0, pointer)
+#define STORE_WORD(pointer, word) STORE(word, 0, pointer)
+#define ONES_IF(truth) JOIN(convert_, WORD)(truth)
+#define IS_SET(word, bit) JOIN(convert_, MASKS)(((word) >> (bit)&1) != 0)
+#else
+#define WORD uint
+#define TWO_WORDS ulong
+#define LOAD_WORD(pointer) (*(pointer))
+#define STORE_WORD(pointer, word) *(pointer) = (word)
+#define ONES_IF(truth) (-(uint)(truth))
+#define IS_SET(word, bit) ((word) >> (bit)&1)
+#endif
+
+typedef union {
+  WORD all;
+  uint lane[LANES / SHARERS];
+} Words;
+
+#define EACH_COLUMN(column, count)                                                                 \
+  for (int column = get_local_id(0) * (LANES / SHARERS); column < (count);                         \
+       column += GROUP * (LANES / SHARERS))
+
+#define WORDS CEIL_DIV(size.y, 32)
+#define MARKS_OF(place) (global uint *)(PAIR_AT(place) + 2 * size.x * size.y * size.z)
+#define MARK_ROW(kind, part, plane, word)                                                          \
+  (((((kind)*2 + (part)) * size.z + (plane)) * WORDS + (word)) * 2 * size.x)
+
+/* A skewed window is a rectangle too, whose rows overlap. It may reach past the block's columns. */
+#define MARKED_COLUMNS (size.x + size.w)
+#define WINDOW_HEIGHT(job)                                                                         \
+  (size.w ? max((job).axes[0].taps / size.w, (INDEX)1) : (job).axes[1].taps)
+#define WINDOW_WIDTH(job) ((job).axes[0].taps - (WINDOW_HEIGHT(job) - 1) * size.w)
+
+/* The least magnitude that is bright beside a peak. */
+INLINE REAL bright_for(global const Notes *notes, uint peak) {
+  return fmax(DECODED(peak) * DECODED(notes->ratio), DECODED(notes->least));
+}
+
+/* The least that a round leaves out. A NaN is never left out. */
+INLINE REAL ceiling_for(global const Notes *notes, uint last_peak) {
+  return last_peak ? bright_for(notes, last_peak) : (REAL)NAN;
+}
+
+/* One work-group notes what errors these taps give. For a peak of 1, the roundings of large
+ * frequencies add up to at most 6 times the largest gain, and those of all the others to 12 times
+ * the taps' Euclidean length. Those are the worst that were measured; a third is added to each. */
+BLOCKS_KERNEL(conv_weigh) {
+  OPEN_BLOCKS
+  local REAL sums[GROUP], squares[GROUP];
+  const REAL gain = DECODED(notes->gain) * size.x * size.y * size.z;
+  const REAL scale = gain > TINY ? 1 / gain : 1;
+  const INDEX count = count_depths(&job);
+  REAL sum = 0, square = 0;
+  Depth depth, stride;
+  find_depth(&job, get_local_id(0), &depth);
+  find_depth(&job, GROUP, &stride);
+  for (INDEX k = get_local_id(0); k < count; k += GROUP, advance_depth(&job, &depth, &stride)) {
+    const REAL tap = w[depth.w] * scale;
+    sum += fabs(tap), square += tap * tap;
+  }
+  sums[get_local_id(0)] = sum, squares[get_local_id(0)] = square;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (get_local_id(0) > 0)
+    return;
+  for (int i = 1; i < GROUP; i++)
+    sum += sums[i], square += squares[i];
+  const REAL error = ROUNDING * (8 + 16 * sqrt(square));
+  notes->ratio = ENCODED(error / (TOLERANCE * sum));
+  notes->least = ENCODED(gain > TINY ? TINY / min(gain, (REAL)1) : (REAL)INFINITY);
+  notes->most_whole = ENCODED(1 / (4 * error * gain));
+}
+
+/* A work-group marks 32 rows of a block. */
+BLOCKS_KERNEL(conv_mark) {
+  OPEN_BLOCKS
+  UINDEX rest = GROUP_NUMBER;
+  const int word = take(&rest, WORDS), part = take(&rest, 2), plane = take(&rest, size.z);
+  global const Note *note = &notes->pairs[first_pair + rest];
+  global uint *marks = MARKS_OF(rest);
+  const REAL bright = bright_for(notes, note->peak), ceiling = ceiling_for(notes, note->last_peak);
+  const int kinds = note->last_peak ? KINDS : LEFT_OUT;
+  Pair pair;
+  find_pair(&job, step, first_pair + rest + note->skipped, &pair);
+
+  EACH_COLUMN(column, MARKED_COLUMNS) {
+    Run run;
+    find_inputs(&job, &pair, step, size.w, part, column, plane, &run);
+    WORD bits[KINDS] = {0};
+#pragma unroll(IN_VECTORS ? 1 : 4)
+    for (int i = 0; i < 32; i++) {
+      const CELL magnitude =
+          fabs(read_cell(&job, x, &pair, step, size.w, part, column, 32 * word + i, plane, &run));
+      bits[BRIGHT] |= ONES_IF(magnitude >= bright) & 1u << i;
+      bits[NONZERO] |= ONES_IF(magnitude != 0) & 1u << i;
+      bits[LEFT_OUT] |= ONES_IF(magnitude >= ceiling) & 1u << i;
+    }
+    UNROLLED(kind, KINDS) {
+      STORE_WORD(marks + MARK_ROW(kind, part, plane, word) + column, bits[kind]);
+    }
+  }
+  barrier(CLK_GLOBAL_MEM_FENCE);
+
+  const int width = WINDOW_WIDTH(job);
+  EACH_COLUMN(column, step.w) {
+    WORD bits = 0;
+    for (int kind = 0; kind < kinds; kind++) {
+      global uint *row = marks + MARK_ROW(kind, part, plane, word) + column;
+      bits = kind == NONZERO ? bits : 0; /* what is bright is not zero */
+      for (int first = 0; first < width && ANY(bits != ~0u); first += 8) {
+        UNROLLED(i, 8) {
+          bits |= LOAD_WORD(row + min(first + i, width - 1));
+        }
+      }
+      STORE_WORD(row + MARKED_COLUMNS, bits);
+    }
+  }
+}
+
+/* For 32 rows of outputs, whether their windows hold an element of that kind. */
+INLINE WORD windows_with(const Job *job, global const uint *marks, int4 size, int kind, uint part,
+                         int column, int word, int plane) {
+  WORD found = 0;
+  for (int left = WINDOW_HEIGHT(*job); left > 0 && ANY(found != ~0u); left -= 32, word++) {
+    WORD low = 0, high = 0;
+    for (int deep = plane; deep < plane + (AXES == 3 ? job->axes[2].taps : 1); deep++) {
+      global const uint *spread = marks + MARKED_COLUMNS + column;
+      low |= LOAD_WORD(spread + MARK_ROW(kind, part, deep, min(word, WORDS - 1)));
+      high |= LOAD_WORD(spread + MARK_ROW(kind, part, deep, min(word + 1, WORDS - 1)));
+    }
+    TWO_WORDS both = upsample(high, low);
+    for (int rows = 1; rows < min(left, 32); rows *= 2)
+      both |= both >> min(rows, min(left, 32) - rows);
+    found |= JOIN(convert_, WORD)(both);
+  }
+  return found;
+}
