@@ -24,7 +24,7 @@ typedef struct {
 kernel void preview(Job job, global const T *x, long4 strides, long4 size, REAL low, REAL high,
                     global uchar *picture, long rows, long columns) {
   MOVE_TO_FIRST(x)
-  const long pixel = get_global_id(0), channels = size.s0, height = size.s1, width = size.s2;
+  const long pixel = ITEM_NUMBER, channels = size.s0, height = size.s1, width = size.s2;
   if (pixel >= rows * columns)
     return;
   const long down = clamp(height / rows, 1L, 8L), across = clamp(width / columns, 1L, 8L);
