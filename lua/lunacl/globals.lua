@@ -26,12 +26,15 @@ for name in string.gmatch(BASIC, "%S+") do
 end
 setmetatable(globals, { __index = _G })
 
-local OWN_SOURCES = string.match(debug.getinfo(1, "S").source, "^@.*[/\\]") or ""
+--- How the names of lunacl's chunks start. On Windows either separator may follow.
+local OWN_SOURCES = string.match(debug.getinfo(1, "S").source, "^(@.*)[/\\]")
 
 --- Whether the function that called the caller is in one of lunacl's files.
 ---@return boolean
 local function serves_lunacl()
-  return string.sub(debug.getinfo(3, "S").source, 1, #OWN_SOURCES) == OWN_SOURCES
+  local source = debug.getinfo(3, "S").source
+  local start = OWN_SOURCES and string.sub(source, 1, #OWN_SOURCES + 1)
+  return not start or start == OWN_SOURCES .. "/" or start == OWN_SOURCES .. "\\"
 end
 
 function strings.__index(_, method)

@@ -66,6 +66,20 @@ describe("lunacl works, and hands scripts nothing, in a host that", function()
     end)
   end
 
+  it("leaves out every library, and links to the static one", function()
+    local function guest()
+      debug.setmetatable("", nil)
+      for _, name in ipairs { "coroutine", "debug", "io", "math", "os", "string", "table", "utf8" } do
+        _G[name], package.loaded[name] = nil, nil
+      end
+      package.path, package.cpath = "", ""
+      assert(require("lunacl.scrypt").derive("", "", { n = 16, r = 1, length = 2, device = "host" }) == "\x77\xd6")
+    end
+    child.run({ data = child.dump(guest) }, function(_, _, code)
+      require("spec.harness").run_states(code, 1, true)
+    end)
+  end)
+
   it("takes libraries and functions away after loading it", function()
     assert_works("lunacl", "after", "package", "require", "load", "rawget", "setmetatable", table.unpack(LIBRARIES))
   end)

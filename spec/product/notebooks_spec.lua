@@ -66,35 +66,42 @@ local function ilua(cells, shown)
   end
 end
 
--- All that the kernel shows for the tour, and then for these cells.
-local function run_tour(kernel, ...)
+-- All that the kernel shows for these cells.
+local function run(kernel, cells)
   local folder <close> = shell.folder()
-  local cells = {}
-  for _, cell in ipairs(json.decode(shell.read "examples/tour.ipynb").cells) do
-    cells[#cells + 1] = cell.cell_type == "code" and ("%q"):format(table.concat(cell.source)) or nil
-  end
-  for _, cell in ipairs { ... } do
-    cells[#cells + 1] = ("%q"):format(cell)
+  local quoted = {}
+  for i, cell in ipairs(cells) do
+    quoted[i] = ("%q"):format(cell)
   end
   local script = 'local shown = {}; load(%q)({%s}, shown); io.open("shown", "wb"):write(table.concat(shown, "|"))'
-  shell.write(folder / "kernel.lua", script:format(child.dump(kernel), table.concat(cells, ", ")))
+  shell.write(folder / "kernel.lua", script:format(child.dump(kernel), table.concat(quoted, ", ")))
   assert.equal("", shell.run("cd %s && %s kernel.lua", folder.path, shell.LUA))
   return shell.read(folder / "shown")
 end
 
-describe("the tour runs, and arrays show,", function()
-  local ALWAYS = { "  64  80  98  118", "   true   true   true   true", "ms on the device", "out_of_memory" }
+for name, kernel in pairs { ["xeus-lua"] = xeus, ILua = ilua } do
+  describe(name, function()
+    it("shows arrays, printed or as a cell's result, and other values in its own way", function()
+      local start = 'dev = require("lunacl").device(); x = dev:array { 1, 2 }'
+      local show = kernel == xeus and "print(%s)" or "%s"
+      local cells = { start, "print(x)", "x" }
+      for _, value in ipairs { "dev", "x.shape", "{ weights = x }", "{ 7 }" } do
+        cells[#cells + 1] = show:format(value)
+      end
+      local shown = run(kernel, cells):gsub("nil|", "")
+      local array = "float32%[2%] on [^\n]*"
+      assert.matches(("^%s\n  1  2|%s\n  1  2|device [^|]*|%%[2%%]|{%s}|{7}"):format(array, array, array), shown)
+    end)
 
-  it("in xeus-lua", function()
-    local shown = run_tour(xeus, "print({ weights = x }, x.shape, { 7 })")
-    assert.contains(shown, "<figcaption>the middle plane", "conv.filter(x, filter, options)", table.unpack(ALWAYS))
-    assert.matches("|{float32%[3, 4%] on [^\n]*}|%[3, 4%]|{7}|", shown)
+    it("runs the tour #long", function()
+      local cells = {}
+      for _, cell in ipairs(json.decode(shell.read "examples/tour.ipynb").cells) do
+        cells[#cells + 1] = cell.cell_type == "code" and table.concat(cell.source) or nil
+      end
+      local shown = run(kernel, cells)
+      assert.contains(shown, "  64  80  98  118", "   true   true   true   true", "ms on the device", "out_of_memory")
+      assert.contains(shown, kernel == xeus and "<figcaption>the middle" or "\27[48;2;", "conv.filter(x, filter")
+      assert.is_nil(shown:find "▀") -- ILua decodes output in pieces, which may cut such a character in two
+    end)
   end)
-
-  it("in ILua", function()
-    local shown = run_tour(ilua, "{ weights = x }", "x.shape", "{ 7 }", "dev")
-    assert.is_nil(shown:find "▀") -- it decodes output in pieces, which may cut such a character in two
-    assert.contains(shown, "\27[48;2;", "conv.filter(x, filter, options)", table.unpack(ALWAYS))
-    assert.matches("|{float32%[3, 4%] on [^\n]*}|%[3, 4%]|{7}|device %d", shown)
-  end)
-end)
+end
