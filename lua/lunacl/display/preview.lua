@@ -2,8 +2,10 @@
 local builder = require "lunacl.runtime.builder"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
+local effort = require "lunacl.array.effort"
 local kernel_files = require "lunacl.runtime.kernel_files"
 local new_scope = require "lunacl.runtime.scope"
+local pieces = require "lunacl.runtime.pieces"
 local prelude = require("lunacl.array.render").prelude
 local work_size = require "lunacl.runtime.work_size"
 
@@ -27,9 +29,12 @@ local preview = {}
 ---@param columns integer
 ---@return string
 local function launch(built, picture, pixels, rows, columns)
-  local buffer, items = picture.buffer, work_size.covering(rows * columns, built.group)
+  local buffer, info, count = picture.buffer, devices.info_of(pixels.device), rows * columns
+  local samples = picture.channels * math.max(count, math.min(64 * count, picture.height * picture.width))
+  local work = samples * (effort.computing(info, 32, dtypes.widest_float(info)) + effort.moving(buffer.dtype))
+  local shrink = pieces.launcher(built[1], (count - 1) // built.group + 1, built.group, work)
   local size = { picture.channels, picture.height, picture.width, picture.heat_map and 1 or 0 }
-  built[1](items, "", buffer, picture.strides, size, picture.low, picture.high, pixels, rows, columns)
+  shrink("", buffer, picture.strides, size, picture.low, picture.high, pixels, rows, columns)
   return pixels:read()
 end
 

@@ -113,6 +113,7 @@ function metadata.decode(saved, path)
   if fault then
     damaged(path, "it is not a JSON object: " .. fault)
   end
+  ---@type table, table
   local values, record = {}, { unknown = unknown_of(members) }
   for _, member in ipairs(members) do
     -- dkjson makes a float of a number past 2^63, so numbers are read from their text.

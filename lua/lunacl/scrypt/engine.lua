@@ -119,7 +119,10 @@ function engine.keys(request, settings)
   if #request.passwords == 0 then
     return {}
   elseif device and device ~= "host" then
-    return keys_on_device(device --[[@as lunacl.Device]], request, sleep)
+    ---@cast device lunacl.Device
+    if not pipeline.has_long_steps(device, keys.problem(request)) then
+      return keys_on_device(device, request, sleep)
+    end
   end
   max_memory = not device and unless_in_trouble(within_default_limit, max_memory) or max_memory
   local outlook = on_host.outlook(on_host.key_problem(request), max_memory)
