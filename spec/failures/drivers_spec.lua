@@ -1,5 +1,6 @@
 -- The habits of other makers' drivers.
 local child = require "spec.support.child"
+local shell = require "spec.support.shell"
 
 describe("a device that allows a kernel few bytes of arguments", function()
   it("tells how many", function()
@@ -56,5 +57,14 @@ describe("a clock that counts Apple silicon's ticks", function()
         add(#x, x, 1)
       end, { quiet = true })[1].seconds)
     end)
+  end)
+end)
+
+describe("a driver that aborts the process on a fault, as ROCm does #posix", function()
+  it("is named by the doctor, which outlives it", function()
+    local setting = "require('spec.faults').set { aborting_launches = true }"
+    local said, code = shell.try("ulimit -c 0; OPENCL_LAYERS=%s LUA_INIT=%s bin/lunacl doctor", child.LAYER, setting)
+    assert.equal(1, code)
+    assert.contains(said, "FAILED  launch and copy: the process crashed: Abort", "What to do next")
   end)
 end)

@@ -1,5 +1,6 @@
 -- Intel's GPU runtime notices a hang only in a blocking wait.
 local child = require "spec.support.child"
+local shell = require "spec.support.shell"
 
 describe("a hang that no poll shows", function()
   it("loses the device, in every kind of wait", function()
@@ -98,6 +99,49 @@ describe("the thread that blocks for a long command", function()
       assert.same({ 0, 0 }, { faults.counts().waiters, faults.counts().events })
 
       hang(dev:array { 1 }) -- and the process ends all the same
+    end)
+  end)
+
+  it("takes no Ctrl-C, and is not missed in a forked child #posix", function()
+    child.run({ faults = {} }, function(cl, faults)
+      local harness, dev = require "spec.harness", cl.device()
+      local x = dev:array { 1 }
+      dev:finish()
+      faults.stall(true)
+      local event = x:start_read()
+      local deadline = os.time() + 20
+      while faults.counts().waiters == 0 do
+        assert.raises("timeout", "", event.wait, event, 0.01)
+        assert(os.time() < deadline, "no thread waits")
+      end
+      local id = harness.fork()
+      if id == 0 then
+        harness.exit(pcall(function()
+          assert.raises("device_lost", "forked", event.done, event)
+          getmetatable(dev).__gc(dev)
+        end) and 0 or 1)
+      end
+      assert.equal(0, harness.wait(id))
+      local _, err = pcall(function()
+        local _ <close> = io.popen "sleep 0.1; kill -INT $PPID"
+        event:wait(20)
+      end)
+      assert.contains(err, "interrupted!")
+      faults.stall(false)
+      assert.equal(string.pack("f", 1), event:result())
+    end)
+  end)
+
+  it("is done without while no thread can start, and started later #posix", function()
+    local options = { faults = { quiet_hangs = true }, env = { LD_PRELOAD = shell.BUILD .. "/spec/preload.so" } }
+    child.run(options, function(cl, faults)
+      local x, allow_threads = cl.device():array { 1 }, require("spec.preload").allow_threads
+      x:read()
+      faults.set { lost = -777 }
+      allow_threads(0)
+      assert.raises("timeout", "", x.read, x, { timeout = 0.7 })
+      allow_threads(-1)
+      assert.raises("device_lost", "is lost", x.read, x, { timeout = 20 })
     end)
   end)
 

@@ -15,6 +15,12 @@ describe("two platforms", function()
       second:kernel(source)(1, y, 1)
       assert.same({ 2, 3, second }, { x[1], y[1], y.device })
       assert.raises("invalid", "another device", x.dot, x, y)
+      local both = { ("(device %d)"):format(first.index), ("(device %d)"):format(second.index) }
+      local subtract = cl.fuse(function(a, b)
+        return a + -b
+      end)
+      assert.raises("invalid", both, x.maximum, x, y)
+      assert.raises("invalid", both, subtract, x, y)
     end)
   end)
 

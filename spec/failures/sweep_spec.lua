@@ -2,14 +2,19 @@
 local child = require "spec.support.child"
 
 describe("a workload gives the right answer or an error, and leaks nothing,", function()
-  for _, times in ipairs { 1, math.maxinteger } do
-    local manner = times == 1 and "once" or "from then on"
+  for _, case in ipairs {
+    { "once, of every fifth", times = 1, step = 5 },
+    { "from then on, of every fifth", times = math.maxinteger, step = 5 },
+    { "once #long", times = 1, step = 1 },
+    { "from then on #long", times = math.maxinteger, step = 1 },
+  } do
+    local manner = case[1]
 
     it("whichever OpenCL call fails " .. manner, function()
-      child.run({ faults = { patient = true }, data = times }, function(cl, faults, failures)
+      child.run({ faults = { patient = true }, data = case }, function(cl, faults, plan)
         local workload, codes = require "spec.support.workload", { -4, -5, -6, -9999 }
-        workload.sweep(faults, function(after)
-          faults.fail("", codes[after % #codes + 1], after, failures)
+        workload.sweep(faults, plan.step, function(after)
+          faults.fail("", codes[after % #codes + 1], after, plan.times)
           local ok, err = pcall(workload.run)
           local hits = faults.counts().hits
           faults.fail()
@@ -20,12 +25,12 @@ describe("a workload gives the right answer or an error, and leaks nothing,", fu
     end)
 
     it("whichever Lua allocation fails " .. manner, function()
-      child.run({ faults = { patient = true }, data = times }, function(cl, faults, failures)
+      child.run({ faults = { patient = true }, data = case }, function(cl, faults, plan)
         local workload = require "spec.support.workload"
         workload.run()
-        workload.sweep(faults, function(after)
+        workload.sweep(faults, plan.step, function(after)
           -- Lua itself collects and tries once more.
-          local hits, ok, err = require("spec.harness").starve(workload.run, after, math.max(failures, 2))
+          local hits, ok, err = require("spec.harness").starve(workload.run, after, math.max(plan.times, 2))
           assert(ok or cl.error_kind(err) or err:find "not enough memory", err)
           return hits, ok
         end, "keep kernels")
@@ -52,6 +57,7 @@ describe("finding devices and compiling", function()
         ]]
         local counts = faults.counts()
         assert.same({ 0, 0, 0 }, { counts.contexts, counts.programs, counts.kernels })
+        assert.same({ 0, 0 }, { counts.buffers, counts.events })
         after = after + (own.device().type == "cpu" and 1 or 7)
       until counts.hits == 0
       assert.is_true(after > 30)

@@ -51,11 +51,11 @@ local function cache_binaries()
   end
 end
 
--- Calls `try` with 0, 1, 2... until it returns no hits, and checks what each try leaves behind.
-function workload.sweep(faults, try, keep_kernels)
+-- Calls `try` with 0, step, 2 * step... until it returns no hits, and checks what each try leaves behind.
+function workload.sweep(faults, step, try, keep_kernels)
   local dev, after, errors = cl.device(), 0, 0
   -- A card takes so long to make a context that it tries only some.
-  local step = (dev.type == "cpu" or keep_kernels) and 1 or 23
+  step = (dev.type == "cpu" or keep_kernels) and step or 23
   local function held()
     collectgarbage()
     collectgarbage()

@@ -23,6 +23,12 @@
 ---@field dtypes fun(): lunacl.DtypeInfo[]
 ---@field holds fun(dtype: lunacl.Dtype, value: any): boolean
 ---@field key fun(...: any): string?
+---@field Traced table<string, any> the metatable of the stand-ins of cl.fuse
+---@field start_run fun(spare: userdata?, root: lunacl.Tree, count: integer, ...: any): userdata?, ...
+---@field recorder fun(extend: fun(last: lunacl.Step, key: string, ...: any): lunacl.Step): function
+---@field outcome fun(tape: userdata, value: any): any, any[]?
+---@field is_traced fun(...: any): boolean
+---@field meaning fun(traced: userdata): lunacl.Buffer|lunacl.Step
 ---@field restride fun(x: lunacl.Buffer, offset: integer, shape: any, strides: integer[], dtype: string?): lunacl.Buffer
 ---@field clashes fun(out: lunacl.Buffer, value: any): boolean
 ---@field set_movers fun(movers: table<string, function>)
