@@ -96,6 +96,10 @@ describe("a display's watchdog", function()
       faults.set { step_nanoseconds = 10000 }
       expect_as_on_host(("password"):rep(1 << 15), ("salt"):rep(20001), { n = 2, r = 1, p = 2000 })
       assert.is_true(faults.counts().longest_milliseconds < 400)
+      -- With such an r one step is too long, so the host does the work.
+      local before = faults.counts().launches
+      expect_as_on_host("a", "b", { n = 2, r = 1 << 16 })
+      assert.equal(before, faults.counts().launches)
     end)
   end)
 end)
