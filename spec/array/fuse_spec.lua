@@ -402,8 +402,8 @@ describe("expressions with the same text", function()
 end)
 
 describe("a new shape, rank or offset #compiles", function()
-  it("builds no kernel on a CPU, and only a few forms on a GPU", function()
-    for _, gpu in ipairs { false, true } do
+  for name, gpu in pairs { ["builds no kernel on a CPU"] = false, ["builds a few forms on a GPU #long"] = true } do
+    it(name, function()
       child.run({ faults = { gpu = gpu or nil } }, function(own, faults)
         local device = own.device()
         local all = device:buffer("float32", 4000)
@@ -418,6 +418,6 @@ describe("a new shape, rank or offset #compiles", function()
         -- A GPU has three forms of this addition, and six of a sum.
         assert.is_true(counts.source_builds + counts.binary_builds <= (is_tuned_as_cpu and 2 or 9))
       end)
-    end
-  end)
+    end)
+  end
 end)

@@ -20,7 +20,10 @@ describe("a kernel that is compiled wrongly #compiles", function()
       assert.equal(120, outcome("array_sum", "left > 1;", "left > 16;", x.sum, dev:arange(16)))
       assert.equal(8, outcome("SLOTS", "earlier < job.merged;", "earlier < min(job.merged, 1);", x.argmax, x))
       assert.equal(72, outcome("SLOTS", "apart += next", "apart += 2 * next", cl.reduction("sum", "x", "2 * x"), x))
-      assert.same({ 1, 3, 6, 10, 15, 21, 28, 36 }, outcome("array_cumsum", "sum += term;", "sum -= term;", x.cumsum, x))
+      assert.same(
+        { 1, 3, 6, 10, 15, 21, 28, 36 },
+        outcome("array_cumsum", "ADD(sum, term);", "sum = term;", x.cumsum, x)
+      )
       assert.same(
         { 4, 3, 2, 1 },
         outcome("array_sort_merge", "b_key < a_key", "b_key <= a_key", x.argsort, x[1]:flip())
@@ -51,7 +54,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
         "maximum of float32, in vectors",
         "sum of float32, in teams",
         "argmax of float32, in short teams",
-        "reduction of float32, in short teams",
+        "reduction of float32, in teams",
         "cumsum of float32, in teams",
         "argsort of float32, in tiles",
         "copy of uint32, narrow",
@@ -71,10 +74,10 @@ describe("a kernel that is compiled wrongly #compiles", function()
       local x = dev:array { { { 1, 2, 3 } } }
       for family, case in pairs {
         elementwise = { "return fabs(x);", "return x;", x.abs, x },
-        fold = { "*sum += term;", "*sum -= term;", x.sum, x },
-        scan = { "sum += terms[item];", "sum -= terms[item];", x.cumsum, x },
+        fold = { "ADD(own_value[i], other);", "ADD(own_value[i], -other);", x.sum, x },
+        scan = { "ADD(sum, total_of(terms[item]));", "ADD(sum, total_of(-terms[item]));", x.cumsum, x },
         take = { "picked.count : -1)", "picked.count - 1 : -1)", x.take, x, { 1 } },
-        histogram = { "value <= (EDGE)high", "value < (EDGE)high", x.histogram, x, 2, { low = 0, high = 1 } },
+        histogram = { "value <= most", "value < most", x.histogram, x, 2, { low = 0, high = 1 } },
         sequence = { "return z ^ z >> 31;", "return z ^ z >> 3;", dev.random, dev, 3 },
         convolution = { "(HAS_BIAS ? READ(bias[(channel)*job.bias_step]) : (REAL)0)", "(REAL)0", conv.conv1d, x, x },
         pooling = { "? value : NOTHING", "? value : value", conv.avg_pool2d, x, { 1, 3 } },
@@ -114,7 +117,7 @@ describe("a kernel that does not build #compiles", function()
 end)
 
 describe("a GPU that allows each kernel smaller groups than the device has #compiles", function()
-  it("gets smaller groups", function()
+  it("gets smaller groups #long", function()
     child.run_cold({ faults = { gpu = true, kernel_group = 24 } }, function(cl)
       local dev = cl.device()
       local x = dev:arange(3000)

@@ -113,11 +113,12 @@ end
 --- Drivers fail in several ways on too many arguments, and some take more than they say. So operands are counted
 --- only after a failure.
 ---@param info lunacl.DeviceInfo
----@param order lunacl.Order
+---@param formula lunacl.Formula
+---@param indexing lunacl.Indexing
 ---@param err any from building its forms
 ---@return any # never
-local function explain(info, order, err)
-  local formula, bytes = order.formula, walk.argument_bytes(order.forms[#order.forms].indexing)
+local function explain(info, formula, indexing, err)
+  local bytes = walk.argument_bytes(indexing)
   local arrays, numbers = #formula.arrays, #formula.inputs - #formula.arrays
   local kind, message = errors.kind(err), errors.message(err)
   local is_refused = kind == "invalid" or kind == "build" and message:find "^no %l+ kernel works"
@@ -148,7 +149,7 @@ function forms.launcher(device, info, order, ...)
   end
   local ok, built, which = pcall(builder.first, device, order.family, recipes)
   if not ok then
-    return order.formula and explain(info, order, built) or error(built, 0)
+    return order.formula and explain(info, order.formula, order.forms[#recipes].indexing, built) or error(built, 0)
   end
   return order.forms[which].launcher(built, ...)
 end

@@ -85,7 +85,7 @@ end
 ---@param positions integer[]
 ---@param first integer
 ---@param list any[]
----@param results lunacl.Buffer[]? of the earlier parts
+---@param results lunacl.Buffer[] of the earlier parts
 ---@return any ... the operands at those positions
 local function pick(positions, first, list, results)
   local position = positions[first]
