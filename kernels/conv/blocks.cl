@@ -47,7 +47,7 @@ BLOCKS_KERNEL(conv_blocks) {
                                   : 0;
   const int plane = AXES < 3 || is_deep ? 0 : take(&rest, stage == DOWN_BACK ? step.z : size.z);
   const long number = is_taps ? 0 : first_pair + rest;
-  global Note *note = &notes->pairs[number];
+  global Note *note = NOTE_OF(number);
 
   const uint length = stage == ACROSS ? size.x : is_deep ? size.z : size.y;
   global const JOIN(REAL, 2) *roots =

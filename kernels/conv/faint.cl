@@ -102,7 +102,7 @@ BLOCKS_KERNEL(conv_mark) {
   OPEN_BLOCKS
   UINDEX rest = GROUP_NUMBER;
   const int word = take(&rest, WORDS), part = take(&rest, 2), plane = take(&rest, size.z);
-  global const Note *note = &notes->pairs[first_pair + rest];
+  global const Note *note = NOTE_OF(first_pair + rest);
   global uint *marks = MARKS_OF(rest);
   const REAL bright = bright_for(notes, note->peak), ceiling = ceiling_for(notes, note->last_peak);
   const int kinds = note->last_peak ? KINDS : LEFT_OUT;

@@ -23,13 +23,15 @@ typedef struct {
 
 #define NEEDS_DIRECT 0x80000000u
 
+/* Of the taps. Those of the pairs follow. */
 typedef struct {
   uint gain;       /* the largest part of the spectrum */
   uint ratio;      /* a window is faint if all in it is under a pair's peak times this, */
   uint least;      /* or under this */
   uint most_whole; /* the largest peak for which an error cannot reach a half */
-  Note pairs[];
 } Notes;
+
+#define NOTE_OF(number) ((global Note *)(notes + 1) + (number))
 
 /* `first_pair` counts among the notes, and is -1 for the taps. With `is_whole` the sums are
  * integers, and rounding to those takes the place of faint.cl's marks. A pair with up to

@@ -12,7 +12,7 @@ BLOCKS_KERNEL(conv_patch) {
   OPEN_BLOCKS
   UINDEX rest = GROUP_NUMBER;
   const int top = take(&rest, CEIL_DIV(step.y, TILE_ROWS)) * TILE_ROWS, part = take(&rest, 2);
-  global const Note *note = &notes->pairs[first_pair + rest];
+  global const Note *note = NOTE_OF(first_pair + rest);
   if (AXES != 2 || note->faint_tiles == 0 || note->faint_tiles > most_tiles)
     return;
   const int width = job.axes[0].taps, height = job.axes[1].taps, skew = 0, plane = 0;

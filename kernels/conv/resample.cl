@@ -33,7 +33,7 @@ KERNEL NAME(Job job, global STORED *restrict results, global const long *restric
             global const REAL *restrict weights OPERANDS) {
   MOVE_TO_FIRST(results)
   EACH_ARRAY(MOVE_OPERAND)
-  UINDEX at = (UINDEX)get_group_id(0) * GROUP * job.span + (UINDEX)get_local_id(0);
+  UINDEX at = (UINDEX)GROUP_NUMBER * GROUP * job.span + (UINDEX)get_local_id(0);
   for (INDEX n = 0; n < job.span && at < job.walk.count; n++, at += GROUP) {
     INDEX places[ARRAYS] = {0};
     LOCATE(job.walk, at, places)

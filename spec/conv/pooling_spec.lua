@@ -27,6 +27,28 @@ describe("pooling", function()
     end)
   end)
 
+  it("takes large windows through a pyramid, which keeps what is wild to its own windows", function()
+    against_numpy.judge(dev, function(expect)
+      local x = dev:normal({ 2, 70, 150 }, { seed = 1 })
+      x[{ 1, 3, 4 }], x[{ 1, 60, 140 }], x[{ 2, 5, 149 }], x[{ 2, 69, 2 }] = 0 / 0, 1 / 0, -1 / 0, 1e20
+      for _, case in ipairs { { 33, 67, 1, 16 }, { 9, 9, 1, 0 }, { 2, 140, 3, 1 } } do
+        local windows, size = ("windows(x, (%d, %d), %d, %d, %%s)"):format(table.unpack(case)), { case[1], case[2] }
+        local options = { stride = case[3], padding = case[4] }
+        local mean = { python = windows:format "0" .. ".mean((-2, -1), float)", dtype = "float32", tolerance = 1e-6 }
+        expect(mean, conv.avg_pool2d(x, size, options), x)
+        expect({ python = windows:format "-np.inf" .. ".max((-2, -1))" }, conv.max_pool2d(x, size, options), x)
+      end
+      local dilated = { python = "windows(x, (39, 100), 1, 13, -np.inf)[..., ::2, ::3].max((-2, -1))" }
+      expect(dilated, conv.max_pool2d(x, { 20, 34 }, { stride = 1, padding = 13, dilation = { 2, 3 } }), x)
+    end)
+  end)
+
+  it("takes no longer for a window of any size #kernels", function()
+    local x, size = dev:array { { 1, 2, 3, 4, 5, 6, 7, 8, 18 } }, (1 << 20) + 1
+    local options = { stride = 1, padding = size // 2, count_include_pad = false }
+    assert.close_to({ 6, 6, 6, 6, 6, 6, 6, 6, 6 }, conv.avg_pool2d(x, size, options))
+  end)
+
   it("treats the edges as its options say #kernels", function()
     local x = dev:array({ { -1, -2, -3 }, { -4, -5, -6 }, { -7, -8, -9 } }, "int8")
     assert.same({ { -1 } }, conv.max_pool2d(x, 2):totable())
@@ -68,6 +90,29 @@ describe("conv.resize", function()
         end
       end
     end, "PIL")
+  end)
+
+  it("sums a great many neighbours in parts", function()
+    against_numpy.judge(dev, function(expect)
+      local x = dev:random({ 2, 30000 }, { seed = 1 })
+      expect({ python = "by_pillow(x, (2, 3), 'BICUBIC')", tolerance = 1e-6 }, conv.resize(x, { 2, 3 }), x)
+    end, "PIL")
+  end)
+
+  it("keeps its tables within a bound, and drops them at a trim", function()
+    local x = dev:buffer("float32", { 1, 4 })
+    local function megabytes()
+      collectgarbage()
+      return collectgarbage "count" / 1024
+    end
+    conv.resize(x, { 1, 5 })
+    local before = megabytes()
+    for width = 65537, 65542 do -- 2 MiB each
+      conv.resize(x, { 1, width }):free()
+    end
+    assert.is_true(megabytes() - before < 9 and megabytes() - before > 2)
+    dev:trim()
+    assert.is_true(megabytes() - before < 1)
   end)
 
   it("takes the nearest element, or mixes its neighbours #kernels", function()

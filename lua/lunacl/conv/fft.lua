@@ -57,6 +57,8 @@ end
 ---@field kernel lunacl.Kernel
 ---@field number integer? of the stage in blocks.cl
 ---@field groups integer for each pair
+---@field taken integer? pairs in its last launch
+---@field launch function? for so many
 
 ---@param built lunacl.Built
 ---@param b lunacl.Blocks
@@ -69,14 +71,15 @@ local function stages_of(built, b, is_whole)
   local function stage(number, groups)
     return { kernel = built[1], number = number, groups = groups }
   end
-  local down, across = stage(DOWN, strips * depth), stage(ACROSS, height // b.lanes * depth)
-  local of_taps = { down, across, { kernel = built[2], groups = 1 } }
-  local of_pairs = { down, across, stage(DOWN_BACK, ceil_div(columns, b.lanes) * b.step[3]) }
-  if depth > 1 then
-    table.insert(of_taps, 2, stage(DEEP, strips * height))
-    table.insert(of_pairs, 2, of_taps[2])
-    table.insert(of_pairs, 4, stage(DEEP_BACK, strips * height))
+  local function forward()
+    local stages = { stage(DOWN, strips * depth), depth > 1 and stage(DEEP, strips * height) or nil }
+    stages[#stages + 1] = stage(ACROSS, height // b.lanes * depth)
+    return stages
   end
+  local of_taps, of_pairs = forward(), forward()
+  of_taps[#of_taps + 1] = { kernel = built[2], groups = 1 }
+  of_pairs[#of_pairs + 1] = depth > 1 and stage(DEEP_BACK, strips * height) or nil
+  of_pairs[#of_pairs + 1] = stage(DOWN_BACK, ceil_div(columns, b.lanes) * b.step[3])
   if not is_whole then
     table.insert(of_pairs, 2, { kernel = built[3], groups = 2 * ceil_div(height, 32) * depth })
   end
@@ -130,8 +133,11 @@ local function launcher_of(built, p, b, is_long, rounds)
     local notes = allocate("uint32", (1 + count) * NOTE_WORDS):fill(0)
     local function run(stages, first, taken)
       for _, stage in ipairs(stages) do
-        local start = pieces.launcher(stage.kernel, taken * stage.groups, built.group, taken * pair_work)
-        start(job, x, w, notes, work, y, size, step, first, is_whole and 1 or 0, b.most_tiles, stage.number or 0)
+        if stage.taken ~= taken then
+          stage.launch = pieces.launcher(stage.kernel, taken * stage.groups, built.group, taken * pair_work)
+          stage.taken = taken
+        end
+        stage.launch(job, x, w, notes, work, y, size, step, first, is_whole and 1 or 0, b.most_tiles, stage.number or 0)
       end
     end
     run(of_taps, -1, 1)

@@ -1,4 +1,5 @@
 --- The neighbours and weights of each place of a resized axis. Pure: no device is needed.
+local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
 
 local interpolation = {}
@@ -121,6 +122,33 @@ function interpolation.tables(interpolator, outputs, real, fraction)
     rows[place] = row .. ("\0"):rep(longest - #row)
   end
   return { spans = table.concat(spans), weights = table.concat(rows), taps = longest // info.size, outputs = outputs }
+end
+
+--- The same sums in two passes: one for parts of at most `longest` neighbours, and one that adds those up.
+---@param tables lunacl.ResizeTables
+---@param longest integer
+---@param real lunacl.Dtype
+---@return lunacl.ResizeTables
+---@return lunacl.ResizeTables
+function interpolation.split(tables, longest, real)
+  local info, parts, spans, rows = dtypes.of[real], ceil_div(tables.taps, longest), {}, {}
+  local row_bytes, ones = tables.taps * info.size, {}
+  for place = 0, tables.outputs - 1 do
+    local first, count = string.unpack("i8i8", tables.spans, 16 * place + 1)
+    for done = 0, (parts - 1) * longest, longest do
+      spans[#spans + 1] = string.pack("i8i8", first + done, math.max(0, math.min(longest, count - done)))
+    end
+    rows[place + 1] = tables.weights:sub(place * row_bytes + 1, (place + 1) * row_bytes)
+      .. ("\0"):rep(parts * longest * info.size - row_bytes)
+  end
+  for i = 1, parts do
+    ones[i] = 1
+  end
+  local function whole(place)
+    return place * parts, ones
+  end
+  return { spans = table.concat(spans), weights = table.concat(rows), taps = longest, outputs = #spans },
+    interpolation.tables(whole, tables.outputs, real, 0)
 end
 
 return interpolation

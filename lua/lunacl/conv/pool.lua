@@ -1,23 +1,21 @@
---- max_pool2d and avg_pool2d: launching pool.cl.
+--- max_pool2d and avg_pool2d: choosing a method, and launching pool.cl.
 local calls = require "lunacl.linalg.calls"
-local ceil_div = require("lunacl.support.shapes").ceil_div
 local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
 local forms = require "lunacl.array.forms"
+local gathering = require "lunacl.conv.gathering"
 local geometry = require "lunacl.conv.geometry"
 local graph = require "lunacl.array.graph"
 local info_of = require("lunacl.runtime.devices").info_of
 local layout = require "lunacl.array.layout"
 local new_scope = require "lunacl.runtime.scope"
 local promotion = require "lunacl.array.promotion"
-local render = require "lunacl.array.render"
+local pyramid = require "lunacl.conv.pyramid"
 local sample = require "lunacl.array.trials.sample"
 local shapes = require "lunacl.support.shapes"
 local span_of = require("lunacl.linalg.problem").span
-local tuning = require "lunacl.runtime.tuning"
 local walk = require "lunacl.array.walk"
-local work_size = require "lunacl.runtime.work_size"
 
 local pool = {}
 
@@ -28,8 +26,19 @@ local OPTIONS = {
   mean = { "stride", "padding", "ceil_mode", "count_include_pad" },
 }
 
---- Up to so many taps, a window has a build of its own. Past the second, a fold shares it among work-items.
+--- Up to so many taps, a window has a build of its own. Past the second, one work-item should not have it all.
 local SMALL_WINDOW, LARGE_WINDOW = 16, 256
+
+--- Where an element lies in more windows than this, a pyramid is quicker than reading each window.
+local MOST_OVERLAP = 64
+
+---@param info lunacl.DeviceInfo
+---@param kind lunacl.PoolKind
+---@param dtype lunacl.Dtype of x
+---@return lunacl.Dtype
+local function result_of(info, kind, dtype)
+  return promotion.of_operands({ dtype }, kind == "mean", info.float64)
+end
 
 --- The walk over the results, and one that reaches all that a window can.
 ---@param x lunacl.Layout
@@ -80,28 +89,19 @@ end
 ---@param indexing lunacl.Indexing
 ---@return lunacl.Order
 function pool.order(info, kind, dtype, window, indexing)
-  local tuned, is_small = tuning.of(info).arrays, window[1] * window[2] <= SMALL_WINDOW
-  local result = dtypes.of[promotion.of_operands({ dtype }, kind == "mean", info.float64)]
-  local lowest = result.family == "f" and -math.huge or dtypes.range(result)
-  local form = { name = is_small and table.concat(window, "x") or "of any size", files = { "conv/pool" } }
-  form.indexing, form.group = indexing, work_size.group(info, tuned.group)
-  form.defines = {
-    REAL = result.compute,
-    LOWEST = kind == "max" and render.constant(lowest, result) or nil,
-    HEIGHT = is_small and window[1] or "job.down.taps",
-    WIDTH = is_small and window[2] or "job.across.taps",
-  }
+  local is_small = window[1] * window[2] <= SMALL_WINDOW
+  local result = dtypes.of[result_of(info, kind, dtype)]
+  local form = gathering.pooling_form(info, kind, result.name, indexing, "pool")
+  form.name = is_small and table.concat(window, "x") or "of any size"
+  form.defines.HEIGHT = is_small and window[1] or "job.down.taps"
+  form.defines.WIDTH = is_small and window[2] or "job.across.taps"
   function form.launcher(built, x, p)
-    local numbers = { ceil_div(tuned.gathered_span, window[1] * window[2]) }
+    local numbers = {}
     for i, side in ipairs(p.sides) do
       local own = { side.size, x.strides[#x.shape - 2 + i], side.taps, side.dilation, side.pad, side.margin }
       table.move(own, 1, #own, #numbers + 1, numbers)
     end
-    local job = walk.pack(indexing, numbers, (axes_of(x, p)))
-    local items = ceil_div(shapes.count(p.shape), numbers[1] * built.group) * built.group
-    return function(out, source)
-      built[1](items, job, out, source)
-    end
+    return gathering.launcher(info, built[1], built.group, indexing, numbers, (axes_of(x, p)), window[1] * window[2])
   end
 
   local order = { family = "pooling", name = ("%s pool of %s"):format(kind, dtype), stored = result.name }
@@ -148,18 +148,26 @@ local function function_of(kind)
   local plan_of = calls.planner(function(x, _, options, size)
     options = check.options(options, OPTIONS[kind])
     local device, p = check.buffer(x, "x").device, geometry.pooling(x.shape, size, options)
-    local info, window, axes, plane = info_of(device), { p.sides[1].taps, p.sides[2].taps }, axes_of(x, p)
+    local info, down, across = info_of(device), p.sides[1], p.sides[2]
+    local area = down.taps * 1.0 * across.taps
+    local overlap = area * down.outputs * across.outputs / (down.size * across.size)
     dtypes.check_supported(info, x.dtype)
-    local as_fold = window[1] * window[2] > LARGE_WINDOW and plan_as_fold(x, p, kind)
+    local as_fold = area > LARGE_WINDOW and overlap <= MOST_OVERLAP and plan_as_fold(x, p, kind)
     if as_fold then
       return as_fold
     end
-    local order = pool.order(info, kind, x.dtype, window, walk.indexing({ axes, plane }, walk.count(axes)))
-    local make = core.maker(device, order.stored, p.shape)
+    local result = result_of(info, kind, x.dtype)
+    local make = core.maker(device, result, p.shape)
+    local launch
     if #x == 0 then
       return make
+    elseif area > LARGE_WINDOW or overlap > MOST_OVERLAP then
+      launch = pyramid.launcher(x, p, kind, result)
+    else
+      local axes, plane = axes_of(x, p)
+      local indexing = walk.indexing({ axes, plane }, walk.count(axes))
+      launch = forms.launcher(device, info, pool.order(info, kind, x.dtype, { down.taps, across.taps }, indexing), x, p)
     end
-    local launch = forms.launcher(device, info, order, x, p)
     return function(source)
       local out = make()
       launch(out, source)

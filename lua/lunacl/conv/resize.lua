@@ -1,15 +1,16 @@
 --- conv.resize: launching resample.cl along the rows, and then down the columns.
 local alpha = require "lunacl.conv.alpha"
-local calls = require "lunacl.linalg.calls"
-local ceil_div = require("lunacl.support.shapes").ceil_div
 local check = require "lunacl.support.check"
+local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
 local forms = require "lunacl.array.forms"
+local gathering = require "lunacl.conv.gathering"
 local graph = require "lunacl.array.graph"
 local info_of = require("lunacl.runtime.devices").info_of
 local interpolation = require "lunacl.conv.interpolation"
 local invalid = require("lunacl.support.errors").invalid
 local layout = require "lunacl.array.layout"
+local memo = require "lunacl.support.memo"
 local new_scope = require "lunacl.runtime.scope"
 local operands = require "lunacl.conv.operands"
 local sample = require "lunacl.array.trials.sample"
@@ -24,6 +25,9 @@ local OPTIONS = { "method", "antialias", "alpha", "dtype" }
 
 --- Lua works out the weights of each place of an axis.
 local LONGEST_SIDE = 1 << 24
+
+--- A result with more neighbours is summed in parts, so that no work-item outlasts a display's watchdog.
+local LONGEST_SUM = 1 << 13
 
 --- From uint8 to uint8, weights have Pillow's fixed point, and so results have its bits.
 local FRACTION = 22
@@ -42,13 +46,9 @@ local FRACTION = 22
 ---@return lunacl.Axes
 ---@return lunacl.Axes
 local function axes_of(x, axis, outputs)
-  local shape, lines, places = { table.unpack(x.shape) }, {}, {}
-  for a, stride in ipairs(x.strides) do
-    lines[a], places[a] = a == axis and 0 or stride, a == axis and 1 or 0
-  end
+  local shape = { table.unpack(x.shape) }
   shape[axis] = outputs
-  local arrays = { layout.contiguous(shape), { shape = shape, strides = lines }, { shape = shape, strides = places } }
-  return walk.joined(walk.axes(shape, arrays)), { { extent = x.shape[axis], 0, x.strides[axis], 1 } }
+  return gathering.lines(layout.contiguous(shape), axis, x), { { extent = x.shape[axis], 0, x.strides[axis], 1 } }
 end
 
 --- Whole weights down the columns of a view, from one neighbour to four.
@@ -98,12 +98,11 @@ function resize.order(info, kind, indexing)
     ROUNDS = real.family == "f" and dtypes.of[kind.output].family ~= "f",
   }
   function form.launcher(built, x, axis, tables)
-    local span, axes = ceil_div(tuned.gathered_span, tables.taps), axes_of(x, axis, tables.outputs)
-    local job = walk.pack(indexing, { span, tables.taps, x.strides[axis] }, axes)
-    local items = ceil_div(walk.count(axes), span * built.group) * built.group
+    local numbers, axes = { tables.taps, x.strides[axis] }, axes_of(x, axis, tables.outputs)
+    local launch = gathering.launcher(info, built[1], built.group, indexing, numbers, axes, tables.taps)
     return function(out, source, allocate)
       local spans = allocate("int64", 2 * tables.outputs):write(tables.spans)
-      built[1](items, job, out, spans, allocate(kind.real, tables.outputs * tables.taps):write(tables.weights), source)
+      launch(out, spans, allocate(kind.real, tables.outputs * tables.taps):write(tables.weights), source)
     end
   end
   return {
@@ -138,33 +137,42 @@ end
 ---@param method lunacl.ResizeMethod
 ---@param antialias boolean
 ---@return {dtype: lunacl.Dtype, shape: integer[], launch: function}[]
+---@return integer bytes of their tables
 local function passes_of(x, shape, kind, method, antialias)
-  local info, rank, passes, from, dtype = info_of(x.device), #shape, {}, x, kind.input
+  local info, rank, passes, bytes = info_of(x.device), #shape, {}, 0
+  ---@type lunacl.Layout|lunacl.Buffer, lunacl.Dtype
+  local from, dtype = x, kind.input
+  local function add(axis, tables, output, fraction)
+    local own = { input = dtype, real = kind.real, output = output, fraction = fraction }
+    local axes, along = axes_of(from, axis, tables.outputs)
+    local order = resize.order(info, own, walk.indexing({ axes, along }, walk.count(axes)))
+    local launch, next_shape = forms.launcher(x.device, info, order, from, axis, tables), { table.unpack(from.shape) }
+    next_shape[axis], dtype, bytes = tables.outputs, output, bytes + #tables.spans + #tables.weights
+    from, passes[#passes + 1] = layout.contiguous(next_shape), { dtype = dtype, shape = next_shape, launch = launch }
+  end
   local has_second = shape[rank - 1] ~= x.shape[rank - 1]
   for axis = rank, rank - 1, -1 do
     local size, outputs = from.shape[axis], shape[axis]
     if size ~= outputs or axis < rank and #passes == 0 then
-      local between = kind.fraction > 0 and kind.output or kind.real
-      local own = setmetatable({ input = dtype }, { __index = kind })
-      own.output = axis == rank and has_second and between or kind.output
       local interpolator = interpolation.of(size, outputs, size == outputs and "nearest" or method, antialias)
       local tables = interpolation.tables(interpolator, outputs, kind.real, kind.fraction)
-      local axes, along = axes_of(from, axis, outputs)
-      local order = resize.order(info, own, walk.indexing({ axes, along }, walk.count(axes)))
-      local launch, next_shape = forms.launcher(x.device, info, order, from, axis, tables), { table.unpack(from.shape) }
-      next_shape[axis], dtype = outputs, own.output
-      from, passes[#passes + 1] = layout.contiguous(next_shape), { dtype = dtype, shape = next_shape, launch = launch }
+      if tables.taps > LONGEST_SUM then
+        local first
+        first, tables = interpolation.split(tables, LONGEST_SUM, kind.real)
+        add(axis, first, kind.real, 0)
+      end
+      local between = kind.fraction > 0 and kind.output or kind.real
+      add(axis, tables, axis == rank and has_second and between or kind.output, kind.fraction)
     end
   end
-  return passes
+  return passes, bytes
 end
 
-local plan_of = calls.planner(function(x, _, options, size)
-  options = check.options(options, OPTIONS)
-  local device, shape = check.buffer(x, "x").device, check_shape(x, size)
-  local method = options.method == nil and "bicubic" or check.choice(options.method, "method", interpolation.METHODS)
-  local antialias = check.optional(options.antialias, "antialias", "boolean") ~= false
-  local output = options.dtype == nil and x.dtype or dtypes.check(options.dtype, "dtype")
+---@param x lunacl.Buffer
+---@param output lunacl.Dtype
+---@param method lunacl.ResizeMethod
+---@return lunacl.Resampling
+local function kind_of(x, output, method)
   local kind = { input = x.dtype, output = output, fraction = 0 }
   if method:find "^nearest" and output == x.dtype then
     kind.input, kind.real, kind.output = dtypes.bits(output), dtypes.bits(output), dtypes.bits(output)
@@ -173,43 +181,60 @@ local plan_of = calls.planner(function(x, _, options, size)
   elseif x.dtype == "uint8" and output == "uint8" then
     kind.real, kind.fraction = "int32", FRACTION
   else
-    kind.real = operands.arithmetic(info_of(device), x.dtype, output)
+    kind.real = operands.arithmetic(info_of(x.device), x.dtype, output)
   end
-  device:empty(output, shape):free() -- a size that does not fit is refused before its weights are worked out
-  if check.optional(options.alpha, "alpha", "boolean") then
-    alpha.check(x, 2, "x")
-    if not method:find "^nearest" and not shapes.equal(shape, x.shape) then
-      local real, own = kind.fraction > 0 and "uint8" or kind.real, { method = method, antialias = antialias }
-      return function(source)
-        return alpha.resize(source, real, output, function(weighted)
-          return resize.run(weighted, { shape[#shape - 1], shape[#shape] }, own)
-        end)
-      end
-    end
-  end
-  local passes = #x > 0 and passes_of(x, shape, kind, method, antialias) or {}
+  return kind
+end
 
-  return function(source)
-    local out, from = device:empty(output, shape), source:bitcast(kind.input)
-    local scope <close> = new_scope(device, false)
-    local function allocate(dtype, count)
-      return scope:empty(dtype, count)
-    end
-    for i, pass in ipairs(passes) do
-      local to = i < #passes and allocate(pass.dtype, pass.shape) or out:bitcast(pass.dtype)
-      pass.launch(to, from, allocate)
-      from = to
-    end
+local plans, remember = memo.bounded()
+
+---@param x lunacl.Buffer
+---@param shape integer[] of the result
+---@param output lunacl.Dtype
+---@param method lunacl.ResizeMethod
+---@param antialias boolean
+---@return lunacl.Buffer
+local function resample(x, shape, output, method, antialias)
+  -- A size that does not fit is refused before its weights are worked out.
+  local kind, out = kind_of(x, output, method), x.device:empty(output, shape)
+  if #x == 0 then
     return out
   end
-end)
+  local key = ("%d %d %s %s %s "):format(shape[#shape - 1], shape[#shape], output, method, antialias) .. core.key(x)
+  local passes, from = plans[key] or remember(key, passes_of(x, shape, kind, method, antialias)), x:bitcast(kind.input)
+  local scope <close> = new_scope(x.device, false)
+  local function allocate(dtype, count)
+    return scope:empty(dtype, count)
+  end
+  for i, pass in ipairs(passes) do
+    local to = i < #passes and allocate(pass.dtype, pass.shape) or out:bitcast(pass.dtype)
+    pass.launch(to, from, allocate)
+    from = to
+  end
+  return out
+end
 
 ---@param x any
 ---@param size any
 ---@param options any
 ---@return lunacl.Buffer
 function resize.run(x, size, options)
-  return plan_of(x, false, options, size)(x)
+  options = check.options(options, OPTIONS)
+  local shape = check_shape(check.buffer(x, "x"), size)
+  local method = options.method == nil and "bicubic" or check.choice(options.method, "method", interpolation.METHODS)
+  local antialias = check.optional(options.antialias, "antialias", "boolean") ~= false
+  local output = options.dtype == nil and x.dtype or dtypes.check(options.dtype, "dtype")
+  local has_alpha = check.optional(options.alpha, "alpha", "boolean")
+  if has_alpha then
+    alpha.check(x, 2, "x")
+  end
+  if not has_alpha or method:find "^nearest" or shapes.equal(shape, x.shape) then
+    return resample(x, shape, output, method, antialias)
+  end
+  local kind = kind_of(x, output, method)
+  return alpha.resize(x, kind.fraction > 0 and "uint8" or kind.real, output, function(weighted)
+    return resample(weighted, shape, weighted.dtype, method, antialias)
+  end)
 end
 
 return resize

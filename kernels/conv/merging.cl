@@ -1,0 +1,27 @@
+/* What the kernels that pool share. See array/walk.cl.
+ *
+ * REAL    the arithmetic
+ * LOWEST  its least value, to take the greatest; otherwise undefined, to take the mean */
+
+typedef struct {
+  INDEX size, step, taps, dilation, pad;
+  INDEX margin; /* of the padding that counts in a mean */
+} Side;
+
+#define COUNTED(start, side)                                                                       \
+  (REAL)(min(start + job.side.taps, job.side.size + job.side.margin) - max(start, -job.side.margin))
+
+#ifdef LOWEST
+#define NOTHING ((REAL)LOWEST)
+#define MERGED(a, b) ((b) > (a) || (b) != (b) ? (b) : (a))
+#define OUTCOME(total, count) (total)
+#else
+#define NOTHING ((REAL)0)
+#define MERGED(a, b) ((a) + (b))
+#define OUTCOME(total, count) (total / (count))
+#endif
+
+/* A work-item has `span` of the walk's elements. */
+#define EACH_RESULT(at)                                                                            \
+  for (UINDEX n = 0, at = (UINDEX)GROUP_NUMBER * GROUP * job.span + (UINDEX)get_local_id(0);       \
+       n < job.span && at < job.walk.count; n++, at += GROUP)
