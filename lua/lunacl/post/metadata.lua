@@ -113,8 +113,7 @@ function metadata.decode(saved, path)
   if fault then
     damaged(path, "it is not a JSON object: " .. fault)
   end
-  ---@type table, table
-  local values, record = {}, { unknown = unknown_of(members) }
+  local values, record = {}, {}
   for _, member in ipairs(members) do
     -- dkjson makes a float of a number past 2^63, so numbers are read from their text.
     values[member.name:lower()] = type(member.value) == "number" and member.text or member.value
@@ -126,6 +125,7 @@ function metadata.decode(saved, path)
       damaged(path, field.name .. (value == nil and " is missing" or " must be " .. field.type.form))
     end
   end
+  metadata.inherit(record, unknown_of(members))
   local sound, err = errors.try(dataset.new, record, 2)
   return sound and record or damaged(path, errors.message(err))
 end
