@@ -31,7 +31,8 @@ DRIVER_FOLDER ?= $(BUILD)/drivers
 DRIVER_SPECS := spec/core spec/array spec/linalg spec/conv spec/scrypt spec/released
 GPU_SPECS := spec/array $(filter-out %/tune_spec.lua,$(wildcard spec/conv/*_spec.lua)) spec/linalg/matmul_spec.lua \
 	spec/scrypt/init_spec.lua
-LEFT_OUT := $(if $(filter 1,$(LUNACL_SPEC_EXHAUSTIVE)),,--exclude-tags=long,large)
+EXHAUSTIVE := $(filter 1,$(LUNACL_SPEC_EXHAUSTIVE))
+LEFT_OUT := $(if $(EXHAUSTIVE),,--exclude-tags=long,large)
 FUZZ ?= npy npz safetensors taps hashes metadata signatures spirv cache exif expressions
 FUZZ_SECONDS ?= 180
 WINE_SPECS := spec/core spec/array spec/conv spec/scrypt spec/formats spec/post spec/cli spec/failures spec/released \
@@ -110,17 +111,18 @@ as-gpu:
 drivers: $(DRIVERS:%=on-%) $(DRIVERS:%=as-gpu-on-%)
 
 exhaustive:
-	@LUNACL_SPEC_EXHAUSTIVE=1 $(MAKE) -s -k check as-gpu drivers
+	@LUNACL_SPEC_EXHAUSTIVE=1 $(MAKE) -s -k check as-gpu drivers cross
 
 on-lua55:
 	@bash .ci/lua55 $(BUILD)/lua5.5/tools
-	@$(BUILD)/lua5.5/tools/with-lua55 $(MAKE) -s check BUILD=$(BUILD)/lua5.5 LUA_VERSION=5.5 SPEC_FLAGS=--exclude-tags=lua54
+	@$(BUILD)/lua5.5/tools/with-lua55 $(MAKE) -s check BUILD=$(BUILD)/lua5.5 LUA_VERSION=5.5 \
+		SPEC_FLAGS='-Xhelper turns --exclude-tags=lua54'
 
 # Wine's OpenCL is 1.2.
 on-wine: windows
 	@bash .ci/wine $(BUILD)/windows
 	@$(MAKE) -s check $(FOR_WINDOWS) SPEC='$(call given_or,$(WINE_SPECS))' \
-		SPEC_SETTINGS=$(BUILD)/windows/with-wine SPEC_FLAGS=--exclude-tags=posix,svm
+		SPEC_SETTINGS=$(BUILD)/windows/with-wine SPEC_FLAGS='-Xhelper turns --exclude-tags=posix,svm'
 
 # These drivers never get the kernel for tensor cores, so its model is left out. So is what uses no driver.
 on-%:
@@ -138,12 +140,14 @@ pytorch:
 		pytorch-cpu torchvision safetensors packaging pillow >/dev/null
 	@$(MAKE) -s check SPEC=spec/pytorch SPEC_SETTINGS=PYTHON=$(abspath $(BUILD))/pytorch/bin/python
 
+# Neighbours in the list are tilings of one kernel, so a short run takes every third.
 cross: modules
 	@bash .ci/install cross
 	@rm -rf $(BUILD)/cross && mkdir -p $(BUILD)/cross
 	@bash spec/cross/processors $(abspath $(BUILD))/cross
 	@$(LUA) spec/cross/sources.lua $(BUILD)/cross
-	@ls $(BUILD)/cross/*.cl | xargs -P $(JOBS) -n 1 bash spec/cross/compile
+	@ls $(BUILD)/cross/*.cl | $(if $(EXHAUSTIVE),cat,awk '/spoilt|unoptimised/ || NR % 3 == 0') | \
+		xargs -P $(JOBS) -n 1 bash spec/cross/compile
 	@cd $(BUILD)/cross && echo "Compiled $$(ls sm_*.cubin | wc -l) kernels for NVIDIA and $$(ls gfx*.o | wc -l) for AMD."
 
 # Oclgrind reports on stderr and carries on, so its log must be empty too.

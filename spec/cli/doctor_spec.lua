@@ -85,10 +85,12 @@ describe("lunacl doctor #posix", function()
       local command = "LUNACL_CACHE_DIR=%s OPENCL_LAYERS=%s LUA_INIT=%s bin/lunacl doctor"
       return shell.try(command, cache.path, LAYER, "local faults = require 'spec.faults' " .. setting)
     end
-    local said, code =
-      doctor "faults.set { gpu = true } faults.miscompile('array_multiply', '= lanes.all;', '= -lanes.all;')"
+    local on_cpu = cl.device().type == "cpu"
+    local mistake = on_cpu and "'= PACKED(VALUE(IN_RUN))', '= -VALUE(IN_RUN)'" or "'= lanes.all;', '= -lanes.all;'"
+    local said, code = doctor(("faults.miscompile('array_multiply', %s)"):format(mistake))
     assert.equal(0, code)
-    assert.contains(said, "refused multiply of float32, strided: it fails its known-answer test", "runs slower")
+    local refused = ("refused multiply of float32, %s: it fails"):format(on_cpu and "in runs" or "strided")
+    assert.contains(said, refused .. " its known-answer test", "runs slower")
     shell.run("grep -l array_sum %s/* | xargs rm", cache.path)
     said, code = doctor "faults.miscompile('', 'ADD(own_value[i], other);', 'ADD(own_value[i], -other);')"
     assert.equal(1, code)

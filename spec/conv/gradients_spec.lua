@@ -3,6 +3,7 @@ local cl = require "lunacl"
 local conv = require "lunacl.conv"
 local numbers = require "spec.support.numbers"
 local reference = require "spec.support.conv_reference"
+local sampling = require "spec.support.sampling"
 
 local dev = cl.device()
 
@@ -43,7 +44,7 @@ describe("over random layers", function()
       ("of %d axes, each call agrees with a float64 reference, and the adjoint identity holds"):format(axes),
       function()
         local random = numbers.generator(axes)
-        for _ = 1, dev.type == "cpu" and 5 or 2 do
+        for _ = 1, dev.type == "cpu" and sampling.IS_EXHAUSTIVE and 5 or 2 do
           local layer, options = random_layer(random, axes)
           local x, x_values = drawn(random, layer.x)
           local w, w_values = drawn(random, layer.w)

@@ -4,6 +4,7 @@ local conv = require "lunacl.conv"
 local dtypes = require "lunacl.support.dtypes"
 local numbers = require "spec.support.numbers"
 local problem_of = require "spec.support.problem_of"
+local sampling = require "spec.support.sampling"
 local variants = require "spec.support.variants"
 
 local dev = cl.device()
@@ -18,16 +19,19 @@ local function assert_all(expected, y, name)
   end
 end
 
--- Shows `judge` the layer's result from the first whole variant of each kernel. Returns how many there were.
+-- Shows `judge` the layer's result from the first whole variant of each kernel whose turn it is. Returns how many
+-- kernels take the layer.
 local function in_each_kernel(x, w, options, judge)
   options[1], options[2] = x.shape, w.shape
   local p, done = problem_of.layer(options, x.dtype, options.precision), {}
   for _, variant in ipairs(variants.all(dev, p)) do
     local family = variants.family(variant)
     if not done[family] and variant.parts == 1 and variants.can_run(dev, variant) then
-      local y = dev:buffer(x.dtype, require("lunacl.conv.geometry").forward(x.shape, w.shape, options, 2).shape)
-      variants.launcher(dev, p, variant)(x, w, y)
-      judge(y, variant.tiling)
+      if #done == 0 or variants.is_turn(dev, family .. x.shape[2]) then
+        local y = dev:buffer(x.dtype, require("lunacl.conv.geometry").forward(x.shape, w.shape, options, 2).shape)
+        variants.launcher(dev, p, variant)(x, w, y)
+        judge(y, variant.tiling)
+      end
       done[family], done[#done + 1] = true, family
     end
   end
@@ -87,17 +91,17 @@ describe("conv.filter2d of integers", function()
       assert.same({ { 0, 1 } }, conv.filter2d(image, { -1, 1 }):totable())
       assert.equal(65535 * 1001, conv.filter2d(dev:array({ { 65535 } }, "uint16"), { 1001 }, options)[1][1])
     else
-      assert.raises("invalid", "integers beyond 16777216", conv.filter2d, image, { { 1 } }, options)
-      assert.raises("invalid", "integers beyond 16777216", conv.filter2d, on_host, { { 1 } }, options)
+      assert.same(image:totable(), conv.filter2d(image, { { 1 } }, options):totable())
+      assert.raises("invalid", "integers beyond 16777216", conv.filter2d, on_host, { { 0.5 } }, options)
     end
     for dtype, value in pairs { int64 = -(1 << 53) - 1, uint64 = -1 } do
-      assert.raises("invalid", "integers beyond", conv.filter2d, dev:array({ { value } }, dtype), { 1 }, options)
+      assert.raises("invalid", "integers beyond", conv.filter2d, dev:array({ { value } }, dtype), { 0.5 }, options)
     end
   end)
 
   it("rounds and saturates into every dtype, with NaN as 0", function()
     local image = dev:array { { -1e30, 2.5, 3.5, 1e30, 0 / 0 } }
-    for _, dtype in ipairs { table.unpack(dtypes.NAMES, 1, 8) } do
+    for _, dtype in ipairs(sampling.of({ table.unpack(dtypes.NAMES, 1, 8) }, 3, 1)) do
       local lowest, highest = dtypes.range(dtypes.of[dtype])
       assert.same({ { lowest, 2, 4, highest, 0 } }, conv.filter2d(image, { 1 }, { dtype = dtype }):totable())
     end

@@ -35,7 +35,7 @@ describe("the rock #lua54", function()
     assert.contains(run_in(folder.path, folder / "tree", script), "true\t", "needs libpng and libjpeg", "needs libzip")
   end)
 
-  it("installs from a checkout, a packed rock and a source rock, and runs from any folder", function()
+  it("installs from a checkout, a packed rock and a source rock, and runs from any folder #long", function()
     shell.program "luarocks"
     shell.program "zip"
     local folder <close> = shell.folder()

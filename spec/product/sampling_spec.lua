@@ -1,7 +1,7 @@
 local shell = require "spec.support.shell"
 
 local SPECS = [[
-  describe("a block", function()
+  describe("a block #compiles", function()
     for i = 1, 40 do
       it("has spec " .. i .. (i == 40 and " #kernels" or ""), function() print("ran " .. i) end)
     end

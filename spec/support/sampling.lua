@@ -30,7 +30,13 @@ function sampling.of(list, count, turn)
   return taken
 end
 
--- Leaves out the specs whose turn it is not. Every driver runs those of the core, and the small cases of each kernel.
+local FOLDERS_OF_KERNELS = { array = true, linalg = true, conv = true, scrypt = true }
+
+local function builds_many(name)
+  return name:find "#compiles" or FOLDERS_OF_KERNELS[name:match "^spec/(%a+)/"]
+end
+
+-- Of the specs that build many programs, leaves out those whose turn it is not. The small cases of each kernel stay.
 function sampling.take_turns()
   local busted = require "busted"
   local names = {} -- of the file and the blocks that are open
@@ -45,8 +51,7 @@ function sampling.take_turns()
   end
   busted.subscribe({ "register", "it" }, function(own)
     local name = table.concat(names, " ") .. " " .. own
-    local is_everywhere = name:find "#kernels" or name:find "^spec/core/" and not name:find "#compiles"
-    return nil, is_everywhere or sampling.is_turn(name)
+    return nil, not builds_many(name) or name:find "#kernels" ~= nil or sampling.is_turn(name)
   end, { priority = 1 })
 end
 
