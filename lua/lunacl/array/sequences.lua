@@ -17,7 +17,8 @@ local work_size = require "lunacl.runtime.work_size"
 
 local sequences = { methods = {} }
 
-local DEFAULT = "float32"
+--- The default dtype, and up to where it holds every integer.
+local DEFAULT, EXACT_BY_DEFAULT = "float32", 1 << 24
 
 --- For each element, by kernel.
 local OPERATIONS = { arange = 8, uniform = 64, normal = 256 }
@@ -96,7 +97,9 @@ local function check_element(value, name, asked)
   value = dtypes.of[dtype].family == "f" and check.number(value, name) or check.integer(value, name)
   if not dtypes.holds(dtypes.of[dtype], value) then
     invalid("%s is %s, which %s cannot hold", name, value, dtype)
-  elseif not asked and math.type(value) == "integer" and dtypes.stored(value, dtype) ~= value then
+  end
+  local may_round = not asked and math.type(value) == "integer" and math.abs(value) > EXACT_BY_DEFAULT
+  if may_round and dtypes.stored(value, dtype) ~= value then
     invalid('%s is %d, which the default dtype, %s, would round; give a dtype, such as "int64"', name, value, dtype)
   end
   return value
@@ -128,11 +131,13 @@ end
 ---@param count integer
 ---@param asked lunacl.Dtype?
 local function check_elements(start, step, count, asked)
-  start = math.type(step) == "integer" and math.abs(start + (count - 1.0) * step) < 2 ^ 63 and math.tointeger(start)
-    or start
+  local far = math.max(math.abs(start + 0.0), math.abs(start + (count - 1.0) * step))
+  start = math.type(step) == "integer" and far < 2 ^ 63 and math.tointeger(start) or start
   local last = check_element(start + (count - 1) * step, "the last element", asked)
-  for _, place in ipairs { 1, math.min(2, count), math.max(count - 1, 1) } do
-    check_element(start + (place - 1) * step, ("element %d"):format(place), asked)
+  if far > EXACT_BY_DEFAULT then
+    for _, place in ipairs { 1, math.min(2, count), math.max(count - 1, 1) } do
+      check_element(start + (place - 1) * step, ("element %d"):format(place), asked)
+    end
   end
   -- A negative number stands for a great uint64, so such a range must not pass zero.
   if asked == "uint64" and (start < 0) ~= (last < 0) then
