@@ -18,7 +18,6 @@ describe("the process #posix #processes", function()
       dev:finish()
       most = math.max(most, resident() - before)
     end
-    collectgarbage()
     dev:trim()
     assert.is_true(most < 1.4 * limit, most)
     assert.is_true(resident() - before < limit / 4, resident() - before)

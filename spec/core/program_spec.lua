@@ -123,7 +123,7 @@ describe("a kernel with the name of a built-in function", function()
       local device = own.device()
       for _ = 1, 2 do
         local program = device:program [[
-          kernel void step(global float *x) { *x += 1; }
+          kernel void step(global float *any) { *any += 1; }
           kernel void normalize(global float *x) { *x = sqrt(*x); }]]
         local x, step = device:array { 8 }, program:kernel "step"
         local profile = device:profile(function()
@@ -132,7 +132,7 @@ describe("a kernel with the name of a built-in function", function()
         end, { quiet = true })
         assert.same({ 3, { "normalize", "step" }, "step" }, { x[1], program:kernel_names(), step.name })
         assert.is_nil((profile[1].name .. profile[2].name .. tostring(program)):find "_cl_")
-        assert.raises("invalid", "kernel step: argument 1", step, 1)
+        assert.raises("invalid", "kernel step: argument 1 (global float *any)", step, 1)
       end
       assert.equal(1, faults.counts().source_builds)
       assert.equal("_cl_own", device:kernel("kernel void _cl_own(global int *x) {}").name)

@@ -96,6 +96,7 @@ static int device_finish(lua_State *L) {
 static int device_trim(lua_State *L) {
   Device *device = check_call(L, 1, "dev:trim()");
   lcl_drop_lua_cache(L, device);
+  lcl_collect(L, device);
   lcl_release_cached(L, device);
   return 0;
 }

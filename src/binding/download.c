@@ -82,6 +82,12 @@ static int buffer_read(lua_State *L) {
     return 1;
   }
   size_t bytes = range.count * array->layout.dtype->size;
+  if (array->contiguous && bytes > 0 && bytes <= STAGING_CHUNK_BYTES) { /* which spares a copy */
+    Download download = push_download(L, array, range);
+    lua_toclose(L, -1);
+    lua_pushlstring(L, lcl_download_chunk(L, &download, seconds), bytes);
+    return 1;
+  }
   luaL_Buffer result;
   receive(L, array, range, lcl_with_large_pages(luaL_buffinitsize(L, &result, bytes), bytes),
           seconds);

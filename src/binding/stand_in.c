@@ -15,11 +15,6 @@ typedef struct {
   int copy; /* the stack index of its stand-in, or 0 */
 } View;
 
-/* Compilers take it that constant memory, and an image that is read, do not change. */
-static bool may_alias(const Parameter *a, const Parameter *b) {
-  return a->kind == PARAMETER_GLOBAL && b->kind == PARAMETER_GLOBAL;
-}
-
 static bool are_all_plain(const Kernel *kernel, const Argument *arguments) {
   for (int position = 0; position < kernel->parameter_count; position++) {
     const Array *array = arguments[position].array;
@@ -27,8 +22,7 @@ static bool are_all_plain(const Kernel *kernel, const Argument *arguments) {
       return false;
     for (int other = 0; array && other < position; other++) {
       const Array *earlier = arguments[other].array;
-      bool is_one_buffer =
-          earlier == array && may_alias(&kernel->parameters[other], &kernel->parameters[position]);
+      bool is_one_buffer = earlier == array && lcl_takes_buffer(&kernel->parameters[position]);
       if (earlier && !is_one_buffer && lcl_arrays_overlap(earlier, array))
         return false;
     }
@@ -36,10 +30,15 @@ static bool are_all_plain(const Kernel *kernel, const Argument *arguments) {
   return true;
 }
 
+static bool are_global(const View *a, const View *b) {
+  return a->parameter->kind == PARAMETER_GLOBAL && b->parameter->kind == PARAMETER_GLOBAL;
+}
+
+/* Constant memory may have no room for more than it was given. */
 static bool can_serve(const View *source, const View *view) {
-  return source->array && may_alias(source->parameter, view->parameter) &&
+  return source->array && lcl_takes_buffer(view->parameter) &&
          (lcl_arrays_coincide(source->array, view->array) ||
-          lcl_array_begins(source->array, view->array));
+          (are_global(source, view) && lcl_array_begins(source->array, view->array)));
 }
 
 static void find_source(View *views, int count, View *view) {
@@ -78,7 +77,7 @@ static void check_overlap(lua_State *L, const Kernel *kernel, View *views, int a
       one->source == other->source || !lcl_arrays_overlap(one->array, other->array))
     return;
   int count = kernel->parameter_count;
-  if (!may_alias(one->parameter, other->parameter) || !can_stay(L, views, count, one->source) ||
+  if (!are_global(one, other) || !can_stay(L, views, count, one->source) ||
       !can_stay(L, views, count, other->source))
     refuse(L, kernel, a, b);
   views[one->source].stays = views[other->source].stays = true;

@@ -5,6 +5,7 @@
 #include "runtime/event.h"
 #include "runtime/limit.h"
 #include "runtime/reclaim.h"
+#include "runtime/wait.h"
 
 /* The device fills these many chunks while the host empties the one before them. */
 enum { CHUNKS_AHEAD = 2 };
@@ -56,6 +57,16 @@ void lcl_download(lua_State *L, Download *download, char *destination, double se
     destination += length;
     received += length;
   }
+}
+
+static const Chunk *only_chunk(lua_State *L, const Download *download) {
+  return LCL_OWNER(lcl_event_check(L, download->event)->chunks.next, Chunk, link);
+}
+
+const char *lcl_download_chunk(lua_State *L, Download *download, double seconds) {
+  enqueue_chunk(L, download);
+  lcl_wait(L, download->event->device, only_chunk(L, download)->last_use, seconds);
+  return only_chunk(L, download)->host.bytes;
 }
 
 /* Unclaimed results count as used, or a script could hold any amount of them. */

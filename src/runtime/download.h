@@ -15,6 +15,10 @@ typedef struct {
 /* Waits for the bytes, at most `seconds` for each chunk. */
 void lcl_download(lua_State *L, Download *download, char *destination, double seconds);
 
+/* The same for bytes that fit in one chunk, and are more than none. They stay in that, with the
+ * event, and the pointer is valid until Lua code next runs. */
+const char *lcl_download_chunk(lua_State *L, Download *download, double seconds);
+
 /* Leaves them with the event, as its result. */
 void lcl_download_start(lua_State *L, Download *download);
 

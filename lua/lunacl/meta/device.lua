@@ -233,7 +233,7 @@ function Device:set_early_collection(enabled) end
 --- Runs one full collection, and counts it.
 function Device:collect() end
 
---- Waits for queued work, hands cached memory back to the driver, and drops cached plans.
+--- Drops cached plans, collects garbage, waits for queued work, and gives back all the memory that is not in use.
 function Device:trim() end
 
 --- Marks the device lost, as for a result that is known to be wrong, and raises device_lost.

@@ -1,6 +1,7 @@
 --- Buffers that are freed together when a block ends, and wiped first if they held secrets. So is the staging memory
 --- that those have passed through.
 local core = require "lunacl.core"
+local errors = require "lunacl.support.errors"
 
 ---@class lunacl.Scope
 ---@field device lunacl.Device
@@ -60,7 +61,7 @@ function Scope:maker()
   end
 end
 
---- A wipe that fails is an error, unless another is already on its way out.
+--- A wipe that fails is an error, unless another is already on its way out. Ctrl-C always is.
 ---@param pending any
 function Scope:__close(pending)
   local failure
@@ -71,7 +72,7 @@ function Scope:__close(pending)
     end
     buffer:free()
   end
-  if failure and pending == nil then
+  if failure and (pending == nil or errors.is_interrupt(failure)) then
     error(failure, 0)
   end
 end

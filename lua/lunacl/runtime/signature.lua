@@ -182,7 +182,8 @@ function signature.parameter(declaration, probed)
   local found = built_in(name) or probed[name] or { width = 1, size = 0 }
   local opaque = found.opaque or declaration.opaque and "unsupported" or nil
   found = elements and array_of(found, elements) or found
-  local shown = ("%s %s"):format(declaration.type:gsub("^__%l+ ", ""), declaration.name)
+  -- PoCL puts "_cl_" before whatever has the name of a built-in function.
+  local shown = ("%s %s"):format(declaration.type:gsub("^__%l+ ", ""), declaration.name):gsub("%f[%w_]_cl_", "")
   if space ~= "private" and not opaque then
     local const = declaration.const and space ~= "constant" and "const " or ""
     shown = ("%s %s%s"):format(space, const, shown:gsub("%s*%* ", " *"))
