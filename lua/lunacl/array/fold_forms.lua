@@ -1,5 +1,6 @@
 --- The forms of the kernels that fold, and how they share the work out. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
+local cost = require "lunacl.array.cost"
 local dtypes = require "lunacl.support.dtypes"
 local effort = require "lunacl.array.effort"
 local forms = require "lunacl.array.forms"
@@ -246,8 +247,7 @@ return function(info, formula, folding, arrays, job)
   local tuned, fold, total = tuning.of(info).arrays, folding.fold, dtypes.of[folding.total]
   local kept, along, terms_lead = axes_of(arrays, job, fold.places == true)
   local function term_work(inner)
-    local work = (fold.squares and 2 or 1) * effort.adding(info, folding.total)
-      + effort.computing(info, #formula.steps, formula.dtype)
+    local work = (fold.squares and 2 or 1) * effort.adding(info, folding.total) + cost.operations(info, formula)
     for slot, node in ipairs(formula.arrays) do
       work = work + (node.is_shift and 0 or effort.moving(node.dtype, inner[slot + 1]))
     end
