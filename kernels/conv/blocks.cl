@@ -30,11 +30,11 @@ BLOCKS_KERNEL(conv_blocks) {
   SPACE WORD nonzero[2 * CEIL_DIV(LONGEST, 32) * SHARERS],
       left_out[2 * CEIL_DIV(LONGEST, 32) * SHARERS];
 #define WORD_AT(part, word, lane) ((2 * (word) + (part)) * SHARERS + (lane))
-  /* What the stage has to note: a peak, a gain or NEEDS_DIRECT; and a count. */
-  local uint largest_found, all_faint_tiles;
-  uint found = 0, faint_tiles = 0;
+  /* What the stage has to note: a peak, a gain or NEEDS_DIRECT; and an energy or faint tiles. */
+  local uint largest_found, all_counted;
+  uint found = 0, counted = 0;
   if (get_local_id(0) == 0)
-    largest_found = all_faint_tiles = 0;
+    largest_found = all_counted = 0;
   MEET
   const int skew = size.w, area = 2 * size.x * size.y;
   const bool is_taps = first_pair < 0, is_deep = AXES == 3 && (stage == DEEP || stage == DEEP_BACK);
@@ -77,7 +77,7 @@ BLOCKS_KERNEL(conv_blocks) {
     const WORD bright = is_whole ? (WORD)~0u : WINDOWS_WITH(BRIGHT);
     const bool has_others = ANY(bright != ~0u);
     nonzero[at] = has_others ? WINDOWS_WITH(NONZERO) : bright;
-    left_out[at] = note->last_peak ? WINDOWS_WITH(LEFT_OUT) : (WORD)0;
+    left_out[at] = note->ceiling ? WINDOWS_WITH(LEFT_OUT) : (WORD)0;
     Words faint = {nonzero[at] & ~bright};
     if (ANY(faint.all != 0)) {
       uint in_any_lane = 0;
@@ -87,7 +87,7 @@ BLOCKS_KERNEL(conv_blocks) {
         in_any_lane |= faint.lane[i] = IS_OUTPUT(part, lane + i, places) ? faint.lane[i] : 0;
       }
       UNROLLED(i, 32 / TILE_ROWS) {
-        faint_tiles += (in_any_lane >> i * TILE_ROWS & TILE_BITS) != 0;
+        counted += (in_any_lane >> i * TILE_ROWS & TILE_BITS) != 0;
       }
     }
     if (most_tiles)
@@ -105,7 +105,7 @@ BLOCKS_KERNEL(conv_blocks) {
       lines[AT(REAL_PART, n, lane)] = values.all * scale, lines[AT(IMAGINARY_PART, n, lane)] = 0;
     }
   } else if (stage == DOWN) {
-    const REAL ceiling = ceiling_for(notes, note->last_peak);
+    const REAL ceiling = CEILING_OF(note);
     CELL peak = 0;
     UNROLLED(part, 2) {
       Run run;
@@ -129,6 +129,8 @@ BLOCKS_KERNEL(conv_blocks) {
   MEET
 
   const bool multiplies = stage == ACROSS && !is_taps;
+  const REAL per_peak = multiplies && note->peak ? 1 / DECODED(note->peak) : 0;
+  CELL energy = 0; /* which the spectrum has too, by Parseval's theorem */
   for (uint backward = stage > ACROSS; backward <= (stage > ACROSS || multiplies); backward++) {
 #if IN_VECTORS
     if (stage == ACROSS && !backward)
@@ -140,15 +142,22 @@ BLOCKS_KERNEL(conv_blocks) {
       const CELL re = lines[AT(REAL_PART, n, lane)], im = lines[AT(IMAGINARY_PART, n, lane)];
       const CELL by_re = LOAD_CELL(spectrum + STORED_AT(REAL_PART, n, lane));
       const CELL by_im = LOAD_CELL(spectrum + STORED_AT(IMAGINARY_PART, n, lane));
+      energy += (re * per_peak) * (re * per_peak) + (im * per_peak) * (im * per_peak);
       lines[AT(REAL_PART, n, lane)] = re * by_re + im * by_im;
       lines[AT(IMAGINARY_PART, n, lane)] = im * by_re - re * by_im;
     }
     MEET
   }
+  if (multiplies) {
 #if IN_VECTORS
-  if (multiplies)
     transpose_squares(lines, length);
 #endif
+    const REAL cells = area / 2 * size.z;
+    const Values shares = {energy * (FULL_ENERGY / 2 / cells / cells)};
+    UNROLLED(i, LANES / SHARERS) {
+      counted += convert_uint_sat(ceil(shares.lane[i]));
+    }
+  }
 
   if (stage != DOWN_BACK) {
     EACH_CELL(n, lane, length) {
@@ -193,21 +202,21 @@ BLOCKS_KERNEL(conv_blocks) {
         }
       }
     }
-    const bool is_spent = faint_tiles && DECODED(note->peak) <= DECODED(notes->least);
+    const bool is_spent = counted && DECODED(note->peak) <= DECODED(notes->least);
     if (ANY(is_wild) || is_spent || (is_whole && note->peak > notes->most_whole))
       found = NEEDS_DIRECT;
   }
 
   if (found)
     atomic_max(&largest_found, found);
-  if (faint_tiles)
-    atomic_add(&all_faint_tiles, faint_tiles);
+  if (counted)
+    atomic_add(&all_counted, counted);
   MEET
   if (get_local_id(0) == 0 && largest_found)
     atomic_max(is_taps         ? &notes->gain
                : stage == DOWN ? &note->peak
                                : &note->faint_tiles,
                largest_found);
-  if (get_local_id(0) == 0 && all_faint_tiles)
-    atomic_add(&note->faint_tiles, all_faint_tiles);
+  if (get_local_id(0) == 0 && all_counted)
+    atomic_add(stage == ACROSS ? &note->energy : &note->faint_tiles, all_counted);
 }

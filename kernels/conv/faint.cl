@@ -1,6 +1,6 @@
 /* Finding the outputs that a transform cannot give well enough. See blocks.cl and pairs.cl.
  *
- * A transform's rounding error goes with the largest magnitude in the whole pair, its peak. An
+ * A transform's rounding error goes with the magnitudes in the whole pair, up to its peak. An
  * output may only be off by a share of the largest in its own window. Where that is too little, the
  * window is faint, and the pair goes through another round with all but the faint elements as
  * zeroes. That changes no faint window, and lowers the peak. Or patch.cl takes them.
@@ -58,19 +58,17 @@ typedef union {
   (size.w ? max((job).axes[0].taps / size.w, (INDEX)1) : (job).axes[1].taps)
 #define WINDOW_WIDTH(job) ((job).axes[0].taps - (WINDOW_HEIGHT(job) - 1) * size.w)
 
-/* The least magnitude that is bright beside a peak. */
-INLINE REAL bright_for(global const Notes *notes, uint peak) {
-  return fmax(DECODED(peak) * DECODED(notes->ratio), DECODED(notes->least));
-}
+/* The least that a round leaves out. Nothing is as large as a NaN. */
+#define CEILING_OF(note) ((note)->ceiling ? DECODED((note)->ceiling) : (REAL)NAN)
 
-/* The least that a round leaves out. A NaN is never left out. */
-INLINE REAL ceiling_for(global const Notes *notes, uint last_peak) {
-  return last_peak ? bright_for(notes, last_peak) : (REAL)NAN;
-}
+/* A transform's error in roundings: so many times the taps' largest gain and a pair's root mean
+ * square; the gain and the peak; and the taps' Euclidean length and the peak. They are fitted to be
+ * over a third more than the worst that was measured, on flat, striped, noisy and spotted data. */
+#define GAIN_BY_RMS 11
+#define GAIN_BY_PEAK 3
+#define LENGTH_BY_PEAK 16
 
-/* One work-group notes what errors these taps give. For a peak of 1, the roundings of large
- * frequencies add up to at most 6 times the largest gain, and those of all the others to 12 times
- * the taps' Euclidean length. Those are the worst that were measured; a third is added to each. */
+/* One work-group notes what errors these taps give. */
 BLOCKS_KERNEL(conv_weigh) {
   OPEN_BLOCKS
   local REAL sums[GROUP], squares[GROUP];
@@ -91,10 +89,12 @@ BLOCKS_KERNEL(conv_weigh) {
     return;
   for (int i = 1; i < GROUP; i++)
     sum += sums[i], square += squares[i];
-  const REAL error = ROUNDING * (8 + 16 * sqrt(square));
-  notes->ratio = ENCODED(error / (TOLERANCE * sum));
+  const REAL per_peak = ROUNDING * (GAIN_BY_PEAK + LENGTH_BY_PEAK * sqrt(square));
+  const REAL per_rms = ROUNDING * GAIN_BY_RMS;
+  notes->per_peak = ENCODED(per_peak / (TOLERANCE * sum));
+  notes->per_rms = ENCODED(per_rms / (TOLERANCE * sum));
   notes->least = ENCODED(gain > TINY ? TINY / min(gain, (REAL)1) : (REAL)INFINITY);
-  notes->most_whole = ENCODED(1 / (4 * error * gain));
+  notes->most_whole = ENCODED(1 / (2 * (per_peak + per_rms) * gain));
 }
 
 /* A work-group marks 32 rows of a block. */
@@ -102,10 +102,15 @@ BLOCKS_KERNEL(conv_mark) {
   OPEN_BLOCKS
   UINDEX rest = GROUP_NUMBER;
   const int word = take(&rest, WORDS), part = take(&rest, 2), plane = take(&rest, size.z);
-  global const Note *note = NOTE_OF(first_pair + rest);
+  global Note *note = NOTE_OF(first_pair + rest);
   global uint *marks = MARKS_OF(rest);
-  const REAL bright = bright_for(notes, note->peak), ceiling = ceiling_for(notes, note->last_peak);
-  const int kinds = note->last_peak ? KINDS : LEFT_OUT;
+  const REAL rms = sqrt((REAL)min(note->energy, (uint)FULL_ENERGY) / FULL_ENERGY);
+  const REAL share = DECODED(notes->per_peak) + DECODED(notes->per_rms) * rms;
+  const uint code = ENCODED(fmax(DECODED(note->peak) * share, DECODED(notes->least)));
+  const REAL bright = DECODED(code), ceiling = CEILING_OF(note);
+  const int kinds = note->ceiling ? KINDS : LEFT_OUT;
+  if (word + part + plane + get_local_id(0) == 0)
+    note->bright = code;
   Pair pair;
   find_pair(&job, step, first_pair + rest + note->skipped, &pair);
 

@@ -14,24 +14,28 @@
 #define ENCODED(magnitude) (uint)(JOIN(as_, REAL_BITS)(magnitude) >> (8 * sizeof(REAL) - 32))
 #define DECODED(code) JOIN(as_, REAL)((REAL_BITS)(code) << (8 * sizeof(REAL) - 32))
 
-/* One for each pair of a round. conv/fft.lua reads and writes them too. */
+/* One for each pair of a round. conv/fft.lua reads and writes them too. Magnitudes are encoded. */
 typedef struct {
-  uint faint_tiles;     /* of patch.cl; or NEEDS_DIRECT */
-  uint peak, last_peak; /* the largest magnitude that it took in this round and the last, or 0 */
-  uint skipped;         /* pairs before it that are not in this round */
+  uint faint_tiles; /* of patch.cl; or NEEDS_DIRECT */
+  uint bright;      /* a window is faint if all in it is under this */
+  uint ceiling;     /* the same of the last round, or 0. This round takes only what is under it. */
+  uint skipped;     /* pairs before it that are not in this round */
+  uint peak;        /* the largest magnitude that it took */
+  uint energy;      /* their mean square over that of the peak, times FULL_ENERGY */
 } Note;
 
 #define NEEDS_DIRECT 0x80000000u
+#define FULL_ENERGY 0x40000000
 
-/* Of the taps. Those of the pairs follow. */
+/* What is noted of the taps has the place of a note before the first. */
 typedef struct {
-  uint gain;       /* the largest part of the spectrum */
-  uint ratio;      /* a window is faint if all in it is under a pair's peak times this, */
-  uint least;      /* or under this */
-  uint most_whole; /* the largest peak for which an error cannot reach a half */
+  uint gain;              /* the largest part of the spectrum */
+  uint per_peak, per_rms; /* what `bright` takes of a pair's peak and of its root mean square */
+  uint least;             /* that `bright` may be */
+  uint most_whole;        /* the largest peak for which an error cannot reach a half */
 } Notes;
 
-#define NOTE_OF(number) ((global Note *)(notes + 1) + (number))
+#define NOTE_OF(number) ((global Note *)notes + 1 + (number))
 
 /* `first_pair` counts among the notes, and is -1 for the taps. With `is_whole` the sums are
  * integers, and rounding to those takes the place of faint.cl's marks. A pair with up to

@@ -134,6 +134,7 @@ local function add_arrays(add, info, last_only)
   local indexing_by_four = { INDEX = "int", AXES = 4, ARRAYS = 4 }
   add_all(require("lunacl.conv.pool").order(info, "max", "float16", { 3, 3 }, indexing_by_four))
   add_all(require("lunacl.conv.pool").order(info, "mean", "uint8", { 7, 7 }, indexing_by_four))
+  add_all(require("lunacl.conv.pyramid").order(info, "mean", "uint8", "float32", "float32", indexing_by_four))
   local resampling = { input = "uint8", real = "int32", output = "uint8", fraction = 22 }
   add_all(require("lunacl.conv.resize").order(info, resampling, indexing))
   add_all(require("lunacl.array.softmax").order(info, "bfloat16", indexing))

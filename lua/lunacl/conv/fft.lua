@@ -26,7 +26,7 @@ local DOWN, DEEP, ACROSS, DEEP_BACK, DOWN_BACK = 0, 1, 2, 3, 4
 local ALIGNMENT = 32
 
 --- A Note of pairs.cl. What is noted of the taps comes first, and takes as much room.
-local NOTE, NOTE_WORDS, NEEDS_DIRECT = "I4I4I4I4", 4, 1 << 31
+local NOTE, NOTE_WORDS, NEEDS_DIRECT = "I4I4I4I4I4I4", 6, 1 << 31
 
 --- What faint.cl allows an output, as docs/convolution.md promises.
 local TOLERANCES = { float32 = "1e-5f", float64 = "1e-10" }
@@ -81,7 +81,7 @@ local function stages_of(built, b, is_whole)
   of_pairs[#of_pairs + 1] = depth > 1 and stage(DEEP_BACK, strips * height) or nil
   of_pairs[#of_pairs + 1] = stage(DOWN_BACK, ceil_div(columns, b.lanes) * b.step[3])
   if not is_whole then
-    table.insert(of_pairs, 2, { kernel = built[3], groups = 2 * ceil_div(height, 32) * depth })
+    table.insert(of_pairs, #of_pairs, { kernel = built[3], groups = 2 * ceil_div(height, 32) * depth })
   end
   if not is_whole and b.most_tiles > 0 then
     table.insert(of_pairs, { kernel = built[4], groups = 2 * ceil_div(b.step[2], blocks.TILE_ROWS) })
@@ -98,11 +98,11 @@ end
 local function next_round(notes, most_tiles, is_last, left)
   local again = {}
   for place = 0, #notes // NOTE:packsize() - 1 do
-    local faint_tiles, peak, _, skipped = NOTE:unpack(notes, place * NOTE:packsize() + 1)
+    local faint_tiles, bright, _, skipped = NOTE:unpack(notes, place * NOTE:packsize() + 1)
     if faint_tiles >= NEEDS_DIRECT or faint_tiles > most_tiles and is_last then
       left[#left + 1] = place + skipped
     elseif faint_tiles > most_tiles then
-      again[#again + 1] = NOTE:pack(0, 0, peak, place + skipped - #again)
+      again[#again + 1] = NOTE:pack(0, 0, bright, place + skipped - #again, 0, 0)
     end
   end
   return table.concat(again)
