@@ -125,6 +125,6 @@ void lcl_launch_views(lua_State *L, Kernel *kernel, const WorkSize *size, Argume
   }
   lcl_launch(L, kernel, size, arguments, event);
   for (int position = 0; position < count; position++)
-    if (views[position].copy && views[position].written)
+    if (views[position].array && views[position].copy && views[position].written)
       copy_back(L, &views[position], first + position);
 }
