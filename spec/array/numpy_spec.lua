@@ -71,7 +71,7 @@ local function cases_of(cases, names, ...)
   return cases
 end
 
-local BINARY = "add multiply floor_divide modulo minimum maximum divide power"
+local BINARY = "add multiply floor_divide modulo minimum maximum"
 local FLOATING = "exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh"
 
 -- An elementwise kernel for a GPU differs only in its count of lanes, so a device that poses as one skips most.
@@ -83,12 +83,15 @@ describe("as in NumPy,", function()
   for seed, dtype in ipairs(DTYPES) do
     it("every operator and function takes " .. dtype .. tag_of(dtype), function()
       local random, cases = numbers.generator(seed), cases_of({}, BINARY, 1, 2)
-      cases_of(cases, "abs floor ceil round sqrt", 1)
+      cases_of(cases, "abs floor ceil round", 1)
       if dtype ~= "bool" then
         cases_of(cases_of(cases, "subtract", 1, 2), "negate", 1)
       end
-      -- Integers become floats first, as they do for sqrt.
-      if sampling.IS_EXHAUSTIVE or dtypes.of[dtype].family == "f" then
+      -- These work in float32 or float64, whatever they are given.
+      if sampling.IS_EXHAUSTIVE or ("uint8 int32 float16 float32 float64"):find("%f[%w]" .. dtype) then
+        cases_of(cases_of(cases, "divide power", 1, 2), "sqrt", 1)
+      end
+      if sampling.IS_EXHAUSTIVE or dtype == "float32" or dtype == "float64" then
         cases_of(cases, FLOATING, 1)
       end
       local x, y = operands_of(random, dtype, dtype)
@@ -104,7 +107,7 @@ describe("as in NumPy,", function()
     judge(function(add)
       for i, number in ipairs { -0.0, 0.1, -3, math.huge } do
         local operands = { integers, floats, ({ 0, 2, 3, -7 })[i], number, 2.5 }
-        local cases = cases_of(cases_of({}, BINARY .. " subtract", 1, 3), "add floor_divide modulo power", 1, 5)
+        local cases = cases_of(cases_of({}, BINARY .. " subtract divide power", 1, 3), "add floor_divide modulo power", 1, 5)
         add_cases(add, operands, cases_of(cases, "subtract multiply divide floor_divide modulo power", 4, 2))
       end
       local x = dev:arange(5)
