@@ -80,6 +80,12 @@ describe("a histogram", function()
     local x = dev:array { -1 / 0, -3e38, -1e36, 3e38, 1 / 0 }
     assert.same({ 2, 1 }, x:histogram(2, { low = -far, high = far }):totable())
   end)
+
+  it("counts in global memory if the driver refuses its local memory", function()
+    child.run({ faults = { gpu = true, uncreatable_local_memory = 1024 } }, function(own)
+      assert.same({ 1, 2 }, own.device():array({ 1, 3, 4 }):histogram(2, { low = 0, high = 4 }):totable())
+    end)
+  end)
 end)
 
 describe("great integers on a device without float64", function()

@@ -112,8 +112,8 @@ local function launches(info, built, form, job, kept, along, share_of, maker)
   end
   -- Parts also keep a work-group short, until merging them would be the longer task.
   local longest = effort.most_steps(info, built.group, step_work * (form.defines.SLOTS or 1))
-  local fewest = math.max(1, math.min(ceil_div(ceil_div(steps, share.team or 1), longest), math.floor(math.sqrt(steps))))
-  local parts = job.parts or math.max(fewest, math.min(share.wanted // share:groups(units), steps // share.least))
+  local fewest = math.min(ceil_div(ceil_div(steps, share.team or 1), longest), math.floor(math.sqrt(steps)))
+  local parts = job.parts or math.max(1, fewest, math.min(share.wanted // share:groups(units), steps // share.least))
   local span = math.max(1, ceil_div(steps, parts * (share.team or 1))) * (share.team or 1)
   parts = math.max(1, ceil_div(steps, span))
   local fold, packed = pass(share, parts, span, 0)

@@ -75,6 +75,40 @@ local function within(value, dtype)
   return math.max(-GREATEST[dtype], math.min(value, GREATEST[dtype]))
 end
 
+---@param info lunacl.DeviceInfo
+---@param dtype lunacl.Dtype
+---@param zoom integer the exponent of histogram.cl's ZOOM
+---@param local_bins integer
+---@param form table with its name and indexing
+---@return lunacl.Form
+local function form_of(info, dtype, zoom, local_bins, form)
+  local tuned, real, factor = tuning.of(info).arrays, dtypes.widest_float(info), 2.0 ^ zoom
+  local edge = dtype == "float32" and dtype or real
+  form.files, form.group = { "histogram" }, work_size.group(info, tuned.group)
+  form.defines = {
+    REAL = dtypes.of[real].compute,
+    EDGE = dtypes.of[edge].compute,
+    ZOOM = ("0x1p%df"):format(zoom),
+    LOCAL_BINS = local_bins,
+  }
+  function form.launcher(built)
+    local arithmetic = effort.computing(info, OPERATIONS, real) + COUNTING_WORK
+    return function(counts, low, high, x, ...)
+      local axes, group, bins = axes_of(x), built.group, #counts
+      local work = arithmetic + effort.moving(dtype, axes[1][2])
+      work = work + (bins > local_bins and 2 * effort.moving "int64" or 0)
+      local shared = ceil_div(#x, info.compute_units * tuned.groups_per_unit * group)
+      local longest = math.min(MOST_OF_A_GROUP // group, effort.most_steps(info, group, work))
+      local span = math.min(math.max(tuned.span, shared), longest)
+      local launch = pieces.launcher(built[1], ceil_div(#x, span * group), group, work * #x)
+      local least, most = within(low, edge), within(high, edge)
+      local width = (high * factor - low * factor) / bins
+      launch(walk.pack(form.indexing, { span, bins }, axes), counts, least, most, low * factor, width, x, ...)
+    end
+  end
+  return form
+end
+
 --- What to ask the builder for.
 ---@param info lunacl.DeviceInfo
 ---@param dtype lunacl.Dtype
@@ -82,31 +116,7 @@ end
 ---@param zoom integer? the exponent of histogram.cl's ZOOM
 ---@return lunacl.Order
 function histogram.order(info, dtype, indexing, zoom)
-  local tuned, real, factor = tuning.of(info).arrays, dtypes.widest_float(info), 2.0 ^ (zoom or 0)
-  local edge = dtype == "float32" and dtype or real
-  local form =
-    { name = "in groups", files = { "histogram" }, indexing = indexing, group = work_size.group(info, tuned.group) }
-  form.defines = {
-    REAL = dtypes.of[real].compute,
-    EDGE = dtypes.of[edge].compute,
-    ZOOM = ("0x1p%df"):format(zoom or 0),
-    LOCAL_BINS = math.min(tuned.local_bins, forms.power_of_two(info.local_memory // 8)),
-  }
-  function form.launcher(built)
-    local arithmetic = effort.computing(info, OPERATIONS, real) + COUNTING_WORK
-    return function(counts, low, high, x, ...)
-      local axes, group, bins = axes_of(x), built.group, #counts
-      local work = arithmetic + effort.moving(dtype, axes[1][2])
-      work = work + (bins > form.defines.LOCAL_BINS and 2 * effort.moving "int64" or 0)
-      local shared = ceil_div(#x, info.compute_units * tuned.groups_per_unit * group)
-      local longest = math.min(MOST_OF_A_GROUP // group, effort.most_steps(info, group, work))
-      local span = math.min(math.max(tuned.span, shared), longest)
-      local launch = pieces.launcher(built[1], ceil_div(#x, span * group), group, work * #x)
-      local least, most = within(low, edge), within(high, edge)
-      local width = (high * factor - low * factor) / bins
-      launch(walk.pack(indexing, { span, bins }, axes), counts, least, most, low * factor, width, x, ...)
-    end
-  end
+  local local_bins = math.min(tuning.of(info).arrays.local_bins, forms.power_of_two(info.local_memory // 8))
   local term = graph.operand(dtype)
   if from_origin.is_needed(info, dtype) then
     local origin = graph.operand(nil, 2)
@@ -119,7 +129,10 @@ function histogram.order(info, dtype, indexing, zoom)
     name = "histogram of " .. dtype,
     stored = "int64",
     formula = formula,
-    forms = { form },
+    forms = {
+      form_of(info, dtype, zoom or 0, local_bins, { name = "in groups", indexing = indexing }),
+      form_of(info, dtype, zoom or 0, 1, { name = "plain", indexing = indexing }),
+    },
     is_right = is_right,
   }
 end
