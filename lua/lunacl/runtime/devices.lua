@@ -2,6 +2,7 @@
 local core = require "lunacl.core"
 local drivers = require "lunacl.runtime.drivers"
 local errors = require "lunacl.support.errors"
+local families = require "lunacl.runtime.tuning.families"
 local memo = require "lunacl.support.memo"
 
 local devices = {}
@@ -32,42 +33,6 @@ devices.info_of = memo.per_device(function(device)
   return device:info()
 end)
 
---- Each maker's PCI id, and how its name starts in a driver's vendor string.
-local MAKERS = {
-  amd = { id = 0x1002, "advanced micro", "amd", "authenticamd" },
-  intel = { id = 0x8086, "intel", "genuineintel" },
-  nvidia = { id = 0x10DE, "nvidia" },
-}
-
----@param info lunacl.DeviceInfo
----@return string?
-local function maker_of(info)
-  local by_id
-  for name, maker in pairs(MAKERS) do
-    for _, start in ipairs(maker) do
-      if info.vendor:lower():sub(1, #start) == start then
-        return name
-      end
-    end
-    by_id = maker.id == info.vendor_id and name or by_id
-  end
-  return by_id
-end
-
---- The floats that one compute unit works on at once. Intel's unit is an execution unit, and from RDNA
---- on, AMD's is a pair of what it sells as compute units.
----@param info lunacl.DeviceInfo
----@return integer
-function devices.lanes_of(info)
-  local maker = maker_of(info)
-  if info.type ~= "gpu" then
-    return math.max(info.vector_width, 1)
-  elseif maker == "intel" then
-    return 8
-  end
-  return (maker == "nvidia" or info.name:find "^gfx1%x%x%x") and 128 or 64
-end
-
 --- Cards with their own memory come first, then other GPUs, accelerators and CPUs.
 ---@param device lunacl.Device
 ---@return integer class
@@ -75,7 +40,7 @@ end
 local function merit(device)
   local info = device:info()
   local class = ({ gpu = info.shares_host_memory and 3 or 4, accelerator = 2, cpu = 1 })[info.type]
-  return class, info.compute_units * devices.lanes_of(info) * math.max(info.clock_mhz, 1)
+  return class, info.compute_units * families.of(info).lanes * math.max(info.clock_mhz, 1)
 end
 
 ---@param candidates lunacl.Device[]
@@ -105,7 +70,7 @@ local function best_that(fits)
 end
 
 ---@param wanted string in lower case
----@param field "type"|"name"|"platform"
+---@param field "type"|"platform"
 ---@return lunacl.Device?
 local function best_with(wanted, field)
   return best_that(function(device)
@@ -126,14 +91,13 @@ local function match(selector)
     return latest[tonumber(wanted)]
   end
   -- A maker's cards need not bear its name: AMD calls them gfx1100 and the like.
-  local by_maker = MAKERS[wanted]
-    and best_that(function(device)
-      return maker_of(device:info()) == wanted or device.name:lower():find(wanted, 1, true)
-    end)
+  local by_maker_or_name = best_that(function(device)
+    return families.maker_of(device:info()) == wanted or device.name:lower():find(wanted, 1, true)
+  end)
   local by_whole_name = best_that(function(device)
     return device.name:lower() == wanted
   end)
-  return by_whole_name or by_maker or best_with(wanted, "name") or best_with(wanted, "platform")
+  return by_whole_name or by_maker_or_name or best_with(wanted, "platform")
 end
 
 ---@param selector integer|string|nil

@@ -96,7 +96,7 @@ void add_stage(void (*intercept)(cl_icd_dispatch *layer));
   ON_LOAD(calls) {                                                                                 \
     add_stage(keep_and_intercept);                                                                 \
   }                                                                                                \
-  static void intercept(cl_icd_dispatch *layer)
+  static void intercept(cl_icd_dispatch *(layer))
 
 /* Counts a call, and returns the status with which it must fail, if it must. */
 cl_int verdict(const char *call);
