@@ -127,7 +127,7 @@ describe("integer pixels under integer taps", function()
     end
   end)
 
-  it("give exact sums that no float holds, also from the host", function()
+  it("give exact sums that no float holds, also from the host #long", function()
     local big, options = (1 << 55) + 1, { dtype = "int64", border = "constant", cval = -3 }
     local x, expected = dev:array({ { big, -big, 5 } }, "int64"), { { -9 - big, 3 * big + big, -3 * big - 5 } }
     assert.same(expected, conv.filter(x, { 3, -1 }, options):totable())

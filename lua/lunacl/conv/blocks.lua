@@ -33,7 +33,7 @@ blocks.PATCHED_SIDES, blocks.TILE_ROWS = 192, 8
 
 --- A round costs as much for each cell as so many steps of a lane of patch.cl: measured on a CPU, and counted in
 --- instructions for a GPU. There a work-item's steps must also be few, since the whole launch waits for them.
-local CPU_STEPS, GPU_STEPS, MOST_GPU_STEPS = 64, 12, 2500
+local CPU_STEPS, GPU_STEPS, MOST_GPU_STEPS = 48, 12, 2500
 
 --- Of local memory. NVIDIA's driver adds a few to what a kernel declares.
 local DRIVERS_BYTES = 64

@@ -30,6 +30,17 @@ local function weigh_table(taps)
   return total
 end
 
+--- The same for a buffer. Its middle tap is quicker to fetch than a sum, and mostly settles the matter.
+---@param taps lunacl.Buffer
+---@return number
+local function weigh_buffer(taps)
+  local middle = {}
+  for axis, extent in ipairs(taps.shape) do
+    middle[axis] = extent // 2 + 1
+  end
+  return taps[middle] % 1 == 0 and weigh(taps) --[[@as number]] or math.huge
+end
+
 --- What a pixel of 1 can add up to in any pass, or nil unless the taps are integers.
 ---@param given table|lunacl.Buffer the taps, which have passed their checks
 ---@param factors lunacl.Buffer[] the same as floats
@@ -38,7 +49,7 @@ local function weight_of(given, factors)
   local sources = type(given) == "table" and given.x ~= nil and { given.x, given.y, given.z } or { given }
   local weight = 1.0
   for i, source in ipairs(sources) do
-    weight = weight * math.max(1, type(source) == "table" and weigh_table(source) or weigh(factors[i]) --[[@as number]])
+    weight = weight * math.max(1, type(source) == "table" and weigh_table(source) or weigh_buffer(factors[i]))
   end
   return weight < math.huge and weight or nil
 end
