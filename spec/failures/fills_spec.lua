@@ -3,7 +3,7 @@ local child = require "spec.support.child"
 
 describe("a driver whose fills", function()
   for wrongly, byte in pairs { ["leave garbage"] = 0x5A, ["write only zeroes"] = 256 } do
-    it(wrongly .. " still gives new buffers and fills their values", function()
+    it(wrongly .. " still gives new buffers and fills their values #kernels", function()
       child.run({ faults = { bad_fills = byte } }, function(cl, faults)
         local dev = cl.device()
         for _, make in ipairs { dev.buffer, dev:info().svm and dev.svm or nil } do

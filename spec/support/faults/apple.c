@@ -34,20 +34,26 @@ static cl_int fill_image(cl_command_queue queue, cl_mem image, const void *colou
   return below.clEnqueueFillImage(queue, image, spoilt(colour), origin, region, PASS_WAITS);
 }
 
+static cl_int answer_apple(size_t size, void *value, size_t *needed) {
+  if (value)
+    snprintf(value, size, "Apple");
+  if (needed)
+    *needed = sizeof "Apple";
+  return CL_SUCCESS;
+}
+
 static cl_int get_platform_info(cl_platform_id platform, cl_platform_info name, size_t size,
                                 void *value, size_t *needed) {
-  cl_int status = below.clGetPlatformInfo(platform, name, size, value, needed);
-  if (apple_clock && value && name == CL_PLATFORM_NAME)
-    snprintf(value, size, "Apple");
-  return status;
+  return apple_clock && name == CL_PLATFORM_NAME
+             ? answer_apple(size, value, needed)
+             : below.clGetPlatformInfo(platform, name, size, value, needed);
 }
 
 static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t size, void *value,
                               size_t *needed) {
-  cl_int status = below.clGetDeviceInfo(device, name, size, value, needed);
-  if (apple_clock && value && name == CL_DEVICE_VENDOR)
-    snprintf(value, size, "Apple");
-  return status;
+  return apple_clock && name == CL_DEVICE_VENDOR
+             ? answer_apple(size, value, needed)
+             : below.clGetDeviceInfo(device, name, size, value, needed);
 }
 
 static cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t size, void *value,
