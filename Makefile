@@ -151,7 +151,7 @@ ROCK := lunacl-$(VERSION)-1
 # A source rock is a zip of the rockspec and the archive that it names. `luarocks pack` takes no relative path to one.
 rock:
 	rm -rf build/source && mkdir -p build/source/lunacl-$(VERSION)
-	cp -R LICENSE Makefile README.md bin docs examples kernels lua src build/source/lunacl-$(VERSION)/
+	cp -R CHANGELOG.md LICENSE Makefile README.md bin docs examples kernels lua src build/source/lunacl-$(VERSION)/
 	tar -C build/source -czf build/lunacl-$(VERSION).tar.gz lunacl-$(VERSION)
 	rm -f $(ROCK).src.rock && zip -qj $(ROCK).src.rock $(ROCK).rockspec build/lunacl-$(VERSION).tar.gz
 	@echo "Made $(ROCK).src.rock"

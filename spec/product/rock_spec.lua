@@ -1,7 +1,7 @@
 local shell = require "spec.support.shell"
 
 local ROCKSPEC = ("lunacl-%s-1.rockspec"):format(require("lunacl").version)
-local SOURCES = "LICENSE Makefile README.md bin docs examples kernels lua src"
+local SOURCES = "CHANGELOG.md LICENSE Makefile README.md bin docs examples kernels lua src"
 
 local SCRIPT = [[
   local cl = require "lunacl"
