@@ -21,8 +21,8 @@ typedef struct {
 } Job;
 
 /* `size` is the channels, height and width of x, and whether one channel is a heat map. */
-kernel void preview(Job job, global const T *x, long4 strides, long4 size, REAL low, REAL high,
-                    global uchar *picture, long rows, long columns) {
+KERNEL preview(Job job, global const T *x, long4 strides, long4 size, REAL low, REAL high,
+               global uchar *picture, long rows, long columns) {
   MOVE_TO_FIRST(x)
   const long pixel = ITEM_NUMBER, channels = size.s0, height = size.s1, width = size.s2;
   if (pixel >= rows * columns)

@@ -92,7 +92,7 @@ describe("lunacl doctor #posix", function()
     local refused = ("refused multiply of float32, %s: it fails"):format(on_cpu and "in runs" or "strided")
     assert.contains(said, refused .. " its known-answer test", "runs slower")
     shell.run("grep -l array_sum %s/* | xargs rm", cache.path)
-    said, code = doctor "faults.miscompile('', 'ADD(own_value[i], other);', 'ADD(own_value[i], -other);')"
+    said, code = doctor "faults.miscompile('', 'total = plus(total, other, false)', 'total = other')"
     assert.equal(1, code)
     assert.contains(said, "ok      elementwise", "FAILED  folds: no fold kernel works", "ok      sequences")
     assert.is_nil(said:find "refused multiply")

@@ -35,6 +35,7 @@ describe("a Lua that lunacl cannot run on", function()
   local NEED = "needs Lua 5.4.4 to 5.5 with 64-bit numbers, but this is Lua 5.1"
 
   it("is told which one it needs, by each module and by the command #posix", function()
+    shell.program "lua5.1"
     for _, name in ipairs { "lunacl", "lunacl.conv", "lunacl.scrypt", "lunacl.post" } do
       assert.contains(shell.try("LUA_PATH='lua/?.lua;lua/?/init.lua' lua5.1 -l %s", name), NEED)
     end
@@ -43,7 +44,7 @@ describe("a Lua that lunacl cannot run on", function()
 
   it("is refused by the compiler if it has numbers of 32 bits #posix #lua54", function()
     local folder <close> = shell.folder()
-    shell.run("cp /usr/include/lua5.4/*.h %s", folder.path)
+    shell.run('cp "${LUA_INCDIR:-/usr/include/lua5.4}"/*.h %s', folder.path)
     shell.write(folder / "luaconf.h", (shell.read(folder / "luaconf.h"):gsub("(define LUA_32BITS%s+)0", "%11")))
     assert.contains(shell.try("cc -fsyntax-only -Isrc -I%s -xc src/base/base.h", folder.path), "LUA_32BITS")
   end)

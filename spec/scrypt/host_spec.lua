@@ -35,7 +35,8 @@ end)
 
 describe("scrypt's plain parts #posix", function()
   it("leave no password, key or block on the stack", function()
-    child.run({}, function()
+    -- The dynamic linker would store the registers there, at the first call of a function that reads it.
+    child.run({ env = { LD_BIND_NOW = 1 } }, function()
       local host, password = require "lunacl.scrypt.host", "a password that is found nowhere else"
       local maps <close>, memory = assert(io.open "/proc/self/maps"), assert(io.open "/proc/self/mem")
       local low, high = maps:read("a"):match "(%x+)%-(%x+)[^\n]*%[stack%]"

@@ -42,7 +42,8 @@ function sampling.take_turns()
   local names = {} -- of the file and the blocks that are open
   for _, kind in ipairs { "file", "describe" } do
     busted.subscribe({ kind, "start" }, function(block)
-      return table.insert(names, block.name), true
+      names[#names + 1] = block.name:gsub("\\", "/")
+      return nil, true
     end)
     busted.subscribe({ kind, "end" }, function()
       names[#names] = nil
