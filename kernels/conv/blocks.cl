@@ -107,7 +107,7 @@ BLOCKS_KERNEL(conv_blocks) {
   } else if (stage == DOWN) {
     const REAL ceiling = CEILING_OF(note);
     CELL peak = 0;
-    UNROLLED(part, 2) {
+    EACH_OF(part, 2) {
       Run run;
       find_inputs(&job, &pair, step, skew, part, column, plane, &run);
 #pragma unroll(IN_VECTORS ? 1 : 4)
@@ -174,7 +174,7 @@ BLOCKS_KERNEL(conv_blocks) {
     found = max(found, encode_largest(gain));
   } else {
     TRUTH is_wild = 0;
-    UNROLLED(part, 2) {
+    EACH_OF(part, 2) {
       Run run;
       find_outputs(&job, &pair, step, skew, part, column, plane, &run);
       EACH_CELL(n, lane, rows) {

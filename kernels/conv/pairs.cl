@@ -128,7 +128,8 @@ INLINE INDEX output_offset(const Job *job, const Pair *pair, const INDEX *places
 }
 
 #if IN_VECTORS
-#define EACH_LANE(i) _Pragma("unroll 1") for (int i = 0; i < LANES; i++)
+#define EACH_OF(i, count)                                                                          \
+  _Pragma("unroll 1") for (int i = 0; i < (count); i++) /* quicker to build */
 #define TRUTH MASKS
 #define ANY(truth) any(truth)
 /* The next line of the cache, which a later work-item needs. */
@@ -137,10 +138,12 @@ INLINE INDEX output_offset(const Job *job, const Pair *pair, const INDEX *places
 typedef union {
   REAL all, lane[1];
 } Values;
-#define EACH_LANE(i) UNROLLED(i, 1)
+#define EACH_OF UNROLLED
 #define TRUTH int
 #define ANY(truth) (truth)
 #endif
+
+#define EACH_LANE(i) EACH_OF(i, LANES / SHARERS)
 
 /* The cells of a column, from row `first` to before `end`, that are whole vectors of x or y. Most
  * are, and a CPU would take longer to find each by itself than to transform it. */

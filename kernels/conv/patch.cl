@@ -55,7 +55,7 @@ BLOCKS_KERNEL(conv_patch) {
       }
     }
 
-    UNROLLED(n, TILE_ROWS) {
+    EACH_OF(n, TILE_ROWS) {
       EACH_LANE(i) {
         FIND_PLACES(places, part, column + i, top + n)
         if (faint.lane[i] >> n & 1 && is_within(&job, &pair, step, part, places, false))
