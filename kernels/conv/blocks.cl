@@ -107,14 +107,25 @@ BLOCKS_KERNEL(conv_blocks) {
   } else if (stage == DOWN) {
     const REAL ceiling = CEILING_OF(note);
     CELL peak = 0;
-    EACH_OF(part, 2) {
-      Run run;
-      find_inputs(&job, &pair, step, skew, part, column, plane, &run);
-#pragma unroll(IN_VECTORS ? 1 : 4)
-      EACH_CELL(n, lane, length) {
-        CELL cell = read_cell(&job, x, &pair, step, skew, part, column + lane, n, plane, &run);
-        cell = fabs(cell) >= ceiling ? (REAL)0 : cell;
-        lines[AT(part, n, lane)] = cell, peak = max(peak, fabs(cell));
+    const int apart = CEIL_DIV(GROUP, SHARERS);
+#pragma unroll 1
+    for (uint part = 0; part < 2; part++) {
+      UNROLLED(turn, CEIL_DIV(SHARERS, GROUP)) {
+        const uint lane = get_local_id(0) % SHARERS + turn * GROUP;
+        Run run;
+        find_inputs(&job, &pair, step, skew, part, column + lane, plane, &run);
+        for (int first = get_local_id(0) / SHARERS; first < length; first += AT_ONCE * apart) {
+          CELL cells[AT_ONCE] = {0};
+          read_cells(&job, x, &pair, step, skew, part, column + lane, first, apart, length - 1,
+                     plane, &run, cells);
+          UNROLLED(i, AT_ONCE) {
+            const CELL cell = fabs(cells[i]) >= ceiling ? (REAL)0 : cells[i];
+            const uint n = first + i * apart;
+            if (n < length)
+              lines[AT(part, n, lane)] = cell;
+            peak = max(peak, fabs(cell));
+          }
+        }
       }
     }
     found = encode_largest(peak);

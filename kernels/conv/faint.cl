@@ -76,17 +76,19 @@ BLOCKS_KERNEL(conv_weigh) {
   const REAL scale = gain > TINY ? 1 / gain : 1;
   const INDEX count = count_depths(&job);
   REAL sum = 0, square = 0;
-  Depth depth, stride;
-  find_depth(&job, get_local_id(0), &depth);
-  find_depth(&job, GROUP, &stride);
-  for (INDEX k = get_local_id(0); k < count; k += GROUP, advance_depth(&job, &depth, &stride)) {
-    const REAL tap = w[depth.w] * scale;
-    sum += fabs(tap), square += tap * tap;
+  for (INDEX first = get_local_id(0); first < count; first += AT_ONCE * GROUP) {
+    UNROLLED(i, AT_ONCE) {
+      Depth depth;
+      find_depth(&job, min(first + i * GROUP, count - 1), &depth);
+      const REAL tap = w[depth.w] * (first + i * GROUP < count ? scale : 0);
+      sum += fabs(tap), square += tap * tap;
+    }
   }
   sums[get_local_id(0)] = sum, squares[get_local_id(0)] = square;
   barrier(CLK_LOCAL_MEM_FENCE);
   if (get_local_id(0) > 0)
     return;
+#pragma unroll(AT_ONCE)
   for (int i = 1; i < GROUP; i++)
     sum += sums[i], square += squares[i];
   const REAL per_peak = ROUNDING * (GAIN_BY_PEAK + LENGTH_BY_PEAK * sqrt(square));
@@ -118,13 +120,17 @@ BLOCKS_KERNEL(conv_mark) {
     Run run;
     find_inputs(&job, &pair, step, size.w, part, column, plane, &run);
     WORD bits[KINDS] = {0};
-#pragma unroll(IN_VECTORS ? 1 : 4)
-    for (int i = 0; i < 32; i++) {
-      const CELL magnitude =
-          fabs(read_cell(&job, x, &pair, step, size.w, part, column, 32 * word + i, plane, &run));
-      bits[BRIGHT] |= ONES_IF(magnitude >= bright) & 1u << i;
-      bits[NONZERO] |= ONES_IF(magnitude != 0) & 1u << i;
-      bits[LEFT_OUT] |= ONES_IF(magnitude >= ceiling) & 1u << i;
+#pragma unroll 1
+    for (int first = 0; first < 32; first += AT_ONCE) {
+      CELL cells[AT_ONCE] = {0};
+      read_cells(&job, x, &pair, step, size.w, part, column, 32 * word + first, 1, size.y - 1,
+                 plane, &run, cells);
+      UNROLLED(i, AT_ONCE) {
+        const uint bit = 1u << (first + i);
+        bits[BRIGHT] |= ONES_IF(fabs(cells[i]) >= bright) & bit;
+        bits[NONZERO] |= ONES_IF(cells[i] != 0) & bit;
+        bits[LEFT_OUT] |= ONES_IF(fabs(cells[i]) >= ceiling) & bit;
+      }
     }
     UNROLLED(kind, KINDS) {
       STORE_WORD(marks + MARK_ROW(kind, part, plane, word) + column, bits[kind]);

@@ -145,35 +145,36 @@ typedef union {
 
 #define EACH_LANE(i) EACH_OF(i, LANES / SHARERS)
 
-/* The cells of a column, from row `first` to before `end`, that are whole vectors of x or y. Most
- * are, and a CPU would take longer to find each by itself than to transform it. */
+/* The cells of a column, from row `first` to before `end`, that lie whole in x or y at equal steps.
+ * Most do, and it would take longer to find each by itself than to transform it. */
 typedef struct {
   INDEX first, end, offset, step;
 } Run;
 
-#if IN_VECTORS
-INLINE bool find_vector(const Job *job, const Pair *pair, int4 step, int skew, uint part,
-                        int column, INDEX row, int plane, INDEX *offset) {
+/* Whether a cell of inputs can be loaded at once, and from where. */
+INLINE bool find_cell(const Job *job, const Pair *pair, int4 step, int skew, uint part, int column,
+                      INDEX row, int plane, INDEX *offset) {
   FIND_PLACES(first, part, column, row)
-  FIND_PLACES(last, part, column + LANES - 1, row)
+  FIND_PLACES(last, part, column + LANES / SHARERS - 1, row)
   const INDEX left = pair->start[0] + first[0] - job->axes[0].pad;
-  return job->axes[0].x == 1 && left >= 0 && left + LANES <= job->axes[0].size &&
+  return (!IN_VECTORS || (job->axes[0].x == 1 && left >= 0 && left + LANES <= job->axes[0].size)) &&
          is_within(job, pair, step, part, last, true) && find_input(job, pair, first, offset);
 }
-#endif
 
 INLINE void find_inputs(const Job *job, const Pair *pair, int4 step, int skew, uint part,
                         int column, int plane, Run *run) {
-  run->first = run->end = 0;
-#if IN_VECTORS
-  const Axis *axis = &job->axes[skew ? 0 : 1];
-  const INDEX pitch = max(skew, 1), place = skew ? part * step.x + column : 0;
-  const INDEX origin = pair->start[skew ? 0 : 1] - axis->pad;
-  const INDEX end = (skew ? END_OF(pair, part) : pair->count[1]) + axis->taps - 1;
-  run->first = CEIL_DIV(max(-origin - place, (INDEX)0), pitch), run->step = pitch * axis->x;
-  if (find_vector(job, pair, step, skew, part, column, run->first, plane, &run->offset))
-    run->end = (min(end, axis->size - origin) - place - (skew ? LANES : 1) + pitch) / pitch;
-#endif
+#define ALONG_RUN(field) (skew ? job->axes[0].field : job->axes[1].field)
+  const INDEX place = skew ? part * step.x + column : 0;
+  const INDEX origin = (skew ? pair->start[0] : pair->start[1]) - ALONG_RUN(pad);
+  const INDEX needed = (skew ? END_OF(pair, part) : pair->count[1]) + ALONG_RUN(taps) - 1;
+  run->first = max(-origin - place, (INDEX)0), run->step = ALONG_RUN(x);
+  run->end = min(needed, ALONG_RUN(size) - origin) - place;
+  if (skew) {
+    run->first = CEIL_DIV(run->first, skew), run->step *= skew;
+    run->end = (run->end - LANES / SHARERS + skew) / skew;
+  }
+  if (!find_cell(job, pair, step, skew, part, column, run->first, plane, &run->offset))
+    run->end = 0;
 }
 
 INLINE void find_outputs(const Job *job, const Pair *pair, int4 step, int skew, uint part,
@@ -201,7 +202,7 @@ INLINE CELL read_cell(const Job *job, global const INPUT *x, const Pair *pair, i
   FIND_PLACES(first, part, column, row)
   if (!is_within(job, pair, step, part, first, true))
     return 0;
-  if (find_vector(job, pair, step, skew, part, column, row, plane, &offset))
+  if (find_cell(job, pair, step, skew, part, column, row, plane, &offset))
     return READ_LANES(x + offset);
 #endif
   Values values;
@@ -210,6 +211,32 @@ INLINE CELL read_cell(const Job *job, global const INPUT *x, const Pair *pair, i
     values.lane[i] = input_at(job, x, pair, step, part, places);
   }
   return values.all;
+}
+
+/* A GPU is quick only with several loads in flight, so it takes so many cells at a time. */
+#define AT_ONCE (IN_VECTORS ? 1 : 8)
+
+/* Cells that lie `apart` rows from each other. Past the row `last`, they repeat that. */
+INLINE void read_cells(const Job *job, global const INPUT *x, const Pair *pair, int4 step, int skew,
+                       uint part, int column, int row, int apart, int last, int plane,
+                       const Run *run, CELL *cells) {
+#if !IN_VECTORS
+  if (row >= run->first && min(row + (AT_ONCE - 1) * apart, last) < run->end) {
+    UNROLLED(i, AT_ONCE) {
+      cells[i] = READ(x[run->offset + (min(row + i * apart, last) - run->first) * run->step]);
+    }
+    return;
+  }
+#endif
+  /* They are shifted in, since both unrolling and an index that varies would cost registers. */
+#pragma unroll 1
+  for (int i = 0; i < AT_ONCE; i++) {
+    UNROLLED(j, AT_ONCE - 1) {
+      cells[j] = cells[j + 1];
+    }
+    const int own = min(row + i * apart, last);
+    cells[AT_ONCE - 1] = read_cell(job, x, pair, step, skew, part, column, own, plane, run);
+  }
 }
 
 /* Where a pair starts in the workspace, by its place in the launch. The spectrum is at -1. */

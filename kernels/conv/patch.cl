@@ -1,7 +1,8 @@
 /* Making a pair's faint outputs by the definition, where they are so few that this is quicker than
  * another round. See faint.cl. It is for filters of two axes that are not skewed.
  *
- * A tile is TILE_ROWS cells of a column, and a work-group has a row of tiles.
+ * A tile is TILE_ROWS cells of a column, and a work-group has a row of tiles. A CPU makes a
+ * tile at a time, and on a GPU each work-item makes single outputs.
  *
  * PATCHED_SIDES  the most that a filter's width and height add up to */
 
@@ -20,12 +21,12 @@ BLOCKS_KERNEL(conv_patch) {
   Pair pair;
   find_pair(&job, step, first_pair + rest + note->skipped, &pair);
 
+#if IN_VECTORS
   EACH_COLUMN(column, step.w) {
     const Words faint = {LOAD_WORD(marks + column) >> top % 32 & TILE_BITS};
     if (!ANY(faint.all != 0))
       continue;
-    Run run = {0};
-#if IN_VECTORS
+    Run run;
     REAL inputs[PATCH_SIDE * PATCH_SIDE];
     const int pitch = CEIL_DIV(width + LANES - 1, LANES) * LANES;
     for (int j = 0; j < pitch; j += LANES) {
@@ -34,18 +35,13 @@ BLOCKS_KERNEL(conv_patch) {
         STORE(read_cell(&job, x, &pair, step, skew, part, column + j, top + row, plane, &run), 0,
               inputs + row * pitch + j);
     }
-#define INPUT_CELL(row, j) LOAD(0, inputs + (row)*pitch + (j))
-#else
-#define INPUT_CELL(row, j)                                                                         \
-  read_cell(&job, x, &pair, step, skew, part, column + (j), top + (row), plane, &run)
-#endif
 
     Values totals[TILE_ROWS] = {0};
     for (int row = 0; row < height + TILE_ROWS - 1; row++) {
       CELL sums[TILE_ROWS] = {0};
-#pragma unroll(IN_VECTORS ? 1 : 4)
+#pragma unroll 1
       for (int j = 0; j < width; j++) {
-        const CELL cell = INPUT_CELL(row, j);
+        const CELL cell = LOAD(0, inputs + row * pitch + j);
         UNROLLED(n, TILE_ROWS) {
           sums[n] += cell * w[clamp(row - n, 0, height - 1) * job.axes[1].w + j * job.axes[0].w];
         }
@@ -63,4 +59,29 @@ BLOCKS_KERNEL(conv_patch) {
       }
     }
   }
+#else
+  for (uint item = get_local_id(0); item < TILE_ROWS * step.w; item += GROUP) {
+    const int column = item % step.w, row = top + item / step.w;
+    FIND_PLACES(places, part, column, row)
+    if (!IS_SET(marks[column], row % 32) || !is_within(&job, &pair, step, part, places, false))
+      continue;
+    REAL total = 0;
+    for (int j = 0; j < width; j++) {
+      Run run;
+      find_inputs(&job, &pair, step, skew, part, column + j, plane, &run);
+      REAL sum = 0;
+      for (int first = 0; first < height; first += AT_ONCE) {
+        CELL cells[AT_ONCE] = {0};
+        read_cells(&job, x, &pair, step, skew, part, column + j, row + first, 1, row + height - 1,
+                   plane, &run, cells);
+        UNROLLED(i, AT_ONCE) {
+          const REAL tap = w[min(first + i, height - 1) * job.axes[1].w + j * job.axes[0].w];
+          sum += cells[i] * (first + i < height ? tap : 0);
+        }
+      }
+      total += sum;
+    }
+    y[output_offset(&job, &pair, places)] = TO_OUTPUT(total);
+  }
+#endif
 }

@@ -127,6 +127,14 @@ describe("integer pixels under integer taps", function()
     end
   end)
 
+  it("give exact sums under a buffer that had fractions before", function()
+    local x, taps = dev:array({ { 65535, 65534, 65533, 65535 } }, "uint16"), dev:array { 0.25, 0.5, 0.25 }
+    for _ = 1, 2 do
+      assert.equal(65534, conv.filter(x, taps)[{ 1, 2 }])
+    end
+    assert.same({ { -1001, 0, 3003, -2002 } }, conv.filter(x, taps:write { 1001, -2002, 1001 }):totable())
+  end)
+
   it("give exact sums that no float holds, also from the host #long", function()
     local big, options = (1 << 55) + 1, { dtype = "int64", border = "constant", cval = -3 }
     local x, expected = dev:array({ { big, -big, 5 } }, "int64"), { { -9 - big, 3 * big + big, -3 * big - 5 } }

@@ -30,15 +30,46 @@ local function weigh_table(taps)
   return total
 end
 
+--- For buffers of taps whose middle one was a fraction when last seen, the range of that tap.
+---@type table<lunacl.Buffer, lunacl.RangeOptions>
+local fractions = setmetatable({}, { __mode = "k" })
+
+---@param taps lunacl.Buffer
+---@param bytes string of one of them
+---@return boolean
+local function is_fraction(taps, bytes)
+  return dtypes.of[taps.dtype].format:unpack(bytes) % 1 ~= 0
+end
+
 --- The same for a buffer. Its middle tap is quicker to fetch than a sum, and mostly settles the matter.
 ---@param taps lunacl.Buffer
 ---@return number
 local function weigh_buffer(taps)
-  local middle = {}
-  for axis, extent in ipairs(taps.shape) do
-    middle[axis] = extent // 2 + 1
+  local before = 0
+  for _, extent in ipairs(taps.shape) do
+    before = before * extent + extent // 2
   end
-  return taps[middle] % 1 == 0 and weigh(taps) --[[@as number]] or math.huge
+  local middle = { first = before + 1, count = 1 }
+  fractions[taps] = is_fraction(taps, taps:read(middle)) and middle or nil
+  return fractions[taps] and math.huge or weigh(taps) --[[@as number]]
+end
+
+--- Waiting to see the taps leaves a GPU idle. So for a photo under taps that had a fraction before, this starts to
+--- fetch that again, and the filter may go ahead without exact.choose until exact.confirms has the answer.
+---@param traits lunacl.FilterTraits
+---@param given any the taps
+---@return lunacl.Event?
+function exact.guess(traits, given)
+  local from = dtypes.of[traits.input]
+  return from.family ~= "f" and from.size <= 2 and fractions[given] and given:start_read(fractions[given]) or nil
+end
+
+---@param guess lunacl.Event
+---@param taps lunacl.Buffer
+---@return boolean
+function exact.confirms(guess, taps)
+  fractions[taps] = is_fraction(taps, guess:result() --[[@as string]]) and fractions[taps] or nil
+  return fractions[taps] ~= nil
 end
 
 --- What a pixel of 1 can add up to in any pass, or nil unless the taps are integers.

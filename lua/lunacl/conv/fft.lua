@@ -34,6 +34,9 @@ local TOLERANCES = { float32 = "1e-5f", float64 = "1e-10" }
 --- Of one cell in one launch, for the watchdog. A stage reads and writes its cells.
 local CELL_OPERATIONS = 200
 
+--- With a few registers more, one of NVIDIA's compute units would hold three work-groups instead of four.
+local FOUR_GROUPS = "-cl-nv-maxrregcount=64"
+
 local known_roots, remember_roots = memo.bounded()
 
 --- The roots of unity for a line.
@@ -208,6 +211,7 @@ function fft.recipe(info, p, b)
     name = ("FFT in %d lanes, of %s to %s in %s, on %d axes"):format(b.lanes, p.input, p.output, p.real, #p.axes),
     source = kernel_files.source(table.unpack(files)),
     defines = defines,
+    flags = info.nvidia_architecture and p.real == "float32" and FOUR_GROUPS or nil,
     kernels = { "conv_blocks", "conv_weigh", "conv_mark", "conv_patch" },
     group = work_size.group(info, tuned.group),
     elastic = true,

@@ -164,7 +164,8 @@ function filter.run(x, given, options, is_image)
   local scope <close> = new_scope(device, false)
   local has_alpha, real = check.optional(options.alpha, "alpha", "boolean"), traits.real
   local factors = taps.factors(scope, given, real, is_image and 2 or 3)
-  if not has_alpha then
+  local guess <close> = not has_alpha and not on_host and exact.guess(traits, given)
+  if not has_alpha and not guess then
     exact.choose(traits, x.dtype == "bool" and not on_host and x:bitcast "uint8" or x, given, factors)
     factors = traits.real == real and factors or taps.factors(scope, given, traits.real, is_image and 2 or 3)
   end
@@ -205,6 +206,12 @@ function filter.run(x, given, options, is_image)
         plan_of(x, y, traits)(x, factors, y, traits)
       end)
     end
+  end
+  if guess and not exact.confirms(guess, given) then
+    if out ~= options.out then
+      out:free()
+    end
+    return filter.run(x, given, options, is_image)
   end
   return out
 end
