@@ -211,7 +211,7 @@ function fft.recipe(info, p, b)
     name = ("FFT in %d lanes, of %s to %s in %s, on %d axes"):format(b.lanes, p.input, p.output, p.real, #p.axes),
     source = kernel_files.source(table.unpack(files)),
     defines = defines,
-    flags = info.nvidia_architecture and p.real == "float32" and FOUR_GROUPS or nil,
+    flags = p.real == "float32" and (info.extensions or ""):find "cl_nv_compiler_options" and FOUR_GROUPS or nil,
     kernels = { "conv_blocks", "conv_weigh", "conv_mark", "conv_patch" },
     group = work_size.group(info, tuned.group),
     elastic = true,
