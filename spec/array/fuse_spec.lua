@@ -421,3 +421,14 @@ describe("a new shape, rank or offset #compiles", function()
     end)
   end
 end)
+
+describe("an operation that fails inside a fused function", function()
+  it("leaves no plan that another dtype or shape could take", function()
+    local fused = cl.fuse(function(x)
+      assert.is_false(pcall(x.minimum, x, "text"))
+      return x + x
+    end)
+    assert.same({ 2, 4 }, fused(dev:array { 1, 2 }):totable())
+    assert.same({ { 2 }, { 4 }, { 6 } }, fused(dev:array({ { 1 }, { 2 }, { 3 } }, "int32")):totable())
+  end)
+end)

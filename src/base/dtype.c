@@ -36,15 +36,6 @@ const Dtype *lcl_dtype_named(const char *name) {
   return NULL;
 }
 
-bool lcl_dtype_holds_float(const Dtype *dtype, double value) {
-  return dtype->family == DTYPE_FLOAT && (!isfinite(value) || fabs(value) < dtype->overflow);
-}
-
-bool lcl_dtype_holds_integer(const Dtype *dtype, int64_t value) {
-  return dtype->family == DTYPE_FLOAT ? lcl_dtype_holds_float(dtype, (double)value)
-                                      : value >= dtype->lowest && value <= dtype->highest;
-}
-
 Phrase lcl_dtype_domain(const Dtype *dtype) {
   if (dtype->family == DTYPE_FLOAT)
     return lcl_phrase("a number in the range of %s", dtype->name);

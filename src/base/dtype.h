@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#include <math.h>
+
 /* NumPy's letters. */
 typedef enum {
   DTYPE_BOOL = 'b',
@@ -31,8 +33,14 @@ extern const Dtype lcl_dtypes[DTYPE_COUNT];
 const Dtype *lcl_dtype_named(const char *name);
 
 /* Whether an element can be given that number. Only a float takes one that is not an integer. */
-bool lcl_dtype_holds_integer(const Dtype *dtype, int64_t value);
-bool lcl_dtype_holds_float(const Dtype *dtype, double value);
+static inline bool lcl_dtype_holds_float(const Dtype *dtype, double value) {
+  return dtype->family == DTYPE_FLOAT && (!isfinite(value) || fabs(value) < dtype->overflow);
+}
+
+static inline bool lcl_dtype_holds_integer(const Dtype *dtype, int64_t value) {
+  return dtype->family == DTYPE_FLOAT ? lcl_dtype_holds_float(dtype, (double)value)
+                                      : value >= dtype->lowest && value <= dtype->highest;
+}
 
 /* What an element can be given: "an integer from 0 to 255 (uint8)". */
 Phrase lcl_dtype_domain(const Dtype *dtype);

@@ -11,7 +11,9 @@ void lcl_key_add_number(luaL_Buffer *key, uint64_t number) {
   luaL_addchar(key, (char)number);
 }
 
-static void add_array(luaL_Buffer *key, const Array *array) {
+bool lcl_key_add_array(luaL_Buffer *key, const Array *array) {
+  if (lcl_array_absence(array))
+    return false;
   const Layout *layout = &array->layout;
   const Device *device = lcl_array_device(array);
   int alignment = __builtin_ctzll(array->offset / layout->dtype->size | 16);
@@ -25,6 +27,7 @@ static void add_array(luaL_Buffer *key, const Array *array) {
     if (!array->contiguous)
       lcl_key_add_number(key, (uint64_t)array->strides[axis]);
   }
+  return true;
 }
 
 /* Its kind, its sign if it is an integer, and which dtypes hold it. */
@@ -43,9 +46,9 @@ static void add_scalar(lua_State *L, luaL_Buffer *key, int index) {
 bool lcl_key_add_value(lua_State *L, luaL_Buffer *key, int index) {
   int type = lua_type(L, index);
   const Buffer *buffer = type == LUA_TUSERDATA ? luaL_testudata(L, index, LCL_BUFFER) : NULL;
-  if (buffer && !lcl_array_absence(&buffer->array))
-    add_array(key, &buffer->array);
-  else if (type == LUA_TNUMBER)
+  if (buffer)
+    return lcl_key_add_array(key, &buffer->array);
+  if (type == LUA_TNUMBER)
     add_scalar(L, key, index);
   else if (type == LUA_TBOOLEAN)
     luaL_addchar(key, 'b');

@@ -2,9 +2,12 @@
 #ifndef LCL_KEY_H
 #define LCL_KEY_H
 
-#include "base/base.h"
+#include "runtime/array.h"
 
 void lcl_key_add_number(luaL_Buffer *key, uint64_t number);
+
+/* Returns false if it was freed. */
+bool lcl_key_add_array(luaL_Buffer *key, const Array *array);
 
 /* Takes a buffer, a number or a boolean. Returns false for anything else, and for a buffer that was
  * freed. The index is absolute. */

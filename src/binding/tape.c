@@ -1,39 +1,42 @@
 /* Running a function on stand-ins for its buffers, and recording what it does to them.
  *
- * This happens at every call of a fused function, so it must cost less than a launch, and it
- * allocates nothing but the stand-ins. What an operation gives is worked out in Lua, once, and kept
- * as a step of a tree: see lunacl.array.steps. Here an operation only lists its operands, makes a
- * key of them, and moves on to the step that has this key. */
+ * This happens at every call of a fused function, so it must cost less than a launch. What an
+ * operation gives is worked out in Lua, once, and kept as a step of a tree: see lunacl.array.steps.
+ * Here an operation only lists its operands, makes a key of them, and moves on to the step that has
+ * this key. That is nearly always the one that it moved on to last time. */
 #include "binding/parts.h"
 
 #include "base/error.h"
 #include "binding/key.h"
 #include "binding/object.h"
 
-#define TAPE "lunacl.Tape"
-#define TRACED "lunacl.Traced"
+/* The core's side of a step. The tree has the step's table under this address, and that keeps this
+ * alive as its field `mark`. */
+typedef struct Mark {
+  struct Mark *likely; /* the step that last came after this one */
+  size_t key_bytes;
+  char key[];
+} Mark;
 
-/* It records one run at a time. Its user values are the run's last step, and the list of its
- * operands: buffers and numbers. */
+/* The record of one run. Its user values are the tree, and the list of the run's operands: buffers
+ * and numbers. */
 typedef struct {
-  bool is_open;
-  uint64_t run;    /* counts those that have ended */
+  Mark *last;      /* NULL once the run has ended */
   uint64_t writes; /* the sum of each buffer's count, as it was when that was listed */
   lua_Integer steps, operands;
 } Tape;
 
-enum { LAST_STEP = 1, OPERANDS };
+enum { TREE = 1, OPERANDS };
 
-/* A stand-in. Its user values are its tape and its meaning: the buffer if it stands for an
- * argument, and else the step that made it. */
+/* A stand-in. Its user values are its tape, and the buffer if it stands for an argument. */
 typedef struct {
   Tape *tape;
-  uint64_t run;
-  lua_Integer step; /* its number in the run; 0 for an argument */
+  Mark *mark;         /* of the step that made it; NULL for an argument */
+  lua_Integer number; /* of that step in the run, or an argument's position once it was used */
   bool is_freed;
 } Traced;
 
-enum { OWN_TAPE = 1, MEANING };
+enum { OWN_TAPE = 1, ARGUMENT };
 
 enum { MOST_OPERANDS = 3 };
 
@@ -41,100 +44,77 @@ enum { MOST_OPERANDS = 3 };
  */
 enum { MOST_SEARCHED = 256 };
 
-/* The functions that make or take stand-ins have their metatable as an upvalue, which is quicker to
- * find than one in the registry. */
-#define CLASS lua_upvalueindex(1)
+/* These functions have metatables as upvalues, which are quicker to find than in the registry. */
+#define TRACED_CLASS lua_upvalueindex(1)
+#define TAPE_CLASS lua_upvalueindex(2)
+#define BUFFER_CLASS lua_upvalueindex(3)
+
+/* An operation has this in the place of those two. */
+#define EXTEND lua_upvalueindex(2)
+
+static void *to_instance(lua_State *L, int index, int class) {
+  void *instance = lua_touserdata(L, index);
+  if (!instance || !lua_getmetatable(L, index))
+    return NULL;
+  const bool is_one = lua_topointer(L, -1) == lua_topointer(L, class);
+  lua_pop(L, 1);
+  return is_one ? instance : NULL;
+}
 
 static Traced *to_traced(lua_State *L, int index) {
-  if (lua_type(L, index) != LUA_TUSERDATA || !lua_getmetatable(L, index))
-    return NULL;
-  const bool is_traced = lua_rawequal(L, -1, CLASS);
-  lua_pop(L, 1);
-  return is_traced ? lua_touserdata(L, index) : NULL;
+  return to_instance(L, index, TRACED_CLASS);
 }
 
 /* Raises for nothing, or for a stand-in that no longer stands for a buffer. */
 static Traced *check_usable(lua_State *L, Traced *traced) {
   if (!traced)
     lcl_invalid(L, "call methods with a colon");
-  if (traced->run != traced->tape->run)
+  if (!traced->tape->last)
     lcl_invalid(L, "this value is from another run of a fused function; keep none beyond the run");
   if (traced->is_freed)
     lcl_invalid(L, "this value of a fused function was freed");
   return traced;
 }
 
-/* The indices are absolute. */
-static void push_traced(lua_State *L, int tape_index, int meaning_index, Traced contents) {
-  *(Traced *)lua_newuserdatauv(L, sizeof contents, 2) = contents;
-  lua_pushvalue(L, meaning_index);
-  lua_setiuservalue(L, -2, MEANING);
+static void push_traced(lua_State *L, int tape_index, Traced contents) {
+  *(Traced *)lua_newuserdatauv(L, sizeof contents, contents.mark ? OWN_TAPE : ARGUMENT) = contents;
   lua_pushvalue(L, tape_index);
   lua_setiuservalue(L, -2, OWN_TAPE);
-  lua_pushvalue(L, CLASS);
+  lua_pushvalue(L, TRACED_CLASS);
   lua_setmetatable(L, -2);
 }
 
-static Tape *push_tape(lua_State *L) {
-  Tape *tape = lua_newuserdatauv(L, sizeof *tape, 2);
-  *tape = (Tape){0};
-  lua_newtable(L);
-  lua_setiuservalue(L, -2, OPERANDS);
-  luaL_setmetatable(L, TAPE);
-  return tape;
+static void push_step(lua_State *L, int tape_index, const Mark *mark) {
+  lua_getiuservalue(L, tape_index, TREE);
+  lua_rawgetp(L, -1, mark);
+  lua_replace(L, -2);
 }
 
-/* core.start_run(spare, root, count, ...) returns a tape, which is to be closed, and the first
- * `count` arguments with a stand-in for each buffer. The tape is the spare one, unless that is nil
- * or in use. If an argument is a stand-in already, it returns nil and the arguments. */
-static int core_start_run(lua_State *L) {
-  enum { SPARE = 1, ROOT, COUNT, FIRST };
-  const lua_Integer count = luaL_checkinteger(L, COUNT);
-  luaL_checktype(L, ROOT, LUA_TTABLE);
-  luaL_argcheck(L, count >= 0 && count <= lua_gettop(L) - COUNT, COUNT, "not a count of arguments");
-  const int last = COUNT + (int)count, tape_index = last + 1;
-  lua_settop(L, last);
-  for (int index = FIRST; index <= last; index++) {
-    if (to_traced(L, index)) {
-      lua_pushnil(L);
-      lua_replace(L, COUNT);
-      return 1 + (int)count;
-    }
+/* Pushes the buffer or the step that the stand-in at `index` stands for. */
+static void push_meaning(lua_State *L, int index, const Traced *traced) {
+  lua_getiuservalue(L, index, traced->mark ? OWN_TAPE : ARGUMENT);
+  if (traced->mark) {
+    push_step(L, -1, traced->mark);
+    lua_replace(L, -2);
   }
-
-  lcl_reserve_stack(L, (int)count + 8);
-  Tape *tape = luaL_testudata(L, SPARE, TAPE);
-  if (tape && !tape->is_open)
-    lua_pushvalue(L, SPARE);
-  else
-    tape = push_tape(L);
-  tape->is_open = true;
-  lua_pushvalue(L, ROOT);
-  lua_setiuservalue(L, tape_index, LAST_STEP);
-  for (int index = FIRST; index <= last; index++) {
-    const bool is_buffer = luaL_testudata(L, index, LCL_BUFFER);
-    int same = is_buffer ? FIRST : index;
-    while (same < index && !lua_rawequal(L, same, index))
-      same++;
-    if (is_buffer && same == index)
-      push_traced(L, tape_index, index, (Traced){tape, tape->run, .step = 0});
-    else
-      lua_pushvalue(L, same < index ? tape_index + same - COUNT : index);
-  }
-  return 1 + (int)count;
 }
 
-static int tape_close(lua_State *L) {
-  Tape *tape = luaL_checkudata(L, 1, TAPE);
-  lua_getiuservalue(L, 1, OPERANDS);
-  for (lua_Integer position = 1; position <= tape->operands; position++) {
-    lua_pushnil(L);
-    lua_rawseti(L, -2, position);
+/* The mark of the step at an absolute index, which gets one if it has none. */
+static Mark *mark_of(lua_State *L, int step, const char *key, size_t key_bytes) {
+  lua_getfield(L, step, "mark");
+  Mark *mark = lua_touserdata(L, -1);
+  if (!mark) {
+    mark = lua_newuserdatauv(L, sizeof *mark + key_bytes, 0);
+    *mark = (Mark){.key_bytes = key_bytes};
+    memcpy(mark->key, key, key_bytes);
+    lua_getfield(L, step, "tree");
+    lua_pushvalue(L, step);
+    lua_rawsetp(L, -2, mark);
+    lua_pop(L, 1);
+    lua_setfield(L, step, "mark");
   }
-  lua_pushnil(L);
-  lua_setiuservalue(L, 1, LAST_STEP);
-  *tape = (Tape){.run = tape->run + 1};
-  return 0;
+  lua_pop(L, 1);
+  return mark;
 }
 
 /* Lists a number, a boolean as 1 or 0, or a buffer that is not listed. Returns its position. */
@@ -159,74 +139,95 @@ static lua_Integer list_operand(lua_State *L, Tape *tape, int list, int index) {
 }
 
 /* Adds an operand to the key. Returns its position in the list, 0 for a step, or -1 for a value
- * that is no operand. */
+ * that is no operand. The slot after the list is free. */
 static lua_Integer add_operand(lua_State *L, luaL_Buffer *key, Tape *tape, int list, int index,
                                Traced *traced) {
   if (traced && check_usable(L, traced)->tape != tape)
     lcl_invalid(L, "these values are from the runs of two fused functions; pass the outer one's "
                    "values to the inner one as arguments");
-  if (traced && traced->step > 0) {
-    luaL_addchar(key, 'v');
-    lcl_key_add_number(key, (uint64_t)traced->step);
-    return 0;
+  if (traced && traced->number > 0) {
+    luaL_addchar(key, traced->mark ? 'v' : 'a');
+    lcl_key_add_number(key, (uint64_t)traced->number);
+    return traced->mark ? 0 : traced->number;
   }
-  if (traced)
-    lua_getiuservalue(L, index, MEANING);
-  else
-    lua_pushvalue(L, index);
-  lua_replace(L, list + 1);
-  if (!lcl_key_add_value(L, key, list + 1)) {
+  if (traced) {
+    lua_getiuservalue(L, index, ARGUMENT);
+    index = list + 1;
+    lua_replace(L, index);
+  }
+  if (traced ? !lcl_key_add_array(key, lcl_array_at(L, index))
+             : !lcl_key_add_value(L, key, index)) {
     luaL_addchar(key, '?');
     return -1;
   }
-  const lua_Integer position = list_operand(L, tape, list, list + 1);
+  const lua_Integer position = list_operand(L, tape, list, index);
   lcl_key_add_number(key, (uint64_t)position);
   return position;
 }
 
-/* An operation on stand-ins. Its second upvalue makes a step that the tree lacks, or raises. */
-static int record(lua_State *L) {
-  const int count = lua_gettop(L), tape_index = count + 1, last = count + 2, list = count + 3;
-  if (count > MOST_OPERANDS)
-    lcl_invalid(L, "no operation takes more than %d operands, got %d", MOST_OPERANDS, count);
-  Traced *traced[MOST_OPERANDS] = {0};
-  int first = 0;
-  for (int i = count - 1; i >= 0; i--) {
-    traced[i] = to_traced(L, i + 1);
-    first = traced[i] ? i : first;
-  }
-  Tape *tape = check_usable(L, traced[first])->tape;
-  lua_getiuservalue(L, first + 1, OWN_TAPE);
-  lua_getiuservalue(L, tape_index, LAST_STEP);
-  lua_getiuservalue(L, tape_index, OPERANDS);
-  lua_pushnil(L); /* for add_operand */
-
+/* An operation in a run. Its operands are at the bottom of the stack, and the tape follows them. */
+typedef struct {
+  int count;
+  Traced *traced[MOST_OPERANDS];
   lua_Integer positions[MOST_OPERANDS];
   luaL_Buffer key;
-  luaL_buffinit(L, &key);
-  luaL_addchar(&key, '\0'); /* unlike the name of any field of a step */
-  lcl_key_add_number(&key, (uintptr_t)lua_topointer(L, lua_upvalueindex(2)));
-  for (int i = 0; i < count; i++)
-    positions[i] = add_operand(L, &key, tape, list, i + 1, traced[i]);
-  luaL_pushresult(&key);
+} Operation;
 
-  lua_pushvalue(L, -1);
+/* Looks for the step in the tree, and has Lua make it if it is not there. */
+static Mark *find_step(lua_State *L, const Tape *tape, Operation *operation) {
+  luaL_pushresult(&operation->key);
+  const int key = lua_gettop(L), last = key + 1;
+  push_step(L, operation->count + 1, tape->last);
+  lua_pushvalue(L, key);
   if (lua_gettable(L, last) == LUA_TNIL) {
-    lua_pushvalue(L, lua_upvalueindex(2));
+    lua_pushvalue(L, EXTEND);
     lua_pushvalue(L, last);
-    lua_pushvalue(L, -4);
-    for (int i = 0; i < count; i++) {
-      if (traced[i])
-        lua_getiuservalue(L, i + 1, MEANING);
+    lua_pushvalue(L, key);
+    for (int i = 0; i < operation->count; i++) {
+      if (operation->traced[i])
+        push_meaning(L, i + 1, operation->traced[i]);
       else
         lua_pushvalue(L, i + 1);
-      lua_pushinteger(L, positions[i]);
+      lua_pushinteger(L, operation->positions[i]);
     }
-    lua_call(L, 2 + 2 * count, 1);
+    lua_call(L, 2 + 2 * operation->count, 1);
   }
-  lua_pushvalue(L, -1);
-  lua_setiuservalue(L, tape_index, LAST_STEP);
-  push_traced(L, tape_index, lua_gettop(L), (Traced){tape, tape->run, .step = ++tape->steps});
+  return mark_of(L, lua_gettop(L), lua_tostring(L, key), lua_rawlen(L, key));
+}
+
+/* An operation on stand-ins. */
+static int record(lua_State *L) {
+  Operation operation;
+  const int count = operation.count = lua_gettop(L), tape_index = count + 1, list = count + 2;
+  if (count > MOST_OPERANDS)
+    lcl_invalid(L, "no operation takes more than %d operands, got %d", MOST_OPERANDS, count);
+  int first = 0;
+  for (int i = count; i > 0; i--) {
+    operation.traced[i - 1] = to_traced(L, i);
+    first = operation.traced[i - 1] ? i : first;
+  }
+  Tape *tape = check_usable(L, first ? operation.traced[first - 1] : NULL)->tape;
+  lua_getiuservalue(L, first, OWN_TAPE);
+  lua_getiuservalue(L, tape_index, OPERANDS);
+  lua_pushnil(L);
+
+  luaL_Buffer *key = &operation.key;
+  luaL_buffinit(L, key);
+  luaL_addchar(key, '\0'); /* unlike the name of any field of a step */
+  lcl_key_add_number(key, (uintptr_t)lua_topointer(L, EXTEND));
+  for (int i = 0; i < count; i++)
+    operation.positions[i] = add_operand(L, key, tape, list, i + 1, operation.traced[i]);
+
+  Mark *last = tape->last, *next = last->likely;
+  if (!next || next->key_bytes != luaL_bufflen(key) ||
+      memcmp(next->key, luaL_buffaddr(key), next->key_bytes) != 0)
+    next = last->likely = find_step(L, tape, &operation);
+  tape->last = next;
+  /* Each step from here on knows these arguments' layouts, so their positions are key enough. */
+  for (int i = 0; i < count; i++)
+    if (operation.traced[i] && !operation.traced[i]->mark)
+      operation.traced[i]->number = operation.positions[i];
+  push_traced(L, tape_index, (Traced){tape, next, .number = ++tape->steps});
   return 1;
 }
 
@@ -234,7 +235,7 @@ static int record(lua_State *L) {
  * under the key, that calls extend(last, key, meaning, position, meaning, position...). */
 static int core_recorder(lua_State *L) {
   luaL_checktype(L, 1, LUA_TFUNCTION);
-  lua_pushvalue(L, CLASS);
+  lua_pushvalue(L, TRACED_CLASS);
   lua_pushvalue(L, 1);
   lua_pushcclosure(L, record, 2);
   return 1;
@@ -260,19 +261,76 @@ static void check_unchanged(lua_State *L, const Tape *tape, int list) {
                    "returned; its kernel runs only then, so write afterwards, or use a copy");
 }
 
-/* core.outcome(tape, value) returns what a value that the function returned stands for, and the
- * list of operands if that is a step. Anything but the tape's own stand-ins stands for itself. */
-static int core_outcome(lua_State *L) {
-  lua_settop(L, 2);
-  Traced *traced = to_traced(L, 2);
-  if (!traced || check_usable(L, traced)->tape != lua_touserdata(L, 1))
-    return 1;
-  lua_getiuservalue(L, 2, MEANING);
-  if (traced->step == 0)
-    return 1;
-  lua_getiuservalue(L, 1, OPERANDS);
+/* The function's results follow the tape. */
+static int end_run(lua_State *L, int status, lua_KContext tape_index) {
+  (void)status;
+  const int result = (int)tape_index + 1, results = lua_gettop(L) - (int)tape_index;
+  lua_settop(L, result);
+  lcl_reserve_stack(L, 8);
+  lua_pushinteger(L, results);
+  Traced *traced = results == 1 ? to_traced(L, result) : NULL;
+  if (!traced || check_usable(L, traced)->tape != lua_touserdata(L, (int)tape_index)) {
+    lua_pushvalue(L, result);
+    return 2;
+  }
+  push_meaning(L, result, traced);
+  if (!traced->mark)
+    return 2;
+  lua_getiuservalue(L, (int)tape_index, OPERANDS);
   check_unchanged(L, traced->tape, lua_gettop(L));
-  return 2;
+  return 3;
+}
+
+/* core.trace(work, tree, count, ...) calls `work` with the first `count` arguments, and a stand-in
+ * for each buffer. It returns how many results that gave, what the first stands for, and the list
+ * of operands if that is a step. Anything but the run's own stand-ins stands for itself. If an
+ * argument is a stand-in already, it calls and returns nothing. */
+static int core_trace(lua_State *L) {
+  enum { WORK = 1, ROOT, COUNT, FIRST };
+  const lua_Integer count = luaL_checkinteger(L, COUNT);
+  luaL_checktype(L, ROOT, LUA_TTABLE);
+  luaL_argcheck(L, count >= 0 && count <= lua_gettop(L) - COUNT, COUNT, "not a count of arguments");
+  const int tape_index = FIRST
+  +(int)count, shift = tape_index + 2 - FIRST;
+  lua_settop(L, tape_index - 1);
+  lcl_reserve_stack(L, (int)count + 8);
+
+  Mark *root = mark_of(L, ROOT, "", 0);
+  Tape *tape = lua_newuserdatauv(L, sizeof *tape, OPERANDS);
+  *tape = (Tape){.last = root};
+  lua_pushvalue(L, ROOT);
+  lua_setiuservalue(L, tape_index, TREE);
+  lua_createtable(L, (int)count + 4, 0);
+  lua_setiuservalue(L, tape_index, OPERANDS);
+  lua_pushvalue(L, TAPE_CLASS);
+  lua_setmetatable(L, tape_index);
+  lua_toclose(L, tape_index);
+
+  lua_pushvalue(L, WORK);
+  for (int index = FIRST; index < tape_index; index++) {
+    const void *buffer = to_instance(L, index, BUFFER_CLASS);
+    if (!buffer && to_traced(L, index))
+      return 0;
+    int same = buffer ? FIRST : index;
+    while (same < index && lua_touserdata(L, same) != buffer)
+      same++;
+    if (buffer && same == index) {
+      push_traced(L, tape_index, (Traced){.tape = tape});
+      lua_pushvalue(L, index);
+      lua_setiuservalue(L, -2, ARGUMENT);
+    } else {
+      lua_pushvalue(L, same < index ? same + shift : index);
+    }
+  }
+  lua_callk(L, (int)count, LUA_MULTRET, tape_index, end_run);
+  return end_run(L, LUA_OK, tape_index);
+}
+
+/* Only a tape has this, and no script can reach one. */
+static int tape_close(lua_State *L) {
+  Tape *tape = lua_touserdata(L, 1);
+  tape->last = NULL;
+  return 0;
 }
 
 /* core.is_traced(...) tells whether one of the values is a stand-in. */
@@ -286,8 +344,7 @@ static int core_is_traced(lua_State *L) {
 
 /* core.meaning(traced) returns the buffer or the step that it stands for. */
 static int core_meaning(lua_State *L) {
-  check_usable(L, to_traced(L, 1));
-  lua_getiuservalue(L, 1, MEANING);
+  push_meaning(L, 1, check_usable(L, to_traced(L, 1)));
   return 1;
 }
 
@@ -295,7 +352,7 @@ static int traced_close(lua_State *L) {
   Traced *traced = to_traced(L, 1);
   if (!traced)
     lcl_invalid(L, "call methods with a colon");
-  if (traced->step == 0)
+  if (!traced->mark)
     lcl_invalid(L, "a fused function cannot free its argument; do that outside");
   traced->is_freed = true;
   return 0;
@@ -306,8 +363,8 @@ static int traced_equal(lua_State *L) {
   lua_settop(L, 2);
   for (int index = 1; index <= 2; index++) {
     const Traced *traced = to_traced(L, index);
-    if (traced && traced->step == 0)
-      lua_getiuservalue(L, index, MEANING);
+    if (traced && !traced->mark)
+      lua_getiuservalue(L, index, ARGUMENT);
     else
       lua_pushvalue(L, index);
   }
@@ -316,19 +373,20 @@ static int traced_equal(lua_State *L) {
 }
 
 void lcl_define_tapes(lua_State *L) {
-  static const luaL_Reg functions[] = {{"start_run", core_start_run}, {"recorder", core_recorder},
-                                       {"outcome", core_outcome},     {"is_traced", core_is_traced},
-                                       {"meaning", core_meaning},     {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"trace", core_trace},
+                                       {"recorder", core_recorder},
+                                       {"is_traced", core_is_traced},
+                                       {"meaning", core_meaning},
+                                       {NULL, NULL}};
   static const luaL_Reg of_tape[] = {{"__close", tape_close}, {NULL, NULL}};
   static const luaL_Reg of_traced[] = {
       {"__close", traced_close}, {"__eq", traced_equal}, {NULL, NULL}};
-  luaL_newmetatable(L, TAPE);
-  luaL_setfuncs(L, of_tape, 0);
-  lua_pop(L, 1);
-  luaL_newmetatable(L, TRACED);
+  luaL_newmetatable(L, "lunacl.Traced");
   lua_pushvalue(L, -1);
   luaL_setfuncs(L, of_traced, 1);
   lua_pushvalue(L, -1);
   lua_setfield(L, -3, "Traced");
-  luaL_setfuncs(L, functions, 1);
+  luaL_newlib(L, of_tape);
+  luaL_getmetatable(L, LCL_BUFFER);
+  luaL_setfuncs(L, functions, 3);
 }

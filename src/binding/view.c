@@ -71,14 +71,18 @@ static int buffer_overlaps(lua_State *L) {
   return 1;
 }
 
-/* core.clashes(out, value): whether the value is a buffer that a kernel cannot read while it writes
- * `out`, element for element. */
+/* core.clashes(out, ...): whether one of the values is a buffer that a kernel cannot read while it
+ * writes `out`, element for element. */
 static int core_clashes(lua_State *L) {
   const Array *out = lcl_check_array(L);
-  const Buffer *other = luaL_testudata(L, 2, LCL_BUFFER);
-  lua_pushboolean(L, other && lcl_arrays_overlap(out, &other->array) &&
-                         !(other->array.layout.count == out->layout.count &&
-                           lcl_arrays_coincide(out, &other->array)));
+  bool clashes = false;
+  for (int index = lua_gettop(L); index > 1 && !clashes; index--) {
+    const Buffer *other = luaL_testudata(L, index, LCL_BUFFER);
+    clashes = other && lcl_arrays_overlap(out, &other->array) &&
+              !(other->array.layout.count == out->layout.count &&
+                lcl_arrays_coincide(out, &other->array));
+  }
+  lua_pushboolean(L, clashes);
   return 1;
 }
 

@@ -120,11 +120,9 @@ end
 function elementwise.filler_of(definition)
   local into = elementwise.into(definition, check_out)
   return function(out, ...)
-    for i = 1, select("#", ...) do
-      if clashes(out, (select(i, ...))) then
-        local result <close> = out.device:empty(out.dtype, out.shape)
-        return out:assign(into(result, ...))
-      end
+    if clashes(out, ...) then
+      local result <close> = out.device:empty(out.dtype, out.shape)
+      return out:assign(into(result, ...))
     end
     return into(out, ...)
   end

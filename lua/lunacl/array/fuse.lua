@@ -12,7 +12,7 @@ local steps = require "lunacl.array.steps"
 local walk = require "lunacl.array.walk"
 require "lunacl.array.traced"
 
-local start_run, outcome_of, unpack = core.start_run, core.outcome, table.unpack
+local trace, unpack = core.trace, table.unpack
 
 --- The core passes no kernel more than this.
 local MOST_ARGUMENT_BYTES = 4000
@@ -99,10 +99,6 @@ end
 ---@param out lunacl.Buffer?
 ---@return lunacl.Buffer
 local function launch_all(parts, list, out)
-  local first = parts[1]
-  if #parts == 1 and first.leading then
-    return launch(first, out, unpack(list, 1, first.leading))
-  end
   local results = {}
   for i, part in ipairs(parts) do
     results[i] = launch(part, i == #parts and out or nil, pick(part.positions, 1, list, results))
@@ -113,19 +109,15 @@ local function launch_all(parts, list, out)
   return results[#parts]
 end
 
---- The result of a call, from what its function returned.
+--- The result of a call whose function did not return a step.
 ---@param name string
----@param tape userdata
 ---@param out lunacl.Buffer?
----@param ... any
+---@param count integer of values that it returned
+---@param result any
 ---@return lunacl.Buffer
-local function finish(name, tape, out, ...)
-  if select("#", ...) ~= 1 then
-    invalid("%s must return one buffer that it makes from its arguments, got %d values", name, select("#", ...))
-  end
-  local result, list = outcome_of(tape, ...)
-  if list then
-    return launch_all(result.parts or parts_of(name, result, list), list, out)
+local function pass_on(name, out, count, result)
+  if count ~= 1 then
+    invalid("%s must return one buffer that it makes from its arguments, got %d values", name, count)
   elseif not out and core.is_traced(result) then
     return result -- of a fused function around this one
   elseif core.class(result) ~= "Buffer" then
@@ -169,21 +161,7 @@ end
 return function(work, options)
   local parameters = core.parameters(check.type(work, "work", "function"))
   local name, tree = check.kernel_name(check.options(options, { "name" }).name, "fused"), steps.tree()
-  local named, spare = parameters and #parameters or 1, nil
-
-  local function run(out, tape, ...)
-    if tape then
-      local _ <close> = tape
-      spare = nil -- or a coroutine that is dropped in this run would leave its buffers there
-      local result = finish(name, tape, out, work(...))
-      spare = tape
-      return result
-    elseif out then
-      invalid("%s cannot write to out inside another fused function; give out to that one", name)
-    end
-    return work(...) -- inside another fused function, this is just more of it
-  end
-
+  local named = parameters and #parameters or 1
   return function(...)
     local count, out = select("#", ...), nil
     if count > named then
@@ -192,6 +170,19 @@ return function(work, options)
     if tree.size > MOST_GROWTH + (tree.first_size or 0) then
       tree = steps.tree()
     end
-    return run(out, start_run(spare, tree, count, ...))
+    local returned, result, list = trace(work, tree, count, ...)
+    if list then
+      local parts = result.parts or parts_of(name, result, list)
+      local leading = #parts == 1 and parts[1].leading
+      if leading then
+        return launch(parts[1], out, unpack(list, 1, leading))
+      end
+      return launch_all(parts, list, out)
+    elseif returned then
+      return pass_on(name, out, returned, result)
+    elseif out then
+      invalid("%s cannot write to out inside another fused function; give out to that one", name)
+    end
+    return work(unpack({ ... }, 1, count)) -- inside another fused function, this is just more of it
   end
 end

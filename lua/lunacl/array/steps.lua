@@ -17,6 +17,7 @@ local steps = {}
 ---@class lunacl.Step
 ---@field tree lunacl.Tree
 ---@field [string] lunacl.Step the steps after it, by the key of an operation and its operands
+---@field mark userdata the core's side of it
 ---@field node lunacl.Node whose operands have their positions in the run's list
 ---@field shape integer[]
 ---@field device lunacl.Device

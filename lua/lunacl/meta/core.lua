@@ -24,13 +24,12 @@
 ---@field holds fun(dtype: lunacl.Dtype, value: any): boolean
 ---@field key fun(...: any): string?
 ---@field Traced table<string, any> the metatable of the stand-ins of cl.fuse
----@field start_run fun(spare: userdata?, root: lunacl.Tree, count: integer, ...: any): userdata?, ...
+---@field trace fun(work: function, tree: lunacl.Tree, count: integer, ...: any): integer?, any, any[]?
 ---@field recorder fun(extend: fun(last: lunacl.Step, key: string, ...: any): lunacl.Step): function
----@field outcome fun(tape: userdata, value: any): any, any[]?
 ---@field is_traced fun(...: any): boolean
 ---@field meaning fun(traced: userdata): lunacl.Buffer|lunacl.Step
 ---@field restride fun(x: lunacl.Buffer, offset: integer, shape: any, strides: integer[], dtype: string?): lunacl.Buffer
----@field clashes fun(out: lunacl.Buffer, value: any): boolean
+---@field clashes fun(out: lunacl.Buffer, ...: any): boolean
 ---@field set_movers fun(movers: table<string, function>)
 ---@field maker fun(device: lunacl.Device, dtype: lunacl.Dtype, shape: integer|integer[]): fun(): lunacl.Buffer
 ---@field mark_secret fun(buffer: lunacl.Buffer)
