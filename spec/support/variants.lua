@@ -7,11 +7,14 @@ local shell = require "spec.support.shell"
 
 local variants = {}
 
-local POSES = {
-  { type = "gpu", vector_width = 1 },
-  { type = "cpu", vector_width = 8 },
-  { type = "cpu", vector_width = 16 },
-}
+-- Mesa's CPU device has no vectors, never gets the kernels for wide ones, and takes minutes to compile each.
+local function poses_of(device)
+  local gpu = { type = "gpu", vector_width = 1 }
+  if device.platform == "rusticl" and device.type == "cpu" then
+    return { gpu, { type = "cpu", vector_width = 1 } }
+  end
+  return { gpu, { type = "cpu", vector_width = 8 }, { type = "cpu", vector_width = 16 } }
+end
 
 -- Whether the device has the instructions of tensor.cl. The others run it on a model of them.
 function variants.has_tensor_cores(device)
@@ -25,7 +28,7 @@ end
 
 function variants.all(device, p)
   local all, seen = {}, {}
-  for _, pose in ipairs(POSES) do
+  for _, pose in ipairs(poses_of(device)) do
     local info = device:info()
     info.type, info.vector_width, info.compute_units = pose.type, pose.vector_width, 16
     info.local_memory, info.max_group_size = math.min(info.local_memory, 49152), 256
