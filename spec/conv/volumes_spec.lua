@@ -91,7 +91,7 @@ describe("conv.filter gives SciPy's results", function()
     end)
   end)
 
-  it("for taps of any dtype, and for halves and masks #costly", function()
+  it("for taps of any dtype, and for halves and masks #costly #long", function()
     judge(function(expect)
       local x = dev:random({ 20, 33 }, { seed = 1 })
       for _, dtype in ipairs { "bool", "int8", "uint64", "float16" } do

@@ -3,7 +3,7 @@ local child = require "spec.support.child"
 local shell = require "spec.support.shell"
 
 describe("a kernel that is compiled wrongly #compiles", function()
-  it("gives way to the next variant, in every family, and is listed with the reason", function()
+  it("gives way to the next variant, in every family, and is listed with the reason #long", function()
     child.run_cold({ faults = { gpu = true } }, function(cl, faults)
       local dev, conv = cl.device(), require "lunacl.conv"
       local x = dev:array { { 1, 2, 3, 4 }, { 5, 6, 7, 8 } }

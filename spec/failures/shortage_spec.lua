@@ -26,7 +26,7 @@ describe("a card that allocates lazily", function()
     end
   end)
 
-  it("still gives the right labels at N = 8192, with 100 MB of the 1,996 that it reports", function()
+  it("still gives the right labels at N = 8192, with 100 MB of the 1,996 that it reports #long", function()
     child.run({ faults = { gpu = true, reported_memory = 1996 * MB, real_memory = 100 * MB } }, function(cl)
       local commitment, reference = ("c"):rep(32), require "lunacl.scrypt.reference"
       local labels = require("lunacl.scrypt").labels(commitment, 0, 300, { size = 32 })

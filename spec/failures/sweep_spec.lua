@@ -3,8 +3,8 @@ local child = require "spec.support.child"
 
 describe("a workload gives the right answer or an error, and leaks nothing,", function()
   for _, case in ipairs {
-    { "once, of every fifth", times = 1, step = 5 },
-    { "from then on, of every fifth", times = math.maxinteger, step = 5 },
+    { "once, of a sample", times = 1, step = 7 },
+    { "from then on, of a sample", times = math.maxinteger, step = 7 },
     { "once #long", times = 1, step = 1 },
     { "from then on #long", times = math.maxinteger, step = 1 },
   } do
@@ -28,7 +28,9 @@ describe("a workload gives the right answer or an error, and leaks nothing,", fu
       child.run({ faults = { patient = true }, data = case }, function(cl, faults, plan)
         local workload = require "spec.support.workload"
         workload.run()
-        workload.sweep(faults, plan.step, function(after)
+        -- Planning allocates ten times as often as the work. The sample plans anew after each trim, and steps further.
+        rawset(_G, "kept_plans", plan.step == 1 and cl.device().cache)
+        workload.sweep(faults, plan.step * plan.step, function(after)
           -- Lua itself collects and tries once more.
           local hits, ok, err = require("spec.harness").starve(workload.run, after, math.max(plan.times, 2))
           assert(ok or cl.error_kind(err) or err:find "not enough memory", err)

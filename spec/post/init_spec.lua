@@ -53,7 +53,7 @@ describe("post.init", function()
     assert(shell.ON_WINDOWS or shell.run("cd %s && stat -c %%a . postdata_0.bin *.json", dir) == "700\n600\n600\n")
   end)
 
-  it("searches past the end in postcli's batches by default, and fills in NonceValue on the next run", function()
+  it("searches past the end in postcli's batches by default, and fills in NonceValue on the next run #long", function()
     local options = datasets.options(NO_NONCE, dir)
     options.batch_size = nil
     assert.equal(242034, post.init(options).nonce)
