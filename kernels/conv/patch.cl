@@ -1,12 +1,11 @@
 /* Making a pair's faint outputs by the definition, where they are so few that this is quicker than
- * another round. See faint.cl. It is for filters of two axes that are not skewed.
+ * another round. See faint.cl. It is for a CPU, and filters of two axes that are not skewed.
  *
- * A tile is TILE_ROWS cells of a column, and a work-group has a row of tiles. A CPU makes a
- * tile at a time, and on a GPU each work-item makes single outputs.
+ * A tile is TILE_ROWS cells of a column, and a work-group has a row of tiles.
  *
  * PATCHED_SIDES  the most that a filter's width and height add up to */
 
-/* A CPU copies a tile's inputs to its stack, where they are quick to load from any column. */
+/* A tile's inputs are copied to the stack, where they are quick to load from any column. */
 #define PATCH_SIDE ((PATCHED_SIDES + TILE_ROWS + 2 * LANES) / 2)
 
 BLOCKS_KERNEL(conv_patch) {
@@ -21,7 +20,6 @@ BLOCKS_KERNEL(conv_patch) {
   Pair pair;
   find_pair(&job, step, first_pair + rest + note->skipped, &pair);
 
-#if IN_VECTORS
   EACH_COLUMN(column, step.w) {
     const Words faint = {LOAD_WORD(marks + column) >> top % 32 & TILE_BITS};
     if (!ANY(faint.all != 0))
@@ -59,29 +57,4 @@ BLOCKS_KERNEL(conv_patch) {
       }
     }
   }
-#else
-  for (uint item = get_local_id(0); item < TILE_ROWS * step.w; item += GROUP) {
-    const int column = item % step.w, row = top + item / step.w;
-    FIND_PLACES(places, part, column, row)
-    if (!IS_SET(marks[column], row % 32) || !is_within(&job, &pair, step, part, places, false))
-      continue;
-    REAL total = 0;
-    for (int j = 0; j < width; j++) {
-      Run run;
-      find_inputs(&job, &pair, step, skew, part, column + j, plane, &run);
-      REAL sum = 0;
-      for (int first = 0; first < height; first += AT_ONCE) {
-        CELL cells[AT_ONCE] = {0};
-        read_cells(&job, x, &pair, step, skew, part, column + j, row + first, 1, row + height - 1,
-                   plane, &run, cells);
-        UNROLLED(i, AT_ONCE) {
-          const REAL tap = w[min(first + i, height - 1) * job.axes[1].w + j * job.axes[0].w];
-          sum += cells[i] * (first + i < height ? tap : 0);
-        }
-      }
-      total += sum;
-    }
-    y[output_offset(&job, &pair, places)] = TO_OUTPUT(total);
-  }
-#endif
 }

@@ -58,7 +58,7 @@ describe("scrypt with no device named", function()
 
   it("expects a large card to be quicker for many passwords, and slower for one", function()
     local info, host_plan = require("spec.support.devices").h100, require "lunacl.scrypt.host_plan"
-    local card = { type = "gpu", generation = 1 }
+    local card = { type = "gpu", generation = 1, cache = {} }
     function card.info()
       return setmetatable({ vendor = "NVIDIA", name = "H100" }, { __index = info })
     end

@@ -31,9 +31,9 @@ local MARK_ROWS = 12
 --- patch.cl adds up a row of taps, and then the rows. That is exact enough while the two counts add up to no more.
 blocks.PATCHED_SIDES, blocks.TILE_ROWS = 192, 8
 
---- A round costs as much for each cell as so many steps of a lane of patch.cl: measured on a CPU, and counted in
---- instructions for a GPU. There a work-item's steps must also be few, since the whole launch waits for them.
-local CPU_STEPS, GPU_STEPS, MOST_GPU_STEPS = 48, 12, 2500
+--- A round costs a CPU as much for each cell as so many steps of a lane of patch.cl. A GPU always takes another
+--- round, since a whole launch would wait for a few work-items' long sums.
+local PATCH_STEPS = 48
 
 --- Of local memory. NVIDIA's driver adds a few to what a kernel declares.
 local DRIVERS_BYTES = 64
@@ -77,13 +77,11 @@ end
 ---@return integer
 local function most_tiles(info, p, b)
   local width, height, cells = p.axes[1].taps, p.axes[2].taps, b.size[1] * b.size[2]
-  local steps = width * (height + blocks.TILE_ROWS - 1)
-  if p.axes[3] or b.skew > 0 or width + height > blocks.PATCHED_SIDES then
+  local has_patch = tuning.of(info).products.fft.in_vectors and not p.axes[3] and b.skew == 0
+  if not has_patch or width + height > blocks.PATCHED_SIDES then
     return 0
-  elseif tuning.of(info).products.fft.in_vectors then
-    return cells * CPU_STEPS // (steps * b.lanes)
   end
-  return steps <= MOST_GPU_STEPS and cells * GPU_STEPS // steps or 0
+  return cells * PATCH_STEPS // (width * (height + blocks.TILE_ROWS - 1) * b.lanes)
 end
 
 --- Blocks of that size, or nil if they cannot hold the filter or the device cannot hold them.

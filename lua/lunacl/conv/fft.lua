@@ -34,9 +34,6 @@ local TOLERANCES = { float32 = "1e-5f", float64 = "1e-10" }
 --- Of one cell in one launch, for the watchdog. A stage reads and writes its cells.
 local CELL_OPERATIONS = 200
 
---- With a few registers more, one of NVIDIA's compute units would hold three work-groups instead of four.
-local FOUR_GROUPS = "-cl-nv-maxrregcount=64"
-
 local known_roots, remember_roots = memo.bounded()
 
 --- The roots of unity for a line.
@@ -206,13 +203,13 @@ function fft.recipe(info, p, b)
   defines.PATCHED_SIDES, defines.TILE_ROWS = blocks.PATCHED_SIDES, blocks.TILE_ROWS
   defines.CARRY_EVERY, defines.MASK = 0, vector_defines(info, p).MASK
   files[#files + 1] = tuned.in_vectors and "matmul/vectors" or nil
-  table.move({ "conv/fft", "conv/pairs", "conv/faint", "conv/blocks", "conv/patch" }, 1, 5, #files + 1, files)
+  table.move({ "conv/fft", "conv/pairs", "conv/faint", "conv/blocks" }, 1, 4, #files + 1, files)
+  files[#files + 1] = tuned.in_vectors and "conv/patch" or nil
   return {
     name = ("FFT in %d lanes, of %s to %s in %s, on %d axes"):format(b.lanes, p.input, p.output, p.real, #p.axes),
     source = kernel_files.source(table.unpack(files)),
     defines = defines,
-    flags = p.real == "float32" and (info.extensions or ""):find "cl_nv_compiler_options" and FOUR_GROUPS or nil,
-    kernels = { "conv_blocks", "conv_weigh", "conv_mark", "conv_patch" },
+    kernels = { "conv_blocks", "conv_weigh", "conv_mark", tuned.in_vectors and "conv_patch" or nil },
     group = work_size.group(info, tuned.group),
     elastic = true,
     is_right = function(built)
