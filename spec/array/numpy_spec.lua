@@ -107,7 +107,8 @@ describe("as in NumPy,", function()
     judge(function(add)
       for i, number in ipairs { -0.0, 0.1, -3, math.huge } do
         local operands = { integers, floats, ({ 0, 2, 3, -7 })[i], number, 2.5 }
-        local cases = cases_of(cases_of({}, BINARY .. " subtract divide power", 1, 3), "add floor_divide modulo power", 1, 5)
+        local cases = cases_of({}, BINARY .. " subtract divide power", 1, 3)
+        cases_of(cases, "add floor_divide modulo power", 1, 5)
         add_cases(add, operands, cases_of(cases, "subtract multiply divide floor_divide modulo power", 4, 2))
       end
       local x = dev:arange(5)

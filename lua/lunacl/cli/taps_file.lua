@@ -71,8 +71,8 @@ return function(saved, path)
     number = number + 1
     if line:find "%S" then
       local separator = separator_of(line)
-      local row = words_of(line, separator)
-      for i, word in ipairs(row) do
+      local row = {}
+      for i, word in ipairs(words_of(line, separator)) do
         row[i] = number_of(word) or refuse(number, fault_of(word))
       end
       if rows[1] and #row ~= #rows[1] then

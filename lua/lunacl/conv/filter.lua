@@ -69,7 +69,7 @@ end
 ---@return lunacl.HostArray
 local function streamed(device, x, factors, out, traits, name)
   local p, ways = problems.filter(contiguous(x.shape), contiguous(x.shape), traits), {}
-  ---@cast p lunacl.Problem
+  ---@cast p -nil
   for i, method in ipairs(methods.list(device, p, traits.method)) do
     ways[i] = { grid = method.grid, workspace = method.least }
     ways[i].launcher = function(tile, options)

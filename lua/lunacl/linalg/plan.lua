@@ -116,7 +116,7 @@ function plan.candidates(info, p, factors)
       for _, setting in ipairs(family.settings(info, p)) do
         local variant = make(info, p, family, setting)
         local twin = variant and shortened(info, p, family, setting, variant)
-        if twin then
+        if variant and twin then
           has_twin[variant] = true
         end
         add(variant)

@@ -27,7 +27,7 @@
 ---@field trace fun(work: function, tree: lunacl.Tree, count: integer, ...: any): integer?, any, any[]?
 ---@field recorder fun(extend: fun(last: lunacl.Step, key: string, ...: any): lunacl.Step): function
 ---@field is_traced fun(...: any): boolean
----@field meaning fun(traced: userdata): lunacl.Buffer|lunacl.Step
+---@field meaning fun(traced: any): lunacl.Buffer|lunacl.Step
 ---@field restride fun(x: lunacl.Buffer, offset: integer, shape: any, strides: integer[], dtype: string?): lunacl.Buffer
 ---@field clashes fun(out: lunacl.Buffer, ...: any): boolean
 ---@field set_movers fun(movers: table<string, function>)

@@ -73,7 +73,7 @@ end
 ---@param rule table
 ---@return lunacl.CardFamily
 local function family_of(rule)
-  local float64 = rule.float64 or 1 / 64
+  local float64 = rule.float64 or (1 / 64)
   return {
     name = rule.name,
     lanes = rule.lanes,
