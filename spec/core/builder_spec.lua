@@ -74,7 +74,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
       local x = dev:array { { { 1, 2, 3 } } }
       for family, case in pairs {
         elementwise = { "return fabs(x);", "return x;", x.abs, x },
-        fold = { "ADD(own_value[i], other);", "ADD(own_value[i], -other);", x.sum, x },
+        fold = { "total = plus(total, other, false)", "total = other", x.sum, x },
         scan = { "ADD(sum, total_of(terms[item]));", "ADD(sum, total_of(-terms[item]));", x.cumsum, x },
         take = { "picked.count : -1)", "picked.count - 1 : -1)", x.take, x, { 1 } },
         histogram = { "value <= most", "value < most", x.histogram, x, 2, { low = 0, high = 1 } },
