@@ -116,19 +116,19 @@ exhaustive:
 on-lua55:
 	@bash .ci/lua55 $(BUILD)/lua5.5/tools
 	@$(BUILD)/lua5.5/tools/with-lua55 $(MAKE) -s check BUILD=$(BUILD)/lua5.5 LUA_VERSION=5.5 \
-		SPEC_FLAGS='-Xhelper turns --exclude-tags=lua54'
+		SPEC_FLAGS='-Xhelper turns=kernels --exclude-tags=lua54'
 
 # Wine's OpenCL is 1.2.
 on-wine: windows
 	@bash .ci/wine $(BUILD)/windows
 	@$(MAKE) -s check $(FOR_WINDOWS) SPEC='$(call given_or,$(WINE_SPECS))' \
-		SPEC_SETTINGS=$(BUILD)/windows/with-wine SPEC_FLAGS='-Xhelper turns --exclude-tags=posix,svm'
+		SPEC_SETTINGS=$(BUILD)/windows/with-wine SPEC_FLAGS='-Xhelper turns=kernels --exclude-tags=posix,svm'
 
 # These drivers never get the kernel for tensor cores, so its model is left out. So is what uses no driver.
 on-%:
 	@bash .ci/drivers $(DRIVER_FOLDER) $*
 	@LUNACL_SPEC_DRIVER=$* $(DRIVER_FOLDER)/with-$* $(MAKE) -s check SPEC='$(call given_or,$(DRIVER_SPECS))' \
-		SPEC_FLAGS='-Xhelper turns --exclude-tags=wgmma,driverless'
+		SPEC_FLAGS='-Xhelper turns=kernels --exclude-tags=wgmma,driverless'
 
 as-gpu-on-%:
 	@bash .ci/drivers $(DRIVER_FOLDER) $*

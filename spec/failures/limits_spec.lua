@@ -36,7 +36,7 @@ describe("arrays, matmul, convolution and scrypt take their next variant", funct
     child.run({ faults = { gpu = true }, data = true }, use_every_family)
   end)
 
-  it("where a group is out of resources, as on Mali", function()
+  it("where a group is out of resources, as on Mali #long", function()
     child.run_cold({ faults = { gpu = true, runnable_group = 32 } }, use_every_family)
   end)
 end)

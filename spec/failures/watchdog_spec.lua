@@ -35,7 +35,7 @@ describe("a display's watchdog", function()
     end)
   end)
 
-  it("spares a convolution and a matmul, which keep their bits", function()
+  it("spares a convolution and a matmul, which keep their bits #long", function()
     on("intel_igpu", function(cl, faults)
       local dev, conv = cl.device(), require "lunacl.conv"
       -- Small integers make every order of the sums exact.

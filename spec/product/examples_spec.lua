@@ -58,7 +58,7 @@ describe("the example", function()
     assert.contains(said, "class 999   63.2%  logit 999.0000\nclass 998   23.3%", "class 995")
   end)
 
-  it("train.lua learns, as the README shows", function()
+  it("train.lua learns, as the README shows #long", function()
     local said = run "train.lua"
     assert.near(tonumber(shell.read("README.md"):match "step  0  loss (%S+)"), tonumber(said:match "loss (%S+)"), 1e-3)
     assert.is_true(tonumber(said:match "step 80  loss (%S+)") < 0.1)

@@ -19,7 +19,7 @@ local function run_in(place, tree, script)
 end
 
 describe("the rock #lua54", function()
-  it("installs with no headers for pictures and archives, and says what such a file needs", function()
+  it("installs with no headers for pictures and archives, and says what such a file needs #long", function()
     shell.program "luarocks"
     local folder <close> = shell.folder()
     shell.run("cp -r %s " .. SOURCES .. " %s", ROCKSPEC, folder.path)

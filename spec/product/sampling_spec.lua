@@ -14,7 +14,7 @@ describe("among the four drivers", function()
     for exhaustive = 0, 1 do
       local runs = {}
       for driver in ("pocl intel pocl7 mesa"):gmatch "%S+" do
-        local command = "LUNACL_SPEC_EXHAUSTIVE=%s LUNACL_SPEC_DRIVER=%s %s spec/run.lua -Xhelper turns %s"
+        local command = "LUNACL_SPEC_EXHAUSTIVE=%s LUNACL_SPEC_DRIVER=%s %s spec/run.lua -Xhelper turns=kernels %s"
         for i in shell.run(command, exhaustive, driver, shell.LUA, file):gmatch "ran (%d+)" do
           runs[tonumber(i)] = (runs[tonumber(i)] or 0) + 1
         end

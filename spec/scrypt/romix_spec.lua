@@ -1,5 +1,6 @@
 local cl = require "lunacl"
 local host = require "lunacl.scrypt.host"
+local is_turn = require("spec.support.variants").is_turn
 local new_scope = require "lunacl.runtime.scope"
 local numbers = require "spec.support.numbers"
 local planner = require "lunacl.scrypt.plan"
@@ -10,15 +11,16 @@ local vectors = require "spec.support.vectors"
 
 local dev = cl.device()
 
--- Those for a GPU and those for a CPU, whichever the device is.
-local function every_variant(r)
+-- Those for a GPU and those for a CPU, whichever the device is. The drivers for the CPU take turns.
+local function every_variant(r, core)
   local all, names = {}, {}
   for _, type in ipairs { "gpu", "cpu" } do
     local info = dev:info()
     -- A real GPU tells of no vectors either, but compiles those of a CPU's kernel well.
     info.type, info.vector_width = type, dev.type == "gpu" and 4 or info.vector_width
     for _, variant in ipairs(variants.candidates(info, r)) do
-      all[#all + 1], names[variant.name] = not names[variant.name] and variant or nil, true
+      local is_wanted = not names[variant.name] and is_turn(dev, variant.name .. core)
+      all[#all + 1], names[variant.name] = is_wanted and variant or nil, true
     end
   end
   return all
@@ -42,7 +44,7 @@ end
 describe("ROMix #kernels", function()
   for _, case in ipairs { { "chacha", 1 }, { "salsa", 3 } } do
     local core, r = table.unpack(case)
-    for _, variant in ipairs(every_variant(r)) do
+    for _, variant in ipairs(every_variant(r, core)) do
       it(("%s agrees with the host for %s, with and without a gap"):format(variant.name, core), function()
         for _, gap in ipairs(variant.largest_gap == 1 and { 1 } or { 1, 3 }) do
           expect_right(variant, { core = core, n = 8, r = r, p = 1 }, gap)
@@ -51,9 +53,11 @@ describe("ROMix #kernels", function()
     end
   end
 
-  it("in quads agrees with the host for the usual r of 8", function()
-    expect_right(variants.quad(dev:info(), 8, false), { core = "salsa", n = 8, r = 8, p = 1 }, 3)
-  end)
+  if is_turn(dev, "quads of 8") then
+    it("in quads agrees with the host for the usual r of 8", function()
+      expect_right(variants.quad(dev:info(), 8, false), { core = "salsa", n = 8, r = 8, p = 1 }, 3)
+    end)
+  end
 
   -- Only Hopper gets this kernel. Its form without PTX is a model, whose barriers PoCL miscompiles.
   if dev.type == "gpu" or dev.name:find "Oclgrind" then

@@ -5,8 +5,8 @@ sampling.IS_EXHAUSTIVE = os.getenv "LUNACL_SPEC_EXHAUSTIVE" == "1"
 
 local DRIVER = os.getenv "LUNACL_SPEC_DRIVER" or "pocl"
 
--- The quicker a driver compiles, the more turns it has.
-local TURNS = { "pocl", "intel", "pocl7", "intel", "pocl", "mesa", "pocl7", "intel" }
+-- The quicker a driver compiles, the more turns it has. PoCL 3.1 has few, since `make test` runs most specs on it.
+local TURNS = { "pocl", "intel", "pocl7", "intel", "intel", "mesa", "pocl7", "intel" }
 
 -- Whether this driver is the one of the four that runs what has this name. It goes by the name alone (by FNV-1a), so
 -- the drivers agree, and a new spec moves no other.
@@ -36,8 +36,8 @@ local function builds_many(name)
   return name:find "#compiles" or FOLDERS_OF_KERNELS[name:match "^spec/(%a+)/"]
 end
 
--- Of the specs that build many programs, leaves out those whose turn it is not. The small cases of each kernel stay.
-function sampling.take_turns()
+-- Of the specs that build many programs, leaves out those whose turn it is not, unless they have the tag.
+function sampling.take_turns(tag)
   local busted = require "busted"
   local names = {} -- of the file and the blocks that are open
   for _, kind in ipairs { "file", "describe" } do
@@ -52,7 +52,7 @@ function sampling.take_turns()
   end
   busted.subscribe({ "register", "it" }, function(own)
     local name = table.concat(names, " ") .. " " .. own
-    return nil, not builds_many(name) or name:find "#kernels" ~= nil or sampling.is_turn(name)
+    return nil, not builds_many(name) or tag ~= "" and name:find("#" .. tag) ~= nil or sampling.is_turn(name)
   end, { priority = 1 })
 end
 

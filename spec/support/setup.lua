@@ -3,13 +3,11 @@ require "spec.support.assertions"
 
 local shell = require "spec.support.shell"
 
--- What follows -Xhelper.
+-- What follows -Xhelper: turns, turns=TAG or queue=FOLDER.
 for _, option in ipairs(arg) do
-  if option == "turns" then
-    require("spec.support.sampling").take_turns()
-  else
-    require "spec.support.queue"((assert(option:match "^queue=(.*)")))
-  end
+  local name, value = option:match "^(%a+)=?(.*)"
+  local actions = { turns = require("spec.support.sampling").take_turns, queue = require "spec.support.queue" }
+  actions[name](value)
 end
 
 require("busted").subscribe({ "test", "start" }, function(spec)
