@@ -286,12 +286,11 @@ static int end_run(lua_State *L, int status, lua_KContext tape_index) {
  * of operands if that is a step. Anything but the run's own stand-ins stands for itself. If an
  * argument is a stand-in already, it calls and returns nothing. */
 static int core_trace(lua_State *L) {
-  enum { WORK = 1, ROOT, COUNT, FIRST };
+  enum { WORK = 1, ROOT, COUNT, GIVEN };
   const lua_Integer count = luaL_checkinteger(L, COUNT);
   luaL_checktype(L, ROOT, LUA_TTABLE);
   luaL_argcheck(L, count >= 0 && count <= lua_gettop(L) - COUNT, COUNT, "not a count of arguments");
-  const int tape_index = FIRST
-  +(int)count, shift = tape_index + 2 - FIRST;
+  const int tape_index = GIVEN + (int)count, shift = tape_index + 2 - GIVEN;
   lua_settop(L, tape_index - 1);
   lcl_reserve_stack(L, (int)count + 8);
 
@@ -307,11 +306,11 @@ static int core_trace(lua_State *L) {
   lua_toclose(L, tape_index);
 
   lua_pushvalue(L, WORK);
-  for (int index = FIRST; index < tape_index; index++) {
+  for (int index = GIVEN; index < tape_index; index++) {
     const void *buffer = to_instance(L, index, BUFFER_CLASS);
     if (!buffer && to_traced(L, index))
       return 0;
-    int same = buffer ? FIRST : index;
+    int same = buffer ? GIVEN : index;
     while (same < index && lua_touserdata(L, same) != buffer)
       same++;
     if (buffer && same == index) {
