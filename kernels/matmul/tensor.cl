@@ -13,6 +13,8 @@
  *          and a rest of under 2^-11 of it. The leading parts are multiplied in TF32. The rests
  *          need few digits, so one product in bfloat16 takes both: (x, x's rest) by (w's rest, w).
  *          Only the rest of an infinity or a NaN is not finite, so it enters a sum just once.
+ *          A leading product may pass the whole one. So that it cannot overflow, the weights are
+ *          halved, and `multiply` doubles what a step adds.
  * BLOCKS   1 or 2
  * AHEAD    steps by which copies to local memory lead the products: at least 2
  * LANES    pixels of a vector, if PIXELS is IN_RUNS
@@ -26,7 +28,7 @@
 #define SUM_PITCH (TILE_P + 4)
 
 /* What needs no work on its way to local memory is copied there with no registers. */
-#define COPIES_WEIGHTS (WEIGHTS == DENSE && FORMAT != SPLIT)
+#define COPIES_WEIGHTS (WEIGHTS == DENSE && !IS_SPLIT)
 #define COPIES_PIXELS (PIXELS == IN_RUNS || PIXELS == DENSE)
 #define COPIES (COPIES_WEIGHTS || COPIES_PIXELS)
 #define SLOTS (SLOTS_IN_USE + (COPIES_WEIGHTS ? AHEAD : 1))
@@ -113,10 +115,9 @@ INLINE void arrange(uint words[BLOCKS][4][4], uint fetched[8 * PER_WORD][RUN],
 INLINE void split_pixels(uint operands[PRODUCTS][BLOCKS][4][4]) {
   UNROLLED(i, PER_WORD == 1 ? 16 * BLOCKS : 0) {
     uint *leading = &operands[0][i / 16][i / 4 % 4][i % 4];
-    const float whole = as_float(*leading), bounded = FORMAT == SPLIT
-    ? bound(whole) : whole;
+    const float whole = as_float(*leading), bounded = IS_SPLIT ? bound(whole) : whole;
     *leading = to_tf32(as_uint(bounded));
-    if (FORMAT == SPLIT)
+    if (IS_SPLIT)
       operands[PRODUCTS - 1][i / 16][i / 4 % 4][i % 4] =
           to_bfloat16s(bounded, whole - as_float(*leading));
   }
@@ -144,14 +145,12 @@ INLINE void stash_weights(local uint4 *own, uint weights[CHUNKS][4]) {
   UNROLLED(chunk, CHUNKS) {
     uint leading[4], rests[4];
     UNROLLED(i, 4) {
-      const float whole = as_float(weights[chunk][i]), bounded = bound(whole);
-      leading[i] = FORMAT == SPLIT
-      ? to_tf32(as_uint(bounded)) : weights[chunk][i];
-      rests[i] = FORMAT == SPLIT
-      ? to_bfloat16s(whole - as_float(leading[i]), bounded) : 0;
+      const float whole = as_float(weights[chunk][i]) * 0.5f, bounded = bound(whole);
+      leading[i] = IS_SPLIT ? to_tf32(as_uint(bounded)) : weights[chunk][i];
+      rests[i] = IS_SPLIT ? to_bfloat16s(whole - as_float(leading[i]), bounded) : 0;
     }
     own[chunk * GROUP] = (uint4)(leading[0], leading[1], leading[2], leading[3]);
-    if (FORMAT == SPLIT)
+    if (IS_SPLIT)
       own[chunk * GROUP + TILE_C * 8] = (uint4)(rests[0], rests[1], rests[2], rests[3]);
   }
 }

@@ -34,14 +34,15 @@ INLINE void multiply(float sums[BLOCKS][TILE_C / 2], uint operands[PRODUCTS][BLO
       LOAD_MATRICES(b, WEIGHT_ROW);
       UNROLLED(slice, 2) {
         UNROLLED(block, BLOCKS) {
-          mma(FORMAT == SPLIT ? fresh[block] : sums[block] + 4 * eight,
+          mma(IS_SPLIT ? fresh[block] : sums[block] + 4 * eight,
               operands[product][block][2 * side + slice], b + 2 * slice,
               product ? BFLOAT16 : FORMAT);
         }
       }
     }
-    UNROLLED(i, FORMAT == SPLIT ? 4 * BLOCKS : 0) {
-      sums[i / 4][4 * eight + i % 4] += fresh[i / 4][i % 4];
+    UNROLLED(i, IS_SPLIT ? 4 * BLOCKS : 0) {
+      float *sum = &sums[i / 4][4 * eight + i % 4];
+      *sum = fma(fresh[i / 4][i % 4], 2.0f, *sum);
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);

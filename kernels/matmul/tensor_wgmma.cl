@@ -97,10 +97,9 @@ INLINE void multiply(float sums[BLOCKS][TILE_C / 2], uint operands[PRODUCTS][BLO
     const int product = PRODUCTS - 1 - turn / 4, slice = turn % 4;
     UNROLLED(block, BLOCKS) {
       UNROLLED(piece, TILE_C / PIECE) {
-        wgmma((FORMAT == SPLIT ? fresh : sums)[block] + piece * PIECE / 2,
-              operands[product][block][slice],
+        wgmma((IS_SPLIT ? fresh : sums)[block] + piece * PIECE / 2, operands[product][block][slice],
               first_chunk + (product * TILE_C + piece * PIECE) * 8 + 2 * slice,
-              product ? BFLOAT16 : FORMAT, FORMAT != SPLIT || turn > 0);
+              product ? BFLOAT16 : FORMAT, !IS_SPLIT || turn > 0);
       }
     }
   }
@@ -109,9 +108,9 @@ INLINE void multiply(float sums[BLOCKS][TILE_C / 2], uint operands[PRODUCTS][BLO
     barrier_if(get_local_id(0) >= 128);
   asm volatile(HOPPER("wgmma.wait_group.sync.aligned 0;") : : : "memory");
   EACH_SUM(block, i) {
-    PIN("+f", (FORMAT == SPLIT ? fresh : sums)[block][i]);
-    if (FORMAT == SPLIT)
-      sums[block][i] += fresh[block][i];
+    PIN("+f", (IS_SPLIT ? fresh : sums)[block][i]);
+    if (IS_SPLIT)
+      sums[block][i] = fma(fresh[block][i], 2.0f, sums[block][i]);
   }
   if (!TAKES_TURNS)
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -65,19 +65,30 @@ describe("each kernel, on tensor cores too #kernels", function()
   local TINY = variants.has_tensor_cores(dev) and 2 ^ -130 or 2 ^ -120 -- OpenCL lets a device flush subnormal numbers
 
   it("gives infinities and NaN as IEEE arithmetic does, and keeps very large and small numbers", function()
-    local inputs, weights = { INF, -INF, NAN, 0, 1, 1e-30, 3e38, LARGEST }, { 1, -0.3, 0, 3000.7, 1e-5, INF, NAN, TINY }
-    local x, w = dev:buffer("float32", { 1, 32, 1, 8 }), dev:buffer("float32", { 8, 32, 1, 1 })
-    x[{ 1, 3, 1 }], w[{ {}, 3, 1, 1 }] = dev:array(inputs), dev:array(weights)
-    assert.is_true(in_each_kernel(x, w, {}, function(y, name)
-      for i, actual in ipairs(numbers.flat(y)) do
-        local a, b = inputs[(i - 1) % 8 + 1], weights[(i - 1) // 8 + 1]
-        local expected = dtypes.stored(a * b, "float32")
-        local is_right = expected ~= expected and actual ~= actual
-          or actual == expected
-          or math.abs(actual - expected) < math.min(2e-5 * math.abs(expected) + 2 ^ -126, LARGEST)
-        assert(is_right or a == LARGEST and b == 1, ("%s: %g * %g gives %g"):format(name, a, b, actual))
-      end
-    end) >= 7)
+    -- In TF32 the last input and the last weight are powers of two, whose product is an infinity.
+    local inputs = { INF, -INF, NAN, 0, 1, 1e-30, 3e38, LARGEST, -LARGEST, 0.1, 2, 0x1.fffp100 }
+    local x, w = dev:buffer("float32", { 1, 32, 1, 12 }), dev:buffer("float32", { 8, 32, 1, 1 })
+    for _, weights in ipairs {
+      { 1, -0.3, 0, 3000.7, 1e-5, INF, NAN, TINY },
+      { LARGEST, -LARGEST, 1e30, -3e20, 1.01, 0.999, 0.5, 0x1.fffp26 },
+    } do
+      x[{ 1, 3, 1 }], w[{ {}, 3, 1, 1 }] = dev:array(inputs), dev:array(weights)
+      assert.is_true(in_each_kernel(x, w, {}, function(y, name)
+        for i, actual in ipairs(numbers.flat(y)) do
+          local a, b = inputs[(i - 1) % 12 + 1], weights[(i - 1) // 12 + 1]
+          local expected = dtypes.stored(a * b, "float32")
+          local is_right = expected ~= expected and actual ~= actual
+            or actual == expected
+            or math.abs(actual - expected) < math.min(2e-5 * math.abs(expected) + 2 ^ -126, LARGEST)
+          -- On tensor cores the last digits may round up to an overflow, and a rest may overflow with either sign.
+          local size = math.abs(a * b)
+          if name:find "mma" and size > LARGEST * (1 - 1e-5) and size < INF then
+            is_right = is_right or actual == a * b * INF or size > 2 ^ 136 and actual * 0 ~= 0
+          end
+          assert(is_right, ("%s: %g * %g gives %g"):format(name, a, b, actual))
+        end
+      end) >= 7)
+    end
   end)
 end)
 

@@ -91,7 +91,7 @@ INLINE void multiply(float sums[BLOCKS][TILE_C / 2], uint operands[PRODUCTS][BLO
       const uint b = ((local const uint *)(row + (chunk ^ channel % 8)))[word];
       sum += word_product(a, b, product ? BFLOAT16 : FORMAT);
     }
-    sums[block][i] += sum;
+    sums[block][i] = fma(sum, IS_SPLIT ? 2.0f : 1.0f, sums[block][i]);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 }
