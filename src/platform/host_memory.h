@@ -30,10 +30,4 @@ void lcl_populate(void *memory, size_t bytes);
 
 void lcl_unmap(void *memory, size_t bytes);
 
-/* Zeroes memory, even if it is never read again. */
-static inline void lcl_wipe(void *memory, size_t bytes) {
-  static void *(*const volatile set)(void *, int, size_t) = memset;
-  set(memory, 0, bytes);
-}
-
 #endif

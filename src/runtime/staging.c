@@ -1,5 +1,6 @@
 #include "runtime/staging.h"
 
+#include "base/wipe.h"
 #include "platform/host_memory.h"
 
 static const struct {

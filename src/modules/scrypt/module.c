@@ -2,8 +2,8 @@
 #include "tuned/binding.h"
 
 #include "base/export.h"
+#include "base/wipe.h"
 #include "hashes.h"
-#include "platform/host_memory.h"
 
 static Span check_span(lua_State *L, int index) {
   Span span;

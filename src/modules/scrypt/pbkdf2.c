@@ -1,6 +1,6 @@
 #include "hashes.h"
 
-#include "platform/host_memory.h"
+#include "base/wipe.h"
 
 __attribute__((noinline)) void lcl_wipe_stack(void) {
   char below[8192];

@@ -1,6 +1,8 @@
 #include "hashes.h"
 
-#include "platform/host_memory.h"
+#include "base/wipe.h"
+
+#include <stdlib.h>
 
 static inline uint32_t left(uint32_t word, int bits) {
   return word << bits | word >> (32 - bits);

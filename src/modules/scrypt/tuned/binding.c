@@ -2,8 +2,8 @@
 #include "binding.h"
 
 #include "base/interrupt.h"
+#include "base/wipe.h"
 #include "job.h"
-#include "platform/host_memory.h"
 
 #define JOB "lunacl.scrypt.job"
 

@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include "base/wipe.h"
 #include "platform/host_memory.h"
 #include "platform/process.h"
 
