@@ -203,10 +203,11 @@ function File:rename(old)
   if not temporaries.is_in_place(self) then
     errors.raise("io", "cannot write %s: another program removed its temporary file", self.path)
   end
-  if not (old and system.rename(self.temporary, self.target)) then
+  if not system.rename(self.temporary, self.target) then
     if old then
       old:close()
     end
+    collectgarbage() -- a handle that Ctrl-C left open may be in the way too
     must(self.path, "replace", system.rename(self.temporary, self.target))
   end
   self.identity, self.temporary = nil, nil
