@@ -97,8 +97,22 @@ describe("the thread that blocks for a long command", function()
         sleep(0.01)
       end)
       assert.same({ 0, 0 }, { faults.counts().waiters, faults.counts().events })
+    end)
+  end)
 
-      hang(dev:array { 1 }) -- and the process ends all the same
+  -- Wine ends a thread with SIGQUIT, whose handler PoCL's compiler replaces.
+  it("does not keep the process from ending #posix", function()
+    child.run({ faults = {} }, function(cl, faults)
+      local dev = cl.device()
+      local x = dev:array { 1 }
+      faults.stall(true)
+      x:fill(2)
+      for _ = 1, 2000 do
+        if faults.counts().waiters == 0 then
+          assert.raises("timeout", "", dev.finish, dev, 0.01)
+        end
+      end
+      assert.equal(1, faults.counts().waiters)
     end)
   end)
 

@@ -107,13 +107,16 @@ void lcl_queue_submit(Queue *queue, Ticket ticket) {
 }
 
 static bool has_succeeded(Queue *queue, cl_event event) {
-  cl_int progress = CL_QUEUED;
+  /* Read first: once that wait has failed, the event's own status tells more. */
+  cl_int watched = atomic_load(&queue->watch.status), progress = CL_QUEUED;
   cl_int status = lcl_api.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof progress,
                                          &progress, NULL);
   if (!lcl_queue_check(queue, "clGetEventInfo", status))
     return false;
+  if (progress > CL_COMPLETE && !lcl_queue_check(queue, "clWaitForEvents", watched))
+    return false;
   if (progress > CL_COMPLETE && !queue->is_prompt && queue->retired < queue->flushed)
-    lcl_queue_check(queue, "clWaitForEvents", lcl_watch(&queue->watch, event));
+    lcl_watch(&queue->watch, event);
   else if (progress == ABORTED_FOR_HANG)
     lcl_queue_fail(queue, "a command hung, and the driver ended it");
   else if (progress < 0)

@@ -11,7 +11,7 @@ static void *block(void *data) {
   return NULL;
 }
 
-cl_int lcl_watch(Watch *watch, cl_event event) {
+void lcl_watch(Watch *watch, cl_event event) {
   double now = lcl_now();
   if (event != watch->event) {
     lcl_watch_end(watch);
@@ -21,7 +21,6 @@ cl_int lcl_watch(Watch *watch, cl_event event) {
     watch->has_thread = lcl_start_thread(&watch->thread, block, watch);
     watch->since = now; /* for another try, if none can start */
   }
-  return atomic_load(&watch->status);
 }
 
 void lcl_watch_end(Watch *watch) {

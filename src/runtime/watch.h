@@ -12,12 +12,12 @@ typedef struct {
   double since;
   bool has_thread;
   pthread_t thread;
-  atomic_int status; /* of the thread's wait, once that has returned */
+  atomic_int status; /* of the thread's wait, which is success until that fails */
 } Watch;
 
-/* Notes that `event` is still pending, and that any watched before it has ended. Returns the status
- * of the blocking wait, which is success until that fails. The event must outlive the watch. */
-cl_int lcl_watch(Watch *watch, cl_event event);
+/* Notes that `event` is still pending, and that any watched before it has ended. The event must
+ * outlive the watch. */
+void lcl_watch(Watch *watch, cl_event event);
 
 /* For when the event has ended. No thread is left. */
 void lcl_watch_end(Watch *watch);
