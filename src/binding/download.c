@@ -82,7 +82,8 @@ static int buffer_read(lua_State *L) {
     return 1;
   }
   size_t bytes = range.count * array->layout.dtype->size;
-  if (array->contiguous && bytes > 0 && bytes <= STAGING_CHUNK_BYTES) { /* which spares a copy */
+  /* This spares Lua 5.4 a copy. 5.5 makes none, and collects a luaL_Buffer's strings sooner. */
+  if (LUA_VERSION_NUM < 505 && array->contiguous && bytes > 0 && bytes <= STAGING_CHUNK_BYTES) {
     Download download = push_download(L, array, range);
     lua_toclose(L, -1);
     lua_pushlstring(L, lcl_download_chunk(L, &download, seconds), bytes);
