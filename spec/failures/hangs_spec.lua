@@ -68,14 +68,7 @@ describe("the thread that blocks for a long command", function()
   it("is one, lets waits time out, and ends with the command or after a reset", function()
     child.run({ faults = {} }, function(cl, faults)
       local dev, sleep = cl.device(), require("lunacl.system").sleep
-      local function eventually(name, count, step)
-        for _ = 1, 2000 do
-          if faults.counts()[name] ~= count then
-            step()
-          end
-        end
-        assert.equal(count, faults.counts()[name])
-      end
+      local eventually = require "spec.support.eventually"
       local function hang(x)
         faults.stall(true)
         x:fill(2)
@@ -103,16 +96,13 @@ describe("the thread that blocks for a long command", function()
   -- Wine ends a thread with SIGQUIT, whose handler PoCL's compiler replaces.
   it("does not keep the process from ending #posix", function()
     child.run({ faults = {} }, function(cl, faults)
-      local dev = cl.device()
+      local dev, eventually = cl.device(), require "spec.support.eventually"
       local x = dev:array { 1 }
       faults.stall(true)
       x:fill(2)
-      for _ = 1, 2000 do
-        if faults.counts().waiters == 0 then
-          assert.raises("timeout", "", dev.finish, dev, 0.01)
-        end
-      end
-      assert.equal(1, faults.counts().waiters)
+      eventually("waiters", 1, function()
+        assert.raises("timeout", "", dev.finish, dev, 0.01)
+      end)
     end)
   end)
 
