@@ -5,17 +5,19 @@
 ---
 --- JOBS is Lua patterns for "class: name", between commas. MOST bounds the variants of a job. With PART and
 --- PARTS it only builds that share of them, so that several processes can fill the cache at once.
-local choose = require "lunacl.linalg.choose"
+local builder = require "lunacl.runtime.builder"
+local candidates = require "lunacl.linalg.candidates"
 local cl = require "lunacl"
 local costs = require "lunacl.linalg.costs"
 local jobs = require "bench.support.jobs"
 local json = require "dkjson"
 local launch = require "lunacl.linalg.launch"
 local new_case = require "bench.support.conv_case"
-local plan = require "lunacl.linalg.plan"
-local records = require "lunacl.linalg.records"
+local operation = require "lunacl.plan.operation"
+local product = require "lunacl.linalg.product"
 local simplify = require "lunacl.linalg.simplify"
 local timing = require "bench.support.timing"
+local tune = require "lunacl.linalg.tune"
 
 local device = cl.device()
 local info, on_cpu = device:info(), device.type == "cpu"
@@ -26,30 +28,29 @@ local most, part, parts = tonumber(arg[2]) or 16, tonumber(arg[3]), tonumber(arg
 ---@return lunacl.Problem
 ---@return lunacl.Buffer[]
 local function intercept(case)
-  local launcher, problem, buffers = choose.launcher, nil, nil
-  records.edition = records.edition + 1
-  function choose.launcher(_, p)
-    problem = simplify(p)
-    return function(...)
-      buffers = { ... }
-    end
+  local add, problem, buffers = product.add, nil, nil
+  local operands = case.job.operation == "input_gradient" and { case.b, case.a } or { case.a, case.b }
+  operation.forget_plans()
+  function product.add(_, p, arrays)
+    local x = arrays.x.storage < arrays.w.storage and 1 or 2
+    problem, buffers = simplify(p), { operands[x], operands[3 - x], operands[3 - x], case.y }
   end
   case.work()
-  choose.launcher = launcher
+  product.add = add
   return problem, buffers
 end
 
 --- The likeliest variants. Those that other cards would get are among them, with a few of each kind.
 ---@param p lunacl.Problem
----@return lunacl.Variant[]
+---@return lunacl.ProductVariant[]
 local function variants_for(p)
-  local chosen, best, counts, candidates = {}, {}, {}, plan.candidates(info, p)
-  for _, variant in ipairs(candidates) do
+  local chosen, best, counts, list = {}, {}, {}, candidates.list(info, p)
+  table.remove(list) -- the plain kernel has no costs
+  for _, variant in ipairs(list) do
     local kind, tiling = variant.work.kind, variant.tiling
     local is_twin = kind == "tiles" and p.precision == nil and p.input == "float32" or kind:find "^mma"
     best[kind], counts[kind], counts[tiling] = best[kind] or variant.time, counts[kind] or 0, counts[tiling] or 0
-    local is_near = variant.time
-      < 2.5 * (is_twin and math.min(best[kind], 2 * candidates[1].time) or candidates[1].time)
+    local is_near = variant.time < 2.5 * (is_twin and math.min(best[kind], 2 * list[1].time) or list[1].time)
     if is_near and counts[tiling] < 3 and counts[kind] < most // (kind:find "^mma" and 8 or is_twin and 3 or 1) then
       chosen[#chosen + 1], counts[kind], counts[tiling] = variant, counts[kind] + 1, counts[tiling] + 1
     end
@@ -62,10 +63,11 @@ local turns, distinct = {}, 0
 ---@param p lunacl.Problem
 local function build_share(p)
   for _, variant in ipairs(variants_for(p)) do
-    local name = launch.recipe(p, variant).name .. variant.defines.CARRY_EVERY
+    local completed = launch.completed(info, p, variant)
+    local name = completed.name .. variant.defines.CARRY_EVERY
     if not turns[name] then
       turns[name], distinct = true, distinct + 1
-      local _ = distinct % parts == part - 1 and launch.build(device, p, variant)
+      local _ = distinct % parts == part - 1 and builder.build(device, completed)
     end
   end
 end
@@ -76,14 +78,9 @@ end
 local function time_variants(case, p, buffers)
   local rows = {}
   for i, variant in ipairs(variants_for(p)) do
-    local choice, refusal = launch.build(device, p, variant)
-    local launcher = choice and launch.with(choice, p)
-    local function work()
-      launcher(table.unpack(buffers, 1, 3))
-    end
-    local relative = choice and case:error_of(work)
-    rows[i] =
-      { label = plan.label(variant), name = variant.name, refusal = refusal and refusal.reason, error = relative }
+    local work = tune.runner(p, variant, buffers)
+    local relative = work and case:error_of(work)
+    rows[i] = { label = candidates.label(variant), name = variant.name, is_refused = not work, error = relative }
     if relative and relative < case:bound() then
       rows[i].microseconds, rows[i].estimate = 1e6 * timing.briefly(device, 3, work), variant.time
       rows[i].work, rows[i].load = variant.work, costs.load(info, p, variant)

@@ -20,6 +20,16 @@ local SHAPES = [[
     assert((x * x + x):sum() == 0)
   end]]
 
+--- One of the four networks, on a picture with this side.
+local NETWORK = [[
+  local cl = require "lunacl"
+  local net = cl.compile(require("bench.support.networks").%s(cl.device(), "float32"))
+  net(cl.device():normal { 1, 3, %d, %d }):read()]]
+
+local function network(name, side)
+  return { ("%s, %d x %d"):format(name, side, side), "-e", NETWORK:format(name, side, side) }
+end
+
 local folder = run("mktemp", "-d"):match "%S+"
 print("first use on " .. device.name)
 print(("%-36s %14s %12s"):format("seconds", "empty caches", "again"))
@@ -28,6 +38,10 @@ for i, case in ipairs {
   { "examples/demo.lua", "examples/demo.lua" },
   { "examples/julia.lua", "examples/julia.lua", folder .. "/julia.png" },
   { "examples/classify.lua", "examples/classify.lua", "docs/deconvolved.jpg", "build/weights" },
+  network("mobilenet", 224),
+  network("resnet50", 224),
+  network("upscaler", device.type == "cpu" and 96 or 720),
+  network("unet", device.type == "cpu" and 128 or 1080),
   { "(x * x + x):sum() of 1 view", "-e", SHAPES:format(1) },
   { "and of 100 others", "-e", SHAPES:format(101) },
 } do

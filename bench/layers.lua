@@ -6,10 +6,10 @@
 --- JOBS is Lua patterns for "class: name", between commas. With PART and PARTS it only builds the kernels for that
 --- share of the jobs, so that several processes can fill the cache at once.
 local cl = require "lunacl"
+local forget_plans = require("lunacl.plan.operation").forget_plans
 local jobs = require "bench.support.jobs"
 local new_case = require "bench.support.conv_case"
 local pytorch = require "bench.support.pytorch"
-local records = require "lunacl.linalg.records"
 local timing = require "bench.support.timing"
 
 local device = cl.device()
@@ -29,9 +29,11 @@ end
 ---@return number?
 local function portably(work)
   local architecture = info.nvidia_architecture
-  info.nvidia_architecture, records.edition = nil, records.edition + 1
+  info.nvidia_architecture = nil
+  forget_plans()
   local result = work()
-  info.nvidia_architecture, records.edition = architecture, records.edition + 1
+  info.nvidia_architecture = architecture
+  forget_plans()
   return result
 end
 

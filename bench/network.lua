@@ -43,8 +43,8 @@ for i, case in ipairs(CASES) do
     return resnet18(x)
   end
   settings.arg[3] = nil
-  local alone = resnet18(x[-1])
-  assert((works[i]()[-1] - alone):abs():max() < (case[2] == "tf32" and 5e-2 or 1e-3), "a wrong result")
+  local alone = resnet18(x:slice(-1))
+  assert((works[i]()[-1] - alone[1]):abs():max() < (case[2] == "tf32" and 5e-2 or 1e-3), "a wrong result")
 end
 
 local own = { timing.in_turns(device, RUNS, CALLS, table.unpack(works)) }

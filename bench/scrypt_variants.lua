@@ -5,6 +5,7 @@
 ---
 --- GAPS and LOADS are lists with commas; a load is hashes a compute unit. GROUP may be 0 for the
 --- variant's own. For example: salsa:16384:8:quad-ptx:0:1,2:32,64
+local builder = require "lunacl.runtime.builder"
 local cl = require "lunacl"
 local new_scope = require "lunacl.runtime.scope"
 local planner = require "lunacl.scrypt.plan"
@@ -29,7 +30,7 @@ local function measure(problem, variant, gap, load)
     return
   end
   local scope <close> = new_scope(device, false)
-  local run = romix.open(scope, assert(romix.kernel(device, problem, plan)), problem, plan)
+  local run = romix.open(scope, assert(builder.build(device, romix.variant(problem, plan)))[1], problem, plan)
   run.state:write(require("lunacl.system").random(math.min(run.state.bytes, 1 << 24)), { first = 1 })
   local seconds = timing.per_call(device, 1, 1, function()
     run:mix(problem.items)

@@ -2,7 +2,7 @@
 #
 # make test       installs what is missing (Debian, Ubuntu), then runs the specs; SPEC=FILE runs one file or folder
 # make check      the specs, installing nothing
-# make long       the specs that those two leave out, which need much time (#long) or memory (#large)
+# make long       the specs that those two leave out, which need much time (#long, #slow) or memory (#large)
 # make exhaustive every dtype and every variant of the kernels, on every driver, plain and as a GPU
 # make sanitize   the core's specs under ASan and UBSan
 # make oclgrind   the kernels' specs under Oclgrind, with race detection
@@ -22,20 +22,22 @@
 
 OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 # The slow folders come first, so that the processes end together. Those of PyTorch and Windows have targets of their own.
-SLOW_SPECS := spec/cli spec/core spec/conv spec/linalg spec/array
+SLOW_SPECS := spec/cli spec/core spec/compile spec/conv spec/linalg spec/array
 SPEC_FOLDERS := $(patsubst %/,%,$(sort $(dir $(wildcard spec/*/*_spec.lua))))
 SPEC ?= $(SLOW_SPECS) $(filter-out $(SLOW_SPECS) spec/pytorch spec/windows,$(SPEC_FOLDERS))
-BENCH ?= core calls arrays first_use transfers scrypt scrypt_engines conv layers filters network stream post
+BENCH ?= core calls arrays first_use transfers scrypt scrypt_engines conv layers filters network networks stream post
 DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
-DRIVER_SPECS := spec/core spec/array spec/linalg spec/conv spec/scrypt spec/released
-GPU_SPECS := spec/array $(filter-out %/tune_spec.lua,$(wildcard spec/conv/*_spec.lua)) spec/linalg/matmul_spec.lua \
+DRIVER_SPECS := spec/core spec/array spec/compile spec/plan spec/linalg spec/conv spec/scrypt spec/released
+GPU_SPECS := spec/array spec/compile spec/plan $(filter-out %/tune_spec.lua,$(wildcard spec/conv/*_spec.lua)) spec/linalg/matmul_spec.lua \
 	spec/scrypt/init_spec.lua
 EXHAUSTIVE := $(filter 1,$(LUNACL_SPEC_EXHAUSTIVE))
-LEFT_OUT := $(if $(EXHAUSTIVE),,--exclude-tags=long,large)
+# The drivers take turns at the slow specs too.
+NO_TURN := $(if $(EXHAUSTIVE),,--exclude-tags=long,large)
+LEFT_OUT := $(NO_TURN:%=%,slow)
 FUZZ ?= npy npz safetensors taps hashes metadata signatures spirv cache exif expressions
 FUZZ_SECONDS ?= 180
-WINE_SPECS := spec/core spec/array spec/conv spec/scrypt spec/formats spec/post spec/cli spec/failures spec/released \
+WINE_SPECS := spec/core spec/array spec/compile spec/conv spec/scrypt spec/formats spec/post spec/cli spec/failures spec/released \
 	spec/linalg/matmul_spec.lua spec/windows
 
 # The specs that SPEC names on the command line, or else these.
@@ -86,7 +88,7 @@ check:
 		bash spec/queue $(JOBS) env $(SPEC_SETTINGS) $(LUA) spec/run.lua $(LEFT_OUT) $(SPEC_FLAGS) $(SPEC)
 
 long:
-	@$(MAKE) -s check LEFT_OUT= SPEC_FLAGS=--tags=long,large
+	@$(MAKE) -s check LEFT_OUT= SPEC_FLAGS=--tags=long,slow,large
 
 SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 SANITIZED_SPECS := spec/core spec/fuzz spec/formats/picture_spec.lua spec/formats/npz_spec.lua \
@@ -105,7 +107,8 @@ fuzz:
 
 # The fault layer does the posing. What is left out would take a CPU minutes in a GPU's form.
 as-gpu:
-	@$(MAKE) -s check SPEC='$(call given_or,$(GPU_SPECS))' SPEC_FLAGS='-Xhelper turns --exclude-tags=large,costly' \
+	@$(MAKE) -s check SPEC='$(call given_or,$(GPU_SPECS))' \
+		LEFT_OUT=$(NO_TURN) SPEC_FLAGS='-Xhelper turns --exclude-tags=large,costly' \
 		SPEC_SETTINGS='OPENCL_LAYERS=$(abspath $(BUILD))/spec/faults.so LUNACL_SPEC_AS_GPU=1'
 
 drivers: $(DRIVERS:%=on-%) $(DRIVERS:%=as-gpu-on-%)
@@ -128,7 +131,7 @@ on-wine: windows
 on-%:
 	@bash .ci/drivers $(DRIVER_FOLDER) $*
 	@LUNACL_SPEC_DRIVER=$* $(DRIVER_FOLDER)/with-$* $(MAKE) -s check SPEC='$(call given_or,$(DRIVER_SPECS))' \
-		SPEC_FLAGS='-Xhelper turns=kernels --exclude-tags=wgmma,driverless'
+		LEFT_OUT=$(NO_TURN) SPEC_FLAGS='-Xhelper turns=kernels --exclude-tags=wgmma,driverless'
 
 as-gpu-on-%:
 	@bash .ci/drivers $(DRIVER_FOLDER) $*

@@ -8,7 +8,6 @@
  * FOLD     SUM, PRODUCT, LEAST or GREATEST; the last two let NaN win
  * START    the total of no terms
  * PLACES   1 if the result is where the first of the least or greatest is, from 1
- * CENTRED  1 if the terms of a variance are distances from their mean
  * OUTCOME  what a row comes to: WHOLE_TOTAL, MEAN, VARIANCE or DEVIATION
  * NAME     of the kernel */
 
@@ -33,22 +32,6 @@ typedef struct {
 } Job;
 
 #define FOLD_PARAMETERS Job job, global STORED *results, global ulong *partials OPERANDS
-
-#if SQUARES
-/* In the squares' units. An infinite element makes it NaN. Its distance from the mean is NaN
- * already, so there infinite squares come only from a variance that is too great. */
-INLINE REAL variance_of(Total total, Total squares, REAL length, REAL divisor) {
-  const REAL sum = IN_UNITS(total), spread = IN_UNITS(squares) - sum * (sum / length);
-  const bool overflows = CENTRED && isinf(IN_UNITS(squares));
-  return overflows ? INFINITY : (spread < 0 ? 0 : spread) / divisor;
-}
-#endif
-
-#define WHOLE_TOTAL VALUE_OF(total)
-#define MEAN mean_of(total, job.length)
-#define IN_SQUARE_UNITS variance_of(total, squares, job.length, job.divisor)
-#define VARIANCE (IN_SQUARE_UNITS * UNIT_OF(squares) * UNIT_OF(squares))
-#define DEVIATION (sqrt(IN_SQUARE_UNITS) * UNIT_OF(squares))
 
 #define NOWHERE ((UINDEX)-1)
 
@@ -115,7 +98,7 @@ INLINE REAL variance_of(Total total, Total squares, REAL length, REAL divisor) {
 #define SET_TO_OUTCOME(result, i)                                                                  \
   {                                                                                                \
     const Total total = own_value[i], squares = own_squares[i];                                    \
-    result = PACKED(OUTCOME);                                                                      \
+    result = PACKED(OUTCOME(total, squares, job.length, job.divisor));                             \
   }
 
 /* Stores total i, which is a lane of the vector of results at `place`, number `unit`. */

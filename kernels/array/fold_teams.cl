@@ -17,6 +17,7 @@
 
 KERNEL NAME(FOLD_PARAMETERS) {
   MOVE_TO_FIRST(results)
+  MOVE_TO_FIRST(partials)
   EACH_ARRAY(MOVE_OPERAND)
   FIND_PARTIALS
   const uint id = get_local_id(0), team = job.team, width = job.width;

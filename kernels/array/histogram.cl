@@ -23,6 +23,7 @@ INLINE void count_in(global uint *counts, INDEX bin, uint more) {
 }
 
 KERNEL NAME(Job job, global uint *counts, EDGE least, EDGE most, REAL low, REAL width OPERANDS) {
+  MOVE_TO_FIRST(counts)
   EACH_ARRAY(MOVE_OPERAND)
   local uint own[LOCAL_BINS];
   const int own_bins = job.bins <= LOCAL_BINS ? job.bins : 0;

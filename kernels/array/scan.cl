@@ -4,14 +4,16 @@
  * If a row has several parts, a first launch leaves the sum of each in `partials`. In each round a
  * work-item takes ITEMS neighbouring terms.
  *
- * USE    what becomes of a sum. SUMS stores it. The other two count the true elements of a mask:
+ * USE    what becomes of a sum. SUMS stores it. The others count the true elements of a mask:
  *        SELECT packs the elements of `results` there into `packed`, and PLACE unpacks them.
+ *        NUMBER packs their numbers, from 0.
  * ITEMS
  * NAME   of the kernel */
 
 #define SUMS 0
 #define SELECT 1
 #define PLACE 2
+#define NUMBER 3
 
 typedef struct {
   FIRST(results)
@@ -21,9 +23,7 @@ typedef struct {
   INDEX parts, span, sums_parts; /* the last is 1 in that first launch */
   INDEX team, teams_lead;        /* a team is a power of two */
   Walk kept, along;
-#if USE != SUMS
   Walk packed;
-#endif
 } Job;
 
 /* How many sums a work-item adds up by itself. A team has at most its square. */
@@ -54,9 +54,10 @@ typedef struct {
 #define PADDED(i) (((i) + (i) / RADIX) * width + column)
 #endif
 
-KERNEL NAME(Job job, global STORED *results, global STORED *packed,
-            global Total *partials OPERANDS) {
+KERNEL NAME(Job job, global STORED *results, global STORED *packed, global Total *partials,
+            ulong packed_count OPERANDS) {
   MOVE_TO_FIRST(results)
+  MOVE_TO_FIRST(partials)
   MOVE_TO_FIRST(packed)
   EACH_ARRAY(MOVE_OPERAND)
 #if GROUP > 1
@@ -114,11 +115,13 @@ KERNEL NAME(Job job, global STORED *results, global STORED *packed,
 #if USE == SUMS
       OF_ITEM(0, results) = PACKED(VALUE_OF(sum));
 #else
-      if (terms[item] && sum <= job.packed.count) {
+      if (terms[item] && sum <= packed_count) {
         INDEX places[ARRAYS] = {0};
         LOCATE(job.packed, sum - 1, places)
         if (USE == SELECT)
           packed[places[0]] = OF_ITEM(0, results);
+        else if (USE == NUMBER)
+          packed[places[0]] = first + item;
         else
           OF_ITEM(0, results) = packed[places[0]];
       }

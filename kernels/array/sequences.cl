@@ -26,23 +26,31 @@ static T fraction(ulong bits) {
 }
 #endif
 
+typedef struct {
+  FIRST(x)
+} Job;
+
 #if ARANGE && FLOATING
-/* `rests` is what REAL lacks of the start and the step. In floats, that would show near zero. */
-KERNEL arange(global STORED *x, ulong count, REAL start, REAL step, float2 rests) {
+/* The rests are what REAL lacks of the start and the step. In floats, that would show near zero. */
+KERNEL arange(Job job, global STORED *x, ulong count, REAL start, REAL step, float start_rest,
+              float step_rest) {
+  MOVE_TO_FIRST(x)
   const ulong i = ITEM_NUMBER, low = i % 4096;
-  const REAL rest = rests.x + rests.y * i;
+  const REAL rest = start_rest + step_rest * i;
   if (i < count)
     x[i] = PACKED((T)(sizeof(REAL) == 8
                           ? start + step * i
                           : fma(step, (REAL)low, fma(step, (REAL)(i - low), start)) + rest));
 }
 #elif ARANGE
-KERNEL arange(global STORED *x, ulong count, ulong start, ulong step) {
+KERNEL arange(Job job, global STORED *x, ulong count, ulong start, ulong step) {
+  MOVE_TO_FIRST(x)
   if (ITEM_NUMBER < count)
     x[ITEM_NUMBER] = start + step * ITEM_NUMBER;
 }
 #elif UNIFORM && FLOATING
-KERNEL uniform(global STORED *x, ulong count, ulong seed, T low, T high) {
+KERNEL uniform(Job job, global STORED *x, ulong count, ulong seed, T low, T high) {
+  MOVE_TO_FIRST(x)
   const T share = fraction(random_bits(seed, ITEM_NUMBER));
   const T exact = fma(share, high, fma(-share, low, low));
   STORED value = PACKED(exact);
@@ -54,14 +62,16 @@ KERNEL uniform(global STORED *x, ulong count, ulong seed, T low, T high) {
 }
 #elif UNIFORM
 /* Both ends are included. */
-KERNEL uniform(global STORED *x, ulong count, ulong seed, T low, T high) {
+KERNEL uniform(Job job, global STORED *x, ulong count, ulong seed, T low, T high) {
+  MOVE_TO_FIRST(x)
   const ulong bits = random_bits(seed, ITEM_NUMBER), choices = (ulong)high - (ulong)low + 1;
   if (ITEM_NUMBER < count)
     x[ITEM_NUMBER] = (ulong)low + (choices == 0 ? bits : mul_hi(bits, choices));
 }
 #elif NORMAL
 /* By Box and Muller. */
-KERNEL normal(global STORED *x, ulong count, ulong seed, T mean, T deviation) {
+KERNEL normal(Job job, global STORED *x, ulong count, ulong seed, T mean, T deviation) {
+  MOVE_TO_FIRST(x)
   const T radius = sqrt(-2 * log(1 - fraction(random_bits(seed, 2 * ITEM_NUMBER))));
   const T angle = 2 * fraction(random_bits(seed, 2 * ITEM_NUMBER + 1));
   if (ITEM_NUMBER < count)

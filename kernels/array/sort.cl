@@ -1,15 +1,11 @@
-/* What sort_tiles.cl and sort_runs.cl share: a stable merge sort of each row. See walk.cl.
+/* What sort_tiles.cl and sort_runs.cl share: a stable merge sort of each row. See walk.cl and
+ * sort_keys.cl.
  *
  * The first pass cuts a row into sorted runs, and each later one merges pairs of runs. Only the
- * first `keep` of a run are kept. Between passes, elements are keys whose unsigned order is the one
- * asked for, laid out as [row][run][element]. The last pass writes the results.
+ * first `keep` of a run are kept. Between passes, elements are keys, laid out as
+ * [row][run][element]. The last pass writes the results.
  *
- * BITS      an unsigned type as large as an element
- * KEY       uint, or ulong for 64 bits
- * FAMILY    the dtype's letter: 'i', 'u', 'b' or 'f'
- * INFINITE  the bits of a float's infinity
- * PLACES    1 to carry each element's place in its row along
- * ITEMS     elements that a work-item sorts by itself */
+ * ITEMS  elements that a work-item sorts by itself */
 
 typedef struct {
   FIRST(x)
@@ -34,25 +30,15 @@ typedef struct {
       global const BITS *from, global const UINDEX *from_places, global BITS *to,                  \
       global UINDEX *to_places, global UINDEX *splits
 
-#define SIGN ((BITS)1 << (8 * sizeof(BITS) - 1))
-
-/* NaN comes last. Where places tell equal elements apart, all NaN are equal, as are both zeroes. */
-INLINE BITS to_key(BITS bits, bool descends) {
-#if FAMILY == 'f'
-  const BITS size = bits & ~SIGN;
-  const BITS key = size > INFINITE                    ? (PLACES ? (BITS)-1 : size | SIGN)
-                   : bits & SIGN && (size || !PLACES) ? ~bits
-                                                      : bits | SIGN;
-#else
-  const BITS key = FAMILY == 'i' ? bits ^ SIGN : FAMILY == 'b' ? bits != 0 : bits;
-#endif
-  return descends ? ~key : key;
-}
-
-INLINE BITS from_key(BITS key, bool descends) {
-  key = descends ? ~key : key;
-  return FAMILY == 'f' && !(key & SIGN) ? ~key : FAMILY == 'f' || FAMILY == 'i' ? key ^ SIGN : key;
-}
+#define OPEN_SORT                                                                                  \
+  MOVE_TO_FIRST(x)                                                                                 \
+  MOVE_TO_FIRST(values)                                                                            \
+  MOVE_TO_FIRST(indices)                                                                           \
+  MOVE_TO_FIRST(from)                                                                              \
+  MOVE_TO_FIRST(from_places)                                                                       \
+  MOVE_TO_FIRST(to)                                                                                \
+  MOVE_TO_FIRST(to_places)                                                                         \
+  MOVE_TO_FIRST(splits)
 
 #define KEY_AT(places, i) to_key(x[places[1] + (INDEX)(i)*job.steps[1]], job.descends)
 

@@ -2,7 +2,7 @@
  * by insertion, or merges one piece of a longer one. */
 
 KERNEL array_sort(SORT_PARAMETERS) {
-  MOVE_TO_FIRST(x)
+  OPEN_SORT
   const UINDEX number = ITEM_NUMBER;
   FIND_PAIR(number, job.tiles)
   if (row >= job.rows.count)

@@ -44,7 +44,7 @@ INLINE void merge_own(KEY *own, UINDEX *own_origins, local const KEY *keys,
 
 /* The first pass. A run is ITEMS times a power of two, so a tile holds several short rows. */
 KERNEL array_sort(SORT_PARAMETERS) {
-  MOVE_TO_FIRST(x)
+  OPEN_SORT
   DECLARE_TILE
   const uint team = (uint)job.run / ITEMS, team_bits = 31 - clz(team);
   const UINDEX first_row = job.runs > 1 ? (UINDEX)GROUP_NUMBER / (UINDEX)job.runs
@@ -96,6 +96,7 @@ KERNEL array_sort(SORT_PARAMETERS) {
 
 /* Before a merge: how much of the first run comes before each tile, and before the end. */
 KERNEL array_sort_split(SORT_PARAMETERS) {
+  OPEN_SORT
   const UINDEX number = ITEM_NUMBER;
   FIND_PAIR(number, job.tiles + 1)
   if (row < job.rows.count) {
@@ -105,6 +106,7 @@ KERNEL array_sort_split(SORT_PARAMETERS) {
 }
 
 KERNEL array_sort_merge(SORT_PARAMETERS) {
+  OPEN_SORT
   DECLARE_TILE
   const UINDEX number = GROUP_NUMBER;
   FIND_PAIR(number, job.tiles)

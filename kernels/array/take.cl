@@ -20,6 +20,7 @@ KERNEL array_take(Job job, global T *results, global const PLACE *indices, globa
   MOVE_TO_FIRST(results)
   MOVE_TO_FIRST(indices)
   MOVE_TO_FIRST(x)
+  MOVE_TO_FIRST(fault)
   UINDEX at = (UINDEX)GROUP_NUMBER * GROUP * job.span + (UINDEX)get_local_id(0);
   for (INDEX i = 0; i < job.span && at < job.walk.count; i++, at += GROUP) {
     INDEX places[ARRAYS] = {0};

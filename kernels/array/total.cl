@@ -4,7 +4,8 @@
  * TOTAL        the type of a term
  * REAL         the type in which a total is read
  * COMPENSATED  1 if terms are floats, and their total must do as well as a double
- * SQUARES      1 if their squares are summed too */
+ * SQUARES      1 if their squares are summed too
+ * CENTRED      1 if the terms of a variance are distances from their mean */
 
 #if COMPENSATED
 /* It stands for (x + y) * z, or for (x + y) * z * z if it is of squares. y has what x has rounded
@@ -60,3 +61,21 @@ typedef TOTAL Total;
 
 #define ADD(total, other) total = plus(total, other, false)
 #define VALUE_OF(total) (IN_UNITS(total) * UNIT_OF(total))
+
+#if SQUARES
+/* In the squares' units. An infinite element makes it NaN. Its distance from the mean is NaN
+ * already, so there infinite squares come only from a variance that is too great. */
+INLINE REAL variance_of(Total total, Total squares, REAL length, REAL divisor) {
+  const REAL sum = IN_UNITS(total), spread = IN_UNITS(squares) - sum * (sum / length);
+  const bool overflows = CENTRED && isinf(IN_UNITS(squares));
+  return overflows ? INFINITY : (spread < 0 ? 0 : spread) / divisor;
+}
+#endif
+
+/* What a row of terms comes to. */
+#define WHOLE_TOTAL(total, squares, length, divisor) VALUE_OF(total)
+#define MEAN(total, squares, length, divisor) mean_of(total, length)
+#define VARIANCE(total, squares, length, divisor)                                                  \
+  (variance_of(total, squares, length, divisor) * UNIT_OF(squares) * UNIT_OF(squares))
+#define DEVIATION(total, squares, length, divisor)                                                 \
+  (sqrt(variance_of(total, squares, length, divisor)) * UNIT_OF(squares))

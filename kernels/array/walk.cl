@@ -7,7 +7,7 @@
  * A GPU is fast only with many loads in flight, and a compiler waits for a load that is under a
  * condition before it starts the next. So past the end, these kernels load the last element again.
  *
- * AXES    the most that a walk has: 4, 8 or 16
+ * RANK    the most that a walk has: 4, 8 or 16
  * ARRAYS  how many it walks; the result is in slot 0
  *
  * A kernel that computes a formula also has, from lunacl.array.render:
@@ -15,12 +15,13 @@
  * OPERANDS        its parameters for them, each after a comma
  * EACH_ARRAY(DO)  a DO(slot, type, name) for each operand that is an array
  * VALUE(GET)      the formula's value, where GET(slot, name) is an element
+ *                 and `held` has the terms that the kernel works out itself
  * PACKED(value)   that as an element of the result, whose type is STORED */
 
 typedef struct {
   INDEX count, rank;
-  INDEX extent[AXES], magic[AXES], shift[AXES]; /* from the innermost axis */
-  INDEX stride[ARRAYS][AXES];
+  INDEX extent[RANK], magic[RANK], shift[RANK]; /* from the innermost axis */
+  INDEX stride[ARRAYS][RANK];
 } Walk;
 
 /* A multiplication stands in for a division of 32 bits, as Granlund and Montgomery showed. */
@@ -37,10 +38,10 @@ typedef struct {
 #define LOCATE(walk, number, places)                                                               \
   {                                                                                                \
     UINDEX rest = (number);                                                                        \
-    UNROLLED(axis, AXES) {                                                                         \
+    UNROLLED(axis, RANK) {                                                                         \
       if (axis + 1 == walk.rank) {                                                                 \
         ADVANCE(places, rest, walk, axis)                                                          \
-      } else if (axis + 1 < AXES && axis < walk.rank) {                                            \
+      } else if (axis + 1 < RANK && axis < walk.rank) {                                            \
         const UINDEX outer = QUOTIENT(rest, walk, axis);                                           \
         ADVANCE(places, rest - outer * walk.extent[axis], walk, axis)                              \
         rest = outer;                                                                              \

@@ -19,10 +19,10 @@
 #define GROUP_NUMBER (get_group_id(0) + get_global_offset(0))
 #define ITEM_NUMBER (GROUP_NUMBER * GROUP + get_local_id(0))
 
-/* A kernel whose first parameter is `Job job` takes any views. Each pointer is to a whole storage,
- * and the job starts with a FIRST for each, which the core fills in: where the view's first element
- * is. Lua passes the rest of the job as a string. The offset is in bytes, since NVIDIA's compiler
- * would add one in elements to every index anew. */
+/* A kernel that takes a Job, as its first parameter, takes any views. Each pointer is to a whole
+ * storage, and the job starts with a FIRST for each, which the core fills in: where the view's
+ * first element is. plan/job.lua packs the rest by its declaration. The offset is in bytes, since
+ * NVIDIA's compiler would add one in elements to every index anew. */
 #define FIRST(name) long name##_first;
 #define MOVE_TO_FIRST(name) name = (global void *)((global char *)name + job.name##_first);
 

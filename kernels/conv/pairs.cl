@@ -48,6 +48,7 @@ typedef struct {
 #define OPEN_BLOCKS                                                                                \
   MOVE_TO_FIRST(x)                                                                                 \
   MOVE_TO_FIRST(w)                                                                                 \
+  notes = (global Notes *)((global char *)notes + job.bias_first); /* which has its place */       \
   MOVE_TO_FIRST(extra)                                                                             \
   MOVE_TO_FIRST(y)
 

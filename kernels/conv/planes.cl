@@ -76,14 +76,10 @@ INLINE bool find_plane(const Job *job, const Origin *origin, INDEX input, INDEX 
 
 /* Stores a vector of a row on a CPU, given the sums with their bias. */
 #define FINISH_LANES(values, channel, row, column, fits)                                           \
-  if (!STRIDED && (fits)) {                                                                        \
-    if (HAS_RESIDUAL)                                                                              \
-      values.all += READ_LANES(extra + OUTPUT_AT(r, channel, row, column));                        \
-    values.all = RECTIFIED(values.all);                                                            \
-    write_lanes(y + OUTPUT_AT(y, channel, row, column), &values);                                  \
+  if (!STRIDED && (fits) && IS_ONE_RUN(OUTPUT_AT(r, channel, row, column))) {                      \
+    PUT_LANES(y + OUTPUT_AT(y, channel, row, column), values, OUTPUT_AT(r, channel, row, column))  \
   } else {                                                                                         \
-    _Pragma("unroll 1") for (int j = 0; j < LANES && (column) + j < OUT_WIDTH; j++) {              \
-      const REAL whole = values.lane[j] + RESIDUAL_AT(OUTPUT_AT(r, channel, row, (column) + j));   \
-      y[OUTPUT_AT(y, channel, row, (column) + j)] = TO_OUTPUT(RECTIFIED(whole));                   \
-    }                                                                                              \
+    _Pragma("unroll 1") for (int j = 0; j < LANES && (column) + j < OUT_WIDTH; j++)                \
+        PUT_ONE(y[OUTPUT_AT(y, channel, row, (column) + j)], values.lane[j],                       \
+                OUTPUT_AT(r, channel, row, (column) + j))                                          \
   }

@@ -12,7 +12,7 @@ typedef struct {
   FIRST(spans)
   FIRST(weights)
   EACH_ARRAY(OPERAND_FIRST)
-  INDEX span, taps, step;
+  INDEX span, taps, step, skipped; /* x starts after so many places of the axis */
   Walk walk;
 } Job;
 
@@ -32,12 +32,14 @@ typedef struct {
 KERNEL NAME(Job job, global STORED *restrict results, global const long *restrict spans,
             global const REAL *restrict weights OPERANDS) {
   MOVE_TO_FIRST(results)
+  MOVE_TO_FIRST(spans)
+  MOVE_TO_FIRST(weights)
   EACH_ARRAY(MOVE_OPERAND)
   UINDEX at = (UINDEX)GROUP_NUMBER * GROUP * job.span + (UINDEX)get_local_id(0);
   for (INDEX n = 0; n < job.span && at < job.walk.count; n++, at += GROUP) {
     INDEX places[ARRAYS] = {0};
     LOCATE(job.walk, at, places)
-    const INDEX first = spans[2L * places[2]], count = spans[2L * places[2] + 1];
+    const INDEX first = spans[2L * places[2]] - job.skipped, count = spans[2L * places[2] + 1];
     global const REAL *own = weights + (long)places[2] * job.taps;
     REAL sum = 0;
     for (INDEX tap = 0; tap < count;) {

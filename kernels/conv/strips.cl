@@ -83,10 +83,8 @@ PRODUCT_KERNEL(strips) {
     const INDEX channel = first_channel + i / ITEM_Y, row = first_row + i % ITEM_Y;
     if (CARRY_EVERY)
       sums[i / ITEM_Y][i % ITEM_Y] += carried[i / ITEM_Y][i % ITEM_Y];
-    if (!spare && channel < OUT_CHANNELS && row < OUT_HEIGHT) {
-      const REAL whole =
-          sums[i / ITEM_Y][i % ITEM_Y] + RESIDUAL_AT(OUTPUT_AT(r, channel, row, column));
-      y[OUTPUT_AT(y, channel, row, column)] = TO_OUTPUT(RECTIFIED(whole));
-    }
+    if (!spare && channel < OUT_CHANNELS && row < OUT_HEIGHT)
+      PUT_ONE(y[OUTPUT_AT(y, channel, row, column)], sums[i / ITEM_Y][i % ITEM_Y],
+              OUTPUT_AT(r, channel, row, column))
   }
 }

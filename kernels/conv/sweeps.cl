@@ -20,10 +20,10 @@ constant INDEX LANE_NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 1
     UNROLLED(j, FILTER_WIDTH) {                                                                    \
       const VECTOR values =                                                                        \
           select((VECTOR)0, read_every(row + j * DILATION_X, STRIDE_X), masks[j]);                 \
-      UNROLLED(own, ITEM_Y) {                                                                      \
-        const int reach = i - own * STRIDE_Y;                                                      \
-        if (reach >= 0 && reach % DILATION_Y == 0 && reach / DILATION_Y < FILTER_HEIGHT)           \
-          sums[own] += READ(filter[reach / DILATION_Y * FILTER_WIDTH + j]) * values;               \
+      UNROLLED(tap, FILTER_HEIGHT) {                                                               \
+        const int reach = i - tap * DILATION_Y;                                                    \
+        if (reach >= 0 && reach % STRIDE_Y == 0 && reach / STRIDE_Y < ITEM_Y)                      \
+          sums[reach / STRIDE_Y] += READ(filter[tap * FILTER_WIDTH + j]) * values;                 \
       }                                                                                            \
     }                                                                                              \
   }
@@ -47,6 +47,7 @@ INLINE void add_input_singly(const Job *job, Values *sums, global const INPUT *p
     const REAL weight = READ(filter[i * FILTER_WIDTH + j]);
     const INDEX width = WITHIN(row, down->size) ? across->size : 0;
     Values values;
+#pragma unroll 1
     for (int lane = 0; lane < LANES; lane++) {
       const INDEX column = start + lane * STRIDE_X;
       values.lane[lane] = WITHIN(column, width) ? READ(plane[row * down->x + column]) : 0;
@@ -99,11 +100,25 @@ PRODUCT_KERNEL(sweeps) {
             sums[own] = kept[own].all;
           }
         }
+#if !EPILOGUE && !STRIDED
+        const INDEX rows_left = OUT_HEIGHT - (first_row + ITEM_Y - 1);
+        if (rows_left > 0 && column + LANES <= (spills ? rows_left : 1) * OUT_WIDTH) {
+          UNROLLED(own, ITEM_Y) {
+            Values values = {sums[own]};
+            PUT_LANES(y + OUTPUT_AT(y, channel, first_row + own, column), values,
+                      OUTPUT_AT(r, channel, first_row + own, column))
+          }
+          continue;
+        }
+#endif
+        /* Unrolled, the other stores would take most of the time that the kernel takes to build. */
+        Values made_rows[ITEM_Y];
         UNROLLED(own, ITEM_Y) {
-          const INDEX row = first_row + own;
-          if (row >= OUT_HEIGHT)
-            break;
-          Values values = {sums[own]};
+          made_rows[own].all = sums[own];
+        }
+#pragma unroll 1
+        for (INDEX row = first_row; row < min(first_row + ITEM_Y, OUT_HEIGHT); row++) {
+          Values values = made_rows[row - first_row];
           FINISH_LANES(values, channel, row, column,
                        column + LANES <= (spills ? (OUT_HEIGHT - row) * OUT_WIDTH : OUT_WIDTH))
         }

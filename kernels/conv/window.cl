@@ -204,17 +204,14 @@ PRODUCT_KERNEL(window) {
         UNROLLED(j, ITEM_X / 4) {
           if (column + 4 * j >= OUT_WIDTH)
             continue;
-          REAL4 four = (REAL4)(own[4 * j], own[4 * j + 1], own[4 * j + 2], own[4 * j + 3]);
-          if (HAS_RESIDUAL)
-            four += read_four(extra + residual + 4 * j);
-          write_four(to + 4 * j, RECTIFIED(four));
+          const REAL4 four = (REAL4)(own[4 * j], own[4 * j + 1], own[4 * j + 2], own[4 * j + 3]);
+          PUT_FOUR(to + 4 * j, four, residual + 4 * j, HAS_RESIDUAL)
         }
       } else {
         UNROLLED(j, ITEM_X) {
           if (column + j >= OUT_WIDTH)
             continue;
-          const REAL whole = own[j] + RESIDUAL_AT(residual + j * job.axes[0].r);
-          to[j * Y_COLUMN] = TO_OUTPUT(RECTIFIED(whole));
+          PUT_ONE(to[j * Y_COLUMN], own[j], residual + j * job.axes[0].r)
         }
       }
     }

@@ -204,17 +204,13 @@ PRODUCT_KERNEL(panel) {
     for (int v = 0; v < VECTORS; v++) {
       Values values = {totals[c * VECTORS + v]};
       const Windows *own = windows + v;
-      if (HAS_RESIDUAL && own->are_adjacent)
-        values.all += READ_LANES(extra + (residual + own->r.lane[0]));
-      for (int i = 0; HAS_RESIDUAL && !own->are_adjacent && i < LANES; i++)
-        values.lane[i] += READ(extra[residual + own->r.lane[i]]);
-      values.all = RECTIFIED(values.all);
-      if (own->are_adjacent) {
-        write_lanes(to + own->y.lane[0], &values);
+      if (own->are_adjacent && IS_ONE_RUN(residual + own->r.lane[0])) {
+        PUT_LANES(to + own->y.lane[0], values, residual + own->r.lane[0])
       } else if (first_pixel + v * LANES < pixels) {
-        UNROLLED(i, LANES) { /* backwards, since a lane past the last pixel has its place */
-          to[own->y.lane[LANES - 1 - i]] = TO_OUTPUT(values.lane[LANES - 1 - i]);
-        }
+        /* Backwards, since a lane past the last pixel has its place. */
+#pragma unroll(EPILOGUE ? 1 : LANES)
+        for (int i = LANES - 1; i >= 0; i--)
+          PUT_ONE(to[own->y.lane[i]], values.lane[i], residual + own->r.lane[i])
       }
     }
   }

@@ -20,6 +20,7 @@
  * FILTERS    1 if the job may ask for a border
  * SEPARABLE  1 if the filter is the product of the column of taps in `extra` and the row in w.
  *            Otherwise `extra` is the residual.
+ * EPILOGUE   1 if epilogue.cl stores a formula of each sum
  * CARRY_EVERY  0, or after how many of a kernel's steps a long sum is carried */
 
 /* Besides its count, each loop has its step in x, w, y and the residual. */
@@ -37,6 +38,11 @@ typedef struct {
   FIRST(bias)
   FIRST(extra)
   FIRST(y)
+#if EPILOGUE
+  EACH_ARRAY(OPERAND_FIRST)
+  INDEX start;
+  Walk walk;
+#endif
   Loop batches, groups, images, inputs, channels;
   Axis axes[3];
   INDEX w_start, bias_step, options;
@@ -56,15 +62,20 @@ typedef struct {
 #define COPY_JOB
 #endif
 
+#if !EPILOGUE
+#define OPERANDS
+#define EACH_ARRAY(DO)
+#endif
+
 #define PRODUCT_PARAMETERS                                                                         \
   Job GIVEN_JOB, global const INPUT *restrict x, global const WEIGHT *restrict w,                  \
       global const WEIGHT *restrict bias, global const WEIGHT *restrict extra,                     \
-      global OUTPUT *restrict y
+      global OUTPUT *restrict y OPERANDS
 #define PRODUCT_KERNEL(name) KERNEL JOIN(OPERATION, _##name)(PRODUCT_PARAMETERS)
 
 #define HAS_BIAS (job.options & 1)
 #define HAS_RELU (job.options & 2)
-#define HAS_RESIDUAL (!FILTERS && (job.options & 4))
+#define HAS_RESIDUAL (!FILTERS && !EPILOGUE && (job.options & 4))
 /* Runs of 4 pixels are aligned vectors of y and the residual. */
 #define IN_FOURS (job.options & 8)
 #define IS_FORWARD (job.options & 16) /* x has no negative step */
@@ -129,7 +140,8 @@ INLINE void enter_stack(const Job *job, Origin *origin, UINDEX stack) {
   MOVE_TO_FIRST(w)                                                                                 \
   MOVE_TO_FIRST(bias)                                                                              \
   MOVE_TO_FIRST(extra)                                                                             \
-  MOVE_TO_FIRST(y)
+  MOVE_TO_FIRST(y)                                                                                 \
+  EACH_ARRAY(MOVE_OPERAND)
 
 INLINE INDEX count_pixels(const Job *job) {
   INDEX count = job->images.count;
@@ -243,18 +255,40 @@ INLINE void write_four(global OUTPUT *aligned, REAL4 four) {
 }
 
 #define BIAS_OF(channel) (HAS_BIAS ? READ(bias[(channel)*job.bias_step]) : (REAL)0)
-#define RESIDUAL_AT(offset) (HAS_RESIDUAL ? READ(extra[offset]) : (REAL)0)
 
 /* A scalar or a vector, after the ReLU, which lets NaN through. */
 #define RECTIFIED(value) (HAS_RELU ? ((value) < (REAL)0 ? (REAL)0 : (value)) : (value))
 
+/* These store one output, an aligned four, or a CPU's vector, given the sums with their bias and
+ * the offset in the residual. */
+#if !EPILOGUE
+#define PUT_ONE(element, sum, offset)                                                              \
+  {                                                                                                \
+    const REAL whole = (sum) + (HAS_RESIDUAL ? READ(extra[offset]) : (REAL)0);                     \
+    element = TO_OUTPUT(RECTIFIED(whole));                                                         \
+  }
+#define PUT_FOUR(to, sums, offset, has_residual)                                                   \
+  {                                                                                                \
+    REAL4 whole = sums;                                                                            \
+    if (has_residual)                                                                              \
+      whole += read_four(extra + (offset));                                                        \
+    write_four(to, RECTIFIED(whole));                                                              \
+  }
+#define IS_ONE_RUN(offset) true
+#define PUT_LANES(to, values, offset)                                                              \
+  {                                                                                                \
+    if (HAS_RESIDUAL)                                                                              \
+      values.all += READ_LANES(extra + (offset));                                                  \
+    values.all = RECTIFIED(values.all);                                                            \
+    write_lanes(to, &values);                                                                      \
+  }
+#endif
+
 /* Stores one output, given the sum of its products. */
 #define PUT(sum, origin, window, channel)                                                          \
-  {                                                                                                \
-    const REAL whole = (sum) + BIAS_OF(origin.bias + (channel)) +                                  \
-                       RESIDUAL_AT(origin.r + window.r + (channel)*job.channels.r);                \
-    y[origin.y + window.y + (channel)*job.channels.y] = TO_OUTPUT(RECTIFIED(whole));               \
-  }
+  PUT_ONE(y[origin.y + window.y + (channel)*job.channels.y],                                       \
+          (sum) + BIAS_OF(origin.bias + (channel)),                                                \
+          origin.r + window.r + (channel)*job.channels.r)
 
 /* The error of a sum of floats grows with its length. So a long one moves on from `part` to `total`
  * now and then, and what that rounds away stays in `part`. */

@@ -29,27 +29,27 @@
 #if TILE_C % 128 == 0
 #define PIECE 128
 #define SUMS(d) THIRTY_TWO(d, 0), THIRTY_TWO(d, 32)
-#define OPERANDS "{" NAMES_64 "}, {%64, %65, %66, %67}, %68"
+#define REGISTERS "{" NAMES_64 "}, {%64, %65, %66, %67}, %68"
 #define ADDS "%69"
 #elif TILE_C % 96 == 0
 #define PIECE 96
 #define SUMS(d) THIRTY_TWO(d, 0), EIGHT(d, 32), EIGHT(d, 40)
-#define OPERANDS "{" NAMES_48 "}, {%48, %49, %50, %51}, %52"
+#define REGISTERS "{" NAMES_48 "}, {%48, %49, %50, %51}, %52"
 #define ADDS "%53"
 #elif TILE_C % 64 == 0
 #define PIECE 64
 #define SUMS(d) THIRTY_TWO(d, 0)
-#define OPERANDS "{" NAMES_32 "}, {%32, %33, %34, %35}, %36"
+#define REGISTERS "{" NAMES_32 "}, {%32, %33, %34, %35}, %36"
 #define ADDS "%37"
 #elif TILE_C % 32 == 0
 #define PIECE 32
 #define SUMS(d) EIGHT(d, 0), EIGHT(d, 8)
-#define OPERANDS "{" NAMES_16 "}, {%16, %17, %18, %19}, %20"
+#define REGISTERS "{" NAMES_16 "}, {%16, %17, %18, %19}, %20"
 #define ADDS "%21"
 #else
 #define PIECE 16
 #define SUMS(d) EIGHT(d, 0)
-#define OPERANDS "{" NAMES_8 "}, {%8, %9, %10, %11}, %12"
+#define REGISTERS "{" NAMES_8 "}, {%8, %9, %10, %11}, %12"
 #define ADDS "%13"
 #endif
 
@@ -57,7 +57,7 @@
 #define SPELT(macro) QUOTED(macro)
 #define WGMMA(depth, type, more)                                                                   \
   asm volatile(HOPPER("{ .reg .pred p; setp.ne.u32 p, " ADDS ", 0; wgmma.mma_async.sync.aligned"   \
-                      ".m64n" SPELT(PIECE) depth ".f32." type "." type " " OPERANDS                \
+                      ".m64n" SPELT(PIECE) depth ".f32." type "." type " " REGISTERS               \
                                                  ", p, 1, 1" more "; }")                           \
                : SUMS(d)                                                                           \
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor), "r"(adds))

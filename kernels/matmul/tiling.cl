@@ -156,11 +156,10 @@ INLINE bool is_inside(const Job *job, const Source *source, const Reach *reach) 
                            row < ((start) + column < pixels ? channels : 0);                       \
                            row += CEIL_DIV(GROUP * (lanes), width))
 
-#define PUT_FOUR(four, channel, residual)                                                          \
-  {                                                                                                \
-    const REAL4 whole = (four) + BIAS_OF(origin.bias + (channel)) residual;                        \
-    write_four(y + (origin.y + window.y + (channel)*job.channels.y), RECTIFIED(whole));            \
-  }
+#define PUT_ROW(four, channel, has_residual)                                                       \
+  PUT_FOUR(y + (origin.y + window.y + (channel)*job.channels.y),                                   \
+           (four) + BIAS_OF(origin.bias + (channel)),                                              \
+           origin.r + window.r + (channel)*job.channels.r, has_residual)
 
 /* Stores the sums of `width` pixels from `start` on, which local memory has in rows of `pitch`.
  * They pass through there so that neighbouring work-items store neighbouring pixels. A short depth
@@ -178,12 +177,11 @@ INLINE bool is_inside(const Job *job, const Source *source, const Reach *reach) 
       }                                                                                            \
     } else if (HAS_RESIDUAL) {                                                                     \
       EACH_ROW(row, start, width, 4) {                                                             \
-        const INDEX residual = origin.r + window.r + (first_channel + row) * job.channels.r;       \
-        PUT_FOUR(fours[row * ((pitch) / 4)], first_channel + row, +read_four(extra + residual))    \
+        PUT_ROW(fours[row * ((pitch) / 4)], first_channel + row, true)                             \
       }                                                                                            \
     } else {                                                                                       \
       EACH_ROW(row, start, width, 4) {                                                             \
-        PUT_FOUR(fours[row * ((pitch) / 4)], first_channel + row, )                                \
+        PUT_ROW(fours[row * ((pitch) / 4)], first_channel + row, false)                            \
       }                                                                                            \
     }                                                                                              \
   } else {                                                                                         \

@@ -27,19 +27,22 @@ assemble(
   copies.methods,
   require("lunacl.array.folds").methods,
   require "lunacl.array.indexing",
+  require "lunacl.array.norms",
+  require "lunacl.array.repeats",
   require "lunacl.array.sorting",
   require "lunacl.array.views",
   {
     cumsum = require("lunacl.array.scan").cumsum,
     display = require "lunacl.display",
-    histogram = require("lunacl.array.histogram").histogram,
+    histogram = require "lunacl.array.histogram",
     matmul = require "lunacl.linalg.matmul",
+    nonzero = require("lunacl.array.masks").nonzero,
     pad = require("lunacl.array.joins").pad,
-    softmax = require("lunacl.array.softmax").softmax,
-    take = require("lunacl.array.take").take,
+    scatter = require "lunacl.array.scatter",
+    take = require "lunacl.array.take",
   }
 )
-core.buffer_metamethods(arithmetic.operators)
+core.buffer_metamethods(arithmetic.metamethods)
 core.buffer_metamethods { __tostring = require "lunacl.display.printing" }
 require("lunacl.display.notebooks").extend_printers()
 core.set_movers(copies.movers)

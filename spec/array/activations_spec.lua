@@ -4,13 +4,14 @@ local numbers = require "spec.support.numbers"
 
 local dev = cl.device()
 
-describe("relu, sigmoid and gelu", function()
+describe("relu, sigmoid, silu and gelu", function()
   it("follow their definitions, at the edges of a dtype too", function()
     against_numpy.judge(dev, function(expect)
       local x = dev:array(against_numpy.edges "float32")
       x = cl.concat { x, dev:arange(-12, 12, 0.125) }
       expect({ python = "np.maximum(x, 0)" }, x:relu(), x)
       expect({ python = "1 / (1 + np.exp(-x.astype(F64)))", dtype = "float32", tolerance = 3e-7 }, x:sigmoid(), x)
+      expect({ python = "x / (1 + np.exp(-x.astype(F64)))", dtype = "float32", tolerance = 5e-7 }, x:silu(), x)
       local gelu = "x.astype(F64) / 2 * np.vectorize(math.erfc)(-x.astype(F64) / 2 ** 0.5)"
       expect({ python = gelu, dtype = "float32", tolerance = 1e-6 }, x:gelu(), x)
     end)
@@ -57,5 +58,31 @@ describe("softmax", function()
     local x = dev:buffer("float32", { 0, 3 })
     assert.same({ 0, 3 }, x:softmax().shape)
     assert.raises("invalid", "axis", x.softmax, x, 3)
+  end)
+end)
+
+describe("layer_norm", function()
+  it("takes rows of any length and layout, far from zero too, and as many axes as its gain has", function()
+    against_numpy.judge(dev, function(expect)
+      for seed, shape in ipairs { { 300, 5, 33 }, { 2, 1, 70001 } } do
+        local x = dev:normal(shape, { seed = seed, mean = 1000, deviation = 3 })
+        for first = 2, 3 do
+          local gain, shift = (first == 3 and x[1][1] or x[1]) - 1000, dev:normal { table.unpack(shape, first) }
+          local view = first == 2 and against_numpy.scattered(numbers.generator(seed), x) or x
+          local case = { python = "layer_norm(x, y, z)", dtype = "float32", of_largest = 2e-5 } -- a float32 mean
+          expect(case, view:layer_norm(gain, shift), x, gain, shift)
+        end
+      end
+      local x = dev:normal({ 3, 50 }, { seed = 1, dtype = "float16", deviation = 400 })
+      local case = { python = "layer_norm(x, epsilon=9e4)", dtype = "float16", of_largest = 1e-3 }
+      expect(case, x:layer_norm(nil, nil, { epsilon = 9e4 }), x)
+    end)
+  end)
+
+  it("names what does not fit", function()
+    local x = dev:buffer("float32", { 2, 3 })
+    assert.raises("invalid", "gain is [2], but must have the shape of the last axes", x.layer_norm, x, x[{ {}, 1 }])
+    assert.raises("invalid", "they need one shape", x.layer_norm, x, x[1], x)
+    assert.raises("invalid", "epsilon", x.layer_norm, x, nil, nil, { epsilon = -1 })
   end)
 end)

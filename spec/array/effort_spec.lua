@@ -5,7 +5,7 @@ local sampling = require "spec.support.sampling"
 local SMALL_CARD = { faults = { gpu = true, watchdog = true, intel_igpu = true }, data = sampling.IS_EXHAUSTIVE }
 
 describe("on a small card", function()
-  it("long array operations are cut into launches, which give the same results", function()
+  it("long array operations are cut into launches, which give the same results #slow", function()
     child.run(SMALL_CARD, function(cl, faults, is_exhaustive)
       -- A launch of over 25 work-groups now resets the card, and small arrays count as long.
       require("lunacl.runtime.watchdog").SAFE_WORK = 1

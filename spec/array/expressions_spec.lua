@@ -5,7 +5,7 @@ local dev = cl.device()
 describe("a reduction of integers", function()
   local bytes = dev:array({ 10, 200, 255 }, "uint8")
 
-  it("does not cut its terms to the operands' dtype", function()
+  it("does not cut its terms to the operands' dtype #slow", function()
     assert.equal(105125, cl.reduction("sum", "x", "x * x")(bytes))
     assert.equal(-190, cl.reduction("min", "x, y", "x - y")(bytes, 200))
     assert.equal(3, cl.reduction("argmax", "x", "x << 1")(bytes))

@@ -1,9 +1,6 @@
 -- Seeded random functions: fused against plain, and cut into parts against whole.
 local cl = require "lunacl"
-local graph = require "lunacl.array.graph"
 local known = require "lunacl.runtime.known"
-local operations = require "lunacl.array.operations"
-local partition = require "lunacl.array.partition"
 local sampling = require "spec.support.sampling"
 
 local dev = cl.device()
@@ -95,58 +92,4 @@ describe("a random function", function()
       compare(known.dice(), 24, 5, #MOVES, dtypes, { 2, 3, -3, 300, 0.1, true })
     end)
   end
-end)
-
-describe("a random graph that is cut into parts", function()
-  local function value_of(root, operands)
-    local values = {}
-    for _, node in ipairs(graph.formula("graph", root).steps) do
-      local x, y = table.unpack(node.sources or {})
-      values[node] = node.position and operands[node.position] or node.operation.answer(values[x], values[y])
-    end
-    return values[root]
-  end
-
-  it("has the same value, with every part in its room and every result freed after its last use", function()
-    local dice, most_parts = known.dice(), 0
-    for _ = 1, 200 do
-      local nodes, list = { graph.operand("int64", 1) }, { 1 }
-      for i = 2, 2 + dice(150) do
-        local other = nodes[#nodes - dice(math.min(#nodes, 8))]
-        if dice(2) == 0 then
-          list[#list + 1] = dice(1000)
-          other = graph.operand("int64", #list)
-          other.value = dice(2) == 0 and 0 or nil
-        end
-        local operation = operations[pick(dice, { "add", "subtract", "xor" })]
-        nodes[i] = graph.step(operation, "int64", { nodes[#nodes - dice(math.min(#nodes, 2))], other })
-      end
-      local room, expected = { bytes = 8 + dice(40), array = 4, number = 1 }, value_of(nodes[#nodes], list)
-      local parts = partition(nodes[#nodes], room)
-      for i, part in ipairs(parts) do
-        local formula, operands = graph.formula("part", part.root), {}
-        assert.is_true(#formula.inputs + 3 * #formula.arrays <= room.bytes)
-        for place, position in ipairs(part.positions) do
-          operands[place] = assert(list[position])
-        end
-        list[-i] = value_of(part.root, operands)
-        for _, position in ipairs(part.spent) do
-          list[position] = nil
-        end
-      end
-      for i = 1, #parts do
-        assert.equal(i == #parts and expected or nil, list[-i])
-      end
-      most_parts = math.max(most_parts, #parts)
-    end
-    assert.is_true(most_parts > 20)
-  end)
-
-  it("may be a chain of any length", function()
-    local node = graph.operand "float32"
-    for _ = 1, 200 * 1024 do
-      node = graph.step(operations.negate, "float32", { node })
-    end
-    assert.equal(200, #partition(node, { bytes = 1000, array = 36, number = 8 }))
-  end)
 end)

@@ -1,16 +1,9 @@
 local child = require "spec.support.child"
 local cl = require "lunacl"
+local launches = require "spec.support.launches"
 local sampling = require "spec.support.sampling"
 
 local dev = cl.device()
-
-local function launches(work)
-  local count = 0
-  for _, row in ipairs(dev:profile(work, { quiet = true })) do
-    count = count + (row.kind == "kernel" and row.calls or 0)
-  end
-  return count
-end
 
 describe("cl.fuse", function()
   local photo = dev:array({ { 0, 100, 255 }, { 7, 8, 200 } }, "uint8")
@@ -23,11 +16,30 @@ describe("cl.fuse", function()
     local expected = normalise(photo, mean)
     assert.equal(
       1,
-      launches(function()
+      launches(dev, function()
         local result = fused(photo, mean)
         assert.same({ "float16", expected:totable() }, { result.dtype, result:totable() })
       end)
     )
+  end)
+
+  it("gives each call a buffer of its own, also after a call has failed", function()
+    local scaled, x, results = cl.fuse(function(a, gain)
+      return a * gain + a
+    end), dev:buffer("float32", 1 << 16):fill(1), {}
+    for i = 1, 6 do
+      results[i] = scaled(x, i + 0.5)
+      if i == 3 then
+        dev:collect()
+        dev:set_limit(dev:memory().used)
+        assert.raises("out_of_memory", "", scaled, x, 0.5)
+        dev:set_limit()
+      end
+    end
+    results[5]:free()
+    for _, i in ipairs { 1, 2, 3, 4, 6 } do
+      assert.equal(i + 1.5, results[i][-1])
+    end
   end)
 
   it("rounds each step, and keeps constants as they are", function()
@@ -66,28 +78,11 @@ describe("cl.fuse", function()
     assert.raises("invalid", "out is uint8[2, 3]", shift, x, { out = photo })
   end)
 
-  it("says what a function cannot do, at its line", function()
+  it("says what is wrong in a function, at its line", function()
     local function refused(parts, work, ...)
       assert.raises("invalid", parts, cl.fuse(work), photo, ...)
     end
-    refused({ "fuse_spec.lua", '"sum"', "do that outside" }, function(x)
-      return x - x:sum()
-    end)
-    for _, index in ipairs { 1, { {}, 1 } } do
-      refused({ "fuse_spec.lua", "cannot index" }, function(x)
-        return x + x[index]
-      end)
-    end
-    refused("cannot index", function(x)
-      x[1] = 0
-    end)
-    refused("cannot show", function(x)
-      return x + #tostring(x)
-    end)
-    refused("cannot free its argument", function(x)
-      x:free()
-    end)
-    refused("with a colon", function(x)
+    refused({ "fuse_spec.lua", "x must be a buffer" }, function(x)
       return x.abs()
     end)
     refused("x:gt(y)", function(x)
@@ -167,7 +162,7 @@ describe("a fused function gives what it gives by itself", function()
     assert.same({ 7, 6, 5, 4, 3, 2, 1, 0 }, a:totable())
   end)
 
-  it("or raises, if a buffer is written or freed between its use and the launch", function()
+  it("when a buffer is written or freed between its use and the launch", function()
     local clear = dev:kernel "kernel void clear(global float *w) { w[0] = 0; }"
     local add = cl.fuse(function(y, held, change)
       local sum = y + held[1]
@@ -179,6 +174,7 @@ describe("a fused function gives what it gives by itself", function()
     end
     for _, change in ipairs {
       fill,
+      x.free,
       function(w)
         w[2] = 0
       end,
@@ -192,13 +188,10 @@ describe("a fused function gives what it gives by itself", function()
         w:write(dev:host("float32", 3))
       end,
     } do
-      assert.raises("invalid", "was written to before the function returned", add, x, { x:copy() }, change)
+      assert.same({ 2, 4, 6 }, add(x, { x:copy() }, change):totable())
     end
-    assert.raises("invalid", "was freed before the function returned", add, x, { x:copy() }, x.free)
     local alias = x:copy()
-    assert.raises("invalid", "was written to", add, alias, { x }, function()
-      fill(alias)
-    end)
+    assert.same({ 2, 4, 6 }, add(alias, { alias }, fill):totable())
 
     local function read(w)
       return w * 2, w:copy(), w[1]
@@ -271,31 +264,30 @@ describe("a fused function gives what it gives by itself", function()
     assert.same({ 6, 12, 18 }, fused(x, inner):totable())
   end)
 
-  it("or raises, if it uses a value from another run, or one that it has freed", function()
+  it("when it folds, indexes, or keeps its result for the next run", function()
+    agrees(function(y)
+      return y:flip() * y:sum() + y[2]
+    end, x)
     local kept
     local keep = cl.fuse(function(y)
-      local earlier = kept
-      kept = y * 2
-      return earlier and kept + earlier or kept
+      kept = kept and kept + y or y * 2
+      return kept
     end)
-    assert.same({ 2, 4, 6 }, keep(x):totable())
-    assert.raises("invalid", "from another run", keep, x)
-    assert.raises("invalid", "from another run", x.maximum, x, kept)
-    local function refused(part, work)
-      assert.raises("invalid", part, cl.fuse(work), x)
-    end
-    refused("was freed", function(y)
+    assert.same({ { 2, 4, 6 }, { 3, 6, 9 } }, { keep(x):totable(), keep(x):totable() })
+  end)
+
+  it("or raises, if a value that it has not returned is used later, or it returns one that it has freed", function()
+    local kept
+    cl.fuse(function(y)
+      kept = y * 2
+      return kept + y
+    end)(x)
+    assert.raises("invalid", "from inside a fused function", x.maximum, x, kept)
+    local close = cl.fuse(function(y)
       local twice <close> = y * 2
       return twice
     end)
-    refused("runs of two fused functions", function(y)
-      return cl.fuse(function(z)
-        return y + z
-      end)(x)
-    end)
-    refused("cannot write to out inside", function(y)
-      return keep(y, { out = x })
-    end)
+    assert.raises("invalid", "freed", close, x)
   end)
 
   it("when it uses a value twice, 60 times over", function()

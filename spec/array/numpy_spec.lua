@@ -72,7 +72,7 @@ local function cases_of(cases, names, ...)
 end
 
 local BINARY = "add multiply floor_divide modulo minimum maximum"
-local FLOATING = "exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh"
+local FLOATING = "exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh erf rsqrt log1p expm1"
 
 -- An elementwise kernel for a GPU differs only in its count of lanes, so a device that poses as one skips most.
 local function tag_of(dtype)
@@ -85,14 +85,14 @@ describe("as in NumPy,", function()
       local random, cases = numbers.generator(seed), cases_of({}, BINARY, 1, 2)
       cases_of(cases, "abs floor ceil round", 1)
       if dtype ~= "bool" then
-        cases_of(cases_of(cases, "subtract", 1, 2), "negate", 1)
+        cases_of(cases_of(cases, "subtract", 1, 2), "negate sign", 1)
       end
       -- These work in float32 or float64, whatever they are given.
       if sampling.IS_EXHAUSTIVE or ("uint8 int32 float16 float32 float64"):find("%f[%w]" .. dtype) then
         cases_of(cases_of(cases, "divide power", 1, 2), "sqrt", 1)
       end
       if sampling.IS_EXHAUSTIVE or dtype == "float32" or dtype == "float64" then
-        cases_of(cases, FLOATING, 1)
+        cases_of(cases_of(cases, FLOATING, 1), "atan2", 1, 2)
       end
       local x, y = operands_of(random, dtype, dtype)
       local z = against_numpy.array(dev, random, dtype, #x, true)
@@ -125,7 +125,7 @@ describe("as in NumPy,", function()
     return arrays
   end
 
-  it("every pair of dtypes meets in one, and each converts to every other #costly", function()
+  it("every pair of dtypes meets in one, and each converts to every other #costly #slow", function()
     local cases = {}
     for i, to in ipairs(DTYPES) do
       for j = 1, #DTYPES do

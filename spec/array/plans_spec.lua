@@ -54,7 +54,7 @@ describe("a kept plan", function()
 
   it("saves a second call from planning", function()
     use_each(dev:arange(35):reshape(5, 7), 10)
-    local first = spy.on(builder, "first")
+    local first = spy.on(builder, "choose")
     finally(function()
       first:revert()
     end)

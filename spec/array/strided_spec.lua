@@ -42,7 +42,7 @@ describe("on views, as in NumPy,", function()
     end)
   end)
 
-  it("copies are transposed, in tiles and in registers", function()
+  it("copies are transposed, in tiles and in registers #slow", function()
     judge(2, function(add, array)
       for i, case in ipairs {
         { "float32", { 301, 259 }, { 2, 1 } },

@@ -40,7 +40,7 @@ describe("sums of floats", function()
     sums_well(cl)
   end)
 
-  it("do so with compensation, in a GPU's kernels", function()
+  it("do so with compensation, in a GPU's kernels #slow", function()
     child.run({ faults = { gpu = true, no_float64 = true } }, sums_well)
   end)
 

@@ -51,7 +51,7 @@ describe("lunacl doctor #posix", function()
     assert.contains(table.concat(report.advice), "gone.icd", "Every device works")
   end)
 
-  it("outlives a driver that hangs or crashes", function()
+  it("outlives a driver that hangs or crashes #long", function()
     local folder <close> = shell.folder()
     for expected, fault in pairs {
       ["the process hung: no answer in 300 s"] = "require('lunacl.system').sleep(900)",
@@ -70,7 +70,7 @@ describe("lunacl doctor #posix", function()
     end
   end)
 
-  it("names a driver that hangs while it is listed, and tests the sound one beside it", function()
+  it("names a driver that hangs while it is listed, and tests the sound one beside it #long", function()
     local vendors <close> = with_drivers { ["stuck.icd"] = STUCK }
     local said, code =
       shell.try("OCL_ICD_VENDORS=%s LUA_INIT=%s bin/lunacl doctor", vendors.path, impatient_with "stuck")
@@ -79,7 +79,7 @@ describe("lunacl doctor #posix", function()
     assert.is_nil(said:find "Install" or said:find "Every device works")
   end)
 
-  it("tests every family of kernels, whatever the cache says, and lists the variants that it refuses", function()
+  it("tests every family of kernels, whatever the cache says, and lists the variants that it refuses #long", function()
     local cache <close> = shell.folder()
     local function doctor(setting)
       local command = "LUNACL_CACHE_DIR=%s OPENCL_LAYERS=%s LUA_INIT=%s bin/lunacl doctor"

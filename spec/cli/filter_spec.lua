@@ -1,4 +1,5 @@
 local cl = require "lunacl"
+local new_terminal = require "spec.support.terminal"
 local numbers = require "spec.support.numbers"
 local parse_taps = require "lunacl.cli.taps_file"
 local shell = require "spec.support.shell"
@@ -42,6 +43,16 @@ kinds = {profile(b"RGB "): "RGB", profile(b"GRAY"): "GRAY", None: None}
 print(*(kinds[Image.open(name).info.get("icc_profile")] for name in ("1.png", "2.jpg", "3.jpg", "4.jpg", "5.png")),
       Image.open("6.png").info.get("gamma"))]], folder.path)
     assert.equal("RGB RGB GRAY None None 1.0\n", said)
+  end)
+
+  it("says on a terminal that it is building kernels, once that has taken a while #posix", function()
+    local folder <close> = shell.folder()
+    cl.save(folder / "in.png", dev:array({ { 0, 9 } }, "uint8"))
+    local hurry = "local core = require 'lunacl.core'; local now = core.now; function core.now() return 1e3 * now() end"
+    local command = "env LUNACL_CACHE_DIR=off %s -e %s bin/lunacl filter %s %s --gaussian 1"
+    local terminal <close> =
+      new_terminal(command:format(shell.LUA, shell.quote(hurry), folder / "in.png", folder / "out.png"))
+    assert.matches("^\rbuilding kernels, .*program 1, %d+:%d%d:%d%d\27%[K.*\r\27%[K$", terminal.type "")
   end)
 
   it("finds edges, and takes taps from a file", function()

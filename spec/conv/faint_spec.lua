@@ -53,7 +53,7 @@ describe("a filter through transforms", function()
     assert.equal(961, nonzero)
   end)
 
-  it("keeps each output's error to its own window, on 1 to 3 axes and with every border", function()
+  it("keeps each output's error to its own window, on 1 to 3 axes and with every border #slow", function()
     against_numpy.judge(dev, function(expect)
       for seed, shapes in ipairs {
         { { 2, 9000 }, { 349 } },

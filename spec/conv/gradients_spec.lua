@@ -41,7 +41,8 @@ end
 describe("over random layers", function()
   for axes = 1, 3 do
     it(
-      ("of %d axes, each call agrees with a float64 reference, and the adjoint identity holds"):format(axes),
+      ("of %d axes, each call agrees with a float64 reference, and the adjoint identity holds"):format(axes)
+        .. (axes == 3 and " #slow" or ""),
       function()
         local random = numbers.generator(axes)
         for _ = 1, dev.type == "cpu" and sampling.IS_EXHAUSTIVE and 5 or 2 do

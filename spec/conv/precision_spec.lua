@@ -93,7 +93,7 @@ describe("each kernel, on tensor cores too #kernels", function()
 end)
 
 describe("conv.filter2d of integers", function()
-  it("keeps every digit, or says that the device cannot", function()
+  it("keeps every digit, or says that the device cannot #slow", function()
     local image, options = dev:array({ { 123456789, 123456790 } }, "int32"), { dtype = "int32" }
     local on_host = { data = image:read(), dtype = "int32", shape = { 1, 2 } }
     if dev:info().float64 then

@@ -6,11 +6,11 @@ local shell = require "spec.support.shell"
 local function choice_in(cache, data)
   local output, code = child.try({ env = { LUNACL_CACHE_DIR = cache.path }, data = data }, function(cl, _, own)
     local conv, core, launch = require "lunacl.conv", require "lunacl.core", require "lunacl.linalg.launch"
-    local dev, with, label = cl.device(), launch.with, nil
+    local dev, add, label = cl.device(), launch.add, nil
     local x, w = dev:buffer("float32", { 2, 24, 20, 20 }):fill(1), dev:buffer("float32", { 40, 24, 3, 3 }):fill(1)
-    function launch.with(choice, ...)
-      label = require("lunacl.linalg.plan").label(choice.variant)
-      return with(choice, ...)
+    function launch.add(plan, build, ...)
+      label = require("lunacl.linalg.candidates").label(build.variant)
+      return add(plan, build, ...)
     end
     conv.conv2d(x, w)
     if own.tunes then
@@ -52,21 +52,24 @@ describe("conv.tune #compiles", function()
 
   it("corrects its estimates for other layers, and ignores a record that makes no sense", function()
     child.run_cold({}, function(cl)
-      local choose, plan = require "lunacl.linalg.choose", require "lunacl.linalg.plan"
+      local product, kind_of = require "lunacl.linalg.product", require("lunacl.linalg.candidates").kind
       local records, tune = require "lunacl.linalg.records", require "lunacl.linalg.tune"
       local dev, other = cl.device(), require("spec.support.problem_of").layer { { 3, 50, 30, 30 }, { 70, 50, 1, 1 } }
-      local a, usual = dev:buffer("float32", { 64, 64 }), choose.candidates(dev, other)[1]
+      local function first()
+        return product.candidates(require "lunacl.plan"(dev:info(), dev), other)[1]
+      end
+      local a, usual = dev:buffer("float32", { 64, 64 }), first()
       local tasks = tune.gather(function()
         a:matmul(a)
         a:matmul(a)
       end)
       assert.equal(1, #tune.run(tasks, nil, true))
-      assert.is_number(records.factors(dev)[plan.kind(tasks[1].variants[1])])
-      records.set_factors(dev, { [plan.kind(usual)] = 100 })
-      assert.not_equal(usual.tiling, choose.candidates(dev, other)[1].tiling)
+      assert.is_number(records.factors(dev)[kind_of(tasks[1].variants[1])])
+      records.set_factors(dev, { [kind_of(usual)] = 100 })
+      assert.not_equal(usual.tiling, first().tiling)
       records.set_factors(dev, { ["\t0\n"] = 0 })
       records.set_best(dev, other, "no such variant")
-      assert.equal(usual.tiling, choose.candidates(dev, other)[1].tiling)
+      assert.equal(usual.tiling, first().tiling)
     end)
   end)
 

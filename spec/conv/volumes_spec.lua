@@ -125,7 +125,7 @@ describe("a large filter", function()
     assert.is_nil(kernels_of(conv.filter, x, dev:buffer("float32", { 6, 9 })).conv_blocks)
   end)
 
-  it("spreads NaN, infinities and the error of a huge number only over their windows #costly", function()
+  it("spreads NaN, infinities and the error of a huge number only over their windows #costly #slow", function()
     local image = x:copy()
     image[{ 10, 20 }], image[{ 150, 400 }], image[{ 170, 430 }], image[{ 290, 690 }] = 0 / 0, 1 / 0, 1 / 0, 1e30
     local expected, actual = direct(image), conv.filter(image, taps, { method = "fft" })
@@ -149,7 +149,7 @@ describe("a large filter", function()
     end
   end)
 
-  it("leaves integers exact #costly", function()
+  it("leaves integers exact #costly #slow", function()
     local image, ones = dev:random({ 200, 200 }, { seed = 1, dtype = "uint8" }), dev:empty("uint8", { 63, 64 }):fill(1)
     local expected = conv.filter(image, ones, { dtype = "int32", method = "direct" })
     assert.is_true(expected:eq(conv.filter(image, ones, { dtype = "int32" })):all())
@@ -172,7 +172,7 @@ describe("a large filter", function()
 end)
 
 describe("a blur", function()
-  it("has the same bits in slabs of any thickness, and from a file", function()
+  it("has the same bits in slabs of any thickness, and from a file #slow", function()
     local folder <close> = shell.folder()
     for _, case in ipairs { { { 2, 150, 170 }, { 45, 30 } }, { { 2, 14, 30, 41 }, { 1, 2.5, 2.5 } } } do
       local x, taps = dev:random(case[1], { seed = 1 }), conv.gaussian(case[2])

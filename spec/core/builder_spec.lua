@@ -68,7 +68,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
     end)
   end)
 
-  it("is an error of kind build if every variant is, and is tested again by the next call", function()
+  it("is an error of kind build if every variant is, and is tested again by the next call #long", function()
     child.run_cold({ caches = true }, function(cl, faults)
       local dev, conv = cl.device(), require "lunacl.conv"
       local x = dev:array { { { 1, 2, 3 } } }
@@ -82,11 +82,12 @@ describe("a kernel that is compiled wrongly #compiles", function()
         convolution = { "(HAS_BIAS ? READ(bias[(channel)*job.bias_step]) : (REAL)0)", "(REAL)0", conv.conv1d, x, x },
         pooling = { "? value : NOTHING", "? value : value", conv.avg_pool2d, x, { 1, 3 } },
         resizing = { "sum += part;", "sum -= part;", conv.resize, x, { 1, 2 } },
-        softmax = { "1 / total", "2 / total", x.softmax, x },
+        rows = { "return exp(x);", "return x;", x.softmax, x },
         preview = { "level * 4 - below", "0.5f", x.display, x, { low = 0, high = 1 } },
       } do
         faults.miscompile("", case[1], case[2])
-        assert.raises("build", { ("no %s kernel works"):format(family), "known-answer" }, table.unpack(case, 3))
+        local _, err = pcall(table.unpack(case, 3))
+        assert.contains(err, ("lunacl: build: no %s kernel works"):format(family), "known-answer")
       end
       faults.miscompile()
       dev:reset()
@@ -100,7 +101,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
 end)
 
 describe("a kernel that does not build #compiles", function()
-  it("gives way to a plain one, and in the end to one that is not optimised", function()
+  it("gives way to a plain one, and in the end to one that is not optimised #slow", function()
     child.run_cold({ faults = { bad_optimiser = true } }, function(cl)
       local dev, printed = cl.device(), nil
       local x = dev:arange(6):reshape(1, 2, 3)
@@ -145,7 +146,7 @@ describe("a known-answer test #compiles", function()
     )
   end
 
-  it("runs once: its verdict is cached with the program, be it right or wrong", function()
+  it("runs once: its verdict is cached with the program, be it right or wrong #slow", function()
     local sound <close> = shell.folder()
     local unsound <close> = shell.folder()
     run(sound, { sound = true, counts = { 1, 0, 3, 0 } })

@@ -1,4 +1,4 @@
--- Writes the source of each GPU variant of lunacl's kernels, for spec/cross/compile. No device is needed.
+-- Writes the source of each GPU variant of lunacl's kernels, for spec/cross/compile. No GPU is needed.
 --
 --   lua5.4 spec/cross/sources.lua FOLDER
 --
@@ -6,24 +6,22 @@
 require "lunacl"
 local blocks = require "lunacl.conv.blocks"
 local builder = require "lunacl.runtime.builder"
-local contiguous = require("lunacl.array.layout").contiguous
+local builds = require "lunacl.runtime.builds"
+local candidates = require "lunacl.linalg.candidates"
+local cl = require "lunacl"
+local conv = require "lunacl.conv"
 local devices = require "spec.support.devices"
-local elementwise_order = require "lunacl.array.elementwise_forms"
 local fft = require "lunacl.conv.fft"
-local fold_order = require "lunacl.array.fold_forms"
-local forms = require "lunacl.array.forms"
-local graph = require "lunacl.array.graph"
 local hashing = require "lunacl.scrypt.hashing"
 local launch = require "lunacl.linalg.launch"
-local operations = require "lunacl.array.operations"
-local plan = require "lunacl.linalg.plan"
+local planned = require "spec.support.planned"
 local preamble = require("lunacl.runtime.defines").preamble
 local problem_of = require "spec.support.problem_of"
-local records = require "lunacl.array.fold_records"
 local romix = require "lunacl.scrypt.romix"
 local shell = require "spec.support.shell"
-local sort_order = require "lunacl.array.sort_forms"
 local variants = require "lunacl.scrypt.variants"
+
+local dev = cl.device()
 
 -- Between them they have each way to fetch pixels and weights, short and long sums, phases, three axes and
 -- 64-bit indices.
@@ -48,12 +46,12 @@ local FILTERS = { { { 19, 19 }, "uint8" }, { { 401, 41 }, "float32", true }, { {
 local function add_products(add, info)
   local done = {}
   local function add_new(p, case)
-    for _, variant in ipairs(plan.candidates(info, p)) do
+    for _, variant in ipairs(candidates.list(info, p)) do
       local tiling, use = ("%s %s"):format(variant.tiling, variant.defines.FORMAT), variant.work.kind .. case
       use = variant.defines.FORMAT and use .. p.input or use
       if not done[tiling] or not done[use] or not done[variant.work.kind .. p.input] then
         done[tiling], done[use], done[variant.work.kind .. p.input] = true, true, true
-        add(launch.recipe(p, variant))
+        add(launch.completed(info, p, variant))
       end
     end
   end
@@ -65,7 +63,7 @@ local function add_products(add, info)
   for i, filter in ipairs(FILTERS) do
     local p = problem_of.filter(table.unpack(filter))
     add_new(p, -i)
-    add(not p.separable and fft.recipe(info, p, blocks.candidates(info, p)[1]))
+    add(not p.separable and fft.kernels(info, p, blocks.candidates(info, p)[1]))
   end
 end
 
@@ -73,73 +71,88 @@ local function add_scrypts(add, info, every_r)
   for r = 1, 16 do
     for _, variant in ipairs((every_r or r == 3 or r & r - 1 == 0) and variants.candidates(info, r) or {}) do
       for gap = 2, variant.local_memory and r ~= 8 and 2 or 1, -1 do -- a gap reaches more code, so those are spoilt
-        add(romix.recipe({ core = "salsa" }, { variant = variant, gap = gap }))
-        add(r == 1 and romix.recipe({ core = "chacha" }, { variant = variant, gap = gap }))
+        add(romix.variant({ core = "salsa" }, { variant = variant, gap = gap }))
+        add(r == 1 and romix.variant({ core = "chacha" }, { variant = variant, gap = gap }))
       end
     end
   end
-  add(hashing.recipe(info, require("lunacl.scrypt.keys").FILE))
-  add(hashing.recipe(info, require("lunacl.scrypt.labels").FILE))
+  add(hashing.variant(info, require("lunacl.scrypt.keys").FILE))
+  add(hashing.variant(info, require("lunacl.scrypt.labels").FILE))
+end
+
+-- Each variant that the builder is offered for the function, or only the last of each family.
+local function add_offered(add, info, last_only, level, work, ...)
+  local usable, choose = builder.usable, builder.choose
+  function builder.choose(outcomes, family, list)
+    for i = last_only and #list or 2, #list do
+      add(list[i])
+    end
+    return choose(outcomes, family, list)
+  end
+  function builder.usable(outcomes, variant)
+    if not last_only then
+      add(variant)
+    end
+    return usable(outcomes, variant)
+  end
+  planned(info, level, work, ...)
+  builder.usable, builder.choose = usable, choose
 end
 
 local function add_arrays(add, info, last_only)
-  local function add_all(order, count)
-    for _, form in ipairs(last_only and { order.forms[#order.forms] } or { table.unpack(order.forms, 1, count) }) do
-      add(forms.recipe(info, order, form, order.formula))
+  local function each(work, dtype, shape, level)
+    add_offered(add, info, last_only, level or 0, work, dev:empty(dtype, shape or { 64, 512 }))
+  end
+  local function calling(name, ...)
+    local arguments = table.pack(...)
+    return function(x)
+      return (x[name] or conv[name])(x, table.unpack(arguments, 1, arguments.n))
     end
   end
-  local function formula_of(name, ...)
-    local nodes = {}
-    for i, dtype in ipairs { ... } do
-      nodes[i] = graph.operand(dtype, i)
-    end
-    return graph.formula(
-      name,
-      operations[name] and graph.apply(info, operations[name], table.unpack(nodes)) or nodes[1]
-    )
-  end
-  local wide, odd, turned =
-    contiguous { 64, 512 }, contiguous { 64, 511 }, { shape = { 64, 512 }, strides = { 1, 64 }, offset = 0 }
-  local pixels = { shape = { 3, 8192 }, strides = { 1, 3 }, offset = 0 }
-  local indexing = { INDEX = "int", AXES = 4, ARRAYS = 3 }
   for _, dtype in ipairs { "uint8", "bfloat16", "float32", "float64" } do
-    add_all(elementwise_order(info, formula_of("clip", dtype, dtype, dtype), { wide, wide, contiguous { 512 }, wide }))
-    add_all(elementwise_order(info, formula_of("floor_divide", dtype, dtype), { odd, odd, contiguous { 511 } }), 1)
-    add_all(elementwise_order(info, formula_of("copy", dtype), { wide, turned }), 1)
-    add_all(elementwise_order(info, formula_of("copy", dtype), { contiguous { 3, 8192 }, pixels }), 1)
-    add_all(sort_order(info, wide, dtype, { axis = 2, keep = 512 }, dtype ~= "float32"), dtype == "float32" and 2 or 1)
-    add(require("lunacl.display.preview").recipe(info, dtype))
-    for _, name in ipairs { "arange", "uniform", dtype:find "float" and "normal" or nil } do
-      add(require("lunacl.array.sequences").recipe(info, dtype, name))
-    end
+    each(calling("clip", dev:empty(dtype, 512), dev:empty(dtype, { 64, 512 })), dtype)
+    each(function(x)
+      return x // x[1]
+    end, dtype, { 64, 511 })
+    each(calling "transpose", dtype)
+    each(calling "transpose", dtype, { 8192, 3 })
+    each(calling(dtype == "float32" and "sort" or "argsort"), dtype)
+    add(require("lunacl.display.preview").variant(info, dtype))
+    each(function()
+      local more = dtype:find "float" and dev:normal(9, { dtype = dtype }) or dev:arange(9, dtype)
+      return cl.concat { dev:arange(9, dtype), dev:random(9, { dtype = dtype }), more }
+    end, dtype)
   end
   for i, name in ipairs { "sum", "product", "var", "min", "argmax" } do
-    local dtype, x = i % 2 == 0 and "int16" or "float32", ({ wide, odd, contiguous { 64, 5 } })[i % 3 + 1]
-    local folding = records.folding(info, records.of[name], dtype, false)
-    add_all(
-      fold_order(info, formula_of(name, dtype), folding, { contiguous { 64, 1 }, x }, { shape = x.shape, mask = 4 })
-    )
+    each(calling(name, 2), i % 2 == 0 and "int16" or "float32", { 64, ({ 512, 511, 5 })[i % 3 + 1] })
   end
-  for _, use in ipairs { "SUMS", "SELECT" } do
-    add_all(
-      require("lunacl.array.scan").order(
-        info,
-        use,
-        "float32",
-        { wide, wide },
-        { shape = wide.shape, mask = -1, packed = odd }
-      )
-    )
+  local indices = dev:empty("int64", 4096)
+  each(calling "cumsum", "float32")
+  each(function(x)
+    return require("lunacl.array.scan").move("SELECT", x, x:bitcast "int32", x[1]) or x
+  end, "float32")
+  each(calling("max_pool2d", 3), "float16")
+  each(calling("avg_pool2d", 7), "uint8")
+  each(calling("avg_pool2d", 33, { stride = 1 }), "uint8")
+  each(calling("resize", { 9, 9 }), "uint8")
+  each(calling "softmax", "bfloat16")
+  each(calling "layer_norm", "float32")
+  each(calling("take", indices), "float32")
+  each(calling("scatter", indices, 1, { reduce = "add" }), "float32")
+  each(calling("histogram", 9, { low = 0, high = 1 }), "float32")
+  each(calling("topk", 9), "float32", { 1 << 20 }, 1)
+end
+
+-- Epilogues with operands that repeat, follow on and skip, on a kernel of each kind.
+local function add_epilogues(add, info)
+  for _, case in ipairs { { "float32", 64, 1 }, { "float16", 64, 1 }, { "float32", 1, 64 }, { "float32", 4, 16 } } do
+    local dtype, inputs, groups = table.unpack(case)
+    local x, w = dev:empty(dtype, { 8, 64, 40, 40 }), dev:empty(dtype, { 64, inputs, 3, 3 })
+    add_offered(add, info, false, 0, function()
+      return (conv.conv2d(x, w, { padding = 1, groups = groups }) * w[{ {}, 1, { 1, 1 }, { 1, 1 } }] + x):silu()
+        - x:flip(4)
+    end)
   end
-  local indexing_by_four = { INDEX = "int", AXES = 4, ARRAYS = 4 }
-  add_all(require("lunacl.conv.pool").order(info, "max", "float16", { 3, 3 }, indexing_by_four))
-  add_all(require("lunacl.conv.pool").order(info, "mean", "uint8", { 7, 7 }, indexing_by_four))
-  add_all(require("lunacl.conv.pyramid").order(info, "mean", "uint8", "float32", "float32", indexing_by_four))
-  local resampling = { input = "uint8", real = "int32", output = "uint8", fraction = 22 }
-  add_all(require("lunacl.conv.resize").order(info, resampling, indexing))
-  add_all(require("lunacl.array.softmax").order(info, "bfloat16", indexing))
-  add_all(require("lunacl.array.take").order(info, "float32", "int64", indexing))
-  add_all(require("lunacl.array.histogram").order(info, "float32", indexing))
 end
 
 local written, count = {}, 0
@@ -151,19 +164,19 @@ local function write(target, name, text)
   end
 end
 
-local function text_of(recipe)
-  return preamble(builder.defines(recipe, recipe.group)) .. recipe.source
+local function text_of(own)
+  return preamble(builds.defines(own, own.group)) .. builds.source(own)
 end
 
 -- So that the check is known to be able to fail, the PTX of each file is also spoilt once.
 local spoilt = {}
-local function write_spoilt(target, recipe, text)
-  for first, file, body in (recipe.source .. "#line"):gmatch '() 1 "([^"]*)"(.-)#line' do
+local function write_spoilt(target, own, text)
+  for first, file, body in (builds.source(own) .. "#line"):gmatch '() 1 "([^"]*)"(.-)#line' do
     if not spoilt[file] and body:find "%f[%w]asm[ %l]*%(" then
-      local at = #text - #recipe.source + first + #file + 5
+      local at = #text - #builds.source(own) + first + #file + 5
       local garbled = body:gsub("%f[%w](asm[ %l]*%()", '%1"garbage; " ')
       spoilt[file] = true
-      write("spoilt-" .. target, recipe.name, text:sub(1, at - 1) .. garbled .. text:sub(at + #body))
+      write("spoilt-" .. target, own.name, text:sub(1, at - 1) .. garbled .. text:sub(at + #body))
     end
   end
 end
@@ -171,21 +184,22 @@ end
 local covered = {}
 for _, architecture in ipairs { 8, 9 } do
   local info = architecture == 8 and devices.a100 or devices.h100
-  local function add(recipe)
+  local function add(own)
     -- Each variant is compiled for the oldest of these cards that is given it.
-    if recipe and (recipe.defines.PTX == 1 or recipe.defines.FORMAT) and not covered[text_of(recipe)] then
-      covered[text_of(recipe)] = true
-      for file in recipe.source:gmatch '#line 1 "([^"]*)"' do
+    if own and (own.defines.PTX == 1 or own.defines.FORMAT) and not covered[text_of(own)] then
+      covered[text_of(own)] = true
+      for file in builds.source(own):gmatch '#line 1 "([^"]*)"' do
         covered["kernels/" .. file] = true
       end
       -- The driver takes large local memory for any target, but ptxas only for one with an "a".
-      local is_specific = recipe.source:find "//sm_90a" or (recipe.local_memory or 0) > info.local_memory
+      local is_specific = builds.source(own):find "//sm_90a" or (own.local_memory or 0) > info.local_memory
       local target = ("sm_%d0%s"):format(architecture, is_specific and "a" or "")
-      write(target, recipe.name, text_of(recipe))
-      write_spoilt(target, recipe, text_of(recipe))
+      write(target, own.name, text_of(own))
+      write_spoilt(target, own, text_of(own))
     end
   end
   add_products(add, info)
+  add_epilogues(add, info)
   add_scrypts(add, info, true)
 end
 for name in shell.run("ls kernels/*/*.cl"):gmatch "%S+" do
@@ -193,21 +207,22 @@ for name in shell.run("ls kernels/*/*.cl"):gmatch "%S+" do
   assert(not has_ptx or covered[name], name .. " has PTX, but no variant of it is compiled")
 end
 
-local function add_portable(recipe)
-  return recipe and write("gfx1030", recipe.name, text_of(recipe))
+local function add_portable(own)
+  return own and write("gfx1030", own.name, text_of(own))
 end
 add_products(add_portable, devices.radeon)
+add_epilogues(add_portable, devices.radeon)
 add_scrypts(add_portable, devices.radeon, false)
 add_arrays(add_portable, devices.radeon)
 
 -- A family's last variant may be built with no optimisation.
-local function add_unoptimised(recipe)
-  write("unoptimised", recipe.name, text_of(recipe))
+local function add_unoptimised(own)
+  write("unoptimised", own.name, text_of(own))
 end
 for _, info in ipairs { devices.radeon, devices.cpu } do
   local p = problem_of.layer(LAYERS[1], "float32")
-  add_unoptimised(launch.recipe(p, table.remove(plan.candidates(info, p))))
-  add_unoptimised(hashing.recipe(info, require("lunacl.scrypt.keys").FILE))
-  add_unoptimised(hashing.recipe(info, require("lunacl.scrypt.labels").FILE))
+  add_unoptimised(launch.completed(info, p, table.remove(candidates.list(info, p))))
+  add_unoptimised(hashing.variant(info, require("lunacl.scrypt.keys").FILE))
+  add_unoptimised(hashing.variant(info, require("lunacl.scrypt.labels").FILE))
   add_arrays(add_unoptimised, info, true)
 end

@@ -136,7 +136,7 @@ describe("memory under running work", function()
 end)
 
 describe("wrong results", function()
-  it("fail scrypt's known-answer tests before its first use", function()
+  it("fail scrypt's known-answer tests before its first use #long", function()
     child.run_cold({}, function(cl, faults)
       local scrypt, options = require "lunacl.scrypt", { n = 2, r = 1, device = cl.device() }
       faults.set { corrupt_reads = 1 }

@@ -32,7 +32,7 @@ local function use_every_family(cl, faults, refuses_creation)
 end
 
 describe("arrays, matmul, convolution and scrypt take their next variant", function()
-  it("where a kernel cannot be created, as on Apple's driver", function()
+  it("where a kernel cannot be created, as on Apple's driver #long", function()
     child.run({ faults = { gpu = true }, data = true }, use_every_family)
   end)
 

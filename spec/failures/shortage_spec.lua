@@ -71,7 +71,7 @@ describe("a launch that runs short", function()
 end)
 
 describe("convolution", function()
-  it("splits a long depth with the same result each time, and does without the workspace if it must", function()
+  it("splits a long depth with the same result each time, and does without the workspace if it must #long", function()
     child.run({ faults = { gpu = true } }, function(cl)
       local dev, conv = cl.device(), require "lunacl.conv"
       require("lunacl.runtime.devices").info_of(dev).compute_units = 64

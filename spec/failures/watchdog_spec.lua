@@ -77,7 +77,7 @@ describe("a display's watchdog", function()
     end)
   end)
 
-  it("spares scrypt on a card that is far slower than it seems", function()
+  it("spares scrypt on a card that is far slower than it seems #long", function()
     on("intel_igpu", function(cl, faults)
       local dev, scrypt = cl.device(), require "lunacl.scrypt"
       local function expect_as_on_host(password, salt, cost)
@@ -110,7 +110,7 @@ describe("an RTX 3080", function()
       local dev = cl.device()
       local p = require("spec.support.problem_of").layer { { 8, 256, 28, 28 }, { 256, 256, 3, 3 } }
       assert.equal(8, dev:info().nvidia_architecture)
-      assert.equal("tiles", require("lunacl.linalg.choose").candidates(dev, p)[1].work.kind)
+      assert.equal("tiles", require("lunacl.linalg.candidates").list(dev:info(), p)[1].work.kind)
     end)
   end)
 end)

@@ -287,7 +287,7 @@ function targets.expressions()
     refusal = "invalid",
     try = function(input)
       local variables, text = input:match "^([^|]*)|?(.*)"
-      local code = expressions.operation(expressions.check(variables, text, nil, "f", true), "int8").text
+      local code = expressions.operator(expressions.check(variables, text, nil, "f"), "int8", "int32").text
       assert(not code:find "%c" and not code:find "/[/*]", "the code would not stay on its line")
     end,
   }

@@ -1,9 +1,9 @@
 -- Every variant of every kernel, forced on awkward shapes, into an output that was poisoned.
+local candidates = require "lunacl.linalg.candidates"
 local cl = require "lunacl"
 local dtypes = require "lunacl.support.dtypes"
 local geometry = require "lunacl.conv.geometry"
 local numbers = require "spec.support.numbers"
-local plan = require "lunacl.linalg.plan"
 local problems = require "lunacl.conv.problems"
 local reference = require "spec.support.conv_reference"
 local scattered = require("spec.support.against_numpy").scattered
@@ -131,7 +131,7 @@ local function expect_right(case, seed, variant)
       or math.max(1e-5, 2 ^ -dtypes.of[p.output].digits)
     assert(
       relative < bound,
-      ("%s%s, seed %d: the relative error is %g"):format(plan.label(variant), variant.name, seed, relative)
+      ("%s%s, seed %d: the relative error is %g"):format(candidates.label(variant), variant.name, seed, relative)
     )
   end
 end
@@ -171,7 +171,7 @@ local function force(family, cases)
     } do
       is_new, done[trait] = is_new or not done[trait], true
     end
-    if is_new and (count == 0 or variants.is_turn(dev, plan.label(variant) .. pairing.case)) then
+    if is_new and (count == 0 or variants.is_turn(dev, candidates.label(variant) .. pairing.case)) then
       count = count + 1
       expect_right(case, pairing.case, variant)
       if not SIMULATED and not is_modelled and not case.views and shapes.count(case[2]) < 1000 then

@@ -93,7 +93,7 @@ describe("post.init", function()
     datasets.assert_is(EXACT, dir)
   end)
 
-  it("ends with the same bytes after kill -9 before any one of its file operations", function()
+  it("ends with the same bytes after kill -9 before any one of its file operations #long", function()
     local moment, options = 0, datasets.options(SHORT_LAST, dir)
     repeat
       moment = moment + 1

@@ -110,8 +110,8 @@ describe("post.verify", function()
     child.run({ faults = {}, data = dir }, function(_, _, path)
       local labels = require "lunacl.scrypt.labels"
       local job = labels.job
-      function labels.job(device, request, deliver) -- past the pipeline's own check
-        return job(device, request, function(bytes, ...)
+      function labels.job(request, deliver) -- past the pipeline's own check
+        return job(request, function(bytes, ...)
           return deliver(bytes:sub(1, 50) .. string.char(bytes:byte(51) ~ 1) .. bytes:sub(52), ...)
         end)
       end
@@ -127,8 +127,8 @@ describe("post.verify", function()
     child.run({ data = dir }, function(_, _, path)
       local labels = require "lunacl.scrypt.labels"
       local job = labels.job
-      function labels.job(device, request, deliver)
-        return job(device, request, function(bytes, ...)
+      function labels.job(request, deliver)
+        return job(request, function(bytes, ...)
           return deliver(("?"):rep(#bytes), ...)
         end)
       end

@@ -27,7 +27,7 @@ describe("the example", function()
     assert.contains(run "passwords.lua", "$scrypt$ln=14", "true\tfalse")
   end)
 
-  it("julia.lua draws the README's picture", function()
+  it("julia.lua draws the README's picture #long", function()
     local folder <close> = shell.folder()
     run("julia.lua", folder / "julia.png")
     local difference = cl.reduction("mean", "x, y", "abs_diff(x, y)")
@@ -65,7 +65,7 @@ describe("the example", function()
     assert.is_true(tonumber(said:match "(%S+)%% of new") > 85)
   end)
 
-  it("deconvolve.lua sharpens what it blurred", function()
+  it("deconvolve.lua sharpens what it blurred #long", function()
     local folder <close> = shell.folder()
     local photo = cl.load("docs/deconvolved.jpg")[{ {}, { 81, 200 }, { 521, 680 } }]
     cl.save(folder / "photo.png", photo)

@@ -18,7 +18,7 @@ describe("the check of the layers", function()
       { "src/runtime/queue.c", "static void *f = lcl_attempt;", "a cycle: " },
       { "src/runtime/wait.c", "#include <unistd.h>", "runtime/wait.c includes unistd.h" },
       { "lua/lunacl/array/views.lua", 'require "lunacl.formats"', "array/views uses formats/init" },
-      { "lua/lunacl/array/graph.lua", 'require("lunacl.array.fuse")', "a cycle: " },
+      { "lua/lunacl/array/terms.lua", 'require("lunacl.array.maps")', "a cycle: " },
     } do
       local said, code = verdict_after(case[1], case[2])
       assert.equal(1, code)

@@ -61,7 +61,7 @@ describe("PyTorch agrees with", function()
   it("the activations", function()
     local x = dev:normal({ 7, 300 }, { seed = 1, deviation = 6 })
     against_numpy.judge(dev, function(expect)
-      for _, name in ipairs { "relu", "sigmoid", "gelu" } do
+      for _, name in ipairs { "relu", "sigmoid", "silu", "gelu" } do
         expect({ python = by_pytorch(name), tolerance = 1e-6 }, x[name](x), x)
       end
       for axis = 1, 2 do

@@ -1,3 +1,4 @@
+local builder = require "lunacl.runtime.builder"
 local cl = require "lunacl"
 local host = require "lunacl.scrypt.host"
 local is_turn = require("spec.support.variants").is_turn
@@ -33,7 +34,7 @@ local function expect_right(variant, problem, gap)
   local plan = planner.with(info, problem, 1 << 24, variant, gap)
   plan.wave_seconds = 0.2 -- so that each phase takes several launches
   local scope <close> = new_scope(dev, false)
-  local run = romix.open(scope, assert(romix.kernel(dev, problem, plan)), problem, plan)
+  local run = romix.open(scope, assert(builder.build(dev, romix.variant(problem, plan)))[1], problem, plan)
   local hashes = math.min(problem.items, plan.batch)
   local blocks = numbers.generator(gap).bytes(hashes * 128 * problem.r)
   run.state:write(blocks, { first = 1 })

@@ -166,3 +166,25 @@ describe("a hash that sleeps on a device", function()
     end)
   end)
 end)
+
+describe("a first hash that sleeps on a device #compiles", function()
+  it("is compiled while its host goes on", function()
+    child.run_cold({}, function(own)
+      local core, is_building, naps = require "lunacl.core", false, 0
+      local is_built = core.is_built
+      function core.is_built(program)
+        is_building = not is_built(program)
+        return not is_building
+      end
+      local options = { n = 16, r = 1, length = 2, device = own.device(), sleep = coroutine.yield }
+      local resume = coroutine.wrap(require("lunacl.scrypt").derive)
+      local outcome = resume("", "", options)
+      while type(outcome) == "number" do
+        naps = naps + (is_building and 1 or 0)
+        require("lunacl.system").sleep(outcome)
+        outcome = resume()
+      end
+      assert.same({ "\x77\xd6", true }, { outcome, naps > 0 })
+    end)
+  end)
+end)

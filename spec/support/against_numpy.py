@@ -43,12 +43,13 @@ def is_subnormal(x):
 
 
 EXACT = dict(add=np.add, subtract=np.subtract, multiply=np.multiply, modulo=np.remainder, negate=np.negative,
-             floor_divide=np.floor_divide, abs=np.abs, minimum=np.minimum, maximum=np.maximum, clip=np.clip)
+             floor_divide=np.floor_divide, abs=np.abs, sign=np.sign, minimum=np.minimum, maximum=np.maximum, clip=np.clip)
 ROUNDINGS = dict(floor=np.floor, ceil=np.ceil, round=np.rint)
 # The units in the last place that OpenCL allows each function.
 ULPS = dict(divide=2.5, sqrt=3, power=16, exp=3, log=3, log2=3, log10=3, sin=4, cos=4, tan=5, asin=4, acos=4, atan=5,
-            sinh=4, cosh=4, tanh=5)
-ARCS = dict(asin=np.arcsin, acos=np.arccos, atan=np.arctan)
+            sinh=4, cosh=4, tanh=5, erf=16, rsqrt=2, log1p=2, expm1=3, atan2=6)
+RENAMED = dict(asin=np.arcsin, acos=np.arccos, atan=np.arctan, atan2=np.arctan2, erf=np.vectorize(math.erf),
+               rsqrt=lambda x: 1 / np.sqrt(x))
 
 
 def exactly(compare, x, y):
@@ -119,6 +120,23 @@ def softmax(x, axis):
     return terms / terms.sum(axis, keepdims=True)
 
 
+def layer_norm(x, gain=1, shift=0, epsilon=1e-5):
+    x, axes = x.astype(F64), tuple(range(-max(np.ndim(gain), 1), 0))
+    return (x - x.mean(axes, keepdims=True)) / np.sqrt(x.var(axes, keepdims=True) + epsilon) * gain + shift
+
+
+def scattered(x, indices, values, axis, adds):
+    """One index after another. They count from 1, or back from -1."""
+    out = x.copy() if axis is not None else x.flatten()
+    if axis is None:
+        indices, values, axis = indices.ravel(), np.broadcast_to(values, indices.shape).ravel(), 0
+    values = np.broadcast_to(values, indices.shape)
+    for at in np.ndindex(indices.shape):
+        place = at[:axis] + (int(indices[at]) - int(indices[at] > 0),) + at[axis + 1:]
+        out[place] = out[place] + values[at] if adds else values[at]
+    return out.reshape(x.shape)
+
+
 def by_pytorch(name, x, *arguments, **options):
     import torch
     return getattr(torch.nn.functional, name)(torch.tensor(x), *arguments, **options).numpy()
@@ -136,7 +154,7 @@ def elementwise(name, operands):
     if name in EXACT:
         expected = EXACT[name](*xs)
         return expected, 4 * np.spacing(abs(expected)) if name == "floor_divide" and dtype.kind == "f" and not is_exact else 0
-    function = ARCS.get(name) or getattr(np, name)
+    function = RENAMED.get(name) or getattr(np, name)
     if name in ("divide", "sqrt") and is_exact:
         return function(*xs), 0
     expected = function(*(x.astype(F64) for x in xs)).astype(dtype)

@@ -1,5 +1,5 @@
 -- Simplified problems on contiguous arrays, for the planner. No device is needed.
-local contiguous = require("lunacl.array.layout").contiguous
+local contiguous = require("lunacl.support.layout").contiguous
 local geometry = require "lunacl.conv.geometry"
 local problems = require "lunacl.conv.problems"
 local simplify = require "lunacl.linalg.simplify"

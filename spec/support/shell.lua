@@ -34,6 +34,8 @@ function shell.try(format, ...)
     words[i] = shell.quote(word)
   end
   local output, ending, code = run(900, format:format(table.unpack(words)))
+  -- The lunacl command says so if a build takes long, which depends on the machine's load.
+  output = output and output:gsub("building kernels, [^\n]*\r?\n", "")
   return output, ending == "exit" and code or ending .. " " .. code
 end
 

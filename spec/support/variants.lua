@@ -1,9 +1,11 @@
 -- The variants that the planner has for any kind of device, made to run on this one.
+local builder = require "lunacl.runtime.builder"
+local candidates = require "lunacl.linalg.candidates"
 local kernel_files = require "lunacl.runtime.kernel_files"
 local launch = require "lunacl.linalg.launch"
-local plan = require "lunacl.linalg.plan"
 local sampling = require "spec.support.sampling"
 local shell = require "spec.support.shell"
+local tune = require "lunacl.linalg.tune"
 
 local variants = {}
 
@@ -33,9 +35,9 @@ function variants.all(device, p)
     info.type, info.vector_width, info.compute_units = pose.type, pose.vector_width, 16
     info.local_memory, info.max_group_size = math.min(info.local_memory, 49152), 256
     info.nvidia_architecture = variants.has_tensor_cores(device) and info.nvidia_architecture or 9
-    for _, variant in ipairs(plan.candidates(info, p)) do
-      all[#all + 1] = not seen[plan.label(variant)] and variant or nil
-      seen[plan.label(variant)] = true
+    for _, variant in ipairs(candidates.list(info, p)) do
+      all[#all + 1] = not seen[candidates.label(variant)] and variant or nil
+      seen[candidates.label(variant)] = true
     end
   end
   return all
@@ -65,32 +67,40 @@ function variants.is_turn(device, name)
 end
 
 function variants.launcher(device, p, variant)
-  local source, recipe = kernel_files.source, launch.recipe
+  local source, completed = kernel_files.source, launch.completed
   local _ <close> = setmetatable({}, {
     __close = function()
-      kernel_files.source, launch.recipe = source, recipe
+      kernel_files.source, launch.completed = source, completed
     end,
   })
   if variants.is_modelled(device, variant) then
     variant.local_memory = device:info().local_memory
     function kernel_files.source(...)
       local names = { ... }
+      if names[#names] ~= "matmul/tensor" then
+        return source(...)
+      end
       local model = shell.read "spec/support/tensor_model.cl"
       return source(table.unpack(names, 1, #names - 3)) .. model .. source(names[#names])
     end
   end
   -- The known-answer tests are larger than the specs' problems, and would take the simulator minutes.
   if device.platform == "Oclgrind" then
-    function launch.recipe(...)
-      local own = recipe(...)
+    function launch.completed(...)
+      local own = completed(...)
       function own.is_right()
         return true
       end
       return own
     end
   end
-  local choice, refusal = launch.build(device, p, variant)
-  return launch.with(choice or error(refusal.name .. ": " .. refusal.reason), p)
+  local own = launch.completed(device:info(), p, variant)
+  if not builder.build(device, own) then
+    error(own.name .. ": " .. select(2, builder.usable(builder.outcomes(device), own)).reason)
+  end
+  return function(x, w, y, bias, extra)
+    tune.runner(p, variant, { x, w, extra or w, bias or w, y })()
+  end
 end
 
 return variants

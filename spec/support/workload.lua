@@ -27,6 +27,11 @@ local function move_pixels(dev)
   expect(dev:empty("uint8", #long):write(long):read(), long)
 end
 
+local totals = cl.compile(function(x)
+  x[1] = 1
+  return (x * x + x):cumsum() * 2
+end)
+
 function workload.run()
   local dev = cl.device()
   local x = dev:array { 1, 2, 3, 4 } * 2
@@ -40,6 +45,7 @@ function workload.run()
   expect(x:read() .. shared:read(), string.pack("fffff", 2, 5, 7, 8, 5))
   expect(scrypt.derive("", "", { n = 16, r = 1, length = 4, device = dev }), "\x77\xd6\x57\x62")
   expect(conv.conv1d(x:reshape(1, 1, 4), dev:array { { { 1, -1 } } }):read(), string.pack("fff", -3, -2, -1))
+  expect(totals(x):read(), string.pack("ffff", 4, 64, 176, 320))
   move_pixels(dev)
 end
 

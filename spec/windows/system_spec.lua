@@ -12,13 +12,15 @@ local function on_drive(path)
   return "Z:" .. path:gsub("/", "\\")
 end
 
--- Runs Lua with those arguments, and sends it Ctrl-C once it has printed "stuck". Wine makes that of SIGINT.
+-- Runs Lua with those arguments, and sends it Ctrl-C once it has printed "stuck". Wine makes that of SIGINT, but
+-- crashes if the signal reaches a thread of the Linux driver. So it goes to the main thread.
 local function interrupted(settings, ...)
   local folder <close> = shell.folder()
   local script = [[
     log=%s; env --default-signal=INT %s %s ARGUMENTS >"$log" 2>&1 &
     until grep -qs stuck "$log" || ! kill -0 $!; do sleep 0.1; done
-    sleep 0.5; kill -INT $!; wait $!; code=$?; cat "$log"; exit $code]]
+    sleep 0.5; python3 -c "import ctypes; ctypes.CDLL(None).tgkill($!, $!, 2)"
+    wait $!; code=$?; cat "$log"; exit $code]]
   return shell.try(script:gsub("ARGUMENTS", ("%%s "):rep(select("#", ...))), folder / "log", settings, shell.LUA, ...)
 end
 

@@ -6,10 +6,15 @@
 
 #include <limits.h>
 
+typedef struct Recorder Recorder;
+
 typedef struct {
-  size_t ceiling;   /* the host's memory limit for each device, which scripts cannot raise */
-  unsigned devices; /* how many have been found */
-  bool closing;     /* lua_close has finalized the state; nothing new may be acquired */
+  size_t ceiling;      /* the host's memory limit for each device, which scripts cannot raise */
+  unsigned devices;    /* how many have been found */
+  uint64_t clock;      /* moves on with each write, allocation and tape, which it tells apart */
+  uint64_t operations; /* how many have been defined */
+  Recorder *recorder;
+  bool closing;                /* lua_close has finalized the state; nothing new may be acquired */
   char library[LCL_PATH_SIZE]; /* how the chunk names of lunacl's own Lua files start */
 } State;
 

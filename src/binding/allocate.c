@@ -5,10 +5,12 @@
 #include "binding/elements.h"
 #include "binding/nested.h"
 #include "binding/object.h"
+#include "binding/pending.h"
 #include "runtime/upload.h"
 
 /* Pushes a buffer on the device at index 1. */
 static Buffer *allocate(lua_State *L, const Layout *layout, StorageKind kind, bool zeroed) {
+  lcl_flush_before_allocating(L, lua_touserdata(L, 1), layout->bytes);
   Buffer *buffer = lcl_push_bare(L, 1, LCL_BUFFER, layout);
   size_t cleared = lcl_storage_allocate(L, &buffer->own, layout, kind);
   if (zeroed)
@@ -68,28 +70,10 @@ static int device_array(lua_State *L) {
   return lua_error(L);
 }
 
-static int make_another(lua_State *L) {
-  lua_settop(L, 0);
-  lua_pushvalue(L, lua_upvalueindex(1));
-  allocate(L, lua_touserdata(L, lua_upvalueindex(2)), STORAGE_PLAIN, false);
-  return 1;
-}
-
-/* core.maker(device, dtype, shape) returns a function that does device:empty(dtype, shape). */
-static int core_maker(lua_State *L) {
-  lcl_check_device(L);
-  Layout layout = lcl_check_layout(L, 3, lcl_check_dtype(L, 2));
-  lua_settop(L, 1);
-  *(Layout *)lua_newuserdatauv(L, sizeof layout, 0) = layout;
-  lua_pushcclosure(L, make_another, 2);
-  return 1;
-}
-
 const luaL_Reg lcl_device_buffer_methods[] = {{"buffer", device_buffer},
                                               {"empty", device_empty},
                                               {"svm", device_svm},
                                               {"array", device_array},
                                               {NULL, NULL}};
 
-const luaL_Reg lcl_allocation_functions[] = {
-    {"scratch", core_scratch}, {"maker", core_maker}, {NULL, NULL}};
+const luaL_Reg lcl_allocation_functions[] = {{"scratch", core_scratch}, {NULL, NULL}};

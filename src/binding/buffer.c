@@ -3,10 +3,17 @@
 
 #include "binding/arguments.h"
 #include "binding/array_fields.h"
-#include "binding/object.h"
+#include "binding/pending.h"
+
+int lcl_buffer_collect(lua_State *L) {
+  lcl_buffer_free(lcl_check_self(L, LCL_BUFFER));
+  return 0;
+}
 
 static int buffer_close(lua_State *L) {
-  lcl_buffer_free(lcl_check_self(L, LCL_BUFFER));
+  Buffer *buffer = lcl_check_self(L, LCL_BUFFER);
+  lcl_bequeath(L, 1);
+  lcl_buffer_free(buffer);
   return 0;
 }
 
@@ -27,7 +34,10 @@ static int buffer_len(lua_State *L) {
 static int buffer_describe(lua_State *L) {
   const Array *array = check_self(L);
   lcl_check_arity(L, 1, "buffer:describe()");
-  lcl_handle_push_description(L, &array->storage->handle, lcl_show_layout(&array->layout).chars);
+  Handle handle = array->storage->handle;
+  if (array->storage->promise) /* which is not freed, though it has no block */
+    handle.target = array->storage;
+  lcl_handle_push_description(L, &handle, lcl_show_layout(&array->layout).chars);
   return 1;
 }
 
@@ -48,7 +58,7 @@ bool lcl_buffer_field(lua_State *L, const char *name) {
   return true;
 }
 
-const luaL_Reg lcl_buffer_metamethods[] = {{"__gc", buffer_close},
+const luaL_Reg lcl_buffer_metamethods[] = {{"__gc", lcl_buffer_collect},
                                            {"__close", buffer_close},
                                            {"__len", buffer_len},
                                            {"__tostring", buffer_describe},

@@ -4,6 +4,7 @@
 #include "binding/arguments.h"
 #include "binding/fields.h"
 #include "binding/object.h"
+#include "binding/pending.h"
 #include "runtime/collector.h"
 #include "runtime/limit.h"
 #include "runtime/reclaim.h"
@@ -87,6 +88,7 @@ static int device_set_early_collection(lua_State *L) {
 
 static int device_finish(lua_State *L) {
   Device *device = check_call(L, 2, "dev:finish(timeout)");
+  lcl_flush(L, device->state);
   lcl_drain(L, device, lcl_check_seconds(L, 2, device->timeout));
   if (device->context)
     lcl_staging_wipe(&device->context->staging);

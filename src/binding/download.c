@@ -3,6 +3,7 @@
 
 #include "binding/arguments.h"
 #include "binding/nested.h"
+#include "binding/pending.h"
 #include "binding/strided.h"
 #include "binding/transfer_arguments.h"
 #include "platform/host_memory.h"
@@ -70,7 +71,7 @@ static void read_into(lua_State *L, const Array *array, Range range, const Array
 }
 
 static int buffer_read(lua_State *L) {
-  const Array *array = lcl_check_array(L);
+  const Array *array = lcl_check_contents(L, false);
   lcl_check_arity(L, 2, "buffer:read(options)");
   lcl_check_options(L, 2, (const char *const[]){"first", "count", "into", "timeout", NULL});
   Range range = lcl_check_range(L, array);
@@ -97,7 +98,7 @@ static int buffer_read(lua_State *L) {
 }
 
 static int buffer_totable(lua_State *L) {
-  const Array *array = lcl_check_array(L);
+  const Array *array = lcl_check_contents(L, false);
   lcl_check_arity(L, 2, "buffer:totable(options)");
   lcl_check_options(L, 2, (const char *const[]){"timeout", NULL});
   double seconds = lcl_check_timeout(L, array);
@@ -108,7 +109,7 @@ static int buffer_totable(lua_State *L) {
 }
 
 static int buffer_start_read(lua_State *L) {
-  const Array *array = lcl_check_array(L);
+  const Array *array = lcl_check_contents(L, false);
   lcl_check_arity(L, 2, "buffer:start_read(options)");
   lcl_check_options(L, 2, (const char *const[]){"first", "count", "into", NULL});
   Range range = lcl_check_range(L, array);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "binding/elements.h"
 #include "binding/object.h"
+#include "binding/pending.h"
 #include "lunacl.h"
 #include "runtime/pinned_array.h"
 #include "runtime/reclaim.h"
@@ -25,7 +26,9 @@ cl_context lunacl_context(lua_State *L, int index) {
 }
 
 cl_command_queue lunacl_queue(lua_State *L, int index) {
-  return lcl_context(L, check_object(L, index, LCL_DEVICE))->queue.handle;
+  Device *device = check_object(L, index, LCL_DEVICE);
+  lcl_flush(L, device->state);
+  return lcl_context(L, device)->queue.handle;
 }
 
 void lunacl_push_buffer(lua_State *L, int index, cl_mem memory, const char *dtype, int rank,
@@ -69,6 +72,7 @@ static cl_int try_export(lua_State *L, Context *context, void *data) {
 
 cl_mem lunacl_retain_memory(lua_State *L, int index, size_t *bytes) {
   const Buffer *buffer = check_object(L, index, LCL_BUFFER);
+  lcl_settle(L, lua_absindex(L, index), true);
   Export export = {.array = &buffer->array};
   const Layout *layout = &export.array->layout;
   lcl_attempt(L, lcl_array_device(export.array),

@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "binding/arguments.h"
 #include "binding/object.h"
+#include "binding/pending.h"
 #include "platform/host_memory.h"
 #include "runtime/event.h"
 #include "runtime/wait.h"
@@ -124,7 +125,7 @@ static int event_tostring(lua_State *L) {
 }
 
 static int device_event(lua_State *L) {
-  lcl_check_device(L);
+  lcl_flush(L, lcl_check_device(L)->state);
   lcl_check_arity(L, 1, "dev:event()");
   lcl_event_mark(L, lcl_push_event(L, 1));
   return 1;

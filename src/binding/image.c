@@ -7,6 +7,7 @@
 #include "binding/elements.h"
 #include "binding/object.h"
 #include "binding/parts.h"
+#include "binding/pending.h"
 #include "runtime/image.h"
 
 /* In the order of their codes. */
@@ -95,6 +96,7 @@ static int core_copy_image(lua_State *L) {
   const Buffer *pinned = luaL_testudata(L, 3, LCL_PINNED_ARRAY);
   const Array *buffer =
       &(pinned ? pinned : (const Buffer *)luaL_checkudata(L, 3, LCL_BUFFER))->array;
+  lcl_settle(L, 3, !lua_toboolean(L, 4));
   const size_t skipped = (size_t)luaL_checkinteger(L, 2), extent = image->layout.shape[0];
   const size_t slab = image->layout.bytes / extent, bytes = buffer->layout.bytes;
   luaL_argcheck(

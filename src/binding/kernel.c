@@ -23,28 +23,14 @@ static Creation push_kernel(lua_State *L, int parameter_count) {
   return (Creation){kernel, lcl_kernel_create(L, kernel, program, name)};
 }
 
-static size_t size_field(lua_State *L, const char *key) {
-  lua_getfield(L, -1, key);
-  size_t value = (size_t)lua_tointeger(L, -1);
-  lua_pop(L, 1);
-  return value;
-}
-
-static bool flag_field(lua_State *L, const char *key) {
-  lua_getfield(L, -1, key);
-  bool value = lua_toboolean(L, -1);
-  lua_pop(L, 1);
-  return value;
-}
-
 /* From the table on top, as lunacl.runtime.signature makes it. */
 static Parameter check_parameter(lua_State *L) {
   static const char *const kinds[] = {"global",  "constant",    "local", "value",
                                       "sampler", "unsupported", NULL};
-  Parameter parameter = {.width = size_field(L, "width"),
-                         .size = size_field(L, "size"),
-                         .writable = flag_field(L, "writable"),
-                         .signless = flag_field(L, "signless")};
+  Parameter parameter = {.width = (size_t)lcl_get_integer(L, -1, "width"),
+                         .size = (size_t)lcl_get_integer(L, -1, "size"),
+                         .writable = lcl_get_flag(L, -1, "writable"),
+                         .signless = lcl_get_flag(L, -1, "signless")};
   lua_getfield(L, -1, "kind");
   parameter.image_type = lcl_image_type_named(luaL_checkstring(L, -1));
   parameter.kind =
@@ -71,15 +57,17 @@ static int core_kernel(lua_State *L) {
   for (Kernel *kernel = creation.kernel; kernel->parameter_count < count; lua_pop(L, 1)) {
     lua_rawgeti(L, 3, kernel->parameter_count + 1);
     kernel->parameters[kernel->parameter_count] = check_parameter(L);
-    kernel->has_job |= kernel->parameter_count++ == 0 && flag_field(L, "is_job");
+    kernel->parameter_count++;
   }
   return 1;
 }
 
-/* core.allow_local_memory(kernel) lets it declare more than its device tells of. */
-static int core_allow_local_memory(lua_State *L) {
+/* core.adopt(kernel, name, has_job, may_exceed_local_memory) makes it one of lunacl's own. */
+static int core_adopt(lua_State *L) {
   Kernel *kernel = luaL_checkudata(L, 1, LCL_KERNEL);
-  kernel->may_exceed_local_memory = true;
+  kernel->name = lcl_phrase("%s", luaL_checkstring(L, 2));
+  kernel->has_job = lua_toboolean(L, 3);
+  kernel->may_exceed_local_memory = lua_toboolean(L, 4);
   return 0;
 }
 
@@ -170,7 +158,7 @@ const luaL_Reg lcl_kernel_metamethods[] = {{"__gc", kernel_close},
 const luaL_Reg lcl_kernel_methods[] = {{"free", kernel_free}, {NULL, NULL}};
 
 const luaL_Reg lcl_kernel_functions[] = {{"kernel", core_kernel},
-                                         {"allow_local_memory", core_allow_local_memory},
+                                         {"adopt", core_adopt},
                                          {"declarations", core_declarations},
                                          {"outline", core_outline},
                                          {NULL, NULL}};

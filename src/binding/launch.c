@@ -1,10 +1,11 @@
 /* Calling a kernel: plain Lua values, checked against the kernel's own signature. */
-#include "binding/parts.h"
+#include "binding/launch.h"
 
 #include "binding/arguments.h"
 #include "binding/elements.h"
 #include "binding/image.h"
-#include "binding/object.h"
+#include "binding/parts.h"
+#include "binding/pending.h"
 #include "binding/stand_in.h"
 #include "binding/work_size.h"
 #include "runtime/event.h"
@@ -79,6 +80,7 @@ static const Array *check_buffer(lua_State *L, const Kernel *kernel, int positio
   if (lua_isboolean(L, index) && !lua_toboolean(L, index) && !kernel->has_job)
     return NULL;
   const Array *array = &((const Buffer *)check_object(L, kernel, position, LCL_BUFFER))->array;
+  lcl_settle(L, index, parameter->writable);
   if (kernel->has_job)
     return array;
 
@@ -120,9 +122,9 @@ static size_t check_local(lua_State *L, const Kernel *kernel, int position, size
   return (size_t)count * element;
 }
 
-static void check_struct(lua_State *L, const Kernel *kernel, int position, Argument *argument) {
+static void check_struct(lua_State *L, int index, const Kernel *kernel, int position,
+                         Argument *argument) {
   size_t size = kernel->parameters[position].size;
-  int index = FIRST_ARGUMENT + position;
   if (lua_type(L, index) != LUA_TSTRING || (size && lua_rawlen(L, index) != size))
     reject(L, kernel, position, "must be a binary string of %s bytes, got %s",
            size ? lcl_phrase("%zu", size).chars : "its", lcl_show_value(L, index).chars);
@@ -136,9 +138,9 @@ static bool store(lua_State *L, int index, const Parameter *parameter, char *ele
               L, index, lcl_dtype_named(lcl_phrase("u%s", parameter->dtype->name).chars), element));
 }
 
-static void check_numbers(lua_State *L, const Kernel *kernel, int position, Argument *argument) {
+static void check_numbers(lua_State *L, int index, const Kernel *kernel, int position,
+                          Argument *argument) {
   const Parameter *parameter = &kernel->parameters[position];
-  int index = FIRST_ARGUMENT + position;
   char *bytes = memset(argument->numbers, 0, parameter->size);
   argument->bytes = bytes;
   argument->size = parameter->size;
@@ -168,6 +170,12 @@ static void check_numbers(lua_State *L, const Kernel *kernel, int position, Argu
     reject(L, kernel, position, "must be a list of %zu numbers, but has a hole", parameter->width);
 }
 
+void lcl_check_value(lua_State *L, int index, const Kernel *kernel, int position,
+                     Argument *argument) {
+  (kernel->parameters[position].dtype ? check_numbers : check_struct)(L, index, kernel, position,
+                                                                      argument);
+}
+
 static void check_arguments(lua_State *L, const Kernel *kernel, Argument *arguments) {
   size_t local_memory = kernel->local_memory;
   for (int position = 0; position < kernel->parameter_count; position++) {
@@ -184,11 +192,12 @@ static void check_arguments(lua_State *L, const Kernel *kernel, Argument *argume
     else if (parameter->kind == PARAMETER_LOCAL)
       local_memory += argument->size = check_local(L, kernel, position, local_memory);
     else if (parameter->kind == PARAMETER_VALUE)
-      (parameter->dtype ? check_numbers : check_struct)(L, kernel, position, argument);
+      lcl_check_value(L, FIRST_ARGUMENT + position, kernel, position, argument);
     else
       reject(L, kernel, position,
              "is of a type that lunacl cannot pass: a pipe, a queue, a rare kind of image, or on "
              "PoCL an image or a sampler under a typedef's name");
+    argument->offset = argument->array ? (ptrdiff_t)argument->array->offset : 0;
   }
 }
 

@@ -62,7 +62,7 @@ int luaopen_lunacl_core(lua_State *L) {
       {"class", core_class}, {"buffer_metamethods", core_buffer_metamethods}, {NULL, NULL}};
   static const luaL_Reg *const functions[] = {
       lcl_allocation_functions, lcl_conversion_functions, lcl_discovery_functions,
-      lcl_disk_functions,       lcl_kernel_functions,     lcl_key_functions,
+      lcl_disk_functions,       lcl_kernel_functions,     lcl_operation_functions,
       lcl_profile_functions,    lcl_program_functions,    lcl_support_functions,
       lcl_upload_functions,     lcl_view_functions,       lcl_image_functions};
   luaL_newlib(L, own);
@@ -73,6 +73,7 @@ int luaopen_lunacl_core(lua_State *L) {
     luaL_setfuncs(L, functions[i], 0);
   for (size_t i = 0; i < LCL_COUNT(classes); i++)
     lcl_define_class(L, &classes[i]);
-  lcl_define_tapes(L);
+  lcl_define_replays(L);
+  lcl_define_tracing(L);
   return 1;
 }

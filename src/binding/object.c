@@ -54,7 +54,8 @@ Buffer *lcl_push_buffer_beside(lua_State *L, int index, const Layout *layout) {
 
 const Array *lcl_check_array(lua_State *L) {
   const Buffer *buffer = lcl_check_self(L, LCL_BUFFER);
-  lcl_array_block(L, &buffer->array);
+  if (!buffer->array.storage->promise || lcl_array_absence(&buffer->array))
+    lcl_array_block(L, &buffer->array);
   return &buffer->array;
 }
 

@@ -44,8 +44,19 @@ void lcl_share_storage(lua_State *L, Array *view, const Array *parent);
  * same kind of memory. */
 Buffer *lcl_push_buffer_beside(lua_State *L, int index, const Layout *layout);
 
-/* The array of the buffer that a method was called on, which has not been freed. */
+/* The array of the buffer that a method was called on, which has not been freed. It may be a
+ * promise. */
 const Array *lcl_check_array(lua_State *L);
+
+/* The userdata at `index` if its metatable has that address, and else NULL. */
+static inline void *lcl_to_instance(lua_State *L, int index, const void *metatable) {
+  void *instance = lua_touserdata(L, index);
+  if (!instance || !lua_getmetatable(L, index))
+    return NULL;
+  const bool is_one = lua_topointer(L, -1) == metatable;
+  lua_pop(L, 1);
+  return is_one ? instance : NULL;
+}
 
 /* The array of a value that is known to be a buffer. */
 static inline const Array *lcl_array_at(lua_State *L, int index) {
@@ -59,5 +70,8 @@ static inline void lcl_close_top(lua_State *L) {
 }
 
 void lcl_buffer_free(Buffer *buffer);
+
+/* A buffer's finalizer. */
+int lcl_buffer_collect(lua_State *L);
 
 #endif

@@ -27,10 +27,11 @@ bool lcl_kernel_field(lua_State *L, const char *name);
 /* Functions of lunacl.core itself. */
 extern const luaL_Reg lcl_allocation_functions[], lcl_conversion_functions[],
     lcl_discovery_functions[], lcl_disk_functions[], lcl_image_functions[], lcl_kernel_functions[],
-    lcl_key_functions[], lcl_profile_functions[], lcl_program_functions[], lcl_support_functions[],
-    lcl_upload_functions[], lcl_view_functions[];
+    lcl_operation_functions[], lcl_profile_functions[], lcl_program_functions[],
+    lcl_support_functions[], lcl_upload_functions[], lcl_view_functions[];
 
-/* Adds what cl.fuse needs to the module on top: its functions, and the metatable `Traced`. */
-void lcl_define_tapes(lua_State *L);
+/* These add their functions to the module on top. */
+void lcl_define_replays(lua_State *L);
+void lcl_define_tracing(lua_State *L);
 
 #endif

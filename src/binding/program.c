@@ -36,15 +36,21 @@ static void push_names(lua_State *L, const Build *build) {
   lua_remove(L, -2);
 }
 
-/* Returns the program, or nil and the compiler's log. */
+/* Returns the program, or nil and the compiler's log. With true for a fourth argument it only
+ * starts the build, and returns what to give there once core.is_built says so. */
 static int build_program(lua_State *L, CodeForm form) {
   const Device *device = lcl_check_device(L);
   luaL_argcheck(L, form != CODE_IL || device->create_with_il, 1, "it takes no SPIR-V");
   Build build = {.options = luaL_checkstring(L, 3), .form = form};
   build.code = luaL_checklstring(L, 2, &build.length);
-  build.handle = lcl_handle_new(L, 1, LCL_PROGRAM, sizeof(Handle));
+  lua_settop(L, 4);
+  build.handle = luaL_testudata(L, 4, LCL_PROGRAM);
+  build.only_starts = !build.handle && lua_toboolean(L, 4);
+  build.handle = build.handle ? build.handle : lcl_handle_new(L, 1, LCL_PROGRAM, sizeof(Handle));
   int program = lua_gettop(L);
   lcl_program_build(L, &build);
+  if (build.only_starts)
+    return 1;
   if (build.verdict == CL_SUCCESS) {
     push_names(L, &build);
     lua_setiuservalue(L, program, USER_VALUE_OWN);
@@ -73,6 +79,12 @@ static int core_build_binary(lua_State *L) {
 /* core.build_il(device, module, options) */
 static int core_build_il(lua_State *L) {
   return build_program(L, CODE_IL);
+}
+
+/* core.is_built(program) */
+static int core_is_built(lua_State *L) {
+  lua_pushboolean(L, lcl_program_is_built(L, lcl_check_self(L, LCL_PROGRAM)));
+  return 1;
 }
 
 /* core.log(program) */
@@ -120,6 +132,7 @@ const luaL_Reg lcl_program_methods[] = {{"free", program_free}, {NULL, NULL}};
 const luaL_Reg lcl_program_functions[] = {{"build", core_build},
                                           {"build_binary", core_build_binary},
                                           {"build_il", core_build_il},
+                                          {"is_built", core_is_built},
                                           {"log", core_log},
                                           {"binary", core_binary},
                                           {"kernel_names", core_kernel_names},

@@ -1,5 +1,6 @@
 #include "binding/strided.h"
 
+#include "binding/pending.h"
 #include "runtime/limit.h"
 #include "runtime/upload.h"
 
@@ -18,7 +19,7 @@ static void move(lua_State *L, const char *name, int view, int other) {
   lua_pushvalue(L, view);
   lua_pushvalue(L, -4);
   lua_pushvalue(L, other);
-  lua_call(L, 3, 0);
+  lcl_call_paused(L, 3, 0);
   lua_pop(L, 2);
 }
 

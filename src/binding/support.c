@@ -2,6 +2,7 @@
 #include "binding/parts.h"
 
 #include "base/error.h"
+#include "binding/pending.h"
 #include "platform/files.h"
 #include "platform/process.h"
 #include "runtime/limit.h"
@@ -24,6 +25,21 @@ static int core_pause(lua_State *L) {
 static int core_host_limit(lua_State *L) {
   lua_pushinteger(L, (lua_Integer)lcl_min(lcl_host_limit(L, lua_toboolean(L, 1)), SIZE_MAX / 2));
   return 1;
+}
+
+/* core.room(device) returns the bytes that its limit leaves free, and the limit. */
+static int core_room(lua_State *L) {
+  Device *device = luaL_checkudata(L, 1, LCL_DEVICE);
+  const size_t limit = lcl_limit(L, device);
+  lua_pushinteger(L, (lua_Integer)(limit - lcl_min(limit, lcl_used(device))));
+  lua_pushinteger(L, (lua_Integer)limit);
+  return 2;
+}
+
+/* core.at_once(work, ...) calls it with no operation recorded, also in a compiled function. */
+static int core_at_once(lua_State *L) {
+  lcl_call_paused(L, lua_gettop(L) - 1, LUA_MULTRET);
+  return lua_gettop(L);
 }
 
 /* core.show(value) describes a value for an error message. */
@@ -145,6 +161,8 @@ static int core_set_globals(lua_State *L) {
 const luaL_Reg lcl_support_functions[] = {{"standard_libraries", core_standard_libraries},
                                           {"set_globals", core_set_globals},
                                           {"now", core_now},
+                                          {"room", core_room},
+                                          {"at_once", core_at_once},
                                           {"pause", core_pause},
                                           {"host_limit", core_host_limit},
                                           {"show", core_show},

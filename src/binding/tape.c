@@ -1,391 +1,305 @@
-/* Running a function on stand-ins for its buffers, and recording what it does to them.
- *
- * This happens at every call of a fused function, so it must cost less than a launch. What an
- * operation gives is worked out in Lua, once, and kept as a step of a tree: see lunacl.array.steps.
- * Here an operation only lists its operands, makes a key of them, and moves on to the step that has
- * this key. That is nearly always the one that it moved on to last time. */
-#include "binding/parts.h"
+/* This happens for each operation at every call of a compiled function, so it must cost far less
+ * than a launch. What an operation does is worked out in Lua, once, and kept as a step of a tree:
+ * see lunacl.compile.steps. Here it only lists its operands, finishes its key, and moves on to the
+ * step that has this key. That is nearly always the one that it moved on to last time. */
+#include "binding/tape.h"
 
-#include "base/error.h"
-#include "binding/key.h"
-#include "binding/object.h"
+#include "binding/elements.h"
+#include "binding/fields.h"
+#include "runtime/overlap.h"
 
-/* The core's side of a step. The tree has the step's table under this address, and that keeps this
- * alive as its field `mark`. */
-typedef struct Mark {
-  struct Mark *likely; /* the step that last came after this one */
-  size_t key_bytes;
-  char key[];
-} Mark;
+/* A longer tape is run and another begun, which bounds what a long loop holds. */
+enum { MOST_STEPS = 8192, MOST_OPERANDS = 32768 };
 
-/* The record of one run. Its user values are the tree, and the list of the run's operands: buffers
- * and numbers. */
-typedef struct {
-  Mark *last;      /* NULL once the run has ended */
-  uint64_t writes; /* the sum of each buffer's count, as it was when that was listed */
-  lua_Integer steps, operands;
-} Tape;
-
-enum { TREE = 1, OPERANDS };
-
-/* A stand-in. Its user values are its tape, and the buffer if it stands for an argument. */
-typedef struct {
-  Tape *tape;
-  Mark *mark;         /* of the step that made it; NULL for an argument */
-  lua_Integer number; /* of that step in the run, or an argument's position once it was used */
-  bool is_freed;
-} Traced;
-
-enum { OWN_TAPE = 1, ARGUMENT };
-
-enum { MOST_OPERANDS = 3 };
-
-/* A buffer that was last listed further back than this is listed again, so a run takes linear time.
- */
-enum { MOST_SEARCHED = 256 };
-
-/* These functions have metatables as upvalues, which are quicker to find than in the registry. */
-#define TRACED_CLASS lua_upvalueindex(1)
-#define TAPE_CLASS lua_upvalueindex(2)
-#define BUFFER_CLASS lua_upvalueindex(3)
-
-/* An operation has this in the place of those two. */
-#define EXTEND lua_upvalueindex(2)
-
-static void *to_instance(lua_State *L, int index, int class) {
-  void *instance = lua_touserdata(L, index);
-  if (!instance || !lua_getmetatable(L, index))
-    return NULL;
-  const bool is_one = lua_topointer(L, -1) == lua_topointer(L, class);
-  lua_pop(L, 1);
-  return is_one ? instance : NULL;
-}
-
-static Traced *to_traced(lua_State *L, int index) {
-  return to_instance(L, index, TRACED_CLASS);
-}
-
-/* Raises for nothing, or for a stand-in that no longer stands for a buffer. */
-static Traced *check_usable(lua_State *L, Traced *traced) {
-  if (!traced)
-    lcl_invalid(L, "call methods with a colon");
-  if (!traced->tape->last)
-    lcl_invalid(L, "this value is from another run of a fused function; keep none beyond the run");
-  if (traced->is_freed)
-    lcl_invalid(L, "this value of a fused function was freed");
-  return traced;
-}
-
-static void push_traced(lua_State *L, int tape_index, Traced contents) {
-  *(Traced *)lua_newuserdatauv(L, sizeof contents, contents.mark ? OWN_TAPE : ARGUMENT) = contents;
-  lua_pushvalue(L, tape_index);
-  lua_setiuservalue(L, -2, OWN_TAPE);
-  lua_pushvalue(L, TRACED_CLASS);
-  lua_setmetatable(L, -2);
-}
-
-static void push_step(lua_State *L, int tape_index, const Mark *mark) {
-  lua_getiuservalue(L, tape_index, TREE);
-  lua_rawgetp(L, -1, mark);
-  lua_replace(L, -2);
-}
-
-/* Pushes the buffer or the step that the stand-in at `index` stands for. */
-static void push_meaning(lua_State *L, int index, const Traced *traced) {
-  lua_getiuservalue(L, index, traced->mark ? OWN_TAPE : ARGUMENT);
-  if (traced->mark) {
-    push_step(L, -1, traced->mark);
-    lua_replace(L, -2);
-  }
-}
-
-/* The mark of the step at an absolute index, which gets one if it has none. */
-static Mark *mark_of(lua_State *L, int step, const char *key, size_t key_bytes) {
+/* The mark of the step on top, which gets one if it has none. */
+static Mark *mark_of(lua_State *L, const char *key, size_t key_bytes) {
+  const int step = lua_gettop(L);
   lua_getfield(L, step, "mark");
   Mark *mark = lua_touserdata(L, -1);
   if (!mark) {
     mark = lua_newuserdatauv(L, sizeof *mark + key_bytes, 0);
-    *mark = (Mark){.key_bytes = key_bytes};
+    *mark = (Mark){.written = (int)lcl_get_integer(L, step, "written"), .key_bytes = key_bytes};
     memcpy(mark->key, key, key_bytes);
+    lua_getfield(L, step, "is_number");
+    mark->is_number = lua_toboolean(L, -1);
+    lua_getfield(L, step, "results");
+    while (mark->result_count < MOST_RESULTS && lua_geti(L, -1, mark->result_count + 1)) {
+      lua_getfield(L, -1, "dtype");
+      lua_getfield(L, -2, "shape");
+      const Layout layout = lcl_check_layout(L, lua_gettop(L), lcl_check_dtype(L, -2));
+      lcl_array_arrange(&mark->results[mark->result_count].array, &layout, NULL);
+      mark->results[mark->result_count++].promise = -(int)lcl_get_integer(L, -3, "storage");
+      lua_pop(L, 3);
+    }
+    lua_settop(L, step + 2);
     lua_getfield(L, step, "tree");
     lua_pushvalue(L, step);
     lua_rawsetp(L, -2, mark);
     lua_pop(L, 1);
     lua_setfield(L, step, "mark");
   }
-  lua_pop(L, 1);
+  lua_settop(L, step);
   return mark;
 }
 
-/* Lists a number, a boolean as 1 or 0, or a buffer that is not listed. Returns its position. */
-static lua_Integer list_operand(lua_State *L, Tape *tape, int list, int index) {
-  const int type = lua_type(L, index);
-  const lua_Integer end = tape->operands;
-  for (lua_Integer at = end; type == LUA_TUSERDATA && at > 0 && at > end - MOST_SEARCHED; at--) {
-    lua_rawgeti(L, list, at);
-    const bool is_same = lua_rawequal(L, -1, index);
-    lua_pop(L, 1);
-    if (is_same)
-      return at;
-  }
-  if (type == LUA_TBOOLEAN)
-    lua_pushinteger(L, lua_toboolean(L, index));
-  else
-    lua_pushvalue(L, index);
-  lua_rawseti(L, list, end + 1);
-  if (type == LUA_TUSERDATA)
-    tape->writes += lcl_array_at(L, index)->storage->writes;
-  return ++tape->operands;
-}
-
-/* Adds an operand to the key. Returns its position in the list, 0 for a step, or -1 for a value
- * that is no operand. The slot after the list is free. */
-static lua_Integer add_operand(lua_State *L, luaL_Buffer *key, Tape *tape, int list, int index,
-                               Traced *traced) {
-  if (traced && check_usable(L, traced)->tape != tape)
-    lcl_invalid(L, "these values are from the runs of two fused functions; pass the outer one's "
-                   "values to the inner one as arguments");
-  if (traced && traced->number > 0) {
-    luaL_addchar(key, traced->mark ? 'v' : 'a');
-    lcl_key_add_number(key, (uint64_t)traced->number);
-    return traced->mark ? 0 : traced->number;
-  }
-  if (traced) {
-    lua_getiuservalue(L, index, ARGUMENT);
-    index = list + 1;
-    lua_replace(L, index);
-  }
-  if (traced ? !lcl_key_add_array(key, lcl_array_at(L, index))
-             : !lcl_key_add_value(L, key, index)) {
-    luaL_addchar(key, '?');
-    return -1;
-  }
-  const lua_Integer position = list_operand(L, tape, list, index);
-  lcl_key_add_number(key, (uint64_t)position);
-  return position;
-}
-
-/* An operation in a run. Its operands are at the bottom of the stack, and the tape follows them. */
+/* One try at recording a call. The indices are on the stack. */
 typedef struct {
-  int count;
-  Traced *traced[MOST_OPERANDS];
-  lua_Integer positions[MOST_OPERANDS];
-  luaL_Buffer key;
-} Operation;
+  const Operation *operation;
+  Call *call;
+  Tape *tape;
+  Tracer *tracer;
+  int tracer_index, operands;
+  int listed; /* with this call's operands, which count once it has its step */
+  int shared;
+} Entry;
 
-/* Looks for the step in the tree, and has Lua make it if it is not there. */
-static Mark *find_step(lua_State *L, const Tape *tape, Operation *operation) {
-  luaL_pushresult(&operation->key);
-  const int key = lua_gettop(L), last = key + 1;
-  push_step(L, operation->count + 1, tape->last);
-  lua_pushvalue(L, key);
-  if (lua_gettable(L, last) == LUA_TNIL) {
-    lua_pushvalue(L, EXTEND);
-    lua_pushvalue(L, last);
-    lua_pushvalue(L, key);
-    for (int i = 0; i < operation->count; i++) {
-      if (operation->traced[i])
-        push_meaning(L, i + 1, operation->traced[i]);
-      else
-        lua_pushvalue(L, i + 1);
-      lua_pushinteger(L, operation->positions[i]);
-    }
-    lua_call(L, 2 + 2 * operation->count, 1);
+/* Returns the step that the tape is at. */
+static const Mark *open_tape(lua_State *L, const Entry *entry) {
+  const int recorder = entry->operation->recorder;
+  Tracer *tracer = entry->tracer;
+  Device *device = entry->call->on;
+  if (!tracer->root) {
+    lua_getiuservalue(L, entry->tracer_index, 1);
+    tracer->root = mark_of(L, "", 0);
+    lua_pop(L, 1);
   }
-  return mark_of(L, lua_gettop(L), lua_tostring(L, key), lua_rawlen(L, key));
+  lua_createtable(L, tracer->operands, 0);
+  lua_createtable(L, tracer->promises, 0);
+  if (entry->tape->last) { /* a finalizer has opened one */
+    lua_pop(L, 2);
+    return entry->tape->last;
+  }
+  lua_getiuservalue(L, recorder, WEAK_VALUES);
+  lua_setmetatable(L, -2);
+  lua_setiuservalue(L, recorder, PROMISES);
+  lua_setiuservalue(L, recorder, OPERANDS);
+  lua_pushvalue(L, entry->tracer_index);
+  lua_setiuservalue(L, recorder, TRACER);
+  tracer->operands = tracer->promises = 0;
+  *entry->tape = (Tape){tracer->root, L, tracer, device, .serial = ++device->state->clock};
+  return tracer->root;
 }
 
-/* An operation on stand-ins. */
-static int record(lua_State *L) {
-  Operation operation;
-  const int count = operation.count = lua_gettop(L), tape_index = count + 1, list = count + 2;
-  if (count > MOST_OPERANDS)
-    lcl_invalid(L, "no operation takes more than %d operands, got %d", MOST_OPERANDS, count);
-  int first = 0;
-  for (int i = count; i > 0; i--) {
-    operation.traced[i - 1] = to_traced(L, i);
-    first = operation.traced[i - 1] ? i : first;
+/* The array at a position of the list, or NULL. */
+static const Array *listed_at(lua_State *L, const Entry *entry, int position) {
+  if (position < 1 || position > entry->listed)
+    return NULL;
+  lua_rawgeti(L, entry->operands, position);
+  const Buffer *buffer = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  return buffer ? &buffer->array : NULL;
+}
+
+static int list(lua_State *L, Entry *entry, int index) {
+  lua_pushvalue(L, index);
+  lua_rawseti(L, entry->operands, ++entry->listed);
+  return entry->listed;
+}
+
+/* What Lua is told of an operand. */
+typedef struct {
+  int place;     /* its position, or minus the number of its promise */
+  int alias;     /* the first position that has its storage */
+  bool is_input; /* as opposed to a weight */
+} Place;
+
+/* Stamps on the array and the storage spare a search. A call that raised has left some behind, so
+ * they are checked. */
+static Place add_buffer(lua_State *L, Entry *entry, int index, Array *array) {
+  Key *key = &entry->call->key;
+  Storage *storage = array->storage;
+  if (storage->promise) {
+    lcl_key_add(key, 4 * (uint64_t)storage->promise + array->is_view);
+    if (array->is_view) {
+      lcl_key_add(key, array->offset);
+      lcl_key_add_layout(key, array);
+    }
+    return (Place){-storage->promise, 0, false};
   }
-  Tape *tape = check_usable(L, first ? operation.traced[first - 1] : NULL)->tape;
-  lua_getiuservalue(L, first, OWN_TAPE);
-  lua_getiuservalue(L, tape_index, OPERANDS);
+  const bool is_met = storage->tape == entry->tape->serial;
+  if (is_met && listed_at(L, entry, array->position) == array) {
+    lcl_key_add(key, 4 * (uint64_t)array->position + 2);
+    return (Place){array->position, 0, false};
+  }
+  const Array *first = is_met ? listed_at(L, entry, storage->position) : NULL;
+  array->position = list(L, entry, index);
+  if (!first || first->storage != storage)
+    storage->position = array->position;
+  storage->is_awaited &= is_met;
+  storage->tape = entry->tape->serial;
+  const bool is_shared = ((const Block *)storage->handle.target)->shared;
+  entry->shared = is_shared && !entry->shared ? array->position : entry->shared;
+  const uint64_t began = entry->tracer->began;
+  const Place place = {array->position, is_shared ? entry->shared : storage->position,
+                       is_shared || storage->given >= began || storage->version > began};
+  lcl_key_add(key, 8 * (uint64_t)(place.place - place.alias) + (place.is_input ? 7 : 3));
+  lcl_key_add_layout(key, array);
+  return place;
+}
+
+/* Whether a kernel could not write to the array, element for element, while it reads the others. */
+static bool clashes(lua_State *L, const Entry *entry, const Array *out) {
+  bool found = false;
+  for (int position = 1; !out->storage->promise && !found && position <= entry->listed;
+       position++) {
+    const Array *other = listed_at(L, entry, position);
+    found = other && other != out && lcl_arrays_clash(out, other);
+  }
+  return found;
+}
+
+/* Finishes the key. With a table at `places`, it also says there what each operand is. */
+static void add_operands(lua_State *L, Entry *entry, int places) {
+  Call *call = entry->call;
+  entry->listed = entry->tape->operands, entry->shared = entry->tape->shared;
+  for (int i = 0; i < call->count; i++) {
+    const int index = call->first + i;
+    Buffer *buffer = lua_touserdata(L, index);
+    const Place place = buffer ? add_buffer(L, entry, index, &buffer->array)
+                               : (Place){list(L, entry, index), 0, false};
+    if (places) {
+      lua_createtable(L, 0, 4);
+      lua_pushvalue(L, index);
+      lua_setfield(L, -2, "value");
+      lcl_set_integer(L, "alias", (size_t)place.alias);
+      lua_pushinteger(L, place.place);
+      lua_setfield(L, -2, "place");
+      lua_pushboolean(L, place.is_input);
+      lua_setfield(L, -2, "is_input");
+      lua_rawseti(L, places, i + 1);
+    }
+  }
+  const bool has_clash =
+      entry->operation->writes_first && clashes(L, entry, lcl_array_at(L, call->first));
+  lcl_key_add(&call->key, has_clash);
+  if (places) {
+    lua_pushboolean(L, has_clash);
+    lua_setfield(L, places, "clashes");
+  }
+}
+
+/* Finds the step in the tree, or has Lua add it there. Lua code may change the tape, so the caller
+ * must try again. */
+static void look_up(lua_State *L, Entry *entry, size_t own_bytes, int arguments) {
+  Key *key = &entry->call->key;
+  Mark *last = entry->tape->last;
+  lcl_reserve_stack(L, arguments + LUA_MINSTACK);
+  lua_getiuservalue(L, entry->tracer_index, 1);
+  lua_rawgetp(L, -1, last);
+  const int step = lua_gettop(L), name = step + 1;
+  lua_pushlstring(L, key->bytes, key->size);
+  lua_pushvalue(L, name);
+  if (lua_rawget(L, step) == LUA_TNIL) {
+    lua_pushvalue(L, entry->operation->infer);
+    lua_pushvalue(L, step);
+    lua_pushvalue(L, name);
+    lua_pushlstring(L, key->bytes, own_bytes);
+    lua_pushvalue(L, entry->call->device);
+    lua_newtable(L);
+    if (entry->tape->last != last)
+      return;
+    key->size = own_bytes;
+    add_operands(L, entry, lua_gettop(L));
+    for (int index = 1; index <= arguments; index++)
+      lua_pushvalue(L, index);
+    lcl_call_hook(L, "extend", 6 + arguments, 1);
+  }
+  last->likely = mark_of(L, lua_tostring(L, name), lua_rawlen(L, name));
+}
+
+/* Of the value on top. Lua looks for a finalizer only when a metatable is set. Most promises never
+ * get memory, and core.fulfil sets the metatable again for those that do. */
+static void set_class_without_finalizer(lua_State *L, const Operation *operation) {
+  lua_pushvalue(L, operation->finalizer_name);
   lua_pushnil(L);
-
-  luaL_Buffer *key = &operation.key;
-  luaL_buffinit(L, key);
-  luaL_addchar(key, '\0'); /* unlike the name of any field of a step */
-  lcl_key_add_number(key, (uintptr_t)lua_topointer(L, EXTEND));
-  for (int i = 0; i < count; i++)
-    operation.positions[i] = add_operand(L, key, tape, list, i + 1, operation.traced[i]);
-
-  Mark *last = tape->last, *next = last->likely;
-  if (!next || next->key_bytes != luaL_bufflen(key) ||
-      memcmp(next->key, luaL_buffaddr(key), next->key_bytes) != 0)
-    next = last->likely = find_step(L, tape, &operation);
-  tape->last = next;
-  /* Each step from here on knows these arguments' layouts, so their positions are key enough. */
-  for (int i = 0; i < count; i++)
-    if (operation.traced[i] && !operation.traced[i]->mark)
-      operation.traced[i]->number = operation.positions[i];
-  push_traced(L, tape_index, (Traced){tape, next, .number = ++tape->steps});
-  return 1;
+  lua_rawset(L, operation->buffers);
+  lua_pushvalue(L, operation->buffers);
+  lua_setmetatable(L, -2);
+  lua_pushvalue(L, operation->finalizer_name);
+  lua_pushcfunction(L, lcl_buffer_collect);
+  lua_rawset(L, operation->buffers);
 }
 
-/* core.recorder(extend) returns an operation on stand-ins. Where the last step has none after it
- * under the key, that calls extend(last, key, meaning, position, meaning, position...). */
-static int core_recorder(lua_State *L) {
-  luaL_checktype(L, 1, LUA_TFUNCTION);
-  lua_pushvalue(L, TRACED_CLASS);
-  lua_pushvalue(L, 1);
-  lua_pushcclosure(L, record, 2);
-  return 1;
+static int push_promises(lua_State *L, const Entry *entry, const Mark *mark) {
+  Device *device = entry->call->on;
+  const uint64_t serial = entry->tape->serial;
+  lua_getiuservalue(L, entry->operation->recorder, PROMISES);
+  const int promises = lua_gettop(L);
+  for (int i = 0; i < mark->result_count; i++) {
+    Buffer *buffer = lua_newuserdatauv(L, sizeof *buffer, USER_VALUE_TAPE);
+    buffer->own = (Storage){.handle = {device, device->generation, NULL},
+                            .promise = mark->results[i].promise,
+                            .tape = serial};
+    buffer->array = mark->results[i].array;
+    buffer->array.storage = &buffer->own;
+    lua_pushvalue(L, entry->call->device);
+    lua_setiuservalue(L, -2, USER_VALUE_DEVICE);
+    lua_pushvalue(L, entry->operands);
+    lua_setiuservalue(L, -2, USER_VALUE_TAPE);
+    set_class_without_finalizer(L, entry->operation);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, promises, buffer->own.promise);
+    entry->tracer->promises = buffer->own.promise;
+  }
+  if (mark->is_number)
+    lua_pushboolean(L, true);
+  return mark->result_count + mark->is_number;
 }
 
-/* The launch comes after the whole function, so it must find each buffer as its operation did. */
-static void check_unchanged(lua_State *L, const Tape *tape, int list) {
-  uint64_t writes = 0;
-  for (lua_Integer position = 1; position <= tape->operands; position++, lua_pop(L, 1)) {
-    if (lua_rawgeti(L, list, position) != LUA_TUSERDATA)
+/* Whether the call is to be recorded, once no operand is a promise of another tape. */
+static bool prepare(lua_State *L, const Entry *entry) {
+  const Call *call = entry->call;
+  const Tape *tape = entry->tape;
+  const Device *device = call->on;
+  if (tape->last && (tape->thread != L || tape->tracer != entry->tracer || tape->device != device ||
+                     tape->steps >= MOST_STEPS || tape->operands >= MOST_OPERANDS))
+    lcl_flush(L, device->state);
+  bool is_wanted = !entry->tracer->is_narrow;
+  for (int index = call->first; index < call->first + call->count; index++) {
+    const Buffer *buffer = lua_touserdata(L, index);
+    if (!buffer)
       continue;
-    const Array *array = lcl_array_at(L, -1);
-    const char *absence = lcl_array_absence(array);
-    if (absence)
-      lcl_invalid(L,
-                  "a fused function used a %s that %s before the function returned; its kernel "
-                  "runs only then, so free that afterwards",
-                  lcl_show_layout(&array->layout).chars, absence);
-    writes += array->storage->writes;
+    if (buffer->array.storage->promise && !lcl_is_pending(buffer->array.storage))
+      lcl_settle(L, index, false);
+    if (lcl_array_absence(&buffer->array))
+      return false;
+    const Storage *storage = buffer->array.storage;
+    is_wanted |= storage->promise || storage->given >= entry->tracer->began;
   }
-  if (writes != tape->writes)
-    lcl_invalid(L, "a fused function used a buffer that was written to before the function "
-                   "returned; its kernel runs only then, so write afterwards, or use a copy");
+  return is_wanted;
 }
 
-/* The function's results follow the tape. */
-static int end_run(lua_State *L, int status, lua_KContext tape_index) {
-  (void)status;
-  const int result = (int)tape_index + 1, results = lua_gettop(L) - (int)tape_index;
-  lua_settop(L, result);
-  lcl_reserve_stack(L, 8);
-  lua_pushinteger(L, results);
-  Traced *traced = results == 1 ? to_traced(L, result) : NULL;
-  if (!traced || check_usable(L, traced)->tape != lua_touserdata(L, (int)tape_index)) {
-    lua_pushvalue(L, result);
-    return 2;
-  }
-  push_meaning(L, result, traced);
-  if (!traced->mark)
-    return 2;
-  lua_getiuservalue(L, (int)tape_index, OPERANDS);
-  check_unchanged(L, traced->tape, lua_gettop(L));
-  return 3;
-}
-
-/* core.trace(work, tree, count, ...) calls `work` with the first `count` arguments, and a stand-in
- * for each buffer. It returns how many results that gave, what the first stands for, and the list
- * of operands if that is a step. Anything but the run's own stand-ins stands for itself. If an
- * argument is a stand-in already, it calls and returns nothing. */
-static int core_trace(lua_State *L) {
-  enum { WORK = 1, ROOT, COUNT, GIVEN };
-  const lua_Integer count = luaL_checkinteger(L, COUNT);
-  luaL_checktype(L, ROOT, LUA_TTABLE);
-  luaL_argcheck(L, count >= 0 && count <= lua_gettop(L) - COUNT, COUNT, "not a count of arguments");
-  const int tape_index = GIVEN + (int)count, shift = tape_index + 2 - GIVEN;
-  lua_settop(L, tape_index - 1);
-  lcl_reserve_stack(L, (int)count + 8);
-
-  Mark *root = mark_of(L, ROOT, "", 0);
-  Tape *tape = lua_newuserdatauv(L, sizeof *tape, OPERANDS);
-  *tape = (Tape){.last = root};
-  lua_pushvalue(L, ROOT);
-  lua_setiuservalue(L, tape_index, TREE);
-  lua_createtable(L, (int)count + 4, 0);
-  lua_setiuservalue(L, tape_index, OPERANDS);
-  lua_pushvalue(L, TAPE_CLASS);
-  lua_setmetatable(L, tape_index);
-  lua_toclose(L, tape_index);
-
-  lua_pushvalue(L, WORK);
-  for (int index = GIVEN; index < tape_index; index++) {
-    const void *buffer = to_instance(L, index, BUFFER_CLASS);
-    if (!buffer && to_traced(L, index))
-      return 0;
-    int same = buffer ? GIVEN : index;
-    while (same < index && lua_touserdata(L, same) != buffer)
-      same++;
-    if (buffer && same == index) {
-      push_traced(L, tape_index, (Traced){.tape = tape});
-      lua_pushvalue(L, index);
-      lua_setiuservalue(L, -2, ARGUMENT);
-    } else {
-      lua_pushvalue(L, same < index ? same + shift : index);
+int lcl_record(lua_State *L, const Operation *operation, Call *call, int arguments) {
+  Recorder *recorder = lua_touserdata(L, operation->recorder);
+  if (recorder->tracing == 0 || recorder->paused > 0)
+    return -1;
+  const int top = lua_gettop(L);
+  const size_t own_bytes = call->key.size;
+  lua_getiuservalue(L, operation->recorder, TRACERS);
+  lua_pushthread(L);
+  lua_rawget(L, -2);
+  Tape *tape = &recorder->tape;
+  Entry entry = {operation, call, tape, lua_touserdata(L, -1), top + 2, top + 3, 0, 0};
+  while (entry.tracer && prepare(L, &entry)) {
+    const Mark *last = tape->last;
+    if (!last)
+      last = open_tape(L, &entry);
+    lua_getiuservalue(L, operation->recorder, OPERANDS);
+    add_operands(L, &entry, 0);
+    Mark *next = last->likely;
+    if (next && next->key_bytes == call->key.size &&
+        memcmp(next->key, call->key.bytes, next->key_bytes) == 0) {
+      tape->last = next, tape->operands = entry.listed, tape->shared = entry.shared;
+      tape->steps++;
+      entry.tracer->operands = entry.listed;
+      if (next->written)
+        listed_at(L, &entry, next->written)->storage->is_awaited = true;
+      return push_promises(L, &entry, next);
     }
+    look_up(L, &entry, own_bytes, arguments);
+    lua_settop(L, entry.tracer_index);
+    call->key.size = own_bytes;
   }
-  lua_callk(L, (int)count, LUA_MULTRET, tape_index, end_run);
-  return end_run(L, LUA_OK, tape_index);
-}
-
-/* Only a tape has this, and no script can reach one. */
-static int tape_close(lua_State *L) {
-  Tape *tape = lua_touserdata(L, 1);
-  tape->last = NULL;
-  return 0;
-}
-
-/* core.is_traced(...) tells whether one of the values is a stand-in. */
-static int core_is_traced(lua_State *L) {
-  int index = lua_gettop(L);
-  while (index > 0 && !to_traced(L, index))
-    index--;
-  lua_pushboolean(L, index > 0);
-  return 1;
-}
-
-/* core.meaning(traced) returns the buffer or the step that it stands for. */
-static int core_meaning(lua_State *L) {
-  push_meaning(L, 1, check_usable(L, to_traced(L, 1)));
-  return 1;
-}
-
-static int traced_close(lua_State *L) {
-  Traced *traced = to_traced(L, 1);
-  if (!traced)
-    lcl_invalid(L, "call methods with a colon");
-  if (!traced->mark)
-    lcl_invalid(L, "a fused function cannot free its argument; do that outside");
-  traced->is_freed = true;
-  return 0;
-}
-
-/* The stand-in for an argument equals that buffer. */
-static int traced_equal(lua_State *L) {
-  lua_settop(L, 2);
-  for (int index = 1; index <= 2; index++) {
-    const Traced *traced = to_traced(L, index);
-    if (traced && !traced->mark)
-      lua_getiuservalue(L, index, ARGUMENT);
-    else
-      lua_pushvalue(L, index);
-  }
-  lua_pushboolean(L, lua_rawequal(L, -1, -2));
-  return 1;
-}
-
-void lcl_define_tapes(lua_State *L) {
-  static const luaL_Reg functions[] = {{"trace", core_trace},
-                                       {"recorder", core_recorder},
-                                       {"is_traced", core_is_traced},
-                                       {"meaning", core_meaning},
-                                       {NULL, NULL}};
-  static const luaL_Reg of_tape[] = {{"__close", tape_close}, {NULL, NULL}};
-  static const luaL_Reg of_traced[] = {
-      {"__close", traced_close}, {"__eq", traced_equal}, {NULL, NULL}};
-  luaL_newmetatable(L, "lunacl.Traced");
-  lua_pushvalue(L, -1);
-  luaL_setfuncs(L, of_traced, 1);
-  lua_pushvalue(L, -1);
-  lua_setfield(L, -3, "Traced");
-  luaL_newlib(L, of_tape);
-  luaL_getmetatable(L, LCL_BUFFER);
-  luaL_setfuncs(L, functions, 3);
+  lua_settop(L, top);
+  return -1;
 }

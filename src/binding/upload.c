@@ -2,6 +2,7 @@
 #include "binding/parts.h"
 
 #include "binding/arguments.h"
+#include "binding/pending.h"
 #include "binding/strided.h"
 #include "binding/transfer_arguments.h"
 #include "runtime/pinned_array.h"
@@ -19,7 +20,7 @@ static void send_part(lua_State *L, const Array *array, Range range, const Paylo
 }
 
 static int buffer_write(lua_State *L) {
-  const Array *array = lcl_check_array(L);
+  const Array *array = lcl_check_contents(L, true);
   lcl_check_arity(L, 3, "buffer:write(data, options)");
   Payload payload = lcl_check_payload(L, array, true);
   Range range = payload.range;
@@ -36,7 +37,7 @@ static int buffer_write(lua_State *L) {
 }
 
 static int buffer_fill(lua_State *L) {
-  const Array *array = lcl_check_array(L);
+  const Array *array = lcl_check_contents(L, true);
   lcl_check_arity(L, 2, "buffer:fill(value)");
   char pattern[DTYPE_MAX_SIZE];
   lcl_check_element(L, 2, array, pattern);
@@ -48,7 +49,7 @@ static int buffer_fill(lua_State *L) {
 
 /* core.mark_secret(buffer) has the staging memory wiped after each transfer of its bytes. */
 static int core_mark_secret(lua_State *L) {
-  lcl_array_block(L, lcl_check_array(L))->secret = true;
+  lcl_array_block(L, lcl_check_contents(L, false))->secret = true;
   return 0;
 }
 

@@ -3,11 +3,12 @@
 
 #include "binding/arguments.h"
 #include "binding/elements.h"
+#include "binding/pending.h"
 #include "binding/strided.h"
 #include "runtime/overlap.h"
 
 static int buffer_copy(lua_State *L) {
-  lcl_check_array(L);
+  lcl_check_contents(L, false);
   lcl_check_arity(L, 1, "buffer:copy()");
   lcl_push_copy(L, 1);
   return 1;
@@ -20,7 +21,7 @@ static int push_view(lua_State *L, size_t offset, const Layout *layout, const pt
   const Array *parent = lcl_check_array(L);
   lcl_array_arrange(view, layout, strides);
   view->offset = layout->count > 0 ? offset : 0;
-  if (!lcl_array_is_within(view, lcl_array_block(L, parent)->bytes))
+  if (!lcl_array_is_within(view, LCL_OWNER(parent->storage, Buffer, own)->array.layout.bytes))
     lcl_invalid(L, "a view of %s would reach outside its memory", lcl_show_layout(layout).chars);
   lcl_share_storage(L, view, parent);
   return 1;
@@ -78,11 +79,18 @@ static int core_clashes(lua_State *L) {
   bool clashes = false;
   for (int index = lua_gettop(L); index > 1 && !clashes; index--) {
     const Buffer *other = luaL_testudata(L, index, LCL_BUFFER);
-    clashes = other && lcl_arrays_overlap(out, &other->array) &&
-              !(other->array.layout.count == out->layout.count &&
-                lcl_arrays_coincide(out, &other->array));
+    clashes = other && lcl_arrays_clash(out, &other->array);
   }
   lua_pushboolean(L, clashes);
+  return 1;
+}
+
+/* core.is_plain(buffer) tells whether it is a buffer that is neither freed nor in SVM. */
+static int core_is_plain(lua_State *L) {
+  const Buffer *buffer = luaL_testudata(L, 1, LCL_BUFFER);
+  lua_pushboolean(L,
+                  buffer && !lcl_array_absence(&buffer->array) &&
+                      (buffer->array.storage->promise || !lcl_array_block(L, &buffer->array)->svm));
   return 1;
 }
 
@@ -98,5 +106,6 @@ const luaL_Reg lcl_buffer_view_methods[] = {
 
 const luaL_Reg lcl_view_functions[] = {{"restride", core_restride},
                                        {"clashes", core_clashes},
+                                       {"is_plain", core_is_plain},
                                        {"set_movers", core_set_movers},
                                        {NULL, NULL}};

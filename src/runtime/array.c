@@ -37,6 +37,8 @@ bool lcl_array_repeats(const Array *array) {
 
 const char *lcl_array_absence(const Array *array) {
   const Handle *handle = &array->storage->handle;
+  if (array->storage->promise)
+    return handle->generation == handle->device->generation ? NULL : "was freed by dev:reset()";
   return array->is_view && !handle->target ? "is a view of one that was freed"
                                            : lcl_handle_absence(handle);
 }
@@ -45,6 +47,8 @@ Block *lcl_array_block(lua_State *L, const Array *array) {
   const char *absence = lcl_array_absence(array);
   if (absence)
     lcl_invalid(L, "the buffer %s", absence);
+  if (array->storage->promise)
+    lcl_invalid(L, "the buffer is from a compiled function, and has not been computed yet");
   lcl_context_check(L, lcl_array_device(array)->context);
   return array->storage->handle.target;
 }

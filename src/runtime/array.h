@@ -11,6 +11,7 @@ typedef struct {
   size_t offset;                      /* of the first element, in bytes */
   bool contiguous;                    /* in row-major order, with no gaps */
   bool is_view;                       /* another array owns the storage */
+  int position;                       /* among the operands of the last tape that listed it */
 } Array;
 
 static inline Device *lcl_array_device(const Array *array) {
@@ -26,7 +27,7 @@ bool lcl_array_is_within(const Array *array, size_t bytes);
 /* Whether a stride of 0 makes several of its elements one. */
 bool lcl_array_repeats(const Array *array);
 
-/* Why it has no memory ("was freed"), or NULL if it has. */
+/* Why it has no memory ("was freed"), or NULL if it has or is promised some. */
 const char *lcl_array_absence(const Array *array);
 
 /* The block, valid until Lua code next runs. Raises if it is gone or the device is lost. */

@@ -64,7 +64,8 @@ static cl_int try_copy(lua_State *L, Context *context, void *data) {
 
 void lcl_image_copy(lua_State *L, const Array *image, size_t skipped, const Array *buffer,
                     bool to_image) {
-  buffer->storage->writes += !to_image;
+  if (!to_image)
+    lcl_storage_change(buffer->storage);
   lcl_attempt(L, lcl_array_device(image),
               &(Request){.action = to_image ? "write to an image of" : "read an image of",
                          .layout = &image->layout,

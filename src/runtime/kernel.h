@@ -48,6 +48,7 @@ typedef struct {
   /* lunacl's own kernels take any view in place: each pointer is to a whole storage, and the first
    * parameter is a struct that starts with a long for each, the offset of its view. */
   bool has_job;
+  double most_work; /* of a launch that a replay makes without asking Lua */
   int parameter_count;
   Parameter parameters[];
 } Kernel;

@@ -57,9 +57,8 @@ static cl_int set_job(const Launch *launch) {
   if (launch->kernel->parameter_count + words >= LCL_COUNT(job))
     return CL_INVALID_ARG_SIZE;
   for (int position = 1; position < launch->kernel->parameter_count; position++) {
-    const Array *array = launch->arguments[position].array;
-    if (array)
-      job[views++] = (cl_long)array->offset;
+    if (launch->arguments[position].array)
+      job[views++] = launch->arguments[position].offset;
   }
   job[views + rest / 8] = 0;
   memcpy(job + views, launch->arguments[0].bytes, rest);
@@ -129,7 +128,8 @@ static void record(Queue *queue, const Launch *launch) {
     const Array *array = launch->arguments[position].array;
     if (array) {
       lcl_block_touch(queue, array->storage->handle.target, ticket);
-      array->storage->writes += launch->kernel->parameters[position].writable;
+      if (launch->kernel->parameters[position].writable)
+        lcl_storage_change(array->storage);
     }
   }
 }

@@ -28,6 +28,7 @@ typedef struct {
   const Handle *sampler; /* or else: */
   const void *bytes;     /* NULL for local memory and for a NULL pointer */
   size_t size;
+  ptrdiff_t offset; /* for a kernel with a job: where in its storage the array starts, in bytes */
   char numbers[16 * DTYPE_MAX_SIZE]; /* room for the bytes of a scalar or a vector */
 } Argument;
 

@@ -77,7 +77,7 @@ static bool find_shift(const Array *a, const Array *b, ptrdiff_t *shift) {
   *shift = 0;
   if (a->storage == b->storage)
     return true;
-  if (lcl_array_absence(a) || lcl_array_absence(b))
+  if (lcl_handle_absence(&a->storage->handle) || lcl_handle_absence(&b->storage->handle))
     return false;
   const Block *a_block = a->storage->handle.target, *b_block = b->storage->handle.target;
   *shift = (ptrdiff_t)b_block->start - (ptrdiff_t)a_block->start;
@@ -117,4 +117,9 @@ bool lcl_array_begins(const Array *whole, const Array *start) {
   ptrdiff_t shift = 0;
   return find_shift(whole, start, &shift) && whole->offset == start->offset + shift &&
          whole->contiguous && start->contiguous && start->layout.bytes <= whole->layout.bytes;
+}
+
+bool lcl_arrays_clash(const Array *out, const Array *other) {
+  return lcl_arrays_overlap(out, other) &&
+         !(other->layout.count == out->layout.count && lcl_arrays_coincide(out, other));
 }

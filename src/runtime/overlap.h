@@ -13,4 +13,7 @@ bool lcl_arrays_coincide(const Array *a, const Array *b);
 /* Whether both are contiguous, and `start` is the first bytes of `whole`. */
 bool lcl_array_begins(const Array *whole, const Array *start);
 
+/* Whether a kernel cannot read the other while it writes `out`, element for element. */
+bool lcl_arrays_clash(const Array *out, const Array *other);
+
 #endif

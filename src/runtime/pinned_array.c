@@ -39,7 +39,8 @@ static cl_int try_transfer(lua_State *L, Context *context, void *data) {
 void lcl_host_transfer(lua_State *L, HostTransfer *transfer) {
   if (transfer->bytes == 0)
     return;
-  transfer->array->storage->writes += transfer->is_upload;
+  if (transfer->is_upload)
+    lcl_storage_change(transfer->array->storage);
   lcl_attempt(L, lcl_array_device(transfer->array),
               &(Request){.action = transfer->is_upload ? "write to" : "read",
                          .layout = &transfer->array->layout,

@@ -1,15 +1,32 @@
 #include "runtime/program.h"
 
+#include "platform/threads.h"
 #include "runtime/reclaim.h"
+
+#include <stdatomic.h>
 
 typedef struct {
   Resource resource;
   cl_program program;
+  /* The rest is for a build that was started. */
+  pthread_t thread;
+  bool has_thread;
+  atomic_bool is_built;
+  cl_device_id device;
+  cl_int status;
+  char options[];
 } Program;
+
+static void join(Program *program) {
+  if (program->has_thread)
+    pthread_join(program->thread, NULL);
+  program->has_thread = false;
+}
 
 static void release(Context *context, Resource *resource) {
   (void)context;
   Program *program = (Program *)resource;
+  join(program);
   if (program->program)
     lcl_api.clReleaseProgram(program->program);
 }
@@ -36,17 +53,35 @@ static cl_program create(const Context *context, Build *build, cl_int *status) {
                                            (const unsigned char **)&build->code, NULL, status);
 }
 
+static void *compile(void *data) {
+  Program *program = data;
+  if (program->status == CL_SUCCESS)
+    program->status =
+        lcl_api.clBuildProgram(program->program, 1, &program->device, program->options, NULL, NULL);
+  program->is_built = true;
+  return NULL;
+}
+
 static cl_int try_build(lua_State *L, Context *context, void *data) {
   (void)L;
   Build *build = data;
-  cl_device_id *id = &context->device->id;
-  Program *program = lcl_resource_new(build->handle, sizeof *program, release);
-  if (!program)
-    return CL_OUT_OF_HOST_MEMORY;
-  cl_int status = CL_SUCCESS;
-  program->program = create(context, build, &status);
-  if (status == CL_SUCCESS)
-    status = lcl_api.clBuildProgram(program->program, 1, id, build->options, NULL, NULL);
+  Program *program = lcl_handle_absence(build->handle) ? NULL : build->handle->target;
+  if (!program) {
+    const size_t bytes = strlen(build->options) + 1;
+    if (!(program = lcl_resource_new(build->handle, sizeof *program + bytes, release)))
+      return CL_OUT_OF_HOST_MEMORY;
+    memcpy(program->options, build->options, bytes);
+    program->device = context->device->id;
+    program->program = create(context, build, &program->status);
+    program->has_thread =
+        build->only_starts && lcl_start_thread(&program->thread, compile, program);
+    if (!program->has_thread)
+      compile(program);
+  }
+  if (build->only_starts)
+    return CL_SUCCESS;
+  join(program);
+  const cl_int status = program->status;
   build->verdict = status;
   /* Whatever is wrong with a binary, the source will do instead. */
   if (status == CL_SUCCESS || is_verdict(status) ||
@@ -59,6 +94,11 @@ static cl_int try_build(lua_State *L, Context *context, void *data) {
 void lcl_program_build(lua_State *L, Build *build) {
   lcl_attempt(L, build->handle->device,
               &(Request){.action = "build a program", .run = try_build, .data = build});
+}
+
+bool lcl_program_is_built(lua_State *L, const Handle *handle) {
+  Program *program = lcl_handle_check(L, handle, "program");
+  return program->is_built;
 }
 
 typedef struct {

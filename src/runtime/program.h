@@ -18,11 +18,15 @@ typedef struct {
   const char *code, *options;
   size_t length;
   CodeForm form;
-  cl_int verdict; /* of the compiler */
+  bool only_starts; /* a thread then builds, and another build with that handle takes the outcome */
+  cl_int verdict;   /* of the compiler */
 } Build;
 
 /* Attaches a program to the handle, whatever the compiler's verdict is. */
 void lcl_program_build(lua_State *L, Build *build);
+
+/* Whether a build that was started has ended. */
+bool lcl_program_is_built(lua_State *L, const Handle *handle);
 
 /* Reads the build log, the binary or the kernels' names. With no `bytes` it returns their size. */
 size_t lcl_program_query(lua_State *L, const Handle *handle, cl_uint property, char *bytes,

@@ -12,6 +12,7 @@ static void attach(Storage *storage, Block *block, const Layout *layout, const O
   block->secret = false;
   lcl_pool_use(&storage->handle.device->context->pool, block);
   lcl_handle_attach(&storage->handle, block);
+  lcl_storage_change(storage);
 }
 
 typedef struct {
@@ -159,6 +160,7 @@ void lcl_storage_import(lua_State *L, Storage *storage, const Layout *layout, cl
 }
 
 void lcl_storage_free(Storage *storage) {
+  storage->promise = 0;
   Block *block = lcl_handle_detach(&storage->handle);
   if (block)
     lcl_pool_recycle(&storage->handle.device->context->pool, block);

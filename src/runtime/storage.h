@@ -6,9 +6,20 @@
 #include "runtime/handle.h"
 
 typedef struct {
-  Handle handle;   /* to a Block */
-  uint64_t writes; /* grows with each command that may change its contents */
+  Handle handle;    /* to a Block */
+  uint64_t version; /* the state's clock when it was made, or a command may last have changed it */
+  /* The rest is for compiled functions: see binding/pending.h. */
+  uint64_t given;  /* the clock when it was last an argument of one */
+  uint64_t tape;   /* the serial of the last tape that listed or promised it */
+  int promise;     /* its number on that tape while it has no block yet, and else 0 */
+  int position;    /* of its first array among that tape's operands */
+  bool is_awaited; /* that tape writes to it */
+  bool is_watched; /* a promise may still be worked out from its elements */
 } Storage;
+
+static inline void lcl_storage_change(Storage *storage) {
+  storage->version = ++storage->handle.device->state->clock;
+}
 
 /* Scratch is for known-answer tests. Like the staging memory it is outside the limit, so that a
  * job which fits in that can always be tested first. */

@@ -29,7 +29,7 @@ static cl_int try_upload(lua_State *L, Context *context, void *data) {
 }
 
 void lcl_upload(lua_State *L, const Array *array, size_t offset, const char *source, size_t bytes) {
-  array->storage->writes++;
+  lcl_storage_change(array->storage);
   if (lcl_upload_directly(L, array, offset, source, bytes))
     return;
   for (size_t done = 0; done < bytes; done += STAGING_CHUNK_BYTES) {
@@ -50,7 +50,7 @@ static cl_int try_fill(lua_State *L, Context *context, void *data) {
 }
 
 void lcl_fill(lua_State *L, const Array *array, size_t offset, const char *pattern, size_t size) {
-  array->storage->writes++;
+  lcl_storage_change(array->storage);
   for (size_t end = array->layout.bytes; offset < end; offset += largest_fill) {
     Piece piece = {array, offset, lcl_min(end - offset, largest_fill), pattern, size};
     lcl_attempt(
@@ -73,7 +73,7 @@ static cl_int try_copy(lua_State *L, Context *context, void *data) {
 void lcl_copy(lua_State *L, const Array *target, const Array *source) {
   if (source->layout.bytes == 0)
     return;
-  target->storage->writes++;
+  lcl_storage_change(target->storage);
   lcl_attempt(L, lcl_array_device(source),
               &(Request){.action = "copy",
                          .layout = &source->layout,

@@ -1,55 +1,44 @@
---- The operators and the functions of each element, for buffers and for the stand-ins of cl.fuse.
+--- The operators and the functions of each element.
 local elementwise = require "lunacl.array.elementwise"
-local graph = require "lunacl.array.graph"
 local invalid = require("lunacl.support.errors").invalid
-local operations = require "lunacl.array.operations"
-local steps = require "lunacl.array.steps"
-
-local arithmetic = {}
+local operators = require "lunacl.array.operators"
+local terms = require "lunacl.array.terms"
 
 local function refuse_order()
   invalid "Lua's <, <=, > and >= give one boolean; x:lt(y), x:le(y), x:gt(y) and x:ge(y) compare each element"
 end
 
---- Metamethods and methods, from what makes a function of each operation.
----@param function_of fun(operation: lunacl.Operation): function
----@return table<string, function> operators
----@return table<string, function> methods
-function arithmetic.class_of(function_of)
-  local operators, methods = { __lt = refuse_order, __le = refuse_order }, {}
-  for name, operation in pairs(operations) do
-    if operation.operator then
-      local apply = function_of(operation)
-      -- Lua gives a unary operator its operand twice.
-      operators[operation.operator] = #operation.variables == 2 and apply
-        or function(x)
-          return apply(x)
-        end
-    elseif not operation.internal then
-      methods[name] = function_of(operation)
-    end
-  end
-  local power, square = operators.__pow, function_of(operations.square)
-  function operators.__pow(x, y)
-    return y == 2 and square(x) or power(x, y)
-  end
-  return operators, methods
-end
-
----@param operation lunacl.Operation
+---@param operator lunacl.Operator
 ---@return fun(...): lunacl.Buffer
-local function of_buffers(operation)
+local function function_of(operator)
   return elementwise.function_of {
-    name = operation.name,
-    variables = operation.variables,
-    trace = function(context, ...)
-      return graph.apply(context.info, operation, ...)
+    name = operator.name,
+    variables = operator.variables,
+    trace = function(call, ...)
+      return terms.apply(call.info, operator, ...)
     end,
-    record = steps.recorder(operation),
   }
 end
 
-arithmetic.operators, arithmetic.methods = arithmetic.class_of(of_buffers)
-arithmetic.where = of_buffers(operations.where)
+---@type table<string, function>, table<string, function>
+local metamethods, methods = { __lt = refuse_order, __le = refuse_order }, {}
 
-return arithmetic
+for name, operator in pairs(operators) do
+  if operator.metamethod then
+    local apply = function_of(operator)
+    -- Lua gives a unary operator its operand twice.
+    metamethods[operator.metamethod] = #operator.variables == 2 and apply or function(x)
+      return apply(x)
+    end
+  elseif not operator.internal then
+    methods[name] = function_of(operator)
+  end
+end
+
+local power, square = metamethods.__pow, function_of(operators.square)
+
+function metamethods.__pow(x, y)
+  return y == 2 and square(x) or power(x, y)
+end
+
+return { metamethods = metamethods, methods = methods, where = function_of(operators.where) }

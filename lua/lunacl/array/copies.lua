@@ -4,60 +4,68 @@ local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
 local elementwise = require "lunacl.array.elementwise"
-local graph = require "lunacl.array.graph"
 local invalid = require("lunacl.support.errors").invalid
-local layout = require "lunacl.array.layout"
-local operations = require "lunacl.array.operations"
+local layout = require "lunacl.support.layout"
+local maps = require "lunacl.array.maps"
+local operation = require "lunacl.plan.operation"
+local operators = require "lunacl.array.operators"
 local shapes = require "lunacl.support.shapes"
+local terms = require "lunacl.array.terms"
+local view = require "lunacl.plan.view"
 
 local copies = { methods = {} }
 
-local methods, fill_contiguous = copies.methods, core.Buffer.fill
+local methods, fill_contiguous, copy_at_once = copies.methods, core.Buffer.fill, core.Buffer.copy
 
---- Makes an operand's elements unsigned integers, so that one kernel moves all dtypes of a size.
----@param node lunacl.Node
----@return lunacl.Node
-local function as_bits(node)
-  node.dtype = dtypes.bits(node.dtype)
-  return node
+local assign = operation.define(function(call, out, source)
+  maps.copy(call, call:view(elementwise.check_writable(check.buffer(out, "out"))), call:view(source))
+end, { writes_first = true })
+
+--- Fills a buffer from one that stretches to it, and does not clash with it.
+---@param out lunacl.Buffer
+---@param source lunacl.Buffer
+---@return lunacl.Buffer out
+function copies.move(out, source)
+  assign(out, source)
+  return out
 end
 
---- move(out, source) fills a buffer from one of its dtype that stretches to it, and does not clash with it.
-copies.move = elementwise.into {
-  name = "copy",
-  variables = { "x" },
-  trace = function(_, x)
-    return as_bits(x)
-  end,
-}
+--- choose(out, mask, a, b) is the same with two sources of its dtype.
+copies.choose = operation.define(function(call, out, mask, a, b)
+  local operands = {}
+  local condition = terms.leaf(operands, call:view(mask))
+  a, b = terms.leaf(operands, view.bits(call:view(a))), terms.leaf(operands, view.bits(call:view(b)))
+  local root = terms.apply(call.info, operators.where, condition, a, b)
+  maps.add(call, { name = "choose", root = root, operands = operands }, view.bits(call:view(out)))
+end)
 
---- choose(out, mask, a, b) is the same with two sources.
-copies.choose = elementwise.into {
-  name = "choose",
-  variables = { "mask", "a", "b" },
-  trace = function(context, mask, a, b)
-    return graph.apply(context.info, operations.where, mask, as_bits(a), as_bits(b))
-  end,
-}
+local convert = operation.define(function(call, x, dtype)
+  local own = call:view(x)
+  return maps.copy(call, call:new(dtype, own.shape), own)
+end)
 
-local convert = elementwise.into {
-  name = "astype",
-  variables = { "x" },
-  trace = function(context, x)
-    return graph.convert(x, context.out)
-  end,
-}
+--- reshaped(x, shape) is a copy in a shape with as many elements.
+copies.reshaped = operation.define(function(call, x, shape)
+  local own = call:view(x)
+  local result = call:new(own.dtype, shape)
+  maps.copy(call, view.reshaped(result, own.shape) --[[@as lunacl.View]], own)
+  return result
+end)
+
+local fill = operation.define(function(call, out)
+  maps.fill(call, call:view(elementwise.check_writable(out)), call:number())
+end, { takes_numbers = true })
 
 --- Cuts some of a view's elements, in row-major order, into views, and pairs each with its part of `packed`.
----@param view lunacl.Buffer
+---@param strided lunacl.Buffer
 ---@param skipped integer
 ---@param packed lunacl.Buffer
 ---@param visit fun(box: lunacl.Buffer, part: lunacl.Buffer)
-local function each_box(view, skipped, packed, visit)
-  local shape, strides, done = view.shape, view.strides, 0
+local function each_box(strided, skipped, packed, visit)
+  local shape, strides, done = strided.shape, strided.strides, 0
   local sizes = layout.strides_of(shape)
   while done < #packed do
-    local at, axis, offset = skipped + done, 1, view.offset
+    local at, axis, offset = skipped + done, 1, strided.offset
     while at % sizes[axis] ~= 0 or sizes[axis] > #packed - done do
       axis = axis + 1
     end
@@ -66,7 +74,7 @@ local function each_box(view, skipped, packed, visit)
     end
     local box = { table.unpack(shape, axis) }
     box[1] = math.min((#packed - done) // sizes[axis], shape[axis] - at // sizes[axis] % shape[axis])
-    visit(core.restride(view, offset, box, { table.unpack(strides, axis) }), packed:view(done + 1, box))
+    visit(core.restride(strided, offset, box, { table.unpack(strides, axis) }), packed:view(done + 1, box))
     done = done + box[1] * sizes[axis]
   end
 end
@@ -74,24 +82,24 @@ end
 --- What the core needs to read, write and launch views; see src/binding/strided.h.
 copies.movers = {}
 
----@param view lunacl.Buffer
+---@param strided lunacl.Buffer
 ---@param skipped integer
 ---@param packed lunacl.Buffer
-function copies.movers.gather(view, skipped, packed)
-  if #packed == #view and shapes.equal(packed.shape, view.shape) then
-    copies.move(packed, view)
+function copies.movers.gather(strided, skipped, packed)
+  if #packed == #strided and shapes.equal(packed.shape, strided.shape) then
+    copies.move(packed, strided)
     return
   end
-  each_box(view, skipped, packed, function(box, part)
+  each_box(strided, skipped, packed, function(box, part)
     copies.move(part, box)
   end)
 end
 
----@param view lunacl.Buffer
+---@param strided lunacl.Buffer
 ---@param skipped integer
 ---@param packed lunacl.Buffer
-function copies.movers.scatter(view, skipped, packed)
-  each_box(view, skipped, packed, copies.move)
+function copies.movers.scatter(strided, skipped, packed)
+  each_box(strided, skipped, packed, copies.move)
 end
 
 local PIECE_BYTES = 16 << 20
@@ -106,16 +114,21 @@ function copies.each_piece(buffer, visit)
   end
 end
 
---- Fills `out` from a source of any dtype that stretches to it, and does not clash with it. A device
---- without float64 has the host convert that.
+--- Where a device has no float64, the host converts that.
+---@param source lunacl.Buffer
+---@param dtype lunacl.Dtype
+---@return boolean
+function copies.device_converts(source, dtype)
+  return (source.dtype == "float64") == (dtype == "float64") or devices.info_of(source.device).float64
+end
+
+--- Fills `out` from a source of any dtype that stretches to it, and does not clash with it.
 ---@param out lunacl.Buffer
 ---@param source lunacl.Buffer
 ---@return lunacl.Buffer out
 function copies.into(out, source)
-  if source.dtype == out.dtype then
+  if copies.device_converts(source, out.dtype) then
     return copies.move(out, source)
-  elseif devices.info_of(out.device).float64 or (source.dtype ~= "float64" and out.dtype ~= "float64") then
-    return convert(out, source)
   elseif #source ~= #out then
     local converted <close> = source:astype(out.dtype)
     return copies.move(out, converted)
@@ -138,11 +151,20 @@ end
 ---@param value number|boolean
 ---@return lunacl.Buffer
 function methods.fill(self, value)
-  if core.class(self) ~= "Buffer" or self.is_contiguous then
+  if core.class(self) ~= "Buffer" or self.is_contiguous and not core.is_pending(self) then
     return fill_contiguous(self, value)
+  elseif not dtypes.holds(dtypes.of[check.buffer(self, "self").dtype], value) then
+    copies.element_like(self, value) -- which says what is wrong
   end
-  local element <close> = copies.element_like(check.buffer(self, "self"), value)
-  return copies.move(self, element)
+  fill(self, value)
+  return self
+end
+
+--- In a compiled function it is an operation like any other, unless it must be in SVM.
+---@param self lunacl.Buffer
+---@return lunacl.Buffer
+function methods.copy(self)
+  return core.is_tracing() and core.is_plain(self) and convert(self, self.dtype) or copy_at_once(self)
 end
 
 ---@param self lunacl.Buffer
@@ -152,6 +174,8 @@ function methods.astype(self, dtype)
   check.self(self, "Buffer")
   if dtypes.check(dtype, "dtype") == check.buffer(self, "self").dtype then
     return self:copy()
+  elseif copies.device_converts(self, dtype) then
+    return convert(self, dtype)
   end
   return copies.into(self.device:empty(dtype, self.shape), self)
 end
@@ -187,8 +211,7 @@ end
 function methods.transpose(self, ...)
   check.self(self, "Buffer")
   check_transposes(check.buffer(self, "self").shape, check.integer_arguments("axes", nil, nil, ...))
-  local permuted = self:permute(...)
-  return copies.move(self.device:empty(self.dtype, permuted.shape), permuted)
+  return convert(self:permute(...), self.dtype)
 end
 
 ---@param self lunacl.Buffer

@@ -19,24 +19,24 @@ local LINE_BYTES = 64
 ---@return number
 function cost.operations(info, formula)
   local total = 0
-  for _, node in ipairs(formula.steps) do
-    local operation, own = node.operation, node.sources and LIGHT or 0
-    if operation and not operation.answer then
-      own = #operation.text + HEAVY * select(2, operation.text:gsub("[(/%%]", ""))
-    elseif operation and operation.rough then
+  for _, term in ipairs(formula.steps) do
+    local operator, own = term.operator, term.sources and LIGHT or 0
+    if operator and not operator.answer then
+      own = #operator.text + HEAVY * select(2, operator.text:gsub("[(/%%]", ""))
+    elseif operator and operator.rough then
       own = HEAVY
     end
-    local is_double = node.dtype == "float64" or node.sources and node.sources[#node.sources].dtype == "float64"
+    local is_double = term.dtype == "float64" or term.sources and term.sources[#term.sources].dtype == "float64"
     total = total + (is_double and own / families.of(info).float64 or own)
   end
   return total
 end
 
---- The work of computing a formula for each element, or nil if one launch can safely do that.
+--- The work of computing a formula for each element. It is 0 where one launch can safely do that.
 ---@param info lunacl.DeviceInfo
 ---@param formula lunacl.Formula
 ---@param arrays lunacl.Layout[] the result, and then the operands
----@return number?
+---@return number
 function cost.if_long(info, formula, arrays)
   local shape, bytes = arrays[1].shape, 0
   for slot, stride in ipairs(walk.sorted(walk.axes(shape, arrays), 1)[1]) do
@@ -44,9 +44,9 @@ function cost.if_long(info, formula, arrays)
     bytes = bytes + math.min(math.abs(stride) * size, LINE_BYTES)
   end
   local work = shapes.count(shape) * watchdog.work(cost.operations(info, formula), bytes)
-  local last = formula.steps[#formula.steps].operation
+  local last = formula.steps[#formula.steps].operator
   local is_guessed = last and not last.answer and info.type ~= "cpu" -- an expression may hold a loop
-  return work > (is_guessed and watchdog.SAFE_WORK or watchdog.launch_work(info)) and work or nil
+  return work > (is_guessed and watchdog.SAFE_WORK or watchdog.launch_work(info)) and work or 0
 end
 
 return cost

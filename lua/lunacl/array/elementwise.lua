@@ -1,18 +1,11 @@
---- Functions that compute a formula for each element, in one kernel.
----
---- Planning takes several times as long as a launch. So a plan is kept under the core's key of its arguments.
+--- Functions that compute a formula for each element.
 local check = require "lunacl.support.check"
 local core = require "lunacl.core"
-local cost = require "lunacl.array.cost"
-local forms = require "lunacl.array.forms"
 local invalid = require("lunacl.support.errors").invalid
-local layout = require "lunacl.array.layout"
-local memo = require "lunacl.support.memo"
-local operands = require "lunacl.array.operands"
-local order_of = require "lunacl.array.elementwise_forms"
+local maps = require "lunacl.array.maps"
+local operation = require "lunacl.plan.operation"
 local shapes = require "lunacl.support.shapes"
-
-local clashes, is_traced, key_of = core.clashes, core.is_traced, core.key
+local trace = require "lunacl.array.operands"
 
 local OPTIONS = { "out" }
 
@@ -20,6 +13,7 @@ local elementwise = {}
 
 --- Raises for a buffer in which several elements are one.
 ---@param buffer lunacl.Buffer
+---@return lunacl.Buffer
 function elementwise.check_writable(buffer)
   for _, stride in ipairs(buffer.strides) do
     if stride == 0 then
@@ -27,105 +21,35 @@ function elementwise.check_writable(buffer)
       invalid("cannot write to this %s: it was expanded, so several of its elements are one", shown)
     end
   end
+  return buffer
 end
 
----@param call lunacl.Call
----@param out lunacl.Layout
----@param count integer of arguments
----@return fun(out: lunacl.Buffer, ...)
-local function launcher_of(call, out, count)
-  if shapes.count(out.shape) == 0 then
-    return function() end
-  end
-  local arrays, arrange = { out, table.unpack(call.arrays) }, operands.arranger(call.formula, count)
-  local order = order_of(call.info, call.formula, arrays)
-  local launch = forms.launcher(call.device, call.info, order, arrays, cost.if_long(call.info, call.formula, arrays))
-  return arrange and function(result, ...)
-    launch(result, arrange(...))
-  end or launch
-end
-
---- A function of a buffer and the operands, which fills that buffer. No operand may clash with it.
----@param definition lunacl.Definition
----@param check_call fun(call: lunacl.Call, out: lunacl.Buffer)? is given each call that is planned
----@return fun(out: lunacl.Buffer, ...): lunacl.Buffer
-function elementwise.into(definition, check_call)
-  local plans, remember = memo.bounded()
-  return function(out, ...)
-    local key = key_of(out, ...)
-    local launch = plans[key]
-    if not launch then
-      elementwise.check_writable(check.buffer(out, "out"))
-      local call = operands.trace(definition, out.dtype, ...)
-      if check_call then
-        check_call(call, out)
-      end
-      launch = remember(key, launcher_of(call, out, select("#", ...)))
-    end
-    launch(out, ...)
-    return out
-  end
-end
-
---- Raises unless `out` has the result's device, dtype and shape.
+--- Raises unless `out` can take a result of that device, dtype and shape.
 ---@param out any
 ---@param device lunacl.Device
 ---@param dtype lunacl.Dtype
 ---@param shape integer[]
+---@return lunacl.Buffer
 function elementwise.check_out(out, device, dtype, shape)
   if check.buffer_on(out, "out", device).dtype ~= dtype or not shapes.equal(out.shape, shape) then
     invalid("out is %s, but the result is %s", shapes.show(out.shape, out.dtype), shapes.show(shape, dtype))
   end
+  return elementwise.check_writable(out)
 end
 
+--- Where a call's result goes: into its option `out`, or else a new array.
 ---@param call lunacl.Call
----@param out lunacl.Buffer
-local function check_out(call, out)
-  elementwise.check_out(out, call.device, call.formula.dtype, call.shape)
-end
-
---- What makes a call's result, and what fills that from the operands.
----@alias lunacl.ElementwisePlan {[1]: (fun(): lunacl.Buffer), [2]: fun(out: lunacl.Buffer, ...)}
-
----@param definition lunacl.Definition
----@param ... any the operands
----@return lunacl.ElementwisePlan
-function elementwise.plan(definition, ...)
-  local call = operands.trace(definition, nil, ...)
-  local make = core.maker(call.device, call.formula.dtype, call.shape)
-  return { make, launcher_of(call, layout.contiguous(call.shape), select("#", ...)) }
-end
-
---- A function of the operands, which gives a new buffer.
----@param definition lunacl.Definition
----@return fun(...): lunacl.Buffer
-local function applier_of(definition)
-  local plans, remember = memo.bounded()
-  local record = definition.record
-  return function(...)
-    local key = key_of(...)
-    if not key and record and is_traced(...) then
-      return record(...)
-    end
-    local plan = plans[key] or remember(key, elementwise.plan(definition, ...))
-    local out = plan[1]()
-    plan[2](out, ...)
-    return out
+---@param out any
+---@param dtype lunacl.Dtype
+---@param shape integer[]
+---@return lunacl.View
+---@return lunacl.View? result the same, if it is new
+function elementwise.target(call, out, dtype, shape)
+  if out ~= nil then
+    return call:view(elementwise.check_out(out, call.device, dtype, shape))
   end
-end
-
---- A function of a buffer and the operands, which fills that buffer, also if they overlap it.
----@param definition lunacl.Definition
----@return fun(out: lunacl.Buffer, ...): lunacl.Buffer
-function elementwise.filler_of(definition)
-  local into = elementwise.into(definition, check_out)
-  return function(out, ...)
-    if clashes(out, ...) then
-      local result <close> = out.device:empty(out.dtype, out.shape)
-      return out:assign(into(result, ...))
-    end
-    return into(out, ...)
-  end
+  local result = call:new(dtype, shape)
+  return result, result
 end
 
 --- The buffer in the options of a call, if there is one.
@@ -138,26 +62,38 @@ end
 
 --- A function of the operands, which gives a new buffer.
 ---@param definition lunacl.Definition
----@param takes_options boolean? whether {out = buffer} may follow the operands
 ---@return fun(...): lunacl.Buffer
-function elementwise.function_of(definition, takes_options)
-  local apply = applier_of(definition)
-  if not takes_options then
-    return apply
-  end
-  local fill = elementwise.filler_of(definition)
-  local operand_count = definition.variables and #definition.variables or 1
+function elementwise.function_of(definition)
+  return operation.define(function(call, ...)
+    local calculation, shape = trace(call, definition, ...)
+    return maps.add(call, calculation, call:new(calculation.root.dtype, shape))
+  end, { takes_numbers = true })
+end
+
+--- The same, but {out = buffer} may follow the operands, and may overlap them.
+---@param definition lunacl.Definition
+---@return fun(...): lunacl.Buffer
+function elementwise.with_options(definition)
+  local apply = elementwise.function_of(definition)
+  local fill = operation.define(function(call, out, ...)
+    local calculation, shape = trace(call, definition, ...)
+    maps.add(call, calculation, (elementwise.target(call, out, calculation.root.dtype, shape)))
+  end, { takes_numbers = true })
   return function(...)
     local count = select("#", ...)
-    if count <= operand_count or type((select(count, ...))) ~= "table" then
+    if count <= #definition.variables or type((select(count, ...))) ~= "table" then
       return apply(...)
     end
-    local arguments = { ... }
-    local out = elementwise.out_of(arguments[count])
-    if out then
-      return fill(out, table.unpack(arguments, 1, count - 1))
+    local operands = { ... }
+    local out = elementwise.out_of(operands[count])
+    if not out then
+      return apply(table.unpack(operands, 1, count - 1))
+    elseif core.clashes(out, ...) then
+      local result <close> = apply(table.unpack(operands, 1, count - 1))
+      return elementwise.check_out(out, result.device, result.dtype, result.shape):assign(result)
     end
-    return apply(table.unpack(arguments, 1, count - 1))
+    fill(out, table.unpack(operands, 1, count - 1))
+    return out
   end
 end
 

@@ -118,13 +118,13 @@ local function with_own_width(code, casts)
   )
 end
 
---- The expression as an operation.
+--- The expression as an operator.
 ---@param expression lunacl.Expression
 ---@param own lunacl.Dtype in which its operands meet
 ---@param dtype lunacl.Dtype in which it is computed: the same, or a wider one
----@return lunacl.Operation
+---@return lunacl.Operator
 ---@return boolean narrows whether the code converts operands back to their own dtype
-function expressions.operation(expression, own, dtype)
+function expressions.operator(expression, own, dtype)
   local code, narrows = expression.text, false
   if own ~= dtype then
     local type, casts = dtypes.of[own].compute, {}
@@ -153,7 +153,7 @@ local HINTS = {
 }
 
 --- Raises the compiler's complaint.
----@param expression lunacl.Operation
+---@param expression lunacl.Operator
 ---@param dtype lunacl.Dtype
 ---@param log string
 ---@return any # never

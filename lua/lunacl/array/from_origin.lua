@@ -1,11 +1,11 @@
 --- Great integers on a device without float64. float32 would round them to equal values, so what depends on their
 --- differences counts them from an origin nearby. Pure: no device is needed.
 local dtypes = require "lunacl.support.dtypes"
-local graph = require "lunacl.array.graph"
+local terms = require "lunacl.array.terms"
 
 local from_origin = {}
 
----@type lunacl.Operation
+---@type lunacl.Operator
 local DIFFERENCE = {
   name = "difference",
   variables = { "x", "y" },
@@ -24,11 +24,11 @@ function from_origin.is_needed(info, dtype)
 end
 
 --- x - origin, rounded to float32 only after the subtraction.
----@param x lunacl.Node
----@param origin lunacl.Node
----@return lunacl.Node
-function from_origin.node(x, origin)
-  return graph.step(DIFFERENCE, x.dtype, { x, origin })
+---@param x lunacl.Term
+---@param origin lunacl.Term
+---@return lunacl.Term
+function from_origin.term(x, origin)
+  return terms.step(DIFFERENCE, x.dtype, { x, origin })
 end
 
 return from_origin

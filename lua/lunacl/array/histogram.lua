@@ -1,26 +1,23 @@
---- Launching histogram.cl.
+--- buffer:histogram, and planning histogram.cl.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local check = require "lunacl.support.check"
-local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
 local effort = require "lunacl.array.effort"
-local forms = require "lunacl.array.forms"
 local from_origin = require "lunacl.array.from_origin"
-local graph = require "lunacl.array.graph"
 local invalid = require("lunacl.support.errors").invalid
 local known = require "lunacl.runtime.known"
-local layout = require "lunacl.array.layout"
-local memo = require "lunacl.support.memo"
-local new_scope = require "lunacl.runtime.scope"
-local pieces = require "lunacl.runtime.pieces"
+local layout = require "lunacl.support.layout"
+local new_trial = require "lunacl.plan.trial"
+local operation = require "lunacl.plan.operation"
 local sample = require "lunacl.array.trials.sample"
 local shapes = require "lunacl.support.shapes"
+local terms = require "lunacl.array.terms"
 local tuning = require "lunacl.runtime.tuning"
+local variants = require "lunacl.array.variants"
+local view = require "lunacl.plan.view"
 local walk = require "lunacl.array.walk"
 local work_size = require "lunacl.runtime.work_size"
-
-local histogram = {}
 
 local MOST_BINS = 1 << 30
 
@@ -39,17 +36,16 @@ local function axes_of(x)
 end
 
 --- A few bins, which are counted in local memory, and more than fit there.
----@param built lunacl.Built
----@param form lunacl.Form
+---@param build lunacl.ArrayBuild|{variant: {zoom: number}}
 ---@param formula lunacl.Formula
 ---@return boolean
-local function is_right(built, form, formula)
-  local scope <close> = new_scope(built[1].device, false)
-  local values, _, operands = sample.operands(scope, formula, function()
+local function is_right(build, formula)
+  local trial <close> = new_trial(build)
+  local values, bound = sample.operands(trial, formula, function()
     return sample.layout({ 3, 211 }, 1, 2)
   end, sample.small)
-  for _, bins in ipairs { 4, 2 * form.defines.LOCAL_BINS } do
-    local counts, expected = scope:scratch("int64", bins), {}
+  for _, bins in ipairs { 4, 2 * build.variant.defines.LOCAL_BINS } do
+    local counts, expected = trial:given("int64", bins), {}
     for bin = 1, bins do
       expected[bin] = 0
     end
@@ -59,8 +55,9 @@ local function is_right(built, form, formula)
         expected[bin] = expected[bin] + 1
       end
     end
-    form.launcher(built)(counts, -2, 2, table.unpack(operands))
-    if not known.holds(counts, expected) then
+    local zoom = build.variant.zoom
+    build.variant.add(trial.plan, build, counts, { -2, 2, -2 * zoom, 4 * zoom / bins }, bound)
+    if not known.match(trial:read(counts), expected, "int64") then
       return false
     end
   end
@@ -79,63 +76,63 @@ end
 ---@param dtype lunacl.Dtype
 ---@param zoom integer the exponent of histogram.cl's ZOOM
 ---@param local_bins integer
----@param form table with its name and indexing
----@return lunacl.Form
-local function form_of(info, dtype, zoom, local_bins, form)
-  local tuned, real, factor = tuning.of(info).arrays, dtypes.widest_float(info), 2.0 ^ zoom
+---@param variant table with its name and indexing
+---@return lunacl.ArrayVariant
+local function variant_of(info, dtype, zoom, local_bins, variant)
+  local tuned, real = tuning.of(info).arrays, dtypes.widest_float(info)
   local edge = dtype == "float32" and dtype or real
-  form.files, form.group = { "histogram" }, work_size.group(info, tuned.group)
-  form.defines = {
+  variant.zoom = 2.0 ^ zoom
+  variant.files, variant.group = { "histogram" }, work_size.group(info, tuned.group)
+  variant.defines = {
     REAL = dtypes.of[real].compute,
     EDGE = dtypes.of[edge].compute,
     ZOOM = ("0x1p%df"):format(zoom),
     LOCAL_BINS = local_bins,
   }
-  function form.launcher(built)
-    local arithmetic = effort.computing(info, OPERATIONS, real) + COUNTING_WORK
-    return function(counts, low, high, x, ...)
-      local axes, group, bins = axes_of(x), built.group, #counts
-      local work = arithmetic + effort.moving(dtype, axes[1][2])
-      work = work + (bins > local_bins and 2 * effort.moving "int64" or 0)
-      local shared = ceil_div(#x, info.compute_units * tuned.groups_per_unit * group)
-      local longest = math.min(MOST_OF_A_GROUP // group, effort.most_steps(info, group, work))
-      local span = math.min(math.max(tuned.span, shared), longest)
-      local launch = pieces.launcher(built[1], ceil_div(#x, span * group), group, work * #x)
-      local least, most = within(low, edge), within(high, edge)
-      local width = (high * factor - low * factor) / bins
-      launch(walk.pack(form.indexing, { span, bins }, axes), counts, least, most, low * factor, width, x, ...)
-    end
+  function variant.add(plan, build, counts, range, bound)
+    local axes, group, bins = axes_of(bound.views[1]), build.group, counts.shape[1]
+    local count, work = walk.count(axes), effort.computing(info, OPERATIONS, real) + COUNTING_WORK
+    work = work + effort.moving(dtype, axes[1][2]) + (bins > local_bins and 2 * effort.moving "int64" or 0)
+    local shared = ceil_div(count, info.compute_units * tuned.groups_per_unit * group)
+    local longest = math.min(MOST_OF_A_GROUP // group, effort.most_steps(info, group, work))
+    local span = math.min(math.max(tuned.span, shared), longest)
+    local launch = { groups = ceil_div(count, span * group), work = work * count }
+    launch.job = { span = span, bins = bins, walk = walk.fields(axes) }
+    plan:launch(build, launch, counts, range[1], range[2], range[3], range[4], table.unpack(bound.arguments))
   end
-  return form
+  return variant
 end
 
---- What to ask the builder for.
----@param info lunacl.DeviceInfo
----@param dtype lunacl.Dtype
----@param indexing lunacl.Indexing
----@param zoom integer? the exponent of histogram.cl's ZOOM
----@return lunacl.Order
-function histogram.order(info, dtype, indexing, zoom)
-  local local_bins = math.min(tuning.of(info).arrays.local_bins, forms.power_of_two(info.local_memory // 8))
-  local term = graph.operand(dtype)
-  if from_origin.is_needed(info, dtype) then
-    local origin = graph.operand(nil, 2)
-    origin.value = 0
-    term = from_origin.node(term, origin)
+--- Its operands are x, the origin that x is counted from, and the four numbers of histogram.cl's range.
+local HISTOGRAM = {}
+
+function HISTOGRAM.plan(plan, node)
+  local info, counts, x = plan.info, node.outputs[1], node.operands[1] --[[@as lunacl.View]]
+  local local_bins = math.min(tuning.of(info).arrays.local_bins, variants.power_of_two(info.local_memory // 8))
+  local root, indexing = terms.operand(x.dtype), walk.indexing { axes_of(x) }
+  root = from_origin.is_needed(info, x.dtype) and from_origin.term(root, { position = 2, value = 0 }) or root
+  local formula = terms.formula { name = "histogram", root = root, operands = node.operands }
+  plan:host("fill", nil, counts, 0)
+  if view.count(x) > 0 then
+    variants.add(plan, {
+      family = "histogram",
+      name = "histogram of " .. x.dtype,
+      stored = "int64",
+      formula = formula,
+      variants = {
+        variant_of(info, x.dtype, node.zoom, local_bins, { name = "in groups", indexing = indexing }),
+        variant_of(info, x.dtype, node.zoom, 1, { name = "plain", indexing = indexing }),
+      },
+      is_right = is_right,
+    }, counts, { table.unpack(node.operands, 3) }, formula)
   end
-  local formula = graph.formula("histogram", term)
-  return {
-    family = "histogram",
-    name = "histogram of " .. dtype,
-    stored = "int64",
-    formula = formula,
-    forms = {
-      form_of(info, dtype, zoom or 0, local_bins, { name = "in groups", indexing = indexing }),
-      form_of(info, dtype, zoom or 0, 1, { name = "plain", indexing = indexing }),
-    },
-    is_right = is_right,
-  }
 end
+
+local count_in = operation.define(function(call, x, how)
+  local operands = table.move(call.numbers, 1, 5, 2, { call:view(x) })
+  local counts = call:new("int64", { how.bins })
+  return call:add(HISTOGRAM, { name = "histogram", operands = operands, outputs = { counts }, zoom = how.zoom })
+end, { takes_numbers = true })
 
 --- An end of the range: the one given, or else that of the elements.
 ---@param x lunacl.Buffer
@@ -176,13 +173,11 @@ local function origin_of(low, dtype)
   return math.floor(math.max(lowest, math.min(low, highest < 0 and math.maxinteger or highest)))
 end
 
-local launchers, remember = memo.bounded()
-
 ---@param self lunacl.Buffer
 ---@param bins integer?
 ---@param options lunacl.HistogramOptions?
 ---@return lunacl.Buffer
-function histogram.histogram(self, bins, options)
+return function(self, bins, options)
   check.self(self, "Buffer")
   local device = check.buffer(self, "self").device
   local info = devices.info_of(device)
@@ -206,18 +201,8 @@ function histogram.histogram(self, bins, options)
   if math.max(-low, high) > GREATEST[real] then
     invalid("low and high are %s and %s, but %s has no float64, and float32 cannot hold both", low, high, info.name)
   end
-  local counts = device:buffer("int64", bins)
-  if #self > 0 then
-    local zoom = zoom_of(low, high, bins, real)
-    local key = string.pack("b", zoom) .. core.key(self)
-    local launch = launchers[key]
-    if not launch then
-      local order = histogram.order(info, self.dtype, walk.indexing { axes_of(self) }, zoom)
-      launch = remember(key, forms.launcher(device, info, order))
-    end
-    launch(counts, low, high, self, table.unpack(origin))
-  end
-  return counts
+  local zoom, edge = zoom_of(low, high, bins, real), self.dtype == "float32" and self.dtype or real
+  local start, width = low * 2.0 ^ zoom, (high * 2.0 ^ zoom - low * 2.0 ^ zoom) / bins
+  local how = { bins = bins, zoom = zoom }
+  return (count_in(self, how, origin[1] or 0, within(low, edge), within(high, edge), start, width))
 end
-
-return histogram

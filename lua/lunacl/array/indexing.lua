@@ -2,7 +2,7 @@
 local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local invalid = require("lunacl.support.errors").invalid
-local layout = require "lunacl.array.layout"
+local layout = require "lunacl.support.layout"
 local masks = require "lunacl.array.masks"
 local shapes = require "lunacl.support.shapes"
 

@@ -5,25 +5,14 @@ local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
 local invalid = require("lunacl.support.errors").invalid
-local layout = require "lunacl.array.layout"
+local layout = require "lunacl.support.layout"
+local maps = require "lunacl.array.maps"
+local operation = require "lunacl.plan.operation"
 local promotion = require "lunacl.array.promotion"
 local shapes = require "lunacl.support.shapes"
+local view = require "lunacl.plan.view"
 
 local joins = {}
-
---- A view of `count` places along an axis, from `first` on, and backwards if `step` is -1.
----@param x lunacl.Buffer
----@param axis integer
----@param first integer
----@param count integer
----@param step integer?
----@return lunacl.Buffer
-local function part_of(x, axis, first, count, step)
-  local shape, strides = x.shape, x.strides
-  local offset = x.offset + (first - 1) * strides[axis]
-  shape[axis], strides[axis] = count, strides[axis] * (step or 1)
-  return core.restride(x, offset, shape, strides)
-end
 
 ---@param buffers any
 ---@return lunacl.Buffer first
@@ -37,16 +26,22 @@ local function check_list(buffers)
   return buffers[1]
 end
 
---- Joins buffers along one of their axes. They meet in one dtype, as operands do.
 ---@param buffers lunacl.Buffer[]
----@param axis integer? 1 by default
----@return lunacl.Buffer
-function joins.concat(buffers, axis)
-  local first, types, length = check_list(buffers), {}, 0
-  local shape = first.shape
+---@return lunacl.Dtype
+local function common_dtype(buffers)
+  local types = {}
+  for i, buffer in ipairs(buffers) do
+    types[i] = buffer.dtype
+  end
+  return promotion.of_operands(types, false, devices.info_of(buffers[1].device).float64)
+end
+
+local concat = operation.define(function(call, buffers, axis)
+  local first, length = check_list(buffers), 0
+  local shape = { table.unpack(call:view(first).shape) }
   axis = axis == nil and 1 or layout.axis(axis, shape)
   for i, buffer in ipairs(buffers) do
-    shape[axis], types[i] = buffer.shape[axis] or 0, buffer.dtype
+    shape[axis] = buffer.shape[axis] or 0
     if not shapes.equal(shape, buffer.shape) then
       local message = "buffers[%d] is %s and buffers[1] is %s, but they may differ only in axis %d"
       invalid(message, i, shapes.show(buffer.shape), shapes.show(first.shape), axis)
@@ -54,13 +49,32 @@ function joins.concat(buffers, axis)
     length = length + shape[axis]
   end
   shape[axis] = length
-  local out = first.device:empty(promotion.of_operands(types, false, devices.info_of(first.device).float64), shape)
-  local done = 0
+  local out, done = call:new(common_dtype(buffers), shape), 0
   for _, buffer in ipairs(buffers) do
-    copies.into(part_of(out, axis, done + 1, buffer.shape[axis]), buffer)
+    maps.copy(call, view.narrowed(out, axis, done, buffer.shape[axis]), call:view(buffer))
     done = done + buffer.shape[axis]
   end
   return out
+end)
+
+--- Joins buffers along one of their axes. They meet in one dtype, as operands do.
+---@param buffers lunacl.Buffer[]
+---@param axis integer? 1 by default
+---@return lunacl.Buffer
+function joins.concat(buffers, axis)
+  local first = type(buffers) == "table" and buffers[1]
+  if
+    core.class(first) == "Buffer"
+    and not devices.info_of((first --[[@as lunacl.Buffer]]).device).float64
+    and check_list(buffers)
+  then
+    local own, dtype = {}, common_dtype(buffers)
+    for i, buffer in ipairs(buffers) do
+      own[i] = copies.device_converts(buffer, dtype) and buffer or buffer:astype(dtype)
+    end
+    buffers = own
+  end
+  return concat(buffers, axis)
 end
 
 --- Joins buffers of one shape along a new axis.
@@ -119,31 +133,26 @@ local function check_widths(widths, shape)
 end
 
 --- Fills the first `missing` places along an axis from the `filled` that follow, which grow as it goes.
----@param x lunacl.Buffer
+---@param call lunacl.Call
+---@param x lunacl.View
 ---@param axis integer
 ---@param missing integer
 ---@param filled integer
 ---@param border lunacl.Border other than "constant"
-local function extend(x, axis, missing, filled, border)
+local function extend(call, x, axis, missing, filled, border)
   local skip = border == "mirror" and 1 or 0
-  if border == "nearest" or filled == 1 then
-    copies.move(part_of(x, axis, 1, missing), part_of(x, axis, missing + 1, 1))
-    return
-  end
   while missing > 0 do
-    local count = math.min(missing, filled - skip)
-    local source = border == "wrap" and part_of(x, axis, missing + filled - count + 1, count)
-      or part_of(x, axis, missing + skip + count, count, -1)
-    copies.move(part_of(x, axis, missing - count + 1, count), source)
+    local repeats = border == "nearest" or filled == 1
+    local count = repeats and missing or math.min(missing, filled - skip)
+    local source = repeats and view.narrowed(x, axis, missing, 1)
+      or border == "wrap" and view.narrowed(x, axis, missing + filled - count, count)
+      or view.narrowed(x, axis, missing + skip + count - 1, count, -1)
+    maps.copy(call, view.narrowed(x, axis, missing - count, count), source)
     missing, filled = missing - count, filled + count
   end
 end
 
----@param self lunacl.Buffer
----@param widths integer|integer[][]
----@param options lunacl.PadOptions?
----@return lunacl.Buffer
-function joins.pad(self, widths, options)
+local pad = operation.define(function(call, self, widths, options)
   check.self(self, "Buffer")
   options = check.options(options, { "border", "cval" })
   local own, shape = check.buffer(self, "self").shape, {}
@@ -160,21 +169,36 @@ function joins.pad(self, widths, options)
   end
 
   -- Region i has all of the first i axes, and only the middle of the others.
-  local regions = { [#own] = self.device:empty(self.dtype, shape) }
+  local x = call:view(self)
+  local regions = { [#own] = call:new(x.dtype, shape) }
   for axis = #own, 1, -1 do
-    regions[axis - 1] = part_of(regions[axis], axis, sides[axis][1] + 1, own[axis])
+    regions[axis - 1] = view.narrowed(regions[axis], axis, sides[axis][1], own[axis])
   end
-  copies.move(regions[0], self)
+  maps.copy(call, regions[0], x)
   for axis, extent in ipairs(own) do
-    for side, region in ipairs { regions[axis], regions[axis]:flip(axis) } do
+    local region = regions[axis]
+    for side, turned in ipairs { region, view.narrowed(region, axis, shape[axis] - 1, shape[axis], -1) } do
+      local count = sides[axis][side]
       if border == "constant" then
-        part_of(region, axis, 1, sides[axis][side]):fill(cval)
-      elseif #region > 0 then
-        extend(region, axis, sides[axis][side], extent, border)
+        maps.fill(
+          call,
+          view.narrowed(region, axis, side == 1 and 0 or shape[axis] - count, count),
+          cval == true and 1 or cval or 0
+        )
+      elseif view.count(region) > 0 then
+        extend(call, turned, axis, count, extent, border)
       end
     end
   end
   return regions[#own]
+end)
+
+---@param self lunacl.Buffer
+---@param widths integer|integer[][]
+---@param options lunacl.PadOptions?
+---@return lunacl.Buffer
+function joins.pad(self, widths, options)
+  return (pad(self, widths, options))
 end
 
 return joins

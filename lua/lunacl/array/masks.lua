@@ -1,12 +1,15 @@
---- x[mask], and assignment to it. A mask has the shape of x, or of its first axes.
+--- x[mask], assignment to it, and nonzero. A mask has the shape of x, or of its first axes.
 local check = require "lunacl.support.check"
 local copies = require "lunacl.array.copies"
 local core = require "lunacl.core"
 local elementwise = require "lunacl.array.elementwise"
+local folds = require "lunacl.array.folds"
 local invalid = require("lunacl.support.errors").invalid
-local layout = require "lunacl.array.layout"
+local layout = require "lunacl.support.layout"
+local operators = require "lunacl.array.operators"
 local scan = require "lunacl.array.scan"
 local shapes = require "lunacl.support.shapes"
+local terms = require "lunacl.array.terms"
 
 local masks = {}
 
@@ -71,6 +74,42 @@ function masks.assign(x, mask, value)
   if shapes.count(shape) > 0 then
     scan.move("PLACE", x, stretched, core.restride(value, value.offset, shape, layout.stretched(value, shape)))
   end
+end
+
+local count_of = folds.function_of({
+  name = "count",
+  variables = { "x" },
+  trace = function(_, x)
+    return terms.convert(x, "bool")
+  end,
+}, "sum")
+
+--- The rest of a number, as a place along an axis.
+local place_of = elementwise.with_options {
+  name = "place",
+  variables = { "number", "size", "extent" },
+  trace = function(call, number, size, extent)
+    local digit =
+      terms.apply(call.info, operators.modulo, terms.apply(call.info, operators.floor_divide, number, size), extent)
+    return terms.apply(call.info, operators.add, digit, { value = 1 })
+  end,
+}
+
+--- The last column gets each element's number, which all the columns are then worked out from.
+---@param self lunacl.Buffer
+---@return lunacl.Buffer
+function masks.nonzero(self)
+  check.self(self, "Buffer")
+  local shape = check.buffer(self, "self").shape
+  local places = self.device:empty("int64", { count_of(self), #shape })
+  if #places > 0 then
+    local numbers = places[{ {}, -1 }]
+    scan.move("NUMBER", self, self, numbers)
+    for axis, size in ipairs(layout.strides_of(shape)) do
+      place_of(numbers, size, shape[axis], { out = places[{ {}, axis }] })
+    end
+  end
+  return places
 end
 
 return masks

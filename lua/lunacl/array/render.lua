@@ -63,20 +63,20 @@ end
 
 --- Sets T, and gives the files that an operation of that type needs, if the program lacks them.
 ---@param info lunacl.DeviceInfo
----@param operation lunacl.Operation
+---@param operator lunacl.Operator
 ---@param operands lunacl.DtypeInfo
 ---@param result lunacl.DtypeInfo
 ---@param divided table<string, boolean> the types that have division.cl
 ---@return string
-function render.setting(info, operation, operands, result, divided)
+function render.setting(info, operator, operands, result, divided)
   local text = ("#undef T\n#define T %s\n#undef FAMILY\n#define FAMILY '%s'\n"):format(
     operands.compute,
     operands.family
   )
-  if (operation.divides or not operation.answer) and not divided[operands.compute] then
+  if (operator.divides or not operator.answer) and not divided[operands.compute] then
     text, divided[operands.compute] = text .. kernel_files.source "array/division", true
   end
-  if operation.answer then
+  if operator.answer then
     return text
   end
   return ("%s#define RESULT %s\n#define SATURATES %d\n#define WIDEST %s\n%s"):format(
@@ -90,21 +90,21 @@ end
 
 --- A function for one operation, so that its text knows its own variables and no others.
 ---@param name string
----@param node lunacl.Node
+---@param term lunacl.Term
 ---@return string
-local function function_of(name, node)
-  local operation = node.operation --[[@as lunacl.Operation]]
+local function function_of(name, term)
+  local operator = term.operator --[[@as lunacl.Operator]]
   local parameters = {}
-  for i, source in ipairs(node.sources) do
-    parameters[i] = ("const %s %s"):format(dtypes.of[source.dtype].compute, operation.variables[i])
+  for i, source in ipairs(term.sources) do
+    parameters[i] = ("const %s %s"):format(dtypes.of[source.dtype].compute, operator.variables[i])
   end
-  local family = dtypes.of[node.sources[#node.sources].dtype].family
-  local text = family == "b" and operation.bool_text or family ~= "f" and operation.integer_text or operation.text
-  if not operation.answer then
-    text = (node.dtype == "bool" and "(%s) != 0" or "lunacl_result((%s))"):format(text)
+  local family = dtypes.of[term.sources[#term.sources].dtype].family
+  local text = family == "b" and operator.bool_text or family ~= "f" and operator.integer_text or operator.text
+  if not operator.answer then
+    text = (term.dtype == "bool" and "(%s) != 0" or "lunacl_result((%s))"):format(text)
   end
   return ("INLINE %s %s(%s) { return %s; }\n"):format(
-    dtypes.of[node.dtype].compute,
+    dtypes.of[term.dtype].compute,
     name,
     table.concat(parameters, ", "),
     text
@@ -117,59 +117,72 @@ end
 ---@return string parameters
 local function operands_of(formula)
   local declared, arrays, values, parameters = {}, {}, {}, {}
-  for i, node in ipairs(formula.inputs) do
-    local name, type = "operand" .. i, dtypes.of[node.dtype][node.value and "compute" or "storage"]
-    declared[i] = (node.value and ", %s %s" or ", global const %s *%s"):format(type, name)
-    arrays[#arrays + 1] = not node.value and ("DO(%d, %s, %s)"):format(#arrays + 1, type, name) or nil
-    values[i] = node.value and name or ("GET(%d, %s)"):format(#arrays, name)
+  for i, term in ipairs(formula.inputs) do
+    local name, type = "operand" .. i, dtypes.of[term.dtype][term.value and "compute" or "storage"]
+    declared[i] = (term.value and ", %s %s" or ", global const %s *%s"):format(type, name)
+    arrays[#arrays + 1] = not term.value and ("DO(%d, %s, %s)"):format(#arrays + 1, type, name) or nil
+    values[i] = term.value and name or ("GET(%d, %s)"):format(#arrays, name)
     parameters[i] = type .. " " .. name
   end
+  for i, term in ipairs(formula.held) do
+    values[#values + 1] = ("held[%d]"):format(i - 1)
+    parameters[#values] = ("%s held%d"):format(dtypes.of[term.dtype].compute, i)
+  end
   local macros = "#define OPERANDS %s\n#define EACH_ARRAY(DO) %s\n#define VALUE(GET) lunacl_formula(%s)\n"
-  return macros:format(table.concat(declared), table.concat(arrays, " "), table.concat(values, ", ")),
-    table.concat(parameters, ", ")
+    .. "#define TERM(number, GET) lunacl_term##number(%s)\n"
+  local list = table.concat(values, ", ")
+  return macros:format(table.concat(declared), table.concat(arrays, " "), list, list), table.concat(parameters, ", ")
 end
 
---- What follows the prelude. Each step is rounded as if it were stored, so fusing changes no result.
+--- What follows the prelude. Each step is rounded as if it were stored, so fusing changes no result. Only
+--- a user's own expression, and a kernel that holds a term, may join a product and a sum.
 ---@param info lunacl.DeviceInfo
 ---@param formula lunacl.Formula
 ---@return string
 function render.formula(info, formula)
   local functions, lines, names, divided, is_own = {}, {}, {}, {}, true
-  for i, node in ipairs(formula.inputs) do
-    names[node] = "operand" .. i
+  for i, term in ipairs(formula.inputs) do
+    names[term] = "operand" .. i
   end
-  for i, node in ipairs(formula.steps) do
-    local own, operation = dtypes.of[node.dtype], node.operation
-    local value
-    if operation then
-      local name, sources, operands = "lunacl_step" .. i, {}, dtypes.of[node.sources[#node.sources].dtype]
-      for j, source in ipairs(node.sources) do
-        sources[j] = names[source]
-      end
-      functions[#functions + 1] = render.setting(info, operation, operands, own, divided) .. function_of(name, node)
-      value, is_own = ("%s(%s)"):format(name, table.concat(sources, ", ")), is_own and operation.answer ~= nil
-      value = own.is_half and i < #formula.steps and converted(value, own, own) or value
-    elseif node.sources then
-      value = converted(names[node.sources[1]], dtypes.of[node.sources[1].dtype], own)
-    elseif node.position then
-      value = node.value and names[node] or unpacked(node.dtype, names[node])
-      value = node.value and own.is_half and converted(value, own, own) or value
-    else
-      value = render.constant(node.value --[[@as number]], own)
-    end
-    names[node] = "v" .. i
-    lines[i] = ("  const %s v%d = %s;\n"):format(own.compute, i, value)
+  for i, term in ipairs(formula.held) do
+    names[term] = "held" .. i
   end
   local macros, parameters = operands_of(formula)
-  return ("%s%sINLINE %s lunacl_formula(%s) {\n%s  return v%d;\n}\n%s"):format(
-    is_own and "#pragma OPENCL FP_CONTRACT OFF\n" or "",
-    table.concat(functions),
-    dtypes.of[formula.dtype].compute,
-    parameters,
-    table.concat(lines),
-    #lines,
-    macros
-  )
+  local function define(name, term)
+    local type = dtypes.of[term.dtype].compute
+    return ("INLINE %s %s(%s) {\n%s  return %s;\n}\n"):format(type, name, parameters, table.concat(lines), names[term])
+  end
+  for i, term in ipairs(formula.steps) do
+    local own, operator = dtypes.of[term.dtype], term.operator
+    local value
+    if operator then
+      local name, sources, operands = "lunacl_step" .. i, {}, dtypes.of[term.sources[#term.sources].dtype]
+      for j, source in ipairs(term.sources) do
+        sources[j] = names[source]
+      end
+      functions[#functions + 1] = render.setting(info, operator, operands, own, divided) .. function_of(name, term)
+      value, is_own = ("%s(%s)"):format(name, table.concat(sources, ", ")), is_own and operator.answer ~= nil
+      value = own.is_half and i < #formula.steps and converted(value, own, own) or value
+    elseif term.fold or term.is_held then
+      local name = "lunacl_term" .. names[term]:match "%d+" - 1
+      functions[#functions + 1] = term.fold and define(name, term.sources[1])
+      value = own.is_half and converted(names[term], own, own) or names[term]
+    elseif term.sources then
+      value = converted(names[term.sources[1]], dtypes.of[term.sources[1].dtype], own)
+    elseif term.position then
+      value = term.value and names[term] or unpacked(term.dtype, names[term])
+      value = term.value and own.is_half and converted(value, own, own) or value
+    else
+      value = render.constant(term.value --[[@as number]], own)
+    end
+    names[term] = "v" .. i
+    lines[i] = ("  const %s v%d = %s;\n"):format(own.compute, i, value)
+  end
+  local contracts = not is_own or formula.held[1] and not formula.held[1].fold
+  return (contracts and "" or "#pragma OPENCL FP_CONTRACT OFF\n")
+    .. table.concat(functions)
+    .. define("lunacl_formula", formula.steps[#formula.steps])
+    .. macros
 end
 
 return render

@@ -1,20 +1,19 @@
---- Launching scan.cl: running sums, and the elements that a mask picks.
+--- Planning scan.cl: running sums, and the elements that a mask picks.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local check = require "lunacl.support.check"
 local core = require "lunacl.core"
-local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
 local effort = require "lunacl.array.effort"
-local forms = require "lunacl.array.forms"
-local graph = require "lunacl.array.graph"
-local layout = require "lunacl.array.layout"
-local memo = require "lunacl.support.memo"
-local pieces = require "lunacl.runtime.pieces"
+local layout = require "lunacl.support.layout"
+local operation = require "lunacl.plan.operation"
 local records = require "lunacl.array.fold_records"
 local shapes = require "lunacl.support.shapes"
+local terms = require "lunacl.array.terms"
 local totals = require "lunacl.array.totals"
 local trials = require "lunacl.array.trials.scan"
 local tuning = require "lunacl.runtime.tuning"
+local variants = require "lunacl.array.variants"
+local view = require "lunacl.plan.view"
 local walk = require "lunacl.array.walk"
 local work_size = require "lunacl.runtime.work_size"
 
@@ -23,7 +22,8 @@ local scan = {}
 ---@class lunacl.ScanJob
 ---@field shape integer[]
 ---@field mask integer with bit `axis` set for each that the sum runs along
----@field packed lunacl.Layout? for a mask
+---@field packed lunacl.View? for a mask, as is the next
+---@field count (integer|lunacl.Number)? of the elements that `packed` has room for
 ---@field parts integer? a test sets this and the next
 ---@field team integer?
 
@@ -33,12 +33,6 @@ local MOST_PARTS = 2048
 --- For each term, with its share of those that a team makes together.
 local ADDITIONS = 8
 
----@param packed lunacl.Layout
----@return lunacl.Axes
-local function packed_axes(packed)
-  return walk.joined(walk.axes(packed.shape, { packed }))
-end
-
 ---@param arrays lunacl.Layout[] the results and the terms
 ---@param job lunacl.ScanJob
 ---@return lunacl.Axes kept
@@ -47,24 +41,24 @@ end
 local function axes_of(arrays, job)
   return walk.joined(walk.sorted(walk.axes(job.shape, arrays, ~job.mask), 2)),
     walk.joined(walk.axes(job.shape, arrays, job.mask)),
-    job.packed and packed_axes(job.packed)
+    job.packed and walk.joined(walk.axes(job.packed.shape, { job.packed }))
 end
 
 ---@param info lunacl.DeviceInfo
----@param form lunacl.Form
 ---@param folding lunacl.Folding
 ---@param dtype lunacl.Dtype of the terms
----@return function
-local function launcher_of(info, form, folding, dtype)
-  local tuned, items = tuning.of(info).arrays, form.defines.ITEMS
-  return function(built, arrays, job, maker)
-    local kept, along = axes_of(arrays, job)
-    local group, rows, length = built.group, walk.count(kept), walk.count(along)
+---@return fun(plan: lunacl.Plan, build: lunacl.ArrayBuild, results: lunacl.View, x: lunacl.View, job: lunacl.ScanJob)
+local function adder_of(info, folding, dtype)
+  local tuned = tuning.of(info).arrays
+  return function(plan, build, results, x, job)
+    local defines, kept, along, packed = build.variant.defines, axes_of({ results, x }, job)
+    local items = defines.ITEMS
+    local group, rows, length = build.group, walk.count(kept), walk.count(along)
     local teams_lead = walk.distance(along[1], 2) <= walk.distance(kept[1], 2)
-    local team = forms.power_of_two(math.min(2 * ceil_div(length, items) - 1, group))
+    local team = variants.power_of_two(math.min(2 * ceil_div(length, items) - 1, group))
     team = job.team
       or (teams_lead or group == 1) and team
-      or math.min(team, forms.power_of_two(group // math.min(rows, tuned.warp)))
+      or math.min(team, variants.power_of_two(group // math.min(rows, tuned.warp)))
     local width, round = group // team, team * items
     local blocks, wanted = ceil_div(rows, width), info.compute_units * (group > 1 and tuned.groups_per_unit // 4 or 1)
     local inner = (teams_lead and along or kept)[1]
@@ -77,102 +71,103 @@ local function launcher_of(info, form, folding, dtype)
     local parts = job.parts or math.max(fewest, math.min(wanted // blocks, length // math.max(round, 1024), MOST_PARTS))
     local span = ceil_div(length, parts * round) * round
     parts = ceil_div(length, span)
-    local function job_of(sums_parts)
-      return walk.pack(form.indexing, { parts, span, sums_parts, team, teams_lead }, kept, along)
-    end
-    local launch = pieces.launcher(built[1], blocks * parts, group, work * rows * length)
-    local of_parts, of_all, packs = job_of(true), job_of(false), job.packed ~= nil
-    local make_partials = parts > 1 and maker("uint64", totals.words(form.defines) * parts * rows)
-    return function(results, packed, terms)
-      local last_walk = packs and walk.pack(form.indexing, {}, packed_axes(packed)) or ""
-      local partials <close> = make_partials and make_partials() or nil
-      if partials then
-        launch(of_parts .. last_walk, results, packed, partials, terms)
-      end
-      launch(of_all .. last_walk, results, packed, partials or results, terms)
+    local partials = parts > 1 and plan:workspace("uint64", totals.words(defines) * parts * rows) or results
+    for _, sums_parts in ipairs(parts > 1 and { true, false } or { false }) do
+      local fields = { parts = parts, span = span, sums_parts = sums_parts, team = team, teams_lead = teams_lead }
+      fields.kept, fields.along, fields.packed = walk.fields(kept), walk.fields(along), walk.fields(packed or {})
+      local launch = { groups = blocks * parts, work = work * rows * length, job = fields }
+      plan:launch(build, launch, results, job.packed or results, partials, job.count or 0, x)
     end
   end
 end
 
---- What to ask the builder for.
----@param info lunacl.DeviceInfo
----@param use "SUMS"|"SELECT"|"PLACE"
----@param dtype lunacl.Dtype of the terms, or of the elements that a mask picks
----@param arrays lunacl.Layout[]
+---@param plan lunacl.Plan
+---@param use "SUMS"|"SELECT"|"PLACE"|"NUMBER"
+---@param results lunacl.View the sums, or the elements that a mask picks among
+---@param x lunacl.View the terms, or that mask
 ---@param job lunacl.ScanJob
----@return lunacl.Order
-function scan.order(info, use, dtype, arrays, job)
-  local tuned, list = tuning.of(info).arrays, {}
-  local indexing = walk.indexing({ axes_of(arrays, job) }, shapes.count(job.shape))
-  local sums = use == "SUMS" and records.folding(info, records.of.sum, dtype, false)
-  local stored, term = sums and sums.output or dtypes.bits(dtype), sums and dtype or "bool"
+local function add_scan(plan, use, results, x, job)
+  local info, list = plan.info, {}
+  local count = shapes.count(job.shape) * (use == "NUMBER" and #job.shape or 1)
+  local tuned, indexing = tuning.of(info).arrays, walk.indexing({ axes_of({ results, x }, job) }, count)
+  local sums = use == "SUMS" and records.folding(info, records.of.sum, x.dtype, false)
+  local stored = sums and sums.output or dtypes.bits(job.packed.dtype)
   local folding = sums or { fold = records.of.sum, total = "uint64", output = stored }
   for i, group in ipairs { work_size.group(info, tuned.group), tuned.group > 1 and 1 or nil } do
     list[i] = { name = group > 1 and "in teams" or "plain", indexing = indexing, group = group }
     list[i].defines = totals.define({ USE = use, ITEMS = i == 1 and tuned.scan_items or 1 }, folding)
-    list[i].files, list[i].launcher = { "total", "scan" }, launcher_of(info, list[i], folding, term)
+    list[i].files, list[i].add = { "total", "scan" }, adder_of(info, folding, x.dtype)
   end
-  local name = sums and "cumsum" or use:lower()
-  return {
+  local name, root = sums and "cumsum" or use:lower(), terms.convert(terms.operand(x.dtype), sums and x.dtype or "bool")
+  variants.add(plan, {
     family = "scan",
-    name = ("%s of %s"):format(name, sums and dtype or stored),
+    name = ("%s of %s"):format(name, sums and x.dtype or stored),
     stored = stored,
-    formula = graph.formula(name, graph.operand(term)),
-    forms = list,
-    is_right = sums and trials.sums(stored) or trials.masking(stored, use == "SELECT"),
-  }
+    formula = terms.formula { name = name, root = root, operands = { x } },
+    variants = list,
+    is_right = use == "SUMS" and trials.sums(stored) or trials.masking(stored, use --[[@as any]]),
+  }, results, x, job)
 end
 
-local moves, remember_move = memo.bounded()
+--- Its operands are x, a mask of its shape, the packed elements, and how many those are.
+---@type lunacl.Operation
+local MOVE = {
+  plan = function(plan, node)
+    local x, mask, packed, count = table.unpack(node.operands --[[@as lunacl.View[] ]], 1, 4)
+    add_scan(plan, node.use, x, mask, { shape = x.shape, mask = -1, packed = packed, count = count })
+  end,
+}
 
---- Moves the elements of x that a mask of its shape picks to `packed`, in row-major order, or back.
----@param use "SELECT"|"PLACE"
+local move = operation.define(function(call, use, x, mask, packed)
+  local operands = { call:view(x), call:view(mask), call:view(packed), call:number() }
+  call:add(
+    MOVE,
+    { name = use:lower(), use = use, operands = operands, outputs = { operands[use == "PLACE" and 1 or 3] } }
+  )
+end, { takes_numbers = true })
+
+--- Packs the elements of x that a mask of its shape picks, or their numbers, in row-major order. PLACE unpacks them.
+---@param use "SELECT"|"PLACE"|"NUMBER"
 ---@param x lunacl.Buffer
----@param mask lunacl.Buffer
----@param packed lunacl.Buffer with as many elements as the mask picks
+---@param mask lunacl.Buffer whose elements count as true unless they are 0
+---@param packed lunacl.Buffer with as many elements as the mask picks; a new one, unless it is unpacked
 function scan.move(use, x, mask, packed)
-  -- How many are picked changes from call to call, and one plan serves any number of contiguous ones.
-  local key = use .. core.key(x, mask, not packed.is_contiguous and packed)
-  local launch = moves[key]
-  if not launch then
-    local info, arrays, job = devices.info_of(x.device), { x, mask }, { shape = x.shape, mask = -1, packed = packed }
-    local order = scan.order(info, use, x.dtype, arrays, job)
-    launch = remember_move(key, forms.launcher(x.device, info, order, arrays, job, forms.maker(x.device)))
-  end
-  launch(x, packed, mask)
+  -- How many are picked changes from call to call. One plan serves any number, since it sees only the first two.
+  local step = packed.is_contiguous and 1 or #packed.shape == 1 and packed.strides[1]
+  local shown = step and core.restride(packed, packed.offset, math.min(#packed, 2), { step }) or packed
+  move(use, x, mask, shown, #packed)
 end
 
----@param x lunacl.Buffer
----@param axis integer? nil for all
----@return fun(x: lunacl.Buffer): lunacl.Buffer
-local function sums_of(x, axis)
-  local device, shape = x.device, x.shape
-  local info, job = devices.info_of(device), { shape = shape, mask = axis and 1 << axis or -1 }
-  local arrays = { layout.contiguous(shape), x }
-  dtypes.check_supported(info, x.dtype)
-  local order = scan.order(info, "SUMS", x.dtype, arrays, job)
-  local launch = #x > 0 and forms.launcher(device, info, order, arrays, job, forms.maker(device))
-  local make = core.maker(device, order.stored, axis and shape or #x)
-  return function(terms)
-    local out = make()
-    if launch then
-      launch(out, out, terms)
+---@type lunacl.Operation
+local SUMS = {
+  plan = function(plan, node)
+    local x = node.operands[1] --[[@as lunacl.View]]
+    if view.count(x) > 0 then
+      add_scan(plan, "SUMS", node.outputs[1], x, { shape = x.shape, mask = node.mask })
     end
-    return out
-  end
-end
+  end,
+  follows = function(node, axis)
+    return node.mask >> axis & 1 == 0 and { axis } or nil
+  end,
+  writes_any_view = true,
+}
 
-local sums, remember_sums = memo.bounded()
+local cumsum = operation.define(function(call, self, axis)
+  check.self(self, "Buffer")
+  local x = call:view(check.buffer(self, "self"))
+  local mask = axis ~= nil and 1 << layout.axis(axis, x.shape) or -1
+  dtypes.check_supported(call.info, x.dtype)
+  local result =
+    call:new(records.folding(call.info, records.of.sum, x.dtype, false).output, axis and x.shape or { #self })
+  call:add(SUMS, { name = "cumsum", operands = { x }, outputs = { view.reshaped(result, x.shape) }, mask = mask })
+  return result
+end)
 
 ---@param self lunacl.Buffer
 ---@param axis integer?
 ---@return lunacl.Buffer
 function scan.cumsum(self, axis)
-  check.self(self, "Buffer")
-  check.buffer(self, "self")
-  axis = axis ~= nil and layout.axis(axis, self.shape) or nil
-  local key = string.char(axis or 0) .. core.key(self)
-  return (sums[key] or remember_sums(key, sums_of(self, axis)))(self)
+  return (cumsum(self, axis))
 end
 
 return scan

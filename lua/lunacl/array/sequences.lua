@@ -1,18 +1,16 @@
 --- Ranges and seeded random arrays.
-local builder = require "lunacl.runtime.builder"
 local check = require "lunacl.support.check"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
 local effort = require "lunacl.array.effort"
 local invalid = require("lunacl.support.errors").invalid
-local kernel_files = require "lunacl.runtime.kernel_files"
 local known = require "lunacl.runtime.known"
-local memo = require "lunacl.support.memo"
-local new_scope = require "lunacl.runtime.scope"
-local pieces = require "lunacl.runtime.pieces"
+local new_trial = require "lunacl.plan.trial"
+local operation = require "lunacl.plan.operation"
 local render = require "lunacl.array.render"
 local sequence_tests = require "lunacl.array.trials.sequences"
 local shapes = require "lunacl.support.shapes"
+local view = require "lunacl.plan.view"
 local work_size = require "lunacl.runtime.work_size"
 
 local sequences = { methods = {} }
@@ -23,27 +21,26 @@ local DEFAULT, EXACT_BY_DEFAULT = "float32", 1 << 24
 --- For each element, by kernel.
 local OPERATIONS = { arange = 8, uniform = 64, normal = 256 }
 
----@param built lunacl.Built
+---@param plan lunacl.Plan
+---@param build lunacl.Build
 ---@param work number of an element
----@param x lunacl.Buffer
+---@param x lunacl.View
 ---@param ... any the kernel's last arguments
----@return lunacl.Buffer x
-local function launch(built, work, x, ...)
-  if #x > 0 then
-    pieces.launcher(built[1], shapes.ceil_div(#x, built.group), built.group, work * #x)(x, #x, ...)
-  end
-  return x
+local function add_launch(plan, build, work, x, ...)
+  local count = view.count(x)
+  plan:launch(build, { groups = shapes.ceil_div(count, build.group), work = work * count, job = {} }, x, count, ...)
 end
 
 ---@param info lunacl.DeviceInfo
 ---@param dtype lunacl.Dtype
 ---@param name string of a kernel in sequences.cl
----@return lunacl.Recipe
-function sequences.recipe(info, dtype, name)
+---@return lunacl.Variant
+local function variant_of(info, dtype, name)
   local type_info = dtypes.of[dtype]
   return {
     name = ("%s of %s"):format(name, dtype),
-    source = render.prelude(dtype) .. kernel_files.source "array/sequences",
+    prelude = render.prelude(dtype),
+    files = { "array/sequences" },
     defines = {
       T = type_info.compute,
       HALF = type_info.is_half,
@@ -54,37 +51,48 @@ function sequences.recipe(info, dtype, name)
     kernels = { name },
     group = work_size.group(info, 128),
     elastic = true,
-    is_right = function(built)
-      local scope <close> = new_scope(built[1].device, false)
+    has_job = true,
+    is_right = function(build)
+      local trial <close> = new_trial(build)
       local expected, arguments, value_at = {}, sequence_tests[name](type_info)
-      for i = 1, built.group + 9 do
+      for i = 1, build.group + 9 do
         expected[i] = value_at(i - 1)
       end
-      return known.holds(launch(built, 1, scope:scratch(dtype, #expected), table.unpack(arguments)), expected)
+      local x = trial:given(dtype, #expected)
+      add_launch(trial.plan, build, 1, x, table.unpack(arguments))
+      return known.match(trial:read(x), expected, dtype)
     end,
   }
 end
 
---- Putting a recipe together takes several times as long as a launch.
-local plan_for = memo.per_device_and_key(function(device, _, dtype, name)
-  local info = devices.info_of(device)
-  dtypes.check_supported(info, dtype)
-  local real = name == "arange" and dtypes.of[dtype].family == "f" and dtypes.widest_float(info) or dtype
-  return {
-    built = builder.first(device, "sequence", { sequences.recipe(info, dtype, name) }),
-    work = effort.computing(info, OPERATIONS[name], real) + effort.moving(dtype, 1),
-  }
-end)
+---@type lunacl.Operation
+local SEQUENCE = {
+  plan = function(plan, node)
+    local info, name, x = plan.info, node.name, node.outputs[1]
+    local real = name == "arange" and dtypes.of[x.dtype].family == "f" and dtypes.widest_float(info) or x.dtype
+    if view.count(x) > 0 then
+      local build = plan:choose("sequence", { variant_of(info, x.dtype, name) })
+      local work = effort.computing(info, OPERATIONS[name], real) + effort.moving(x.dtype, 1)
+      add_launch(plan, build, work, x, table.unpack(node.operands))
+    end
+  end,
+}
+
+local sequence = operation.define(function(call, device, dtype, shape, name)
+  call:on(device)
+  dtypes.check_supported(call.info, dtype)
+  local x = call:new(dtype, shapes.check(shape[1], "shape"))
+  return call:add(SEQUENCE, { name = name, operands = call.numbers, outputs = { x } })
+end, { takes_numbers = true })
 
 ---@param device lunacl.Device
 ---@param dtype lunacl.Dtype
 ---@param shape integer|integer[]
 ---@param name string of a kernel in sequences.cl
----@param ... any its last arguments
+---@param ... number its last arguments
 ---@return lunacl.Buffer
 local function generate(device, dtype, shape, name, ...)
-  local plan = plan_for(device, name .. " " .. dtype, dtype, name)
-  return launch(plan.built, plan.work, device:empty(dtype, shape), ...)
+  return (sequence(device, dtype, { shape }, name, ...))
 end
 
 --- Nobody asked for the default dtype, so it may not round an integer.
@@ -179,8 +187,17 @@ function sequences.methods.arange(device, ...)
     return generate(device, dtype, count, "arange", start, step)
   end
   step = count > 1 and step or 0 -- which may be past the range of floats
-  local rests = { start - dtypes.stored(start, "float32"), step - dtypes.stored(step, "float32") }
-  return generate(device, dtype, count, "arange", start, step, devices.info_of(device).float64 and { 0, 0 } or rests)
+  local real = dtypes.widest_float(devices.info_of(device))
+  return generate(
+    device,
+    dtype,
+    count,
+    "arange",
+    start,
+    step,
+    start - dtypes.stored(start, real),
+    step - dtypes.stored(step, real)
+  )
 end
 
 --- Seeds for the calls that give none. The user's math.random is left alone.

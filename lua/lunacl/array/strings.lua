@@ -6,7 +6,7 @@ local elementwise = require "lunacl.array.elementwise"
 local errors = require "lunacl.support.errors"
 local expressions = require "lunacl.array.expressions"
 local folds = require "lunacl.array.folds"
-local graph = require "lunacl.array.graph"
+local terms = require "lunacl.array.terms"
 local memo = require "lunacl.support.memo"
 local render = require "lunacl.array.render"
 
@@ -24,23 +24,23 @@ local PROBE = "kernel void probe(global char *kind) { typedef __typeof__(({ cons
   .. "*kind = (Own)0.5f != 0 ? 'f' : sizeof(Own) == 8 && (Own)-1 > 0 ? 'u' : 'i'; }\n"
 
 --- The widest dtype of the kind that C gives an expression of integers.
----@param context lunacl.Context
----@param operation lunacl.Operation
+---@param call lunacl.Call
+---@param operator lunacl.Operator
 ---@param dtype lunacl.Dtype
 ---@return lunacl.Dtype
-local function dtype_of_value(context, operation, dtype)
-  local device, own = context.device, dtypes.of[dtype]
+local function dtype_of_value(call, operator, dtype)
+  local device, own = call.device, dtypes.of[dtype]
   local source = render.prelude(dtype)
-    .. render.setting(context.info, operation, own, own, {})
-    .. PROBE:format(table.concat(operation.variables, " = 1, "), operation.text)
+    .. render.setting(call.info, operator, own, own, {})
+    .. PROBE:format(table.concat(operator.variables, " = 1, "), operator.text)
   local built, probe = pcall(device.kernel, device, source)
   if not built and errors.kind(probe) == "build" then
-    expressions.refuse(operation, dtype, errors.message(probe))
+    expressions.refuse(operator, dtype, errors.message(probe))
   end
   local _ <close> = built and probe or error(probe, 0)
   local kind <close> = core.scratch(device, "int8", 1)
   probe({ 1, group = 1 }, kind)
-  return ({ i = "int64", u = "uint64", f = dtypes.widest_float(context.info) })[kind:read()]
+  return ({ i = "int64", u = "uint64", f = dtypes.widest_float(call.info) })[kind:read()]
     or errors.raise("build", "%s gives a wrong answer in the simplest kernel; try `lunacl doctor`", device.name)
 end
 
@@ -48,26 +48,26 @@ end
 ---@param fold string?
 ---@return lunacl.Definition
 local function definition_of(expression, fold)
-  local probed = memo.per_device_and_key(function(_, _, context, operation, dtype)
-    return dtype_of_value(context, operation, dtype)
+  local probed = memo.per_device_and_key(function(_, _, call, operator, dtype)
+    return dtype_of_value(call, operator, dtype)
   end)
   local definition = { name = expression.name, variables = expression.variables }
-  function definition.trace(context, ...)
-    local nodes = { ... }
-    local own = graph.common_dtype(context.info, nodes)
-    local dtype = graph.common_dtype(context.info, nodes, false, fold ~= nil)
-    local operation, narrows = expressions.operation(expression, own, dtype)
-    for i = 1, narrows and #nodes or 0 do
-      nodes[i] = graph.convert(nodes[i], own) -- which refuses a number that would be cut
+  function definition.trace(call, ...)
+    local list = { ... }
+    local own = terms.common_dtype(call.info, list)
+    local dtype = terms.common_dtype(call.info, list, false, fold ~= nil)
+    local operator, narrows = expressions.operator(expression, own, dtype)
+    for i = 1, narrows and #list or 0 do
+      list[i] = terms.convert(list[i], own) -- which refuses a number that would be cut
     end
     if fold == "any" or fold == "all" then
-      operation.dtype = "bool"
-    elseif fold and not operation.dtype and dtypes.of[dtype].is_half then
-      operation.dtype = "float32"
-    elseif fold and not operation.dtype and dtypes.of[dtype].family ~= "f" then
-      operation.dtype = probed(context.device, own, context, operation, dtype)
+      operator.dtype = "bool"
+    elseif fold and not operator.dtype and dtypes.of[dtype].is_half then
+      operator.dtype = "float32"
+    elseif fold and not operator.dtype and dtypes.of[dtype].family ~= "f" then
+      operator.dtype = probed(call.device, own, call, operator, dtype)
     end
-    return graph.step(operation, dtype, nodes)
+    return terms.step(operator, dtype, list)
   end
   return definition
 end
@@ -81,7 +81,7 @@ end
 ---@return fun(...): lunacl.Buffer
 function strings.elementwise(variables, expression, options)
   local checked = expressions.check(variables, expression, options, "elementwise")
-  return elementwise.function_of(definition_of(checked), true)
+  return elementwise.with_options(definition_of(checked))
 end
 
 --- A function that folds an OpenCL C expression over all elements to a number, with no array between:

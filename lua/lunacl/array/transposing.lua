@@ -1,6 +1,6 @@
---- The forms for one operand that lies across its result. Pure: no device is needed.
+--- The variants for one operand that lies across its result. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
-local forms = require "lunacl.array.forms"
+local variants = require "lunacl.array.variants"
 local tuning = require "lunacl.runtime.tuning"
 local walk = require "lunacl.array.walk"
 local work_size = require "lunacl.runtime.work_size"
@@ -65,7 +65,7 @@ end
 ---@param size integer
 ---@param has_cells boolean
 ---@param cell integer
----@return table? form
+---@return table? variant
 ---@return function? job
 local function in_tiles(info, indexing, size, has_cells, cell)
   local tuned = tuning.of(info).arrays
@@ -76,26 +76,26 @@ local function in_tiles(info, indexing, size, has_cells, cell)
   if (group > 1 and tile + sides + group or 0) * size + table_bytes > info.local_memory or 4 * cell > longest then
     return nil
   end
-  local form = { name = "in tiles", files = { "transpose" }, indexing = indexing, group = group, is_rigid = true }
-  form.defines = { ITEMS = tuned.tile_items, CELLS = has_cells, TILE = tile, SIDES = sides }
-  return form,
+  local variant = { name = "in tiles", files = { "transpose" }, indexing = indexing, group = group, is_rigid = true }
+  variant.defines = { ITEMS = tuned.tile_items, CELLS = has_cells, TILE = tile, SIDES = sides }
+  return variant,
     function(_, axes)
       local rest, own_cell = without_cells(axes, has_cells)
       local down, across = deal(rest, 4 * LINE_BYTES // size)
       local height, width, cells = walk.count(down), walk.count(across), tile // own_cell
-      local tall = math.max(forms.power_of_two(math.floor(math.sqrt(cells))), tuned.tile_rows // own_cell)
+      local tall = math.max(variants.power_of_two(math.floor(math.sqrt(cells))), tuned.tile_rows // own_cell)
       local rows, columns
       if width < height and width <= 2 * math.sqrt(cells) then
         columns, rows = sides_of(width, height, cells, longest // own_cell, width)
       else
         rows, columns = sides_of(height, width, cells, longest // own_cell, tall)
       end
-      local numbers = { rows, columns, own_cell }
-      for i = 1, 3 do
-        numbers[3 + i] = walk.reciprocal(numbers[i])
+      local job = { rows = rows, columns = columns, cell = own_cell, pitch = columns * own_cell | 1 }
+      for _, name in ipairs { "rows", "columns", "cell" } do
+        job[name .. "_reciprocal"] = walk.reciprocal(job[name])
       end
-      numbers[7], numbers[8] = columns * own_cell | 1, ceil_div(height, rows)
-      return numbers[8] * ceil_div(width, columns), walk.pack(indexing, numbers, down, across)
+      job.tiles_down, job.down, job.across = ceil_div(height, rows), walk.fields(down), walk.fields(across)
+      return job.tiles_down * ceil_div(width, columns), job
     end
 end
 
@@ -115,7 +115,7 @@ end
 ---@param axes lunacl.Axes
 ---@param size integer
 ---@param woven integer the slot of the array whose innermost axis is short
----@return table? form
+---@return table? variant
 ---@return function? job
 local function narrow(info, indexing, arrays, axes, size, woven)
   local tuned, planar, short, others = tuning.of(info).arrays, 3 - woven, without_short(axes, woven)
@@ -127,30 +127,30 @@ local function narrow(info, indexing, arrays, axes, size, woven)
   if short[woven] ~= 1 or long[woven] ~= short.extent or long[planar] ~= 1 or bits % lanes ~= 0 then
     lanes = 1
   end
-  if woven == 1 and lanes <= 4 then -- for elements this wide, the strided form's even stores are faster
+  if woven == 1 and lanes <= 4 then -- for elements this wide, the strided variant's even stores are faster
     return nil
   end
-  local form = { name = "narrow", files = { "transpose_narrow" }, indexing = indexing }
-  form.group, form.defines =
+  local variant = { name = "narrow", files = { "transpose_narrow" }, indexing = indexing }
+  variant.group, variant.defines =
     work_size.group(info, tuned.group), { SHORT = short.extent, WEAVES = woven == 1, LANES = lanes }
-  return form,
+  return variant,
     function(group, own_axes)
       local own, rest = without_short(own_axes, woven)
       local vectors, steps = walk.in_vectors(rest, lanes, false), { own[1], own[2] }
       steps[woven] = steps[woven] * lanes
-      return ceil_div(walk.count(vectors), group), walk.pack(indexing, steps, vectors)
+      return ceil_div(walk.count(vectors), group), { steps = steps, walk = walk.fields(vectors) }
     end
 end
 
---- The form, and what gives its work-groups and Job, or nil if the arrays are better walked as they are.
+--- The variant, and what gives its work-groups and Job, or nil if the arrays are better walked as they are.
 ---@param info lunacl.DeviceInfo
 ---@param indexing lunacl.Indexing
 ---@param arrays lunacl.Layout[] the result, and then the operands
 ---@param axes lunacl.Axes in the result's order
 ---@param size integer bytes of an element
----@return table? form
+---@return table? variant
 ---@return function? job
-function transposing.form(info, indexing, arrays, axes, size)
+function transposing.variant(info, indexing, arrays, axes, size)
   local tuned, inner = tuning.of(info).arrays, axes[1]
   local has_cells = inner[1] == 1 and inner[2] == 1 and inner.extent * size < LINE_BYTES
   local others, cell = without_cells(axes, has_cells)

@@ -1,9 +1,10 @@
 --- Other orders and shapes of a buffer's elements, in the same memory.
 local check = require "lunacl.support.check"
+local copies = require "lunacl.array.copies"
 local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
 local invalid = require("lunacl.support.errors").invalid
-local layout = require "lunacl.array.layout"
+local layout = require "lunacl.support.layout"
 local shapes = require "lunacl.support.shapes"
 
 local views = {}
@@ -94,7 +95,6 @@ end
 ---@return lunacl.Buffer
 function views.reshape(self, ...)
   local own, shape, open = axes_of(self), check.integer_arguments("shape", nil, nil, ...), nil
-  local asked = shapes.show(shape)
   for axis, extent in ipairs(shape) do
     if extent == -1 and not open then
       open, shape[axis] = axis, 1
@@ -104,13 +104,14 @@ function views.reshape(self, ...)
   if open and count > 0 and #self % count == 0 then
     shape[open] = #self // count
   elseif open or count ~= #self then
-    invalid("shape %s does not fit the %d elements of %s", asked, #self, shapes.show(own, self.dtype))
+    shape[open or 0] = open and -1
+    invalid("shape %s does not fit the %d elements of %s", shapes.show(shape), #self, shapes.show(own, self.dtype))
   end
   if self.is_contiguous then
     return self:view(1, shape)
   end
   local strides = layout.reshaped(self, shape)
-  return strides and core.restride(self, self.offset, shape, strides) or self:copy():view(1, shape)
+  return strides and core.restride(self, self.offset, shape, strides) or copies.reshaped(self, shape)
 end
 
 ---@param self lunacl.Buffer
@@ -141,6 +142,30 @@ end
 function views.contiguous(self)
   local shape = axes_of(self)
   return self.is_contiguous and self:view(1, shape) or self:copy()
+end
+
+---@param self lunacl.Buffer
+---@param sizes integer|integer[]
+---@param axis integer?
+---@return lunacl.Buffer[]
+function views.split(self, sizes, axis)
+  local shape, strides = axes_of(self)
+  axis = axis == nil and 1 or layout.axis(axis, shape)
+  local extent, parts, done = shape[axis], {}, 0
+  local list = type(sizes) == "table" and check.integers(sizes, "sizes", 0, shapes.MOST_ELEMENTS)
+  local size = not list and check.integer(sizes, "sizes", 1)
+  local total = 0.0
+  for _, own in ipairs(list or {}) do
+    total = total + own
+  end
+  if list and total ~= extent then
+    invalid("sizes add up to %.0f, but axis %d of %s has %d elements", total, axis, shapes.show(shape), extent)
+  end
+  for i = 1, list and #list or math.max(shapes.ceil_div(extent, size --[[@as integer]]), 1) do
+    shape[axis] = list and list[i] or math.min(size --[[@as integer]], extent - done)
+    parts[i], done = core.restride(self, self.offset + done * strides[axis], shape, strides), done + shape[axis]
+  end
+  return parts
 end
 
 return views

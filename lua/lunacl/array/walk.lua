@@ -1,6 +1,6 @@
 --- The fewest axes over which arrays can be walked together, as walk.cl takes them. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
-local layout = require "lunacl.array.layout"
+local layout = require "lunacl.support.layout"
 
 local walk = {}
 
@@ -138,7 +138,7 @@ function walk.reciprocal(divisor)
 end
 
 --- walk.cl's macros, which are all that a build needs to know of the walks.
----@alias lunacl.Indexing {INDEX: "int"|"long", AXES: integer, ARRAYS: integer}
+---@alias lunacl.Indexing {INDEX: "int"|"long", RANK: integer, ARRAYS: integer}
 
 --- Leaves room to count past the end by a tile, or to twice the length of a sorted run.
 local LONGEST_SHORT_WALK = 1 << 30
@@ -162,49 +162,37 @@ function walk.indexing(walks, count)
     end
   end
   local is_long = (count or product) > LONGEST_SHORT_WALK or farthest >= 1 << 31
-  return { INDEX = is_long and "long" or "int", AXES = rank, ARRAYS = #reaches }
+  return { INDEX = is_long and "long" or "int", RANK = rank, ARRAYS = #reaches }
 end
 
 --- The most bytes that a kernel's arguments take: a part that every kernel has, and more for each array and number.
 ---@param indexing lunacl.Indexing
 ---@return {fixed: integer, array: integer, number: integer}
 function walk.argument_bytes(indexing)
-  local field, rank = indexing.INDEX == "int" and 4 or 8, indexing.AXES
+  local field, rank = indexing.INDEX == "int" and 4 or 8, indexing.RANK
   local array = 2 * 8 + field * (1 + rank) -- its pointer, its first element, its step and its strides
   -- The largest Job is a transposing one, with eight numbers and two walks of two arrays.
   return { fixed = array + field * (8 + 2 * (2 + 3 * rank) + 2 * rank), array = array, number = 8 }
 end
 
---- A kernel's Job: its numbers, and then its walks.
----@param indexing lunacl.Indexing
----@param numbers (integer|boolean)[]
----@param ... lunacl.Axes
----@return string
-function walk.pack(indexing, numbers, ...)
-  local fields, rank, is_short = {}, indexing.AXES, indexing.INDEX == "int"
-  for i, number in ipairs(numbers) do
-    fields[i] = number == true and 1 or number or 0
-  end
-  for _, axes in ipairs { ... } do
-    local start = #fields + 2
-    fields[start - 1], fields[start] = walk.count(axes), #axes
-    for i = 1, rank do
-      local axis = axes[i] or { extent = 1 }
-      local extent, shift = math.max(axis.extent, 1), 0
-      while 1 << shift < extent do
-        shift = shift + 1
-      end
-      fields[start + i], fields[start + 2 * rank + i] = extent, shift
-      fields[start + rank + i] = is_short and ((1 << shift) - extent << 32) // extent + 1 or 0
-      for slot = 1, indexing.ARRAYS do
-        fields[start + (2 + slot) * rank + i] = axis[slot] or 0
-      end
+--- A Walk of walk.cl, for a Job.
+---@param axes lunacl.Axes
+---@return table
+function walk.fields(axes)
+  local fields = { count = walk.count(axes), rank = #axes, extent = {}, magic = {}, shift = {}, stride = {} }
+  for i, axis in ipairs(axes) do
+    local extent, shift = math.max(axis.extent, 1), 0
+    while 1 << shift < extent do
+      shift = shift + 1
+    end
+    fields.extent[i], fields.shift[i] = extent, shift
+    fields.magic[i] = shift < 32 and ((1 << shift) - extent << 32) // extent + 1 or 0
+    for slot, stride in ipairs(axis) do
+      fields.stride[slot] = fields.stride[slot] or {}
+      fields.stride[slot][i] = stride
     end
   end
-  for i = 1, is_short and #fields or 0 do
-    fields[i] = fields[i] & 0xFFFFFFFF
-  end
-  return string.pack((is_short and "I4" or "i8"):rep(#fields), table.unpack(fields))
+  return fields
 end
 
 return walk

@@ -2,6 +2,7 @@
 local argparse = require "argparse"
 local cl = require "lunacl"
 local errors = require "lunacl.support.errors"
+local meters = require "lunacl.cli.progress"
 local postcli = require "lunacl.cli.postcli"
 local system = require "lunacl.system"
 
@@ -30,6 +31,7 @@ local function dispatch(argv)
     complain(self, system.printable(message)) -- it quotes the arguments
   end
   local args = parser:parse(argv[1] == "post" and postcli.translate(argv) or argv)
+  local _ <close> = meters.builds()
   return require("lunacl.cli." .. args.command).run(args, argv)
 end
 

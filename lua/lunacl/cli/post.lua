@@ -2,7 +2,7 @@
 local core = require "lunacl.core"
 local discover = require "lunacl.cli.discovery"
 local is_host = require("lunacl.runtime.devices").is_host
-local new_display = require "lunacl.cli.progress"
+local meters = require "lunacl.cli.progress"
 local post = require "lunacl.post"
 local system = require "lunacl.system"
 local text = require "lunacl.support.text"
@@ -163,7 +163,7 @@ end
 ---@param args table
 ---@return integer
 function command.run(args)
-  local display <close> = new_display()
+  local display <close> = meters.work()
   local quiet = args.quiet or (args.log_level or "info") ~= "info" and args.log_level ~= "debug"
   args.dir = (args.dir or "~/post/data"):gsub("^~%f[/\\\0]", { ["~"] = system.home() })
   args.progress = not quiet and function(progress)

@@ -1,6 +1,12 @@
 --- Showing progress: a bar on a terminal, and a plain line now and then anywhere else.
+local compiler = require "lunacl.runtime.compiler"
 local now = require("lunacl.core").now
 local system = require "lunacl.system"
+
+local meters = {}
+
+--- Whether a bar stands on the terminal's last line.
+local has_bar = false
 
 local BAR_SECONDS, LINE_SECONDS = 0.1, 10
 
@@ -35,11 +41,11 @@ end
 
 --- Call it with each report, which goes to stderr, and close it to end the bar's line.
 ---@return table
-return function()
-  local stream, shown_at, is_open = io.stderr, -math.huge, false
+function meters.work()
+  local stream, shown_at = io.stderr, -math.huge
   local function end_line()
-    stream:write(is_open and "\n" or "")
-    is_open = false
+    stream:write(has_bar and "\n" or "")
+    has_bar = false
   end
   return setmetatable({}, {
     __close = end_line,
@@ -48,7 +54,7 @@ return function()
       if is_last or now() - shown_at >= (columns and BAR_SECONDS or LINE_SECONDS) then
         local line = line_for(progress, columns)
         stream:write(columns and "\r" .. line:sub(1, columns - 1) .. "\27[K" or line .. "\n"):flush()
-        shown_at, is_open = now(), columns ~= nil
+        shown_at, has_bar = now(), columns ~= nil
       end
       if is_last then
         end_line()
@@ -56,3 +62,35 @@ return function()
     end,
   })
 end
+
+--- Building is shown once it has taken so long in all.
+local QUIET_SECONDS = { terminal = 1, other = 5 }
+
+--- Until it is closed, it says on stderr that kernels are being built. On a terminal that line goes with the build.
+---@return table
+function meters.builds()
+  local stream, seconds, count, began, shown_at, is_open = io.stderr, 0, 0, nil, -math.huge, false
+  function compiler.on_wait(pause)
+    local columns = system.terminal "stderr"
+    count, began = count + (began and 0 or 1), began or now()
+    local spent = seconds + now() - began
+    local is_due = spent >= QUIET_SECONDS[columns and "terminal" or "other"]
+    if not pause then
+      stream:write(is_open and "\r\27[K" or ""):flush()
+      seconds, began, is_open = spent, nil, false
+    elseif is_due and not has_bar and now() - shown_at >= (columns and BAR_SECONDS or LINE_SECONDS) then
+      local line = ("building kernels, which are kept for next time: program %d, %s"):format(count, duration(spent))
+      stream:write(columns and "\r" .. line:sub(1, columns - 1) .. "\27[K" or line .. "\n"):flush()
+      shown_at, is_open = now(), columns ~= nil
+    end
+    system.sleep(pause or 0)
+  end
+  return setmetatable({}, {
+    __close = function()
+      compiler.on_wait()
+      compiler.on_wait = nil
+    end,
+  })
+end
+
+return meters

@@ -7,6 +7,7 @@ local drivers = require "lunacl.runtime.drivers"
 local errors = require "lunacl.support.errors"
 local json = require "dkjson"
 local paths = require "lunacl.support.paths"
+local proving = require "lunacl.runtime.proving"
 
 local trial = {}
 
@@ -137,7 +138,7 @@ local TESTS = {
 
 ---@param index string
 function trial.device(index)
-  builder.distrusts_cache = true
+  proving.distrusts_cache = true
   for _, test in ipairs(TESTS) do
     tell { starting = test.name }
     local device

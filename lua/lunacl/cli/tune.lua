@@ -3,7 +3,7 @@ local conv = require "lunacl.conv"
 local discover = require "lunacl.cli.discovery"
 local errors = require "lunacl.support.errors"
 local files = require "lunacl.support.files"
-local new_progress = require "lunacl.cli.progress"
+local meters = require "lunacl.cli.progress"
 
 local command = {}
 
@@ -31,7 +31,7 @@ end
 ---@param args table
 ---@return lunacl.Tuned[]
 local function tune(args)
-  local bar <close> = new_progress()
+  local bar <close> = meters.work()
   local function progress(report)
     bar(report)
   end

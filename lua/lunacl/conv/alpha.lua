@@ -1,18 +1,19 @@
 --- Resizing and filtering pictures whose last channel is alpha. Each colour counts as much as it is opaque.
+local add_formula = require "lunacl.array.map_variants"
+local boxes = require "lunacl.plan.boxes"
 local dtypes = require "lunacl.support.dtypes"
 local elementwise = require("lunacl.array.strings").elementwise
 local invalid = require("lunacl.support.errors").invalid
 local new_scope = require "lunacl.runtime.scope"
+local operators = require "lunacl.array.operators"
 local shapes = require "lunacl.support.shapes"
+local terms = require "lunacl.array.terms"
+local view = require "lunacl.plan.view"
 
 local alpha = {}
 
 local premultiply = elementwise("c, a", "a == 0 ? 0 : c * a", { name = "premultiply" })
 local unpremultiply = elementwise("c, a, gain", "a <= 0 ? 0 : c / a * gain", { name = "unpremultiply" })
-
--- Pillow's, for bytes. It rounds the product and cuts the quotient.
-local premultiply_bytes = elementwise("c, a", "(c * a + 127) / 255", { name = "premultiply" })
-local unpremultiply_bytes = elementwise("c, a", "a == 0 ? c : min(255 * c / a, 255)", { name = "unpremultiply" })
 
 --- Under taps of both signs the filtered alpha `fa` may be zero or negative anywhere, so nothing is divided by it.
 --- `c` and `a` were filtered by the taps' magnitudes, and give the window's mean colour. The taps see that colour in
@@ -59,24 +60,63 @@ local function converted(x, dtype)
   return (rounded or x):astype(dtype)
 end
 
----@param x lunacl.Buffer
----@param real lunacl.Dtype the arithmetic; uint8 for Pillow's
----@param output lunacl.Dtype
----@param resize fun(x: lunacl.Buffer): lunacl.Buffer which keeps the dtype
----@return lunacl.Buffer
-function alpha.resize(x, real, output, resize)
-  local weighted <close> = x:astype(real)
-  local colours, opacity = split(weighted, 2)
-  local weigh = real == "uint8" and premultiply_bytes or premultiply
-  weigh(colours, opacity, { out = colours })
-  local result <close> = resize(weighted)
-  colours, opacity = split(result, 2)
-  if real == "uint8" then
-    unpremultiply_bytes(colours, opacity, { out = colours })
-  else
-    unpremultiply(colours, opacity, 1, { out = colours })
+---@param text string
+---@param integer_text string Pillow's, for bytes
+---@param answer fun(c: number, a: number): number
+---@return lunacl.Operator
+local function operator_of(text, integer_text, answer)
+  return {
+    name = "alpha",
+    variables = { "c", "a" },
+    text = text,
+    integer_text = integer_text,
+    rough = true,
+    answer = answer,
+  }
+end
+
+local WEIGHTED = operator_of("a == 0 ? 0 : c * a", "(c * a + 127) / 255", function(c, a)
+  return math.type(c) == "integer" and (c * a + 127) // 255 or c * a
+end)
+
+local UNWEIGHTED = operator_of("a <= 0 ? 0 : c / a", "a == 0 ? c : min(255 * c / a, 255)", function(c, a)
+  return math.type(c) == "integer" and (a == 0 and c or math.min(255 * c // a, 255)) or a <= 0 and 0 or c / a
+end)
+
+--- The pass that applies an operator to each colour and its alpha.
+---@param plan lunacl.Plan
+---@param shape integer[] of the picture
+---@param real lunacl.Dtype
+---@param operator lunacl.Operator
+---@return lunacl.Stage
+local function stage_of(plan, shape, real, operator)
+  local axis, stage = #shape - 2, { dtype = real }
+  function stage.needs(box)
+    return boxes.with(box, axis, box[axis].first, shape[axis] - box[axis].first)
   end
-  return converted(result, output)
+  function stage.add(out, x)
+    local opacity = view.narrowed(x, axis, x.shape[axis] - 1, 1)
+    local colours, a = math.min(out.shape[axis], x.shape[axis] - 1), terms.convert(terms.operand(x.dtype, 2), real)
+    local function add(root, first, count)
+      local rounds = dtypes.of[out.dtype].family ~= "f" and out.dtype ~= real
+      root = terms.convert(rounds and terms.step(operators.round, real, { root }) or root, out.dtype)
+      local calculation = { name = "alpha", root = root, operands = { view.narrowed(x, axis, 0, colours), opacity } }
+      add_formula(plan, calculation, view.narrowed(out, axis, first, count))
+    end
+    add(terms.step(operator, real, { terms.operand(x.dtype), a }), 0, colours)
+    add(a, colours, out.shape[axis] - colours)
+  end
+  return stage
+end
+
+--- Puts the passes that weight the colours, and that undo it, around those that resize them.
+---@param plan lunacl.Plan
+---@param stages lunacl.Stage[]
+---@param shape integer[] of the picture
+---@param real lunacl.Dtype the arithmetic; uint8 for Pillow's
+function alpha.surround(plan, stages, shape, real)
+  table.insert(stages, 1, stage_of(plan, shape, real, WEIGHTED))
+  table.insert(stages, stage_of(plan, shape, real, UNWEIGHTED))
 end
 
 ---@param x lunacl.Buffer

@@ -1,7 +1,7 @@
 --- Choosing the blocks of a filter that goes through Fourier transforms. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
-local power_of_two = require("lunacl.array.forms").power_of_two
+local power_of_two = require("lunacl.array.variants").power_of_two
 local problem = require "lunacl.linalg.problem"
 local tuning = require "lunacl.runtime.tuning"
 local vector_defines = require("lunacl.linalg.panel").vector_defines

@@ -1,51 +1,69 @@
 --- Checking a call of conv.filter, and making a problem of it.
 local alpha = require "lunacl.conv.alpha"
-local calls = require "lunacl.linalg.calls"
 local check = require "lunacl.support.check"
-local contiguous = require("lunacl.array.layout").contiguous
+local contiguous = require("lunacl.support.layout").contiguous
+local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
+local elementwise = require "lunacl.array.elementwise"
 local exact = require "lunacl.conv.exact"
+local filter_variants = require "lunacl.conv.filter_variants"
 local host_array = require "lunacl.conv.host_array"
+local in_slabs = require "lunacl.conv.slabs"
 local info_of = require("lunacl.runtime.devices").info_of
 local invalid = require("lunacl.support.errors").invalid
-local methods = require "lunacl.conv.methods"
+local new_plan = require "lunacl.plan"
 local new_scope = require "lunacl.runtime.scope"
+local nodes = require "lunacl.plan.nodes"
 local operands = require "lunacl.conv.operands"
+local operation = require "lunacl.plan.operation"
 local problem = require "lunacl.linalg.problem"
 local problems = require "lunacl.conv.problems"
 local shapes = require "lunacl.support.shapes"
 local stream = require "lunacl.conv.stream"
 local taps = require "lunacl.conv.taps"
+local view = require "lunacl.plan.view"
 
 local filter = {}
 
 local OPTIONS = { "border", "cval", "convolve", "dtype", "method", "alpha", "out", "device" }
 
----@alias lunacl.FilterRun fun(x: lunacl.Buffer, factors: lunacl.Buffer[], y: lunacl.Buffer, traits: table)
-
----@type fun(x: lunacl.Buffer, y: lunacl.Buffer, traits: lunacl.FilterTraits): lunacl.FilterRun
-local plan_of
-
---- Where the leading axes of the two views do not run as one, each place of one of them gets a call of its own.
----@param axis integer
----@return lunacl.FilterRun
-local function in_turn(axis)
-  return function(x, factors, y, traits)
-    local index = {}
-    for i = 1, axis - 1 do
-      index[i] = {}
-    end
-    for place = 1, x.shape[axis] do
-      index[axis] = place
-      plan_of(x[index], y[index], traits)(x[index], factors, y[index], traits)
-    end
+--- Where the leading axes of the two views do not run as one, each place of one of them is filtered by itself.
+---@param plan lunacl.Plan
+---@param arrays lunacl.FilterArrays
+---@param traits lunacl.FilterTraits
+local function add_filter(plan, arrays, traits)
+  local p, axis = problems.filter(arrays.x, arrays.y, traits)
+  if p then
+    return filter_variants.add(plan, filter_variants.list(plan, p, traits.method), p, arrays)
+  end
+  ---@cast axis integer
+  for place = 0, arrays.x.shape[axis] - 1 do
+    local x, y = view.narrowed(arrays.x, axis, place, 1), view.narrowed(arrays.y, axis, place, 1)
+    add_filter(plan, { x = x, taps = arrays.taps, y = y }, traits)
   end
 end
 
-plan_of = calls.planner(function(x, y, traits)
-  local p, axis = problems.filter(x, y, traits)
-  return p and methods.launcher(x.device, methods.list(x.device, p, traits.method), p)
-    or in_turn(axis --[[@as integer]])
+--- Its operands are x and the taps.
+local FILTER = { writes_any_view = true }
+
+function FILTER.plan(plan, node)
+  local views = node.operands --[[@as lunacl.View[] ]]
+  add_filter(plan, { x = views[1], taps = { table.unpack(views, 2) }, y = node.outputs[1] }, node.traits)
+end
+
+function FILTER.follows(node, axis)
+  return axis <= #node.outputs[1].shape - math.max(#node.traits.taps, 2) and { axis } or nil
+end
+
+--- apply(x, factors, y, traits) fills y, or else gives a new buffer.
+local apply = operation.define(function(call, x, factors, y, traits)
+  local list = { call:view(x) }
+  for i, factor in ipairs(factors) do
+    list[i + 1] = call:view(factor)
+  end
+  local out = y and call:view(y) or call:new(traits.output, x.shape)
+  call:add(FILTER, { name = "filter", operands = list, outputs = { out }, traits = nodes.with(traits, {}) })
+  return not y and out or nil
 end)
 
 --- Has `work` fill y, by way of another buffer if the kernels cannot give its dtype.
@@ -68,27 +86,24 @@ end
 ---@param name string
 ---@return lunacl.HostArray
 local function streamed(device, x, factors, out, traits, name)
-  local p, ways = problems.filter(contiguous(x.shape), contiguous(x.shape), traits), {}
+  local p, variants = problems.filter(contiguous(x.shape), contiguous(x.shape), traits), {}
   ---@cast p -nil
-  for i, method in ipairs(methods.list(device, p, traits.method)) do
-    ways[i] = { grid = method.grid, workspace = method.least }
-    ways[i].launcher = function(tile, options)
-      local part = problem.copy(tile)
+  local list = filter_variants.list(new_plan(info_of(device), device), p, traits.method)
+  for i, own in ipairs(list) do
+    variants[i] = { grid = own.grid, least = own.least, buffers = factors }
+    variants[i].add = function(plan, tile, input, output, ...)
+      local part, arrays = problem.copy(tile), { x = input, taps = { table.unpack({ ... }, 1, #factors) }, y = output }
       part.output = p.output
-      local count = problem.lay_out(part, "y")
-      local launcher = method.launcher(part, options) and methods.launcher(device, { method }, part, options)
-      return launcher
-        and function(input, output)
-          exact.check(input, traits, name)
-          summing(output:view(1, count), traits, function(y)
-            launcher(input, factors, y)
-          end)
-        end
+      filter_variants.add(plan, { own, list[#list] }, part, arrays, true)
+    end
+    variants[i].around = function(input, output, run)
+      exact.check(input, traits, name)
+      summing(output, traits, run)
     end
   end
   local stored = problem.copy(p)
   stored.output = traits.output
-  return stream.run(device, stored, x, ways, out)
+  return stream.run(device, stored, x, variants, out)
 end
 
 ---@param x lunacl.Buffer|lunacl.HostArray
@@ -140,7 +155,7 @@ local function of_reals(traits)
     local own = { input = traits.real, output = traits.real, real = traits.real, outside = cval }
     own.border, own.is_flipped, own.method = traits.border, traits.is_flipped, traits.method
     add_taps(own, factors)
-    plan_of(x, y, own)(x, factors, y, own)
+    apply(x, factors, y, own)
   end
 end
 
@@ -183,7 +198,7 @@ function filter.run(x, given, options, is_image)
     invalid("with alpha, %s must be a buffer, since an array on the host streams one channel at a time", name)
   elseif on_host then
     out = host_array.check_out(out, traits.output, shape)
-    return streamed(device, x --[[@as lunacl.HostArray]], factors, out, traits, name)
+    return core.at_once(streamed, device, x, factors, out, traits, name)
   end
 
   ---@cast x lunacl.Buffer
@@ -191,21 +206,29 @@ function filter.run(x, given, options, is_image)
     alpha.check(x, math.max(#traits.taps, 2), name)
   end
   if out ~= nil then
-    operands.check_apart(calls.check_out(out, device, traits.output, shape), x, "input")
+    operands.check_apart(elementwise.check_out(out, device, traits.output, shape), x, "input")
     for _, factor in ipairs(factors) do
       operands.check_apart(out, factor, "weights")
     end
   end
-  out, x = out or device:empty(traits.output, shape), x.dtype == "bool" and x:bitcast "uint8" or x
+  x = x.dtype == "bool" and x:bitcast "uint8" or x
   if #x > 0 then
     exact.check(x, traits, name)
-    if has_alpha then
-      alpha.filter(x, factors, out, traits, of_reals(traits))
-    else
-      summing(out, traits, function(y)
-        plan_of(x, y, traits)(x, factors, y, traits)
+  end
+  if #x > 0 and not has_alpha and traits.real ~= "int64" then
+    out = apply(x, factors, out, traits) or out
+  else
+    out = out or device:empty(traits.output, shape)
+  end
+  if #x > 0 and (has_alpha or traits.real == "int64") then
+    in_slabs(x, out, traits, has_alpha and #shape - math.max(#traits.taps, 2) or nil, function(part, result)
+      if has_alpha then
+        return alpha.filter(part, factors, result, traits, of_reals(traits))
+      end
+      exact.through_int64(result, function(y)
+        apply(part, factors, y, traits)
       end)
-    end
+    end)
   end
   if guess and not exact.confirms(guess, given) then
     if out ~= options.out then

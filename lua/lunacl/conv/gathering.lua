@@ -1,11 +1,11 @@
 --- What pooling and resizing share. Their kernels walk over the results, and gather some elements for each.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
-local pieces = require "lunacl.runtime.pieces"
 local render = require "lunacl.array.render"
 local tuning = require "lunacl.runtime.tuning"
 local walk = require "lunacl.array.walk"
 local watchdog = require "lunacl.runtime.watchdog"
+local with = require("lunacl.plan.nodes").with
 local work_size = require "lunacl.runtime.work_size"
 
 local gathering = {}
@@ -31,33 +31,38 @@ function gathering.lines(results, axis, ...)
   return walk.joined(walk.axes(shape, arrays))
 end
 
---- A function of the kernel's buffers. Its job has a work-item's span, then the numbers, and then the walk.
----@param info lunacl.DeviceInfo
----@param kernel lunacl.Kernel
----@param group integer
----@param indexing lunacl.Indexing
----@param numbers integer[]
----@param axes lunacl.Axes
----@param loads integer for each result
----@return fun(...: lunacl.Buffer)
-function gathering.launcher(info, kernel, group, indexing, numbers, axes, loads)
-  local span, count = ceil_div(tuning.of(info).arrays.gathered_span, loads), walk.count(axes)
-  local job = walk.pack(indexing, { span, table.unpack(numbers) }, axes)
-  local work = watchdog.work(LOAD_OPERATIONS, LOAD_BYTES) * loads * count
-  local launch = pieces.launcher(kernel, ceil_div(count, span * group), group, work)
-  return function(...)
-    launch(job, ...)
-  end
+--- Adds a launch. Its job gets a work-item's span, and the walk.
+---@param plan lunacl.Plan
+---@param build lunacl.Build
+---@param launch {kernel: integer?, job: table, axes: lunacl.Axes, loads: integer} the last is for each result
+---@param ... lunacl.View
+function gathering.add(plan, build, launch, ...)
+  local span, count = ceil_div(tuning.of(plan.info).arrays.gathered_span, launch.loads), walk.count(launch.axes)
+  local job = with(launch.job, { span = span, walk = walk.fields(launch.axes) })
+  local work = watchdog.work(LOAD_OPERATIONS, LOAD_BYTES) * launch.loads * count
+  plan:launch(
+    build,
+    { kernel = launch.kernel, groups = ceil_div(count, span * build.group), work = work, job = job },
+    ...
+  )
 end
 
---- The start of a form whose kernel is in that file, after merging.cl.
+--- An operation's `follows`, for one that works on the last two axes.
+---@param node lunacl.Node
+---@param axis integer
+---@return integer[]?
+function gathering.follows(node, axis)
+  return axis <= #node.outputs[1].shape - (node.has_alpha and 3 or 2) and { axis } or nil
+end
+
+--- The start of a variant whose kernel is in that file, after merging.cl.
 ---@param info lunacl.DeviceInfo
 ---@param kind lunacl.PoolKind
 ---@param dtype lunacl.Dtype in which it merges
 ---@param indexing lunacl.Indexing
 ---@param file string
 ---@return table
-function gathering.pooling_form(info, kind, dtype, indexing, file)
+function gathering.pooling_variant(info, kind, dtype, indexing, file)
   local real = dtypes.of[dtype]
   local lowest = real.family == "f" and -math.huge or dtypes.range(real)
   return {

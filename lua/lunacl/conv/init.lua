@@ -128,7 +128,7 @@ end
 ---@param options lunacl.GradientOptions?
 ---@return lunacl.Buffer
 function conv.input_gradient(x_shape, w, dy, options)
-  return layers.input_gradient(x_shape, w, dy, options)
+  return layers.input_gradient(dy, w, options, x_shape)
 end
 
 --- The gradient of a convolution of 1 to 3 axes with respect to its weights, given that of its result.
@@ -138,7 +138,7 @@ end
 ---@param options lunacl.GradientOptions?
 ---@return lunacl.Buffer
 function conv.weight_gradient(x, w_shape, dy, options)
-  return layers.weight_gradient(x, w_shape, dy, options)
+  return layers.weight_gradient(x, dy, options, w_shape)
 end
 
 --- The greatest of each window of the last two axes, as torch.nn.functional.max_pool2d gives it.

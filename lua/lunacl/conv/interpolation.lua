@@ -100,6 +100,7 @@ end
 ---@field weights string
 ---@field taps integer
 ---@field outputs integer
+---@field is_split boolean? whether its places are parts of sums, whose neighbours are in no order
 
 ---@param interpolator lunacl.Interpolator
 ---@param outputs integer
@@ -122,6 +123,23 @@ function interpolation.tables(interpolator, outputs, real, fraction)
     rows[place] = row .. ("\0"):rep(longest - #row)
   end
   return { spans = table.concat(spans), weights = table.concat(rows), taps = longest // info.size, outputs = outputs }
+end
+
+--- The neighbours of some places, of which there is at least one.
+---@param tables lunacl.ResizeTables
+---@param run lunacl.Run
+---@return integer first
+---@return integer count
+function interpolation.reach(tables, run)
+  local low, high, last = math.maxinteger, 1, run.first + run.count - 1
+  for place = run.first, last, tables.is_split and 1 or math.max(run.count - 1, 1) do
+    local first, count = string.unpack("i8i8", tables.spans, 16 * place + 1)
+    if count > 0 then
+      low, high = math.min(low, first), math.max(high, first + count)
+    end
+  end
+  low = math.min(low, high - 1)
+  return low, high - low
 end
 
 --- The same sums in two passes: one for parts of at most `longest` neighbours, and one that adds those up.
@@ -147,7 +165,8 @@ function interpolation.split(tables, longest, real)
   local function whole(place)
     return place * parts, ones
   end
-  return { spans = table.concat(spans), weights = table.concat(rows), taps = longest, outputs = #spans },
+  local weights = table.concat(rows)
+  return { spans = table.concat(spans), weights = weights, taps = longest, outputs = #spans, is_split = true },
     interpolation.tables(whole, tables.outputs, real, 0)
 end
 

@@ -1,19 +1,25 @@
 --- Checking, planning and running the calls for layers: convolutions, transposed ones and gradients.
-local calls = require "lunacl.linalg.calls"
 local check = require "lunacl.support.check"
-local choose = require "lunacl.linalg.choose"
-local contiguous = require("lunacl.array.layout").contiguous
+local contiguous = require("lunacl.support.layout").contiguous
 local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
+local economy = require "lunacl.linalg.economy"
+local elementwise = require "lunacl.array.elementwise"
+local epilogue = require "lunacl.linalg.epilogue"
 local geometry = require "lunacl.conv.geometry"
 local host_array = require "lunacl.conv.host_array"
 local info_of = require("lunacl.runtime.devices").info_of
 local invalid = require("lunacl.support.errors").invalid
+local maps = require "lunacl.array.maps"
+local nodes = require "lunacl.plan.nodes"
 local operands = require "lunacl.conv.operands"
+local operation = require "lunacl.plan.operation"
 local problem = require "lunacl.linalg.problem"
 local problems = require "lunacl.conv.problems"
+local product = require "lunacl.linalg.product"
 local shapes = require "lunacl.support.shapes"
 local stream = require "lunacl.conv.stream"
+local view = require "lunacl.plan.view"
 
 local layers = {}
 
@@ -46,75 +52,98 @@ local function check_factors(a, b, names, options)
   return device
 end
 
----@param p lunacl.Problem
----@param options table
+--- Its operands are x and w, as its kind of problem has them.
+---@class lunacl.LayerNode: lunacl.ProductNode
+---@field kind "forward"|"transposed"|"input_gradient"|"weight_gradient"
+---@field geometry lunacl.Geometry
+---@field precision lunacl.Precision?
+
+---@type lunacl.Operation|{problem: function}
+local LAYER = { together = economy, writes_any_view = true }
+
+---@param _ lunacl.Plan?
+---@param node lunacl.LayerNode
 ---@return lunacl.Problem
-local function with_options(p, options)
-  local bias = options.bias
-  p.precision = problem.check_precision(options.precision)
-  p.relu = check.optional(options.relu, "relu", "boolean")
-  p.bias_step = bias and (#bias.shape == 1 and bias.strides[1] or 1)
+function LAYER.problem(_, node)
+  local x, w, y, g = node.operands[1] --[[@as lunacl.View]], node.operands[2], node.outputs[1], node.geometry
+  local bias, numbers = node.operands[node.bias], node.root and contiguous(y.shape)
+  g = node.channel_axis == 2 and nodes.with(g, { images = y.shape[1] }) or g
+  local p = problems[node.kind](g, x.dtype, { x = x, w = w, y = y, r = numbers or node.operands[node.residual] })
+  p.precision, p.relu, p.bias_step = node.precision, node.relu, bias and bias.strides[1]
+  p.has_residual, p.is_numbered = node.residual ~= nil, node.root ~= nil
   return p
 end
 
---- A bias of several axes is read as if it were contiguous.
----@param bias lunacl.Buffer?
----@return boolean
-local function needs_copy(bias)
-  return bias ~= nil and #bias.shape > 1 and not bias.is_contiguous
+---@param plan lunacl.Plan
+---@param node lunacl.LayerNode
+function LAYER.plan(plan, node)
+  local operands_of = node.operands --[[@as lunacl.View[] ]]
+  local arrays = { x = operands_of[1], w = operands_of[2], y = node.outputs[1], epilogue = epilogue.of(node) }
+  arrays.bias, arrays.extra = operands_of[node.bias], operands_of[node.residual]
+  product.add(plan, LAYER.problem(plan, node), arrays, plan.notes[node])
 end
 
----@class lunacl.LayerPlan
----@field make fun(): lunacl.Buffer
----@field run lunacl.Launcher
+---@param node lunacl.LayerNode
+---@param axis integer
+function LAYER.follows(node, axis)
+  return axis == 1 and node.channel_axis == 2 and epilogue.follows(node, axis, { 1, false }) or nil
+end
 
----@param device lunacl.Device
----@param shape integer[] of the result
----@param arrays table lunacl.ConvLayouts without y
+--- A layer's node, with its options.
+---@param kind string
+---@param g lunacl.Geometry
 ---@param options table
----@param problem_of fun(arrays: lunacl.ConvLayouts): lunacl.Problem
----@return lunacl.LayerPlan
-local function plan_for(device, shape, arrays, options, problem_of)
-  local dtype = arrays.w.dtype --[[@as lunacl.Dtype]]
-  arrays.y = options.out ~= nil and calls.check_out(options.out, device, dtype, shape) or contiguous(shape)
-  local p = with_options(problem_of(arrays), options)
-  local plan = { make = core.maker(device, dtype, shape) }
-  if p.images.count == 0 or p.inputs.count == 0 then
-    function plan.run(_, _, y)
-      y:fill(0)
-    end
-    return plan
-  end
-  local launcher = choose.launcher(device, p)
-  local function with_copy(x, w, y, bias, residual)
-    local copy <close> = bias:copy()
-    launcher(x, w, y, copy, residual)
-  end
-  plan.run = needs_copy(options.bias) and with_copy or launcher
-  return plan
+---@return table
+local function node_of(kind, g, options)
+  local node = { name = kind, kind = kind, geometry = g, precision = problem.check_precision(options.precision) }
+  node.relu = check.optional(options.relu, "relu", "boolean")
+  return node
 end
 
----@param plan lunacl.LayerPlan
+--- Adds the node, and gives its result unless that goes into `out`.
+---@param call lunacl.Call
+---@param node table from node_of
 ---@param x lunacl.Buffer
 ---@param w lunacl.Buffer
----@param options table?
+---@param shape integer[] of the result
+---@param options table
+---@return lunacl.View?
+local function add_layer(call, node, x, w, shape, options)
+  local list = { call:view(x), call:view(w) }
+  local y, result = elementwise.target(call, options.out, w.dtype, shape)
+  if #x == 0 or #w == 0 then
+    maps.fill(call, y, 0)
+    return result
+  end
+  if options.bias then -- one of several axes is read as if it were contiguous
+    local bias = call:view(options.bias)
+    list[3] = view.reshaped(bias, { #options.bias })
+      or view.reshaped(maps.copy(call, call:new(bias.dtype, bias.shape), bias), { #options.bias })
+    node.bias = 3
+  end
+  list[#list + 1] = options.residual and call:view(options.residual)
+  node.operands, node.outputs, node.dtype, node.residual = list, { y }, w.dtype, options.residual and #list
+  node.channel_axis = node.kind ~= "weight_gradient" and #shape - #node.geometry.axes or nil
+  call:add(LAYER, node)
+  return result
+end
+
+--- Calls an operation whose options may name `out`, which must not overlap what it reads.
+---@param apply function
 ---@param x_name string
 ---@param w_name string
----@return lunacl.Buffer
-local function run(plan, x, w, options, x_name, w_name)
-  local out, bias, residual
-  if options then
-    out, bias, residual = options.out, options.bias, options.residual
+---@return fun(x: any, w: any, options: any, shape: any): lunacl.Buffer
+local function with_out(apply, x_name, w_name)
+  return function(x, w, options, shape)
+    local out = type(options) == "table" and options.out
+    if out and core.class(out) == "Buffer" then
+      operands.check_apart(out, x, x_name)
+      operands.check_apart(out, w, w_name)
+      operands.check_apart(out, options.bias, "bias")
+      operands.check_apart(out, options.residual, "residual")
+    end
+    return apply(x, w, options, shape) or out --[[@as lunacl.Buffer]]
   end
-  if out then
-    operands.check_apart(out, x, x_name)
-    operands.check_apart(out, w, w_name)
-    operands.check_apart(out, bias, "bias")
-    operands.check_apart(out, residual, "residual")
-  end
-  out = out or plan.make()
-  plan.run(x, w, out, bias, residual)
-  return out
 end
 
 --- Checks a layer's arguments.
@@ -146,18 +175,15 @@ end
 local function streamed(x, w, options, axes)
   options, x = check.options(options, OPTIONS), host_array.check(x, "x")
   local device, g = check_layer(x, w, options, axes, "forward")
-  local arrays = { x = contiguous(x.shape), w = w, y = contiguous(g.shape) }
-  local p = with_options(problems.forward(g, w.dtype, arrays), options)
-  local out = host_array.check_out(options.out, w.dtype, g.shape)
-  local copy <close> = needs_copy(options.bias) and options.bias:copy() or nil
-  local launcher_of, way = choose.for_parts(device, p), {}
-  function way.launcher(tile, launch_options)
-    local launcher = launcher_of(tile, launch_options)
-    return function(input, output)
-      launcher(input, w, output, copy or options.bias)
-    end
+  local out, node = host_array.check_out(options.out, w.dtype, g.shape), node_of("forward", g, options)
+  local bias <close> = options.bias and options.bias:reshape(-1)
+  node.operands, node.bias = { view.whole(0, x.dtype, x.shape), w, bias }, bias and 3
+  node.outputs = { view.whole(0, x.dtype, g.shape) }
+  local p, variant = LAYER.problem(nil, node), { buffers = { w, bias or w } }
+  function variant.add(plan, tile, input, output, weights, own_bias)
+    product.add_part(plan, p, tile, { x = input, w = weights, y = output, bias = own_bias })
   end
-  return stream.run(device, p, x, { way }, out)
+  return stream.run(device, p, x, { variant }, out)
 end
 
 --- conv1d, conv_transpose2d, and so on.
@@ -165,18 +191,17 @@ end
 ---@param kind "forward"|"transposed"
 ---@return fun(x: any, w: any, options: any): any
 local function layer_function(axes, kind)
-  local plan_of = calls.planner(function(x, w, options)
+  local name = (kind == "forward" and "conv%dd" or "conv_transpose%dd"):format(axes)
+  local apply = with_out(operation.define(function(call, x, w, options)
     options = check.options(options, kind == "forward" and OPTIONS or TRANSPOSED_OPTIONS)
-    local device, g = check_layer(check.buffer(x, "x"), w, options, axes, kind)
-    return plan_for(device, g.shape, { x = x, w = w, r = options.residual }, options, function(arrays)
-      return problems[kind](g, w.dtype, arrays)
-    end)
-  end)
+    local _, g = check_layer(check.buffer(x, "x"), w, options, axes, kind)
+    return add_layer(call, nodes.with(node_of(kind, g, options), { name = name }), x, w, g.shape, options)
+  end), "input", "weights")
   return function(x, w, options)
     if type(x) == "table" and kind == "forward" then
-      return streamed(x, w, options, axes)
+      return core.at_once(streamed, x, w, options, axes)
     end
-    return run(plan_of(x, w, options), x, w, options, "input", "weights")
+    return apply(x, w, options)
   end
 end
 
@@ -201,40 +226,40 @@ local function layer_of(x, w, dy, options)
   return g
 end
 
-local input_gradient_plan = calls.planner(function(dy, w, options, x_shape)
-  options, x_shape = check.options(options, GRADIENT_OPTIONS), shapes.check(x_shape, "x_shape")
-  local device = check_factors(check.buffer(dy, "dy"), w, { "dy", "w" }, options)
-  local g = layer_of(x_shape, w.shape, dy, options)
-  return plan_for(device, x_shape, { x = dy, w = w }, options, function(arrays)
-    return problems.input_gradient(g, w.dtype, arrays)
-  end)
-end)
+--- input_gradient(dy, w, options, x_shape)
+layers.input_gradient = with_out(
+  operation.define(function(call, dy, w, options, x_shape)
+    options, x_shape = check.options(options, GRADIENT_OPTIONS), shapes.check(x_shape, "x_shape")
+    check_factors(check.buffer(dy, "dy"), w, { "dy", "w" }, options)
+    return add_layer(
+      call,
+      node_of("input_gradient", layer_of(x_shape, w.shape, dy, options), options),
+      dy,
+      w,
+      x_shape,
+      options
+    )
+  end),
+  "gradient dy",
+  "weights"
+)
 
-local weight_gradient_plan = calls.planner(function(x, dy, options, w_shape)
-  options, w_shape = check.options(options, GRADIENT_OPTIONS), shapes.check(w_shape, "w_shape")
-  local device = check_factors(check.buffer(x, "x"), dy, { "x", "dy" }, options)
-  local g = layer_of(x.shape, w_shape, dy, options)
-  return plan_for(device, w_shape, { x = x, w = dy }, options, function(arrays)
-    return problems.weight_gradient(g, x.dtype, arrays)
-  end)
-end)
-
----@param x_shape any
----@param w any
----@param dy any
----@param options any
----@return lunacl.Buffer
-function layers.input_gradient(x_shape, w, dy, options)
-  return run(input_gradient_plan(dy, w, options, x_shape), dy, w, options, "gradient dy", "weights")
-end
-
----@param x any
----@param w_shape any
----@param dy any
----@param options any
----@return lunacl.Buffer
-function layers.weight_gradient(x, w_shape, dy, options)
-  return run(weight_gradient_plan(x, dy, options, w_shape), x, dy, options, "input", "gradient dy")
-end
+--- weight_gradient(x, dy, options, w_shape)
+layers.weight_gradient = with_out(
+  operation.define(function(call, x, dy, options, w_shape)
+    options, w_shape = check.options(options, GRADIENT_OPTIONS), shapes.check(w_shape, "w_shape")
+    check_factors(check.buffer(x, "x"), dy, { "x", "dy" }, options)
+    return add_layer(
+      call,
+      node_of("weight_gradient", layer_of(x.shape, w_shape, dy, options), options),
+      x,
+      dy,
+      w_shape,
+      options
+    )
+  end),
+  "input",
+  "gradient dy"
+)
 
 return layers

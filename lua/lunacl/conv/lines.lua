@@ -18,7 +18,7 @@ end
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@param tile integer[] vectors and rows
----@return lunacl.Variant
+---@return lunacl.ProductVariant
 function lines.variant(info, p, tile)
   local across, down, defines = p.axes[1], problem.axis(p, 2), vector_defines(info, p)
   local vectors, rows, columns = tile[1], tile[2], tile[1] * defines.LANES

@@ -1,5 +1,6 @@
 --- The checks that layers, filters and resizing share.
 local check = require "lunacl.support.check"
+local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
 local find_device = require("lunacl.runtime.devices").find
 local invalid = require("lunacl.support.errors").invalid
@@ -20,10 +21,10 @@ function operands.device(selector, buffer, name)
 end
 
 ---@param out lunacl.Buffer
----@param operand lunacl.Buffer?
+---@param operand any
 ---@param name string
 function operands.check_apart(out, operand, name)
-  if operand and out:overlaps(operand) then
+  if core.class(operand) == "Buffer" and out:overlaps(operand) then
     invalid(
       "out (%s) overlaps the %s (%s); a convolution cannot work in place",
       shapes.show(out.shape, out.dtype),

@@ -1,5 +1,4 @@
 --- A filter's problem for some of its outputs, which still has all of its input.
-local core = require "lunacl.core"
 local problem = require "lunacl.linalg.problem"
 
 local parts = {}
@@ -23,16 +22,6 @@ function parts.of(p, region)
   end
   part.offsets.x, part.offsets.y = p.offsets.x + x_start, p.offsets.y + y_start
   return part, x_start, y_start
-end
-
-local ONE = { 1 }
-
---- A view that starts so many elements on. A kernel takes no more from it, since its job has the steps.
----@param buffer lunacl.Buffer
----@param start integer
----@return lunacl.Buffer
-function parts.from(buffer, start)
-  return start == 0 and buffer or core.restride(buffer, buffer.offset + start, ONE, ONE)
 end
 
 return parts

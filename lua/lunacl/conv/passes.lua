@@ -4,9 +4,9 @@
 --- lies between the two is one slab.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
-local memo = require "lunacl.support.memo"
 local parts = require "lunacl.conv.parts"
 local problem = require "lunacl.linalg.problem"
+local view = require "lunacl.plan.view"
 
 local passes = {}
 
@@ -53,48 +53,42 @@ local function split(p)
   return first, rest
 end
 
----@param device lunacl.Device
 ---@param whole lunacl.Problem
----@param best_of fun(p: lunacl.Problem): lunacl.Method
----@return lunacl.Method
-function passes.method(device, whole, best_of)
+---@param best_of fun(p: lunacl.Problem): lunacl.FilterVariant
+---@return lunacl.FilterVariant
+function passes.variant(whole, best_of)
   local whole_first, whole_rest = split(whole)
   local first, rest, size, a = best_of(whole_first), best_of(whole_rest), dtypes.of[whole.real].size, #whole.axes
-  local method = { time = first.time + rest.time }
-  function method.least(p)
+  local variant = { time = first.time + rest.time }
+  function variant.least(p)
     return layer_of(p) * size + rest.least(select(2, split(p)))
   end
-  function method.launcher(p, options)
-    local slabs, remember = memo.bounded()
-    local function slab_of(region)
-      local part, x_start, y_start = parts.of(p, region)
-      local of_first, of_rest = split(part)
-      return { first.launcher(of_first, options), rest.launcher(of_rest, options), x_start, y_start }
-    end
+  function variant.add(plan, p, arrays, budget)
     local images, outputs, share = p.images.count, p.axes[a].outputs, rest.least(whole_rest) > 0 and 2 or 1
-    return function(x, taps, y, budget)
-      local layers = math.max(1, budget // share // (layer_of(p) * size))
-      local at_once = ceil_div(images, ceil_div(images, math.max(1, layers // outputs)))
-      local thickness = ceil_div(outputs, ceil_div(outputs, layers))
-      local between <close> = device:empty(p.real, at_once * thickness * layer_of(p))
-      for image = 0, images - 1, at_once do
-        for start = 0, outputs - 1, thickness do
-          local key = string.pack("jjjj", image, at_once, start, thickness)
-          local slab = slabs[key]
-            or remember(
-              key,
-              slab_of {
-                images = { first = image, count = math.min(at_once, images - image) },
-                [a] = { first = start, count = math.min(thickness, outputs - start) },
-              }
-            )
-          slab[1](parts.from(x, slab[3]), { taps[a] }, between, 0)
-          slab[2](between, { table.unpack(taps, 1, a - 1) }, parts.from(y, slab[4]), budget - between.bytes)
-        end
+    local layers = math.max(1, budget // share // (layer_of(p) * size))
+    local at_once = ceil_div(images, ceil_div(images, math.max(1, layers // outputs)))
+    local thickness = ceil_div(outputs, ceil_div(outputs, layers))
+    local between, others =
+      plan:workspace(p.real, at_once * thickness * layer_of(p)), { table.unpack(arrays.taps, 1, a - 1) }
+    for image = 0, images - 1, at_once do
+      for start = 0, outputs - 1, thickness do
+        local part, x_start, y_start = parts.of(p, {
+          images = { first = image, count = math.min(at_once, images - image) },
+          [a] = { first = start, count = math.min(thickness, outputs - start) },
+        })
+        local of_first, of_rest = split(part)
+        first.add(plan, of_first, { x = view.moved(arrays.x, x_start), taps = { arrays.taps[a] }, y = between }, 0)
+        rest.add(
+          plan,
+          of_rest,
+          { x = between, taps = others, y = view.moved(arrays.y, y_start) },
+          budget - view.bytes(between)
+        )
       end
     end
+    return true
   end
-  return method
+  return variant
 end
 
 return passes

@@ -1,21 +1,23 @@
---- max_pool2d and avg_pool2d: choosing a method, and launching pool.cl.
-local calls = require "lunacl.linalg.calls"
+--- max_pool2d and avg_pool2d: choosing a variant, and planning pool.cl.
+local add_pyramids = require "lunacl.conv.pyramid"
 local check = require "lunacl.support.check"
-local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
-local forms = require "lunacl.array.forms"
+local folds = require "lunacl.array.folds"
 local gathering = require "lunacl.conv.gathering"
 local geometry = require "lunacl.conv.geometry"
-local graph = require "lunacl.array.graph"
-local info_of = require("lunacl.runtime.devices").info_of
-local layout = require "lunacl.array.layout"
-local new_scope = require "lunacl.runtime.scope"
+local layout = require "lunacl.support.layout"
+local new_trial = require "lunacl.plan.trial"
+local operation = require "lunacl.plan.operation"
 local promotion = require "lunacl.array.promotion"
-local pyramid = require "lunacl.conv.pyramid"
+local records = require "lunacl.array.fold_records"
 local sample = require "lunacl.array.trials.sample"
 local shapes = require "lunacl.support.shapes"
 local span_of = require("lunacl.linalg.problem").span
+local terms = require "lunacl.array.terms"
+local variants = require "lunacl.array.variants"
+local view = require "lunacl.plan.view"
 local walk = require "lunacl.array.walk"
+local with = require("lunacl.plan.nodes").with
 
 local pool = {}
 
@@ -41,23 +43,24 @@ local function result_of(info, kind, dtype)
 end
 
 --- The walk over the results, and one that reaches all that a window can.
----@param x lunacl.Layout
+---@param out lunacl.View
+---@param x lunacl.View
 ---@param p lunacl.Pooling
 ---@return lunacl.Axes
 ---@return lunacl.Axes
-local function axes_of(x, p)
-  local rank, strides, starts, plane = #p.shape, { table.unpack(x.strides) }, {}, {}
+local function axes_of(out, x, p)
+  local rank, strides, starts, plane = #out.shape, { table.unpack(x.strides) }, {}, {}
   for i, side in ipairs(p.sides) do
     local axis, steps = rank - 2 + i, {}
     for other = 1, rank do
       steps[other] = other == axis and side.stride or 0
     end
-    starts[i] = { shape = p.shape, strides = steps }
+    starts[i] = { shape = out.shape, strides = steps }
     plane[i], strides[axis] = { extent = side.size + span_of(2, side.stride, side.taps, side.dilation), 0 }, 0
     table.move({ x.strides[axis], 2, 2 }, 1, 3, 2, plane[i])
   end
-  local arrays = { layout.contiguous(p.shape), { shape = p.shape, strides = strides }, starts[1], starts[2] }
-  return walk.joined(walk.axes(p.shape, arrays)), plane
+  local arrays = { out, { shape = out.shape, strides = strides }, starts[1], starts[2] }
+  return walk.joined(walk.axes(out.shape, arrays)), plane
 end
 
 ---@param values number[] in row-major order
@@ -81,53 +84,65 @@ local function pooled(values, p, kind)
   return results
 end
 
---- What to ask the builder for.
----@param info lunacl.DeviceInfo
----@param kind lunacl.PoolKind
----@param dtype lunacl.Dtype of x
----@param window integer[] its height and width
----@param indexing lunacl.Indexing
----@return lunacl.Order
-function pool.order(info, kind, dtype, window, indexing)
-  local is_small = window[1] * window[2] <= SMALL_WINDOW
-  local result = dtypes.of[result_of(info, kind, dtype)]
-  local form = gathering.pooling_form(info, kind, result.name, indexing, "pool")
-  form.name = is_small and table.concat(window, "x") or "of any size"
-  form.defines.HEIGHT = is_small and window[1] or "job.down.taps"
-  form.defines.WIDTH = is_small and window[2] or "job.across.taps"
-  function form.launcher(built, x, p)
-    local numbers = {}
-    for i, side in ipairs(p.sides) do
-      local own = { side.size, x.strides[#x.shape - 2 + i], side.taps, side.dilation, side.pad, side.margin }
-      table.move(own, 1, #own, #numbers + 1, numbers)
-    end
-    return gathering.launcher(info, built[1], built.group, indexing, numbers, (axes_of(x, p)), window[1] * window[2])
-  end
-
-  local order = { family = "pooling", name = ("%s pool of %s"):format(kind, dtype), stored = result.name }
-  order.forms = { form }
-  order.formula = graph.formula(kind .. "_pool", graph.convert(graph.operand(dtype), result.name))
-  function order.is_right(built, _, formula)
-    local scope <close> = new_scope(built[1].device, false)
-    local shape, size = { 2, 19, 37 }, is_small and window or { 5, 4 }
-    local p = geometry.pooling(shape, size, { stride = { 2, 1 }, padding = { size[1] // 2, size[2] // 2 } })
-    local values, arrays = sample.operands(scope, formula, function()
-      return sample.layout(shape, 1, 2)
-    end, sample.small)
-    local out, holds = sample.result(scope, result.name, layout.contiguous(p.shape))
-    form.launcher(built, arrays[1], p)(out, arrays[1])
-    return holds(pooled(values --[[@as number[] ]], p, kind))
-  end
-  return order
+---@param plan lunacl.Plan
+---@param build lunacl.Build
+---@param out lunacl.View
+---@param x lunacl.View
+---@param p lunacl.Pooling
+local function add_launch(plan, build, out, x, p)
+  local down, across, rank = p.sides[1], p.sides[2], #x.shape
+  local job = { down = with(down, { step = x.strides[rank - 1] }), across = with(across, { step = x.strides[rank] }) }
+  gathering.add(plan, build, { job = job, axes = (axes_of(out, x, p)), loads = down.taps * across.taps }, out, x)
 end
 
---- Where no window leaves x, they are the last two axes of a view.
----@param x lunacl.Buffer
+--- Adds the launch that reads each window.
+---@param plan lunacl.Plan
+---@param out lunacl.View
+---@param x lunacl.View
 ---@param p lunacl.Pooling
 ---@param kind lunacl.PoolKind
----@return (fun(x: lunacl.Buffer): lunacl.Buffer)?
-local function plan_as_fold(x, p, kind)
-  local rank, shape, strides = #p.shape, { table.unpack(p.shape) }, x.strides
+local function add_windows(plan, out, x, p, kind)
+  local window, axes, plane = { p.sides[1].taps, p.sides[2].taps }, axes_of(out, x, p)
+  local is_small, indexing = window[1] * window[2] <= SMALL_WINDOW, walk.indexing({ axes, plane }, walk.count(axes))
+  local variant = gathering.pooling_variant(plan.info, kind, out.dtype, indexing, "pool")
+  variant.name, variant.add = is_small and table.concat(window, "x") or "of any size", add_launch
+  variant.defines.HEIGHT = is_small and window[1] or "job.down.taps"
+  variant.defines.WIDTH = is_small and window[2] or "job.across.taps"
+  local family =
+    { family = "pooling", name = ("%s pool of %s"):format(kind, x.dtype), stored = out.dtype, variants = { variant } }
+  local root = terms.convert(terms.operand(x.dtype), out.dtype)
+  family.formula = terms.formula { name = kind .. "_pool", root = root, operands = { x } }
+  function family.is_right(build, formula)
+    local trial <close> = new_trial(build)
+    local shape, size = { 2, 19, 37 }, is_small and window or { 5, 4 }
+    local own = geometry.pooling(shape, size, { stride = { 2, 1 }, padding = { size[1] // 2, size[2] // 2 } })
+    local values, bound = sample.operands(trial, formula, function()
+      return sample.layout(shape, 1, 2)
+    end, sample.small)
+    local results, holds = sample.result(trial, out.dtype, layout.contiguous(own.shape))
+    add_launch(trial.plan, build, results, bound.views[1], own)
+    return holds(pooled(values --[[@as number[] ]], own, kind))
+  end
+  variants.add(plan, family, out, x, p)
+end
+
+---@type lunacl.Operation
+local POOL = {
+  plan = function(plan, node)
+    if view.count(node.outputs[1]) > 0 then
+      node.add(plan, node.outputs[1], node.operands[1], node.pooling, node.kind)
+    end
+  end,
+  follows = gathering.follows,
+  writes_any_view = true,
+}
+
+--- Where no window leaves x, they are the last two axes of a view.
+---@param x lunacl.View
+---@param p lunacl.Pooling
+---@return lunacl.View?
+local function windows_of(x, p)
+  local rank, shape, strides = #p.shape, { table.unpack(p.shape) }, { table.unpack(x.strides) }
   for i, side in ipairs(p.sides) do
     if side.pad > 0 or span_of(side.outputs, side.stride, side.taps, side.dilation) > side.size then
       return nil
@@ -135,50 +150,31 @@ local function plan_as_fold(x, p, kind)
     local step = strides[rank - 2 + i]
     shape[rank + i], strides[rank + i], strides[rank - 2 + i] = side.taps, step * side.dilation, step * side.stride
   end
-  return #shape <= shapes.MOST_DIMENSIONS
-      and function(source)
-        return source[kind](core.restride(source, source.offset, shape, strides), { -2, -1 })
-      end
-    or nil
+  return #shape <= shapes.MOST_DIMENSIONS and view.restrided(x, x.offset, shape, strides) or nil
 end
 
----@param kind lunacl.PoolKind
----@return fun(x: any, size: any, options: any): lunacl.Buffer
-local function function_of(kind)
-  local plan_of = calls.planner(function(x, _, options, size)
+for _, kind in ipairs { "max", "mean" } do
+  local apply = operation.define(function(call, given, size, options)
     options = check.options(options, OPTIONS[kind])
-    local device, p = check.buffer(x, "x").device, geometry.pooling(x.shape, size, options)
-    local info, down, across = info_of(device), p.sides[1], p.sides[2]
+    local x = call:view(check.buffer(given, "x"))
+    local p = geometry.pooling(x.shape, size, options)
+    local down, across = p.sides[1], p.sides[2]
     local area = down.taps * 1.0 * across.taps
     local overlap = area * down.outputs * across.outputs / (down.size * across.size)
-    dtypes.check_supported(info, x.dtype)
-    local as_fold = area > LARGE_WINDOW and overlap <= MOST_OVERLAP and plan_as_fold(x, p, kind)
-    if as_fold then
-      return as_fold
+    dtypes.check_supported(call.info, x.dtype)
+    local windows = area > LARGE_WINDOW and overlap <= MOST_OVERLAP and windows_of(x, p)
+    if windows then
+      local calculation = { name = kind, root = terms.operand(x.dtype), operands = { windows } }
+      return folds.add(call, calculation, windows.shape, { fold = records.of[kind], mask = 3 << #x.shape + 1 })
     end
-    local result = result_of(info, kind, x.dtype)
-    local make = core.maker(device, result, p.shape)
-    local launch
-    if #x == 0 then
-      return make
-    elseif area > LARGE_WINDOW or overlap > MOST_OVERLAP then
-      launch = pyramid.launcher(x, p, kind, result)
-    else
-      local axes, plane = axes_of(x, p)
-      local indexing = walk.indexing({ axes, plane }, walk.count(axes))
-      launch = forms.launcher(device, info, pool.order(info, kind, x.dtype, { down.taps, across.taps }, indexing), x, p)
-    end
-    return function(source)
-      local out = make()
-      launch(out, source)
-      return out
-    end
+    local node = { name = kind .. "_pool", operands = { x }, pooling = p, kind = kind }
+    node.outputs = { call:new(result_of(call.info, kind, x.dtype), p.shape) }
+    node.add = (area > LARGE_WINDOW or overlap > MOST_OVERLAP) and add_pyramids or add_windows
+    return call:add(POOL, node)
   end)
-  return function(x, size, options)
-    return plan_of(x, false, options, size)(x)
+  pool[kind] = function(x, size, options)
+    return (apply(x, size, options))
   end
 end
-
-pool.max, pool.mean = function_of "max", function_of "mean"
 
 return pool

@@ -1,18 +1,18 @@
---- Pooling by large windows, one axis after the other: launching pyramid.cl.
+--- Pooling by large windows, one axis after the other: planning pyramid.cl.
+local boxes = require "lunacl.plan.boxes"
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
-local forms = require "lunacl.array.forms"
 local gathering = require "lunacl.conv.gathering"
-local graph = require "lunacl.array.graph"
-local info_of = require("lunacl.runtime.devices").info_of
-local layout = require "lunacl.array.layout"
-local new_scope = require "lunacl.runtime.scope"
-local parts = require "lunacl.conv.parts"
+local layout = require "lunacl.support.layout"
+local new_trial = require "lunacl.plan.trial"
 local sample = require "lunacl.array.trials.sample"
+local shapes = require "lunacl.support.shapes"
 local span_of = require("lunacl.linalg.problem").span
+local terms = require "lunacl.array.terms"
+local variants = require "lunacl.array.variants"
+local view = require "lunacl.plan.view"
 local walk = require "lunacl.array.walk"
-
-local pyramid = {}
+local with = require("lunacl.plan.nodes").with
 
 local FAN = 4
 
@@ -53,47 +53,40 @@ local function axes_of(target, x, levels, axis, extent)
   return gathering.lines({ shape = shape, strides = target.strides }, axis, x, levels)
 end
 
----@param info lunacl.DeviceInfo
----@param built lunacl.Built
----@param form lunacl.Form
----@param x lunacl.Layout
+---@param plan lunacl.Plan
+---@param build lunacl.Build
+---@param out lunacl.View
+---@param x lunacl.View
 ---@param axis integer
 ---@param side table
----@return fun(out: lunacl.Buffer, x: lunacl.Buffer, allocate: fun(shape: integer[]): lunacl.Buffer)
-local function launcher_of(info, built, form, x, axis, side)
+---@param real lunacl.Dtype
+local function add_launches(plan, build, out, x, axis, side, real)
   local extents, levels = levels_of(x, axis, side)
-  local step, steps, below, start = levels.strides[axis], {}, -1, 0
-  local function add(kernel, target, extent, loads)
-    local numbers = { side.stride, step, #extents, below, side.size, x.strides[axis] }
-    table.move({ side.taps, side.dilation, side.pad, side.margin }, 1, 4, #numbers + 1, numbers)
-    local axes = axes_of(target, x, levels, axis, extent)
-    steps[#steps + 1] = { gathering.launcher(info, kernel, built.group, form.indexing, numbers, axes, loads), start }
+  local work, step, below, start = plan:workspace(real, levels.shape), levels.strides[axis], -1, 0
+  local function add(kernel, target, first, extent, loads)
+    local job = { stride = side.stride, levels_step = step, top = #extents, below = below }
+    job.side = with(side, { step = x.strides[axis] })
+    local launch = { kernel = kernel, job = job, axes = axes_of(target, x, levels, axis, extent), loads = loads }
+    gathering.add(plan, build, launch, first, work, x)
   end
   for _, extent in ipairs(extents) do
-    add(built[1], levels, extent, FAN)
+    add(1, levels, view.moved(work, start * step), extent, FAN)
     below, start = start, start + extent
   end
-  add(built[2], resized(x.shape, axis, side.outputs), side.outputs, 2 * FAN * (#extents + 1))
-  return function(out, source, allocate)
-    local work = allocate(levels.shape)
-    for i, own in ipairs(steps) do
-      own[1](i < #steps and parts.from(work, own[2] * step) or out, work, source)
-    end
-  end
+  add(2, out, out, side.outputs, 2 * FAN * (#extents + 1))
 end
 
 --- Windows that reach two levels up, and past both ends, down the columns of a view.
----@param built lunacl.Built
----@param form lunacl.Form
+---@param build lunacl.Build
 ---@param formula lunacl.Formula
 ---@param kind lunacl.PoolKind
 ---@param real lunacl.Dtype
 ---@param output lunacl.Dtype
----@return boolean
-local function is_right(built, form, formula, kind, real, output)
-  local scope <close> = new_scope(built[1].device, false)
+---@return boolean?
+local function is_right(build, formula, kind, real, output)
+  local trial <close> = new_trial(build)
   local side, expected = { size = 90, outputs = 28, taps = 37, stride = 3, dilation = 1, pad = 14, margin = 14 }, {}
-  local values, arrays = sample.operands(scope, formula, function()
+  local values, bound = sample.operands(trial, formula, function()
     return sample.layout({ side.size, 5 }, 1, 2)
   end, sample.small)
   ---@cast values number[]
@@ -105,68 +98,69 @@ local function is_right(built, form, formula, kind, real, output)
     end
     expected[at + 1] = kind == "max" and total or total / side.taps
   end
-  local out, holds = sample.result(scope, output, layout.contiguous { side.outputs, 5 })
-  form.launcher(built, arrays[1], 1, side)(out, arrays[1], function(shape)
-    return scope:scratch(real, shape[1] * shape[2])
-  end)
+  local out, holds = sample.result(trial, output, layout.contiguous { side.outputs, 5 })
+  add_launches(trial.plan, build, out, bound.views[1], 1, side, real)
   return holds(expected)
 end
 
---- What to ask the builder for.
----@param info lunacl.DeviceInfo
+--- The pass along one axis.
+---@param plan lunacl.Plan
 ---@param kind lunacl.PoolKind
----@param input lunacl.Dtype
+---@param whole table that axis's side
+---@param axis integer
 ---@param real lunacl.Dtype the arithmetic
----@param output lunacl.Dtype
----@param indexing lunacl.Indexing
----@return lunacl.Order
-function pyramid.order(info, kind, input, real, output, indexing)
-  local form = gathering.pooling_form(info, kind, real, indexing, "pyramid")
-  form.name, form.kernels, form.defines.FAN = "through a pyramid", { "pool_level", "pool_windows" }, FAN
-  function form.launcher(built, x, axis, side)
-    return launcher_of(info, built, form, x, axis, side)
+---@return lunacl.Stage
+local function stage_of(plan, kind, whole, axis, real)
+  local stage = { dtype = real }
+  function stage.needs(box)
+    local first = box[axis].first * whole.stride - whole.pad
+    local after = first + span_of(box[axis].count, whole.stride, whole.taps, whole.dilation)
+    first = math.min(math.max(first, 0), whole.size - 1)
+    return boxes.with(box, axis, first, math.max(math.min(after, whole.size) - first, 1))
   end
-  return {
-    family = "pooling",
-    name = ("%s pool of %s to %s"):format(kind, input, output),
-    stored = output,
-    formula = graph.formula(kind .. "_pool", graph.convert(graph.operand(input), real)),
-    forms = { form },
-    is_right = function(built, _, formula)
-      return is_right(built, form, formula, kind, real, output)
-    end,
-  }
+  function stage.bytes(_, input_box)
+    return shapes.count(boxes.shape(input_box)) * dtypes.of[real].size // (FAN - 1)
+  end
+  function stage.add(out, x, box, input_box)
+    local pad = whole.pad + input_box[axis].first - box[axis].first * whole.stride
+    local side = with(whole, { size = x.shape[axis], outputs = out.shape[axis], pad = pad })
+    local _, levels = levels_of(x, axis, side)
+    local axes, reach =
+      axes_of(out, x, levels, axis, side.outputs), side.size + span_of(2, side.stride, side.taps + 1, side.dilation)
+    local along = { { extent = reach, out.strides[axis], x.strides[axis], levels.strides[axis], 2 } }
+    local indexing = walk.indexing({ axes, along }, walk.count(axes) // side.outputs * (side.size + side.outputs))
+    local variant = gathering.pooling_variant(plan.info, kind, real, indexing, "pyramid")
+    variant.name, variant.kernels, variant.defines.FAN = "through a pyramid", { "pool_level", "pool_windows" }, FAN
+    variant.add = add_launches
+    variants.add(plan, {
+      family = "pooling",
+      name = ("%s pool of %s to %s"):format(kind, x.dtype, out.dtype),
+      stored = out.dtype,
+      formula = terms.formula {
+        name = kind .. "_pool",
+        root = terms.convert(terms.operand(x.dtype), real),
+        operands = { x },
+      },
+      variants = { variant },
+      is_right = function(build, formula)
+        return is_right(build, formula, kind, real, out.dtype)
+      end,
+    }, out, x, axis, side, real)
+  end
+  return stage
 end
 
----@param x lunacl.Buffer which is not empty
+---@param plan lunacl.Plan
+---@param out lunacl.View with some elements
+---@param x lunacl.View
 ---@param p lunacl.Pooling
 ---@param kind lunacl.PoolKind
----@param result lunacl.Dtype
----@return fun(out: lunacl.Buffer, x: lunacl.Buffer)
-function pyramid.launcher(x, p, kind, result)
-  local device, rank, own = x.device, #p.shape, dtypes.of[result]
-  local real = own.is_half and "float32" or result
-  local function pass(from, input, axis, output)
-    local info, side = info_of(device), p.sides[axis - rank + 2]
-    local to, _, levels = resized(from.shape, axis, side.outputs), levels_of(from, axis, side)
-    local axes = axes_of(to, from, levels, axis, side.outputs)
-    local reach = side.size + span_of(2, side.stride, side.taps + 1, side.dilation)
-    local along = { { extent = reach, to.strides[axis], from.strides[axis], levels.strides[axis], 2 } }
-    local indexing = walk.indexing({ axes, along }, walk.count(axes) // side.outputs * (side.size + side.outputs))
-    local order = pyramid.order(info, kind, input, real, output, indexing)
-    return forms.launcher(device, info, order, from, axis, side), to
-  end
-  local across, between = pass(x, x.dtype, rank, real)
-  local down = pass(between, real, rank - 1, result)
-  return function(out, source)
-    local scope <close> = new_scope(device, false)
-    local function allocate(shape)
-      return scope:empty(real, shape)
-    end
-    local rows = allocate(between.shape)
-    across(rows, source, allocate)
-    down(out, rows, allocate)
-  end
+return function(plan, out, x, p, kind)
+  local rank, real = #x.shape, dtypes.of[out.dtype].is_half and "float32" or out.dtype
+  boxes.chain(
+    plan,
+    { stage_of(plan, kind, p.sides[2], rank, real), stage_of(plan, kind, p.sides[1], rank - 1, real) },
+    x,
+    out
+  )
 end
-
-return pyramid

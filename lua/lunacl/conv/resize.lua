@@ -1,21 +1,21 @@
---- conv.resize: launching resample.cl along the rows, and then down the columns.
+--- conv.resize: planning resample.cl along the rows, and then down the columns.
 local alpha = require "lunacl.conv.alpha"
+local boxes = require "lunacl.plan.boxes"
 local check = require "lunacl.support.check"
-local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
-local forms = require "lunacl.array.forms"
 local gathering = require "lunacl.conv.gathering"
-local graph = require "lunacl.array.graph"
-local info_of = require("lunacl.runtime.devices").info_of
 local interpolation = require "lunacl.conv.interpolation"
 local invalid = require("lunacl.support.errors").invalid
-local layout = require "lunacl.array.layout"
-local memo = require "lunacl.support.memo"
-local new_scope = require "lunacl.runtime.scope"
+local layout = require "lunacl.support.layout"
+local new_trial = require "lunacl.plan.trial"
 local operands = require "lunacl.conv.operands"
+local operation = require "lunacl.plan.operation"
 local sample = require "lunacl.array.trials.sample"
 local shapes = require "lunacl.support.shapes"
+local terms = require "lunacl.array.terms"
 local tuning = require "lunacl.runtime.tuning"
+local variants = require "lunacl.array.variants"
+local view = require "lunacl.plan.view"
 local walk = require "lunacl.array.walk"
 local work_size = require "lunacl.runtime.work_size"
 
@@ -39,27 +39,42 @@ local FRACTION = 22
 ---@field output lunacl.Dtype
 ---@field fraction integer bits of a weight after the point, where `real` is an integer
 
---- The walk over the results, and one along the axis of x.
----@param x lunacl.Layout
+---@param plan lunacl.Plan
+---@param build lunacl.Build
+---@param out lunacl.View
+---@param x lunacl.View
 ---@param axis integer
----@param outputs integer
----@return lunacl.Axes
----@return lunacl.Axes
-local function axes_of(x, axis, outputs)
-  local shape = { table.unpack(x.shape) }
-  shape[axis] = outputs
-  return gathering.lines(layout.contiguous(shape), axis, x), { { extent = x.shape[axis], 0, x.strides[axis], 1 } }
+---@param tables lunacl.ResizeTables
+---@param real lunacl.Dtype
+---@param skips integer[] the places before those of out, and before those of x
+local function add_launch(plan, build, out, x, axis, tables, real, skips)
+  local count, row = out.shape[axis], tables.taps * dtypes.of[real].size
+  local spans, weights = plan:workspace("int64", 2 * count), plan:workspace(real, count * tables.taps)
+  local function rows_of(text, size)
+    return #text == size * count and text or text:sub(size * skips[1] + 1, size * (skips[1] + count))
+  end
+  plan:host("write", nil, spans, rows_of(tables.spans, 16))
+  plan:host("write", nil, weights, rows_of(tables.weights, row))
+  local job = { taps = tables.taps, step = x.strides[axis], skipped = skips[2] }
+  gathering.add(
+    plan,
+    build,
+    { job = job, axes = gathering.lines(out, axis, x), loads = tables.taps },
+    out,
+    spans,
+    weights,
+    x
+  )
 end
 
 --- Whole weights down the columns of a view, from one neighbour to four.
----@param built lunacl.Built
----@param form lunacl.Form
+---@param build lunacl.Build
 ---@param formula lunacl.Formula
 ---@param kind lunacl.Resampling
----@return boolean
-local function is_right(built, form, formula, kind)
-  local scope <close> = new_scope(built[1].device, false)
-  local values, arrays = sample.operands(scope, formula, function()
+---@return boolean?
+local function is_right(build, formula, kind)
+  local trial <close> = new_trial(build)
+  local values, bound = sample.operands(trial, formula, function()
     return sample.layout({ 2, 9, 41 }, 1, 2)
   end, function(family, dice)
     return dice(family == "b" and 2 or 9)
@@ -75,53 +90,56 @@ local function is_right(built, form, formula, kind)
       expected[at + 1] = (expected[at + 1] or 0) + weight * values[(at // 246 * 9 + first + i - 1) * 41 + at % 41 + 1]
     end
   end
-  local out, holds = sample.result(scope, kind.output, layout.contiguous { 2, 6, 41 })
+  local out, holds = sample.result(trial, kind.output, layout.contiguous { 2, 6, 41 })
   local tables = interpolation.tables(interpolator, 6, kind.real, kind.fraction)
-  form.launcher(built, arrays[1], 2, tables)(out, arrays[1], function(dtype, count)
-    return scope:scratch(dtype, count)
-  end)
+  add_launch(trial.plan, build, out, bound.views[1], 2, tables, kind.real, { 0, 0 })
   return holds(expected)
 end
 
---- What to ask the builder for.
----@param info lunacl.DeviceInfo
+--- The pass along one axis.
+---@param plan lunacl.Plan
 ---@param kind lunacl.Resampling
----@param indexing lunacl.Indexing
----@return lunacl.Order
-function resize.order(info, kind, indexing)
-  local tuned, real = tuning.of(info).arrays, dtypes.of[kind.real]
-  local form = { name = "in " .. kind.real, files = { "conv/resample" }, indexing = indexing }
-  form.group = work_size.group(info, tuned.group)
-  form.defines = {
-    REAL = real.compute,
-    FRACTION = kind.fraction,
-    ROUNDS = real.family == "f" and dtypes.of[kind.output].family ~= "f",
-  }
-  function form.launcher(built, x, axis, tables)
-    local numbers, axes = { tables.taps, x.strides[axis] }, axes_of(x, axis, tables.outputs)
-    local launch = gathering.launcher(info, built[1], built.group, indexing, numbers, axes, tables.taps)
-    return function(out, source, allocate)
-      local spans = allocate("int64", 2 * tables.outputs):write(tables.spans)
-      launch(out, spans, allocate(kind.real, tables.outputs * tables.taps):write(tables.weights), source)
-    end
+---@param axis integer
+---@param tables lunacl.ResizeTables
+---@return lunacl.Stage
+local function stage_of(plan, kind, axis, tables)
+  local real, stage = dtypes.of[kind.real], { dtype = kind.output }
+  function stage.needs(box)
+    return boxes.with(box, axis, interpolation.reach(tables, box[axis]))
   end
-  return {
-    family = "resizing",
-    name = ("resize of %s to %s"):format(kind.input, kind.output),
-    stored = kind.output,
-    formula = graph.formula("resize", graph.convert(graph.operand(kind.input), kind.real)),
-    forms = { form },
-    is_right = function(built, _, formula)
-      return is_right(built, form, formula, kind)
-    end,
-  }
+  function stage.bytes(box)
+    return box[axis].count * (16 + tables.taps * real.size)
+  end
+  function stage.add(out, x, box, input_box)
+    local axes, along = gathering.lines(out, axis, x), { { extent = x.shape[axis], 0, x.strides[axis], 1 } }
+    local variant = { name = "in " .. kind.real, files = { "conv/resample" }, add = add_launch }
+    variant.indexing = walk.indexing({ axes, along }, math.max(walk.count(axes), input_box[axis].first + x.shape[axis]))
+    variant.group = work_size.group(plan.info, tuning.of(plan.info).arrays.group)
+    variant.defines = { REAL = real.compute, FRACTION = kind.fraction }
+    variant.defines.ROUNDS = real.family == "f" and dtypes.of[kind.output].family ~= "f"
+    variants.add(plan, {
+      family = "resizing",
+      name = ("resize of %s to %s"):format(kind.input, kind.output),
+      stored = kind.output,
+      formula = terms.formula {
+        name = "resize",
+        root = terms.convert(terms.operand(kind.input), kind.real),
+        operands = { x },
+      },
+      variants = { variant },
+      is_right = function(build, formula)
+        return is_right(build, formula, kind)
+      end,
+    }, out, x, axis, tables, kind.real, { box[axis].first, input_box[axis].first })
+  end
+  return stage
 end
 
 ---@param x lunacl.Buffer
 ---@param size any
 ---@return integer[]
 local function check_shape(x, size)
-  local shape = x.shape
+  local shape = { table.unpack(x.shape) }
   local sides = type(size) == "table" and check.integers(size, "size", 1, LONGEST_SIDE) or {}
   if #sides ~= 2 then
     invalid("size must be {height, width}, got %s", type(size) == "table" and "a list of " .. #size or check.show(size))
@@ -131,110 +149,99 @@ local function check_shape(x, size)
   return shapes.check(table.move(sides, 1, 2, #shape - 1, shape), "the result's shape")
 end
 
----@param x lunacl.Buffer
----@param shape integer[] of the result
----@param kind lunacl.Resampling of the whole
----@param method lunacl.ResizeMethod
----@param antialias boolean
----@return {dtype: lunacl.Dtype, shape: integer[], launch: function}[]
----@return integer bytes of their tables
-local function passes_of(x, shape, kind, method, antialias)
-  local info, rank, passes, bytes = info_of(x.device), #shape, {}, 0
-  ---@type lunacl.Layout|lunacl.Buffer, lunacl.Dtype
-  local from, dtype = x, kind.input
+--- The passes, each with its axis and its tables.
+---@param node lunacl.Node
+---@return {kind: lunacl.Resampling, axis: integer, tables: lunacl.ResizeTables}[]
+local function passes_of(node)
+  local from, to, kind, passes = (node.operands[1] --[[@as lunacl.View]]).shape, node.outputs[1].shape, node.kind, {}
+  local rank, dtype = #to, kind.input
   local function add(axis, tables, output, fraction)
     local own = { input = dtype, real = kind.real, output = output, fraction = fraction }
-    local axes, along = axes_of(from, axis, tables.outputs)
-    local order = resize.order(info, own, walk.indexing({ axes, along }, walk.count(axes)))
-    local launch, next_shape = forms.launcher(x.device, info, order, from, axis, tables), { table.unpack(from.shape) }
-    next_shape[axis], dtype, bytes = tables.outputs, output, bytes + #tables.spans + #tables.weights
-    from, passes[#passes + 1] = layout.contiguous(next_shape), { dtype = dtype, shape = next_shape, launch = launch }
+    passes[#passes + 1], dtype = { kind = own, axis = axis, tables = tables }, output
   end
-  local has_second = shape[rank - 1] ~= x.shape[rank - 1]
   for axis = rank, rank - 1, -1 do
-    local size, outputs = from.shape[axis], shape[axis]
+    local size, outputs = from[axis], to[axis]
     if size ~= outputs or axis < rank and #passes == 0 then
-      local interpolator = interpolation.of(size, outputs, size == outputs and "nearest" or method, antialias)
+      local interpolator = interpolation.of(size, outputs, size == outputs and "nearest" or node.method, node.antialias)
       local tables = interpolation.tables(interpolator, outputs, kind.real, kind.fraction)
       if tables.taps > LONGEST_SUM then
         local first
         first, tables = interpolation.split(tables, LONGEST_SUM, kind.real)
         add(axis, first, kind.real, 0)
       end
-      local between = kind.fraction > 0 and kind.output or kind.real
-      add(axis, tables, axis == rank and has_second and between or kind.output, kind.fraction)
+      local is_last = axis < rank or from[rank - 1] == to[rank - 1]
+      add(axis, tables, (is_last or kind.fraction > 0) and kind.output or kind.real, kind.fraction)
     end
   end
-  return passes, bytes
+  return passes
 end
 
----@param x lunacl.Buffer
+local RESIZE = { follows = gathering.follows, writes_any_view = true }
+
+function RESIZE.plan(plan, node)
+  local x, out, stages = node.operands[1] --[[@as lunacl.View]], node.outputs[1], {}
+  if view.count(out) == 0 then
+    return
+  end
+  node.shared.passes = node.shared.passes or passes_of(node)
+  for i, pass in ipairs(node.shared.passes) do
+    stages[i] = stage_of(plan, pass.kind, pass.axis, pass.tables)
+  end
+  if node.has_alpha then
+    alpha.surround(plan, stages, x.shape, node.kind.input)
+  elseif node.kind.input ~= x.dtype then
+    x, out = view.bits(x), view.bits(out)
+  end
+  boxes.chain(plan, stages, x, out)
+end
+
+---@param info lunacl.DeviceInfo
+---@param input lunacl.Dtype
 ---@param output lunacl.Dtype
 ---@param method lunacl.ResizeMethod
 ---@return lunacl.Resampling
-local function kind_of(x, output, method)
-  local kind = { input = x.dtype, output = output, fraction = 0 }
-  if method:find "^nearest" and output == x.dtype then
+local function kind_of(info, input, output, method)
+  local kind = { input = input, output = output, fraction = 0 }
+  if method:find "^nearest" and output == input then
     kind.input, kind.real, kind.output = dtypes.bits(output), dtypes.bits(output), dtypes.bits(output)
   elseif output == "bool" then
     invalid 'only the methods "nearest" and "nearest-exact" keep bools; ask for a dtype of floats'
-  elseif x.dtype == "uint8" and output == "uint8" then
+  elseif input == "uint8" and output == "uint8" then
     kind.real, kind.fraction = "int32", FRACTION
   else
-    kind.real = operands.arithmetic(info_of(x.device), x.dtype, output)
+    kind.real = operands.arithmetic(info, input, output)
   end
   return kind
 end
 
-local plans, remember = memo.bounded()
+--- The tables take about so many bytes of the host's for each place of an axis, before and after.
+local TABLE_BYTES = 32
 
----@param x lunacl.Buffer
----@param shape integer[] of the result
----@param output lunacl.Dtype
----@param method lunacl.ResizeMethod
----@param antialias boolean
----@return lunacl.Buffer
-local function resample(x, shape, output, method, antialias)
-  -- A size that does not fit is refused before its weights are worked out.
-  local kind, out = kind_of(x, output, method), x.device:empty(output, shape)
-  if #x == 0 then
-    return out
+local apply = operation.define(function(call, given, size, options)
+  options = check.options(options, OPTIONS)
+  local shape, x = check_shape(check.buffer(given, "x"), size), call:view(given)
+  local method = options.method == nil and "bicubic" or check.choice(options.method, "method", interpolation.METHODS)
+  local node = { name = "resize", operands = { x }, method = method, shared = {} }
+  node.antialias = check.optional(options.antialias, "antialias", "boolean") ~= false
+  local output = options.dtype == nil and x.dtype or dtypes.check(options.dtype, "dtype")
+  if check.optional(options.alpha, "alpha", "boolean") then
+    alpha.check(given, 2, "x")
+    node.has_alpha = not method:find "^nearest" and not shapes.equal(shape, x.shape)
   end
-  local key = ("%d %d %s %s %s "):format(shape[#shape - 1], shape[#shape], output, method, antialias) .. core.key(x)
-  local passes, from = plans[key] or remember(key, passes_of(x, shape, kind, method, antialias)), x:bitcast(kind.input)
-  local scope <close> = new_scope(x.device, false)
-  local function allocate(dtype, count)
-    return scope:empty(dtype, count)
+  node.kind, node.outputs = kind_of(call.info, x.dtype, output, method), { call:new(output, shape) }
+  if node.has_alpha and node.kind.fraction == 0 then
+    node.kind.input, node.kind.output = node.kind.real, node.kind.real
   end
-  for i, pass in ipairs(passes) do
-    local to = i < #passes and allocate(pass.dtype, pass.shape) or out:bitcast(pass.dtype)
-    pass.launch(to, from, allocate)
-    from = to
-  end
-  return out
-end
+  node.host_bytes = TABLE_BYTES * (shape[#shape] + shape[#shape - 1] + x.shape[#shape] + x.shape[#shape - 1])
+  return call:add(RESIZE, node)
+end)
 
 ---@param x any
 ---@param size any
 ---@param options any
 ---@return lunacl.Buffer
 function resize.run(x, size, options)
-  options = check.options(options, OPTIONS)
-  local shape = check_shape(check.buffer(x, "x"), size)
-  local method = options.method == nil and "bicubic" or check.choice(options.method, "method", interpolation.METHODS)
-  local antialias = check.optional(options.antialias, "antialias", "boolean") ~= false
-  local output = options.dtype == nil and x.dtype or dtypes.check(options.dtype, "dtype")
-  local has_alpha = check.optional(options.alpha, "alpha", "boolean")
-  if has_alpha then
-    alpha.check(x, 2, "x")
-  end
-  if not has_alpha or method:find "^nearest" or shapes.equal(shape, x.shape) then
-    return resample(x, shape, output, method, antialias)
-  end
-  local kind = kind_of(x, output, method)
-  return alpha.resize(x, kind.fraction > 0 and "uint8" or kind.real, output, function(weighted)
-    return resample(weighted, shape, weighted.dtype, method, antialias)
-  end)
+  return (apply(x, size, options))
 end
 
 return resize

@@ -6,6 +6,7 @@ local dtypes = require "lunacl.support.dtypes"
 local errors = require "lunacl.support.errors"
 local host_array = require "lunacl.conv.host_array"
 local new_scope = require "lunacl.runtime.scope"
+local runner = require "lunacl.plan.runner"
 local tiles = require "lunacl.conv.tiles"
 
 local stream = {}
@@ -13,17 +14,19 @@ local stream = {}
 --- Larger tiles are no faster, and would only hold more of the host's memory.
 local AMPLE_BYTES = 48 << 20
 
---- One way to compute the tiles.
----@class lunacl.StreamWay
----@field launcher fun(tile: lunacl.Problem, options: lunacl.LaunchOptions): fun(x: any, y: any)? nil if it is refused
----@field workspace (fun(tile: lunacl.Problem): integer)? the least bytes that a tile needs beside its buffers
+--- A variant for the tiles.
+---@class lunacl.StreamVariant
+---@field buffers lunacl.Buffer[] that it reads beside a tile
+---@field add fun(plan: lunacl.Plan, tile: lunacl.Problem, x: lunacl.View, y: lunacl.View, ...: lunacl.View) adds a
+--- tile's steps, given the views of those
+---@field around fun(x: lunacl.Buffer, y: lunacl.Buffer, run: fun(y: lunacl.Buffer))? what else a tile needs
+---@field least (fun(tile: lunacl.Problem): integer)? bytes that a tile needs beside its buffers
 ---@field grid integer[]? along each axis, what a tile must start at a multiple of
 
 ---@class lunacl.StreamJob
 ---@field device lunacl.Device
 ---@field problem lunacl.Problem
----@field way lunacl.StreamWay
----@field launchers table<string, function> of the tiles, by their shapes
+---@field tasks table<string, lunacl.Task> of the tiles, by their shapes
 ---@field reader lunacl.HostReader
 ---@field writer lunacl.HostWriter
 
@@ -65,21 +68,36 @@ local function scatter(job, tile, bytes)
 end
 
 ---@param job lunacl.StreamJob
+---@param variant lunacl.StreamVariant
 ---@param tile lunacl.Tile
----@return function?
-local function launcher_of(job, tile)
-  local key = tostring(tile.images.count)
+---@param x lunacl.Buffer
+---@param y lunacl.Buffer
+local function compute(job, variant, tile, x, y)
+  local key = ("%p %d"):format(variant, tile.images.count)
   for _, axis in ipairs(tile.problem.axes) do
     key = ("%s %d %d %d"):format(key, axis.size, axis.outputs, axis.pad)
   end
-  job.launchers[key] = job.launchers[key] or job.way.launcher(tile.problem, { is_apart = true })
-  return job.launchers[key]
+  local function run(sums)
+    local buffers = { x, table.unpack(variant.buffers) }
+    buffers[#buffers + 1] = sums
+    job.tasks[key] = job.tasks[key]
+      or runner.custom(buffers, function(plan, input, ...)
+        plan.is_apart = true
+        variant.add(plan, tile.problem, input, select(-1, ...), ...)
+      end)
+    runner.run(job.tasks[key], table.unpack(buffers))
+  end
+  if variant.around then
+    variant.around(x, y, run)
+  else
+    run(y)
+  end
 end
 
 ---@param job lunacl.StreamJob
+---@param variant lunacl.StreamVariant
 ---@param size lunacl.TileSize
----@return boolean done false if the way's kernel is refused
-local function pass(job, size)
+local function pass(job, variant, size)
   local p = job.problem
   local scope <close> = new_scope(job.device, false)
   local count, inputs, outputs = tiles.count(p, size), {}, {}
@@ -90,11 +108,8 @@ local function pass(job, size)
   for number = 1, count + 2 do
     local tile = number <= count and tiles.at(p, size, number) or nil
     if tile then
-      local launcher = launcher_of(job, tile)
-      if not launcher then
-        return false
-      end
-      launcher(inputs[number % 2]:write(gather(job, tile), { first = 1 }):view(1, tile.input), outputs[number % 2])
+      local input = inputs[number % 2]:write(gather(job, tile), { first = 1 })
+      compute(job, variant, tile, input:view(1, tile.input), outputs[number % 2]:view(1, tile.output))
     end
     local arrived <close> = reading
     if computing then
@@ -105,18 +120,17 @@ local function pass(job, size)
     end
     computing, returning = tile, computing
   end
-  return true
 end
 
---- The bytes for the tiles. A way with a workspace is left its least, or a fifth of what is free if that is more.
+--- The bytes for the tiles. A variant with a workspace is left its least, or a fifth of what is free if that is more.
 ---@param device lunacl.Device
 ---@param p lunacl.Problem
----@param way lunacl.StreamWay
+---@param variant lunacl.StreamVariant
 ---@return integer
-local function first_budget(device, p, way)
-  local narrow = tiles.size(p, 1, way.grid or { math.min(p.axes[1].outputs, 64) })
+local function first_budget(device, p, variant)
+  local narrow = tiles.size(p, 1, variant.grid or { math.min(p.axes[1].outputs, 64) })
   local wanted = math.max(AMPLE_BYTES, narrow.bytes)
-  local least = way.workspace and way.workspace(tiles.at(p, narrow, 1).problem) or 0
+  local least = variant.least and variant.least(tiles.at(p, narrow, 1).problem) or 0
   if device:memory().limit - device:memory().used < 2 * wanted + least then
     device:collect()
     device:collect() -- for buffers that a finalizer dropped
@@ -125,39 +139,42 @@ local function first_budget(device, p, way)
   return math.min(wanted, free - (least > 0 and math.max(least, free // 5) or 0))
 end
 
---- Fills `out` in the first of the ways that fits, and returns it.
+--- Fills `out` with the first of the variants that fits, and returns it.
 ---@param device lunacl.Device
 ---@param p lunacl.Problem
 ---@param x lunacl.HostArray
----@param ways lunacl.StreamWay[]
+---@param variants lunacl.StreamVariant[]
 ---@param out lunacl.HostArray
 ---@return lunacl.HostArray
-function stream.run(device, p, x, ways, out)
+function stream.run(device, p, x, variants, out)
   local reader <close> = host_array.reader(x)
   local writer <close> = host_array.writer(out)
-  local failure
-  for _, way in ipairs(ways) do
-    local job = { device = device, problem = p, way = way, launchers = {}, reader = reader, writer = writer }
-    local size = tiles.choose(p, first_budget(device, p, way), way.grid)
-    while size do
-      local fitted, outcome = errors.if_memory_allows(pass, job, size)
-      if fitted and outcome then
-        writer.finish()
-        return out
+  local job = { device = device, problem = p, tasks = {}, reader = reader, writer = writer }
+  -- Tiles of half the bytes, or else those of the next variant that has any.
+  local function smaller(last, shortage)
+    writer.restart()
+    for i = last.number, #variants do
+      local budget = i == last.number and last.size and last.size.bytes // 2 or first_budget(device, p, variants[i])
+      local size = tiles.choose(p, budget, variants[i].grid)
+      if size then
+        return { number = i, size = size }
       end
-      writer.restart()
-      size, failure = not fitted and tiles.choose(p, size.bytes // 2, way.grid) or nil, outcome or failure
     end
+    local memory = device:memory()
+    return errors.raise(
+      "out_of_memory",
+      "not even a tile of one pixel fits: %d bytes asked for, %d bytes in use, %d bytes allowed\n%s",
+      tiles.size(p, 1, {}).bytes,
+      memory.used,
+      memory.limit,
+      shortage and errors.message(shortage) or device:memory_report()
+    )
   end
-  local memory = device:memory()
-  return errors.raise(
-    "out_of_memory",
-    "not even a tile of one pixel fits: %d bytes asked for, %d bytes in use, %d bytes allowed\n%s",
-    tiles.size(p, 1, {}).bytes,
-    memory.used,
-    memory.limit,
-    failure and errors.message(failure) or device:memory_report()
-  )
+  runner.shrinking(smaller { number = 1 }, function(own)
+    pass(job, variants[own.number], own.size)
+  end, smaller)
+  writer.finish()
+  return out
 end
 
 return stream

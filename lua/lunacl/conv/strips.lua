@@ -38,7 +38,7 @@ end
 ---@param _ lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@param tile integer[] rows and channels
----@return lunacl.Variant?
+---@return lunacl.ProductVariant?
 function strips.variant(_, p, tile)
   local across, down, item, channels = problem.axis(p, 1), rows_of(p), tile[1], tile[2]
   local rows = problem.span(item, down.stride, down.taps, down.dilation)

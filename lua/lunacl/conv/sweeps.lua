@@ -26,7 +26,7 @@ end
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@param tile integer[] rows, and how many times narrower than the processor's its vectors are
----@return lunacl.Variant?
+---@return lunacl.ProductVariant?
 function sweeps.variant(info, p, tile)
   local across, down, defines = p.axes[1], problem.axis(p, 2), vector_defines(info, p)
   local item = #p.axes == 1 and 1 or tile[1]

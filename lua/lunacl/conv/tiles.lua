@@ -8,11 +8,6 @@ local fold = problem.fold
 
 local tiles = {}
 
---- `count` places of an axis from `first` on, counted from 0.
----@class lunacl.Run
----@field first integer
----@field count integer
-
 --- A tile has every channel of its images.
 ---@class lunacl.Tile
 ---@field problem lunacl.Problem

@@ -41,7 +41,7 @@ end
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@param tile table
----@return lunacl.Variant?
+---@return lunacl.ProductVariant?
 function window.variant(info, p, tile)
   local across, down = p.axes[1], problem.axis(p, 2)
   local gx, gy, gz = table.unpack(tile.team)

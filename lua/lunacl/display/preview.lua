@@ -3,7 +3,6 @@ local builder = require "lunacl.runtime.builder"
 local devices = require "lunacl.runtime.devices"
 local dtypes = require "lunacl.support.dtypes"
 local effort = require "lunacl.array.effort"
-local kernel_files = require "lunacl.runtime.kernel_files"
 local new_scope = require "lunacl.runtime.scope"
 local pieces = require "lunacl.runtime.pieces"
 local prelude = require("lunacl.array.render").prelude
@@ -22,28 +21,28 @@ local preview = {}
 ---@field low number the value that is darkest
 ---@field high number
 
----@param built lunacl.Built
+---@param build lunacl.Build
 ---@param picture lunacl.Picture
 ---@param pixels lunacl.Buffer
 ---@param rows integer
 ---@param columns integer
 ---@return string
-local function launch(built, picture, pixels, rows, columns)
+local function launch(build, picture, pixels, rows, columns)
   local buffer, info, count = picture.buffer, devices.info_of(pixels.device), rows * columns
   local samples = picture.channels * math.max(count, math.min(64 * count, picture.height * picture.width))
   local work = samples * (effort.computing(info, 32, dtypes.widest_float(info)) + effort.moving(buffer.dtype))
-  local shrink = pieces.launcher(built[1], (count - 1) // built.group + 1, built.group, work)
+  local shrink = pieces.launcher(build[1], (count - 1) // build.group + 1, build.group, work)
   local size = { picture.channels, picture.height, picture.width, picture.heat_map and 1 or 0 }
   shrink("", buffer, picture.strides, size, picture.low, picture.high, pixels, rows, columns)
   return pixels:read()
 end
 
 --- Three pixels of a heat map, at three of its stops, and the mean of two pixels in colour.
----@param built lunacl.Built
+---@param build lunacl.Build
 ---@param dtype lunacl.Dtype
 ---@return boolean
-local function is_right(built, dtype)
-  local scope <close> = new_scope(built[1].device, false)
+local function is_right(build, dtype)
+  local scope <close> = new_scope(build[1].device, false)
   local buffer = scope:scratch(dtype, { 0, 20, 80, 80, 16, 16 })
   local heat = {
     buffer = buffer,
@@ -65,23 +64,25 @@ local function is_right(built, dtype)
     low = 0,
     high = 80,
   }
-  return launch(built, heat, scope:scratch("uint8", 9), 1, 3) == string.char(10, 90, 250, 10, 25, 245, 50, 125, 170)
-    and launch(built, colour, scope:scratch("uint8", 3), 1, 1) == string.char(32, 255, 51)
+  return launch(build, heat, scope:scratch("uint8", 9), 1, 3) == string.char(10, 90, 250, 10, 25, 245, 50, 125, 170)
+    and launch(build, colour, scope:scratch("uint8", 3), 1, 1) == string.char(32, 255, 51)
 end
 
 ---@param info lunacl.DeviceInfo
 ---@param dtype lunacl.Dtype
----@return lunacl.Recipe
-function preview.recipe(info, dtype)
+---@return lunacl.Variant
+function preview.variant(info, dtype)
   return {
     name = "preview of " .. dtype,
-    source = prelude(dtype) .. kernel_files.source "array/preview",
+    prelude = prelude(dtype),
+    files = { "array/preview" },
+    has_job = true,
     defines = { T = dtypes.of[dtype].storage, REAL = info.float64 and "double" or "float" },
     kernels = { "preview" },
     group = work_size.group(info, 64),
     elastic = true,
-    is_right = function(built)
-      return is_right(built, dtype)
+    is_right = function(build)
+      return is_right(build, dtype)
     end,
   }
 end
@@ -94,11 +95,11 @@ end
 ---@return integer columns
 function preview.render(picture, scale)
   local device, dtype = picture.buffer.device, picture.buffer.dtype
-  local built = builder.first(device, "preview", { preview.recipe(devices.info_of(device), dtype) })
+  local build = builder.build(device, preview.variant(devices.info_of(device), dtype), "preview") --[[@as lunacl.Build]]
   local rows, columns =
     math.max(1, math.floor(picture.height * scale + 0.5)), math.max(1, math.floor(picture.width * scale + 0.5))
   local pixels <close> = device:empty("uint8", { 3, rows, columns })
-  return launch(built, picture, pixels, rows, columns), rows, columns
+  return launch(build, picture, pixels, rows, columns), rows, columns
 end
 
 return preview

@@ -102,7 +102,8 @@ end
 ---@param p lunacl.Problem
 ---@return boolean
 function access.is_in_fours(p)
-  return select(2, access.run(p, "y", 4)) and (not p.has_residual or select(2, access.run(p, "r", 4)))
+  return select(2, access.run(p, "y", 4))
+    and (not (p.has_residual or p.is_numbered) or select(2, access.run(p, "r", 4)))
 end
 
 --- Whether a step along the innermost axis is other than 1 in x, y or the residual.

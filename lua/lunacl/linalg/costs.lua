@@ -39,7 +39,7 @@ end
 
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@param variant lunacl.Variant
+---@param variant lunacl.ProductVariant
 ---@return lunacl.Load
 function costs.load(info, p, variant)
   local unit, work, extents = tuning.of(info).products, variant.work, problem.extents(p)
@@ -88,7 +88,7 @@ local LONG_PRODUCT = 8
 --- The work of one work-group that has a compute unit to itself, as runtime/watchdog.lua counts it.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@param variant lunacl.Variant
+---@param variant lunacl.ProductVariant
 ---@return number
 function costs.group_work(info, p, variant)
   if info.type == "cpu" then
@@ -104,7 +104,7 @@ end
 --- and so does the host with all of them.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@param variant lunacl.Variant
+---@param variant lunacl.ProductVariant
 ---@return number
 function costs.estimate(info, p, variant)
   local common, load = tuning.of(info).products.costs.common, costs.load(info, p, variant)

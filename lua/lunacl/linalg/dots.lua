@@ -37,7 +37,7 @@ end
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@param tile table
----@return lunacl.Variant?
+---@return lunacl.ProductVariant?
 function dots.variant(info, p, tile)
   local step, local_bytes = tile.group * in_flight(tile.item), 8 * tile.item * tile.group
   if local_bytes > info.local_memory - 64 then

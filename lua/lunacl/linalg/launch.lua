@@ -1,94 +1,83 @@
---- Building a variant's kernel, and launching it.
+--- A product's variant as the builder takes it, and its launches. Pure: no device is needed.
 local access = require "lunacl.linalg.access"
 local builder = require "lunacl.runtime.builder"
 local ceil_div = require("lunacl.support.shapes").ceil_div
-local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
+local flags_of = require("lunacl.array.variants").flags
 local job_of = require "lunacl.linalg.job"
-local kernel_files = require "lunacl.runtime.kernel_files"
 local passes_trial = require "lunacl.linalg.trial"
-local pieces = require "lunacl.runtime.pieces"
 local plain = require "lunacl.linalg.plain"
 local problem = require "lunacl.linalg.problem"
+local render = require "lunacl.array.render"
+local sample = require "lunacl.array.trials.sample"
+local walk = require "lunacl.array.walk"
 local watchdog = require "lunacl.runtime.watchdog"
+local with = require("lunacl.plan.nodes").with
 
 local launch = {}
 
---- Queues the product. `extra` is the residual, or a separable filter's column.
----@alias lunacl.Launcher fun(x: lunacl.Buffer, w: lunacl.Buffer, y: lunacl.Buffer, bias: any, extra: any)
+--- What a product works on. The kernels take only the first element's place from a view.
+---@class lunacl.ProductArrays
+---@field x lunacl.View
+---@field w lunacl.View
+---@field y lunacl.View
+---@field bias lunacl.View?
+---@field extra lunacl.View? the residual, or a separable filter's column
+---@field epilogue lunacl.Epilogue?
+---@field start integer? the number of its first result, for the epilogue
 
---- A variant, with its kernels.
----@class lunacl.Choice
----@field variant lunacl.Variant
----@field built lunacl.Built
----@field is_long boolean whether its indices are
-
----@class lunacl.LaunchOptions
----@field parts integer? in the place of the variant's, as is the next
----@field group_work number?
----@field maker lunacl.Maker? of the workspace
----@field is_apart boolean? gives each launch an event, so that it holds up no transfers but those of its buffers
-
----@param choice lunacl.Choice
+--- The sums that a variant's parts keep in a workspace.
 ---@param p lunacl.Problem
----@param options lunacl.LaunchOptions
----@return lunacl.ProductRun
-local function run_of(choice, p, options)
-  local variant = choice.variant
-  local parts, step = options.parts or variant.parts, variant.step or 1
-  local run = {
-    parts = parts,
-    part_depth = ceil_div(ceil_div(problem.extents(p).depth, step), parts) * step,
-    band = variant.band and variant.band(p) or 1,
-    -- An elastic variant may have been built with smaller groups.
-    groups = variant.groups(p, parts) * ceil_div(variant.group, choice.built.group),
-    group_work = options.group_work or variant.group_work,
-    is_apart = options.is_apart,
-    maker = options.maker or function(dtype, count)
-      return core.maker(choice.built[1].device, dtype, count)
-    end,
-  }
-  run.job = job_of(p, run, choice.is_long)
-  return run
-end
-
---- Where parts are merged, the launcher raises `out_of_memory` if there is no room for a workspace.
----@param choice lunacl.Choice
----@param p lunacl.Problem
----@param options lunacl.LaunchOptions?
----@return lunacl.Launcher
-function launch.with(choice, p, options)
-  local built, run = choice.built, run_of(choice, p, options or {})
-  if choice.variant.tiling == "plain" then
-    return plain.launcher(built, p, run)
-  end
-  local job = run.job
-  local kernel = pieces.launcher(built[1], run.groups, built.group, run.groups * run.group_work, run.is_apart)
-  if run.parts == 1 then
-    return function(x, w, y, bias, extra)
-      kernel(job, x, w, bias or w, extra or w, y)
-    end
-  end
-
+---@param parts integer
+---@return integer
+function launch.partial_sums(p, parts)
   local extents = problem.extents(p)
-  local rows = extents.stacks * extents.channels
-  local groups = ceil_div(rows * extents.pixels, built.group) * extents.phases
-  local count = run.parts * rows * extents.phases * ceil_div(extents.pixels, 4) * 4
-  local merge = pieces.launcher(built[2], groups, built.group, watchdog.work(count, 4 * count), run.is_apart)
-  local make = run.maker(p.real, count)
-  return function(x, w, y, bias, extra)
-    local sums <close> = make()
-    kernel(job, x, w, w, w, sums)
-    merge(job, sums, w, bias or w, extra or w, y)
+  return parts > 1 and parts * extents.stacks * extents.channels * extents.phases * ceil_div(extents.pixels, 4) * 4 or 0
+end
+
+--- Adds the launches of a build for a problem.
+---@param plan lunacl.Plan
+---@param build lunacl.Build
+---@param p lunacl.Problem
+---@param arrays lunacl.ProductArrays
+---@param parts integer? in the place of the variant's
+function launch.add(plan, build, p, arrays, parts)
+  local variant, extents, epilogue = build.variant --[[@as lunacl.ProductVariant]], problem.extents(p), arrays.epilogue
+  local step, w = variant.step or 1, arrays.w
+  parts = parts or variant.parts
+  local job = job_of(p, {
+    parts = parts,
+    part_depth = ceil_div(ceil_div(extents.depth, step), parts) * step,
+    band = variant.band and variant.band(p) or 1,
+    walk = epilogue and walk.fields(epilogue.axes),
+    start = arrays.start or 0,
+  })
+  local function add(kernel, groups, work, x, y, ...)
+    local arguments =
+      { x, w, arrays.bias or w, arrays.extra or w, y, table.unpack(epilogue and epilogue.bound.arguments or {}) }
+    table.move({ ... }, 1, select("#", ...), #arguments + 1, arguments)
+    plan:launch(build, { kernel = kernel, groups = groups, work = work, job = job }, table.unpack(arguments))
+  end
+  -- An elastic variant may have been built with smaller groups.
+  local groups = variant.groups(p, parts) * ceil_div(variant.group, build.group)
+  if variant.tiling == "plain" then
+    return plain.add(plan, build, p, job, groups, arrays, add)
+  end
+  local count = launch.partial_sums(p, parts)
+  local sums = count > 0 and plan:workspace(p.real, count)
+  add(1, groups, groups * variant.group_work, arrays.x, sums or arrays.y)
+  if sums then
+    local merging = ceil_div(extents.stacks * extents.channels * extents.pixels, build.group) * extents.phases
+    add(2, merging, watchdog.work(count, 4 * count), sums, arrays.y)
   end
 end
 
 ---@param p lunacl.Problem
----@param variant lunacl.Variant
----@param is_long boolean
+---@param variant lunacl.ProductVariant
+---@param defines table<string, any>
 ---@return string
-local function name_of(p, variant, is_long)
-  return ("%s %s%s, of %s to %s in %s%s%s%s"):format(
+local function name_of(p, variant, defines)
+  return ("%s %s%s, of %s to %s in %s%s%s%s%s"):format(
     p.separable and "separable filter" or p.border and "filter" or p.operation == "conv" and "layer" or "matmul",
     variant.tiling,
     variant.name,
@@ -97,70 +86,72 @@ local function name_of(p, variant, is_long)
     p.real,
     (p.phased and ", transposed" or "") .. (#p.axes > 1 and (", on %d axes"):format(#p.axes) or ""),
     variant.defines.CARRY_EVERY > 0 and ", for long sums" or "",
-    is_long and ", with long indices" or ""
+    defines.INDEX == "long" and ", with long indices" or "",
+    defines.EPILOGUE and ", with an epilogue" or ""
   )
 end
 
 --- The macros of product.cl that the problem decides.
 ---@param p lunacl.Problem
+---@param epilogue lunacl.Epilogue?
 ---@return table<string, any>
-function launch.defines(p)
-  local wraps = dtypes.of[p.real].family ~= "f"
-  return {
+function launch.defines(p, epilogue)
+  local wraps, output = dtypes.of[p.real].family ~= "f", dtypes.of[epilogue and epilogue.formula.dtype or p.output]
+  return with(epilogue and epilogue.defines or { INDEX = "int" }, {
     OPERATION = p.operation,
     REAL = dtypes.of[p.real].compute,
     INPUT = dtypes.of[p.input].storage,
     WEIGHT = dtypes.of[p.weight].storage,
-    OUTPUT = dtypes.of[p.output].storage,
+    OUTPUT = output.storage,
     HALVES = dtypes.of[p.input].is_half and p.input or nil,
-    HALF_OUTPUT = dtypes.of[p.output].is_half and p.output or nil,
+    HALF_OUTPUT = output.is_half and output.name or nil,
     WRAPS = wraps,
-    ROUNDS = not wraps and dtypes.of[p.output].family ~= "f",
-    INDEX = access.needs_long_indices(p) and "long" or "int",
+    ROUNDS = not wraps and output.family ~= "f",
+    INDEX = access.needs_long_indices(p) and "long" or nil,
     AXES = #p.axes,
     PHASED = p.phased == true,
     FILTERS = p.border ~= nil,
     SEPARABLE = p.separable == true,
-  }
+    EPILOGUE = epilogue ~= nil,
+  })
 end
 
+--- The variant with all that the builder needs.
+---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@param variant lunacl.Variant
----@return lunacl.Recipe
-function launch.recipe(p, variant)
-  local defines = launch.defines(p)
-  local is_long = defines.INDEX == "long"
-  for name, value in pairs(variant.defines) do
-    defines[name] = value
-  end
+---@param variant lunacl.ProductVariant
+---@param epilogue lunacl.Epilogue?
+---@return lunacl.Variant
+function launch.completed(info, p, variant, epilogue)
+  local defines, formula = with(launch.defines(p, epilogue), with(variant.defines, {})), epilogue and epilogue.formula
   local kernel = variant.files[#variant.files]:gsub(".*/", p.operation .. "_")
+  local files = formula and { "array/walk", "matmul/product", "matmul/epilogue" }
+    or { "common/macros", "common/halves", "matmul/product" }
   local can_split = variant.step or variant.tiling == "plain"
-  return {
-    name = name_of(p, variant, is_long),
-    source = kernel_files.source("common/macros", "common/halves", "matmul/product", table.unpack(variant.files)),
+  return with(variant, {
+    name = name_of(p, variant, defines),
+    prelude = formula and render.prelude(formula.dtype) .. render.formula(info, formula),
+    files = table.move(variant.files, 1, #variant.files, #files + 1, files),
     defines = defines,
+    flags = flags_of(info),
     kernels = { kernel, variant.step and p.operation .. "_merge" or nil },
-    group = variant.group,
-    local_memory = variant.local_memory,
     elastic = variant.tiling == "plain",
-    is_right = function(built)
-      return passes_trial(built[1].device, p, variant.trial, function(own, is_second, maker)
-        local options = { parts = can_split and is_second and 2 or 1, group_work = 0, maker = maker }
-        return launch.with({ variant = variant, built = built, is_long = is_long }, own, options)
-      end)
+    has_job = true,
+    is_transient = formula ~= nil,
+    is_right = function(build)
+      local function add(plan, own, is_second, arrays)
+        launch.add(plan, build, own, arrays, can_split and is_second and 2 or 1)
+      end
+      if passes_trial(build, p, variant.trial, add, epilogue) then
+        return true
+      end
+      local understudy = formula
+        and not formula.is_understudy
+        and with(epilogue or {}, { formula = sample.understudy(formula) })
+      return understudy and builder.build(build[1].device, launch.completed(info, p, variant, understudy)) ~= nil
+        or false
     end,
-  }
-end
-
---- A variant's kernels, built and tested on first use; or nil and why they cannot be trusted.
----@param device lunacl.Device
----@param p lunacl.Problem
----@param variant lunacl.Variant
----@return lunacl.Choice?
----@return lunacl.Refusal?
-function launch.build(device, p, variant)
-  local built, refusal = builder.try(device, launch.recipe(p, variant))
-  return built and { variant = variant, built = built, is_long = access.needs_long_indices(p) }, refusal
+  }) --[[@as lunacl.Variant]]
 end
 
 return launch

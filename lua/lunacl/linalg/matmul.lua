@@ -1,23 +1,28 @@
 --- buffer:matmul
 local access = require "lunacl.linalg.access"
-local calls = require "lunacl.linalg.calls"
+local add_mixed = require "lunacl.linalg.mixed"
 local check = require "lunacl.support.check"
-local choose = require "lunacl.linalg.choose"
 local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
+local economy = require "lunacl.linalg.economy"
+local elementwise = require "lunacl.array.elementwise"
+local epilogue = require "lunacl.linalg.epilogue"
 local errors = require "lunacl.support.errors"
-local info_of = require("lunacl.runtime.devices").info_of
-local layout = require "lunacl.array.layout"
+local layout = require "lunacl.support.layout"
+local maps = require "lunacl.array.maps"
+local operation = require "lunacl.plan.operation"
 local problem = require "lunacl.linalg.problem"
+local product = require "lunacl.linalg.product"
 local promotion = require "lunacl.array.promotion"
 local shapes = require "lunacl.support.shapes"
 local simplify = require "lunacl.linalg.simplify"
+local view = require "lunacl.plan.view"
 
 local OPTIONS = { "precision", "out" }
 
 --- The shape of the result, with a vector's missing axis as 1, and as the caller gets it.
----@param a lunacl.Buffer
----@param b lunacl.Buffer
+---@param a lunacl.View
+---@param b lunacl.View
 ---@return integer[] full
 ---@return integer[] shape empty for two vectors
 local function shapes_of(a, b)
@@ -40,22 +45,23 @@ local function shapes_of(a, b)
   return full, shape
 end
 
---- The loops of the result's axes, with steps in x = b, w = a and y.
----@param a lunacl.Buffer
----@param b lunacl.Buffer
----@param y_strides integer[]
----@param full integer[]
+--- The loops of the result's axes, with steps in x = b, w = a, y, and the result's row-major order.
+---@param a lunacl.View matrices, as are the next two
+---@param b lunacl.View
+---@param y lunacl.View
+---@param is_numbered boolean whether anything needs that order
 ---@return lunacl.Loop[] batches the innermost first
 ---@return lunacl.Loop rows
 ---@return lunacl.Loop columns
 ---@return lunacl.Loop depth
-local function loops_of(a, b, y_strides, full)
-  local left, right, rank = a.strides, b.strides, #full
-  local in_a = layout.stretched(a --[[@as lunacl.Layout]], full)
-  local in_b = layout.stretched(b --[[@as lunacl.Layout]], full)
-  local batches = {}
+local function loops_of(a, b, y, is_numbered)
+  local shape, rank, batches = y.shape, #y.shape, {}
+  local numbers = is_numbered and layout.strides_of(shape) or y.strides
+  local function loop_of(axis, x, w)
+    return problem.loop(shape[axis], x, w, y.strides[axis], numbers[axis])
+  end
   for axis = rank - 2, 1, -1 do
-    local loop, inner = problem.loop(full[axis], in_b[axis], in_a[axis], y_strides[axis]), batches[#batches]
+    local loop, inner = loop_of(axis, b.strides[axis], a.strides[axis]), batches[#batches]
     local count = inner and inner.count
     if inner and loop.x == inner.x * count and loop.w == inner.w * count and loop.y == inner.y * count then
       inner.count = count * loop.count
@@ -64,21 +70,21 @@ local function loops_of(a, b, y_strides, full)
     end
   end
   return batches,
-    problem.loop(full[rank - 1], 0, left[#left - 1], #left > 1 and y_strides[rank - 1] or 0),
-    problem.loop(full[rank], #right > 1 and right[#right] or 0, 0, #right > 1 and y_strides[#y_strides] or 0),
-    problem.loop(a.shape[#left], right[math.max(#right - 1, 1)], left[#left])
+    loop_of(rank - 1, 0, a.strides[rank - 1]),
+    loop_of(rank, b.strides[rank], 0),
+    problem.loop(a.shape[rank], b.strides[rank - 1], a.strides[rank])
 end
 
 --- The product with b as x and its columns as the pixels, or else with a and its rows.
----@param a lunacl.Buffer
----@param b lunacl.Buffer
----@param y lunacl.Layout
----@param full integer[]
+---@param a lunacl.View
+---@param b lunacl.View
+---@param y lunacl.View
+---@param node lunacl.ProductNode
 ---@param swaps boolean
 ---@return lunacl.Problem
 ---@return lunacl.Loop[] rest the batches that do not fit a problem
-local function problem_of(a, b, y, full, swaps)
-  local batches, channels, pixels, depth = loops_of(a, b, y.strides, full)
+local function problem_of(a, b, y, node, swaps)
+  local batches, channels, pixels, depth = loops_of(a, b, y, node.root ~= nil)
   if swaps then
     for _, loop in ipairs { channels, pixels, depth, table.unpack(batches) } do
       loop.x, loop.w = loop.w, loop.x
@@ -87,130 +93,166 @@ local function problem_of(a, b, y, full, swaps)
   end
   local p, rest = problem.new("matmul", a.dtype), {}
   p.channels, p.inputs, p.axes[1] = channels, depth, problem.pointwise_axis(pixels)
-  p.offsets = { x = b.offset, w = a.offset, y = y.offset, r = 0 }
+  p.offsets, p.precision, p.is_numbered =
+    { x = b.offset, w = a.offset, y = y.offset, r = 0 }, node.precision, node.root ~= nil
   for _, loop in ipairs(batches) do
+    local count = channels.count
     if loop.w == 0 and #p.axes < 3 then
       p.axes[#p.axes + 1] = problem.pointwise_axis(loop)
-    elseif loop.x == 0 and channels.count == 1 then
+    elseif loop.x == 0 and count == 1 then
       p.channels, channels = loop, loop
-    elseif loop.x == 0 and loop.w == channels.w * channels.count and loop.y == channels.y * channels.count then
-      channels.count = channels.count * loop.count
+    elseif
+      loop.x == 0
+      and loop.w == channels.w * count
+      and loop.y == channels.y * count
+      and loop.r == channels.r * count
+    then
+      channels.count = count * loop.count
     elseif p.batches.count == 1 then
       p[p.groups.count == 1 and "groups" or "batches"] = loop
     else
       rest[#rest + 1] = loop
+      for array, offset in pairs(p.offsets) do -- its alignment is that of every launch
+        p.offsets[array] = offset | loop[array]
+      end
     end
   end
   return p, rest
 end
 
---- Repeats a launch along a loop.
----@param launcher lunacl.Launcher
----@param loop lunacl.Loop
----@return lunacl.Launcher
-local function repeated(launcher, loop)
-  return function(x, w, y)
-    for i = 0, loop.count - 1 do
-      local function moved(array, step)
-        return core.restride(array, array.offset + i * step, { 1 }, { 1 })
-      end
-      launcher(moved(x, loop.x), moved(w, loop.w), moved(y, loop.y))
-    end
-  end
-end
-
 --- Storing results whose pixels lie far apart takes about so much longer, if the depth is short.
 local SCATTERED_STORES = 256
 
----@param a lunacl.Buffer
----@param b lunacl.Buffer
----@param y lunacl.Layout
----@param full integer[]
----@param precision lunacl.Precision?
----@return fun(a: lunacl.Buffer, b: lunacl.Buffer, y: lunacl.Buffer)
-local function launcher_of(a, b, y, full, precision)
+--- The quicker of the two problems.
+---@param plan lunacl.Plan
+---@param a lunacl.View
+---@param b lunacl.View
+---@param y lunacl.View
+---@param node lunacl.ProductNode
+---@return {problem: lunacl.Problem, rest: lunacl.Loop[], swaps: boolean}
+local function best_of(plan, a, b, y, node)
   local best
   for _, swaps in ipairs { false, true } do
-    local p, rest = problem_of(a, b, y, full, swaps)
-    p.precision = precision
-    for _, loop in ipairs(rest) do -- its alignment is that of every launch
-      for array, offset in pairs(p.offsets) do
-        p.offsets[array] = offset | loop[array]
-      end
-    end
-    local time = choose.candidates(a.device, simplify(p))[1].time
+    local p, rest = problem_of(a, b, y, node, swaps)
+    local time = product.candidates(plan, simplify(p))[1].time
     time = time * (access.shortest_step(p, "y") > 1 and 1.2 + SCATTERED_STORES / p.inputs.count or 1)
     best = best and best.time <= time and best or { time = time, problem = p, rest = rest, swaps = swaps }
   end
-  local launcher = choose.launcher(a.device, best.problem)
-  for _, loop in ipairs(best.rest) do
-    launcher = repeated(launcher, loop)
-  end
-  return best.swaps and launcher or function(left, right, out)
-    launcher(right, left, out)
-  end
+  return best
 end
 
-local matmul
-
---- The product in another dtype than the operands have. NumPy's of booleans says whether any pair is true.
----@param dtype lunacl.Dtype of the result
----@param precision lunacl.Precision?
----@return fun(a: lunacl.Buffer, b: lunacl.Buffer, y: lunacl.Buffer)
-local function converting(dtype, precision)
-  local own = dtype == "bool" and "float32" or dtype
-  return function(a, b, y)
-    local left <close> = a.dtype ~= own and a:astype(own) or nil
-    local right <close> = b.dtype ~= own and b:astype(own) or nil
-    local sums <close> = own ~= dtype and y.device:empty(own, y.shape) or nil
-    matmul(left or a, right or b, { precision = precision, out = sums or y })
-    if sums then
-      local any <close> = sums:ne(0)
-      y:assign(any)
+--- Adds the launches for matrices of one dtype.
+---@param plan lunacl.Plan
+---@param a lunacl.View
+---@param b lunacl.View
+---@param y lunacl.View
+---@param node lunacl.ProductNode
+local function add_product(plan, a, b, y, node)
+  local best, own = best_of(plan, a, b, y, node), epilogue.of(node)
+  local function add(level, x, w, to, start)
+    local loop = best.rest[level]
+    if not loop then
+      return product.add(plan, best.problem, { x = x, w = w, y = to, epilogue = own, start = start }, plan.notes[node])
+    end
+    for i = 0, loop.count - 1 do
+      add(
+        level + 1,
+        view.moved(x, i * loop.x),
+        view.moved(w, i * loop.w),
+        view.moved(to, i * loop.y),
+        start + i * loop.r
+      )
     end
   end
+  add(1, best.swaps and a or b, best.swaps and b or a, y, 0)
 end
 
-local plan_of = calls.planner(function(a, b, options)
-  check.self(a, "Buffer")
-  check.buffer_on(b, "other", check.buffer(a, "the buffer").device)
+--- Its two operands and its output are stacks of matrices, with the same leading axes.
+---@type lunacl.Operation|{problem: function}
+local MATMUL = { together = economy, writes_any_view = true }
+
+---@param node lunacl.Node
+---@return lunacl.View a
+---@return lunacl.View b
+---@return lunacl.View y
+local function matrices_of(node)
+  return node.operands[1] --[[@as lunacl.View]], node.operands[2] --[[@as lunacl.View]], node.outputs[1]
+end
+
+---@param plan lunacl.Plan
+---@param node lunacl.ProductNode
+---@return lunacl.Problem?
+function MATMUL.problem(plan, node)
+  local a, b, y = matrices_of(node)
+  return not node.converts and best_of(plan, a, b, y, node).problem or nil
+end
+
+---@param plan lunacl.Plan
+---@param node lunacl.ProductNode
+function MATMUL.plan(plan, node)
+  local a, b, y = matrices_of(node)
+  if not node.converts then
+    return add_product(plan, a, b, y, node)
+  end
+  add_mixed(plan, a, b, y, function(left, right, sums)
+    add_product(plan, left, right, sums, node)
+  end)
+end
+
+---@param node lunacl.ProductNode
+---@param axis integer
+function MATMUL.follows(node, axis)
+  local rank = #node.outputs[1].shape
+  return axis < rank and epilogue.follows(node, axis, { axis, axis < rank - 1 and axis }) or nil
+end
+
+--- A factor as a stack of matrices of that shape. A vector lacks one of their two axes.
+---@param v lunacl.View
+---@param shape integer[]
+---@param missing integer 1 or 2
+---@return lunacl.View
+local function as_matrices(v, shape, missing)
+  local vector = not v.shape[2] and view.reshaped(v, missing == 1 and { 1, v.shape[1] } or { v.shape[1], 1 })
+  return view.stretched(vector or v, shape)
+end
+
+local matmul = operation.define(function(call, self, other, options)
+  check.self(self, "Buffer")
+  check.buffer_on(other, "other", check.buffer(self, "the buffer").device)
   options = check.options(options, OPTIONS)
-  local precision = problem.check_precision(options.precision)
+  local a, b = call:view(self), call:view(other)
+  local node = { name = "matmul", precision = problem.check_precision(options.precision) }
   local full, shape = shapes_of(a, b)
-  local dtype, is_number = promotion.of_pair(a.dtype, b.dtype), #shape == 0
-  dtypes.check_supported(info_of(a.device), dtype)
-  shape = shapes.check(is_number and { 1 } or shape, "the result's shape")
-  local y = options.out ~= nil and calls.check_out(options.out, a.device, dtype, shape) or layout.contiguous(shape)
-  local plan = { make = core.maker(a.device, dtype, shape), is_number = is_number }
-  if #a == 0 or #b == 0 then
-    function plan.run(_, _, out)
-      out:fill(dtype ~= "bool" and 0)
-    end
-  elseif a.dtype ~= b.dtype or dtype == "bool" then
-    plan.run = converting(dtype, precision)
-  else
-    plan.run = launcher_of(a, b, y --[[@as lunacl.Layout]], full, precision)
+  local dtype, depth, rank = promotion.of_pair(a.dtype, b.dtype), a.shape[#a.shape], #full
+  dtypes.check_supported(call.info, dtype)
+  local y, result = elementwise.target(call, options.out, dtype, shape[1] and shape or { 1 })
+  call.is_number = result and not shape[1]
+  if view.count(a) == 0 or view.count(b) == 0 then
+    maps.fill(call, y, 0)
+    return result
   end
-  return plan
+  local left, right = { table.unpack(full) }, { table.unpack(full) }
+  left[rank], right[rank - 1], node.converts = depth, depth, a.dtype ~= b.dtype or dtype == "bool"
+  node.operands, node.outputs = { as_matrices(a, left, 1), as_matrices(b, right, 2) }, { view.reshaped(y, full) }
+  node.dtype = not node.converts and dtypes.of[dtype].family == "f" and dtype or nil
+  call:add(MATMUL, node)
+  return result
 end)
 
 ---@param self lunacl.Buffer
 ---@param other lunacl.Buffer
 ---@param options lunacl.MatmulOptions?
 ---@return lunacl.Buffer|number
-function matmul(self, other, options)
-  local plan, out = plan_of(self, other, options), options and options.out
-  if out and not out:overlaps(self) and not out:overlaps(other) then
-    plan.run(self, other, out)
-    return out
-  elseif out then
-    local apart <close> = plan.make()
-    return out:assign(matmul(self, other, { precision = options and options.precision, out = apart }))
+return function(self, other, options)
+  local out = type(options) == "table" and options.out
+  if not out then
+    return operation.value(matmul(self, other, options))
   end
-  local result = plan.make()
-  plan.run(self, other, result)
-  local _ <close> = plan.is_number and result or nil
-  return plan.is_number and result:get(1) or result
+  local are_buffers = core.class(out) == "Buffer" and core.class(self) == "Buffer" and core.class(other) == "Buffer"
+  if are_buffers and (out:overlaps(self) or out:overlaps(other)) then
+    local apart <close> = matmul(self, other, { precision = check.options(options, OPTIONS).precision })
+    return elementwise.check_out(out, apart.device, apart.dtype, apart.shape):assign(apart)
+  end
+  matmul(self, other, options)
+  return out
 end
-
-return matmul

@@ -32,7 +32,7 @@ end
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@param tile table
----@return lunacl.Variant
+---@return lunacl.ProductVariant
 function panel.variant(info, p, tile)
   local tuned, defines, extents = tuning.of(info).products, panel.vector_defines(info, p), problem.extents(p)
   local pixels, depth = tile.vectors * defines.LANES, extents.depth

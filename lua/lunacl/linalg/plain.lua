@@ -1,8 +1,5 @@
 --- plain.cl, which can do any problem on any device: its variant, and its launches.
 local ceil_div = require("lunacl.support.shapes").ceil_div
-local core = require "lunacl.core"
-local errors = require "lunacl.support.errors"
-local pieces = require "lunacl.runtime.pieces"
 local problem = require "lunacl.linalg.problem"
 local watchdog = require "lunacl.runtime.watchdog"
 local work_size = require "lunacl.runtime.work_size"
@@ -18,7 +15,7 @@ local MOST_UNFINISHED = 1 << 16
 --- Its parts follow one another, each in launches of its own.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@return lunacl.Variant
+---@return lunacl.ProductVariant
 function plain.variant(info, p)
   local group, depth = work_size.group(info, 64), problem.extents(p).depth
   local parts = math.max(1, math.ceil(depth / watchdog.item_steps(info)))
@@ -43,56 +40,29 @@ function plain.variant(info, p)
   }
 end
 
---- Room for unfinished sums. It is at most 1 MiB, and where the memory limit leaves no room it goes uncounted, so
---- that this kernel is always there to fall back on.
----@param make fun(): lunacl.Buffer
----@param device lunacl.Device
----@param dtype lunacl.Dtype
----@param count integer
----@return lunacl.Buffer
-local function workspace(make, device, dtype, count)
-  local fitted, sums = errors.if_memory_allows(make)
-  return fitted and sums or core.scratch(device, dtype, count)
-end
-
---- A variant's launches for one problem.
----@class lunacl.ProductRun: lunacl.Schedule
----@field job string
----@field groups integer
----@field group_work number
----@field maker lunacl.Maker
----@field is_apart boolean?
-
---- The parts give the bits that one launch would.
----@param built lunacl.Built
+--- The parts give the bits that one launch would. Their workspace is at most 1 MiB, and where there is no room for it,
+--- it goes uncounted. So this kernel is always there to fall back on.
+---@param plan lunacl.Plan
+---@param build lunacl.Build
 ---@param p lunacl.Problem
----@param run lunacl.ProductRun
----@return lunacl.Launcher
-function plain.launcher(built, p, run)
-  local kernel, group, job, depth = built[1], built.group, run.job, problem.extents(p).depth
-  local function launcher_of(groups, work)
-    return pieces.launcher(kernel, groups, group, groups * work, run.is_apart)
+---@param job {parts: integer, part_depth: integer}
+---@param groups integer
+---@param arrays lunacl.ProductArrays
+---@param add fun(kernel: integer, groups: integer, work: number, x: lunacl.View, y: lunacl.View, ...: integer)
+function plain.add(plan, build, p, job, groups, arrays, add)
+  local depth, group_work = problem.extents(p).depth, (build.variant --[[@as lunacl.ProductVariant]]).group_work
+  if job.parts == 1 then
+    return add(1, groups, groups * group_work, arrays.x, arrays.y, 0, 0, depth)
   end
-  if run.parts == 1 then
-    local launch = launcher_of(run.groups, run.group_work)
-    return function(x, w, y, bias, extra)
-      launch(job, x, w, bias or w, extra or w, y, 0, 0, depth)
+  local batch = math.min(groups, MOST_UNFINISHED // build.group)
+  local sums = plan:workspace(p.real, 2 * batch * build.group)
+  plan.uncounted[sums.storage] = plan.room == 0
+  for first = 0, groups - 1, batch do
+    local count = math.min(batch, groups - first)
+    for from = 0, depth - 1, job.part_depth do
+      add(1, count, count * group_work, arrays.x, sums, first, from, math.min(from + job.part_depth, depth))
     end
-  end
-
-  local batch = math.min(run.groups, MOST_UNFINISHED // group)
-  local count = 2 * batch * group
-  local make = run.maker(p.real, count)
-  return function(x, w, y, bias, extra)
-    local sums <close> = workspace(make, kernel.device, p.real, count)
-    for first = 0, run.groups - 1, batch do
-      local groups = math.min(batch, run.groups - first)
-      local add, finish = launcher_of(groups, run.group_work), launcher_of(groups, 0)
-      for from = 0, depth - 1, run.part_depth do
-        add(job, x, w, w, extra or w, sums, first, from, math.min(from + run.part_depth, depth))
-      end
-      finish(job, sums, w, bias or w, extra or w, y, first, depth, depth)
-    end
+    add(1, count, 0, sums, arrays.y, first, depth, depth)
   end
 end
 

@@ -55,6 +55,7 @@ end
 ---@field precision lunacl.Precision?
 ---@field bias_step integer? if there is a bias
 ---@field has_residual boolean?
+---@field is_numbered boolean? whether the residual's steps count the results, for an epilogue
 ---@field relu boolean?
 ---@field border lunacl.Border? only a filter has one
 ---@field outside number? what a constant border holds

@@ -2,14 +2,13 @@
 --- variants, so a record that is damaged, stale or lost costs nothing but speed.
 local core = require "lunacl.core"
 local info_of = require("lunacl.runtime.devices").info_of
+local job = require "lunacl.plan.job"
 local job_of = require "lunacl.linalg.job"
 local memo = require "lunacl.support.memo"
+local operation = require "lunacl.plan.operation"
 local problem = require "lunacl.linalg.problem"
 
 local records = {}
-
---- Grows with each change, so that those who keep plans know to drop them.
-records.edition = 0
 
 --- Those of this process, which hold with no cache too.
 ---@type fun(device: lunacl.Device): table<string, string>
@@ -37,7 +36,8 @@ end
 ---@param value string
 ---@return boolean is_on_disk
 local function write(device, name, value)
-  own_of(device)[name], records.edition = value, records.edition + 1
+  own_of(device)[name] = value
+  operation.forget_plans()
   return core.cache_write(key_of(device, name), value)
 end
 
@@ -49,7 +49,8 @@ function records.name_of(p)
   bare.relu, bare.bias_step, bare.outside = nil, nil, nil
   local traits = { p.operation, p.input, p.output, p.real, p.precision or "float32", p.offsets.x, p.offsets.w }
   traits[#traits + 1] = p.phased and "phased" or p.separable and "separable" or p.border and "filter" or ""
-  return table.concat(traits, " ") .. job_of(bare, { parts = 1, part_depth = 0, band = 0 }, true)
+  local fields = job_of(bare, { parts = 1, part_depth = 0, band = 0 })
+  return table.concat(traits, " ") .. job.pack({ "matmul/product" }, { INDEX = "long", REAL = "double" }, fields)
 end
 
 --- The label of the variant that was quickest for the problem.

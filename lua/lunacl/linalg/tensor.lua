@@ -87,7 +87,7 @@ local MOST_REGISTERS = 272
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@param tile table
----@return lunacl.Variant?
+---@return lunacl.ProductVariant?
 function tensor.variant(info, p, tile)
   local format, class = format_of(p)
   local allowed = tile.engine == "wgmma" and HOPPER_LOCAL_MEMORY or info.local_memory

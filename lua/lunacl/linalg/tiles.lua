@@ -27,7 +27,7 @@ end
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@param tile table
----@return lunacl.Variant?
+---@return lunacl.ProductVariant?
 function tiles.variant(info, p, tile)
   local group, size = tile.channels // (8 * tile.item) * tile.pixels, dtypes.of[p.real].size
   local sides, sums = 2 * (20 * tile.channels + STEP * tile.pixels), tile.channels * (tile.pixels // 2 + 16)

@@ -81,7 +81,7 @@ local WIDEST_BAND = 16
 ---@param tile {pixels: integer, channels: integer, step: integer, parts: integer}
 ---@param pixels string
 ---@param weights string
----@return lunacl.Variant variant to be completed
+---@return lunacl.ProductVariant variant to be completed
 ---@return integer steps of one part
 function tiling.variant(p, tile, pixels, weights)
   local steps = ceil_div(ceil_div(problem.extents(p).depth, tile.step), tile.parts)

@@ -4,11 +4,15 @@
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
+local epilogue = require "lunacl.linalg.epilogue"
 local known = require "lunacl.runtime.known"
-local new_scope = require "lunacl.runtime.scope"
+local new_trial = require "lunacl.plan.trial"
 local problem = require "lunacl.linalg.problem"
+local sample = require "lunacl.array.trials.sample"
+local view = require "lunacl.plan.view"
+local with = require("lunacl.plan.nodes").with
 
----@class lunacl.Trial
+---@class lunacl.ProductTrial
 ---@field axes lunacl.FilterAxis[]? whose taps, strides and dilations the kernel was built for
 ---@field pointwise boolean? whether it takes only one tap
 ---@field depthwise boolean? whether it takes only one input and one output channel a group
@@ -34,30 +38,31 @@ local NEAR = 3
 local MOST_INPUTS, DISTINCT_INPUTS = 1 << 20, 1021
 
 ---@param model lunacl.Problem
----@param trial lunacl.Trial
+---@param needs lunacl.ProductTrial
 ---@param is_second boolean
 ---@return lunacl.Problem
-local function problem_like(model, trial, is_second)
+local function problem_like(model, needs, is_second)
   local p, is_layer, which = problem.copy(model), not model.border, is_second and 2 or 1
   local sizes, area, plane = is_layer and LAYER_SIZES[#p.axes][which] or FILTER_SIZES[which], 1, 1
   for a, axis in ipairs(p.axes) do
-    local like = trial.axes and trial.axes[a]
-      or { taps = trial.pointwise and 1 or 3, stride = p.phased and a < 3 and 2 or 1, dilation = 1 }
+    local like = needs.axes and needs.axes[a]
+      or { taps = needs.pointwise and 1 or 3, stride = p.phased and a < 3 and 2 or 1, dilation = 1 }
     axis.taps, axis.stride, axis.dilation = like.taps, like.stride, like.dilation
-    axis.outputs = trial.is_small and math.min(sizes[a], a == 1 and 11 or 2) or sizes[a]
-    axis.outputs = a == 1 and trial.aligned and trial.pointwise and ceil_div(axis.outputs, 8) * 8 or axis.outputs
+    axis.outputs = needs.is_small and math.min(sizes[a], a == 1 and 11 or 2) or sizes[a]
+    axis.outputs = a == 1 and needs.aligned and needs.pointwise and ceil_div(axis.outputs, 8) * 8 or axis.outputs
     axis.size = p.phased and ceil_div(axis.outputs, axis.stride) or (axis.outputs - 1) * axis.stride + 1
     axis.pad = axis.taps // 2 * axis.dilation
     area, plane = area * problem.axis(p, a).taps, plane * axis.size
   end
-  local inputs = math.min(ceil_div(trial.depth or 1, area) + 1, ceil_div(MOST_INPUTS, plane))
-  inputs = trial.aligned and ceil_div(inputs, 8) * 8 or inputs | 1
-  local is_single = not is_layer or trial.depthwise or area > 1 << 12
+  local inputs = math.min(ceil_div(needs.depth or 1, area) + 1, ceil_div(MOST_INPUTS, plane))
+  inputs = needs.aligned and ceil_div(inputs, 8) * 8 or inputs | 1
+  local is_single = not is_layer or needs.depthwise or area > 1 << 12
   p.batches, p.images = problem.loop(1), problem.loop(is_second and 1 or 2)
   p.groups = problem.loop(is_layer and is_second and area <= 1 << 12 and 2 or 1)
   p.inputs = problem.loop(is_single and 1 or inputs)
-  p.channels = problem.loop(is_single and 1 or (trial.is_small or not is_second) and trial.channels or 7)
-  p.relu, p.has_residual = is_layer and is_second and dtypes.of[p.real].family == "f", is_layer and is_second
+  p.channels = problem.loop(is_single and 1 or (needs.is_small or not is_second) and needs.channels or 7)
+  p.has_residual = is_layer and is_second and not p.is_numbered
+  p.relu = p.has_residual and dtypes.of[p.real].family == "f"
   p.border, p.outside = not is_layer and (is_second and "reflect" or "constant") or nil, is_layer and 0 or 2
   p.w_start, p.bias_step = 0, is_layer and 1 or nil
   return p
@@ -67,12 +72,12 @@ end
 ---@alias lunacl.TrialTap {input: integer, weight: number, [integer]: integer}
 
 --- A buffer of zeroes, but for a few elements.
----@param scope lunacl.Scope
+---@param trial lunacl.Trial
 ---@param dtype lunacl.Dtype
 ---@param sparse table<integer, number> by their offsets
 ---@param count integer
----@return lunacl.Buffer
-local function upload(scope, dtype, sparse, count)
+---@return lunacl.View
+local function upload(trial, dtype, sparse, count)
   local parts, places, done, size = {}, {}, 0, dtypes.of[dtype].size
   for place in pairs(sparse) do
     places[#places + 1] = place
@@ -82,17 +87,19 @@ local function upload(scope, dtype, sparse, count)
     local element = core.convert(string.pack("d", sparse[place]), "float64", dtype)
     parts[i], done = ("\0"):rep((place - done) * size) .. element, place + 1
   end
-  return scope:scratch(dtype, count):write(table.concat(parts), { first = 1 })
+  local own, buffer = trial:given(dtype, count)
+  buffer:write(table.concat(parts), { first = 1 })
+  return own
 end
 
----@param scope lunacl.Scope
+---@param trial lunacl.Trial
 ---@param p lunacl.Problem
 ---@param dice fun(count: integer): integer
 ---@param draw fun(): number
 ---@return lunacl.TrialTap[][] taps of each output channel
----@return lunacl.Buffer w
----@return lunacl.Buffer? column of a separable filter
-local function draw_weights(scope, p, dice, draw)
+---@return lunacl.View w
+---@return lunacl.View? column of a separable filter
+local function draw_weights(trial, p, dice, draw)
   local sparse, taps, count = {}, {}, problem.lay_out(p, "w")
   if p.separable then
     local down, width, height = {}, p.axes[1].taps, p.axes[2].taps
@@ -105,7 +112,7 @@ local function draw_weights(scope, p, dice, draw)
         taps[#taps + 1] = { column, row, input = 0, weight = factor * weight }
       end
     end
-    return { taps }, upload(scope, p.weight, sparse, width), upload(scope, p.weight, down, height)
+    return { taps }, upload(trial, p.weight, sparse, width), upload(trial, p.weight, down, height)
   end
   for filter = 1, p.groups.count * p.channels.count do
     taps[filter] = {}
@@ -123,7 +130,7 @@ local function draw_weights(scope, p, dice, draw)
       end
     end
   end
-  return taps, upload(scope, p.weight, sparse, count)
+  return taps, upload(trial, p.weight, sparse, count)
 end
 
 --- Where a tap lies in a plane of x for each output of a plane, or false in a constant border.
@@ -177,24 +184,40 @@ end
 ---@param p lunacl.Problem
 local function turn_round(p)
   for _, loop in ipairs { p.groups, p.images, p.inputs, p.channels, table.unpack(p.axes) } do
-    loop.x, loop.y, loop.r = -loop.x, -loop.y, -loop.r
+    loop.x, loop.y, loop.r = -loop.x, -loop.y, p.is_numbered and loop.r or -loop.r
   end
 end
 
----@alias lunacl.TrialLauncher fun(p: lunacl.Problem, is_second: boolean, maker: lunacl.Maker): lunacl.Launcher
-
----@param device lunacl.Device
----@param model lunacl.Problem
+--- Makes up an epilogue's operands, with the steps that it was built for, and gives its values for the sums.
 ---@param trial lunacl.Trial
+---@param model lunacl.Epilogue
+---@param sums number[]
+---@param row integer results, which divides their count
+---@return number[] values
+---@return lunacl.Epilogue
+local function with_epilogue(trial, model, sums, row)
+  local values, bound = sample.operands(trial, model.formula, function(slot)
+    local step = model.defines.SPLATS >> slot & 1 == 1 and 0 or 2 - (model.defines.UNITS >> slot & 1)
+    return sample.layout({ #sums // row, row }, 1, step)
+  end, sample.small, sums)
+  return values --[[@as number[] ]], with(model, { bound = bound, axes = epilogue.axes(bound.views, #sums) })
+end
+
+---@alias lunacl.TrialAdder fun(plan: lunacl.Plan, p: lunacl.Problem, is_second: boolean, arrays: lunacl.ProductArrays)
+
+---@param build lunacl.Build
+---@param model lunacl.Problem
+---@param needs lunacl.ProductTrial
 ---@param is_second boolean
----@param launcher_for lunacl.TrialLauncher
----@return boolean
-local function is_right(device, model, trial, is_second, launcher_for)
-  local scope <close> = new_scope(device, false)
-  local p, dice = problem_like(model, trial, is_second), known.dice()
+---@param add lunacl.TrialAdder
+---@param own lunacl.Epilogue?
+---@return boolean?
+local function is_right(build, model, needs, is_second, add, own)
+  local trial <close> = new_trial(build)
+  local p, dice = problem_like(model, needs, is_second), known.dice()
   local inputs, outputs = problem.lay_out(p, "x"), problem.lay_out(p, "y")
   problem.lay_out(p, "r")
-  if trial.is_turned then
+  if needs.is_turned then
     for _, axis in ipairs(p.axes) do
       axis.x = axis.x * p.inputs.count
     end
@@ -202,7 +225,7 @@ local function is_right(device, model, trial, is_second, launcher_for)
   end
   -- Floats have as many bits as the kernel must keep. Integers make results that need no rounding.
   local is_whole = dtypes.of[p.input].family ~= "f" or dtypes.of[p.output].family ~= "f"
-  local unit = 1 << (dtypes.of[p.input].is_half and 7 or trial.is_coarse and 10 or 20)
+  local unit = 1 << (dtypes.of[p.input].is_half and 7 or needs.is_coarse and 10 or 20)
   local function draw()
     return is_whole and dice(4) or (dice(2 * unit) - unit) / unit
   end
@@ -214,11 +237,12 @@ local function is_right(device, model, trial, is_second, launcher_for)
     local size = dtypes.of[dtype].size
     local bytes = core.convert(("d"):rep(#values):pack(table.unpack(values)), "float64", dtype)
     bytes = bytes:rep(ceil_div(count, #values)):sub(1, count * size)
-    return trial.strided and scope:scratch(dtype, count):write(core.swap_bytes(bytes:reverse(), size)):flip()
-      or scope:scratch(dtype, count):write(bytes)
+    local given, buffer = trial:given(dtype, count)
+    buffer:write(needs.strided and core.swap_bytes(bytes:reverse(), size) or bytes)
+    return view.moved(given, needs.strided and count - 1 or 0)
   end
 
-  local taps, w, column = draw_weights(scope, p, dice, draw)
+  local taps, w, column = draw_weights(trial, p, dice, draw)
   local bias, expected = {}, {}
   for i = 1, #taps do
     bias[i] = p.bias_step and draw() or 0
@@ -230,27 +254,34 @@ local function is_right(device, model, trial, is_second, launcher_for)
   for i = 1, p.relu and outputs or 0 do
     expected[i] = math.max(expected[i], 0)
   end
+  if own then
+    expected, own = with_epilogue(trial, own, expected, p.axes[1].outputs)
+  end
 
-  local y = scope:scratch(p.output, outputs):write(core.convert("c", "uint8", p.output):rep(outputs))
-  if trial.strided then
+  local dtype = own and own.formula.dtype or p.output
+  local y, buffer = trial:given(dtype, outputs)
+  buffer:write(core.convert("c", "uint8", dtype):rep(outputs))
+  if needs.strided then
     turn_round(p)
   end
-  local extra = p.has_residual and repeating(p.weight, outputs) or column
-  local launcher = launcher_for(p, is_second, scope:maker())
-  launcher(repeating(p.input, inputs), w, trial.strided and y:flip() or y, scope:scratch(p.weight, bias), extra)
-  local actual = y:totable()
-  for i = 1, trial.strided and outputs // 2 or 0 do
+  local arrays = { x = repeating(p.input, inputs), w = w, y = view.moved(y, needs.strided and outputs - 1 or 0) }
+  arrays.bias, arrays.epilogue = trial:given(p.weight, bias), own
+  arrays.extra = p.has_residual and repeating(p.weight, outputs) or column
+  add(trial.plan, p, is_second, arrays)
+  local actual = trial:read(y)
+  for i = 1, needs.strided and outputs // 2 or 0 do
     actual[i], actual[outputs + 1 - i] = actual[outputs + 1 - i], actual[i]
   end
-  return known.match(actual, expected, p.output)
+  return sample.judge(actual, expected, dtype, own and 4 * known.tolerance(p.output))
 end
 
 --- Whether a kernel that was built for problems like `model` gives the known answers.
----@param device lunacl.Device
+---@param build lunacl.Build
 ---@param model lunacl.Problem
----@param trial lunacl.Trial
----@param launcher_for lunacl.TrialLauncher
----@return boolean
-return function(device, model, trial, launcher_for)
-  return is_right(device, model, trial, false, launcher_for) and is_right(device, model, trial, true, launcher_for)
+---@param needs lunacl.ProductTrial
+---@param add lunacl.TrialAdder
+---@param own lunacl.Epilogue?
+---@return boolean?
+return function(build, model, needs, add, own)
+  return is_right(build, model, needs, false, add, own) and is_right(build, model, needs, true, add, own)
 end

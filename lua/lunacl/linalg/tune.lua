@@ -1,14 +1,17 @@
 --- Measuring the planner's variants on a device, and recording what that shows.
 local access = require "lunacl.linalg.access"
-local choose = require "lunacl.linalg.choose"
+local builder = require "lunacl.runtime.builder"
+local candidates = require "lunacl.linalg.candidates"
 local core = require "lunacl.core"
 local errors = require "lunacl.support.errors"
 local info_of = require("lunacl.runtime.devices").info_of
 local launch = require "lunacl.linalg.launch"
 local new_scope = require "lunacl.runtime.scope"
-local plan = require "lunacl.linalg.plan"
+local operation = require "lunacl.plan.operation"
 local problem = require "lunacl.linalg.problem"
+local product = require "lunacl.linalg.product"
 local records = require "lunacl.linalg.records"
+local runner = require "lunacl.plan.runner"
 
 local tune = {}
 
@@ -35,17 +38,17 @@ local RUNS, RUN_SECONDS, MOST_CALLS = 3, 0.002, 20
 ---@class lunacl.TuneTask
 ---@field device lunacl.Device
 ---@field problem lunacl.Problem
----@field variants lunacl.Variant[] to measure, the planner's own choice first
+---@field variants lunacl.ProductVariant[] to measure, the planner's own choice first
 
 ---@param device lunacl.Device
 ---@param p lunacl.Problem
----@return lunacl.Variant[]
+---@return lunacl.ProductVariant[]
 local function variants_for(device, p)
-  local chosen, splits, tilings, candidates = {}, {}, 0, plan.candidates(info_of(device), p)
-  for _, variant in ipairs(candidates) do
+  local chosen, splits, tilings, list = {}, {}, 0, candidates.list(info_of(device), p)
+  for _, variant in ipairs(list) do
     local count = splits[variant.tiling] or 0
     if
-      variant.time <= MOST_SLOWER * candidates[1].time
+      variant.time <= MOST_SLOWER * list[1].time
       and count < MOST_SPLITS
       and (count > 0 or tilings < MOST_TILINGS)
     then
@@ -59,18 +62,18 @@ end
 ---@param work fun()
 ---@return lunacl.TuneTask[]
 function tune.gather(work)
-  local tasks, seen, outer = {}, {}, choose.observer
+  local tasks, seen, outer = {}, {}, product.observer
   local _ <close> = setmetatable({}, {
     __close = function()
-      choose.observer = outer
+      product.observer = outer
     end,
   })
-  function choose.observer(device, p)
+  function product.observer(device, p)
     local name = ("%p %s"):format(device, records.name_of(p))
     tasks[#tasks + 1] = not seen[name] and { device = device, problem = p, variants = variants_for(device, p) } or nil
     seen[name] = true
   end
-  records.edition = records.edition + 1 -- so that every call is planned anew
+  operation.forget_plans()
   work()
   return tasks
 end
@@ -107,25 +110,39 @@ local function time_of(device, run)
   return least
 end
 
+--- A function that does a problem with one variant, or nil if that is refused.
+---@param p lunacl.Problem
+---@param variant lunacl.ProductVariant
+---@param buffers lunacl.Buffer[] x, w, the residual or the column, any bias, and y
+---@return fun()?
+function tune.runner(p, variant, buffers)
+  local device = buffers[1].device
+  local build = builder.build(device, launch.completed(info_of(device), p, variant))
+  local task = build
+    and runner.custom(buffers, function(plan, x, w, extra, bias, y)
+      launch.add(plan, build, p, { x = x, w = w, extra = extra, bias = y and bias, y = y or bias })
+    end)
+  return task and function()
+    runner.run(task, table.unpack(buffers))
+  end
+end
+
 --- Seconds of each of a task's variants, or nil for one that is refused or finds no room for its workspace.
 ---@param task lunacl.TuneTask
 ---@param on_each fun()
 ---@return number[]
 local function measure(task, on_each)
   local device, p, times = task.device, problem.copy(task.problem), {}
-  p.bias_step = nil
+  p.bias_step, p.is_numbered = nil, nil
   local scope <close> = new_scope(device, false)
   local x, w, y = stand_in(scope, p, "x", p.input), stand_in(scope, p, "w", p.weight), stand_in(scope, p, "y", p.output)
   local extra = p.has_residual and stand_in(scope, p, "r", p.weight)
     or p.separable and stand_in(scope, p, "w", p.weight)
-    or nil
+    or w
   for i, variant in ipairs(task.variants) do
-    local choice = launch.build(device, p, variant)
-    if choice then
-      local launcher = launch.with(choice, p)
-      local fitted, seconds = errors.if_memory_allows(time_of, device, function()
-        launcher(x, w, y, nil, extra)
-      end)
+    local run = tune.runner(p, variant, { x, w, extra, y })
+    if run then
+      local fitted, seconds = errors.if_memory_allows(time_of, device, run)
       times[i] = fitted and seconds or nil
     end
     on_each()
@@ -144,7 +161,7 @@ local function compare(samples, task, times)
     sum, count = sum + logs[i], count + 1
   end
   for i, log in pairs(logs) do
-    local kind = plan.kind(task.variants[i])
+    local kind = candidates.kind(task.variants[i])
     samples[kind] = samples[kind] or {}
     table.insert(samples[kind], log - sum / count)
   end
@@ -190,7 +207,7 @@ function tune.run(tasks, progress, generalises)
       first, best = first or times[i], times[i] and times[i] < (times[best] or math.huge) and i or best
     end
     if best then
-      local extents, label = problem.extents(p), plan.label(task.variants[best])
+      local extents, label = problem.extents(p), candidates.label(task.variants[best])
       local format = "%s of %s: %d x %d channels, %d pixels, depth %d"
       local pixels, dtype = extents.phases * extents.pixels, p.precision == "tf32" and "tf32" or p.input
       results[#results + 1] = {

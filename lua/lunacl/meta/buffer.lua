@@ -73,6 +73,13 @@ local Buffer = {}
 ---@field low number? the least element by default
 ---@field high number? the greatest by default; the last bin includes it
 
+---@class lunacl.ScatterOptions
+---@field axis integer? by default the indices count all elements
+---@field reduce "add"? to add the values to what is there; by default the last one for an element stays
+
+---@class lunacl.LayerNormOptions
+---@field epsilon number? added to the variance; 1e-5 by default
+
 ---@class lunacl.PadOptions
 ---@field border lunacl.Border? "constant" by default; the others are as in conv.filter
 ---@field cval number|boolean|nil what the constant border holds; 0 by default
@@ -136,6 +143,12 @@ function Buffer:set(...) end
 ---@param step integer? 1 by default; a negative one goes backwards
 ---@return lunacl.Buffer
 function Buffer:slice(first, last, step) end
+
+--- A list of views that part an axis: one for each size, or as many of one size as it takes.
+---@param sizes integer|integer[]
+---@param axis integer? the first by default
+---@return lunacl.Buffer[]
+function Buffer:split(sizes, axis) end
 
 --- A view with another shape, or a copy if no strides give that. One extent may be -1, for whatever is left.
 ---@param ... integer|integer[]
@@ -211,6 +224,32 @@ function Buffer:to(device) end
 ---@param axis integer? by default they count all elements
 ---@return lunacl.Buffer
 function Buffer:take(indices, axis) end
+
+--- A copy with values put at the places that integers name. It is the reverse of take.
+---@param indices lunacl.Buffer|table
+---@param values lunacl.Buffer|table|number|boolean
+---@param options lunacl.ScatterOptions?
+---@return lunacl.Buffer
+function Buffer:scatter(indices, values, options) end
+
+--- The indices of the elements that are not zero, as int64, in a row for each.
+---@return lunacl.Buffer
+function Buffer:nonzero() end
+
+--- A copy that repeats the buffer so many times along each axis. The counts line up with the last axes.
+---@param ... integer|integer[]
+---@return lunacl.Buffer
+function Buffer:tile(...) end
+
+--- A copy with zeroes above a diagonal of the last two axes.
+---@param diagonal integer? 0 by default; a positive one lies above the main one
+---@return lunacl.Buffer
+function Buffer:tril(diagonal) end
+
+--- A copy with zeroes below a diagonal of the last two axes.
+---@param diagonal integer? 0 by default; a positive one lies above the main one
+---@return lunacl.Buffer
+function Buffer:triu(diagonal) end
 
 --- A copy with a border around it.
 ---@param widths integer|integer[][] `{before, after}` for each axis, or one number for all
@@ -375,17 +414,33 @@ function Buffer:clip(low, high) end
 ---@return lunacl.Buffer
 function Buffer:abs() end
 
+--- The sign of each element: -1, 0 or 1.
+---@return lunacl.Buffer
+function Buffer:sign() end
+
 --- The square root of each element.
 ---@return lunacl.Buffer
 function Buffer:sqrt() end
+
+--- One over the square root of each element.
+---@return lunacl.Buffer
+function Buffer:rsqrt() end
 
 --- The exponential of each element.
 ---@return lunacl.Buffer
 function Buffer:exp() end
 
+--- The exponential of each element less 1, with all its digits near zero.
+---@return lunacl.Buffer
+function Buffer:expm1() end
+
 --- The natural logarithm of each element.
 ---@return lunacl.Buffer
 function Buffer:log() end
+
+--- The natural logarithm of 1 plus each element, with all its digits near zero.
+---@return lunacl.Buffer
+function Buffer:log1p() end
 
 --- The logarithm to base 2 of each element.
 ---@return lunacl.Buffer
@@ -419,6 +474,11 @@ function Buffer:acos() end
 ---@return lunacl.Buffer
 function Buffer:atan() end
 
+--- The angle of each point whose y is this element, from -pi to pi.
+---@param x lunacl.Buffer|number
+---@return lunacl.Buffer
+function Buffer:atan2(x) end
+
 --- The hyperbolic sine of each element.
 ---@return lunacl.Buffer
 function Buffer:sinh() end
@@ -430,6 +490,10 @@ function Buffer:cosh() end
 --- The hyperbolic tangent of each element.
 ---@return lunacl.Buffer
 function Buffer:tanh() end
+
+--- The error function of each element.
+---@return lunacl.Buffer
+function Buffer:erf() end
 
 --- Each element, rounded down.
 ---@return lunacl.Buffer
@@ -451,6 +515,10 @@ function Buffer:relu() end
 ---@return lunacl.Buffer
 function Buffer:sigmoid() end
 
+--- Each element times its sigmoid.
+---@return lunacl.Buffer
+function Buffer:silu() end
+
 --- Each element times the normal distribution at it: the exact GELU, which is PyTorch's default.
 ---@return lunacl.Buffer
 function Buffer:gelu() end
@@ -459,3 +527,11 @@ function Buffer:gelu() end
 ---@param axis integer? the last by default
 ---@return lunacl.Buffer
 function Buffer:softmax(axis) end
+
+--- Each row with a mean of 0 and a variance of 1, times a gain, plus a shift. A row is the last axis, or as many last
+--- axes as the gain or the shift has.
+---@param gain lunacl.Buffer?
+---@param shift lunacl.Buffer?
+---@param options lunacl.LayerNormOptions?
+---@return lunacl.Buffer
+function Buffer:layer_norm(gain, shift, options) end

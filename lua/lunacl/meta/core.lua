@@ -22,16 +22,30 @@
 ---@field convert fun(elements: string, from: lunacl.Dtype, to: lunacl.Dtype): string
 ---@field dtypes fun(): lunacl.DtypeInfo[]
 ---@field holds fun(dtype: lunacl.Dtype, value: any): boolean
----@field key fun(...: any): string?
----@field Traced table<string, any> the metatable of the stand-ins of cl.fuse
----@field trace fun(work: function, tree: lunacl.Tree, count: integer, ...: any): integer?, any, any[]?
----@field recorder fun(extend: fun(last: lunacl.Step, key: string, ...: any): lunacl.Step): function
----@field is_traced fun(...: any): boolean
----@field meaning fun(traced: any): lunacl.Buffer|lunacl.Step
+---@field operation fun(infer: function, tasks: table, make: function, run: function, ...: boolean?): function
+---@field prepare fun(device: lunacl.Device, instructions: table, perform: function): userdata
+---@field replay fun(replay: userdata, ...: any): ...
+---@field allow_work fun(kernel: lunacl.Kernel, work: number)
+---@field room fun(device: lunacl.Device): integer, integer
+---@field hooks table<string, function> that the core calls for tapes
+---@field tracer fun(tree: lunacl.Tree, is_narrow: boolean?): userdata
+---@field trace fun(tracer: userdata, work: function, ...: any): ...
+---@field fuse fun(tracer: userdata, work: function, ...: any): boolean, ...
+---@field shortcut fun(step: lunacl.TapeStep, replay: userdata, number: integer)
+---@field at_once fun(work: function, ...: any): ...
+---@field is_tracing fun(): boolean
+---@field open_tape fun(tracer: userdata?, closes: boolean?): lunacl.TapeStep?, lunacl.Tape, integer, lunacl.Buffer[]
+---@field promise_of fun(value: any): integer?, lunacl.Tape
+---@field is_pending fun(buffer: any): boolean
+---@field is_plain fun(buffer: any): boolean
+---@field fulfil fun(promises: lunacl.Buffer[], numbers: integer[], ...: lunacl.Buffer)
+---@field watch fun(is_watched: boolean, ...: any)
+---@field inherit fun(buffer: lunacl.Buffer): lunacl.Buffer
+---@field redirect fun(operands: any[], buffer: lunacl.Buffer, heir: lunacl.Buffer?): boolean
+---@field stamp fun(operands: any[], positions: integer[]): string
 ---@field restride fun(x: lunacl.Buffer, offset: integer, shape: any, strides: integer[], dtype: string?): lunacl.Buffer
 ---@field clashes fun(out: lunacl.Buffer, ...: any): boolean
 ---@field set_movers fun(movers: table<string, function>)
----@field maker fun(device: lunacl.Device, dtype: lunacl.Dtype, shape: integer|integer[]): fun(): lunacl.Buffer
 ---@field mark_secret fun(buffer: lunacl.Buffer)
 ---@field scratch fun(device: lunacl.Device, dtype: lunacl.Dtype, shape: integer|integer[]): lunacl.Buffer
 ---@field getenv fun(name: string): string?
@@ -47,14 +61,15 @@
 ---@field cache_folder fun(): string?
 ---@field cache_read fun(key: string): string?
 ---@field cache_write fun(key: string, value: string): boolean
----@field build fun(device: lunacl.Device, source: string, flags: string): lunacl.Program?, string?
----@field build_binary fun(device: lunacl.Device, binary: string, flags: string): lunacl.Program?, string?
+---@field build fun(device: lunacl.Device, source: string, flags: string, started: any): lunacl.Program?, string?
+---@field build_binary fun(device: lunacl.Device, code: string, flags: string, started: any): lunacl.Program?, string?
 ---@field build_il fun(device: lunacl.Device, module: string, flags: string): lunacl.Program?, string?
+---@field is_built fun(program: lunacl.Program): boolean
 ---@field log fun(program: lunacl.Program): string
 ---@field binary fun(program: lunacl.Program): string
 ---@field kernel_names fun(program: lunacl.Program): string
 ---@field kernel fun(program: lunacl.Program, name: string, list: lunacl.Parameter[], uneven: boolean?): lunacl.Kernel
----@field allow_local_memory fun(kernel: lunacl.Kernel)
+---@field adopt fun(kernel: lunacl.Kernel, name: string, has_job: boolean?, may_exceed_local_memory: boolean)
 ---@field declarations fun(program: lunacl.Program, name: string): lunacl.Declaration[]
 ---@field outline fun(program: lunacl.Program, name: string): integer, integer, integer, integer
 ---@field image_formats fun(device: lunacl.Device, type: string): integer[][]

@@ -89,7 +89,7 @@ function crew.run(devices, set, backlog, expected, sink, indices)
   request.indices = indices
   local workers = {}
   for i, device in ipairs(devices) do
-    local job = labels.job(device, request, function(bytes, first)
+    local job = labels.job(request, function(bytes, first)
       return accept(bytes, first, device)
     end)
     job.backlog, job.always_check = backlog, true

@@ -6,7 +6,7 @@ local signature = require "lunacl.runtime.signature"
 local cache_entry = {}
 
 --- Part of every key, so that entries of another layout are never found.
-cache_entry.FORMAT = "lunacl program 5"
+cache_entry.FORMAT = "lunacl program 6"
 
 --- How one of lunacl's own programs did in its known-answer test on the device.
 ---@alias lunacl.Verdict "untested"|"right"|"wrong"
@@ -34,7 +34,7 @@ function cache_entry.encode(entry)
   for name, parameters in pairs(entry.signatures) do
     parts[#parts + 1] = string.pack("<zI4", name, #parameters)
     for _, p in ipairs(parameters) do
-      local flags = (p.writable and 1 or 0) | (p.is_job and 2 or 0)
+      local flags = p.writable and 1 or 0
       parts[#parts + 1] = PARAMETER:pack(p.kind, p.dtype or "", p.width, p.size, flags, p.declaration)
     end
   end
@@ -54,9 +54,9 @@ local function decode(encoded)
       local p = {}
       local dtype, flags
       p.kind, dtype, p.width, p.size, flags, p.declaration, position = PARAMETER:unpack(encoded, position)
-      p.dtype, p.writable, p.is_job = dtype ~= "" and dtype or nil, flags & 1 == 1 or nil, flags & 2 == 2 or nil
+      p.dtype, p.writable = dtype ~= "" and dtype or nil, flags == 1 or nil
       assert(KINDS[p.kind] and (dtype == "" or dtypes.of[dtype]) and p.width >= 1 and p.width <= 16)
-      assert(flags == 0 or p.kind == ({ "global", not p.dtype and "value" })[flags])
+      assert(flags == 0 or flags == 1 and p.kind == "global")
       signatures[name][i] = p
     end
   end

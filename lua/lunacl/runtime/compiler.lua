@@ -114,7 +114,6 @@ local function read_signatures(device, built, text, flags, is_own)
     kernels[name] = {}
     for i, declaration in ipairs(declarations) do
       kernels[name][i] = signature.parameter(declaration, probed)
-      kernels[name][i].is_job = is_own and i == 1 and declaration.name:find "job$" and true or nil
     end
   end
   return kernels
@@ -154,18 +153,47 @@ end
 --- NVIDIA's driver builds for sm_90, which lacks the instructions that only Hopper has. But its binaries
 --- are PTX text, so such an instruction can wait behind this mark for a second build.
 local HOPPER_MARK = "//sm_90a "
+compiler.HOPPER_MARK = HOPPER_MARK
+
+--- The first build's machine code is thrown away. This leaves its PTX as it is, and saves a quarter of its time.
+local ONLY_PTX = " -cl-nv-opt-level=0"
+
+--- Is called again and again while one of lunacl's programs is compiled, with the seconds that it should sleep,
+--- and then once with none.
+---@type fun(seconds: number?)?
+compiler.on_wait = nil
+
+--- Calls core.build or core.build_binary. With a way to sleep, another thread does the work.
+---@param build function
+---@param device lunacl.Device
+---@param code string
+---@param flags string
+---@param sleep fun(seconds: number)?
+---@return lunacl.Program?
+---@return string? log
+function compiler.waiting(build, device, code, flags, sleep)
+  local started, began = sleep and build(device, code, flags, true), core.now()
+  while sleep and not core.is_built(started --[[@as lunacl.Program]]) do
+    sleep(core.pause(core.now() - began))
+  end
+  if sleep and sleep == compiler.on_wait then
+    compiler.on_wait()
+  end
+  return build(device, code, flags, started)
+end
 
 ---@param device lunacl.Device
 ---@param first lunacl.Program
 ---@param flags string
+---@param sleep fun(seconds: number)?
 ---@return lunacl.Program
-local function rebuild_for_hopper(device, first, flags)
+local function rebuild_for_hopper(device, first, flags, sleep)
   local _ <close> = first
   local ptx, targets = core.binary(first):gsub(HOPPER_MARK, ""):gsub("%.target sm_90%f[%W]", "%0a")
   if targets ~= 1 then
     return must(device, nil, "the driver's binary is not PTX for sm_90")
   end
-  return must(device, core.build_binary(device, ptx, flags))
+  return must(device, compiler.waiting(core.build_binary, device, ptx, flags, sleep))
 end
 
 --- Raises `build` with the compiler's log.
@@ -173,19 +201,22 @@ end
 ---@param text string
 ---@param flags string from compiler.flags
 ---@param is_own boolean? whether it is one of lunacl's programs
+---@param sleep fun(seconds: number)?
 ---@return lunacl.Program
 ---@return table<string, lunacl.Parameter[]> signatures
-function compiler.compile(device, text, flags, is_own)
+function compiler.compile(device, text, flags, is_own, sleep)
   for name in text:gmatch "%f[%w_]([%w_]+)%s*%(" do
     check_name(name)
   end
-  local built, log = core.build(device, text, flags)
+  sleep = sleep or is_own and compiler.on_wait or nil
+  local is_marked = is_own and text:find(HOPPER_MARK, 1, true)
+  local built, log = compiler.waiting(core.build, device, text, is_marked and flags .. ONLY_PTX or flags, sleep)
   if log and not is_own and not log:find ":[1-9]%d*:%d+: " then -- it blames no place in the source
     return compile_with_twin(device, text, flags)
   end
   built = must(device, built, log)
   local signatures = read_signatures(device, built, text, flags, is_own)
-  return is_own and text:find(HOPPER_MARK, 1, true) and rebuild_for_hopper(device, built, flags) or built, signatures
+  return is_marked and rebuild_for_hopper(device, built, flags, sleep) or built, signatures
 end
 
 --- What the compiler says of a source that builds. That takes a build of its own: the usual one has warnings off,

@@ -34,13 +34,21 @@ function known.agrees(actual, expected, tolerance)
   return math.abs(actual - expected) <= tolerance
 end
 
+--- The relative error that a test allows a float.
+---@param dtype lunacl.Dtype
+---@return number
+function known.tolerance(dtype)
+  return math.max(1e-5, 2.0 ^ (1 - dtypes.of[dtype].digits))
+end
+
 --- Whether elements are the expected numbers, up to the errors that OpenCL allows its functions.
 ---@param elements (number|boolean)[]
 ---@param expected number[]
 ---@param dtype lunacl.Dtype
+---@param tolerance number? if it is more than the dtype's
 ---@return boolean
-function known.match(elements, expected, dtype)
-  local tolerance = math.max(1e-5, 2.0 ^ (1 - dtypes.of[dtype].digits))
+function known.match(elements, expected, dtype, tolerance)
+  tolerance = math.max(tolerance or 0, known.tolerance(dtype))
   for i, actual in ipairs(elements) do
     local wanted = dtypes.stored(expected[i], dtype)
     local number = actual == true and 1 or tonumber(actual) or 0
@@ -49,14 +57,6 @@ function known.match(elements, expected, dtype)
     end
   end
   return true
-end
-
---- The same for a buffer of one dimension.
----@param buffer lunacl.Buffer
----@param expected number[]
----@return boolean
-function known.holds(buffer, expected)
-  return known.match(buffer:totable(), expected, buffer.dtype)
 end
 
 return known

@@ -6,31 +6,33 @@
 local builder = require "lunacl.runtime.builder"
 local core = require "lunacl.core"
 local info_of = require("lunacl.runtime.devices").info_of
-local kernel_files = require "lunacl.runtime.kernel_files"
 local memo = require "lunacl.support.memo"
 local new_pace = require "lunacl.runtime.pace"
 local watchdog = require "lunacl.runtime.watchdog"
 
 local pieces = {}
 
+--- A replay leaves a launch to Lua if it has more work than is allowed, as one with infinite work always has.
+local LARGEST = 1e300
+
 ---@type table<lunacl.Kernel, lunacl.Pace>
 local paces = setmetatable({}, { __mode = "k" })
 
 --- Known-answer tests are too small to be cut, so this one comes before a device's first cut. It raises if it fails.
 local check_offsets = memo.per_device(function(device)
-  local recipe = {
+  local variant = {
     name = "a launch with an offset",
-    source = kernel_files.source("common/macros", "common/numbers"),
+    files = { "common/macros", "common/numbers" },
     defines = {},
     kernels = { "number_items" },
     group = 2,
-    is_right = function(built)
+    is_right = function(build)
       local numbers <close> = core.scratch(device, "int32", 12)
-      built[1]({ 4, offset = 3 }, numbers, #numbers)
+      build[1]({ 4, offset = 3 }, numbers, #numbers)
       return table.concat(numbers:totable(), " ") == "0 0 0 0 0 0 7 8 9 10 0 0"
     end,
   }
-  return (builder.first(device, "numbering", { recipe }))
+  return builder.build(device, variant, "numbering")
 end)
 
 --- A function that launches a kernel, with the arguments that follow the work size. It waits for the device only
@@ -51,6 +53,7 @@ function pieces.launcher(kernel, groups, group, work, is_apart, wait)
     kernel:start(...):free()
   end or kernel
   return function(...)
+    core.allow_work(kernel, math.min(pace.work, LARGEST))
     if work <= pace.work then
       return launch_last(groups * group, ...)
     end
@@ -59,6 +62,7 @@ function pieces.launcher(kernel, groups, group, work, is_apart, wait)
     while true do
       local count = math.floor(math.max(1, math.min(pace:allowed(wait) / each, groups)))
       if first + count >= groups then
+        core.allow_work(kernel, pace.work)
         return launch_last({ (groups - first) * group, offset = first }, ...)
       end
       count = count > round and count - count % round or count -- whole rounds leave no compute unit idle

@@ -24,6 +24,7 @@ local origins = setmetatable({}, { __mode = "k" })
 ---@field is_own boolean? whether it is one of lunacl's programs
 ---@field key string? nil if it is not to be cached
 ---@field wants_binary boolean whether the cache is to hold that too
+---@field sleep fun(seconds: number)? to wait for the compiler with
 
 --- PoCL compiles every kernel a second time to give a binary, which adds two thirds to a first run. Its own cache
 --- serves a source in about 30 ms, so lunacl's many programs are left to that.
@@ -85,12 +86,13 @@ end
 ---@return lunacl.Verdict? verdict nil if it is not the entry's
 function program.obtain(request, entry)
   local has_binary = entry and entry.binary ~= ""
-  local loaded = entry and has_binary and core.build_binary(request.device, entry.binary, request.flags)
+  local device, flags, sleep = request.device, request.flags, request.sleep
+  local loaded = entry and has_binary and compiler.waiting(core.build_binary, device, entry.binary, flags, sleep)
   if entry and loaded and is_described(loaded, entry) then
     signatures[loaded] = entry.signatures
     return loaded, entry.verdict
   end
-  local built, described = compiler.compile(request.device, request.text, request.flags, request.is_own)
+  local built, described = compiler.compile(device, request.text, flags, request.is_own, sleep)
   signatures[built] = described
   return built, entry and not has_binary and not request.wants_binary and entry.verdict or nil
 end

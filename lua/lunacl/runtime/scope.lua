@@ -51,16 +51,6 @@ function Scope:scratch(dtype, contents)
   return self:add(core.scratch(self.device, dtype, contents))
 end
 
---- Makes the workspace of a launch in a known-answer test.
----@return lunacl.Maker
-function Scope:maker()
-  return function(dtype, count)
-    return function()
-      return self:scratch(dtype, count)
-    end
-  end
-end
-
 --- A wipe that fails is an error, unless another is already on its way out. Ctrl-C always is.
 ---@param pending any
 function Scope:__close(pending)

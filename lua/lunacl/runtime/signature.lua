@@ -21,10 +21,9 @@ local signature = {}
 
 ---@class lunacl.Parameter: lunacl.Type
 ---@field kind "global"|"constant"|"local"|"value"|"sampler"|"unsupported"|lunacl.ImageType
+---@field declaration string as it is written
 ---@field writable boolean?
 ---@field signless boolean? whether its dtype, a signed one, stands for the unsigned one too
----@field is_job boolean? whether it is the struct of one of lunacl's kernels that the core puts views' offsets in
----@field declaration string
 
 signature.IMAGES = { "image1d", "image1d_array", "image2d", "image2d_array", "image3d" }
 

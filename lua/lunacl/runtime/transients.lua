@@ -10,16 +10,16 @@ local transients = {}
 local MOST_RECENT = 32
 
 ---@class lunacl.Transients
----@field alive table<string, lunacl.Built> by the builder's key
+---@field alive table<string, lunacl.Kernel[]> by the builder's key
 ---@field latest string[] the keys of the last builds
----@field repeated lunacl.Built[]
+---@field repeated lunacl.Kernel[][]
 
 ---@type fun(device: lunacl.Device): lunacl.Transients
 local transients_of = memo.per_device(function()
   return { alive = setmetatable({}, { __mode = "v" }), latest = {}, repeated = {} }
 end)
 
----@type table<lunacl.Kernel, lunacl.Built>
+---@type table<lunacl.Kernel, lunacl.Kernel[]>
 local held_by_kernel = setmetatable({}, { __mode = "k" })
 
 ---@param list any[]
@@ -31,14 +31,14 @@ end
 
 ---@param device lunacl.Device
 ---@param key string
----@return lunacl.Built?
+---@return lunacl.Kernel[]?
 function transients.find(device, key)
   return transients_of(device).alive[key]
 end
 
 ---@param device lunacl.Device
 ---@param key string
----@param built lunacl.Built
+---@param built lunacl.Kernel[]
 function transients.add(device, key, built)
   local own = transients_of(device)
   for _, kernel in ipairs(built) do

@@ -1,6 +1,4 @@
 --- Work-groups and work sizes for lunacl's own kernels. Pure: no device is needed.
-local ceil_div = require("lunacl.support.shapes").ceil_div
-
 local work_size = {}
 
 --- The most work-items that a group of one dimension may have.
@@ -19,14 +17,6 @@ function work_size.group(info, wanted)
     wanted = wanted // 2
   end
   return wanted
-end
-
---- Whole groups with at least `items` work-items, for a kernel that ignores those past its work.
----@param items integer
----@param group integer
----@return lunacl.WorkSize
-function work_size.covering(items, group)
-  return { ceil_div(items, group) * group, group = group }
 end
 
 return work_size

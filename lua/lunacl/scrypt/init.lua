@@ -95,7 +95,7 @@ function scrypt.labels(commitment, first, count, options)
     on_host.labels(request, settings, deliver)
   elseif request.count > 0 then
     ---@cast device lunacl.Device
-    pipeline.run(device, labels.job(device, request, deliver), settings.sleep)
+    pipeline.run(device, labels.job(request, deliver), settings.sleep)
   end
   return gather()
 end

@@ -92,8 +92,9 @@ end
 --- Both passes with no ROMix between them, for a password longer than a block and an empty one.
 ---@param device lunacl.Device
 ---@param launch lunacl.HashingLaunchers
+---@param sleep fun(seconds: number)?
 ---@return boolean
-local function is_right(device, launch)
+local function is_right(device, launch, sleep)
   local request =
     { passwords = { ("known"):rep(20), "" }, salts = { "answer", ("salt"):rep(14) }, n = 2, r = 1, p = 2, length = 40 }
   request.most_bytes = 64
@@ -103,6 +104,7 @@ local function is_right(device, launch)
   for i, password in ipairs(request.passwords) do
     expected = expected .. host.pbkdf2("sha256", password, host.pbkdf2("sha256", password, request.salts[i], 256), 40)
   end
+  hashing.wait(reading, sleep)
   return reading:result() == expected
 end
 
@@ -154,18 +156,18 @@ local function expected_key(request, item, sleep)
 end
 
 --- A job that puts the keys in `results`.
----@param device lunacl.Device
 ---@param request lunacl.KeyRequest with at least one password
 ---@param results string[]
 ---@return lunacl.ScryptJob
-local function job(device, request, results)
-  local built, length = hashing.build(device, keys.FILE), request.length
+local function job(request, results)
+  local length = request.length
   return {
+    file = keys.FILE,
     problem = keys.problem(request),
     result_bytes = length,
     secret = true,
-    enqueue = function(wait, ...)
-      return enqueue(hashing.launchers(built, wait), request, ...)
+    enqueue = function(launch, ...)
+      return enqueue(launch, request, ...)
     end,
     expected = function(...)
       return expected_key(request, ...)
@@ -185,7 +187,7 @@ end
 ---@return number seconds that were estimated
 function keys.derive(device, request, sleep)
   local results = {}
-  return results, pipeline.run(device, job(device, request, results), sleep)
+  return results, pipeline.run(device, job(request, results), sleep)
 end
 
 return keys

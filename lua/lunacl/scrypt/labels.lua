@@ -45,8 +45,9 @@ end
 --- run, and from a list.
 ---@param device lunacl.Device
 ---@param launch lunacl.HashingLaunchers
+---@param sleep fun(seconds: number)?
 ---@return boolean
-local function is_right(device, launch)
+local function is_right(device, launch, sleep)
   local request = { commitment = "the known answer of two labels..", first = 0xFFFFFFFF, count = 2, n = 2, size = 32 }
   local state <close> = device:empty("uint32", 2 * 32)
   local running <close> = enqueue(launch, request, state, function() end, 0, 2)
@@ -59,6 +60,7 @@ local function is_right(device, launch)
     return string.pack("<i8i8", request.first + 1, request.first)
   end
   local listed <close> = enqueue(launch, request, state, function() end, 0, 2)
+  hashing.wait(listed, sleep)
   return running:result() == expected[1] .. expected[2] and listed:result() == expected[2] .. expected[1]
 end
 
@@ -84,20 +86,19 @@ local function expected_label(request, item, sleep)
 end
 
 --- A job that hands the labels to `deliver`, in order, a batch at a time.
----@param device lunacl.Device
 ---@param request lunacl.LabelRequest with a count of at least 1
 ---@param deliver fun(labels: string, first: integer, count: integer): boolean?
 ---@return lunacl.ScryptJob
-function labels.job(device, request, deliver)
-  local built = hashing.build(device, labels.FILE)
+function labels.job(request, deliver)
   -- A label is in its buffer, and in two reads. A listed index is there for two batches.
   local item_bytes = 3 * request.size + (request.indices and 16 or 0)
   return {
+    file = labels.FILE,
     problem = { core = "chacha", n = request.n, r = 1, p = 1, items = request.count, item_bytes = item_bytes },
     result_bytes = request.size,
     secret = false,
-    enqueue = function(wait, ...)
-      return enqueue(hashing.launchers(built, wait), request, ...)
+    enqueue = function(launch, ...)
+      return enqueue(launch, request, ...)
     end,
     expected = function(...)
       return expected_label(request, ...)

@@ -8,11 +8,13 @@ local builder = require "lunacl.runtime.builder"
 local devices = require "lunacl.runtime.devices"
 local errors = require "lunacl.support.errors"
 local families = require "lunacl.runtime.tuning.families"
+local hashing = require "lunacl.scrypt.hashing"
+local new_scope = require "lunacl.runtime.scope"
 local now = require("lunacl.core").now
 local planner = require "lunacl.scrypt.plan"
 local reference = require "lunacl.scrypt.reference"
 local romix = require "lunacl.scrypt.romix"
-local new_scope = require "lunacl.runtime.scope"
+local runner = require "lunacl.plan.runner"
 local take_turn = require "lunacl.scrypt.turns"
 local variants = require "lunacl.scrypt.variants"
 
@@ -20,13 +22,14 @@ local pipeline = {}
 
 local info_of = devices.info_of
 
---- Items are counted from 0. `enqueue` queues a batch, and starts reading its results. It gets the way to wait for
---- an event, and `mix`, which takes a number of hashes through ROMix.
+--- Items are counted from 0. `enqueue` queues a batch, and starts reading its results. It gets the launchers of
+--- `file`, and `mix`, which takes a number of hashes through ROMix.
 ---@class lunacl.ScryptJob
 ---@field problem lunacl.RomixProblem
 ---@field result_bytes integer of each item
 ---@field secret boolean whether to wipe device memory afterwards
----@field enqueue fun(wait: function, state: lunacl.Buffer, mix: function, first: integer, count: integer): lunacl.Event
+---@field file lunacl.HashingFile
+---@field enqueue fun(launch: table, state: lunacl.Buffer, mix: function, first: integer, count: integer): lunacl.Event
 ---@field expected fun(item: integer, sleep: fun(seconds: number)?): string? one result, computed on the host
 ---@field deliver fun(results: string, first: integer, count: integer): boolean? true stops the job
 ---@field backlog lunacl.Backlog? shared with other devices; by default all of the problem's items
@@ -81,12 +84,11 @@ end
 
 ---@param device lunacl.Device
 ---@param job lunacl.ScryptJob
----@param plan lunacl.RomixPlan
----@param kernel lunacl.Kernel
+---@param plan lunacl.BuiltRomixPlan
 ---@param progress lunacl.ScryptProgress
-local function stream(device, job, plan, kernel, progress)
+local function stream(device, job, plan, progress)
   local scope <close> = new_scope(device, job.secret)
-  local fitted, run = errors.if_memory_allows(romix.open, scope, kernel, job.problem, plan, job.wait)
+  local fitted, run = errors.if_memory_allows(romix.open, scope, plan.build[1], job.problem, plan, job.wait)
   if not fitted then
     progress.obtained = scope.bytes
     error(run, 0)
@@ -95,12 +97,12 @@ local function stream(device, job, plan, kernel, progress)
   local function mix(hashes)
     run:mix(hashes)
   end
-  local taken = progress.taken
+  local taken, launch = progress.taken, hashing.launchers(hashing.build(device, job.file), run.wait)
   repeat
     local first, count = progress.backlog:take(math.max(1, plan.batch // job.problem.p))
     if first then
       taken[#taken + 1] = { first = first, count = count }
-      taken[#taken].reading = job.enqueue(run.wait, run.state, mix, first, count)
+      taken[#taken].reading = job.enqueue(launch, run.state, mix, first, count)
     end
     if #taken > (first and 1 or 0) then
       local results = receive(device, job, run, taken[1])
@@ -228,6 +230,38 @@ function pipeline.estimate(device, problem)
   return plan and not has_long_steps and seconds_of(device, plan) or nil
 end
 
+---@class lunacl.BuiltRomixPlan: lunacl.RomixPlan
+---@field build lunacl.Build
+
+--- The quickest plan within a budget whose kernel works.
+---@param device lunacl.Device
+---@param job lunacl.ScryptJob
+---@param budget integer
+---@param shortage string? that the last plan ran into
+---@return lunacl.BuiltRomixPlan
+local function plan_within(device, job, budget, shortage)
+  local candidates, refusals = variants.candidates(info_of(device), job.problem.r), {}
+  return builder.realise(device, function(outcomes)
+    local plan = candidates[1] and choose(device, job, budget, candidates) ---@type any
+    if not plan and refusals[1] and not (shortage and candidates[1]) then
+      builder.give_up(outcomes, "scrypt", refusals) -- the variants that would fit are refused
+    end
+    plan = plan or raise_shortage(device, job.problem, shortage)
+    local build, refusal = builder.usable(outcomes, romix.variant(job.problem, plan))
+    if build then
+      plan.build, build.sleep = build, job.sleep
+      return { build }, plan
+    end
+    refusals[#refusals + 1] = refusal
+    for i = #candidates, 1, -1 do
+      if candidates[i] == plan.variant then
+        table.remove(candidates, i)
+      end
+    end
+    return nil, nil
+  end) --[[@as lunacl.BuiltRomixPlan]]
+end
+
 --- Runs the job to its end, or until `deliver` stops it.
 ---@param device lunacl.Device
 ---@param job lunacl.ScryptJob
@@ -241,38 +275,20 @@ function pipeline.run(device, job, sleep)
       event:await { sleep = turn.sleep }
     end
   end
-  local candidates, rejections = variants.candidates(info_of(device), job.problem.r), {}
-  local progress = { backlog = job.backlog or backlog.new(0, job.problem.items), taken = {} }
-  local budget, failures, last_error = first_budget(device, job, candidates), 0, nil
-  while #candidates > 0 do
-    local plan = choose(device, job, budget, candidates)
-    if not plan and #rejections > 0 and not last_error then
-      break -- the variants that would fit are refused
-    end
-    plan = plan or raise_shortage(device, job.problem, last_error)
-    ---@cast plan lunacl.RomixPlan
-    local kernel, rejection = romix.kernel(device, job.problem, plan)
-    if kernel then
-      progress.obtained = nil
-      local fitted, err = errors.if_memory_allows(stream, device, job, plan, kernel, progress)
-      put_back(progress)
-      if fitted then
-        return seconds_of(device, plan)
-      elseif progress.stopped or progress.backlog:is_empty() then
-        error(err, 0)
-      end
-      failures, last_error = failures + 1, err
-      budget = smaller_budget(plan, progress.obtained, failures)
-    else
-      rejections[#rejections + 1] = rejection
-      for i = #candidates, 1, -1 do
-        if candidates[i] == plan.variant then
-          table.remove(candidates, i)
-        end
-      end
-    end
-  end
-  return builder.give_up(device, "scrypt", rejections)
+  hashing.build(device, job.file, job.sleep)
+  local progress, failures = { backlog = job.backlog or backlog.new(0, job.problem.items), taken = {} }, 0
+  local _ <close> = setmetatable(progress, { __close = put_back })
+  local budget = first_budget(device, job, variants.candidates(info_of(device), job.problem.r))
+  return runner.shrinking(plan_within(device, job, budget), function(plan)
+    progress.obtained = nil
+    stream(device, job, plan, progress)
+    return seconds_of(device, plan)
+  end, function(plan, shortage)
+    put_back(progress)
+    failures = failures + 1
+    local is_done = progress.stopped or progress.backlog:is_empty()
+    return not is_done and plan_within(device, job, smaller_budget(plan, progress.obtained, failures), shortage) or nil
+  end)
 end
 
 return pipeline

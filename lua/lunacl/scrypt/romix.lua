@@ -1,12 +1,10 @@
 --- Running a ROMix plan: its kernel, its tables and its launches.
-local builder = require "lunacl.runtime.builder"
 local ceil_div = require("lunacl.support.shapes").ceil_div
+local hashing = require "lunacl.scrypt.hashing"
 local host = require "lunacl.scrypt.host"
-local kernel_files = require "lunacl.runtime.kernel_files"
-local memo = require "lunacl.support.memo"
 local new_pace = require "lunacl.runtime.pace"
-local planner = require "lunacl.scrypt.plan"
 local new_scope = require "lunacl.runtime.scope"
+local planner = require "lunacl.scrypt.plan"
 
 local romix = {}
 
@@ -113,12 +111,12 @@ function Romix:mix(hashes)
 end
 
 --- Mixes a few blocks at a small n, across tiles, tables and launches, and compares with the host.
----@param device lunacl.Device
----@param kernel lunacl.Kernel
+---@param build lunacl.Build
 ---@param problem lunacl.RomixProblem
 ---@param plan lunacl.RomixPlan
 ---@return boolean
-local function passes_known_answer(device, kernel, problem, plan)
+local function passes_known_answer(build, problem, plan)
+  local kernel, device = build[1], build[1].device
   local small = { core = problem.core, n = 8, r = math.min(problem.r, 32), p = 1, items = 3, item_bytes = 0 }
   local gap, tile = math.min(plan.gap, 3), math.min(plan.variant.tile, 2)
   local trial = {
@@ -140,7 +138,9 @@ local function passes_known_answer(device, kernel, problem, plan)
       kernel(run:arguments(first, math.min(trial.wave, small.items - first), from, from + small.n // 2))
     end
   end
-  return run.state:read() == host.romix(small.core, blocks, small.n, small.r)
+  local reading <close> = run.state:start_read()
+  hashing.wait(reading, build.sleep)
+  return reading:result() == host.romix(small.core, blocks, small.n, small.r)
 end
 
 --- It tells apart all plans that need different kernels.
@@ -160,8 +160,8 @@ end
 
 ---@param problem lunacl.RomixProblem
 ---@param plan lunacl.RomixPlan
----@return lunacl.Recipe
-function romix.recipe(problem, plan)
+---@return lunacl.Variant
+function romix.variant(problem, plan)
   local variant = plan.variant
   ---@type table<string, integer|string|boolean>
   local defines = { CHACHA = problem.core == "chacha", GAPPED = plan.gap > 1 }
@@ -170,30 +170,15 @@ function romix.recipe(problem, plan)
   end
   return {
     name = name_of(problem, plan),
-    source = kernel_files.source("scrypt/romix_common", "scrypt/" .. variant.file),
+    files = { "scrypt/romix_common", "scrypt/" .. variant.file },
     defines = defines,
     kernels = { variant.file },
     group = variant.group,
     local_memory = variant.local_memory,
-    is_right = function(built)
-      return passes_known_answer(built[1].device, built[1], problem, plan)
+    is_right = function(build)
+      return passes_known_answer(build, problem, plan)
     end,
   }
-end
-
-local built_for = memo.per_device_and_key(function(device, _, problem, plan)
-  return builder.try(device, romix.recipe(problem, plan))
-end)
-
---- The plan's kernel, built and tested on first use. Returns nil and why if it cannot be trusted.
----@param device lunacl.Device
----@param problem lunacl.RomixProblem
----@param plan lunacl.RomixPlan
----@return lunacl.Kernel?
----@return lunacl.Refusal?
-function romix.kernel(device, problem, plan)
-  local built, refusal = built_for(device, name_of(problem, plan), problem, plan)
-  return built and built[1], refusal
 end
 
 return romix

@@ -1,6 +1,6 @@
 --- The known-answer test of the kernels that compute a formula for each element.
-local layout = require "lunacl.array.layout"
-local new_scope = require "lunacl.runtime.scope"
+local layout = require "lunacl.support.layout"
+local new_trial = require "lunacl.plan.trial"
 local sample = require "lunacl.array.trials.sample"
 
 --- More than a tile each way, with the operand's axes in reverse.
@@ -33,47 +33,46 @@ end
 --- Rows with gaps. Vectors are broadcast as the kernel was built for. Single elements are in every other operand,
 --- and the rest skip elements.
 ---@param shape integer[]
----@param form lunacl.Form
+---@param variant lunacl.ArrayVariant
 ---@return lunacl.Layout out
 ---@return fun(slot: integer): lunacl.Layout
-local function in_rows(shape, form)
-  local lanes = form.defines.LANES or 1
+local function in_rows(shape, variant)
+  local lanes = variant.defines.LANES or 1
   return sample.layout(shape, lanes, 1),
     function(slot)
-      return sample.layout(shape, lanes, lanes == 1 and #shape > 1 and slot % 2 * 2 or sample.step(form, slot))
+      return sample.layout(shape, lanes, lanes == 1 and #shape > 1 and slot % 2 * 2 or sample.step(variant, slot))
     end
 end
 
----@param built lunacl.Built
----@param form lunacl.Form
+---@param build lunacl.ArrayBuild
 ---@param formula lunacl.Formula
 ---@param out_layout lunacl.Layout
 ---@param layout_of fun(slot: integer): lunacl.Layout
 ---@return boolean?
-local function passes(built, form, formula, out_layout, layout_of)
-  local scope <close> = new_scope(built[1].device, false)
-  local values, arrays, operands = sample.operands(scope, formula, layout_of, sample.small)
+local function passes(build, formula, out_layout, layout_of)
+  local trial <close> = new_trial(build)
+  local values, bound = sample.operands(trial, formula, layout_of, sample.small)
   if not values then
     return nil
   end
-  local out, holds = sample.result(scope, formula.dtype, out_layout)
-  form.launcher(built, { out, table.unpack(arrays) })(out, table.unpack(operands))
+  local out, holds = sample.result(trial, formula.dtype, out_layout)
+  build.variant.add(trial.plan, build, out, bound, 0)
   return holds(values)
 end
 
 --- Short rows, and one of more than a work-group whose last vector is not full.
----@param built lunacl.Built
----@param form lunacl.Form
+---@param build lunacl.ArrayBuild
 ---@param formula lunacl.Formula
----@return boolean? verdict nil if the formula has no certain answer
-return function(built, form, formula)
-  if form.defines.SIDES then
-    return passes(built, form, formula, transposed(form.defines.CELLS == true))
-  elseif form.defines.SHORT then
-    return passes(built, form, formula, woven(form.defines))
+---@return boolean? verdict nil if the formula has no known answer
+return function(build, formula)
+  local variant = build.variant
+  if variant.defines.SIDES then
+    return passes(build, formula, transposed(variant.defines.CELLS == true))
+  elseif variant.defines.SHORT then
+    return passes(build, formula, woven(variant.defines))
   end
-  local lanes = form.defines.LANES or 1
-  local length = (built.group * (form.defines.ITEMS or 1) + 75) * lanes + lanes // 2
-  return passes(built, form, formula, in_rows(sample.shape(form.indexing, 2, 3, 5 * lanes), form))
-    and passes(built, form, formula, in_rows({ length }, form))
+  local lanes = variant.defines.LANES or 1
+  local length = (build.group * (variant.defines.ITEMS or 1) + 75) * lanes + lanes // 2
+  return passes(build, formula, in_rows(sample.shape(variant.indexing, 2, 3, 5 * lanes), variant))
+    and passes(build, formula, in_rows({ length }, variant))
 end

@@ -1,6 +1,6 @@
 --- The known-answer test of the folds.
-local layout = require "lunacl.array.layout"
-local new_scope = require "lunacl.runtime.scope"
+local layout = require "lunacl.support.layout"
+local new_trial = require "lunacl.plan.trial"
 local sample = require "lunacl.array.trials.sample"
 
 --- Whole numbers, so that any order of sums gives the same. The extremes are rare, and lie anywhere.
@@ -20,19 +20,19 @@ local function draw_factor(family, dice)
   return family ~= "u" and family ~= "b" and dice(2) == 0 and -size or size
 end
 
----@param built lunacl.Built
----@param form lunacl.Form
+---@param build lunacl.ArrayBuild
 ---@param formula lunacl.Formula
 ---@param folding lunacl.Folding
 ---@param case {shape: integer[], mask: integer, parts: integer, team: integer?}
 ---@return boolean?
-local function passes(built, form, formula, folding, case)
-  local scope <close> = new_scope(built[1].device, false)
-  local lanes, fold = form.defines.LANES or 1, folding.fold
-  local values, arrays, operands = sample.operands(scope, formula, function(slot)
-    local array = sample.layout(case.shape, lanes, sample.step(form, slot))
+local function passes(build, formula, folding, case)
+  local trial <close> = new_trial(build)
+  local variant = build.variant
+  local lanes, fold = variant.defines.LANES or 1, folding.fold
+  local values, bound = sample.operands(trial, formula, function(slot)
+    local array = sample.layout(case.shape, lanes, sample.step(variant, slot))
     for axis, stride in ipairs(array.strides) do
-      array.strides[axis] = (form.defines.SHIFTS or 0) >> slot & case.mask >> axis & 1 == 1 and 0 or stride
+      array.strides[axis] = (variant.defines.SHIFTS or 0) >> slot & case.mask >> axis & 1 == 1 and 0 or stride
     end
     return array
   end, (fold.macro == "PRODUCT" or fold.name == "all") and draw_factor or draw_term)
@@ -46,26 +46,27 @@ local function passes(built, form, formula, folding, case)
   for i, row in ipairs(sample.rows(values, case.shape, case.mask)) do
     expected[i] = fold.answer(row)
   end
-  local out, holds = sample.result(scope, folding.output, layout.contiguous(kept))
+  local out, holds = sample.result(trial, folding.output, layout.contiguous(kept))
   local job = { shape = case.shape, mask = case.mask, ddof = 0, parts = case.parts, team = case.team }
-  form.launcher(built, { out, table.unpack(arrays) }, job, scope:maker())(out, table.unpack(operands))
+  variant.add(trial.plan, build, out, bound, job)
   return holds(expected)
 end
 
 --- Rows along two axes, a whole array with a ragged end, and rows that lie across each other.
 ---@param folding lunacl.Folding
----@return fun(built: lunacl.Built, form: lunacl.Form, formula: lunacl.Formula): boolean?
+---@return fun(build: lunacl.ArrayBuild, formula: lunacl.Formula): boolean?
 return function(folding)
-  return function(built, form, formula)
-    local lanes = form.defines.LANES or 1
+  return function(build, formula)
+    local variant = build.variant
+    local lanes = variant.defines.LANES or 1
     local verdict = true ---@type boolean?
-    local deep = sample.shape(form.indexing, 2, 3, 21 * lanes)
+    local deep = sample.shape(variant.indexing, 2, 3, 21 * lanes)
     for _, case in ipairs {
       { shape = deep, mask = (2 << #deep) - 2 - (1 << #deep - 1), parts = 1 },
-      { shape = { 301 * lanes + lanes // 2 }, mask = 2, parts = 3, team = built.group },
+      { shape = { 301 * lanes + lanes // 2 }, mask = 2, parts = 3, team = build.group },
       { shape = { 41, 17 * lanes }, mask = 2, parts = 2 },
     } do
-      verdict = verdict and passes(built, form, formula, folding, case)
+      verdict = verdict and passes(build, formula, folding, case)
     end
     return verdict
   end

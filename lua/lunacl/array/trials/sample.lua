@@ -1,10 +1,10 @@
 --- Made-up operands for the known-answer test of an array kernel, and a formula's value for each element.
-local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
-local graph = require "lunacl.array.graph"
 local known = require "lunacl.runtime.known"
-local operations = require "lunacl.array.operations"
+local operators = require "lunacl.array.operators"
 local shapes = require "lunacl.support.shapes"
+local terms = require "lunacl.array.terms"
+local view = require "lunacl.plan.view"
 
 local sample = {}
 
@@ -33,11 +33,11 @@ function sample.layout(shape, lanes, step)
 end
 
 --- An operand's step from one lane to the next: 0 if the kernel was built to broadcast it, else 1.
----@param form lunacl.Form
+---@param variant lunacl.ArrayVariant
 ---@param slot integer from 1
 ---@return integer
-function sample.step(form, slot)
-  return ~(form.defines.SPLATS or 0) >> slot & 1
+function sample.step(variant, slot)
+  return ~(variant.defines.SPLATS or 0) >> slot & 1
 end
 
 --- A shape with enough axes before its own to need all that a kernel was built for, up to 5.
@@ -45,7 +45,7 @@ end
 ---@param ... integer
 ---@return integer[]
 function sample.shape(indexing, ...)
-  return indexing.AXES > 4 and { 2, 2, 2, ... } or { ... }
+  return indexing.RANK > 4 and { 2, 2, 2, ... } or { ... }
 end
 
 --- Where each element is, in row-major order.
@@ -66,14 +66,14 @@ local function places_of(array)
 end
 
 --- A view in scratch memory, and a function that gives its elements as they are then.
----@param scope lunacl.Scope
+---@param trial lunacl.Trial
 ---@param dtype lunacl.Dtype
 ---@param array lunacl.Layout
 ---@param fill fun(): number gives what each place of its storage holds
----@return lunacl.Buffer
+---@return lunacl.View
 ---@return number[] elements in row-major order
 ---@return fun(): number[] read
-function sample.view(scope, dtype, array, fill)
+function sample.view(trial, dtype, array, fill)
   local places, stored, size = places_of(array), {}, 0
   for _, place in ipairs(places) do
     size = math.max(size, place + 1)
@@ -88,27 +88,41 @@ function sample.view(scope, dtype, array, fill)
     end
     return elements
   end
-  local base = scope:scratch(dtype, stored)
-  return core.restride(base, array.offset, array.shape, array.strides),
+  local base = trial:given(dtype, stored)
+  return view.restrided(base, array.offset, array.shape, array.strides),
     pick(stored),
     function()
-      return pick(base:totable())
+      return pick(trial:read(base))
     end
 end
 
---- A view for a result, which holds no likely one, and a function that tells whether it then holds some.
----@param scope lunacl.Scope
+--- A view for a result, which holds no likely one, and a function that tells whether it then holds some. That gives
+--- nil if few of them are finite, and so prove nothing.
+---@param trial lunacl.Trial
 ---@param dtype lunacl.Dtype
 ---@param array lunacl.Layout
----@return lunacl.Buffer
----@return fun(expected: number[]): boolean
-function sample.result(scope, dtype, array)
-  local view, _, read = sample.view(scope, dtype, array, function()
+---@return lunacl.View
+---@return fun(expected: number[]): boolean?
+function sample.result(trial, dtype, array)
+  local own, _, read = sample.view(trial, dtype, array, function()
     return dtype == "bool" and 1 or 99
   end)
-  return view, function(expected)
-    return known.match(read(), expected, dtype)
+  return own, function(expected)
+    return sample.judge(read(), expected, dtype)
   end
+end
+
+---@param elements (number|boolean)[]
+---@param expected number[]
+---@param dtype lunacl.Dtype
+---@param tolerance number? if it is more than the dtype's
+---@return boolean?
+function sample.judge(elements, expected, dtype, tolerance)
+  local finite = 0
+  for _, value in ipairs(expected) do
+    finite = finite + (value - value == 0 and 1 or 0)
+  end
+  return known.match(elements, expected, dtype, tolerance) and (4 * finite >= #expected or nil)
 end
 
 --- Whether every device must get this very value, and Lua can go on with it.
@@ -123,87 +137,127 @@ local function is_exact(value, dtype)
   return is_normal and dtypes.stored(value, "float32") == value
 end
 
---- A step's value for each element, or nil if a device may rightly get others than Lua does.
----@param node lunacl.Node
----@param columns table<lunacl.Node, number[]>
+--- A step's value for each element, or nil if it is a user's expression.
+---@param formula lunacl.Formula is told if a device may rightly get other values
+---@param term lunacl.Term
+---@param columns table<lunacl.Term, number[]>
 ---@param count integer
----@param is_last boolean?
 ---@return number[]?
-local function column_of(node, columns, count, is_last)
-  local column, sources, answer = {}, {}, node.operation and node.operation.answer
-  if node.operation and not answer then
+local function column_of(formula, term, columns, count)
+  local column, sources, answer = {}, {}, term.operator and term.operator.answer
+  local is_last = term == formula.steps[#formula.steps] or formula.is_understudy
+  if term.operator and not answer then
     return nil
   end
-  for i, source in ipairs(node.sources or {}) do
+  for i, source in ipairs(term.sources or {}) do
     sources[i] = columns[source]
-    local is_given = source.position or source.sources and not source.operation and source.sources[1].position
-    if node.operation and node.operation.rough and not (is_last and is_given) then
-      return nil
-    end
+    local is_given = source.position or source.sources and not source.operator and source.sources[1].position
+    formula.is_uncertain = formula.is_uncertain or term.operator and term.operator.rough and not (is_last and is_given)
   end
   ---@cast answer function
   local x, y, z = sources[1], sources[2], sources[3]
   for i = 1, count do
-    local value = not x and dtypes.stored(node.value --[[@as number]], node.dtype)
+    local value = not x and dtypes.stored(term.value --[[@as number]], term.dtype)
       or not answer and x[i]
       or z and answer(x[i], y[i], z[i])
       or y and answer(x[i], y[i])
       or answer(x[i])
-    if not is_last and not is_exact(value, node.dtype) then
-      return nil
-    end
-    column[i] = dtypes.stored(value, node.dtype)
+    formula.is_uncertain = formula.is_uncertain or not is_last and not is_exact(value, term.dtype)
+    column[i] = dtypes.stored(value, term.dtype)
   end
   return column
 end
 
---- Operands of a shape. It gives no values for a formula whose answer is not certain.
----@param scope lunacl.Scope
+--- For each element, the number of its row along some axes.
+---@param shape integer[]
+---@param mask integer with bit `axis` set for each
+---@return integer[]
+local function rows_of(shape, mask)
+  local kept, count = { shape = shape, strides = {}, offset = 1 }, 1
+  for axis = #shape, 1, -1 do
+    local is_kept = mask >> axis & 1 == 0
+    kept.strides[axis], count = is_kept and count or 0, is_kept and count * shape[axis] or count
+  end
+  return places_of(kept)
+end
+
+--- A fold's value, for each element of its row.
+---@param term lunacl.Term
+---@param values number[]
+---@param shape integer[]
+---@param mask integer
+---@return number[]
+local function folded(term, values, shape, mask)
+  local totals, column, fold = {}, {}, term.fold --[[@as lunacl.FoldRecord]]
+  for i, row in ipairs(sample.rows(values, shape, mask)) do
+    local bias = (#row / math.max(#row - (term.ddof or 0), 0)) ^ (fold.name == "std" and 0.5 or 1)
+    totals[i] = dtypes.stored(fold.answer(row) * bias, term.dtype)
+  end
+  for i, row in ipairs(rows_of(shape, mask)) do
+    column[i] = totals[row]
+  end
+  return column
+end
+
+--- Operands of a shape, and the formula's values for them; none if it is a user's expression.
+---@param trial lunacl.Trial
 ---@param formula lunacl.Formula
 ---@param layout_of fun(slot: integer): lunacl.Layout for each array, from 1
 ---@param draw lunacl.Draw
+---@param held (integer|number[])? the mask of the axes that its terms fold, or the values of the term that is held
 ---@return number[]? values
----@return lunacl.Buffer[] arrays
----@return any[] operands the kernel's
-function sample.operands(scope, formula, layout_of, draw)
-  local dice, count, columns, arrays, operands = known.dice(), shapes.count(layout_of(1).shape), {}, {}, {}
-  for i, node in ipairs(formula.inputs) do
-    local family = dtypes.of[node.dtype].family
+---@return lunacl.Bound
+function sample.operands(trial, formula, layout_of, draw, held)
+  local dice, shape, columns, views, arguments = known.dice(), layout_of(1).shape, {}, {}, {}
+  local count = shapes.count(shape)
+  for i, term in ipairs(formula.inputs) do
+    local family = dtypes.of[term.dtype].family
     local function fill()
       return draw(family, dice) + (family == "f" and 0.0 or 0)
     end
-    if node.value then
-      operands[i], columns[node] = fill(), {}
+    if term.value then
+      arguments[i], columns[term] = fill(), {}
+      arguments[i] = arguments[i] == 0 and arguments[i] + 1 or arguments[i] -- which would hide what it multiplies
       for at = 1, count do
-        columns[node][at] = operands[i]
+        columns[term][at] = arguments[i]
       end
     else
-      operands[i], columns[node] = sample.view(scope, node.dtype, layout_of(#arrays + 1), fill)
-      arrays[#arrays + 1] = operands[i]
+      arguments[i], columns[term] = sample.view(trial, term.dtype, layout_of(#views + 1), fill)
+      views[#views + 1] = arguments[i]
     end
   end
-  for i, node in ipairs(formula.steps) do
-    columns[node] = columns[node] or column_of(node, columns, count, i == #formula.steps or formula.is_understudy)
-    if not columns[node] then
-      return nil, arrays, operands
+  formula.is_uncertain = formula.is_uncertain or held ~= nil
+  for _, term in ipairs(formula.steps) do
+    columns[term] = columns[term]
+      or term.is_held and held
+      or term.fold and folded(term, columns[term.sources[1]], shape, held --[[@as integer]])
+      or column_of(formula, term, columns, count)
+    if not columns[term] then
+      break
     end
   end
-  return columns[formula.steps[#formula.steps]], arrays, operands
+  return columns[formula.steps[#formula.steps]], { arguments = arguments, views = views }
 end
 
---- A formula of the same operands and result whose answer is certain. Nobody knows that of a user's
---- expression, and made-up data could crash it, so this one is tested in its place.
+--- A formula of the same operands and result whose answer is certain. It is tested in the place of a user's
+--- expression, which made-up data could crash, and of a formula whose own answer a device did not give.
 ---@param formula lunacl.Formula
 ---@param multiplies boolean? whether to take their product, and not their sum
 ---@return lunacl.Formula
 function sample.understudy(formula, multiplies)
   local root
-  for _, node in ipairs(formula.inputs) do
-    local term = graph.convert(graph.step(operations.abs, node.dtype, { node }), formula.dtype)
-    root = root and graph.step(multiplies and operations.multiply or operations.add, formula.dtype, { root, term })
-      or term
+  local function add(own)
+    own = terms.convert(terms.step(operators.abs, own.dtype, { own }), formula.dtype)
+    root = root and terms.step(multiplies and operators.multiply or operators.add, formula.dtype, { root, own }) or own
   end
-  local understudy = graph.formula("understudy", root)
+  for _, term in ipairs(formula.inputs) do
+    add(term)
+  end
+  for _, term in ipairs(formula.held) do
+    local first = term.fold and terms.convert(formula.arrays[1], term.dtype)
+    add(first and { dtype = term.dtype, fold = term.fold, ddof = term.ddof, sources = { first } } or term)
+  end
+  local understudy = terms.formula { name = "understudy", root = root, operands = {} }
   understudy.is_understudy, understudy.is_transient = true, formula.is_transient
   return understudy
 end
@@ -214,13 +268,8 @@ end
 ---@param mask integer with bit `axis` set for each
 ---@return number[][]
 function sample.rows(values, shape, mask)
-  local kept, count = { shape = shape, strides = {}, offset = 1 }, 1
-  for axis = #shape, 1, -1 do
-    local is_kept = mask >> axis & 1 == 0
-    kept.strides[axis], count = is_kept and count or 0, is_kept and count * shape[axis] or count
-  end
   local rows = {}
-  for i, row in ipairs(places_of(kept)) do
+  for i, row in ipairs(rows_of(shape, mask)) do
     rows[row] = rows[row] or {}
     table.insert(rows[row], values[i])
   end

@@ -23,7 +23,7 @@ end
 
 function tests.arange(info)
   local start, step = 7, info.family == "f" and -0.25 or 3
-  return { start, step, info.family == "f" and { 0, 0 } or nil }, function(i)
+  return info.family == "f" and { start, step, 0, 0 } or { start, step }, function(i)
     return start + step * i
   end
 end

@@ -1,13 +1,13 @@
 --- The known-answer test of the sorts.
 local dtypes = require "lunacl.support.dtypes"
 local known = require "lunacl.runtime.known"
-local layout = require "lunacl.array.layout"
-local new_scope = require "lunacl.runtime.scope"
+local layout = require "lunacl.support.layout"
+local new_trial = require "lunacl.plan.trial"
 local sample = require "lunacl.array.trials.sample"
 
 --- The first of a row in a stable order, and their places.
 ---@param row number[]
----@param sorting lunacl.Sorting
+---@param sorting {keep: integer, descends: boolean}
 ---@param values number[] that are added to, as are the next
 ---@param places integer[]
 local function add_sorted(row, sorting, values, places)
@@ -25,25 +25,26 @@ end
 
 --- Short rows, and one that takes two merges, with many equal elements.
 ---@param dtype lunacl.Dtype
----@return fun(built: lunacl.Built, form: lunacl.Form): boolean
+---@return fun(build: lunacl.ArrayBuild): boolean
 return function(dtype)
-  return function(built, form)
-    local scope <close> = new_scope(built[1].device, false)
+  return function(build)
+    local trial <close> = new_trial(build)
     local dice, family = known.dice(), dtypes.of[dtype].family
-    local tile = form.defines.ITEMS * (built[2] and built.group or 1)
+    local tile = build.variant.defines.ITEMS * (build[2] and build.group or 1)
     for _, case in ipairs { { 5, 37, 37 }, { 1, 2 * tile + 11, tile + 5 } } do
       local shape, results = { case[1], case[2] }, layout.contiguous { case[1], case[3] }
-      local x, elements = sample.view(scope, dtype, sample.layout(shape, 1, 2), function()
+      local x, elements = sample.view(trial, dtype, sample.layout(shape, 1, 2), function()
         return family == "b" and dice(2) or dice(200) - (family == "u" and 0 or 100)
       end)
-      local sorting, values, places = { axis = 2, keep = case[3], descends = case[1] == 1, gives_values = true }, {}, {}
+      local sorting, values, places = { keep = case[3], descends = case[1] == 1 }, {}, {}
       for _, row in ipairs(sample.rows(elements, shape, 4)) do
         add_sorted(row, sorting, values, places)
       end
-      local sorted, holds_values = sample.result(scope, dtype, results)
-      local indices, holds_places = sample.result(scope, "int64", results)
-      form.launcher(built, x, sorting, scope:maker())(x, sorted, indices)
-      if not holds_values(values) or (form.defines.PLACES and not holds_places(places)) then
+      local sorted, holds_values = sample.result(trial, dtype, results)
+      local indices, holds_places = sample.result(trial, "int64", results)
+      local has_places = build.variant.defines.PLACES
+      build.variant.add(trial.plan, build, x, { values = sorted, places = has_places and indices }, 2, sorting.descends)
+      if not holds_values(values) or (has_places and not holds_places(places)) then
         return false
       end
     end

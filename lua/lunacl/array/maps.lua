@@ -1,0 +1,98 @@
+--- The operations that give each element of a result: by a formula, or one value for all. Pure: no device is needed.
+local add_formula = require "lunacl.array.map_variants"
+local nodes = require "lunacl.plan.nodes"
+local rows = require "lunacl.array.rows"
+local terms = require "lunacl.array.terms"
+local view = require "lunacl.plan.view"
+
+local maps = {}
+
+--- Its views are stretched to its output's shape.
+---@class lunacl.MapNode: lunacl.Node, lunacl.Calculation
+---@field mask integer? with bit `axis` set for each that its terms fold
+---@field clashes boolean? whether it rewrites an operand that overlaps another of its job's
+
+maps.MAP = { writes_any_view = true }
+
+---@param plan lunacl.Plan
+---@param node lunacl.MapNode
+function maps.MAP.plan(plan, node)
+  if node.mask and view.count(node.outputs[1]) > 0 then
+    rows.add(plan, node, node.outputs[1], node.mask)
+  else
+    add_formula(plan, node, node.outputs[1])
+  end
+end
+
+---@param node lunacl.MapNode
+---@param axis integer
+function maps.MAP.follows(node, axis)
+  return (node.mask or 0) >> axis & 1 == 0 and nodes.all_along(node, axis) or nil
+end
+
+--- Adds a node that fills `out` from operands which stretch to it.
+---@param call lunacl.Call
+---@param calculation lunacl.Calculation|{mask: integer?}
+---@param out lunacl.View
+---@return lunacl.View out
+function maps.add(call, calculation, out)
+  return (call:add(maps.MAP, nodes.with(terms.stretched(calculation, out.shape), { outputs = { out } })))
+end
+
+---@param x lunacl.View
+---@param dtype lunacl.Dtype
+---@return lunacl.Calculation
+local function conversion(x, dtype)
+  local root = terms.convert(terms.operand(x.dtype), dtype)
+  return { name = x.dtype == dtype and "copy" or "astype", root = root, operands = { x } }
+end
+
+--- The same for a copy in any dtype.
+---@param call lunacl.Call
+---@param out lunacl.View
+---@param x lunacl.View
+---@return lunacl.View out
+function maps.copy(call, out, x)
+  return maps.add(call, conversion(x, out.dtype), out)
+end
+
+--- Adds such a copy's launch to a plan.
+---@param plan lunacl.Plan
+---@param out lunacl.View
+---@param x lunacl.View
+function maps.add_copy(plan, out, x)
+  add_formula(plan, conversion(x, out.dtype), out)
+end
+
+--- The driver fills only what is contiguous.
+---@param plan lunacl.Plan
+---@param out lunacl.View
+---@param value lunacl.Number|number
+function maps.add_fill(plan, out, value)
+  if view.count(out) > 0 then
+    local filled = view.is_contiguous(out) and out or plan:workspace(out.dtype, 1)
+    plan:host("fill", nil, filled, value)
+    if filled ~= out then
+      maps.add_copy(plan, out, filled)
+    end
+  end
+end
+
+---@type lunacl.Operation
+local FILL = {
+  plan = function(plan, node)
+    maps.add_fill(plan, node.outputs[1], node.operands[1] --[[@as number]])
+  end,
+  follows = nodes.all_along,
+  writes_any_view = true,
+}
+
+---@param call lunacl.Call
+---@param out lunacl.View
+---@param value lunacl.Number|number that its dtype holds
+---@return lunacl.View out
+function maps.fill(call, out, value)
+  return (call:add(FILL, { name = "fill", operands = { value }, outputs = { out } }))
+end
+
+return maps

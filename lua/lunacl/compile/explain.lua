@@ -1,0 +1,108 @@
+--- net:explain: what a call of a compiled function would launch, build and allocate.
+local core = require "lunacl.core"
+local runner = require "lunacl.plan.runner"
+local shapes = require "lunacl.support.shapes"
+local steps = require "lunacl.compile.steps"
+local tapes = require "lunacl.compile.tapes"
+local view = require "lunacl.plan.view"
+
+---@class lunacl.ExplainedStep
+---@field name string the operations that it does
+---@field kernel string? its name, unless the step is no launch
+---@field program integer? its place among the programs
+---@field is_once boolean whether it depends on weights alone, and so runs only when those change
+
+---@class lunacl.Explanation
+---@field steps lunacl.ExplainedStep[]
+---@field programs string[]
+---@field places table<string, integer> of the programs, by their keys
+---@field peak integer
+---@field kept integer bytes of the constants
+---@field lines string[]
+
+---@param report lunacl.Explanation
+---@param task lunacl.Task
+---@param is_once boolean
+local function add_task(report, task, is_once)
+  local plan = runner.plan(task, runner.level(task, 0) --[[@as integer]])
+  for _, step in ipairs(plan.steps) do
+    local build = step.build
+    if build and not report.places[build.key] then
+      table.insert(report.programs, build.variant.name)
+      report.places[build.key] = #report.programs
+    end
+    local output = step.node.outputs[1]
+    local own = {
+      name = step.node.label or step.node.name,
+      kernel = build and build.variant.kernels[step.kernel],
+      is_once = is_once,
+    }
+    own.program, report.steps[#report.steps + 1] = build and report.places[build.key], own
+    local what = build and ("%s of program %d"):format(own.kernel, own.program) or step.name .. " by the host"
+    report.lines[#report.steps] = ("%4d  %-36s %-34s %s%s"):format(
+      #report.steps,
+      own.name,
+      what,
+      shapes.show(output.shape, output.dtype),
+      is_once and ", once" or ""
+    )
+  end
+  report.peak = math.max(report.peak, plan.memory.peak)
+  report.kept = report.kept + (is_once and view.bytes(task.graph.results[1]) or 0)
+end
+
+---@param report lunacl.Explanation
+---@return string
+local function as_text(report)
+  local lines, launches = { table.unpack(report.lines) }, 0
+  for _, step in ipairs(report.steps) do
+    launches = launches + (step.kernel and not step.is_once and 1 or 0)
+  end
+  table.insert(lines, 1, ("steps: %d, with %d launches at each call"):format(#report.steps, launches))
+  lines[#lines + 1] = ("programs: %d"):format(#report.programs)
+  for i, name in ipairs(report.programs) do
+    lines[#lines + 1] = ("%4d  %s"):format(i, name)
+  end
+  local kept = report.kept > 0 and (", and %s that is kept of the weights"):format(core.show_size(report.kept)) or ""
+  lines[#lines + 1] = ("peak: %d bytes (%s) beside the operands%s"):format(
+    report.peak,
+    core.show_size(report.peak),
+    kept
+  )
+  return table.concat(lines, "\n")
+end
+
+--- The function runs as in a call, but its last tape is only planned. If that writes to a buffer, it stays open, and
+--- runs when anything looks.
+---@param tracer userdata
+---@param work function
+---@param ... any
+---@return lunacl.ExplainedStep[] steps
+---@return string[] programs
+---@return integer peak
+return function(tracer, work, ...)
+  local report, outer = { steps = {}, programs = {}, places = {}, peak = 0, kept = 0, lines = {} }, tapes.observer
+  local function add_job(job)
+    for _, constant in ipairs(job.constants) do
+      add_task(report, constant.task, true)
+    end
+    add_task(report, job.task, false)
+  end
+  tapes.finish(nil)
+  tapes.observer, steps.builds_nothing = add_job, true
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      tapes.observer, steps.builds_nothing = outer, outer ~= nil
+    end,
+  })
+  local results = table.pack(core.trace(tracer, work, ...))
+  local step, tape, count, promises = core.open_tape(tracer)
+  if step and step.previous then
+    add_job(tapes.job(step, count, promises, true, tape, table.unpack(results, 1, results.n)))
+  end
+  if step and not step.writes and core.open_tape(tracer) then
+    tapes.put_off()
+  end
+  print(as_text(report))
+  return report.steps, report.programs, report.peak
+end

@@ -1,0 +1,132 @@
+--- Choosing the variants of a job's products together, so that they need few programs. Each takes about half a second
+--- to build, and a layer often runs as quickly with the tile of another. Pure: no device is needed.
+local candidates = require "lunacl.linalg.candidates"
+local defines_of = require("lunacl.runtime.defines").preamble
+local epilogue = require "lunacl.linalg.epilogue"
+local launch = require "lunacl.linalg.launch"
+local problem = require "lunacl.linalg.problem"
+local product = require "lunacl.linalg.product"
+local render = require "lunacl.array.render"
+local simplify = require "lunacl.linalg.simplify"
+
+--- A program is built if it saves this share of the time that all the products take.
+local PROGRAM_SHARE = 0.04
+
+--- Products with one problem and one epilogue, and for each program the quickest way to do them with it.
+---@alias lunacl.Demand {nodes: lunacl.Node[], options: table<string, lunacl.Preference>, best: number}
+
+--- The problem, and the same with a second axis, which lets it share the programs of the layers that have two.
+---@param p lunacl.Problem
+---@return lunacl.Problem[]
+local function shapes_of(p)
+  local wider = p.operation == "conv" and not p.axes[2] and problem.copy(p) or nil
+  if wider then
+    wider.axes[2] = problem.pointwise_axis(problem.loop(1))
+  end
+  return { p, wider }
+end
+
+---@param plan lunacl.Plan
+---@param p lunacl.Problem
+---@param own lunacl.Epilogue?
+---@param text string of its formula
+---@return lunacl.Demand
+local function demand_of(plan, p, own, text)
+  local first = product.candidates(plan, p)
+  local demand = { nodes = {}, options = {}, best = first[1].time }
+  for _, shaped in ipairs(first.is_measured and { p } or shapes_of(p)) do
+    local list, common = product.candidates(plan, shaped), defines_of(launch.defines(shaped, own)) .. text
+    for i = 1, first.is_measured and 1 or #list - 1 do
+      local variant = list[i]
+      plan.notes[variant] = plan.notes[variant]
+        or table.concat(variant.files) .. variant.group .. defines_of(variant.defines)
+      local program = common .. plan.notes[variant]
+      if not variant.has_twin and not demand.options[program] then
+        demand.options[program] = { variant = variant, problem = shaped }
+      end
+    end
+  end
+  return demand
+end
+
+--- Adds programs, each time the one that saves the most, for as long as one saves its price or serves a product that
+--- has none. Then it drops those that the later ones have made needless.
+---@param demands lunacl.Demand[]
+---@param programs string[]
+---@param price number
+---@return table<string, boolean>
+local function cover(demands, programs, price)
+  local chosen, unserved = {}, 4 * price / PROGRAM_SHARE
+  local function time_of(demand, without)
+    local least = unserved
+    for program in pairs(chosen) do
+      local option = program ~= without and demand.options[program]
+      least = option and math.min(least, #demand.nodes * option.variant.time) or least
+    end
+    return least
+  end
+  repeat
+    local best, most, times = nil, price, {}
+    for i, demand in ipairs(demands) do
+      times[i] = time_of(demand)
+    end
+    for _, program in ipairs(programs) do
+      local saved = 0
+      for i, demand in ipairs(demands) do
+        local option = demand.options[program]
+        saved = saved + (option and math.max(times[i] - #demand.nodes * option.variant.time, 0) or 0)
+      end
+      if saved > most then
+        best, most = program, saved
+      end
+    end
+    chosen[best or ""] = best and true
+  until not best
+  for _, program in ipairs(programs) do
+    local saved = 0
+    for _, demand in ipairs(chosen[program] and demands or {}) do
+      saved = saved + time_of(demand, program) - time_of(demand)
+    end
+    chosen[program] = chosen[program] and saved > price or nil
+  end
+  return chosen
+end
+
+--- An operation's `together`. It leaves each node's preference in the plan's notes.
+---@param plan lunacl.Plan
+---@param nodes lunacl.Node[] whose operations have a `problem`
+return function(plan, nodes)
+  local demands, programs, total = {}, {}, 0
+  for _, node in ipairs(nodes[2] and nodes or {}) do
+    local whole = (node.operation --[[@as table]]).problem(plan, node)
+    if whole then
+      local p, own = simplify(whole), epilogue.of(node --[[@as lunacl.ProductNode]])
+      local text = own and own.formula.dtype .. render.formula(plan.info, own.formula) or ""
+      local key = ("%p %s %s"):format(product.candidates(plan, p), own and defines_of(own.defines), text)
+      if not demands[key] then
+        demands[key] = demand_of(plan, p, own, text)
+        demands[#demands + 1] = demands[key]
+      end
+      table.insert(demands[key].nodes, node)
+      plan.notes[node], total = { problem = p }, total + (next(demands[key].options) and demands[key].best or 0)
+    end
+  end
+  for _, demand in ipairs(demands) do
+    for program in pairs(demand.options) do
+      programs[#programs + 1], programs[program] = not programs[program] and program or nil, true
+    end
+  end
+  table.sort(programs)
+  local chosen = cover(demands, programs, PROGRAM_SHARE * total)
+  for _, demand in ipairs(demands) do
+    local best
+    for program in pairs(chosen) do
+      local option = demand.options[program]
+      best = option and (not best or candidates.is_quicker(option.variant, best.variant)) and option or best
+    end
+    for _, node in ipairs(best and demand.nodes or {}) do
+      local shaped = shapes_of(plan.notes[node].problem)[#best.problem.axes > #plan.notes[node].problem.axes and 2 or 1]
+      plan.notes[node] = { variant = best.variant, problem = shaped }
+    end
+  end
+end

@@ -1,0 +1,86 @@
+--- A plan: the steps that do a job, as plain data. Planners add to it. Pure: no device is needed.
+local builder = require "lunacl.runtime.builder"
+local job = require "lunacl.plan.job"
+local view = require "lunacl.plan.view"
+
+--- A launch, or else something that Lua does, such as a fill. Its elements are the arguments: views, numbers of the
+--- call, and values.
+---@class lunacl.Step
+---@field [integer] any
+---@field node lunacl.Node that it is for
+---@field build lunacl.Build? of a launch, as are the next four
+---@field kernel integer? which of the build's
+---@field groups integer?
+---@field work number? of them all, as runtime/watchdog.lua counts it
+---@field is_apart boolean? whether it ends with an event, and so holds up no transfers but those of its buffers
+---@field name string? of what Lua does
+---@field perform function? does it, with a buffer for each view
+
+---@class lunacl.Plan
+---@field info lunacl.DeviceInfo
+---@field device lunacl.Device? for what was measured on it
+---@field outcomes lunacl.Outcomes of the builds so far
+---@field steps lunacl.Step[]
+---@field builds lunacl.Build[] that the steps launch, also by their keys
+---@field sizes integer[] the bytes of the storages that it makes, by minus their numbers
+---@field uncounted table<integer, boolean> the storages that the memory limit does not count
+---@field room number the bytes of workspace that the node being planned should keep to
+---@field share number the same, but never so little that cutting the node's work to fit would take too long
+---@field node lunacl.Node? that one
+---@field is_apart boolean? for its launches
+---@field notes table<any, any> what a family keeps while the plan is made
+local Plan = {}
+Plan.__index = Plan
+
+---@param dtype lunacl.Dtype
+---@param shape integer|integer[]
+---@return lunacl.View
+function Plan:workspace(dtype, shape)
+  local own = view.whole(-#self.sizes - 1, dtype, type(shape) == "table" and shape or { shape })
+  self.sizes[#self.sizes + 1] = view.bytes(own)
+  return own
+end
+
+--- The build of the first variant that is not known to fail.
+---@param family string for the error if there is none
+---@param variants lunacl.Variant[]
+---@param refusals lunacl.Refusal[]? of variants that came before these
+---@return lunacl.Build
+function Plan:choose(family, variants, refusals)
+  return builder.choose(self.outcomes, family, variants, refusals)
+end
+
+--- Adds a launch, with the arguments that follow the Job.
+---@param build lunacl.Build
+---@param launch {kernel: integer?, groups: integer, work: number, job: table}
+---@param ... any
+function Plan:launch(build, launch, ...)
+  local variant, key = build.variant, build.key or build
+  if not self.builds[key] then
+    self.builds[key], self.builds[#self.builds + 1] = build, build
+  end
+  local step = { job.pack(variant.files, variant.defines, launch.job), ... }
+  step.build, step.kernel, step.groups, step.work = self.builds[key], launch.kernel or 1, launch.groups, launch.work
+  step.node, step.is_apart = self.node, self.is_apart
+  table.insert(self.steps, step)
+end
+
+--- Adds a step that Lua does. If `perform` is nil, that is the method of this name of the first argument.
+---@param name string
+---@param perform function?
+---@param ... any
+function Plan:host(name, perform, ...)
+  self.steps[#self.steps + 1] = { node = self.node, name = name, perform = perform, ... }
+end
+
+---@param info lunacl.DeviceInfo
+---@param device lunacl.Device?
+---@param sizes integer[]? of the storages that a graph has made
+---@return lunacl.Plan
+return function(info, device, sizes)
+  local plan = { info = info, device = device, steps = {}, builds = {}, uncounted = {}, notes = {} }
+  plan.outcomes, plan.sizes =
+    device and builder.outcomes(device) or {}, table.move(sizes or {}, 1, #(sizes or {}), 1, {})
+  plan.room, plan.share = math.huge, math.huge
+  return setmetatable(plan, Plan)
+end
