@@ -20,8 +20,7 @@ static Mark *mark_of(lua_State *L, const char *key, size_t key_bytes) {
     mark = lua_newuserdatauv(L, sizeof *mark + key_bytes, 0);
     *mark = (Mark){.written = (int)lcl_get_integer(L, step, "written"), .key_bytes = key_bytes};
     memcpy(mark->key, key, key_bytes);
-    lua_getfield(L, step, "is_number");
-    mark->is_number = lua_toboolean(L, -1);
+    mark->is_number = lcl_get_flag(L, step, "is_number");
     lua_getfield(L, step, "results");
     while (mark->result_count < MOST_RESULTS && lua_geti(L, -1, mark->result_count + 1)) {
       lua_getfield(L, -1, "dtype");

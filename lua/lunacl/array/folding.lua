@@ -5,7 +5,6 @@ local from_origin = require "lunacl.array.from_origin"
 local nodes = require "lunacl.plan.nodes"
 local operators = require "lunacl.array.operators"
 local records = require "lunacl.array.fold_records"
-local shapes = require "lunacl.support.shapes"
 local terms = require "lunacl.array.terms"
 local totals = require "lunacl.array.totals"
 local view = require "lunacl.plan.view"
@@ -93,7 +92,7 @@ end
 ---@param visit fun(calculation: any, out: lunacl.View)
 function folding.in_room(plan, calculation, out, mask, numbers, visit)
   boxes.each(boxes.whole(folding.kept(out.shape, mask)), plan.share, function(box)
-    return shapes.count(boxes.shape(box)) * 8.0 * numbers
+    return boxes.count(box) * 8.0 * numbers
   end, function(box)
     local part = nodes.with_views(nodes.with(calculation, { outputs = { out } }) --[[@as lunacl.Node]], function(v)
       for axis, run in ipairs(box) do
@@ -134,9 +133,7 @@ folding.FOLD = {
       folding.add(plan, part)
     end)
   end,
-  follows = function(node, axis)
-    return nodes.all_along(node, axis)
-  end,
+  follows = nodes.all_along,
   writes_any_view = true,
 }
 

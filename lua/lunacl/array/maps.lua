@@ -56,7 +56,17 @@ function maps.copy(call, out, x)
   return maps.add(call, conversion(x, out.dtype), out)
 end
 
---- Adds such a copy's launch to a plan.
+--- The elements of x along one axis: a view if strides give that, and else a copy.
+---@param call lunacl.Call
+---@param x lunacl.View
+---@return lunacl.View
+function maps.flattened(call, x)
+  local shape = { view.count(x) }
+  return view.reshaped(x, shape)
+    or view.reshaped(maps.copy(call, call:new(x.dtype, x.shape), x), shape) --[[@as lunacl.View]]
+end
+
+--- Adds a copy's launch to a plan.
 ---@param plan lunacl.Plan
 ---@param out lunacl.View
 ---@param x lunacl.View

@@ -53,10 +53,7 @@ function picking.checking(plan, indices, count, x, add)
   if add then
     add(fault)
   end
-  for axis, stride in ipairs(indices.strides) do
-    indices = stride == 0 and view.narrowed(indices, axis, 0, 1) or indices
-  end
-  plan:host("check the indices", check_fault, fault, indices, count, shapes.show(x.shape, x.dtype))
+  plan:host("check the indices", check_fault, fault, view.distinct(indices), count, shapes.show(x.shape, x.dtype))
 end
 
 return picking

@@ -127,10 +127,7 @@ end
 ---@param extent integer
 ---@return lunacl.View
 local function order_of(plan, indices, axis, extent)
-  local own = indices
-  for other, stride in ipairs(indices.strides) do
-    own = stride == 0 and other ~= axis and view.narrowed(own, other, 0, 1) or own
-  end
+  local own = view.distinct(indices, axis)
   local operands = { own, extent + 1 }
   local index, shift = terms.convert(terms.operand(own.dtype), "int64"), { dtype = "int64", position = 2, value = 0 }
   local is_negative = terms.step(operators.lt, "int64", { index, { value = 0 } })
@@ -151,9 +148,9 @@ local function plan_scatter(plan, node)
   maps.add_copy(plan, out, x)
   out = node.is_flat and view.reshaped(out, { view.count(out) }) or out
   if not view.is(values) or values.dtype ~= out.dtype then
-    local own = plan:workspace(out.dtype, view.is(values) and node.values_shape or 1)
+    local own = plan:workspace(out.dtype, view.is(values) and view.distinct(values).shape or 1)
     if view.is(values) then
-      maps.add_copy(plan, own, view.restrided(values, values.offset, node.values_shape, values.strides))
+      maps.add_copy(plan, own, view.distinct(values))
     else
       maps.add_fill(plan, own, values --[[@as lunacl.Number]])
     end
@@ -247,17 +244,10 @@ local scatter = operation.define(function(call, self, indices, values, options)
     own = view.stretched(own, places.shape)
   end
   dtypes.check_supported(call.info, (node.adds or view.is(own) and own.dtype ~= x.dtype) and x.dtype or "bool")
-  local function flat(v)
-    local shape = { view.count(v) }
-    return view.reshaped(v, shape) or view.reshaped(maps.copy(call, call:new(v.dtype, v.shape), v), shape)
-  end
   if node.is_flat then
-    places, own = flat(places), view.is(own) and flat(own) or own
+    places, own = maps.flattened(call, places), view.is(own) and maps.flattened(call, own) or own
   end
-  node.operands, node.outputs, node.values_shape = { x, places, own }, { call:new(x.dtype, x.shape) }, {}
-  for axis, stride in ipairs(view.is(own) and own.strides or {}) do
-    node.values_shape[axis] = stride == 0 and 1 or own.shape[axis]
-  end
+  node.operands, node.outputs = { x, places, own }, { call:new(x.dtype, x.shape) }
   return call:add(SCATTER, node)
 end, { takes_numbers = true })
 

@@ -8,7 +8,6 @@ local layout = require "lunacl.support.layout"
 local maps = require "lunacl.array.maps"
 local new_trial = require "lunacl.plan.trial"
 local sample = require "lunacl.array.trials.sample"
-local shapes = require "lunacl.support.shapes"
 local sort_variants = require "lunacl.array.sort_variants"
 local tuning = require "lunacl.runtime.tuning"
 local variants = require "lunacl.array.variants"
@@ -122,7 +121,7 @@ return function(plan, x, results, axis, descends)
   -- The passes take turns between two arrays of keys, and of places.
   local each = 2 * (dtypes.of[x.dtype].size + (results.places and (length > 1 << 30 and 8 or 4) or 0)) + 1
   boxes.each(boxes.with(boxes.whole(x.shape), axis, 0, 1), plan.share, function(box)
-    return shapes.count(boxes.shape(box)) * 1.0 * length * each
+    return boxes.count(box) * 1.0 * length * each
   end, function(box)
     local own, parts = view.boxed(x, boxes.with(box, axis, 0, length)), {}
     local fits = view.count(own) * 1.0 * each <= plan.share

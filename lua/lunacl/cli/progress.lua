@@ -39,6 +39,14 @@ local function line_for(progress, columns)
   return ("%s [%s%s] %s"):format(verb, ("#"):rep(filled), ("-"):rep(room - filled), figures)
 end
 
+--- On a terminal the line takes the place of the last.
+---@param stream file*
+---@param line string
+---@param columns integer? of the terminal, if it is one
+local function show(stream, line, columns)
+  stream:write(columns and "\r" .. line:sub(1, columns - 1) .. "\27[K" or line .. "\n"):flush()
+end
+
 --- Call it with each report, which goes to stderr, and close it to end the bar's line.
 ---@return table
 function meters.work()
@@ -52,8 +60,7 @@ function meters.work()
     __call = function(_, progress)
       local columns, is_last = system.terminal "stderr", progress.done == progress.total
       if is_last or now() - shown_at >= (columns and BAR_SECONDS or LINE_SECONDS) then
-        local line = line_for(progress, columns)
-        stream:write(columns and "\r" .. line:sub(1, columns - 1) .. "\27[K" or line .. "\n"):flush()
+        show(stream, line_for(progress, columns), columns)
         shown_at, has_bar = now(), columns ~= nil
       end
       if is_last then
@@ -80,7 +87,7 @@ function meters.builds()
       seconds, began, is_open = spent, nil, false
     elseif is_due and not has_bar and now() - shown_at >= (columns and BAR_SECONDS or LINE_SECONDS) then
       local line = ("building kernels, which are kept for next time: program %d, %s"):format(count, duration(spent))
-      stream:write(columns and "\r" .. line:sub(1, columns - 1) .. "\27[K" or line .. "\n"):flush()
+      show(stream, line, columns)
       shown_at, is_open = now(), columns ~= nil
     end
     system.sleep(pause or 0)

@@ -116,10 +116,7 @@ local function add_layer(call, node, x, w, shape, options)
     return result
   end
   if options.bias then -- one of several axes is read as if it were contiguous
-    local bias = call:view(options.bias)
-    list[3] = view.reshaped(bias, { #options.bias })
-      or view.reshaped(maps.copy(call, call:new(bias.dtype, bias.shape), bias), { #options.bias })
-    node.bias = 3
+    list[3], node.bias = maps.flattened(call, call:view(options.bias)), 3
   end
   list[#list + 1] = options.residual and call:view(options.residual)
   node.operands, node.outputs, node.dtype, node.residual = list, { y }, w.dtype, options.residual and #list

@@ -6,7 +6,6 @@ local gathering = require "lunacl.conv.gathering"
 local layout = require "lunacl.support.layout"
 local new_trial = require "lunacl.plan.trial"
 local sample = require "lunacl.array.trials.sample"
-local shapes = require "lunacl.support.shapes"
 local span_of = require("lunacl.linalg.problem").span
 local terms = require "lunacl.array.terms"
 local variants = require "lunacl.array.variants"
@@ -119,7 +118,7 @@ local function stage_of(plan, kind, whole, axis, real)
     return boxes.with(box, axis, first, math.max(math.min(after, whole.size) - first, 1))
   end
   function stage.bytes(_, input_box)
-    return shapes.count(boxes.shape(input_box)) * dtypes.of[real].size // (FAN - 1)
+    return boxes.count(input_box) * dtypes.of[real].size // (FAN - 1)
   end
   function stage.add(out, x, box, input_box)
     local pad = whole.pad + input_box[axis].first - box[axis].first * whole.stride

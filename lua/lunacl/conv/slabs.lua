@@ -3,7 +3,6 @@ local boxes = require "lunacl.plan.boxes"
 local core = require "lunacl.core"
 local fold = require("lunacl.linalg.problem").fold
 local runner = require "lunacl.plan.runner"
-local shapes = require "lunacl.support.shapes"
 
 --- Those arrays take at most about so many bytes for each element.
 local BYTES_OF_AN_ELEMENT = 48
@@ -81,7 +80,7 @@ return function(x, out, traits, whole_axis, work)
   local shape = x.shape
   local function bytes_of(box)
     local wide = widened(whole_axis and boxes.with(box, whole_axis, 0, shape[whole_axis]) or box, shape, traits)
-    return shapes.count(boxes.shape(wide)) * 1.0 * BYTES_OF_AN_ELEMENT
+    return boxes.count(wide) * 1.0 * BYTES_OF_AN_ELEMENT
   end
   local function filter_part(box)
     local wide, inner, outer = widened(box, shape, traits), {}, {}

@@ -11,16 +11,6 @@ local view = require "lunacl.plan.view"
 --- A depth is cut only if it would not fit for so many rows and columns.
 local LEAST_SIDES = 16
 
---- The view without the axes along which it only repeats.
----@param v lunacl.View
----@return lunacl.View
-local function distinct(v)
-  for axis, stride in ipairs(v.strides) do
-    v = stride == 0 and view.narrowed(v, axis, 0, 1) or v
-  end
-  return v
-end
-
 --- NumPy's product of bools says whether any pair is true.
 ---@param plan lunacl.Plan
 ---@param a lunacl.View stacks of matrices, as are the next two
@@ -38,16 +28,16 @@ return function(plan, a, b, y, add)
     return view.boxed(a, boxes.with(box, rank, first, count)), view.boxed(b, boxes.with(box, rank - 1, first, count))
   end
   local function converted(v)
-    local own = v.dtype ~= dtype and plan:workspace(dtype, distinct(v).shape)
+    local own = v.dtype ~= dtype and plan:workspace(dtype, view.distinct(v).shape)
     if own then
-      maps.add_copy(plan, own, distinct(v))
+      maps.add_copy(plan, own, view.distinct(v))
     end
     return own and view.stretched(own, v.shape) or v
   end
   boxes.each(boxes.whole(y.shape), plan.share, function(box)
     local count = (is_deep and 2 or dtype ~= y.dtype and 1 or 0) * 1.0 * view.count(view.boxed(y, box))
     for _, v in ipairs { factors(box, 0) } do
-      count = count + (v.dtype ~= dtype and view.count(distinct(v)) or 0)
+      count = count + (v.dtype ~= dtype and view.count(view.distinct(v)) or 0)
     end
     return count * size
   end, function(box)

@@ -25,6 +25,12 @@ function boxes.shape(box)
   return shape
 end
 
+---@param box lunacl.Box
+---@return integer # of its elements
+function boxes.count(box)
+  return shapes.count(boxes.shape(box))
+end
+
 --- A copy with another run along one axis.
 ---@param box lunacl.Box
 ---@param axis integer
@@ -77,7 +83,7 @@ function boxes.chain(plan, stages, x, out)
     local stage, before = stages[number], stages[number - 1]
     boxes.each(whole, plan.share / #stages, function(box)
       local input = stage.needs(box)
-      return (before and shapes.count(boxes.shape(input)) * 1.0 * dtypes.of[before.dtype].size or 0)
+      return (before and boxes.count(input) * 1.0 * dtypes.of[before.dtype].size or 0)
         + (stage.bytes and stage.bytes(box, input) or 0)
     end, function(box)
       local input_box, part = stage.needs(box), target

@@ -105,6 +105,17 @@ function view.boxed(v, box)
   return v
 end
 
+--- The view with one place of each axis along which it only repeats.
+---@param v lunacl.View
+---@param whole_axis integer? that stays as it is
+---@return lunacl.View
+function view.distinct(v, whole_axis)
+  for axis, stride in ipairs(v.strides) do
+    v = stride == 0 and axis ~= whole_axis and view.narrowed(v, axis, 0, 1) or v
+  end
+  return v
+end
+
 ---@param v lunacl.View
 ---@param shape integer[]
 ---@return lunacl.View
