@@ -85,14 +85,25 @@ local function explain(info, formula, indexing, message)
   end
 end
 
+--- The code before the files, which all of a family's variants have.
+---@param info lunacl.DeviceInfo
+---@param family lunacl.ArrayFamily
+---@param formula lunacl.Formula?
+---@return string
+local function prelude_of(info, family, formula)
+  return render.prelude(family.stored) .. (formula and render.formula(info, formula) or "")
+end
+
 --- The variant with all that the builder needs.
----@param plan lunacl.Plan
+---@param info lunacl.DeviceInfo
+---@param device lunacl.Device?
 ---@param family lunacl.ArrayFamily
 ---@param own lunacl.ArrayVariant
 ---@param formula lunacl.Formula?
+---@param prelude string for that
 ---@return lunacl.Variant
-local function completed(plan, family, own, formula)
-  local info, device, files = plan.info, plan.device, { "array/walk" }
+local function completed(info, device, family, own, formula, prelude)
+  local files = { "array/walk" }
   local defines = with({ LANES = 1, SPLATS = 0 }, with(own.indexing, with(own.defines, {})))
   defines.NAME = formula and "array_" .. formula.name
   for i, file in ipairs(own.files) do
@@ -100,13 +111,13 @@ local function completed(plan, family, own, formula)
   end
   local function understudy_is_right()
     local understudy = sample.understudy(formula --[[@as lunacl.Formula]], own.multiplies)
-    local bare = { info = info, device = device } --[[@as any]]
-    return builder.build(device --[[@as lunacl.Device]], completed(bare, family, own, understudy)) ~= nil
+    local variant = completed(info, device, family, own, understudy, prelude_of(info, family, understudy))
+    return builder.build(device --[[@as lunacl.Device]], variant) ~= nil
   end
   local last = formula and formula.steps[#formula.steps] or {}
   return with(own, {
     name = ("%s, %s"):format(family.name, own.name),
-    prelude = render.prelude(family.stored) .. (formula and render.formula(info, formula) or ""),
+    prelude = prelude,
     files = files,
     defines = defines,
     flags = variants.flags(info),
@@ -133,9 +144,9 @@ end
 ---@param family lunacl.ArrayFamily
 ---@param ... any what its `add` takes after the build
 function variants.add(plan, family, ...)
-  local list = {}
+  local list, prelude = {}, prelude_of(plan.info, family, family.formula)
   for i, own in ipairs(family.variants) do
-    list[i] = completed(plan, family, own, family.formula)
+    list[i] = completed(plan.info, plan.device, family, own, family.formula, prelude)
   end
   local build = plan:choose(family.family, list) --[[@as lunacl.ArrayBuild]]
   build.variant.add(plan, build, ...)
