@@ -33,7 +33,8 @@ local function intercept(case)
   operation.forget_plans()
   function product.add(_, p, arrays)
     local x = arrays.x.storage < arrays.w.storage and 1 or 2
-    problem, buffers = simplify(p), { operands[x], operands[3 - x], operands[3 - x], case.y }
+    local w = operands[3 - x]
+    problem, buffers = simplify(p), { operands[x], w, w, w, case.y }
   end
   case.work()
   product.add = add

@@ -3,7 +3,6 @@
 --   lua5.4 spec/cross/sources.lua FOLDER
 --
 -- A file's name starts with its target. The variants come from the planners, so a new one is in here too.
-require "lunacl"
 local blocks = require "lunacl.conv.blocks"
 local builder = require "lunacl.runtime.builder"
 local builds = require "lunacl.runtime.builds"

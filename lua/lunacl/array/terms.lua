@@ -89,7 +89,7 @@ function terms.convert(term, dtype)
   return term.dtype == dtype and term or { dtype = dtype, sources = { term } }
 end
 
---- The dtype in which nodes meet.
+--- The dtype in which terms meet.
 ---@param info lunacl.DeviceInfo
 ---@param list lunacl.Term[]
 ---@param floating boolean?
@@ -104,7 +104,7 @@ function terms.common_dtype(info, list, floating, widens)
   return widens and dtypes.of[dtype].family ~= "f" and dtype ~= "uint64" and "int64" or dtype
 end
 
---- The operation on nodes that are converted to `dtype`, but for its condition.
+--- The operator on terms that are converted to `dtype`, but for its condition.
 ---@param operator lunacl.Operator
 ---@param dtype lunacl.Dtype
 ---@param list lunacl.Term[]
@@ -142,7 +142,7 @@ local function compare(operator, dtype, pair)
   return terms.step(operator, dtype, pair)
 end
 
---- An operation on nodes, of which one at least is an array, by the rules of the operators.
+--- An operator on terms, of which one at least is an array, by the rules of the operators.
 ---@param info lunacl.DeviceInfo
 ---@param operator lunacl.Operator
 ---@param ... lunacl.Term

@@ -108,7 +108,8 @@ function steps.graph(last, operand_count)
   end
   for i = #backwards, 1, -1 do
     local step = backwards[i]
-    graph.steps[#graph.steps + 1] = table.move(step.nodes, 1, #step.nodes, #graph.nodes + 1, graph.nodes) and step
+    graph.steps[#graph.steps + 1] = step
+    table.move(step.nodes, 1, #step.nodes, #graph.nodes + 1, graph.nodes)
     for _, made in ipairs(step.made) do
       graph.sizes[-made.storage] = view.bytes(made)
     end

@@ -120,7 +120,9 @@ function tapes.finish(tracer, ...)
     tape.running = step.kept
     local ok, err = pcall(run_job, job, tape)
     tape.running, tape.is_spoilt = nil, tape.is_spoilt and not ok
-    local _ = ok or error(err, 0)
+    if not ok then
+      error(err, 0)
+    end
   end
   for i = 1, tape.heirs and #tape.heirs or 0 do
     tape.heirs[i]:free()

@@ -159,6 +159,31 @@ local function of_reals(traits)
   end
 end
 
+--- Filters a buffer that has some elements. Alpha and sums in int64 take further arrays of its size.
+---@param x lunacl.Buffer
+---@param factors lunacl.Buffer[]
+---@param out lunacl.Buffer?
+---@param traits lunacl.FilterTraits
+---@param name string of x
+---@param has_alpha boolean?
+---@return lunacl.Buffer
+local function on_device(x, factors, out, traits, name, has_alpha)
+  exact.check(x, traits, name)
+  if not has_alpha and traits.real ~= "int64" then
+    return apply(x, factors, out, traits) or out --[[@as lunacl.Buffer]]
+  end
+  out = out or x.device:empty(traits.output, x.shape)
+  in_slabs(x, out, traits, has_alpha and #x.shape - math.max(#traits.taps, 2) or nil, function(part, result)
+    if has_alpha then
+      return alpha.filter(part, factors, result, traits, of_reals(traits))
+    end
+    exact.through_int64(result, function(y)
+      apply(part, factors, y, traits)
+    end)
+  end)
+  return out
+end
+
 ---@param x any
 ---@param given any the taps
 ---@param options any
@@ -212,24 +237,7 @@ function filter.run(x, given, options, is_image)
     end
   end
   x = x.dtype == "bool" and x:bitcast "uint8" or x
-  if #x > 0 then
-    exact.check(x, traits, name)
-  end
-  if #x > 0 and not has_alpha and traits.real ~= "int64" then
-    out = apply(x, factors, out, traits) or out
-  else
-    out = out or device:empty(traits.output, shape)
-  end
-  if #x > 0 and (has_alpha or traits.real == "int64") then
-    in_slabs(x, out, traits, has_alpha and #shape - math.max(#traits.taps, 2) or nil, function(part, result)
-      if has_alpha then
-        return alpha.filter(part, factors, result, traits, of_reals(traits))
-      end
-      exact.through_int64(result, function(y)
-        apply(part, factors, y, traits)
-      end)
-    end)
-  end
+  out = #x == 0 and (out or device:empty(traits.output, shape)) or on_device(x, factors, out, traits, name, has_alpha)
   if guess and not exact.confirms(guess, given) then
     if out ~= options.out then
       out:free()

@@ -9,7 +9,7 @@ local text = require "lunacl.support.text"
 ---@param count integer
 ---@param most integer that are all shown
 ---@param edge integer shown at each end otherwise
----@return lunacl.CutAxes
+---@return (integer|false)[]
 local function shown_of(count, most, edge)
   local places = {}
   for i = 1, count <= most and count or 2 * edge + 1 do
@@ -35,7 +35,7 @@ end
 
 ---@param buffer lunacl.Buffer
 ---@param row integer from 0
----@param columns lunacl.CutAxes
+---@param columns (integer|false)[]
 ---@return string[]
 local function read_row(buffer, row, columns)
   local cells, edge, shape, strides, offset = {}, #columns // 2, buffer.shape, buffer.strides, buffer.offset

@@ -113,14 +113,14 @@ end
 --- A function that does a problem with one variant, or nil if that is refused.
 ---@param p lunacl.Problem
 ---@param variant lunacl.ProductVariant
----@param buffers lunacl.Buffer[] x, w, the residual or the column, any bias, and y
+---@param buffers lunacl.Buffer[] x, w, the residual or the column, the bias, and y; w stands for one that p lacks
 ---@return fun()?
 function tune.runner(p, variant, buffers)
   local device = buffers[1].device
   local build = builder.build(device, launch.completed(info_of(device), p, variant))
   local task = build
     and runner.custom(buffers, function(plan, x, w, extra, bias, y)
-      launch.add(plan, build, p, { x = x, w = w, extra = extra, bias = y and bias, y = y or bias })
+      launch.add(plan, build, p, { x = x, w = w, extra = extra, bias = bias, y = y })
     end)
   return task and function()
     runner.run(task, table.unpack(buffers))
@@ -140,7 +140,7 @@ local function measure(task, on_each)
     or p.separable and stand_in(scope, p, "w", p.weight)
     or w
   for i, variant in ipairs(task.variants) do
-    local run = tune.runner(p, variant, { x, w, extra, y })
+    local run = tune.runner(p, variant, { x, w, extra, w, y })
     if run then
       local fitted, seconds = errors.if_memory_allows(time_of, device, run)
       times[i] = fitted and seconds or nil
