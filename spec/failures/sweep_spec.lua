@@ -1,12 +1,12 @@
 -- A whole workload with its first call failing, then its second, and so on to its end.
 local child = require "spec.support.child"
-local sampling = require "spec.support.sampling"
 
 describe("a workload gives the right answer or an error, and leaks nothing,", function()
   for _, case in ipairs {
     { "once, of a sample", times = 1, step = 7 },
+    { "from then on, of a sample", times = math.maxinteger, step = 7 },
     { "once #long", times = 1, step = 1 },
-    { "from then on #long", times = math.maxinteger, step = sampling.IS_EXHAUSTIVE and 1 or 7 },
+    { "from then on #long", times = math.maxinteger, step = 1 },
   } do
     local manner = case[1]
 
