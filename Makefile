@@ -48,6 +48,7 @@ endif
 OPENCL_LIBS ?= $(OPENCL_LIBDIR:%=-L%) -lOpenCL
 IMAGE_LIBS ?= -lpng -ljpeg
 ZIP_LIBS ?= -lzip
+PROTOBUF_LIBS ?= -lprotobuf-nanopb
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes
 COMPILE := -std=c11 $(WARNINGS) -fPIC -Isrc -isystem $(LUA_INCDIR) $(OPENCL_INCDIR:%=-I%) -D_GNU_SOURCE \
@@ -68,6 +69,7 @@ EMBEDDED := $(sort $(shell find lua kernels -type f -not -path '*/cli/*'))
 MODULES := $(addprefix $(BUILD)/lunacl/,core.$(SO) system.$(SO) scrypt/host.$(SO))
 MODULES += $(if $(call has_headers,png.h jpeglib.h),$(BUILD)/lunacl/image.$(SO))
 MODULES += $(if $(call has_headers,zip.h),$(BUILD)/lunacl/zip.$(SO))
+MODULES += $(if $(and $(wildcard src/modules/protobuf),$(call has_headers,pb_decode.h)),$(BUILD)/lunacl/protobuf.$(SO))
 
 .PHONY: all modules demo install install-modules uninstall rock windows macos clean
 all: modules $(BUILD)/liblunacl.a
@@ -93,8 +95,10 @@ $(BUILD)/lunacl/system.$(SO): $(call objects,src/modules/system) $(BUILD)/obj/ba
 $(BUILD)/lunacl/scrypt/host.$(SO): $(call objects,$(SCRYPT)) $(BUILD)/obj/base.a
 $(BUILD)/lunacl/image.$(SO): $(call objects,src/modules/image)
 $(BUILD)/lunacl/zip.$(SO): $(call objects,src/modules/zip)
+$(BUILD)/lunacl/protobuf.$(SO): $(call objects,src/modules/protobuf)
 $(BUILD)/lunacl/image.$(SO): LIBS = $(IMAGE_LIBS)
 $(BUILD)/lunacl/zip.$(SO): LIBS = $(ZIP_LIBS)
+$(BUILD)/lunacl/protobuf.$(SO): LIBS = $(PROTOBUF_LIBS)
 $(BUILD)/liblunacl.a: $(call objects,$(BASE) $(CORE) src/modules/system $(SCRYPT) src/static) $(BUILD)/obj/embedded.o
 
 $(BUILD)/embedded.c: src/static/embed.lua $(EMBEDDED)

@@ -14,6 +14,8 @@
 # make on-lua55   the specs on Lua 5.5
 # make on-wine    the specs of the Windows build, under Wine
 # make pytorch    compares operations, files and two examples with PyTorch, which it downloads with ResNet-18's weights
+# make models     compares published ONNX models with ONNX Runtime, and downloads both
+# make darktable  runs examples/darktable in Debian's darktable
 # make fuzz       fuzzes the parsers under ASan; FUZZ=npy one of them, for FUZZ_SECONDS each
 # make docs       writes the tables of docs/api.md from the annotations
 # make lint       clang-format, clang-tidy, the order of the layers, luacheck and the type check
@@ -21,10 +23,10 @@
 # make bench      the benchmarks; BENCH=conv runs one
 
 OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
-# The slow folders come first, so that the processes end together. Those of PyTorch and Windows have targets of their own.
+# The slow folders come first, so that the processes end together. Those left out have targets of their own.
 SLOW_SPECS := spec/cli spec/core spec/compile spec/conv spec/linalg spec/array
 SPEC_FOLDERS := $(patsubst %/,%,$(sort $(dir $(wildcard spec/*/*_spec.lua))))
-SPEC ?= $(SLOW_SPECS) $(filter-out $(SLOW_SPECS) spec/pytorch spec/windows,$(SPEC_FOLDERS))
+SPEC ?= $(SLOW_SPECS) $(filter-out $(SLOW_SPECS) spec/darktable spec/models spec/pytorch spec/windows,$(SPEC_FOLDERS))
 BENCH ?= core calls arrays first_use transfers scrypt scrypt_engines conv layers filters network networks stream post
 DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
@@ -60,7 +62,8 @@ SUPPORT += $(BUILD)/spec/preload.so
 SUPPORT_FOLDER := posix
 endif
 
-.PHONY: support peers test check long exhaustive sanitize oclgrind drivers as-gpu on-lua55 on-wine cross pytorch fuzz docs lint format bench
+.PHONY: support peers test check long exhaustive sanitize oclgrind drivers as-gpu on-lua55 on-wine cross pytorch models darktable
+.PHONY: fuzz docs lint format bench
 support: all $(SUPPORT)
 peers: modules $(PEERS)
 
@@ -142,6 +145,14 @@ pytorch:
 	@[ -x $(BUILD)/pytorch/bin/python ] || micromamba create -q -y -p $(abspath $(BUILD))/pytorch -c conda-forge \
 		pytorch-cpu torchvision safetensors packaging pillow >/dev/null
 	@$(MAKE) -s check SPEC=spec/pytorch SPEC_SETTINGS=PYTHON=$(abspath $(BUILD))/pytorch/bin/python
+
+models:
+	@bash .ci/models $(BUILD)/models
+	@$(MAKE) -s check SPEC='$(call given_or,spec/models)' LEFT_OUT=$(NO_TURN) SPEC_SETTINGS=MODELS=$(abspath $(BUILD))/models
+
+darktable:
+	@bash .ci/install darktable
+	@$(MAKE) -s check SPEC=spec/darktable
 
 # Neighbours in the list are tilings of one kernel, so a short run takes every third.
 cross: modules
