@@ -5,11 +5,12 @@
 
 typedef struct {
   INDEX size, step, taps, dilation, pad;
-  INDEX margin; /* of the padding that counts in a mean */
+  INDEX margin, margin_after; /* of the padding that counts in a mean, at either end */
 } Side;
 
 #define COUNTED(start, side)                                                                       \
-  (REAL)(min(start + job.side.taps, job.side.size + job.side.margin) - max(start, -job.side.margin))
+  (REAL)(min(start + job.side.taps, job.side.size + job.side.margin_after) -                       \
+         max(start, -job.side.margin))
 
 #ifdef LOWEST
 #define NOTHING ((REAL)LOWEST)

@@ -47,6 +47,14 @@ function gathering.add(plan, build, launch, ...)
   )
 end
 
+--- A Side of merging.cl. A mean counts as much padding after the axis as before it, unless `margin_after` is given.
+---@param side table of a lunacl.Pooling
+---@param step integer of x along it
+---@return table
+function gathering.side(side, step)
+  return with(side, { step = step, margin_after = side.margin_after or side.margin })
+end
+
 --- An operation's `follows`, for one that works on the last two axes.
 ---@param node lunacl.Node
 ---@param axis integer

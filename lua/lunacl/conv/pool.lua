@@ -17,7 +17,6 @@ local terms = require "lunacl.array.terms"
 local variants = require "lunacl.array.variants"
 local view = require "lunacl.plan.view"
 local walk = require "lunacl.array.walk"
-local with = require("lunacl.plan.nodes").with
 
 local pool = {}
 
@@ -91,7 +90,7 @@ end
 ---@param p lunacl.Pooling
 local function add_launch(plan, build, out, x, p)
   local down, across, rank = p.sides[1], p.sides[2], #x.shape
-  local job = { down = with(down, { step = x.strides[rank - 1] }), across = with(across, { step = x.strides[rank] }) }
+  local job = { down = gathering.side(down, x.strides[rank - 1]), across = gathering.side(across, x.strides[rank]) }
   gathering.add(plan, build, { job = job, axes = (axes_of(out, x, p)), loads = down.taps * across.taps }, out, x)
 end
 

@@ -64,7 +64,7 @@ local function add_launches(plan, build, out, x, axis, side, real)
   local work, step, below, start = plan:workspace(real, levels.shape), levels.strides[axis], -1, 0
   local function add(kernel, target, first, extent, loads)
     local job = { stride = side.stride, levels_step = step, top = #extents, below = below }
-    job.side = with(side, { step = x.strides[axis] })
+    job.side = gathering.side(side, x.strides[axis])
     local launch = { kernel = kernel, job = job, axes = axes_of(target, x, levels, axis, extent), loads = loads }
     gathering.add(plan, build, launch, first, work, x)
   end

@@ -17,6 +17,7 @@ local tuning = require "lunacl.runtime.tuning"
 local variants = require "lunacl.array.variants"
 local view = require "lunacl.plan.view"
 local walk = require "lunacl.array.walk"
+local with = require("lunacl.plan.nodes").with
 local work_size = require "lunacl.runtime.work_size"
 
 local resize = {}
@@ -149,34 +150,60 @@ local function check_shape(x, size)
   return shapes.check(table.move(sides, 1, 2, #shape - 1, shape), "the result's shape")
 end
 
+--- The axes that a node resizes, in order, each with its interpolator.
+---@param node lunacl.Node
+---@return {axis: integer, interpolator: lunacl.Interpolator}[]
+local function resized_axes(node)
+  local from, to, list = (node.operands[1] --[[@as lunacl.View]]).shape, node.outputs[1].shape, {}
+  for i, entry in ipairs(node.described or {}) do
+    list[i] = { axis = entry.axis, interpolator = interpolation.described(from[entry.axis], entry) }
+  end
+  for _, axis in ipairs(node.described and {} or { #to, #to - 1 }) do
+    local size, outputs = from[axis], to[axis]
+    if size ~= outputs or axis < #to and #list == 0 then
+      local method = size == outputs and "nearest" or node.method
+      list[#list + 1] = { axis = axis, interpolator = interpolation.of(size, outputs, method, node.antialias) }
+    end
+  end
+  return list
+end
+
 --- The passes, each with its axis and its tables.
 ---@param node lunacl.Node
 ---@return {kind: lunacl.Resampling, axis: integer, tables: lunacl.ResizeTables}[]
 local function passes_of(node)
-  local from, to, kind, passes = (node.operands[1] --[[@as lunacl.View]]).shape, node.outputs[1].shape, node.kind, {}
-  local rank, dtype = #to, kind.input
+  local axes, kind, passes = resized_axes(node), node.kind, {}
+  local dtype = kind.input
   local function add(axis, tables, output, fraction)
     local own = { input = dtype, real = kind.real, output = output, fraction = fraction }
     passes[#passes + 1], dtype = { kind = own, axis = axis, tables = tables }, output
   end
-  for axis = rank, rank - 1, -1 do
-    local size, outputs = from[axis], to[axis]
-    if size ~= outputs or axis < rank and #passes == 0 then
-      local interpolator = interpolation.of(size, outputs, size == outputs and "nearest" or node.method, node.antialias)
-      local tables = interpolation.tables(interpolator, outputs, kind.real, kind.fraction)
-      if tables.taps > LONGEST_SUM then
-        local first
-        first, tables = interpolation.split(tables, LONGEST_SUM, kind.real)
-        add(axis, first, kind.real, 0)
-      end
-      local is_last = axis < rank or from[rank - 1] == to[rank - 1]
-      add(axis, tables, (is_last or kind.fraction > 0) and kind.output or kind.real, kind.fraction)
+  for i, entry in ipairs(axes) do
+    local outputs = node.outputs[1].shape[entry.axis]
+    local tables = interpolation.tables(entry.interpolator, outputs, kind.real, kind.fraction)
+    if tables.taps > LONGEST_SUM then
+      local first
+      first, tables = interpolation.split(tables, LONGEST_SUM, kind.real)
+      add(entry.axis, first, kind.real, 0)
+    elseif tables.taps == 0 then -- no place has a neighbour, but a table cannot be empty
+      tables.taps, tables.weights = 1, ("\0"):rep(outputs * dtypes.of[kind.real].size)
     end
+    tables.is_split = tables.is_split or node.described ~= nil -- its places may run backwards, or lie outside x
+    add(entry.axis, tables, (i == #axes or kind.fraction > 0) and kind.output or kind.real, kind.fraction)
   end
   return passes
 end
 
-local RESIZE = { follows = gathering.follows, writes_any_view = true }
+local RESIZE = { writes_any_view = true }
+
+function RESIZE.follows(node, axis)
+  for _, entry in ipairs(node.described or {}) do
+    if entry.axis == axis then
+      return nil
+    end
+  end
+  return node.described and { axis } or gathering.follows(node, axis)
+end
 
 function RESIZE.plan(plan, node)
   local x, out, stages = node.operands[1] --[[@as lunacl.View]], node.outputs[1], {}
@@ -242,6 +269,36 @@ end)
 ---@return lunacl.Buffer
 function resize.run(x, size, options)
   return (apply(x, size, options))
+end
+
+local apply_along = operation.define(function(call, given, axes)
+  local x = call:view(check.buffer(given, "x"))
+  local node = { name = "resize", operands = { x }, described = {}, shared = {}, host_bytes = 0 }
+  local shape, is_resized, picks = { table.unpack(x.shape) }, {}, true
+  for i, entry in ipairs(axes) do
+    local axis = check.integer(entry.axis, "an axis to resize", 1, #shape)
+    if is_resized[axis] or shape[axis] == 0 then
+      invalid("x is %s: its axis %d is empty, or is resized twice", shapes.show(x.shape, x.dtype), axis)
+    end
+    shape[axis], is_resized[axis] = check.integer(entry.outputs, "a resized extent", 0, LONGEST_SIDE), true
+    node.described[i], picks = with(entry, {}), picks and entry.picks
+    node.host_bytes = node.host_bytes + TABLE_BYTES * (shape[axis] + x.shape[axis])
+  end
+  if not axes[1] then
+    invalid "there must be an axis to resize"
+  end
+  node.kind = kind_of(call.info, x.dtype, x.dtype, picks and "nearest" or "bilinear")
+  node.outputs = { call:new(x.dtype, shape) }
+  return call:add(RESIZE, node)
+end)
+
+--- Resizes any axes, with a pass for each entry, which is also what `interpolation.described` takes. If all entries
+--- have `picks`, each place has at most one neighbour, whose bits are moved.
+---@param x lunacl.Buffer
+---@param axes {axis: integer, outputs: integer, picks: boolean?}[]
+---@return lunacl.Buffer
+function resize.along(x, axes)
+  return (apply_along(x, axes))
 end
 
 return resize
