@@ -15,7 +15,7 @@ local LUA_LAYERS = {
   "display compile",
   "classes",
   "conv scrypt",
-  "post",
+  "post onnx",
   "help",
   "init",
   "cli",
@@ -24,7 +24,7 @@ local LUA_LAYERS = {
 --- The headers of ISO C, the processors, OpenCL, Lua and the libraries for files. The others are the system's.
 local PORTABLE = " errno.h limits.h math.h setjmp.h stdarg.h stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h "
   .. "stdatomic.h time.h cpuid.h immintrin.h arm_neon.h CL/cl.h lua.h lauxlib.h lualib.h "
-  .. "png.h jpeglib.h jerror.h zip.h "
+  .. "png.h jpeglib.h jerror.h zip.h tiffio.h pb_decode.h "
 
 local faults = {}
 

@@ -6,6 +6,8 @@ local optional = {}
 local NEEDS = {
   ["lunacl.image"] = "lunacl.image, which needs libpng and libjpeg,",
   ["lunacl.zip"] = "lunacl.zip, which needs libzip,",
+  ["lunacl.tiff"] = "lunacl.tiff, which needs libtiff,",
+  ["lunacl.protobuf"] = "lunacl.protobuf, which needs nanopb,",
   dkjson = "the Lua library dkjson",
 }
 
