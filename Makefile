@@ -47,6 +47,7 @@ SYSTEM_LIBS := -ldl -lpthread
 endif
 OPENCL_LIBS ?= $(OPENCL_LIBDIR:%=-L%) -lOpenCL
 IMAGE_LIBS ?= -lpng -ljpeg
+TIFF_LIBS ?= -ltiff
 ZIP_LIBS ?= -lzip
 PROTOBUF_LIBS ?= -lprotobuf-nanopb
 
@@ -60,6 +61,8 @@ export LUA_CPATH_$(SUFFIX) := $(abspath $(BUILD))/?.$(SO);$(or $(LUA_CPATH_$(SUF
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 has_headers = $(shell $(CC) $(CPPFLAGS) $(addprefix -include ,stdio.h $(1)) -E -xc /dev/null >/dev/null 2>&1 && echo yes)
+# Before 4.5, libtiff has only handlers that it shares with the whole process.
+HAS_TIFF := $(shell $(CC) $(CPPFLAGS) -include tiffio.h -E -xc /dev/null 2>/dev/null | grep -c TIFFClientOpenExt)
 
 BASE := src/base src/platform src/platform/$(SYSTEM) $(if $(filter windows,$(SYSTEM)),,src/platform/posix)
 CORE := src/runtime src/binding
@@ -68,8 +71,9 @@ EMBEDDED := $(sort $(shell find lua kernels -type f -not -path '*/cli/*'))
 
 MODULES := $(addprefix $(BUILD)/lunacl/,core.$(SO) system.$(SO) scrypt/host.$(SO))
 MODULES += $(if $(call has_headers,png.h jpeglib.h),$(BUILD)/lunacl/image.$(SO))
+MODULES += $(if $(filter-out 0,$(HAS_TIFF)),$(BUILD)/lunacl/tiff.$(SO))
 MODULES += $(if $(call has_headers,zip.h),$(BUILD)/lunacl/zip.$(SO))
-MODULES += $(if $(and $(wildcard src/modules/protobuf),$(call has_headers,pb_decode.h)),$(BUILD)/lunacl/protobuf.$(SO))
+MODULES += $(if $(call has_headers,pb_decode.h),$(BUILD)/lunacl/protobuf.$(SO))
 
 .PHONY: all modules demo install install-modules uninstall rock windows macos clean
 all: modules $(BUILD)/liblunacl.a
@@ -93,10 +97,12 @@ $(BUILD)/obj/base.a: $(call objects,$(BASE))
 $(BUILD)/lunacl/core.$(SO): $(call objects,$(CORE)) $(BUILD)/obj/base.a
 $(BUILD)/lunacl/system.$(SO): $(call objects,src/modules/system) $(BUILD)/obj/base.a
 $(BUILD)/lunacl/scrypt/host.$(SO): $(call objects,$(SCRYPT)) $(BUILD)/obj/base.a
-$(BUILD)/lunacl/image.$(SO): $(call objects,src/modules/image)
+$(BUILD)/lunacl/image.$(SO): $(call objects,src/modules/image src/modules/picture)
+$(BUILD)/lunacl/tiff.$(SO): $(call objects,src/modules/tiff src/modules/picture) $(BUILD)/obj/base.a
 $(BUILD)/lunacl/zip.$(SO): $(call objects,src/modules/zip)
 $(BUILD)/lunacl/protobuf.$(SO): $(call objects,src/modules/protobuf)
 $(BUILD)/lunacl/image.$(SO): LIBS = $(IMAGE_LIBS)
+$(BUILD)/lunacl/tiff.$(SO): LIBS = $(TIFF_LIBS)
 $(BUILD)/lunacl/zip.$(SO): LIBS = $(ZIP_LIBS)
 $(BUILD)/lunacl/protobuf.$(SO): LIBS = $(PROTOBUF_LIBS)
 $(BUILD)/liblunacl.a: $(call objects,$(BASE) $(CORE) src/modules/system $(SCRYPT) src/static) $(BUILD)/obj/embedded.o
@@ -165,7 +171,7 @@ WINDOWS_LIBRARIES = $(abspath $(BUILD))/windows/libraries
 WINDOWS_FOLDER = $(BUILD)/windows/lunacl-$(VERSION)
 FOR_WINDOWS = BUILD=$(BUILD)/windows CC=$(MINGW)-gcc AR=$(MINGW)-ar LUA_INCDIR=$(WINDOWS_LIBRARIES)/include \
 	CPPFLAGS='-isystem $(WINDOWS_LIBRARIES)/include -DZIP_STATIC' LDFLAGS=-L$(WINDOWS_LIBRARIES)/lib LUA_LIBS=-llua54 \
-	IMAGE_LIBS='-lpng -ljpeg -l:libz.a' ZIP_LIBS='-lzip -l:libz.a'
+	IMAGE_LIBS='-lpng -ljpeg -l:libz.a' TIFF_LIBS='-ltiff -ljpeg -l:libz.a' ZIP_LIBS='-lzip -l:libz.a'
 
 windows:
 	@MINGW=$(MINGW) bash .ci/windows $(BUILD)/windows

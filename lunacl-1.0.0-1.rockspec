@@ -20,8 +20,8 @@ supported_platforms = { "linux", "macosx" }
 -- The library needs only Lua. The others serve lunacl.post, .safetensors files and the lunacl command.
 dependencies = { "lua >= 5.4, < 5.6", "argparse >= 0.7", "dkjson >= 2.5" }
 
--- The Makefile also builds the modules for pictures and .npz files, if it finds the headers of libpng and libjpeg,
--- and of libzip. Give CPPFLAGS and LDFLAGS in the environment for any that lie elsewhere.
+-- The Makefile also builds the modules for pictures, .npz files and ONNX models, if it finds the headers of libpng and
+-- libjpeg, libtiff, libzip and nanopb. Give CPPFLAGS and LDFLAGS in the environment for any that lie elsewhere.
 external_dependencies = { OPENCL = { header = "CL/cl.h" } }
 
 build = {

@@ -34,7 +34,7 @@ for name, mode, space in ("rgb.jpg", "RGB", b"RGB "), ("grey.png", "L", b"GRAY")
     Image.new(mode, (3, 2)).save(name, icc_profile=profile(space))
 (chunks := PngImagePlugin.PngInfo()).add(b"gAMA", (100000).to_bytes(4, "big"))
 Image.new("RGB", (3, 2)).save("linear.png", pnginfo=chunks)]], folder.path)
-    local runs = "rgb.jpg>1.png 1.png>2.jpg grey.png>3.jpg inks.jpg>4.jpg unfit.jpg>5.png linear.png>6.png"
+    local runs = "rgb.jpg>1.png 1.png>1.tif 1.tif>2.jpg grey.png>3.jpg inks.jpg>4.jpg unfit.jpg>5.png linear.png>6.png"
     for input, output in runs:gmatch "(%S+)>(%S+)" do
       shell.run("bin/lunacl filter %s %s --gaussian 1", folder / input, folder / output)
     end
@@ -43,6 +43,17 @@ kinds = {profile(b"RGB "): "RGB", profile(b"GRAY"): "GRAY", None: None}
 print(*(kinds[Image.open(name).info.get("icc_profile")] for name in ("1.png", "2.jpg", "3.jpg", "4.jpg", "5.png")),
       Image.open("6.png").info.get("gamma"))]], folder.path)
     assert.equal("RGB RGB GRAY None None 1.0\n", said)
+  end)
+
+  it("keeps a TIFF's floats, or scales them for a format that has none, and says that it takes one page", function()
+    local folder <close> = shell.folder()
+    local page = { bits = 32, format = 3, pixels = string.pack("<ff", 0.25, 3) }
+    shell.write(folder / "in.tif", require "spec.formats.tiff_writer"(page, {}))
+    for name, expected in pairs { ["out.tif"] = { 0.25, 3 }, ["out.png"] = { 16384, 65535 } } do
+      local said = shell.run("bin/lunacl filter %s %s --gaussian 0.01", folder / "in.tif", folder / name)
+      assert.contains(said, "in.tif has several pages, and only the first is used")
+      assert.same(expected, numbers.flat(cl.load(folder / name)))
+    end
   end)
 
   it("says on a terminal that it is building kernels, once that has taken a while #posix", function()

@@ -33,7 +33,7 @@ local function interrupt_everywhere(work, after)
 end
 
 describe("Ctrl-C is Lua's own error, and leaves a file all old or all new, in", function()
-  for _, name in ipairs { "x.npy", "x.png", "x.jpg", "x.npz", "x.safetensors" } do
+  for _, name in ipairs { "x.npy", "x.png", "x.jpg", "x.tif", "x.npz", "x.safetensors" } do
     it(name, function()
       local folder <close>, x = shell.folder(), dev:array({ { 1, 2 } }, "uint8")
       local path = folder / name

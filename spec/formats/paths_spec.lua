@@ -12,7 +12,7 @@ describe("a path with letters beyond ASCII", function()
     local folder <close> = shell.folder()
     local place, x = folder / NAME .. ("/" .. ("é"):rep(90)):rep(3), dev:array({ { { 0, 255 } } }, "uint8")
     shell.run("mkdir -p %s", place)
-    for _, ending in ipairs { "npy", "png", "npz", "safetensors" } do
+    for _, ending in ipairs { "npy", "png", "tif", "npz", "safetensors" } do
       local path, is_table = ("%s/%s.%s"):format(place, NAME, ending), #ending > 3 or ending == "npz"
       for _ = 1, 2 do -- the second replaces the first
         cl.save(path, is_table and { x = x } or x)
@@ -20,7 +20,7 @@ describe("a path with letters beyond ASCII", function()
       shell.run("test -f %s", path)
       assert.equal("\0\255", (is_table and cl.load(path).x or cl.load(path)):read())
     end
-    assert.equal(4, #shell.list(place))
+    assert.equal(5, #shell.list(place))
   end)
 
   it("serves the command, a data directory and the cache", function()

@@ -8,7 +8,8 @@ local SCRIPT = [[
   local path = package.searchpath("lunacl.core", package.cpath)
   io.write(path, " ", require("lunacl.scrypt").derive("", "", { n = 16, r = 1, length = 1 }), " ")
   cl.save("x.png", cl.device():buffer("uint8", { 2, 2 }))
-  cl.save("x.npz", { x = cl.load "x.png" })
+  cl.save("x.tif", cl.load "x.png")
+  cl.save("x.npz", { x = cl.load "x.tif" })
   cl.help "dev:svm"
 ]]
 
@@ -23,7 +24,7 @@ describe("the rock #lua54", function()
     shell.program "luarocks"
     local folder <close> = shell.folder()
     shell.run("cp -r %s " .. SOURCES .. " %s", ROCKSPEC, folder.path)
-    for _, header in ipairs { "png.h", "zip.h" } do
+    for _, header in ipairs { "png.h", "tiffio.h", "zip.h", "pb_decode.h" } do
       shell.write(folder / header, "#error not installed\n")
     end
     local command = "cd %s && CPPFLAGS=-I. luarocks --lua-version=5.4 --tree tree make --deps-mode=none CFLAGS=-O0"
@@ -31,8 +32,10 @@ describe("the rock #lua54", function()
     local script = [[
       local cl = require "lunacl"
       local x = cl.device():buffer("uint8", { 2, 2 })
+      print(pcall(cl.save, "x.tif", x))
       print(pcall(cl.save, "x.npy", x), select(2, pcall(cl.save, "x.png", x)), pcall(cl.save, "x.npz", { x = x }))]]
-    assert.contains(run_in(folder.path, folder / "tree", script), "true\t", "needs libpng and libjpeg", "needs libzip")
+    local said = run_in(folder.path, folder / "tree", script)
+    assert.contains(said, "true\t", "needs libpng and libjpeg", "needs libtiff", "needs libzip")
   end)
 
   it("installs from a checkout, a packed rock and a source rock, and runs from any folder #long", function()

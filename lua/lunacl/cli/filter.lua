@@ -9,6 +9,7 @@ local files = require "lunacl.support.files"
 local formats = require "lunacl.formats"
 local parse_taps = require "lunacl.cli.taps_file"
 local picture = require "lunacl.formats.picture"
+local remark = require("lunacl.cli.progress").remark
 
 local command = {}
 
@@ -17,7 +18,7 @@ local magnitude = cl.elementwise("x, y", "hypot(x, y)", { name = "magnitude" })
 ---@param parser table
 function command.define(parser)
   local own = parser:command("filter", "Filter a picture or an array.")
-  own:argument("input", "A .png, .jpg or .npy file.")
+  own:argument("input", "A .png, .jpg, .tif or .npy file.")
   own:argument("output", "The same. A .npy file gets floats.")
   own:mutex(
     own:option("--gaussian", "Blur, with this standard deviation in pixels."):argname("SIGMA"):convert(tonumber),
@@ -52,7 +53,27 @@ local function read_input(args)
     return x.dtype == "float64" and not x.device:info().float64 and x:astype "float32" or x --[[@as lunacl.Buffer]]
   end
   local file <close> = files.open(args.input)
-  return picture.load(file, cl.device(args.device), { orient = true })
+  local image, colours, has_next_page = picture.load(file, cl.device(args.device), { orient = true })
+  if has_next_page then
+    remark("%s has several pages, and only the first is used", args.input)
+  end
+  return image, colours
+end
+
+--- The result in the input's depth, or the nearest that the format has. A picture's floats run from 0 to 1. An
+--- array's have no scale, so they stay as they are, which only a TIFF can do without rounding them to bytes.
+---@param result lunacl.Buffer
+---@param dtype lunacl.Dtype of the input
+---@param is_picture boolean
+---@param format lunacl.PictureFormat
+---@return lunacl.Buffer
+local function samples_of(result, dtype, is_picture, format)
+  if not is_picture and dtype ~= "uint16" and dtype ~= "uint8" then
+    dtype = format == "tiff" and "float32" or "uint8"
+  end
+  local depth = picture.nearest_dtype(format, dtype)
+  result = depth == dtype and result or result:astype "float32" * (picture.WHITE[depth] / picture.WHITE[dtype])
+  return (picture.WHITE[depth] > 1 and result:round() or result):astype(depth)
 end
 
 ---@param args table
@@ -61,7 +82,7 @@ function command.run(args)
   discover()
   for _, path in ipairs { args.input, args.output } do
     if formats.COLLECTIONS[formats.of(path)] then
-      errors.invalid("%s is a file of several arrays; give a .png, .jpg or .npy file", path)
+      errors.invalid("%s is a file of several arrays; give a .png, .jpg, .tif or .npy file", path)
     end
   end
   local format, taps = formats.of(args.output), taps_of(args)
@@ -83,11 +104,9 @@ function command.run(args)
     cl.save(args.output, result)
     return 0
   end
-  local is_deep = image.dtype == "uint16"
-  result = is_deep and format == "jpeg" and result / 257 or result
-  result = result:round():astype(is_deep and format == "png" and "uint16" or "uint8")
+  ---@cast format lunacl.PictureFormat
   local file <close> = files.replace(args.output)
-  picture.save(file, result, format --[[@as "png"]], quality, colours)
+  picture.save(file, samples_of(result, image.dtype, colours ~= nil, format), format, quality, colours)
   file:commit()
   return 0
 end

@@ -70,6 +70,14 @@ function meters.work()
   })
 end
 
+--- Tells the user of something that is no error, on a line of its own.
+---@param format string
+---@param ... any
+function meters.remark(format, ...)
+  io.stderr:write(has_bar and "\n" or "", "lunacl: ", system.printable(format:format(...)), "\n")
+  has_bar = false
+end
+
 --- Building is shown once it has taken so long in all.
 local QUIET_SECONDS = { terminal = 1, other = 5 }
 

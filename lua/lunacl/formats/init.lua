@@ -13,16 +13,25 @@ local shards = require "lunacl.formats.shards"
 
 local formats = {}
 
-local EXTENSIONS =
-  { npy = "npy", npz = "npz", safetensors = "safetensors", json = "index", png = "png", jpg = "jpeg", jpeg = "jpeg" }
+local EXTENSIONS = {
+  npy = "npy",
+  npz = "npz",
+  safetensors = "safetensors",
+  json = "index",
+  png = "png",
+  jpg = "jpeg",
+  jpeg = "jpeg",
+  tif = "tiff",
+  tiff = "tiff",
+}
 
 --- The formats that hold a table of arrays by name.
 formats.COLLECTIONS = { npz = npz, safetensors = safetensors, index = shards }
 
 ---@param path any
----@return "npy"|"npz"|"safetensors"|"index"|"png"|"jpeg"
+---@return "npy"|"npz"|"safetensors"|"index"|lunacl.PictureFormat
 function formats.of(path)
-  local endings = ".npy, .npz, .safetensors, .png, .jpg or .jpeg, or .json for an index of shards"
+  local endings = ".npy, .npz, .safetensors, .png, .jpg, .jpeg, .tif or .tiff, or .json for an index of shards"
   return EXTENSIONS[check.type(path, "path", "string"):lower():match "%.(%w+)$"]
     or errors.invalid("path must end in %s, got %s", endings, path)
 end
@@ -31,26 +40,30 @@ end
 ---@field device lunacl.Device|string|integer|nil
 ---@field dtype lunacl.Dtype? to convert to, as astype does; of a table of arrays, only the floats
 ---@field names string[]? the only arrays of a table to load
----@field orient boolean? true to turn a picture as its EXIF data says
+---@field orient boolean? true to turn a picture as its EXIF data or its TIFF tag says
+---@field page integer? of a TIFF; 1 by default
 ---@field max_bytes integer? that the file may decode to; for a picture 1 GiB by default
 
---- Reads a .npy, .png or .jpg file to a buffer; or a .npz or .safetensors file, or the .json index of several, to a
---- table of them by name. A picture is [channels, height, width] of uint8, or of uint16 if the file has 16 bits.
+--- Reads a .npy, .png, .jpg or .tif file to a buffer; or a .npz or .safetensors file, or the .json index of several,
+--- to a table of them by name. A picture is [channels, height, width] of uint8, or of the file's uint16 or floats.
 ---@param path string
 ---@param options lunacl.LoadOptions?
 ---@return lunacl.Buffer|table<string, lunacl.Buffer>
 function formats.load(path, options)
   local format = formats.of(path)
   local collection = formats.COLLECTIONS[format]
-  options = check.options(options, { "device", "dtype", "names", "orient", "max_bytes" })
+  options = check.options(options, { "device", "dtype", "names", "orient", "page", "max_bytes" })
   local checked = {
     dtype = options.dtype ~= nil and dtypes.check(options.dtype, "dtype") or nil,
     names = options.names ~= nil and check.copied_strings(options.names, "names") or nil,
     orient = check.optional(options.orient, "orient", "boolean"),
+    page = options.page ~= nil and check.integer(options.page, "page", 1) or nil,
     max_bytes = options.max_bytes ~= nil and check.integer(options.max_bytes, "max_bytes", 1) or nil,
   }
   if checked.names and not collection then
     errors.invalid("names needs a file of several arrays, and %s holds one", path)
+  elseif checked.page and not picture.FORMATS[format] then
+    errors.invalid("page needs a picture, and %s is none", path)
   end
   local file <close> = files.open(path)
   if not collection then
@@ -77,7 +90,7 @@ end
 ---@field compress boolean? true to deflate a .npz file
 ---@field metadata table<string, string>? for the header of a .safetensors file
 
---- Writes a .npy, .png, .jpg, .npz or .safetensors file, all at once or not at all.
+--- Writes a .npy, .png, .jpg, .tif, .npz or .safetensors file, all at once or not at all.
 ---@param path string
 ---@param buffer lunacl.Buffer|table<string, lunacl.Buffer> for the last two formats, a table of them by name
 ---@param options lunacl.SaveOptions?

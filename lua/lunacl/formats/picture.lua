@@ -1,4 +1,4 @@
---- PNG and JPEG files, through the C module lunacl.image.
+--- PNG, JPEG and TIFF files, through the C modules lunacl.image and lunacl.tiff.
 local core = require "lunacl.core"
 local errors = require "lunacl.support.errors"
 local optional = require "lunacl.formats.optional"
@@ -8,6 +8,24 @@ local shapes = require "lunacl.support.shapes"
 local picture = {}
 
 local MAX_BYTES = 1 << 30
+
+---@alias lunacl.PictureFormat "png"|"jpeg"|"tiff"
+
+--- How the files of each format start, its C module, and what it holds. The deepest dtype comes last.
+---@type table<string, {starts: string[], module: string, dtypes: lunacl.Dtype[], has_alpha: boolean}>
+picture.FORMATS = {
+  png = { starts = { "\137PNG" }, module = "lunacl.image", dtypes = { "uint8", "uint16" }, has_alpha = true },
+  jpeg = { starts = { "\255\216\255" }, module = "lunacl.image", dtypes = { "uint8" }, has_alpha = false },
+  tiff = {
+    starts = { "II*\0", "MM\0*", "II+\0", "MM\0+" },
+    module = "lunacl.tiff",
+    dtypes = { "uint8", "uint16", "float16", "float32" },
+    has_alpha = true,
+  },
+}
+
+--- The sample that stands for white, or for opaque.
+picture.WHITE = { uint8 = 255, uint16 = 65535, float16 = 1, float32 = 1 }
 
 --- What tells a viewer which colours the samples stand for.
 ---@class lunacl.Colours
@@ -27,42 +45,75 @@ local function fitting(profile, channels)
 end
 
 ---@param failure string how a message starts
----@param name string of a function of the C module
+---@param verb "decode"|"encode"
+---@param format lunacl.PictureFormat
 ---@param ... any
 ---@return any ...
-local function call(failure, name, ...)
-  return optional.call(failure, optional.load(failure, "lunacl.image")[name], ...)
+local function call(failure, verb, format, ...)
+  return optional.call(failure, optional.load(failure, picture.FORMATS[format].module)[verb .. "_" .. format], ...)
 end
 
---- The contents tell the format, whatever the extension says.
+---@param file lunacl.File
+---@param failure string
+---@return lunacl.PictureFormat
+local function format_in(file, failure)
+  local first = file:read(math.min(file.size, 4))
+  for name, format in pairs(picture.FORMATS) do
+    for _, start in ipairs(format.starts) do
+      if first:sub(1, #start) == start then
+        return name
+      end
+    end
+  end
+  return errors.raise("io", "%s: it is %s", failure, #first < 4 and "truncated" or "not a PNG, a JPEG or a TIFF")
+end
+
+--- The planes of a picture, on the host. The contents tell the format, whatever the extension says.
+---@param file lunacl.File
+---@param options lunacl.LoadOptions
+---@param announce fun(dtype: lunacl.Dtype, shape: integer[])? is called before any pixel is decoded
+---@return lunacl.HostArray
+---@return lunacl.Colours
+---@return boolean has_next_page
+function picture.decode(file, options, announce)
+  local failure, page, array = "cannot load " .. file.path, options.page or 1, {}
+  local format = format_in(file, failure)
+  if page > 1 and format ~= "tiff" then
+    errors.raise("io", "%s: page is %d, but a %s has only one", failure, page, format:upper())
+  end
+  local function orient(channels, height, width, dtype, exif)
+    local orientation = not options.orient and 1 or format == "tiff" and exif or orientation_of(exif)
+    array.dtype, array.shape = dtype, orientation < 5 and { channels, height, width } or { channels, width, height }
+    if announce then
+      announce(dtype, array.shape)
+    end
+    return orientation
+  end
+  local planes, profile, chunks, has_next_page =
+    call(failure, "decode", format, file:seek(0).handle, file.size, options.max_bytes or MAX_BYTES, orient, page)
+  array.data = planes
+  return array, { profile = fitting(profile, array.shape[1]), chunks = chunks }, has_next_page == true
+end
+
+--- The same in a buffer, which is allocated first.
 ---@param file lunacl.File
 ---@param device lunacl.Device
 ---@param options lunacl.LoadOptions
 ---@return lunacl.Buffer
 ---@return lunacl.Colours
+---@return boolean has_next_page
 function picture.load(file, device, options)
-  local start, failure = file:read(math.min(file.size, 4)), "cannot load " .. file.path
-  local decoder = start == "\137PNG" and "decode_png" or start:find "^\255\216\255" and "decode_jpeg"
-  decoder = decoder
-    or errors.raise("io", "%s: it is %s", failure, #start < 4 and "truncated" or "neither a PNG nor a JPEG")
-  local buffer, stored
-  local function allocate(channels, height, width, size, exif)
-    local orientation = options.orient and orientation_of(exif) or 1
-    stored = size == 2 and "uint16" or "uint8"
-    buffer = device:empty(
-      options.dtype or stored,
-      orientation < 5 and { channels, height, width } or { channels, width, height }
-    )
-    return orientation
-  end
-  local decoded, planes, profile, chunks =
-    pcall(call, failure, decoder, file:seek(0).handle, file.size, options.max_bytes or MAX_BYTES, allocate)
+  local buffer
+  local decoded, array, colours, has_next_page = pcall(picture.decode, file, options, function(dtype, shape)
+    buffer = device:empty(options.dtype or dtype, shape)
+  end)
   if not decoded then
     local _ <close> = buffer
-    error(planes, 0)
+    error(array, 0)
   end
-  buffer:write(buffer.dtype == stored and planes or core.convert(planes, stored, buffer.dtype))
-  return buffer, { profile = fitting(profile, buffer.shape[1]), chunks = chunks }
+  local planes = array.data --[[@as string]]
+  buffer:write(buffer.dtype == array.dtype and planes or core.convert(planes, array.dtype, buffer.dtype))
+  return buffer, colours, has_next_page
 end
 
 ---@param planes string of uint8
@@ -71,42 +122,65 @@ end
 ---@param width integer
 ---@return string
 function picture.encode_png(planes, channels, height, width)
-  return call("cannot make a PNG", "encode_png", planes, channels, height, width, 1)
+  return call("cannot make a PNG", "encode", "png", planes, channels, height, width, "uint8")
 end
 
---- Raises unless the buffer is a picture that the format holds. Returns its channels, height and width.
+--- That dtype if the format holds it, or else the deepest that it does.
+---@param format lunacl.PictureFormat
+---@param dtype lunacl.Dtype
+---@return lunacl.Dtype
+function picture.nearest_dtype(format, dtype)
+  local held = picture.FORMATS[format].dtypes
+  for _, other in ipairs(held) do
+    if other == dtype then
+      return dtype
+    end
+  end
+  return held[#held]
+end
+
+--- Raises unless the buffer is a picture that the format holds.
 ---@param buffer lunacl.Buffer
----@param format "png"|"jpeg"
----@return integer
----@return integer
----@return integer
-local function extents_of(buffer, format)
-  local shape, is_png = buffer.shape, format == "png"
+---@param format lunacl.PictureFormat
+local function check_buffer(buffer, format)
+  local shape, holds = buffer.shape, picture.FORMATS[format]
   local channels = shape[#shape - 2] or 1
   local fault
   if #buffer == 0 then
     fault = "have a pixel"
-  elseif #shape < 2 or #shape > 3 or channels > 4 or (not is_png and channels % 2 == 0) then
-    fault = ("be [H, W], or [C, H, W] with %s channels"):format(is_png and "1 to 4" or "1 or 3")
-  elseif buffer.dtype ~= "uint8" and not (is_png and buffer.dtype == "uint16") then
-    fault = ('be %s; try buffer:round():astype "uint8"'):format(is_png and "uint8 or uint16" or "uint8")
+  elseif #shape < 2 or #shape > 3 or channels > 4 or (not holds.has_alpha and channels % 2 == 0) then
+    fault = ("be [H, W], or [C, H, W] with %s channels"):format(holds.has_alpha and "1 to 4" or "1 or 3")
+  elseif picture.nearest_dtype(format, buffer.dtype) ~= buffer.dtype then
+    local advice = format == "tiff" and 'buffer:astype "float32"' or 'buffer:round():astype "uint8"'
+    fault = ("be %s; try %s"):format(table.concat(holds.dtypes, " or "), advice)
   end
   if fault then
     errors.invalid("buffer is %s, but for a %s it must %s", shapes.show(shape, buffer.dtype), format:upper(), fault)
   end
-  return channels, shape[#shape - 1], shape[#shape]
+end
+
+--- Writes planes that the format holds. A profile that is not for their channels is left out.
+---@param file lunacl.File
+---@param array lunacl.HostArray in a string
+---@param format lunacl.PictureFormat
+---@param quality integer
+---@param colours lunacl.Colours?
+function picture.encode(file, array, format, quality, colours)
+  local shape, failure = array.shape, "cannot save " .. file.path
+  local channels, height, width = shape[#shape - 2] or 1, shape[#shape - 1], shape[#shape]
+  local profile = fitting(colours and colours.profile, channels)
+  local setting = ({ png = colours and colours.chunks, jpeg = quality, tiff = file.handle })[format]
+  file:write(call(failure, "encode", format, array.data, channels, height, width, array.dtype, profile, setting) or "")
 end
 
 ---@param file lunacl.File
 ---@param buffer lunacl.Buffer
----@param format "png"|"jpeg"
+---@param format lunacl.PictureFormat
 ---@param quality integer
 ---@param colours lunacl.Colours?
 function picture.save(file, buffer, format, quality, colours)
-  local channels, height, width = extents_of(buffer, format)
-  local setting, profile = format == "png" and buffer.bytes // #buffer or quality, colours and colours.profile
-  local failure, chunks = "cannot save " .. file.path, colours and colours.chunks
-  file:write(call(failure, "encode_" .. format, buffer:read(), channels, height, width, setting, profile, chunks))
+  check_buffer(buffer, format)
+  picture.encode(file, { data = buffer:read(), dtype = buffer.dtype, shape = buffer.shape }, format, quality, colours)
 end
 
 return picture

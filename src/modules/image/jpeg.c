@@ -82,13 +82,13 @@ static void from_inks(const unsigned char *inks, unsigned char *pixels, size_t w
     pixels[i] = (unsigned char)((inks[i / 3 * 4 + i % 3] * inks[i / 3 * 4 + 3] + 127) / 255);
 }
 
-static int announce(lua_State *L, j_decompress_ptr jpeg, const Picture *picture) {
+static const char *push_exif(lua_State *L, j_decompress_ptr jpeg) {
   static const char heading[6] = "Exif";
   for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker; marker = marker->next)
     if (marker->data_length > sizeof heading && memcmp(marker->data, heading, sizeof heading) == 0)
-      return lcl_announce(L, picture, marker->data + sizeof heading,
-                          marker->data_length - sizeof heading);
-  return lcl_announce(L, picture, NULL, 0);
+      return lua_pushlstring(L, (const char *)marker->data + sizeof heading,
+                             marker->data_length - sizeof heading);
+  return lua_pushliteral(L, "");
 }
 
 int lcl_decode_jpeg(lua_State *L) {
@@ -108,11 +108,13 @@ int lcl_decode_jpeg(lua_State *L) {
 
   bool has_inks = jpeg->num_components == 4;
   jpeg->out_color_space = has_inks ? JCS_CMYK : jpeg->num_components == 1 ? JCS_GRAYSCALE : JCS_RGB;
-  Picture picture = {jpeg->num_components == 1 ? 1 : 3, jpeg->image_height, jpeg->image_width, 1};
+  Picture picture = {jpeg->num_components == 1 ? 1 : 3, jpeg->image_height, jpeg->image_width, 1,
+                     false};
   /* Huffman's codes take at least a bit for each block of 64 pixels. */
   lcl_check_claim(L, &picture,
                   jpeg->arith_code ? 0 : (double)picture.height * (double)picture.width / 64 / 8);
-  int orientation = announce(L, jpeg, &picture);
+  push_exif(L, jpeg);
+  int orientation = lcl_announce(L, &picture);
   unsigned char *rows = lua_newuserdatauv(L, picture.height * lcl_row_bytes(&picture), 0);
   unsigned char *inks = lua_newuserdatauv(L, 4 * picture.width, 0);
   jpeg_start_decompress(jpeg);
@@ -147,12 +149,13 @@ static void end_piece(j_compress_ptr jpeg) {
   luaL_addsize(((Codec *)jpeg)->result, PIECE_BYTES - jpeg->dest->free_in_buffer);
 }
 
-/* The fifth argument is the quality. */
+/* The setting is the quality. */
 int lcl_encode_jpeg(lua_State *L) {
-  Picture picture = lcl_check_planes(L, 1);
-  int quality = (int)luaL_checkinteger(L, 5);
+  Picture picture = lcl_check_planes(L);
+  luaL_argcheck(L, picture.sample_size == 1, 5, "not uint8");
+  int quality = (int)luaL_checkinteger(L, SETTING_AT);
   size_t profile_length = 0;
-  const char *profile = luaL_optlstring(L, 6, NULL, &profile_length);
+  const char *profile = luaL_optlstring(L, PROFILE_AT, NULL, &profile_length);
   if (profile_length > LONGEST_PROFILE)
     lcl_raise_damage(L, "its ICC profile is longer than a JPEG can hold");
   Codec *codec = push_codec(L);

@@ -2,9 +2,6 @@
 
 #include <png.h>
 
-/* Deflate packs no tighter than this. */
-static const double best_ratio = 1032;
-
 /* What a PNG may say of its colours besides an ICC profile. These are copied without being read. */
 enum { NAME_BYTES = 4 };
 static const png_byte colour_chunks[][NAME_BYTES + 1] = {"cHRM", "cICP", "gAMA", "sRGB"};
@@ -48,7 +45,7 @@ static Picture expanded(png_structp png, png_infop info) {
   bool has_alpha = (colour & PNG_COLOR_MASK_ALPHA) || png_get_valid(png, info, PNG_INFO_tRNS);
   return (Picture){(colour & PNG_COLOR_MASK_COLOR ? 3 : 1) + has_alpha,
                    png_get_image_height(png, info), png_get_image_width(png, info),
-                   png_get_bit_depth(png, info) == 16 ? 2 : 1};
+                   png_get_bit_depth(png, info) == 16 ? 2 : 1, false};
 }
 
 static void push_profile(lua_State *L, const Codec *codec) {
@@ -87,11 +84,13 @@ int lcl_decode_png(lua_State *L) {
 
   Picture picture = expanded(png, codec->info);
   lcl_check_claim(L, &picture,
-                  (double)png_get_rowbytes(png, codec->info) * (double)picture.height / best_ratio);
+                  (double)png_get_rowbytes(png, codec->info) * (double)picture.height /
+                      BEST_DEFLATE_RATIO);
   png_bytep exif = NULL;
   png_uint_32 exif_length = 0;
   png_get_eXIf_1(png, codec->info, &exif_length, &exif);
-  int orientation = lcl_announce(L, &picture, exif, exif_length);
+  lua_pushlstring(L, (const char *)exif, exif_length);
+  int orientation = lcl_announce(L, &picture);
   png_set_expand(png);
   png_set_swap(png);
   int passes = png_set_interlace_handling(png);
@@ -126,8 +125,6 @@ static void flush_nothing(png_structp png) {
   (void)png;
 }
 
-enum { PROFILE_AT = 6, CHUNKS_AT };
-
 /* Many photos have a profile with a small flaw, which libpng reads but by default will not write.
  */
 static void set_profile(const Codec *codec, const char *profile, size_t length) {
@@ -141,24 +138,25 @@ static void set_profile(const Codec *codec, const char *profile, size_t length) 
 
 /* The result's buffer is on top of the stack whenever libpng writes. The list keeps its strings. */
 static void write_chunks(lua_State *L, png_structp png) {
-  for (size_t i = 1; lua_istable(L, CHUNKS_AT) && i <= lua_rawlen(L, CHUNKS_AT); i++) {
+  for (size_t i = 1; lua_istable(L, SETTING_AT) && i <= lua_rawlen(L, SETTING_AT); i++) {
     size_t length = 0;
-    bool is_string = lua_rawgeti(L, CHUNKS_AT, (lua_Integer)i) == LUA_TSTRING;
+    bool is_string = lua_rawgeti(L, SETTING_AT, (lua_Integer)i) == LUA_TSTRING;
     png_const_bytep chunk = (png_const_bytep)lua_tolstring(L, -1, &length);
     lua_pop(L, 1);
-    luaL_argcheck(L, is_string && length >= NAME_BYTES, CHUNKS_AT, "not a list of chunks");
+    luaL_argcheck(L, is_string && length >= NAME_BYTES, SETTING_AT, "not a list of chunks");
     png_write_chunk(png, chunk, chunk + NAME_BYTES, length - NAME_BYTES);
   }
 }
 
-/* The fifth argument is the sample size, and the seventh the colour chunks or nil. */
+/* The setting is the colour chunks, or nil. */
 int lcl_encode_png(lua_State *L) {
   static const int colours[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GA, PNG_COLOR_TYPE_RGB,
                                 PNG_COLOR_TYPE_RGBA};
-  Picture picture = lcl_check_planes(L, luaL_checkinteger(L, 5) == 2 ? 2 : 1);
+  Picture picture = lcl_check_planes(L);
+  luaL_argcheck(L, !picture.is_float, 5, "a float");
   size_t profile_length = 0;
   const char *profile = luaL_optlstring(L, PROFILE_AT, NULL, &profile_length);
-  lua_settop(L, CHUNKS_AT);
+  lua_settop(L, SETTING_AT);
   Codec *codec = lcl_push_closing(L, sizeof *codec, close_writer);
   start(L, codec, png_create_write_struct(PNG_LIBPNG_VER_STRING, L, fail, keep_quiet));
   png_structp png = codec->png;

@@ -1,4 +1,4 @@
-#include "image.h"
+#include "picture.h"
 
 #include "base/stream.h"
 
@@ -33,13 +33,13 @@ void lcl_check_claim(lua_State *L, const Picture *picture, double least_file_byt
         height, lua_tointeger(L, 2));
 }
 
-int lcl_announce(lua_State *L, const Picture *picture, const void *exif, size_t exif_length) {
+int lcl_announce(lua_State *L, const Picture *picture) {
   lua_pushvalue(L, 4);
   lua_pushinteger(L, (lua_Integer)picture->channels);
   lua_pushinteger(L, (lua_Integer)picture->height);
   lua_pushinteger(L, (lua_Integer)picture->width);
-  lua_pushinteger(L, (lua_Integer)picture->sample_size);
-  lua_pushlstring(L, exif, exif_length);
+  lua_pushstring(L, lcl_sample_dtype(picture));
+  lua_rotate(L, -6, -1);
   lua_call(L, 5, 1);
   int orientation = (int)lua_tointeger(L, -1);
   lua_pop(L, 1);
@@ -84,11 +84,14 @@ static size_t check_extent(lua_State *L, int index, lua_Integer most) {
   return (size_t)extent;
 }
 
-Picture lcl_check_planes(lua_State *L, size_t sample_size) {
+Picture lcl_check_planes(lua_State *L) {
+  static const char *const dtypes[] = {"uint8", "uint16", "float16", "float32", NULL};
+  static const size_t sizes[] = {1, 2, 2, 4};
+  int dtype = luaL_checkoption(L, 5, NULL, dtypes);
   size_t length = 0;
   luaL_checklstring(L, 1, &length);
   Picture picture = {check_extent(L, 2, 4), check_extent(L, 3, 1 << 30),
-                     check_extent(L, 4, 1 << 30), sample_size};
+                     check_extent(L, 4, 1 << 30), sizes[dtype], dtype >= 2};
   luaL_argcheck(L, length == picture.height * lcl_row_bytes(&picture), 1, "of the wrong length");
   return picture;
 }
