@@ -4,7 +4,7 @@
 --- the order of sums that the whole array would, so the result is the same to the bit.
 local dtypes = require "lunacl.support.dtypes"
 local errors = require "lunacl.support.errors"
-local host_array = require "lunacl.conv.host_array"
+local host_array = require "lunacl.formats.host_array"
 local new_scope = require "lunacl.runtime.scope"
 local runner = require "lunacl.plan.runner"
 local tiles = require "lunacl.conv.tiles"
