@@ -180,7 +180,8 @@ describe("a TIFF", function()
       ["64-bit floats"] = { bits = 64, format = 3 },
       ["5 bands"] = { samples = 5 },
       ["too few samples"] = { photometric = 2 },
-      ["compression, which is unknown (34712)"] = { compression = 34712 },
+      ["compression is unknown (34712)"] = { compression = 34712 },
+      ["JBIG"] = { compression = 34661, bits = 1 },
     } do
       assert.raises("io", { "x.tif", cause }, load, {}, page)
     end

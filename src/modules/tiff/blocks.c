@@ -20,38 +20,47 @@ static bool libjpeg_gives_rgb(const TiffFile *file) {
   return compression_of(file) == COMPRESSION_JPEG && !is_planar(file);
 }
 
-/* The fewest bytes that may stand for each one, or 0 if there is no bound. */
-static double tightest(unsigned compression) {
-  switch (compression) {
-  case COMPRESSION_NONE:
-    return 1;
-  case COMPRESSION_PACKBITS:
-    return 2.0 / 128;
-  case COMPRESSION_LZW: /* a code has over 8 bits, for a string of under 4096 bytes */
-    return 1.0 / 4096;
-  case COMPRESSION_DEFLATE:
-  case COMPRESSION_ADOBE_DEFLATE:
-    return 1.0 / BEST_DEFLATE_RATIO;
-  default:
-    return 0;
-  }
+/* The compressions that are taken, each with the fewest bytes that may stand for one, or 0 if there
+ * is no bound. Of the rare others, JBIG decodes to any size that its own header claims. */
+static const struct {
+  unsigned code;
+  double tightest;
+} compressions[] = {
+    {COMPRESSION_NONE, 1},
+    {COMPRESSION_PACKBITS, 2.0 / 128},
+    {COMPRESSION_LZW, 1.0 / 4096}, /* a code has over 8 bits, for a string of under 4096 bytes */
+    {COMPRESSION_DEFLATE, 1.0 / BEST_DEFLATE_RATIO},
+    {COMPRESSION_ADOBE_DEFLATE, 1.0 / BEST_DEFLATE_RATIO},
+    {COMPRESSION_CCITTRLE, 0},
+    {COMPRESSION_CCITTFAX3, 0},
+    {COMPRESSION_CCITTFAX4, 0},
+    {COMPRESSION_OJPEG, 0},
+    {COMPRESSION_JPEG, 0},
+    {COMPRESSION_LZMA, 0},
+    {COMPRESSION_ZSTD, 0},
+    {COMPRESSION_WEBP, 0},
+};
+
+static double check_compression(const TiffFile *file) {
+  uint16_t code = (uint16_t)compression_of(file);
+  for (size_t i = 0; i < sizeof compressions / sizeof *compressions; i++)
+    if (compressions[i].code == code && TIFFIsCODECConfigured(code))
+      return compressions[i].tightest;
+  const TIFFCodec *codec = TIFFFindCODEC(code);
+  return lcl_raise_damage(file->L, "its compression is %s (%d); save it with LZW or Deflate",
+                          codec ? codec->name : "unknown", (int)code);
 }
 
 void lcl_prepare_blocks(const TiffFile *file, const Samples *samples) {
   lua_State *L = file->L;
   TIFF *tiff = file->tiff;
-  unsigned compression = compression_of(file);
-  if (!TIFFIsCODECConfigured((uint16_t)compression)) {
-    const TIFFCodec *codec = TIFFFindCODEC((uint16_t)compression);
-    lcl_raise_damage(L, "libtiff cannot undo its compression, which is %s (%d)",
-                     codec ? codec->name : "unknown", (int)compression);
-  }
+  double tightest = check_compression(file);
   bool is_ycbcr = samples->photometric == PHOTOMETRIC_YCBCR, is_tiled = TIFFIsTiled(tiff);
   if (is_ycbcr && libjpeg_gives_rgb(file))
     TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
   double pixel_bits = (double)(samples->bits * (is_ycbcr ? 1 : samples->count));
   double bytes = (double)samples->kept.height * (double)samples->kept.width * pixel_bits / 8;
-  lcl_check_claim(L, &samples->picture, bytes * tightest(compression));
+  lcl_check_claim(L, &samples->picture, bytes * tightest);
 
   uint32_t count = is_tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
   double decoded = count * (double)(is_tiled ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff));
