@@ -156,6 +156,17 @@ define_function("tanh", function(x)
   return 1 - 2 / (math.exp(2 * x) + 1)
 end)
 
+define_function("asinh", function(x)
+  return (x < 0 and -1 or 1)
+    * (math.abs(x) < 1e-5 and math.abs(x) or math.log(math.abs(x) + math.sqrt(x * 1.0 * x + 1)))
+end)
+define_function("acosh", function(x)
+  return math.log(x + math.sqrt(x * 1.0 * x - 1))
+end)
+define_function("atanh", function(x)
+  return math.abs(x) < 1e-5 and x or math.log((1 + x) / (1 - x)) / 2
+end)
+
 define_function("rsqrt", function(x)
   return 1 / math.sqrt(x)
 end)

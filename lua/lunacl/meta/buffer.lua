@@ -491,6 +491,18 @@ function Buffer:cosh() end
 ---@return lunacl.Buffer
 function Buffer:tanh() end
 
+--- The inverse hyperbolic sine of each element.
+---@return lunacl.Buffer
+function Buffer:asinh() end
+
+--- The inverse hyperbolic cosine of each element.
+---@return lunacl.Buffer
+function Buffer:acosh() end
+
+--- The inverse hyperbolic tangent of each element.
+---@return lunacl.Buffer
+function Buffer:atanh() end
+
 --- The error function of each element.
 ---@return lunacl.Buffer
 function Buffer:erf() end

@@ -1,0 +1,49 @@
+--- From a file to a model on a device.
+local check = require "lunacl.support.check"
+local devices = require "lunacl.runtime.devices"
+local errors = require "lunacl.support.errors"
+local models = require "lunacl.onnx.model"
+local problem = require "lunacl.linalg.problem"
+local weights = require "lunacl.onnx.weights"
+
+local loading = {}
+
+local MAX_ITERATIONS = 100000
+
+--- The checked options of onnx.load.
+---@param options any
+---@return lunacl.ModelOptions
+function loading.check(options)
+  options = check.options(options, { "device", "dtype", "precision", "max_iterations" })
+  return {
+    device = options.device,
+    dtype = options.dtype ~= nil and check.choice(options.dtype, "dtype", { "float32", "float16" }) or nil,
+    precision = problem.check_precision(options.precision),
+    max_iterations = check.integer_option(options, "max_iterations", MAX_ITERATIONS, 0),
+  }
+end
+
+---@param program lunacl.OnnxProgram
+---@param file lunacl.File that it is from
+---@param options lunacl.ModelOptions
+---@param is_dry boolean? true for a model that is only measured, and so needs no memory for its weights
+---@return lunacl.Model
+function loading.model(program, file, options, is_dry)
+  if program.lacking[1] then
+    local names = table.concat(program.lacking, ", ", 1, math.min(#program.lacking, 20))
+    errors.raise("io", "cannot load %s: it has operators that lunacl lacks: %s", file.path, names)
+  end
+  local device, narrows = devices.find(options.device), options.dtype == "float16"
+  for _, node in ipairs(program.nodes) do
+    node.device, node.precision = device, options.precision
+  end
+  return models.new {
+    program = program,
+    device = device,
+    weights = weights.load_all(program, file, { device = device, halves = narrows, is_dry = is_dry }),
+    max_iterations = options.max_iterations,
+    halves = narrows and { wide = {} } or nil,
+  }
+end
+
+return loading

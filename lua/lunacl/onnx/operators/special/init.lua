@@ -1,0 +1,1 @@
+--- The recurrent, quantized and other operators that few kinds of model use.

@@ -1,0 +1,71 @@
+-- Runs ONNX's own test cases: folders with model.onnx and test_data_set_0/.
+local cl = require "lunacl"
+local errors = require "lunacl.support.errors"
+local external = require "lunacl.onnx.external"
+local files = require "lunacl.support.files"
+local interpreter = require "lunacl.onnx.interpreter"
+local onnx = require "lunacl.onnx"
+local schema = require "lunacl.onnx.schema"
+local shapes = require "lunacl.support.shapes"
+local tensor = require "lunacl.onnx.tensor"
+local weights = require "lunacl.onnx.weights"
+
+local cases = {}
+
+cases.FOLDER = (os.getenv "ONNX_TESTDATA" or "/usr/share/libonnx-testdata/data") .. "/node"
+
+-- ONNX's own bounds, and wider ones for the floats that have fewer digits than those ask for.
+local RELATIVE, ABSOLUTE = { float16 = 4e-3, bfloat16 = 2e-2 }, { float16 = 1e-3, bfloat16 = 1e-2 }
+
+local function load(path)
+  local file <close> = files.open(path)
+  local sources <close> = external.sources(file)
+  return weights.load(schema.decode(file, schema.TENSOR), sources, { device = cl.device() })
+end
+
+-- Older cases store bfloat16 as uint16.
+local function typed(x, dtype)
+  return dtype == "bfloat16" and x.dtype == "uint16" and x:mapped("bitcast", dtype) or x
+end
+
+local function fault_of(actual, expected)
+  if actual.dtype ~= expected.dtype or not shapes.equal(actual.shape, tensor.with_axes(expected.shape)) then
+    return ("is %s, not %s"):format(shapes.show(actual.shape, actual.dtype), expected:show())
+  end
+  local own, relative, absolute = tensor.of(actual):values(), RELATIVE[actual.dtype] or 1e-3, ABSOLUTE[actual.dtype] or 1e-6
+  for i, value in ipairs(expected:values()) do
+    local is_near = expected:is_float() and math.abs(own[i] - value) <= absolute + relative * math.min(math.abs(value), 1e300)
+    if own[i] ~= value and not is_near and (own[i] == own[i] or value == value) then
+      return ("has %s, not %s, as its element %d"):format(own[i], value, i)
+    end
+  end
+end
+
+local function run(folder)
+  local model <close> = onnx.load(folder .. "/model.onnx")
+  local inputs, data = {}, folder .. "/test_data_set_0/%s_%d.pb"
+  for i, input in ipairs(model.inputs) do
+    inputs[i] = typed(load(data:format("input", i - 1)), input.dtype):buffer()
+  end
+  for i, actual in ipairs { model(table.unpack(inputs)) } do
+    local fault = fault_of(actual, typed(load(data:format("output", i - 1)), actual.dtype))
+    if fault then
+      return ("the output %s %s"):format(model.outputs[i].name, fault)
+    end
+  end
+end
+
+-- Gives "passed"; or else "not plain", "refused" or "wrong", and why.
+function cases.run(folder)
+  local ok, result = pcall(run, folder)
+  if ok then
+    return result and "wrong" or "passed", result
+  end
+  local kind, message = errors.kind(result), errors.message(result)
+  if kind == "io" and message:find ": its %l+put \"" then
+    return "not plain", message
+  end
+  return (kind == "io" or kind == "invalid") and not message:find(interpreter.UNFORESEEN, 1, true) and "refused" or "wrong", message
+end
+
+return cases
