@@ -1,0 +1,114 @@
+--- The products and convolutions of bytes. They run on the kernels of float32, whose sums are exact up to 2^24.
+local define = require("lunacl.onnx.registry").define
+local invalid = require("lunacl.support.errors").invalid
+local quantizing = require "lunacl.onnx.operators.special.quantizing"
+local shapes = require "lunacl.support.shapes"
+
+local EXACT, MOST_AXES = 1 << 24, shapes.MOST_DIMENSIONS
+
+--- A product that would take more parts than this is made in int32, which is slower.
+local MOST_PARTS = 32
+
+local LEAST = { uint8 = 0, int8 = -128 }
+
+--- The bytes less their zero point, as int32, and a bound on the magnitude of those.
+---@param name string
+---@param x lunacl.Tensor
+---@param zero lunacl.Tensor? that broadcasts to x
+---@return lunacl.Tensor
+---@return integer
+local function centred(name, x, zero)
+  local least = LEAST[x.dtype] or invalid("%s must be of int8 or uint8, but is %s", name, x:show())
+  if not zero then
+    return x:astype "int32", math.max(-least, least + 255)
+  elseif zero.dtype ~= x.dtype then
+    invalid("%s is %s, but its zero point is %s", name, x:show(), zero:show())
+  end
+  local reach = zero.is_host and 128 or 255
+  for _, value in ipairs(zero.is_host and zero.list or {}) do
+    reach = math.max(reach, value - least, least + 255 - value)
+  end
+  return x:astype "int32" - zero:astype "int32", reach
+end
+
+--- A scale or a zero point, which is one number or else has one for each place of an axis.
+---@param name string of x
+---@param x lunacl.Tensor
+---@param axis integer? nil if there must be only one
+---@param given lunacl.Tensor?
+---@return lunacl.Tensor?
+local function fitted(name, x, axis, given)
+  if not given or given.count == 1 then
+    return given and given:reshape {}
+  elseif not axis or given.count ~= x.shape[axis] then
+    invalid("%s is %s, which a scale or a zero point of %s does not suit", name, x:show(), given:show())
+  end
+  return given:along(axis, #x.shape)
+end
+
+--- The same for a factor of a product, which may have them for each matrix too.
+---@param name "a"|"b"
+---@param x lunacl.Tensor
+---@param given lunacl.Tensor?
+---@return lunacl.Tensor?
+local function of_factor(name, x, given)
+  local rank = #x:ranked(name, 1, MOST_AXES).shape
+  if rank == 1 or not given or given.count == 1 or #given.shape == 1 then
+    return fitted(name, x, rank > 1 and (name == "a" and rank - 1 or rank) or nil, given)
+  end
+  local shape = { table.unpack(x.shape) }
+  shape[name == "a" and rank or rank - 1] = 1
+  return given:expand(shape)
+end
+
+--- The int32 product of (a - a_zero) and (b - b_zero). A long sum is made in parts.
+---@param a lunacl.Tensor
+---@param b lunacl.Tensor
+---@param a_zero lunacl.Tensor?
+---@param b_zero lunacl.Tensor?
+---@return lunacl.Tensor
+local function product(a, b, a_zero, b_zero)
+  local left, a_reach = centred("a", a, of_factor("a", a, a_zero))
+  local right, b_reach = centred("b", b, of_factor("b", b, b_zero))
+  local a_axis, b_axis = #a.shape, math.max(#b.shape - 1, 1)
+  local depth = a.shape[a_axis]
+  local parts = shapes.ceil_div(depth, EXACT // (a_reach * b_reach))
+  if parts == 0 or parts > MOST_PARTS or depth ~= b.shape[b_axis] then
+    return left:matmul(right)
+  end
+  left, right = left:astype "float32", right:astype "float32"
+  local total
+  for part = 0, parts - 1 do
+    local first = depth * part // parts
+    local count = depth * (part + 1) // parts - first
+    local sum = left:narrow(a_axis, first, count):matmul(right:narrow(b_axis, first, count)):astype "int32"
+    total = total and total + sum or sum
+  end
+  return total
+end
+
+--- Sums in units of `unit` as bytes in units of `scale`, rounded at the same steps as in ONNX Runtime.
+---@param sums lunacl.Tensor
+---@param unit lunacl.Tensor
+---@param scale lunacl.Tensor
+---@param zero lunacl.Tensor
+---@return lunacl.Tensor
+local function requantized(sums, unit, scale, zero)
+  local factor = quantizing.quotient(unit, fitted("y", sums, nil, scale) --[[@as lunacl.Tensor]])
+  return quantizing.rounded(sums:astype "float32" * factor, fitted("y", sums, nil, zero), quantizing.type_of(zero))
+end
+
+define("MatMulInteger", "a b a_zero_point? b_zero_point?", {}, function(_, a, b, a_zero, b_zero)
+  return product(a, b, a_zero, b_zero)
+end)
+
+local OF_MATMUL = "a a_scale a_zero_point b b_scale b_zero_point y_scale y_zero_point"
+
+define("QLinearMatMul", OF_MATMUL, {}, function(_, a, a_scale, a_zero, b, b_scale, b_zero, scale, zero)
+  local sums = product(a, b, a_zero, b_zero)
+  local unit = of_factor("a", a, a_scale:widened()) * of_factor("b", b, b_scale:widened())
+  if #unit.shape > #sums.shape then -- the other factor is a vector, and leaves no axis
+    unit = unit:select(a.shape[2] and #unit.shape or #unit.shape - 1, 0)
+  end
+  return requantized(sums, unit, scale, zero)
+end)
