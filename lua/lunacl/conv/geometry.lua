@@ -41,6 +41,32 @@ local function per_axis(options, name, axes, least)
   return list
 end
 
+--- From a pair for each axis to the padding before each axis and then after each. Nil for any other form.
+---@param value any
+---@param axes integer
+---@return integer[]?
+local function paired(value, axes)
+  if type(value) ~= "table" or type(value[1]) ~= "table" then
+    return nil
+  elseif check.length(value, "padding") ~= axes then
+    invalid("padding has %d entries, but needs {before, after} for each of %d axes", #value, axes)
+  end
+  local sides = {}
+  for i, pair in ipairs(value) do
+    local name = ("padding[%d]"):format(i)
+    local own = type(pair) == "table" and check.integers(pair, name, 0, LARGEST_STEP) or {}
+    if #own ~= 2 then
+      invalid(
+        "%s must be {before, after}, got %s",
+        name,
+        type(pair) == "table" and "a list of " .. #own or check.show(pair)
+      )
+    end
+    sides[i], sides[axes + i] = own[1], own[2]
+  end
+  return sides
+end
+
 --- The padding before each axis and then after each, or nil for "same".
 ---@param value any
 ---@param axes integer
@@ -52,7 +78,9 @@ local function check_padding(value, axes)
     local all = type(value) == "number" and check.integer(value, "padding", 0, LARGEST_STEP) or 0
     return { all, all, all, all, all, all }
   end
-  local sides = type(value) == "table" and check.integers(value, "padding", 0, LARGEST_STEP) or {}
+  local sides = paired(value, axes)
+    or type(value) == "table" and check.integers(value, "padding", 0, LARGEST_STEP)
+    or {}
   if #sides ~= axes and #sides ~= 2 * axes then
     local given = type(value) == "table" and ("a list of %d"):format(#sides) or check.show(value)
     invalid('padding must be an integer, %s, "same" or "valid"; got %s', SIDES[axes], given)
@@ -184,9 +212,10 @@ function geometry.transposed(x, w, options, count)
   return finish(g, axes)
 end
 
---- The windows of a pooling layer. A mean counts `margin` places of the padding.
+--- The windows of a pooling layer. A mean counts `margin` places of the padding before an axis, and `margin_after`
+--- of that after it.
 ---@class lunacl.Pooling
----@field sides (lunacl.FilterAxis|{margin: integer})[] down and across, with no steps
+---@field sides (lunacl.FilterAxis|{margin: integer, margin_after: integer})[] down and across, with no steps
 ---@field shape integer[] of the output
 
 ---@param x integer[]
@@ -199,26 +228,36 @@ function geometry.pooling(x, size, options)
   end
   local taps = per_axis({ size = size or false }, "size", 2, 1)
   local strides = options.stride == nil and taps or per_axis(options, "stride", 2, 1)
-  local pads, dilations = per_axis(options, "padding", 2, 0), per_axis(options, "dilation", 2, 1)
+  local unequal = paired(options.padding, 2)
+  local pads, dilations = unequal or per_axis(options, "padding", 2, 0), per_axis(options, "dilation", 2, 1)
   local rounds_up = check.optional(options.ceil_mode, "ceil_mode", "boolean")
   local counts_padding = check.optional(options.count_include_pad, "count_include_pad", "boolean") ~= false
   local p = { sides = {}, shape = { table.unpack(x) } }
   for i, name in ipairs { "height", "width" } do
     local side = { size = x[#x - 2 + i], taps = taps[i], stride = strides[i], dilation = dilations[i], pad = pads[i] }
-    local reach = span(1, 1, side.taps, side.dilation)
-    local room = side.size + 2 * side.pad - reach + (rounds_up and side.stride - 1 or 0)
-    if 2 * side.pad > reach then
+    local reach, after = span(1, 1, side.taps, side.dilation), unequal and unequal[2 + i] or side.pad
+    local room = side.pad + side.size + after - reach + (rounds_up and side.stride - 1 or 0)
+    if unequal and math.max(side.pad, after) >= reach then
+      invalid(
+        "padding is {%d, %d}, but both must be less than the window's %s, which is %d",
+        side.pad,
+        after,
+        name,
+        reach
+      )
+    elseif not unequal and 2 * side.pad > reach then
       invalid("padding is %d, but may be at most half of the window's %s, which is %d", side.pad, name, reach)
     elseif room < 0 then
       local format = "x is %s: the window's %s is %d, which is larger than the padded input's %d"
-      invalid(format, shapes.show(x), name, reach, side.size + 2 * side.pad)
+      invalid(format, shapes.show(x), name, reach, side.pad + side.size + after)
     end
     -- As in PyTorch, no window starts in the padding at the end.
     side.outputs = room // side.stride + 1
     if rounds_up and (side.outputs - 1) * side.stride >= side.size + side.pad then
       side.outputs = side.outputs - 1
     end
-    p.sides[i], p.shape[#x - 2 + i], side.margin = side, side.outputs, counts_padding and side.pad or 0
+    side.margin, side.margin_after = counts_padding and side.pad or 0, counts_padding and after or 0
+    p.sides[i], p.shape[#x - 2 + i] = side, side.outputs
   end
   return p
 end

@@ -13,7 +13,7 @@ local conv = { gaussian = taps.gaussian, box = taps.box, sobel = taps.sobel }
 
 ---@class lunacl.GradientOptions
 ---@field stride integer|integer[]|nil 1 by default
----@field padding integer|integer[]|"same"|"valid"|nil zeroes around the input; none by default
+---@field padding integer|integer[]|integer[][]|"same"|"valid"|nil zeroes around the input; none by default
 ---@field dilation integer|integer[]|nil 1 by default
 ---@field groups integer? 1 by default
 ---@field precision lunacl.Precision? "float32" by default; "tf32" allows an error of about 1e-3
@@ -30,7 +30,7 @@ local conv = { gaussian = taps.gaussian, box = taps.box, sobel = taps.sobel }
 
 ---@class lunacl.PoolOptions
 ---@field stride integer|integer[]|nil the window's size by default
----@field padding integer|integer[]|nil at most half of the window; none by default
+---@field padding integer|integer[]|integer[][]|nil at most half of the window, unless in pairs; none by default
 ---@field ceil_mode boolean? true to keep a last window that is not whole
 
 ---@class lunacl.MaxPoolOptions: lunacl.PoolOptions

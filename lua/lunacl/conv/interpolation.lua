@@ -94,6 +94,106 @@ function interpolation.of(size, outputs, method, antialias)
   return (antialias and antialiased or plain)(size, outputs, method)
 end
 
+--- One axis of `resize.along`. The names of transformations and roundings are ONNX's.
+---@class lunacl.ResizedAxis
+---@field axis integer
+---@field outputs integer
+---@field method "nearest"|"bilinear"|"bicubic"
+---@field picks boolean? true for "nearest"
+---@field scale number from the input's places to the output's, which need not be the ratio of their counts
+---@field transformation string
+---@field rounding string for "nearest"; "by_scale" rounds up where the axis shrinks, and else down
+---@field from number with `to`, the ends of the region of "tf_crop_and_resize", where 0 and 1 are those of the axis
+---@field to number
+---@field slope number of the cubic
+---@field antialias boolean?
+---@field excludes_outside boolean? whether what lies past an edge is left out; otherwise the edge repeats
+
+--- The nearest float32.
+---@param value number
+---@return number
+function interpolation.single(value)
+  return dtypes.stored(value + 0.0, "float32") --[[@as number]]
+end
+
+local single = interpolation.single
+
+--- Where a place of the output lies in an input of that size. Each step is rounded to float32 as in ONNX Runtime, which
+--- decides where it falls on an edge between two.
+---@type table<string, fun(place: integer, size: integer, entry: lunacl.ResizedAxis): number>
+local TRANSFORMATIONS = {}
+
+function TRANSFORMATIONS.asymmetric(place, _, entry)
+  return single(place / entry.scale)
+end
+
+function TRANSFORMATIONS.tf_half_pixel_for_nn(place, _, entry)
+  return single((place + 0.5) / entry.scale)
+end
+
+function TRANSFORMATIONS.half_pixel(place, _, entry)
+  return single(single((place + 0.5) / entry.scale) - 0.5)
+end
+
+function TRANSFORMATIONS.pytorch_half_pixel(place, size, entry)
+  return entry.outputs > 1 and TRANSFORMATIONS.half_pixel(place, size, entry) or 0
+end
+
+function TRANSFORMATIONS.half_pixel_symmetric(place, size, entry)
+  local offset = single(size / 2 * single(1 - single(entry.outputs / single(entry.scale * size))))
+  return single(offset + (place + 0.5) / entry.scale - 0.5)
+end
+
+function TRANSFORMATIONS.align_corners(place, size, entry)
+  return entry.outputs > 1 and single(single(place * (size - 1)) / (entry.outputs - 1)) or 0
+end
+
+function TRANSFORMATIONS.tf_crop_and_resize(place, size, entry)
+  if entry.outputs == 1 then
+    return single(single(entry.from + entry.to) * (size - 1) / 2)
+  end
+  local along = single(single(place * single(entry.to - entry.from)) * (size - 1))
+  return single(single(entry.from * (size - 1)) + single(along / (entry.outputs - 1)))
+end
+
+---@param centre number
+---@param entry lunacl.ResizedAxis
+---@return integer
+local function rounded(centre, entry)
+  local rounding = entry.rounding == "by_scale" and (entry.scale < 1 and "ceil" or "floor") or entry.rounding
+  local shift = rounding == "round_prefer_floor" and -0.5 or rounding == "round_prefer_ceil" and 0.5 or 0
+  return (shift < 0 or rounding == "ceil") and math.ceil(centre + shift) or math.floor(centre + shift)
+end
+
+--- ONNX's Resize. A place of a region that lies outside the axis has no neighbours.
+---@param size integer
+---@param entry lunacl.ResizedAxis
+---@return lunacl.Interpolator
+function interpolation.described(size, entry)
+  local locate, squeeze = TRANSFORMATIONS[entry.transformation], entry.antialias and math.min(entry.scale, 1) or 1
+  local reach, one, none = (REACH[entry.method] or 0) / squeeze, { 1 }, {}
+  return function(place)
+    local centre = locate(place, size, entry)
+    if entry.transformation == "tf_crop_and_resize" and not (centre >= 0 and centre <= size - 1) then
+      return 0, none
+    elseif reach == 0 then
+      return math.max(0, math.min(rounded(centre, entry), size - 1)), one
+    end
+    local lowest, weights, total = math.floor(centre - reach) + 1, {}, 0
+    local first = math.max(0, math.min(lowest, size - 1))
+    for neighbour = lowest, math.ceil(centre + reach) - 1 do
+      local within = math.max(0, math.min(neighbour, size - 1))
+      local counts = within == neighbour or not entry.excludes_outside
+      local weight = counts and weight_at(entry.method, (neighbour - centre) * squeeze, entry.slope) or 0
+      weights[within - first + 1], total = (weights[within - first + 1] or 0) + weight, total + weight
+    end
+    for i = 1, #weights do
+      weights[i] = weights[i] / total
+    end
+    return first, total ~= 0 and weights or one
+  end
+end
+
 --- What resample.cl reads.
 ---@class lunacl.ResizeTables
 ---@field spans string

@@ -1,1 +1,5 @@
---- The operators on pictures, sounds and volumes.
+--- The operators of images, signals and volumes.
+require "lunacl.onnx.operators.spatial.layers"
+require "lunacl.onnx.operators.spatial.padding"
+require "lunacl.onnx.operators.spatial.pooling"
+require "lunacl.onnx.operators.spatial.resizing"
