@@ -65,6 +65,7 @@ if __name__ == "__main__":
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     folder = Path(sys.argv[1])
+    folder.mkdir(exist_ok=True)
     model, shape, varying = prepared(folder)
     export(model, [torch.rand(shape)], folder / "model.new", varying)
     (folder / "model.new").replace(folder / "model.onnx")
