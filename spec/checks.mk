@@ -16,7 +16,7 @@
 # make pytorch    compares operations, files and two examples with PyTorch, which it downloads with ResNet-18's weights
 # make models     compares published ONNX models with ONNX Runtime, and downloads both
 # make darktable  runs examples/darktable in Debian's darktable
-# make fuzz       fuzzes the parsers under ASan; FUZZ=npy one of them, for FUZZ_SECONDS each
+# make fuzz       fuzzes the parsers under ASan, for FUZZ_SECONDS and in FUZZ_MIB each; FUZZ=npy one of them
 # make docs       writes the tables of docs/api.md from the annotations
 # make lint       clang-format, clang-tidy, the order of the layers, luacheck and the type check
 # make format     clang-format and StyLua
@@ -37,8 +37,9 @@ EXHAUSTIVE := $(filter 1,$(LUNACL_SPEC_EXHAUSTIVE))
 # The drivers take turns at the slow specs too.
 NO_TURN := $(if $(EXHAUSTIVE),,--exclude-tags=long,large)
 LEFT_OUT := $(NO_TURN:%=%,slow)
-FUZZ ?= npy npz safetensors taps hashes metadata signatures spirv cache exif expressions
+FUZZ ?= npy npz safetensors taps hashes metadata signatures spirv cache exif expressions tiff onnx operators
 FUZZ_SECONDS ?= 180
+FUZZ_MIB ?= 2048
 WINE_SPECS := spec/core spec/array spec/compile spec/conv spec/scrypt spec/formats spec/post spec/cli spec/failures spec/released \
 	spec/linalg/matmul_spec.lua spec/windows
 
@@ -106,7 +107,7 @@ sanitize:
 fuzz:
 	@$(MAKE) -s -j$(JOBS) support $(SANITIZED)
 	@printf '%s\n' $(FUZZ) | LUA_CPATH_$(SUFFIX)='$(abspath $(BUILD))/sanitize/?.so;;' xargs -P $(JOBS) -I {} \
-		env LUNACL_CACHE_DIR=$(abspath $(BUILD))/cache $(UNDER_ASAN) $(LUA) spec/fuzz/run.lua {} $(FUZZ_SECONDS)
+		env LUNACL_CACHE_DIR=$(abspath $(BUILD))/cache $(UNDER_ASAN):hard_rss_limit_mb=$(FUZZ_MIB) $(LUA) spec/fuzz/run.lua {} $(FUZZ_SECONDS)
 
 # The fault layer does the posing. What is left out would take a CPU minutes in a GPU's form.
 as-gpu:

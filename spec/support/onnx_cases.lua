@@ -32,9 +32,11 @@ local function fault_of(actual, expected)
   if actual.dtype ~= expected.dtype or not shapes.equal(actual.shape, tensor.with_axes(expected.shape)) then
     return ("is %s, not %s"):format(shapes.show(actual.shape, actual.dtype), expected:show())
   end
-  local own, relative, absolute = tensor.of(actual):values(), RELATIVE[actual.dtype] or 1e-3, ABSOLUTE[actual.dtype] or 1e-6
+  local own = tensor.of(actual):values()
+  local relative, absolute = RELATIVE[actual.dtype] or 1e-3, ABSOLUTE[actual.dtype] or 1e-6
   for i, value in ipairs(expected:values()) do
-    local is_near = expected:is_float() and math.abs(own[i] - value) <= absolute + relative * math.min(math.abs(value), 1e300)
+    local bound = absolute + relative * math.min(math.abs(value), 1e300)
+    local is_near = expected:is_float() and math.abs(own[i] - value) <= bound
     if own[i] ~= value and not is_near and (own[i] == own[i] or value == value) then
       return ("has %s, not %s, as its element %d"):format(own[i], value, i)
     end
@@ -65,7 +67,8 @@ function cases.run(folder)
   if kind == "io" and message:find ": its %l+put \"" then
     return "not plain", message
   end
-  return (kind == "io" or kind == "invalid") and not message:find(interpreter.UNFORESEEN, 1, true) and "refused" or "wrong", message
+  local is_named = (kind == "io" or kind == "invalid") and not message:find(interpreter.UNFORESEEN, 1, true)
+  return is_named and "refused" or "wrong", message
 end
 
 return cases

@@ -3,6 +3,7 @@ local attributes = require "lunacl.onnx.attributes"
 local check = require "lunacl.support.check"
 local compile = require "lunacl.compile"
 local core = require "lunacl.core"
+local dtypes = require "lunacl.support.dtypes"
 local edges = require "lunacl.onnx.edges"
 local errors = require "lunacl.support.errors"
 local halves = require "lunacl.onnx.halves"
@@ -233,6 +234,16 @@ function Model:check(...)
     return nil, errors.kind(result) == "invalid" and errors.message(result) or error(result, 0)
   end
   return result and outputs or self.outputs
+end
+
+---@param model lunacl.Model
+---@return integer
+function models.weight_bytes(model)
+  local bytes = 0
+  for _, weight in ipairs(opened(model).weights) do
+    bytes = bytes + weight.count * dtypes.of[weight.dtype].size
+  end
+  return bytes
 end
 
 --- Frees the weights now. The collector and `<close>` do so too.

@@ -318,8 +318,11 @@ local function fill(program, raw)
   end
   local opsets, is_needed, is_lacking = opsets_of(raw.opset_import), {}, {}
   local scope = { program = program, slots = {}, opsets = opsets, arguments = {}, depth = 0 }
-  local graph, reads, inputs = graph_of(raw.graph or invalid "it has no graph, so it is not an ONNX model", scope)
-  program.graph, program.opset = graph, opsets[""] or invalid "it is cut short or damaged: it names no opset"
+  if not raw.graph or not raw.opset_import then
+    invalid("it has no %s, so it is cut short or is no ONNX model", raw.graph and "opset" or "graph")
+  end
+  local graph, reads, inputs = graph_of(raw.graph, scope)
+  program.graph, program.opset = graph, opsets[""]
   program.inputs, program.outputs = described(program, inputs, "input"), described(program, graph.declared, "output")
   for _, slot in ipairs(reads) do
     is_needed[slot] = true

@@ -1,4 +1,5 @@
 --- The fields of an ONNX file that lunacl reads, and decoding them. The elements of tensors stay in the file.
+local errors = require "lunacl.support.errors"
 local optional = require "lunacl.formats.optional"
 
 local schema = {}
@@ -8,6 +9,9 @@ schema.MOST_NESTING = 32
 
 --- These keep a file of any size to some hundred MiB of the host's memory.
 local MOST_FIELDS, LONGEST_TEXT = 1 << 21, 1 << 20
+
+--- How the file starts that a clone has in place of a large one.
+local POINTER = "version https://git-lfs"
 
 local LIST = true
 
@@ -95,6 +99,9 @@ schema.TENSOR = TENSOR
 function schema.decode(file, message)
   local failure = "cannot load " .. file.path
   local decode = optional.load(failure, "lunacl.protobuf").decode
+  if file:seek(0):read(math.min(file.size, #POINTER)) == POINTER then
+    errors.raise("io", "%s: it is only Git LFS's pointer to the model, which `git lfs pull` fetches", failure)
+  end
   -- A graph lies in an attribute of a node of the graph around it, and a value's extents lie six deep in a model.
   local depth = 3 * schema.MOST_NESTING + 7
   return optional.call(failure, decode, file.handle, file.size, message, depth, MOST_FIELDS, LONGEST_TEXT)

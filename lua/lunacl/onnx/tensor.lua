@@ -51,7 +51,7 @@ Tensor.__index = Tensor
 tensor.Tensor = Tensor
 
 --- Raised where a model that is only being measured needs the elements of what it computes.
-tensor.NEEDS_VALUES = "the rest depends on the values of its inputs"
+tensor.NEEDS_VALUES = "it depends on the values of the inputs"
 
 --- Whether one is.
 tensor.is_dry = false

@@ -153,11 +153,12 @@ function weights.load(raw, sources, how)
   if raw.listed then
     return tensor.listed(how.device, raw.listed, types.dtype(raw.data_type), raw.dims or {})
   end
-  local stored, own = stored_of(raw, sources), nil
+  local stored = stored_of(raw, sources)
   local dtype, shape =
     stored.type.dtype, --[[@as lunacl.Dtype]]
     stored.shape
   local narrows = how.halves and dtype == "float32" and stored.count > math.max(0, table.unpack(shape))
+  local own
   if stored.count <= tensor.MOST_ON_HOST then
     local pieces = {}
     each_piece(stored, function(piece)
