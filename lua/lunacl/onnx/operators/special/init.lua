@@ -2,3 +2,4 @@
 require "lunacl.onnx.operators.special.integer_products"
 require "lunacl.onnx.operators.special.quantizing"
 require "lunacl.onnx.operators.special.random"
+require "lunacl.onnx.operators.special.recurrent"
