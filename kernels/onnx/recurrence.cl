@@ -132,7 +132,9 @@ KERNEL recurrence(Job job, global T *y, global T *state, global const T *inputs,
       const long first_unit = direction * job.width + unit / PANEL * PANEL;
       global const T *panel = weights + first_unit * job.units * GATES + unit % PANEL;
       UNITS sums[GATES], next;
-      UNROLLED(gate, GATES) { sums[gate] = 0; }
+      UNROLLED(gate, GATES) {
+        sums[gate] = 0;
+      }
 #if GATES == 1
       MULTIPLY(h, 0, 1)
       next = ACTIVATED(0, INPUT(0) + sums[0]);
@@ -155,7 +157,9 @@ KERNEL recurrence(Job job, global T *y, global T *state, global const T *inputs,
       next = ((T)1 - update) * ACTIVATED(1, INPUT(2) + sums[2]) + update * old;
 #else
       MULTIPLY(h, 0, 4)
-      UNITS c = step ? LOAD(kept + unit) : job.has_c0 ? LOAD(c0 + line * job.width + unit) : (UNITS)0;
+      UNITS c = step         ? LOAD(kept + unit)
+                : job.has_c0 ? LOAD(c0 + line * job.width + unit)
+                             : (UNITS)0;
       const UNITS admit = ACTIVATED(0, INPUT(0) + sums[0] + EXTRA(0) * c);
       c *= job.is_coupled ? (T)1 - admit : ACTIVATED(0, INPUT(2) + sums[2] + EXTRA(2) * c);
       c += admit * ACTIVATED(1, INPUT(3) + sums[3]);

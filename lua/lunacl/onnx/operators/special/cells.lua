@@ -83,7 +83,11 @@ function cells.step(cell, given, h, c)
   local function activated(which, x, clip)
     local at = 3 * given.direction + which
     clip = clip or cell.clip
-    return cells.FUNCTIONS[cell.functions[at]].answer(math.min(math.max(x, -clip), clip), cell.alphas[at], cell.betas[at])
+    return cells.FUNCTIONS[cell.functions[at]].answer(
+      math.min(math.max(x, -clip), clip),
+      cell.alphas[at],
+      cell.betas[at]
+    )
   end
   local function product(gate, unit, state)
     local sum = 0

@@ -1,6 +1,7 @@
 --- The products and convolutions of bytes. They run on the kernels of float32, whose sums are exact up to 2^24.
 local define = require("lunacl.onnx.registry").define
 local invalid = require("lunacl.support.errors").invalid
+local layers = require "lunacl.onnx.operators.spatial.layers"
 local quantizing = require "lunacl.onnx.operators.special.quantizing"
 local shapes = require "lunacl.support.shapes"
 
@@ -87,6 +88,33 @@ local function product(a, b, a_zero, b_zero)
   return total
 end
 
+--- The same for a convolution. Where its sums are long, the weights are taken a digit at a time.
+---@param node lunacl.OnnxNode
+---@param x lunacl.Tensor
+---@param w lunacl.Tensor
+---@param x_zero lunacl.Tensor?
+---@param w_zero lunacl.Tensor?
+---@return lunacl.Tensor
+local function convolution(node, x, w, x_zero, w_zero)
+  local input, x_reach = centred("x", x, fitted("x", x, nil, x_zero))
+  local rest, reach = centred("w", w:ranked("w", 3, MOST_AXES), fitted("w", w, 1, w_zero))
+  local depth = math.max(shapes.count(w.shape, 2, #w.shape), 1)
+  local greatest = EXACT // (depth * x_reach)
+  if greatest == 0 then
+    invalid("w is %s, but an exact sum may have at most %d terms", w:show(), EXACT // x_reach)
+  end
+  input = input:astype "float32"
+  local base, unit, total = 2 * greatest + 1, 1, nil
+  while reach > 0 do
+    local high = reach > greatest and (rest + greatest) // base
+    local digits = high and rest - high * base or rest
+    local sum = layers.convolve(node, input, digits:astype "float32"):astype "int32"
+    total = total and total + sum * unit or sum
+    rest, reach, unit = high or rest, (reach + greatest) // base, unit * base
+  end
+  return total --[[@as lunacl.Tensor]]
+end
+
 --- Sums in units of `unit` as bytes in units of `scale`, rounded at the same steps as in ONNX Runtime.
 ---@param sums lunacl.Tensor
 ---@param unit lunacl.Tensor
@@ -111,4 +139,17 @@ define("QLinearMatMul", OF_MATMUL, {}, function(_, a, a_scale, a_zero, b, b_scal
     unit = unit:select(a.shape[2] and #unit.shape or #unit.shape - 1, 0)
   end
   return requantized(sums, unit, scale, zero)
+end)
+
+define("ConvInteger", "x w x_zero_point? w_zero_point?", layers.ATTRIBUTES, convolution)
+
+local OF_CONV = "x x_scale x_zero_point w w_scale w_zero_point y_scale y_zero_point bias?"
+
+define("QLinearConv", OF_CONV, layers.ATTRIBUTES, function(node, x, x_scale, x_zero, w, w_scale, w_zero, ...)
+  local sums, scale, zero, bias = convolution(node, x, w, x_zero, w_zero), ...
+  if bias and (bias.dtype ~= "int32" or bias.count ~= w.shape[1]) then
+    invalid("bias is %s, but needs an int32 for each of the %d filters", bias:show(), w.shape[1])
+  end
+  local unit = fitted("x", x, nil, x_scale:widened()) * fitted("y", sums, 2, w_scale:widened())
+  return requantized(bias and sums + bias:along(2, #sums.shape) or sums, unit, scale, zero)
 end)

@@ -45,7 +45,11 @@ local function add_launches(plan, build, job, arrays, parts, span)
   local work = effort.moving(y.dtype, 1) * job.gates * units * job.width * lines
   for first = 0, ticks - 1, span do
     job.first_tick, job.end_tick = first, math.min(first + span, ticks)
-    plan:launch(build, { groups = lines * parts, work = work * (job.end_tick - first), job = job }, table.unpack(arrays))
+    plan:launch(
+      build,
+      { groups = lines * parts, work = work * (job.end_tick - first), job = job },
+      table.unpack(arrays)
+    )
   end
 end
 
@@ -145,7 +149,8 @@ local RECURRENCE = {
     local build = plan:choose("recurrence", variants_of(info, y.dtype, cell))
     local lanes, units, ticks = build.variant.defines.LANES, weights.shape[3], y.shape[1] * cell.ticks
     local rounds = shapes.ceil_div(y.shape[4], build.group * lanes)
-    local span = effort.most_steps(info, build.group, effort.moving(y.dtype, 1) * cell.gates * lanes) // (rounds * units)
+    local span = effort.most_steps(info, build.group, effort.moving(y.dtype, 1) * cell.gates * lanes)
+      // (rounds * units)
     local idle = info.compute_units // (y.shape[2] * y.shape[3])
     local is_parted = cell.gates * units * units >= MANY_WEIGHTS and ticks <= MOST_QUICK_LAUNCHES
     local parts = span == 0 and rounds or is_parted and math.max(math.min(idle, rounds), 1) or 1

@@ -129,7 +129,8 @@ local function define_layer(name, gates, more, attributes)
     layer.peepholes = taken("p", peepholes, { directions, 3 * units }, { directions, 3, units })
     layer.lengths = lengths and checks.up_to("sequence_lens", shaped("sequence_lens", lengths, { batch }), steps)
     for key, given in pairs { h = h, c = c } do
-      local state = shaped("initial_" .. key, given, { by_batch and batch or directions, by_batch and directions or batch, units })
+      local state =
+        shaped("initial_" .. key, given, { by_batch and batch or directions, by_batch and directions or batch, units })
       layer[key] = by_batch and state:moved(1, 2) or state
     end
     layer.h, layer.c = layer.h and layer.h:astype(wide.dtype), layer.c and layer.c:astype(wide.dtype)
@@ -153,7 +154,8 @@ define("ReverseSequence", "x sequence_lens", { batch_axis = 1, time_axis = 0 }, 
   end
   local steps, count = checks.at_least("x", x, 2).shape[time], x.shape[batch]
   lengths = checks.up_to("sequence_lens", shaped("sequence_lens", lengths, { count }), steps):along(batch, 2)
-  local own, lines = views.counting(node.device, steps):along(time, 2), views.counting(node.device, count):along(batch, 2)
+  local own, lines =
+    views.counting(node.device, steps):along(time, 2), views.counting(node.device, count):along(batch, 2)
   own = own:lt(lengths):where(lengths - 1 - own, own)
   local places = time == 1 and own * count + lines or lines * steps + own
   return x:reshape({ steps * count, table.unpack(x.shape, 3) }):take(1, places)
