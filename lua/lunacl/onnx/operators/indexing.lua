@@ -9,8 +9,8 @@ local views = require "lunacl.onnx.views"
 local MOST_AXES = shapes.MOST_DIMENSIONS
 
 --- As buffer:scatter calls them.
-local REDUCTIONS = { add = "add", mul = "multiply", max = "maximum", min = "minimum" }
-local REDUCTION = { "none", "add", "mul", "max", "min" }
+local REDUCTIONS = { add = "add", mul = "multiply", max = "maximum", min = "minimum", mean = "add" }
+local REDUCTION = { "none", "add", "mul", "max", "min", "mean" }
 
 define("Gather", "x indices", { axis = 0 }, function(node, x, indices)
   return x:take(x:axis(node.axis), indices)
@@ -71,12 +71,14 @@ end)
 ---@param updates lunacl.Tensor
 ---@return lunacl.Tensor
 local function scattered(node, x, axis, indices, updates)
-  return x:mapped(
-    "scatter",
-    indices:as_indices(),
-    updates:buffer(),
-    { axis = axis, reduce = REDUCTIONS[node.reduction] }
-  )
+  local places, options = indices:as_indices(), { axis = axis, reduce = REDUCTIONS[node.reduction] }
+  if node.reduction ~= "mean" then
+    return x:mapped("scatter", places, updates:buffer(), options)
+  end
+  local wide = x:is_float() and x:widened() or x:astype(x.dtype == "uint64" and "uint64" or "int64")
+  local sums = wide:mapped("scatter", places, updates:buffer(), options)
+  local counts = wide:scalar(1):expand(x.shape):mapped("scatter", places, 1, options)
+  return (x:is_float() and sums / counts or sums // counts):astype(x.dtype)
 end
 
 for _, name in ipairs { "Scatter", "ScatterElements" } do
