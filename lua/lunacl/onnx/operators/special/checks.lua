@@ -36,19 +36,30 @@ function checks.integers(name, x)
   return x:is_float() and invalid("%s must be integers, but is %s", name, x:show()) or x:astype "int64"
 end
 
---- Integers from 0 to `most`, as int64. Those on the device are checked there, as indices, when the work is done.
+--- Integers from 0 up to `count` and without that, as int64. The host checks those that it has. On the device, a
+--- negative one becomes `count`, so that any operation that takes them as indices raises.
 ---@param name string
 ---@param x lunacl.Tensor
----@param most integer
+---@param count integer
 ---@return lunacl.Tensor
-function checks.up_to(name, x, most)
+function checks.below(name, x, count)
   x = checks.integers(name, x)
-  for _, value in ipairs(x.list or {}) do
-    if value < 0 or value > most then
-      invalid("%s has %d, but must be from 0 to %d", name, value, most)
+  for _, value in ipairs(x.is_host and x.list or {}) do
+    if value < 0 or value >= count then
+      invalid("%s has %d, but must be from 0 to %d", name, value, count - 1)
     end
   end
-  return x.list and x or views.counting(x.device, most + 1):take(1, x:lt(0):where(most + 1, x))
+  return x.is_host and x or x:lt(0):where(count, x)
+end
+
+--- The lengths of so many sequences of at most so many steps.
+---@param x lunacl.Tensor
+---@param batch integer
+---@param steps integer
+---@return lunacl.Tensor
+function checks.lengths(x, batch, steps)
+  x = checks.below("sequence_lens", checks.shaped("sequence_lens", x, { batch }), steps + 1)
+  return x.is_host and x or views.counting(x.device, steps + 1):take(1, x)
 end
 
 return checks

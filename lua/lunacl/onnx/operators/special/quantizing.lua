@@ -4,6 +4,7 @@ local dtypes = require "lunacl.support.dtypes"
 local elementwise = require "lunacl.array.elementwise"
 local invalid = require("lunacl.support.errors").invalid
 local layout = require "lunacl.support.layout"
+local parts = require "lunacl.onnx.operators.special.parts"
 local shapes = require "lunacl.support.shapes"
 local tensor = require "lunacl.onnx.tensor"
 local terms = require "lunacl.array.terms"
@@ -90,10 +91,7 @@ local function spread(node, x, name, given)
     local message = "%s is %s, which does not suit the axis %d of %s with a block_size of %d"
     invalid(message, name, given:show(), node.axis, x:show(), node.block_size)
   end
-  local blocks = { table.unpack(shape) }
-  table.insert(blocks, axis + 1, size)
-  shape[axis] = shape[axis] * size
-  return given:unsqueeze(axis + 1):expand(blocks):reshape(shape):narrow(axis, 0, length)
+  return parts.repeated(given, axis, size):narrow(axis, 0, length)
 end
 
 --- As in ONNX Runtime, the division is in float32 whatever `precision` says.

@@ -162,8 +162,8 @@ local RECURRENCE = {
   end,
 }
 
---- Gives y and the state, for contiguous buffers whose shapes suit each other and are not empty.
----@type fun(cell: lunacl.Cell, inputs: lunacl.Buffer, weights: lunacl.Buffer, ...: lunacl.Buffer?): lunacl.Buffer, lunacl.Buffer
+--- Takes a cell, the inputs, the weights and the optional arrays, and gives y and the state. The buffers are contiguous
+--- and not empty, and their shapes suit each other.
 recurrence.run = operation.define(function(call, cell, inputs, weights, ...)
   local operands, own = { call:view(inputs), call:view(weights) }, with(cell, {})
   dtypes.check_supported(call.info, inputs.dtype)

@@ -3,10 +3,10 @@ local cells = require "lunacl.onnx.operators.special.cells"
 local checks = require "lunacl.onnx.operators.special.checks"
 local define = require("lunacl.onnx.registry").define
 local invalid = require("lunacl.support.errors").invalid
+local parts = require "lunacl.onnx.operators.special.parts"
 local quoted = require("lunacl.onnx.attributes").quoted
 local recurrence = require "lunacl.onnx.operators.special.recurrence"
 local tensor = require "lunacl.onnx.tensor"
-local views = require "lunacl.onnx.views"
 
 local PANEL, shaped = recurrence.PANEL, checks.shaped
 
@@ -46,9 +46,7 @@ end
 ---@param axis integer
 ---@return lunacl.Tensor
 local function padded(x, axis)
-  local rest = { table.unpack(x.shape) }
-  rest[axis] = -rest[axis] % PANEL
-  return rest[axis] == 0 and x or views.concat({ x, x:scalar(0):expand(rest) }, axis)
+  return parts.padded(x, axis, x.shape[axis] + -x.shape[axis] % PANEL)
 end
 
 ---@param x lunacl.Tensor?
@@ -120,14 +118,14 @@ local function define_layer(name, gates, more, attributes)
     if (node.hidden_size or units) ~= units then
       invalid("hidden_size is %d, but r is %s", node.hidden_size, r:show())
     end
-    local function taken(label, given, shape, parts)
-      return given and shaped(label, given, shape):astype(wide.dtype):reshape(parts or shape)
+    local function taken(label, given, shape, split)
+      return given and shaped(label, given, shape):astype(wide.dtype):reshape(split or shape)
     end
     layer.w = taken("w", w, { directions, gates * units, depth }, { directions, gates, units, depth })
     layer.r = taken("r", r, { directions, gates * units, units }, { directions, gates, units, units })
     layer.bias = taken("bias", bias, { directions, 2 * gates * units }, { directions, 2, gates, units })
     layer.peepholes = taken("p", peepholes, { directions, 3 * units }, { directions, 3, units })
-    layer.lengths = lengths and checks.up_to("sequence_lens", shaped("sequence_lens", lengths, { batch }), steps)
+    layer.lengths = lengths and checks.lengths(lengths, batch, steps)
     for key, given in pairs { h = h, c = c } do
       local state =
         shaped("initial_" .. key, given, { by_batch and batch or directions, by_batch and directions or batch, units })
@@ -153,10 +151,9 @@ define("ReverseSequence", "x sequence_lens", { batch_axis = 1, time_axis = 0 }, 
     invalid("time_axis and batch_axis must be 0 and 1 in some order, got %d and %d", node.time_axis, node.batch_axis)
   end
   local steps, count = checks.at_least("x", x, 2).shape[time], x.shape[batch]
-  lengths = checks.up_to("sequence_lens", shaped("sequence_lens", lengths, { count }), steps):along(batch, 2)
-  local own, lines =
-    views.counting(node.device, steps):along(time, 2), views.counting(node.device, count):along(batch, 2)
+  lengths = checks.lengths(lengths, count, steps):along(batch, 2)
+  local own, lines = parts.places(node, steps, time, 2), parts.places(node, count, batch, 2)
   own = own:lt(lengths):where(lengths - 1 - own, own)
   local places = time == 1 and own * count + lines or lines * steps + own
-  return x:reshape({ steps * count, table.unpack(x.shape, 3) }):take(1, places)
+  return parts.joined(x, 1):take(1, places)
 end)
