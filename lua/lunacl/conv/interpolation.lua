@@ -156,12 +156,15 @@ function TRANSFORMATIONS.tf_crop_and_resize(place, size, entry)
   return single(single(entry.from * (size - 1)) + single(along / (entry.outputs - 1)))
 end
 
+--- ONNX Runtime takes what is within a millionth of a half for a tie.
+local HALF = 0.5 + 1e-6
+
 ---@param centre number
 ---@param entry lunacl.ResizedAxis
 ---@return integer
 local function rounded(centre, entry)
   local rounding = entry.rounding == "by_scale" and (entry.scale < 1 and "ceil" or "floor") or entry.rounding
-  local shift = rounding == "round_prefer_floor" and -0.5 or rounding == "round_prefer_ceil" and 0.5 or 0
+  local shift = rounding == "round_prefer_floor" and -HALF or rounding == "round_prefer_ceil" and HALF or 0
   return (shift < 0 or rounding == "ceil") and math.ceil(centre + shift) or math.floor(centre + shift)
 end
 

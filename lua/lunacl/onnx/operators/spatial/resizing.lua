@@ -73,7 +73,14 @@ end
 ---@return lunacl.Tensor
 local function interpolated(x, entries)
   local style = entries[1]
-  if style.picks or not IN_FLOAT32[x.dtype] or x.dtype == "uint8" and style.antialias then
+  local is_pillows = x.dtype == "uint8" and style.antialias -- which rounds after each pass, from the last axis on
+  table.sort(entries, function(a, b) -- what shrinks goes first, so that no pass is larger than both x and the result
+    if is_pillows or (a.scale > 1) == (b.scale > 1) then
+      return a.axis > b.axis
+    end
+    return b.scale > 1
+  end)
+  if style.picks or is_pillows or not IN_FLOAT32[x.dtype] then
     return tensor.of(resize.along(x:buffer(), entries))
   end
   local y = tensor.of(resize.along(x:astype("float32"):buffer(), entries))
@@ -119,7 +126,7 @@ local function resized(node, x, style, given, axes)
   sizes = sizes or scaled(extents, scales)
   for i, axis in ipairs(axes) do
     local from, to = region[i] or 0, region[#axes + i] or 1
-    if sizes[i] ~= extents[i] or scales[i] ~= 1 or from ~= 0 or to ~= 1 then
+    if sizes[i] ~= extents[i] or scales[i] ~= 1 and not style.antialias or from ~= 0 or to ~= 1 then
       if math.max(sizes[i], extents[i]) > LONGEST_SIDE then
         invalid("an axis of %d would be resized to %.0f, but the limit of both is 2^22", extents[i], sizes[i])
       end
@@ -132,9 +139,6 @@ local function resized(node, x, style, given, axes)
   elseif not entries[1] or shapes.equal(shape, x.shape) and not given.region then
     return x
   end
-  table.sort(entries, function(a, b) -- what shrinks goes first, so that no pass is larger than both x and the result
-    return (a.scale > 1) == (b.scale > 1) and a.axis > b.axis or a.scale <= 1 and b.scale > 1
-  end)
   local y = interpolated(x, entries)
   return given.region and node.extrapolation_value ~= 0 and extrapolated(x, y, entries, node.extrapolation_value) or y
 end
@@ -185,7 +189,7 @@ define("Resize", "x roi? scales? sizes?", RESIZE, function(node, x, roi, scales,
   local given = { scales = list_of(scales, "scales", #axes), sizes = list_of(sizes, "sizes", #axes) }
   local style = { transformation = node.coordinate_transformation_mode, rounding = node.nearest_mode }
   style.slope, style.antialias, style.excludes_outside =
-    node.cubic_coeff_a, node.antialias ~= 0, node.exclude_outside ~= 0
+    node.cubic_coeff_a, node.antialias ~= 0 and node.mode ~= "nearest", node.exclude_outside ~= 0
   given.region = style.transformation == "tf_crop_and_resize" and list_of(roi, "roi", 2 * #axes) or nil
   return resized(node, x, style, given, axes)
 end)

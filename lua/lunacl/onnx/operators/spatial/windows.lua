@@ -3,6 +3,7 @@ local invalid = require("lunacl.support.errors").invalid
 local shapes = require "lunacl.support.shapes"
 local span = require("lunacl.linalg.problem").span
 local tensor = require "lunacl.onnx.tensor"
+local views = require "lunacl.onnx.views"
 
 local windows = {}
 
@@ -119,6 +120,19 @@ function windows.reached(own, extents)
       { before, math.max(span(own.outputs[i], own.stride[i], own.taps[i], own.dilation[i]) - before - size, 0) }
   end
   return padding
+end
+
+--- Where each tap of each window lies along one axis, as int64[taps, windows].
+---@param device lunacl.Device
+---@param own lunacl.OnnxWindows
+---@param axis integer among the windows'
+---@return lunacl.Tensor
+function windows.places(device, own, axis)
+  local function numbers(extents)
+    return views.counting(device, tensor.count(extents)) // shapes.count(extents, axis + 1) % extents[axis]
+  end
+  local taps = numbers(own.taps) * own.dilation[axis] - own.padding[axis][1]
+  return taps:along(1, 2) + numbers(own.outputs) * own.stride[axis]
 end
 
 --- The extents after the batch and the channels.
