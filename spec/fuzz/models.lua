@@ -54,8 +54,11 @@ local MODELS = {
   {
     outputs = { "y" },
     weights = { w = { 22, { 3 }, fields = writer.field(5, "\33\7") }, at = { "int32", { 2 }, { 0, -1 } } },
-    nodes = { { "Constant", "", "c", value = { tensor = { "int8", { 3 }, "abc" } } }, { "Add", "w c", "a" },
-      { "Gather", "a at", "y" } },
+    nodes = {
+      { "Constant", "", "c", value = { tensor = { "int8", { 3 }, "abc" } } },
+      { "Add", "w c", "a" },
+      { "Gather", "a at", "y" },
+    },
   },
 }
 
@@ -68,7 +71,19 @@ function targets.onnx(folder)
   shell.write(folder / "data", FLOATS)
   return {
     seeds = seeds,
-    words = { "\10", "\18", "\42", "\58", "\128", "\255\255\255\255\255\255\255\255\127", "../", "x", "y", "Loop", "If" },
+    words = {
+      "\10",
+      "\18",
+      "\42",
+      "\58",
+      "\128",
+      "\255\255\255\255\255\255\255\255\127",
+      "../",
+      "x",
+      "y",
+      "Loop",
+      "If",
+    },
     refusal = "io",
     try = function(input)
       return rehearse(shell.write(folder / "a.onnx", input))
@@ -107,7 +122,8 @@ local function model_of(input, names)
   end
   local name = pick(names)
   local entry, node = operators[name], { name, {}, { table.unpack({ "y", "z", "u" }, 1, pick { 1, 1, 1, 2, 3 }) } }
-  local model = { opset = pick { 29, 21, 13, 11, 9, 7 }, inputs = {}, weights = {}, nodes = { node }, outputs = node[3] }
+  local model =
+    { opset = pick { 29, 21, 13, 11, 9, 7 }, inputs = {}, weights = {}, nodes = { node }, outputs = node[3] }
   model.domains = { [name:match "^(.*)%." or "other"] = 1 }
   local usual, dtype = some(pick { 4, 4, 3, 3, 2, 2, 1, 0, 5 }, SMALL), pick(DTYPES)
   for i = 1, math.min(entry.least + pick { 0, 0, 1, 2, 3, 8 }, entry.most) do
@@ -125,7 +141,10 @@ local function model_of(input, names)
   for _, key in ipairs(sorted_keys(entry.attributes)) do
     local declared = entry.attributes[key]
     local kind = math.type(declared) or type(declared) == "table" and "choice" or declared:match "%l+"
-    local list = kind == "choice" and declared or kind:find "^int" and INTEGERS or kind:find "^float" and NUMBERS or TEXTS
+    local list = kind == "choice" and declared
+      or kind:find "^int" and INTEGERS
+      or kind:find "^float" and NUMBERS
+      or TEXTS
     if declared == kind or pick { false, false, true } then
       node[key] = kind:find "s$" and some(pick(SMALL), list) or pick(list)
     end

@@ -5,6 +5,7 @@
 local cache_entry = require "lunacl.runtime.cache_entry"
 local cl = require "lunacl"
 local core = require "lunacl.core"
+local models = require "spec.fuzz.models"
 local shell = require "spec.support.shell"
 local signature = require "lunacl.runtime.signature"
 
@@ -292,5 +293,8 @@ function targets.expressions()
     end,
   }
 end
+
+targets.tiff = require "spec.formats.tiff_fuzz"
+targets.onnx, targets.operators = models.onnx, models.operators
 
 return targets

@@ -49,7 +49,10 @@ with_folder("a model's weights", function()
 
   it("stream in pieces, also where an integer lies across two, and stay off the host", function()
     local count = 3 << 20
-    shell.write(folder / "a.onnx", writer.encode(holding { "int32", { count }, fields = field(5, varint(99999):rep(count)) }))
+    shell.write(
+      folder / "a.onnx",
+      writer.encode(holding { "int32", { count }, fields = field(5, varint(99999):rep(count)) })
+    )
     collectgarbage()
     local before, model = collectgarbage "count", onnx.load(folder / "a.onnx")
     collectgarbage()

@@ -199,7 +199,9 @@ describe("a model's control flow", function()
       inputs = { { "turns", "bool", {} }, { "x", "float32", { 3 } } },
       outputs = { "y" },
       weights = { zero = { "int64", {}, { 0 } } },
-      nodes = { { "If", "turns", "y", then_branch = { graph = reversed }, else_branch = { graph = { outputs = { "x" } } } } },
+      nodes = {
+        { "If", "turns", "y", then_branch = { graph = reversed }, else_branch = { graph = { outputs = { "x" } } } },
+      },
     }
     assert.same({ 2, 3, 1 }, model(true, { 1, 2, 3 }):totable())
     assert.same({ 1, 2, 3 }, model(dev:array { false }, { 1, 2, 3 }):totable())
