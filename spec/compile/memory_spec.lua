@@ -38,6 +38,8 @@ describe("a compiled function's intermediates", function()
         assert.close_to(expected, net(x), 1e-3)
       end
       leave_room(dev, image // 2)
+      assert.close_to(expected, net(x), 1e-3)
+      leave_room(dev, 1024)
       assert.raises("out_of_memory", "limit", net, x)
       dev:set_limit()
       assert.close_to(expected, net(x), 1e-3)

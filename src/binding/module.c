@@ -64,7 +64,8 @@ int luaopen_lunacl_core(lua_State *L) {
       lcl_allocation_functions, lcl_conversion_functions, lcl_discovery_functions,
       lcl_disk_functions,       lcl_kernel_functions,     lcl_operation_functions,
       lcl_profile_functions,    lcl_program_functions,    lcl_support_functions,
-      lcl_upload_functions,     lcl_view_functions,       lcl_image_functions};
+      lcl_upload_functions,     lcl_view_functions,       lcl_image_functions,
+      lcl_box_functions};
   luaL_newlib(L, own);
   lcl_state(L);
   lua_pushliteral(L, LUNACL_VERSION);

@@ -25,7 +25,7 @@ bool lcl_sampler_field(lua_State *L, const char *name);
 bool lcl_kernel_field(lua_State *L, const char *name);
 
 /* Functions of lunacl.core itself. */
-extern const luaL_Reg lcl_allocation_functions[], lcl_conversion_functions[],
+extern const luaL_Reg lcl_allocation_functions[], lcl_box_functions[], lcl_conversion_functions[],
     lcl_discovery_functions[], lcl_disk_functions[], lcl_image_functions[], lcl_kernel_functions[],
     lcl_operation_functions[], lcl_profile_functions[], lcl_program_functions[],
     lcl_support_functions[], lcl_upload_functions[], lcl_view_functions[];

@@ -59,7 +59,7 @@ void lcl_flush(lua_State *L, const State *state) {
 
 void lcl_flush_before_allocating(lua_State *L, Device *device, size_t bytes) {
   Tape *tape = &device->state->recorder->tape;
-  if (!tape->last || tape->device != device)
+  if (!tape->last || tape->device != device || device->state->recorder->paused)
     return;
   tape->allocated += bytes;
   if (2 * tape->allocated + lcl_used(device) > lcl_limit(L, device))
@@ -86,6 +86,8 @@ void lcl_settle_slowly(lua_State *L, int index, bool writes) {
   if (lcl_array_absence(array))
     return;
   const Storage *storage = array->storage;
+  if (!writes && storage->promise && lcl_is_pending(storage))
+    call_hook_on(L, "peek", index);
   if (lcl_is_pending(storage) &&
       (writes || storage->promise || storage->is_awaited || is_shared(storage)))
     lcl_flush(L, storage->handle.device->state);

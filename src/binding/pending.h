@@ -57,7 +57,8 @@ void lcl_call_hook(lua_State *L, const char *name, int arguments, int results);
 /* Runs the open tape, if there is one. */
 void lcl_flush(lua_State *L, const State *state);
 
-/* The same if the buffers that a function makes could soon fill the device. */
+/* The same if the buffers that a function makes could soon fill the device. lunacl's own do not
+ * count. */
 void lcl_flush_before_allocating(lua_State *L, Device *device, size_t bytes);
 
 /* Whether the open tape uses the storage. */

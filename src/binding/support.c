@@ -6,6 +6,7 @@
 #include "platform/files.h"
 #include "platform/process.h"
 #include "runtime/limit.h"
+#include "runtime/reclaim.h"
 #include "runtime/wait.h"
 
 #include <lualib.h>
@@ -34,6 +35,12 @@ static int core_room(lua_State *L) {
   lua_pushinteger(L, (lua_Integer)(limit - lcl_min(limit, lcl_used(device))));
   lua_pushinteger(L, (lua_Integer)limit);
   return 2;
+}
+
+/* core.release_cached(device) hands the cached blocks back, and keeps the plans. */
+static int core_release_cached(lua_State *L) {
+  lcl_release_cached(L, luaL_checkudata(L, 1, LCL_DEVICE));
+  return 0;
 }
 
 /* core.at_once(work, ...) calls it with no operation recorded, also in a compiled function. */
@@ -69,6 +76,29 @@ static int core_parameters(lua_State *L) {
     lua_rawseti(L, -3, i);
   }
   lua_pop(L, 1);
+  return 1;
+}
+
+/* core.upvalues(f) returns a list of their values, which is empty for one of lunacl's own. */
+static int core_upvalues(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  const char *library = lcl_state(L)->library;
+  lua_Debug function;
+  lua_pushvalue(L, 1);
+  lua_getinfo(L, ">S", &function);
+  const bool is_own = *function.what == 'C' ||
+                      (*library && strncmp(function.source, library, strlen(library)) == 0);
+  lua_newtable(L);
+  for (int i = 1; !is_own && lua_getupvalue(L, 1, i); i++)
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+  return 1;
+}
+
+/* core.temporary_folder() returns the one that the environment names, or nil. */
+static int core_temporary_folder(lua_State *L) {
+  char value[LCL_PATH_SIZE];
+  const char *folder = lcl_getenv("TMPDIR", value);
+  lua_pushstring(L, folder && *folder ? folder : lcl_getenv("TEMP", value));
   return 1;
 }
 
@@ -162,6 +192,9 @@ const luaL_Reg lcl_support_functions[] = {{"standard_libraries", core_standard_l
                                           {"set_globals", core_set_globals},
                                           {"now", core_now},
                                           {"room", core_room},
+                                          {"release_cached", core_release_cached},
+                                          {"upvalues", core_upvalues},
+                                          {"temporary_folder", core_temporary_folder},
                                           {"at_once", core_at_once},
                                           {"pause", core_pause},
                                           {"host_limit", core_host_limit},

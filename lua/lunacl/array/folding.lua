@@ -104,24 +104,38 @@ function folding.in_room(plan, calculation, out, mask, numbers, visit)
   end)
 end
 
---- Folds each of a calculation's terms that is a fold by itself, and gives what is left to compute.
+--- Takes out each of a calculation's terms that is a fold, and gives what is left to compute.
+---@param calculation lunacl.Calculation
+---@param mask integer
+---@param new fun(dtype: lunacl.Dtype, shape: integer[]): lunacl.View makes the array for a fold's result
+---@param add fun(node: lunacl.FoldNode) is given each fold, after those that it needs
+---@return lunacl.Calculation
+function folding.separated(calculation, mask, new, add)
+  local operands, shape = { table.unpack(calculation.operands) }, folding.shape_of(calculation)
+  local root = terms.replaced(calculation.root, function(term, sources)
+    if term.fold then
+      local out = new(term.dtype, folding.kept(shape, mask))
+      local node = { name = term.fold.name, root = sources[1], operands = operands, outputs = { out }, mask = mask }
+      node.fold, node.ddof, node.is_centred, node.is_transient =
+        term.fold, term.ddof, term.fold.squares, calculation.is_transient
+      add(node --[[@as lunacl.FoldNode]])
+      return shift_of(operands, out, shape)
+    end
+  end)
+  return { name = calculation.name, root = root, operands = operands, is_transient = calculation.is_transient }
+end
+
+--- The same in a plan, to which it adds the folds.
 ---@param plan lunacl.Plan
 ---@param calculation lunacl.Calculation
 ---@param mask integer
 ---@return lunacl.Calculation
 function folding.apart(plan, calculation, mask)
-  local operands, shape = { table.unpack(calculation.operands) }, folding.shape_of(calculation)
-  local root = terms.replaced(calculation.root, function(term, sources)
-    if term.fold then
-      local out = plan:workspace(term.dtype, folding.kept(shape, mask))
-      local node = { name = term.fold.name, root = sources[1], operands = operands, outputs = { out }, mask = mask }
-      node.fold, node.ddof, node.is_centred, node.is_transient =
-        term.fold, term.ddof, term.fold.squares, calculation.is_transient
-      folding.add(plan, node --[[@as lunacl.FoldNode]])
-      return shift_of(operands, out, shape)
-    end
+  return folding.separated(calculation, mask, function(dtype, shape)
+    return plan:workspace(dtype, shape)
+  end, function(node)
+    folding.add(plan, node)
   end)
-  return { name = calculation.name, root = root, operands = operands, is_transient = calculation.is_transient }
 end
 
 ---@type lunacl.Operation
@@ -134,6 +148,7 @@ folding.FOLD = {
     end)
   end,
   follows = nodes.all_along,
+  split = nodes.split_all,
   writes_any_view = true,
 }
 

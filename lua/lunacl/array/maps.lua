@@ -12,7 +12,7 @@ local maps = {}
 ---@field mask integer? with bit `axis` set for each that its terms fold
 ---@field clashes boolean? whether it rewrites an operand that overlaps another of its job's
 
-maps.MAP = { writes_any_view = true }
+maps.MAP = { split = nodes.split_all, writes_any_view = true }
 
 ---@param plan lunacl.Plan
 ---@param node lunacl.MapNode
@@ -66,6 +66,15 @@ function maps.flattened(call, x)
     or view.reshaped(maps.copy(call, call:new(x.dtype, x.shape), x), shape) --[[@as lunacl.View]]
 end
 
+--- The node of a copy, for a pass over a graph.
+---@param out lunacl.View
+---@param x lunacl.View of that shape
+---@param name string? if it stands for another
+---@return lunacl.Node
+function maps.copying(out, x, name)
+  return nodes.with(conversion(x, out.dtype), { operation = maps.MAP, outputs = { out }, label = name })
+end
+
 --- Adds a copy's launch to a plan.
 ---@param plan lunacl.Plan
 ---@param out lunacl.View
@@ -94,6 +103,7 @@ local FILL = {
     maps.add_fill(plan, node.outputs[1], node.operands[1] --[[@as number]])
   end,
   follows = nodes.all_along,
+  split = nodes.split_all,
   writes_any_view = true,
 }
 

@@ -105,9 +105,13 @@ function TAKE.plan(plan, node)
   end or nil)
 end
 
---- Only the axes of x that come before the indices' can be cut, as an error counts the indices from their first.
+--- The indices' own axes cannot be cut, as an error counts them from their first.
 function TAKE.follows(node, axis)
-  return axis < (node.axis or 1) and { axis, false } or nil
+  local rank = #(node.operands[2] --[[@as lunacl.View]]).shape
+  if not node.axis or axis >= node.axis and axis < node.axis + rank then
+    return nil
+  end
+  return { axis < node.axis and axis or axis - rank + 1, false }
 end
 
 local take = operation.define(function(call, self, indices, axis)

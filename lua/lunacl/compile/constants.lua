@@ -29,7 +29,7 @@ function constants.marked(graph, kept, varying)
     is_written[first] = is_written[first] or uses[position].writers[1] ~= nil
   end
   for _, step in ipairs(graph.steps) do
-    local is_constant, has_input = step.made[1] ~= nil, false
+    local is_constant, has_input = step.made[1] ~= nil, step.nodes[1] and step.nodes[1].is_input
     for _, operand in ipairs(step.operands) do
       local place = operand.place
       is_input[place] = is_input[place] or operand.is_input or varying[place] or is_written[graph.aliases[place]]

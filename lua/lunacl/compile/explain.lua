@@ -4,6 +4,7 @@ local runner = require "lunacl.plan.runner"
 local shapes = require "lunacl.support.shapes"
 local steps = require "lunacl.compile.steps"
 local tapes = require "lunacl.compile.tapes"
+local tiling = require "lunacl.compile.tiling"
 local view = require "lunacl.plan.view"
 
 ---@class lunacl.ExplainedStep
@@ -11,6 +12,8 @@ local view = require "lunacl.plan.view"
 ---@field kernel string? its name, unless the step is no launch
 ---@field program integer? its place among the programs
 ---@field is_once boolean whether it depends on weights alone, and so runs only when those change
+---@field pass integer? of a job in tiles, from 1
+---@field tiles integer? for each of which it runs
 
 ---@class lunacl.Explanation
 ---@field steps lunacl.ExplainedStep[]
@@ -19,12 +22,13 @@ local view = require "lunacl.plan.view"
 ---@field peak integer
 ---@field kept integer bytes of the constants
 ---@field lines string[]
+---@field passes integer
 
 ---@param report lunacl.Explanation
----@param task lunacl.Task
+---@param plan lunacl.WholePlan
 ---@param is_once boolean
-local function add_task(report, task, is_once)
-  local plan = runner.plan(task, runner.level(task, 0) --[[@as integer]])
+---@param tiles integer?
+local function add_plan(report, plan, is_once, tiles)
   for _, step in ipairs(plan.steps) do
     local build = step.build
     if build and not report.places[build.key] then
@@ -36,10 +40,12 @@ local function add_task(report, task, is_once)
       name = step.node.label or step.node.name,
       kernel = build and build.variant.kernels[step.kernel],
       is_once = is_once,
+      pass = tiles and report.passes,
+      tiles = tiles,
     }
     own.program, report.steps[#report.steps + 1] = build and report.places[build.key], own
     local what = build and ("%s of program %d"):format(own.kernel, own.program) or step.name .. " by the host"
-    report.lines[#report.steps] = ("%4d  %-36s %-34s %s%s"):format(
+    report.lines[#report.lines + 1] = ("%4d  %-36s %-34s %s%s"):format(
       #report.steps,
       own.name,
       what,
@@ -47,8 +53,38 @@ local function add_task(report, task, is_once)
       is_once and ", once" or ""
     )
   end
+end
+
+---@param report lunacl.Explanation
+---@param task lunacl.Task
+---@param is_once boolean
+local function add_task(report, task, is_once)
+  local plan = runner.plan(task, runner.level(task, 0) --[[@as integer]])
+  add_plan(report, plan, is_once)
   report.peak = math.max(report.peak, plan.memory.peak)
   report.kept = report.kept + (is_once and view.bytes(task.graph.results[1]) or 0)
+end
+
+--- Its steps are those of a tile in the middle.
+---@param report lunacl.Explanation
+---@param pass lunacl.PlannedPass
+local function add_pass(report, pass)
+  local fitted, goals = pass.fitted --[[@as lunacl.Fitted]], {}
+  local plan, sizing = runner.plan(fitted.task, fitted.level), fitted.sizing
+  for i, storage in ipairs(pass.goals) do
+    local stored = pass.graph.stored[storage]
+    local format = stored.total and "a total of %s" or "%s to the " .. pass.homes[storage]
+    goals[i] = format:format(core.show_size(stored.bytes))
+  end
+  report.passes, report.peak = report.passes + 1, math.max(report.peak, pass.kept + plan.memory.peak)
+  report.lines[#report.lines + 1] = ("pass %d: %s in %d tiles of %s, giving %s"):format(
+    report.passes,
+    shapes.show(pass.shape),
+    sizing.count,
+    shapes.show(sizing.shape),
+    table.concat(goals, " and ")
+  )
+  add_plan(report, plan, false, sizing.count)
 end
 
 ---@param report lunacl.Explanation
@@ -56,9 +92,10 @@ end
 local function as_text(report)
   local lines, launches = { table.unpack(report.lines) }, 0
   for _, step in ipairs(report.steps) do
-    launches = launches + (step.kernel and not step.is_once and 1 or 0)
+    launches = launches + (step.kernel and not step.is_once and (step.tiles or 1) or 0)
   end
   table.insert(lines, 1, ("steps: %d, with %d launches at each call"):format(#report.steps, launches))
+  lines[1] = lines[1] .. (report.passes > 0 and ", in tiles, since the job does not fit whole" or "")
   lines[#lines + 1] = ("programs: %d"):format(#report.programs)
   for i, name in ipairs(report.programs) do
     lines[#lines + 1] = ("%4d  %s"):format(i, name)
@@ -76,17 +113,25 @@ end
 --- runs when anything looks.
 ---@param tracer userdata
 ---@param work function
+---@param streams boolean whether its results go to the host
 ---@param ... any
 ---@return lunacl.ExplainedStep[] steps
 ---@return string[] programs
 ---@return integer peak
-return function(tracer, work, ...)
-  local report, outer = { steps = {}, programs = {}, places = {}, peak = 0, kept = 0, lines = {} }, tapes.observer
+return function(tracer, work, streams, ...)
+  local report = { steps = {}, programs = {}, places = {}, peak = 0, kept = 0, lines = {}, passes = 0 }
+  local outer, sinks = tapes.observer, {}
   local function add_job(job)
     for _, constant in ipairs(job.constants) do
       add_task(report, constant.task, true)
     end
-    add_task(report, job.task, false)
+    local passes = tiling.passes(job.task, sinks)
+    if not passes then
+      add_task(report, job.task, false)
+    end
+    for _, pass in ipairs(passes or {}) do
+      add_pass(report, pass)
+    end
   end
   tapes.finish(nil)
   tapes.observer, steps.builds_nothing = add_job, true
@@ -97,6 +142,9 @@ return function(tracer, work, ...)
   })
   local results = table.pack(core.trace(tracer, work, ...))
   local step, tape, count, promises = core.open_tape(tracer)
+  for i = 1, streams and results.n or 0 do
+    sinks[-(core.promise_of(results[i]) or 0)] = true
+  end
   if step and step.previous then
     add_job(tapes.job(step, count, promises, true, tape, table.unpack(results, 1, results.n)))
   end

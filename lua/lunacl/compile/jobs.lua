@@ -8,6 +8,7 @@ local info_of = require("lunacl.runtime.devices").info_of
 local nodes = require "lunacl.plan.nodes"
 local runner = require "lunacl.plan.runner"
 local steps = require "lunacl.compile.steps"
+local tiling = require "lunacl.compile.tiling"
 
 local jobs = {}
 
@@ -66,6 +67,7 @@ function jobs.new(step, operand_count, kept, varying)
   end
   local job = { step = step, numbers = numbers, constants = found, positions = {}, varying = varying, changes = {} }
   job.task = task_of(step, graph, graphs.pruned(own, results))
+  job.task.has_tiles = not (tree.is_narrow or step.writes)
   local is_listed = {}
   for _, constant in ipairs(found) do
     constant.task = task_of(step, graph, constant.graph)
@@ -113,7 +115,7 @@ local function constants_for(job, operands)
     job.changes = next(job.changes) and {} or job.changes
     return held
   end
-  local list, keys, tasks = {}, {}, { not job.task.plans[0] and job.task or nil }
+  local list, keys, tasks = {}, {}, { not job.task.plans[0] and tiling.fits_whole(job.task) and job.task or nil }
   for i, constant in ipairs(job.constants) do
     keys[i] = constant.signature .. core.stamp(operands, constant.positions)
     list[i] = shelf.known[keys[i]] or false
@@ -135,19 +137,20 @@ end
 --- Gives the buffers for the job's promises. If there is no room for its constants, it does without.
 ---@param job lunacl.CompiledJob
 ---@param operands any[]
----@return lunacl.Buffer ...
-function jobs.run(job, operands)
+---@param outlet lunacl.Outlet?
+---@return lunacl.Buffer|false ... false for one that went to its sink
+function jobs.run(job, operands, outlet)
   if not job.constants[1] then
-    return runner.run(job.task, table.unpack(operands))
+    return tiling.run(job.task, operands, outlet)
   end
   local has_begun = false
   return runner.shrinking(job.task, function(task)
     if task == job.plain then
-      return runner.run(task, table.unpack(operands))
+      return tiling.run(task, operands, outlet)
     end
     local list = constants_for(job, operands)
     has_begun = true
-    return runner.run(task, table.unpack(table.move(list, 1, #list, #operands + 1, { table.unpack(operands) })))
+    return tiling.run(task, table.move(list, 1, #list, #operands + 1, { table.unpack(operands) }), outlet)
   end, function(task)
     local kept = {}
     for _, number in ipairs(job.numbers) do

@@ -36,6 +36,8 @@ local steps = {}
 ---@field builds lunacl.Build[]? of a user's expression
 ---@field kept table<integer, boolean>? the promises that have been wanted after a tape that ended here
 ---@field job lunacl.CompiledJob? that computes those
+---@field crowded lunacl.CompiledJob? that would compute all that is alive when a value is read here, if it does not fit
+---@field alone table<integer, lunacl.CompiledJob>? that compute one promise each, by its number
 ---@field shortcut userdata? its replay, for cl.fuse
 
 --- The step at which each tape starts.

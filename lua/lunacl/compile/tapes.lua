@@ -8,10 +8,13 @@ local core = require "lunacl.core"
 local errors = require "lunacl.support.errors"
 local jobs = require "lunacl.compile.jobs"
 local steps = require "lunacl.compile.steps"
+local tiling = require "lunacl.compile.tiling"
 
 local fulfil, open_tape, promise_of = core.fulfil, core.open_tape, core.promise_of
 
 local tapes = {}
+
+local NOTHING = {}
 
 --- A tape's operands, by their positions.
 ---@class lunacl.Tape
@@ -78,8 +81,18 @@ end
 
 ---@param job lunacl.CompiledJob
 ---@param tape lunacl.Tape
-local function run_job(job, tape)
-  fulfil(tape.promises, job.numbers, jobs.run(job, tape))
+---@param outlet lunacl.Outlet?
+local function run_job(job, tape, outlet)
+  if not outlet then
+    return fulfil(tape.promises, job.numbers, jobs.run(job, tape))
+  end
+  for i, buffer in ipairs { jobs.run(job, tape, outlet) } do
+    if buffer then
+      fulfil(tape.promises, { job.numbers[i] }, buffer)
+    else -- it stays a promise
+      outlet.sinks[-job.numbers[i]].is_filled = true
+    end
+  end
 end
 
 --- Closes the open tape, if there is one. It gives no step for one whose only operations have raised.
@@ -98,9 +111,11 @@ end
 
 --- Runs the open tape.
 ---@param tracer userdata? if the function has returned, with these values
+---@param outlet lunacl.Outlet? with no sinks yet
+---@param sinks table<integer, lunacl.Store>? for some of the values, which a job in tiles fills
 ---@param ... any
 ---@return any ...
-function tapes.finish(tracer, ...)
+function tapes.deliver(tracer, outlet, sinks, ...)
   local step, tape, count, promises = close(tracer)
   if not step or step.generation ~= step.device.generation then
     return ...
@@ -117,8 +132,14 @@ function tapes.finish(tracer, ...)
     if tapes.observer then
       tapes.observer(job)
     end
+    for i, sink in next, outlet and sinks or NOTHING do
+      local number, own = promise_of((select(i, ...)))
+      if own == tape then
+        outlet.sinks[-number] = sink
+      end
+    end
     tape.running = step.kept
-    local ok, err = pcall(run_job, job, tape)
+    local ok, err = pcall(run_job, job, tape, outlet)
     tape.running, tape.is_spoilt = nil, tape.is_spoilt and not ok
     if not ok then
       error(err, 0)
@@ -130,11 +151,65 @@ function tapes.finish(tracer, ...)
   return ...
 end
 
+--- The same, for results that stay on the device.
+---@param tracer userdata?
+---@param ... any
+---@return any ...
+function tapes.finish(tracer, ...)
+  return tapes.deliver(tracer, nil, nil, ...)
+end
+
 --- Ends the open tape with no launch. Each promise is kept when it is touched.
 function tapes.put_off()
   local step, tape, _, promises = close(nil)
   if step then
     watch(tape, step, promises)
+  end
+end
+
+--- Computes one promise of the open tape, which stays open. That must have written to no operand.
+---@param number integer
+---@param outlet lunacl.Outlet?
+local function run_alone(number, outlet)
+  local step, tape, count, promises = open_tape()
+  step.alone = step.alone or {}
+  local job = step.alone[number]
+  if not job or job.is_stale then
+    job = jobs.new(step, count, { [number] = true }, job and job.varying or {})
+    step.alone[number] = job
+  end
+  if tapes.observer then
+    tapes.observer(job)
+  end
+  run_job(job, { promises = promises, table.unpack(tape, 1, count) }, outlet)
+end
+
+--- Takes a buffer's elements to the host, if it is all of a promise of the open tape that tiles could compute.
+---@param buffer lunacl.Buffer
+---@param sink lunacl.Store
+function tapes.pour(buffer, sink)
+  local step, open = open_tape()
+  local number, tape = promise_of(buffer)
+  if number and tape == open and not step.writes and not buffer.base then
+    run_alone(number, { sinks = { [-number] = sink }, done = 0 })
+  end
+end
+
+--- A promise of the open tape is about to be read. If all that the function holds would not fit, as with a picture
+--- whose mean it wants, only this one is computed, and the others stay promises.
+---@param buffer lunacl.Buffer
+function core.hooks.peek(buffer)
+  local step, tape, count, promises = open_tape()
+  if not step.previous or step.writes or step.tree.is_narrow or step.generation ~= step.device.generation then
+    return
+  end
+  local job = step.crowded or tapes.job(step, count, promises, true, tape)
+  local fits = tiling.fits_whole(job.task)
+  if fits == (step.crowded ~= nil) then -- a tape that ends here now keeps other promises
+    step.crowded, step.kept, step.job = not fits and job or nil, nil, nil
+  end
+  if not fits then
+    run_alone((promise_of(buffer)) --[[@as integer]])
   end
 end
 
@@ -146,7 +221,7 @@ end
 
 --- The function has raised. What it wrote before that must be there, as it would be without a tape.
 function core.hooks.abandon()
-  if open_tape().writes then
+  if (open_tape() or NOTHING).writes then
     errors.try(tapes.finish, nil)
   else
     tapes.put_off()

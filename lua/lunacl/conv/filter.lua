@@ -11,6 +11,7 @@ local host_array = require "lunacl.formats.host_array"
 local in_slabs = require "lunacl.conv.slabs"
 local info_of = require("lunacl.runtime.devices").info_of
 local invalid = require("lunacl.support.errors").invalid
+local maps = require "lunacl.array.maps"
 local new_plan = require "lunacl.plan"
 local new_scope = require "lunacl.runtime.scope"
 local nodes = require "lunacl.plan.nodes"
@@ -20,6 +21,7 @@ local problem = require "lunacl.linalg.problem"
 local problems = require "lunacl.conv.problems"
 local shapes = require "lunacl.support.shapes"
 local stream = require "lunacl.conv.stream"
+local streams = require "lunacl.compile.streams"
 local taps = require "lunacl.conv.taps"
 local view = require "lunacl.plan.view"
 
@@ -48,7 +50,34 @@ local FILTER = { writes_any_view = true }
 
 function FILTER.plan(plan, node)
   local views = node.operands --[[@as lunacl.View[] ]]
-  add_filter(plan, { x = views[1], taps = { table.unpack(views, 2) }, y = node.outputs[1] }, node.traits)
+  local x, out = views[1], node.outputs[1]
+  local y = view.count(x) > view.count(out) and plan:workspace(out.dtype, x.shape) or out
+  add_filter(plan, { x = x, taps = { table.unpack(views, 2) }, y = y }, node.traits)
+  if y ~= out then -- it is a tile, whose halo was filtered too
+    for axis, skipped in pairs(node.skipped) do
+      y = view.narrowed(y, axis, skipped, out.shape[axis])
+    end
+    maps.add_copy(plan, out, y)
+  end
+end
+
+--- A tile's halo also holds what a border mirrors. The phase is the length of its first side.
+function FILTER.reach(node, axis)
+  local shape = node.outputs[1].shape
+  local halo, reach = (node.traits.taps[#shape + 1 - axis] or 1) // 2, { axis }
+  function reach.run(first, count)
+    local low, high = first - halo, first + count + halo
+    if node.traits.border == "wrap" and (low < 0 or high > shape[axis]) then
+      return 0, shape[axis], first
+    end
+    low = math.max(low, 0)
+    return low, math.min(high, shape[axis]) - low, first - low
+  end
+  return reach
+end
+
+function FILTER.part(_, phases)
+  return { skipped = phases }
 end
 
 function FILTER.follows(node, axis)
@@ -190,7 +219,10 @@ end
 ---@param is_image boolean whether the call is filter2d, which names x otherwise and takes fewer axes
 ---@return any
 function filter.run(x, given, options, is_image)
-  local name = is_image and "image" or "x"
+  local name, others = is_image and "image" or "x", streams.without_file(x, options)
+  if others then
+    return streams.on_host(filter.run(x, given, others, is_image), options.out)
+  end
   options = check.options(options, OPTIONS)
   x = type(x) == "table" and host_array.check(x, name) or check.buffer(x, name)
   local shape, out, on_host = x.shape, options.out, type(x) == "table"

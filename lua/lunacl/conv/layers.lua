@@ -7,6 +7,7 @@ local economy = require "lunacl.linalg.economy"
 local elementwise = require "lunacl.array.elementwise"
 local epilogue = require "lunacl.linalg.epilogue"
 local geometry = require "lunacl.conv.geometry"
+local halos = require "lunacl.conv.halos"
 local host_array = require "lunacl.formats.host_array"
 local info_of = require("lunacl.runtime.devices").info_of
 local invalid = require("lunacl.support.errors").invalid
@@ -19,6 +20,7 @@ local problems = require "lunacl.conv.problems"
 local product = require "lunacl.linalg.product"
 local shapes = require "lunacl.support.shapes"
 local stream = require "lunacl.conv.stream"
+local streams = require "lunacl.compile.streams"
 local view = require "lunacl.plan.view"
 
 local layers = {}
@@ -87,6 +89,35 @@ end
 ---@param axis integer
 function LAYER.follows(node, axis)
   return axis == 1 and node.channel_axis == 2 and epilogue.follows(node, axis, { 1, false }) or nil
+end
+
+---@param node lunacl.LayerNode
+---@param axis integer
+function LAYER.reach(node, axis)
+  local own = node.geometry.axes[#node.outputs[1].shape + 1 - axis]
+  if not own or node.kind ~= "forward" and node.kind ~= "transposed" then
+    return LAYER.follows(node, axis)
+  end
+  return epilogue.follows(node, axis, { axis, false, run = halos.run(own, node.kind == "transposed") })
+end
+
+---@param node lunacl.LayerNode
+---@param phases table<integer, integer>
+function LAYER.part(node, phases)
+  local axes, rank = {}, #node.outputs[1].shape
+  for a, whole in ipairs(node.geometry.axes) do
+    axes[a] = phases[rank + 1 - a] and halos.part(whole, node, rank + 1 - a, phases) or whole
+  end
+  return { geometry = nodes.with(node.geometry, { axes = axes }) }
+end
+
+---@param node lunacl.LayerNode
+function LAYER.operations(node)
+  local count = node.geometry.inputs
+  for _, axis in ipairs(node.geometry.axes) do
+    count = count * axis.taps / (node.kind == "transposed" and axis.stride or 1)
+  end
+  return count
 end
 
 --- A layer's node, with its options.
@@ -198,7 +229,8 @@ local function layer_function(axes, kind)
     if type(x) == "table" and kind == "forward" then
       return core.at_once(streamed, x, w, options, axes)
     end
-    return apply(x, w, options)
+    local others = streams.without_file(x, options)
+    return others and streams.on_host(apply(x, w, others), options.out) or apply(x, w, options)
   end
 end
 

@@ -5,6 +5,7 @@ local dtypes = require "lunacl.support.dtypes"
 local folds = require "lunacl.array.folds"
 local gathering = require "lunacl.conv.gathering"
 local geometry = require "lunacl.conv.geometry"
+local halos = require "lunacl.conv.halos"
 local layout = require "lunacl.support.layout"
 local new_trial = require "lunacl.plan.trial"
 local operation = require "lunacl.plan.operation"
@@ -133,6 +134,17 @@ local POOL = {
     end
   end,
   follows = gathering.follows,
+  reach = function(node, axis)
+    local side = node.pooling.sides[axis + 2 - #node.outputs[1].shape]
+    return { axis, run = side and halos.run(side) }
+  end,
+  part = function(node, phases)
+    local sides, shape = {}, node.outputs[1].shape
+    for i, side in ipairs(node.pooling.sides) do
+      sides[i] = halos.part(side, node, #shape - 2 + i, phases)
+    end
+    return { pooling = { sides = sides, shape = shape } }
+  end,
   writes_any_view = true,
 }
 

@@ -40,6 +40,26 @@ local FRACTION = 22
 ---@field output lunacl.Dtype
 ---@field fraction integer bits of a weight after the point, where `real` is an integer
 
+--- Fills the tables for some places, with their neighbours counted from the first that they reach.
+---@param spans lunacl.Buffer
+---@param weights lunacl.Buffer
+---@param tables lunacl.ResizeTables
+---@param first integer of the places
+local function write_part(spans, weights, tables, first)
+  local count, row, packed = #spans // 2, #tables.weights // tables.outputs, {}
+  local skipped = interpolation.reach(tables, { first = first, count = count })
+  for i = 1, count do
+    local start, length = string.unpack("i8i8", tables.spans, 16 * (first + i - 1) + 1)
+    packed[i] = string.pack("i8i8", start - skipped, length)
+  end
+  spans:write(table.concat(packed))
+  weights:write(tables.weights:sub(row * first + 1, row * (first + count)))
+end
+
+--- The places before those of out, and before those of x. In a tile the first is `scale` times a number that comes
+--- with each call, so that one plan serves tiles whose weights differ.
+---@alias lunacl.ResizeSkips {[1]: integer, [2]: integer, number: lunacl.Number?, scale: integer?}
+
 ---@param plan lunacl.Plan
 ---@param build lunacl.Build
 ---@param out lunacl.View
@@ -47,15 +67,21 @@ local FRACTION = 22
 ---@param axis integer
 ---@param tables lunacl.ResizeTables
 ---@param real lunacl.Dtype
----@param skips integer[] the places before those of out, and before those of x
+---@param skips lunacl.ResizeSkips
 local function add_launch(plan, build, out, x, axis, tables, real, skips)
   local count, row = out.shape[axis], tables.taps * dtypes.of[real].size
   local spans, weights = plan:workspace("int64", 2 * count), plan:workspace(real, count * tables.taps)
   local function rows_of(text, size)
     return #text == size * count and text or text:sub(size * skips[1] + 1, size * (skips[1] + count))
   end
-  plan:host("write", nil, spans, rows_of(tables.spans, 16))
-  plan:host("write", nil, weights, rows_of(tables.weights, row))
+  if skips.number then
+    plan:host("write", function(own_spans, own_weights, first)
+      write_part(own_spans, own_weights, tables, first * skips.scale)
+    end, spans, weights, skips.number)
+  else
+    plan:host("write", nil, spans, rows_of(tables.spans, 16))
+    plan:host("write", nil, weights, rows_of(tables.weights, row))
+  end
   local job = { taps = tables.taps, step = x.strides[axis], skipped = skips[2] }
   gathering.add(
     plan,
@@ -99,14 +125,16 @@ end
 
 --- The pass along one axis.
 ---@param plan lunacl.Plan
----@param kind lunacl.Resampling
----@param axis integer
----@param tables lunacl.ResizeTables
+---@param pass lunacl.ResizePass
+---@param number lunacl.Number? in a tile, the first of its places along that axis
 ---@return lunacl.Stage
-local function stage_of(plan, kind, axis, tables)
+local function stage_of(plan, pass, number)
+  local kind, axis, tables = pass.kind, pass.axis, pass.tables
   local real, stage = dtypes.of[kind.real], { dtype = kind.output }
   function stage.needs(box)
-    return boxes.with(box, axis, interpolation.reach(tables, box[axis]))
+    local run = number and { first = number.value * pass.scale, count = box[axis].count } or box[axis]
+    local first, count = interpolation.reach(tables, run)
+    return boxes.with(box, axis, number and 0 or first, count)
   end
   function stage.bytes(box)
     return box[axis].count * (16 + tables.taps * real.size)
@@ -131,7 +159,7 @@ local function stage_of(plan, kind, axis, tables)
       is_right = function(build, formula)
         return is_right(build, formula, kind)
       end,
-    }, out, x, axis, tables, kind.real, { box[axis].first, input_box[axis].first })
+    }, out, x, axis, tables, kind.real, { box[axis].first, input_box[axis].first, number = number, scale = pass.scale })
   end
   return stage
 end
@@ -168,15 +196,21 @@ local function resized_axes(node)
   return list
 end
 
---- The passes, each with its axis and its tables.
+---@class lunacl.ResizePass
+---@field kind lunacl.Resampling
+---@field axis integer
+---@field tables lunacl.ResizeTables
+---@field scale integer its places for each of the result's, which are several where it gives the parts of sums
+
 ---@param node lunacl.Node
----@return {kind: lunacl.Resampling, axis: integer, tables: lunacl.ResizeTables}[]
+---@return lunacl.ResizePass[]
 local function passes_of(node)
   local axes, kind, passes = resized_axes(node), node.kind, {}
   local dtype = kind.input
   local function add(axis, tables, output, fraction)
     local own = { input = dtype, real = kind.real, output = output, fraction = fraction }
-    passes[#passes + 1], dtype = { kind = own, axis = axis, tables = tables }, output
+    local scale = tables.outputs // node.outputs[1].shape[axis]
+    passes[#passes + 1], dtype = { kind = own, axis = axis, tables = tables, scale = scale }, output
   end
   for i, entry in ipairs(axes) do
     local outputs = node.outputs[1].shape[entry.axis]
@@ -205,6 +239,23 @@ function RESIZE.follows(node, axis)
   return node.described and { axis } or gathering.follows(node, axis)
 end
 
+function RESIZE.reach(node, axis)
+  node.shared.passes = node.shared.passes or passes_of(node)
+  for _, pass in ipairs(node.shared.passes) do
+    if pass.axis == axis then
+      local function run(first, count)
+        return interpolation.reach(pass.tables, { first = first * pass.scale, count = count * pass.scale })
+      end
+      return { axis, run = run, is_placed = true }
+    end
+  end
+  return not (node.has_alpha and axis == #node.outputs[1].shape - 2) and { axis } or nil
+end
+
+function RESIZE.part(_, phases)
+  return { firsts = phases }
+end
+
 function RESIZE.plan(plan, node)
   local x, out, stages = node.operands[1] --[[@as lunacl.View]], node.outputs[1], {}
   if view.count(out) == 0 then
@@ -212,8 +263,9 @@ function RESIZE.plan(plan, node)
   end
   node.shared.passes = node.shared.passes or passes_of(node)
   for i, pass in ipairs(node.shared.passes) do
-    stages[i] = stage_of(plan, pass.kind, pass.axis, pass.tables)
+    stages[i] = stage_of(plan, pass, node.firsts and node.firsts[pass.axis])
   end
+  plan.share = node.firsts and math.huge or plan.share -- a tile is not cut again
   if node.has_alpha then
     alpha.surround(plan, stages, x.shape, node.kind.input)
   elseif node.kind.input ~= x.dtype then

@@ -16,6 +16,8 @@ local host_array = {}
 ---@field dtype lunacl.Dtype
 ---@field shape integer[]
 
+host_array.KEYS = { "data", "file", "offset", "dtype", "shape" }
+
 ---@param path string
 ---@return boolean
 local function is_npy(path)
@@ -41,7 +43,7 @@ function host_array.check(value, name)
   if (value.data == nil) == (value.file == nil) then
     errors.invalid("%s must be a buffer, or a table with either data or file, a dtype and a shape", name)
   end
-  check.options(value, { "data", "file", "offset", "dtype", "shape" }, name)
+  check.options(value, host_array.KEYS, name)
   local path = check.optional(value.file, name .. ".file", "string")
   local array = path and is_npy(path) and value.dtype == nil and value.shape == nil and describe_npy(path)
     or {
@@ -142,22 +144,36 @@ local function string_writer(array)
   }
 end
 
+--- The file that will replace an array's, with its header. This sets the array's offset.
+---@param array lunacl.HostArray that has no elements yet
+---@return lunacl.File file to be committed or closed
+function host_array.create(array)
+  local path = array.file --[[@as string]]
+  local header = is_npy(path) and npy_header.encode(array.dtype, array.shape) or ""
+  local file = files.replace(path)
+  local _ <close> = setmetatable({}, {
+    __close = function(_, err)
+      local _ <close> = err and file
+    end,
+  })
+  array.offset = #header
+  file:write(header)
+  return file
+end
+
 ---@param array lunacl.HostArray
 ---@return lunacl.HostWriter writer to be closed
 function host_array.writer(array)
   if not array.file then
     return setmetatable(string_writer(array), { __close = function() end })
   end
-  local header = is_npy(array.file) and npy_header.encode(array.dtype, array.shape) or ""
-  local file = files.replace(array.file)
-  array.offset = #header
+  local file = host_array.create(array)
   return setmetatable({
     write = function(position, bytes)
-      file:seek(#header + position):write(bytes)
+      file:seek(array.offset + position):write(bytes)
     end,
     restart = function() end,
     finish = function()
-      file:seek(0):write(header)
       file:commit()
     end,
   }, {

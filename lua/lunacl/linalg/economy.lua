@@ -8,9 +8,13 @@ local problem = require "lunacl.linalg.problem"
 local product = require "lunacl.linalg.product"
 local render = require "lunacl.array.render"
 local simplify = require "lunacl.linalg.simplify"
+local with = require("lunacl.plan.nodes").with
 
 --- A program is built if it saves this share of the time that all the products take.
 local PROGRAM_SHARE = 0.04
+
+--- The tiles at the edges of a picture do little of its work, so they take another's programs unless those lose this.
+local EDGE_SHARE = 0.5
 
 --- Products with one problem and one epilogue, and for each program the quickest way to do them with it.
 ---@alias lunacl.Demand {nodes: lunacl.Node[], options: table<string, lunacl.Preference>, best: number}
@@ -53,10 +57,13 @@ end
 --- has none. Then it drops those that the later ones have made needless.
 ---@param demands lunacl.Demand[]
 ---@param programs string[]
----@param price number
+---@param total number the time of all the products
+---@param tile lunacl.TileTerms? whose programs cost nothing more
 ---@return table<string, boolean>
-local function cover(demands, programs, price)
-  local chosen, unserved = {}, 4 * price / PROGRAM_SHARE
+local function cover(demands, programs, total, tile)
+  local known = tile and tile.programs or {}
+  local price = total * (tile and tile.is_like_another and EDGE_SHARE or PROGRAM_SHARE)
+  local chosen, unserved = with(known, {}), 4 * total
   local function time_of(demand, without)
     local least = unserved
     for program in pairs(chosen) do
@@ -87,7 +94,8 @@ local function cover(demands, programs, price)
     for _, demand in ipairs(chosen[program] and demands or {}) do
       saved = saved + time_of(demand, program) - time_of(demand)
     end
-    chosen[program] = chosen[program] and saved > price or nil
+    chosen[program] = chosen[program] and saved > price or known[program]
+    known[program] = chosen[program]
   end
   return chosen
 end
@@ -95,9 +103,10 @@ end
 --- An operation's `together`. It leaves each node's preference in the plan's notes.
 ---@param plan lunacl.Plan
 ---@param nodes lunacl.Node[] whose operations have a `problem`
-return function(plan, nodes)
+---@param tile lunacl.TileTerms?
+return function(plan, nodes, tile)
   local demands, programs, total = {}, {}, 0
-  for _, node in ipairs(nodes[2] and nodes or {}) do
+  for _, node in ipairs((nodes[2] or tile) and nodes or {}) do
     local whole = (node.operation --[[@as table]]).problem(plan, node)
     if whole then
       local p, own = simplify(whole), epilogue.of(node --[[@as lunacl.ProductNode]])
@@ -117,7 +126,7 @@ return function(plan, nodes)
     end
   end
   table.sort(programs)
-  local chosen = cover(demands, programs, PROGRAM_SHARE * total)
+  local chosen = cover(demands, programs, total, tile)
   for _, demand in ipairs(demands) do
     local best
     for program in pairs(chosen) do

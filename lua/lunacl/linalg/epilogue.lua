@@ -131,23 +131,46 @@ function epilogue.fits(node, shape)
   return not node.residual or view.reshaped(node.operands[node.residual] --[[@as lunacl.View]], shape) ~= nil
 end
 
---- Completes what an operation's `follows` says of the factors.
+--- The same node, with its epilogue's operands in the shape of its result if strides give that. Otherwise they keep
+--- their axes, which are split where the result's are.
+---@param node lunacl.ProductNode
+---@return lunacl.ProductNode
+function epilogue.aligned(node)
+  local shape, own = node.outputs[1].shape, nil
+  for place, v in nodes.views(node) do
+    own = place > 2 and place ~= node.bias and not view.reshaped(v, shape) and v.shape or own
+  end
+  local finer, steps = {}, { view.count(node.outputs[1]), table.unpack(layout.strides_of(shape)) }
+  table.move(layout.strides_of(own or shape), 1, #(own or shape), #steps + 1, steps)
+  table.sort(steps)
+  for i = #steps, 2, -1 do
+    if steps[i] % steps[i - 1] ~= 0 then
+      return node
+    end
+    finer[#finer + 1] = steps[i] > steps[i - 1] and steps[i] // steps[i - 1] or nil
+  end
+  return nodes.with_views(node, function(v, place)
+    return place and place > 2 and place ~= node.bias and view.reshaped(v, own and finer or shape) or v
+  end) --[[@as lunacl.ProductNode]]
+end
+
+--- Completes what an operation's `follows` or `reach` says of the factors.
+---@generic T: lunacl.CutAxes
 ---@param node lunacl.ProductNode
 ---@param axis integer
----@param axes lunacl.CutAxes
----@return lunacl.CutAxes?
+---@param axes T
+---@return T?
 function epilogue.follows(node, axis, axes)
   local shape = node.outputs[1].shape
+  local step = layout.strides_of(shape)[axis]
   for place, v in nodes.views(node) do
     if place > 2 and place ~= node.bias then
-      local own = 1
-      while v.shape[own] == 1 do
-        own = own + 1
+      for own, own_step in ipairs(layout.strides_of(v.shape)) do
+        axes[place] = own_step == step and v.shape[own] == shape[axis] and own or axes[place]
       end
-      if v.shape[own] ~= shape[axis] then
+      if not axes[place] then
         return nil
       end
-      axes[place] = own
     end
   end
   return axes

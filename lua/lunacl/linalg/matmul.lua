@@ -10,6 +10,7 @@ local epilogue = require "lunacl.linalg.epilogue"
 local errors = require "lunacl.support.errors"
 local layout = require "lunacl.support.layout"
 local maps = require "lunacl.array.maps"
+local nodes = require "lunacl.plan.nodes"
 local operation = require "lunacl.plan.operation"
 local problem = require "lunacl.linalg.problem"
 local product = require "lunacl.linalg.product"
@@ -204,6 +205,41 @@ end
 function MATMUL.follows(node, axis)
   local rank = #node.outputs[1].shape
   return axis < rank and epilogue.follows(node, axis, { axis, axis < rank - 1 and axis }) or nil
+end
+
+---@param node lunacl.ProductNode
+---@param axis integer
+function MATMUL.reach(node, axis)
+  local is_columns = axis == #node.outputs[1].shape
+  return is_columns and epilogue.follows(node, axis, { false, axis }) or MATMUL.follows(node, axis)
+end
+
+--- The outer part of the rows or of the columns becomes the last of the leading axes.
+---@param node lunacl.ProductNode
+---@param axis integer
+---@param inner integer
+function MATMUL.split(node, axis, inner)
+  local shape = node.outputs[1].shape
+  local rank, lacking = #shape, axis == #shape and 1 or axis == #shape - 1 and 2
+  for place, v in nodes.views(node) do
+    if place > 2 and not shapes.equal(v.shape, shape) then
+      return nil
+    end
+  end
+  return nodes.with_views(node, function(v, place)
+    local own = place == lacking and v or view.split(v, axis, inner)
+    local extents, strides = { table.unpack(own.shape) }, { table.unpack(own.strides) }
+    if lacking then
+      table.insert(extents, rank - 1, place == lacking and shape[axis] // inner or table.remove(extents, axis))
+      table.insert(strides, rank - 1, place == lacking and 0 or table.remove(strides, axis))
+    end
+    return view.restrided(own, own.offset, extents, strides)
+  end)
+end
+
+function MATMUL.operations(node)
+  local shape = matrices_of(node).shape
+  return shape[#shape]
 end
 
 --- A factor as a stack of matrices of that shape. A vector lacks one of their two axes.

@@ -27,6 +27,14 @@
 ---@field replay fun(replay: userdata, ...: any): ...
 ---@field allow_work fun(kernel: lunacl.Kernel, work: number)
 ---@field room fun(device: lunacl.Device): integer, integer
+---@field release_cached fun(device: lunacl.Device)
+---@field upvalues fun(f: function): any[]
+---@field temporary_folder fun(): string?
+---@field new_bytes fun(count: integer): userdata
+---@field bytes_text fun(bytes: userdata): string
+---@field first_bytes fun(pinned: lunacl.PinnedArray, count: integer): lunacl.PinnedArray
+---@field gather fun(pinned: lunacl.PinnedArray, bytes: string|userdata, offset: integer, runs: lunacl.Axes)
+---@field scatter fun(pinned: lunacl.PinnedArray, bytes: userdata, offset: integer, runs: lunacl.Axes)
 ---@field hooks table<string, function> that the core calls for tapes
 ---@field tracer fun(tree: lunacl.Tree, is_narrow: boolean?): userdata
 ---@field trace fun(tracer: userdata, work: function, ...: any): ...

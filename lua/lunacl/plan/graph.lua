@@ -9,12 +9,24 @@ local graphs = {}
 
 ---@alias lunacl.CutAxes table<integer, integer|false>
 
+--- What some places along an axis of a node's outputs need of its operands: a run of these axes, and all of the others.
+---@class lunacl.Reach: lunacl.CutAxes
+---@field run (fun(first: integer, count: integer): integer, integer, integer?)? gives that of the first operand, where
+--- it is another, and the phase: what else the part's plan depends on
+---@field is_placed boolean? whether the phase is the part's first place, as a number that comes with each call
+
 --- An operation's record: what all its nodes have in common.
 ---@class lunacl.Operation
 ---@field plan fun(plan: lunacl.Plan, node: lunacl.Node) adds the node's steps
 ---@field follows (fun(node: lunacl.Node, axis: integer): lunacl.CutAxes?)? for a part of the outputs along an axis,
 --- the axis of each operand that is cut alike; nil if the node cannot be cut there
----@field together fun(plan: lunacl.Plan, nodes: lunacl.Node[])? is shown all nodes that have it, before any is planned
+---@field reach (fun(node: lunacl.Node, axis: integer): lunacl.Reach?)? the same for tiles, if it can do more there
+---@field part (fun(node: lunacl.Node, phases: table<integer, any>): table)? the fields that change when a node gets
+--- the views of a tile, given those and the phase along each axis
+---@field split (fun(node: lunacl.Node, axis: integer, inner: integer): lunacl.Node?)? the node with two axes for one
+---@field operations (fun(node: lunacl.Node): number)? multiply-adds for each element of its outputs
+---@field together fun(plan: lunacl.Plan, nodes: lunacl.Node[], tile: lunacl.TileTerms?)? is shown all nodes that have
+--- it, before any is planned
 ---@field writes_any_view boolean? whether its outputs need not be contiguous
 ---@field can_fail boolean? whether it may raise, and so must run even if nothing needs its outputs
 
@@ -37,6 +49,14 @@ local graphs = {}
 ---@field operand_count integer
 ---@field is_number boolean? whether the caller makes a Lua number of the result
 ---@field is_repeatable boolean? whether it can start again after it has written to an operand
+---@field tile lunacl.TileTerms? if it is that of a tile
+
+--- How a tile's graph differs. Its storages lie in blocks that the caller lends it, after the operands.
+---@class lunacl.TileTerms
+---@field given table<integer, boolean> the storages that the caller fills before the first step
+---@field wanted table<integer, boolean> those that it reads after the last
+---@field programs table<string, boolean> of the products in the job's tiles so far
+---@field is_like_another boolean? whether another tile of the same nodes has been planned
 
 --- Plans go from level 0, which takes any workspace that saves time, to this one, which takes the least. Each has
 --- half the room of the one before it, and half of its part of a batch.
@@ -77,7 +97,7 @@ end
 ---@param level integer
 ---@return lunacl.WholePlan
 function graphs.plan(graph, info, device, level)
-  graph = level > 1 and in_batches(graph, 1 << level - 1) or graph
+  graph = level > 1 and not graph.tile and in_batches(graph, 1 << level - 1) or graph
   local plan, sets = new_plan(info, device, graph.sizes), {}
   for _, node in ipairs(graph.nodes) do
     local together = node.operation.together
@@ -87,7 +107,7 @@ function graphs.plan(graph, info, device, level)
     end
   end
   for together, nodes in pairs(sets) do
-    together(plan, nodes)
+    together(plan, nodes, graph.tile)
   end
   for _, node in ipairs(graph.nodes) do
     local room = level > 0 and room_for(node) or math.huge

@@ -56,6 +56,19 @@ function nodes.all_along(node, axis)
   return axes
 end
 
+--- An operation's `split`, where all views have the same axes. Both parts of an axis in a node's `mask` are in it.
+---@param node lunacl.Node
+---@param axis integer
+---@param inner integer
+---@return lunacl.Node
+function nodes.split_all(node, axis, inner)
+  local own = nodes.with_views(node, function(v)
+    return view.split(v, axis, inner)
+  end)
+  own.mask = node.mask and node.mask & (2 << axis) - 1 | node.mask >> axis << axis + 1
+  return own
+end
+
 --- For each storage, the nodes that write to it and those that read it; and whether it is one of the results.
 ---@param graph lunacl.Graph
 ---@return table<integer, {writers: lunacl.Node[], readers: lunacl.Node[], is_kept: boolean?, is_rewritten: boolean?}>

@@ -4,23 +4,14 @@ local dtypes = require "lunacl.support.dtypes"
 local pieces = require "lunacl.runtime.pieces"
 local view = require "lunacl.plan.view"
 
---- A view as a buffer. An operand's views count from the last multiple of 16 elements before it.
----@param binding table
----@param buffer lunacl.Buffer in its slot
----@return lunacl.Buffer
-local function buffer_of(binding, buffer)
-  local v = binding.view
-  local start = (buffer.offset & -16) * dtypes.of[buffer.dtype].size + binding.offset
-  return core.restride(buffer, start // dtypes.of[v.dtype].size, v.shape, v.strides, v.dtype)
-end
-
 --- What the core leaves to Lua: the steps that are no launches, and the launches that may have to be cut.
 ---@param instruction table
 ---@param ... any the value in each argument's slot
 local function perform(instruction, ...)
   local arguments = { ... }
   for i, binding in ipairs(instruction) do
-    arguments[i] = binding.view and buffer_of(binding, arguments[i]) or arguments[i] or binding.value
+    local own = arguments[i]
+    arguments[i] = binding.view and view.buffer(binding.view, own, binding.start) or own or binding.value
   end
   local step = instruction.step
   local work = step.perform or core.Buffer[step.name]
@@ -43,6 +34,7 @@ local function instruction_of(step, places, slots)
       local place = places[argument.storage]
       local offset = argument.offset * dtypes.of[argument.dtype].size + (place and place.offset or 0)
       instruction[i] = { slot = place and slots[place.block] or argument.storage, offset = offset, view = argument }
+      instruction[i].start = place and place.offset
     else
       local position = type(argument) == "table" and argument.position
       instruction[i] = position and { slot = position } or { value = argument }
@@ -62,8 +54,12 @@ return function(device, plan)
     starting[number], ending[number] = {}, {}
   end
   for _, block in ipairs(memory.blocks) do
-    table.insert(starting[block.first], block)
-    table.insert(ending[block.last], block)
+    if block.is_lent then
+      list.operand_count, list.slot_count, slots[block] = list.slot_count + 1, list.slot_count + 1, list.slot_count + 1
+    else
+      table.insert(starting[block.first], block)
+      table.insert(ending[block.last], block)
+    end
   end
   for number, blocks in ipairs(starting) do
     for _, block in ipairs(blocks) do

@@ -17,6 +17,7 @@ local runner = {}
 ---@field device lunacl.Device
 ---@field graph lunacl.Graph
 ---@field plans table<integer, lunacl.WholePlan> by level
+---@field has_tiles boolean? whether tiles are tried if no level fits
 
 ---@param device lunacl.Device
 ---@param graph lunacl.Graph
@@ -72,6 +73,17 @@ function runner.build(tasks, level)
   end
 end
 
+--- Whether a plan has the room.
+---@param memory lunacl.PlanMemory
+---@param device lunacl.Device
+---@return boolean
+function runner.fits(memory, device)
+  return memory.peak <= room_of(device) and memory.largest <= info_of(device).max_allocation
+end
+
+--- Where tiles stand behind the levels, one that takes less of the batch must need less than this share of the last.
+local LEAST_GAIN = 0.8
+
 --- The first level from `first` on whose plan needs fewer than `below` bytes and fits in what is free, or else the
 --- one that needs the least. With no `below`, there is always one.
 ---@param task lunacl.Task
@@ -86,12 +98,16 @@ function runner.level(task, first, below)
     local room, limit = room_of(device)
     if memory.peak > room and memory.peak <= limit and memory.has_workspace and not has_collected then
       device:collect()
-      room, has_collected = room_of(device), true
+      has_collected = true
     end
-    if memory.peak < below then
+    if (memory.peak < below or best) and runner.fits(memory, device) then
+      return level
+    elseif task.has_tiles and level > 1 and memory.peak > LEAST_GAIN * below then
+      break
+    elseif memory.peak < below then
       best, below = level, memory.peak
     end
-    if best and below <= room or not memory.has_workspace then
+    if not memory.has_workspace then
       break
     end
   end

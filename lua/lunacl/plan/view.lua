@@ -1,4 +1,5 @@
 --- Arrays as planners know them: layouts in numbered storages. Pure: no device is needed.
+local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
 local layout = require "lunacl.support.layout"
 local shapes = require "lunacl.support.shapes"
@@ -49,6 +50,16 @@ function view.of(buffer, storage)
   local offset = storage > 0 and buffer.offset % 16 or buffer.offset
   local shape, strides = { table.unpack(buffer.shape) }, { table.unpack(buffer.strides) }
   return { storage = storage, dtype = buffer.dtype, shape = shape, strides = strides, offset = offset }
+end
+
+--- The other way: a view as a buffer. An operand's views count from the last multiple of 16 elements before it.
+---@param v lunacl.View
+---@param buffer lunacl.Buffer the operand, or the block that holds its storage
+---@param start integer? the bytes before that in the block
+---@return lunacl.Buffer
+function view.buffer(v, buffer, start)
+  start = (buffer.offset & -16) * dtypes.of[buffer.dtype].size + (start or 0)
+  return core.restride(buffer, start // dtypes.of[v.dtype].size + v.offset, v.shape, v.strides, v.dtype)
 end
 
 --- Another view of the same storage. As in a buffer, an axis of 1 has the stride of a contiguous array.
@@ -103,6 +114,20 @@ function view.boxed(v, box)
     v = view.narrowed(v, axis, run.first, run.count)
   end
   return v
+end
+
+--- The view with two axes for one, of which the second has `inner` places. An axis of 1 gives two of 1.
+---@param v lunacl.View
+---@param axis integer
+---@param inner integer
+---@return lunacl.View
+function view.split(v, axis, inner)
+  local shape, strides = { table.unpack(v.shape) }, { table.unpack(v.strides) }
+  inner = math.min(inner, shape[axis])
+  table.insert(shape, axis, shape[axis] // inner)
+  table.insert(strides, axis, strides[axis] * inner)
+  shape[axis + 1] = inner
+  return view.restrided(v, v.offset, shape, strides)
 end
 
 --- The view with one place of each axis along which it only repeats.

@@ -1,0 +1,266 @@
+--- Running a compiled job whole if it fits, and else in tiles whose result is the same.
+---
+---   lowering     takes out the folds over a whole picture, and frames each storage
+---   schedules    chooses the passes, and the arrays that are kept between them
+---   regions      works out what a tile needs of each node
+---   tile_plans   plans the tiles that have one graph once
+---   passes       runs them, and shrinks them after a shortage
+local core = require "lunacl.core"
+local errors = require "lunacl.support.errors"
+local info_of = require("lunacl.runtime.devices").info_of
+local lowered = require "lunacl.compile.tiling.lowering"
+local new_job = require "lunacl.compile.tiling.jobs"
+local runner = require "lunacl.plan.runner"
+local schedules = require "lunacl.compile.tiling.schedules"
+local shapes = require "lunacl.support.shapes"
+local tile_plans = require "lunacl.compile.tiling.tile_plans"
+local view = require "lunacl.plan.view"
+
+local tiling = {}
+
+--- A schedule that has failed is followed by one for this share of its room.
+local SHRINKAGE = 0.7
+
+--- A schedule serves until there is so many times the room that it was made for.
+local MOST_GROWTH = 1.2
+
+--- What a task keeps for its tiles.
+---@class lunacl.TiledTask: lunacl.Task
+---@field lowered lunacl.LoweredGraph?
+---@field programs table<string, boolean> of the products in them
+---@field last {room: number, sinks: string, schedule: lunacl.Schedule}?
+---@field granted number? bytes that the driver gave when it last refused more
+
+--- The plan that the runner would take, if its results alone do not rule that out.
+---@param task lunacl.Task
+---@return lunacl.PlanMemory?
+local function whole_memory(task)
+  local most = math.min(select(2, core.room(task.device)), info_of(task.device).max_allocation)
+  for _, result in ipairs(task.graph.results) do
+    if view.bytes(result) > most then
+      return nil
+    end
+  end
+  return runner.plan(task, runner.level(task, 0) --[[@as integer]]).memory
+end
+
+---@param task lunacl.Task
+---@return boolean
+function tiling.fits_whole(task)
+  local memory = task.plans[0] and task.plans[0].memory
+  if memory and runner.fits(memory, task.device) then
+    return true
+  end
+  memory = whole_memory(task)
+  if not (memory and runner.fits(memory, task.device)) then
+    task.device:collect()
+  end
+  return memory ~= nil and runner.fits(memory, task.device)
+end
+
+---@param task lunacl.TiledTask
+---@param room number
+---@param sinks table<integer, any>
+---@return lunacl.Schedule
+local function schedule_for(task, room, sinks)
+  local last, marks = task.last, {}
+  for i, result in ipairs(task.graph.results) do
+    marks[i] = sinks[result.storage] and "+" or "-"
+  end
+  if last and last.sinks == table.concat(marks) and last.room <= room and room <= MOST_GROWTH * last.room then
+    return last.schedule
+  end
+  task.lowered, task.programs = task.lowered or lowered(task.graph), task.programs or {}
+  local schedule = schedules.choose(task.lowered, info_of(task.device), room, sinks)
+  for _, pass in ipairs(schedule) do
+    pass.device, pass.programs, pass.tasks, pass.task_count = task.device, task.programs, {}, 0
+  end
+  task.last = schedule.fits and { room = room, sinks = table.concat(marks), schedule = schedule } or last
+  return schedule
+end
+
+--- The room that a schedule needs, and the pass that needs it.
+---@param schedule lunacl.Schedule
+---@return number
+---@return lunacl.SizedPass
+local function need_of(schedule)
+  local most, worst = -1, nil
+  for _, pass in ipairs(schedule) do
+    local tiles = tile_plans.need(pass --[[@as lunacl.PlannedPass]])
+    local need = pass.kept + schedules.room_for(pass, tiles + 2 * schedules.LEAST_ROOM)
+    if need > most then
+      most, worst = need, pass
+    end
+  end
+  return most, worst
+end
+
+--- What a pass is called: by the last of its nodes that is more than a copy, if there is one.
+---@param pass lunacl.Pass
+---@return string
+local function name_of(pass)
+  local node = pass.units[#pass.units].node
+  for _, unit in ipairs(pass.units) do
+    node = (unit.node.label or unit.node.name) ~= "copy" and unit.node or node
+  end
+  return node.label or node.name
+end
+
+---@param job lunacl.TiledJob
+---@param need number
+---@param pass lunacl.SizedPass that needs the most
+local function raise_shortage(job, need, pass)
+  local device, out = job.device, pass.units[#pass.units].node.outputs[1]
+  local memory, show = device:memory(), core.show_size
+  local subject = ("%s, which gives %s,"):format(name_of(pass), shapes.show(out.shape, out.dtype))
+  if need == math.huge then
+    local format = "%s cannot be cut into tiles, and one buffer holds at most %s on %s. Split the data"
+    errors.raise("out_of_memory", format, subject, show(info_of(device).max_allocation), device.name)
+  end
+  local total, given = memory.used + math.ceil(need), show(math.floor(job:room()))
+  local advice = job.missing > 0
+      and ("the driver gives about %s more. Free buffers, or see what else uses the device"):format(given)
+    or ("the limit is %s. Free buffers, or raise it with dev:set_limit"):format(show(memory.limit))
+  errors.raise(
+    "out_of_memory",
+    "%s does not fit on %s, even in tiles: %d bytes (%s) would do, counting the %s in use, but %s\n%s",
+    subject,
+    device.name,
+    total,
+    show(total),
+    show(memory.used),
+    advice,
+    device:memory_report()
+  )
+end
+
+--- The schedule for some room. If none fits by its estimates, the one that needs the least may still.
+---@param task lunacl.TiledTask
+---@param room number
+---@param sinks table<integer, any>
+---@return lunacl.Schedule
+---@return number? need of that one
+---@return lunacl.SizedPass? worst
+local function any_schedule(task, room, sinks)
+  local schedule = room >= schedules.LEAST_ROOM and schedule_for(task, room, sinks)
+  if schedule and schedule.fits then
+    return schedule
+  end
+  schedule = schedule_for(task, 0, sinks)
+  return schedule, need_of(schedule)
+end
+
+--- Runs the task in tiles.
+---@param task lunacl.TiledTask
+---@param job lunacl.TiledJob
+---@return table<integer, lunacl.Buffer|lunacl.Store>? whole its results, by storage
+---@return number need if there are none, as is the next
+---@return lunacl.SizedPass worst
+local function run_tiles(task, job)
+  local room = math.huge
+  while true do
+    room = math.min(SHRINKAGE * room, job:room())
+    local schedule, need, worst = any_schedule(task, room, job.outlet.sinks)
+    ---@cast worst -nil
+    if need and need > job:room() then
+      return nil, need, worst
+    end
+    local has_run, outcome = errors.if_memory_allows(job.run, job, task.lowered, schedule, need ~= nil)
+    if has_run then
+      return outcome, 0, worst
+    end
+    job:measure()
+    if need and need <= job:room() then
+      error(outcome, 0)
+    end
+  end
+end
+
+--- The same, or else with any of the levels that were passed over.
+---@param task lunacl.TiledTask
+---@param job lunacl.TiledJob
+---@return lunacl.Buffer|false ...
+local function run_somehow(task, job)
+  local device, results = task.device, {}
+  for _, result in ipairs(task.graph.results) do
+    if view.bytes(result) > info_of(device).max_allocation and not job.outlet.sinks[result.storage] then
+      device:empty(result.dtype, result.shape) -- which says what is wrong
+    end
+  end
+  local whole, need, worst = run_tiles(task, job)
+  task.granted = job.granted
+  if not whole then
+    local before, plain = core.room(device), runner.task(device, task.graph)
+    device:trim() -- other jobs may hold what they have computed from weights
+    local memory = whole_memory(plain)
+    local peak = memory and memory.largest <= info_of(device).max_allocation and memory.peak or math.huge
+    if peak <= job:room() then
+      return runner.run(plain, table.unpack(job.operands))
+    elseif core.room(device) > before then
+      return run_somehow(task, job)
+    end
+    raise_shortage(job, math.min(need, peak), worst)
+  end
+  ---@cast whole -nil
+  for i, result in ipairs(task.graph.results) do
+    local own = whole[result.storage] or device:empty(result.dtype, result.shape)
+    results[i] = type(own) ~= "table" and own
+  end
+  return table.unpack(results)
+end
+
+---@param task lunacl.TiledTask
+---@param operands any[]
+---@param outlet lunacl.Outlet?
+---@param has_run boolean
+---@param ... any
+---@return lunacl.Buffer|false ...
+local function unless_short(task, operands, outlet, has_run, ...)
+  if has_run then
+    return ...
+  elseif errors.kind(...) ~= "out_of_memory" then
+    error(..., 0)
+  end
+  local job = new_job(task.device, operands, outlet, task.granted)
+  job:measure()
+  return run_somehow(task, job)
+end
+
+--- Gives the task's results, with false for each that went to its sink.
+---@param task lunacl.Task
+---@param operands any[]
+---@param outlet lunacl.Outlet?
+---@return lunacl.Buffer|false ...
+function tiling.run(task, operands, outlet)
+  ---@cast task lunacl.TiledTask
+  if not task.has_tiles then
+    return runner.run(task, table.unpack(operands))
+  elseif tiling.fits_whole(task) then
+    return unless_short(task, operands, outlet, pcall(runner.run, task, table.unpack(operands)))
+  end
+  return run_somehow(task, new_job(task.device, operands, outlet, task.granted))
+end
+
+--- The passes that a call would run under the device's limit, each with its tiles; nil if it would run whole, or fail.
+---@param task lunacl.Task
+---@param sinks table<integer, any>
+---@return lunacl.PlannedPass[]?
+function tiling.passes(task, sinks)
+  if not task.has_tiles or tiling.fits_whole(task) then
+    return nil
+  end
+  local room = core.room(task.device)
+  local schedule, need = any_schedule(task --[[@as lunacl.TiledTask]], room, sinks)
+  if (need or 0) > room then
+    return nil
+  end
+  ---@cast schedule lunacl.PlannedPass[]
+  for _, pass in ipairs(schedule) do
+    if not tile_plans.fitted(pass, (schedules.divided(pass, room - pass.kept))) then
+      return nil
+    end
+  end
+  return schedule
+end
+
+return tiling

@@ -1,0 +1,327 @@
+--- Which arrays a job keeps whole between its passes, and where. Pure: no device is needed.
+---
+--- The results and the totals must be kept. Any other array is made anew by each tile that needs it, unless keeping it
+--- is quicker: because the halos of a deep network would be most of a tile, or because many passes need it.
+local nodes = require "lunacl.plan.nodes"
+local regions = require "lunacl.compile.tiling.regions"
+local sizes = require "lunacl.compile.tiling.sizes"
+
+local schedules = {}
+
+--- Arrays are kept on the device while they leave the tiles the rest of its room.
+local DEVICE_SHARE = 3 / 4
+
+--- An array that tiles cannot cut is kept at once if it takes less than this share.
+local SMALL_SHARE = 1 / 16
+
+--- A pass that takes so much longer than a single tile would may be cut in two.
+local TOLERANCE = 1.2
+
+--- Transfers to and from the host pass through this share of the room, up to so many bytes.
+local TRANSFER_SHARE, MOST_TRANSFER_BYTES = 1 / 8, 256 << 20
+
+--- With less room than this, tiles would be too many to wait for.
+schedules.LEAST_ROOM = 16 << 10
+
+---@class lunacl.SizedPass: lunacl.Pass
+---@field sizing lunacl.TileSizing
+---@field ideal number its time as a single tile
+---@field kept integer bytes of the arrays that are whole on the device while it runs, its goals among them
+---@field fits boolean
+
+--- Passes in order. They are never changed, so a try that does not pay is simply dropped.
+---@class lunacl.Schedule
+---@field [integer] lunacl.SizedPass
+---@field homes table<integer, lunacl.Home> of what is whole after them
+---@field time number
+---@field fits boolean
+
+--- What a job asks for.
+---@class lunacl.Scheduling
+---@field graph lunacl.LoweredGraph
+---@field info lunacl.DeviceInfo
+---@field room number
+---@field share number of that for the arrays that need not be on the device
+---@field sinks table<integer, any> the results that go to the host
+
+--- How a pass divides what the whole arrays leave.
+---@param pass lunacl.Pass
+---@param room number
+---@return number tiles
+---@return number transfers
+function schedules.divided(pass, room)
+  for _, homes in ipairs { pass.sources, pass.homes } do
+    for _, home in pairs(homes) do
+      if home == "host" then
+        local transfers = math.min(room * TRANSFER_SHARE, MOST_TRANSFER_BYTES)
+        return room - transfers, transfers
+      end
+    end
+  end
+  return room, 0
+end
+
+--- The room that leaves a pass's tiles so many bytes.
+---@param pass lunacl.Pass
+---@param bytes number
+---@return number
+function schedules.room_for(pass, bytes)
+  local has_transfers = select(2, schedules.divided(pass, 1)) > 0
+  return has_transfers and math.min(bytes / (1 - TRANSFER_SHARE), bytes + MOST_TRANSFER_BYTES) or bytes
+end
+
+---@param storages integer[]
+---@param homes table<integer, lunacl.Home>
+---@return integer[] # those that are not whole yet
+local function pending(storages, homes)
+  local list = {}
+  for _, storage in ipairs(storages) do
+    list[#list + 1] = not homes[storage] and storage or nil
+  end
+  return list
+end
+
+--- Homes for some storages, and the bytes that are then whole on the device and may still be needed.
+---@param job lunacl.Scheduling
+---@param storages integer[]
+---@param homes table<integer, lunacl.Home>
+---@return table<integer, lunacl.Home>
+---@return integer
+local function placed(job, storages, homes)
+  local graph, own, kept = job.graph, {}, 0
+  local reads = regions.pass(graph, pending(graph.goals, homes), homes).reads
+  for storage, home in pairs(homes) do
+    kept = kept + (home == "device" and (reads[storage] or graph.results[storage]) and graph.stored[storage].bytes or 0)
+  end
+  for _, storage in ipairs(storages) do
+    local stored = graph.stored[storage]
+    local has_room = stored.bytes <= job.info.max_allocation and kept + stored.bytes <= job.share * job.room
+    local stays = stored.total or not job.sinks[storage] and (graph.results[storage] or has_room)
+    own[storage], kept = stays and "device" or "host", kept + (stays and stored.bytes or 0)
+  end
+  return own, kept
+end
+
+--- The time to write some storages to their homes, and to read them again.
+---@param job lunacl.Scheduling
+---@param storages integer[]
+---@param homes table<integer, lunacl.Home>
+---@return number
+local function keeping_time(job, storages, homes)
+  local time = 0
+  for storage, home in pairs((placed(job, storages, homes))) do
+    time = time + 2 * sizes.moving(job.info, home, job.graph.stored[storage].bytes)
+  end
+  return time
+end
+
+---@param job lunacl.Scheduling
+---@param goals integer[]
+---@param homes table<integer, lunacl.Home>
+---@return lunacl.SizedPass
+local function sized(job, goals, homes)
+  local pass = regions.pass(job.graph, goals, homes)
+  ---@cast pass lunacl.SizedPass
+  pass.homes, pass.kept = placed(job, goals, homes)
+  local room = schedules.divided(pass, job.room - pass.kept)
+  local sizing, whole = sizes.choose(pass, room, job.info)
+  pass.sizing = sizing
+  pass.ideal, pass.fits = whole.time, room >= schedules.LEAST_ROOM and sizes.fits(pass.sizing, room, job.info)
+  return pass
+end
+
+--- For each storage that a pass makes on the way and could keep, the places among its units of its last writer and
+--- of its last reader.
+---@param pass lunacl.Pass
+---@param homes table<integer, lunacl.Home>
+---@return {storage: integer, made: integer, read: integer}[]
+local function spans_of(pass, homes)
+  local stored, spans, known = pass.graph.stored, {}, {}
+  for place, unit in ipairs(pass.units) do
+    for _, access in ipairs(unit.reads) do
+      local span = known[access.view.storage]
+      if span then
+        spans[#spans + 1], span.read = not span.read and span or nil, place
+      end
+    end
+    for _, access in ipairs(unit.writes) do
+      local storage = access.view.storage
+      local is_new = access.framed and stored[storage].last == unit.index and not homes[storage]
+      known[storage] = is_new and { storage = storage, made = place } or nil
+    end
+  end
+  return spans
+end
+
+--- The storages at which to cut a pass in two: the fewest bytes that cross a place near its middle. Those that skip
+--- half of it are left to be made again, unless nothing else crosses.
+---@param pass lunacl.Pass
+---@param homes table<integer, lunacl.Home>
+---@return integer[]?
+local function middle_cut(pass, homes)
+  local spans, count, stored = spans_of(pass, homes), #pass.units, pass.graph.stored
+  local best, least = spans[1] and { spans[1].storage }, math.huge
+  for place = 1, count - 1 do
+    local cut, bytes = {}, 0
+    for _, span in ipairs(spans) do
+      local own = stored[span.storage]
+      if own.is_heavy and span.made <= place and place < span.read and span.read - span.made <= (count + 1) // 2 then
+        cut[#cut + 1], bytes = span.storage, bytes + own.bytes
+      end
+    end
+    local distance = math.abs(2 * place - count) / count
+    bytes = bytes * (1 + distance) * (distance > 0.5 and 1e6 or 1)
+    if cut[1] and bytes < least then
+      best, least = cut, bytes
+    end
+  end
+  return best
+end
+
+--- The last small storage that even the smallest tile needs all of, such as a classifier's features.
+---@param job lunacl.Scheduling
+---@param pass lunacl.SizedPass
+---@param homes table<integer, lunacl.Home>
+---@return integer[]?
+local function narrow_cut(job, pass, homes)
+  local can_keep = {}
+  for _, span in ipairs(spans_of(pass, homes)) do
+    can_keep[span.storage] = true
+  end
+  for _, slot in ipairs(regions.of(pass, sizes.middle(pass, pass.sizing.shape)).slots) do
+    local stored = can_keep[slot.storage] and job.graph.stored[slot.storage]
+    local is_small = slot.bytes <= SMALL_SHARE * job.share * job.room
+    if stored and stored.is_heavy and slot.bytes == stored.bytes and is_small then
+      return { slot.storage }
+    end
+  end
+  return nil
+end
+
+---@param schedule lunacl.Schedule
+---@param pass lunacl.SizedPass
+---@return lunacl.Schedule
+local function with_pass(schedule, pass)
+  local own = nodes.with(schedule, { homes = nodes.with(schedule.homes, nodes.with(pass.homes, {})) })
+  own[#schedule + 1], own.time, own.fits = pass, schedule.time + pass.sizing.time, schedule.fits and pass.fits
+  return own
+end
+
+--- The first of some storages, with the others that can share its tiles.
+---@param job lunacl.Scheduling
+---@param storages integer[] in order
+---@param homes table<integer, lunacl.Home>
+---@return integer[]
+local function first_group(job, storages, homes)
+  local stored, group = job.graph.stored, { storages[1] }
+  local shape = regions.shape_of(stored[storages[1]])
+  for i = 2, #storages do
+    local own = regions.shape_of(stored[storages[i]])
+    local is_alike = own[#own] == shape[#shape] and own[#own - 1] == shape[#shape - 1]
+    if is_alike and select(2, regions.pass(job.graph, { storages[i] }, homes)) then
+      break
+    end
+    group[#group + 1] = is_alike and storages[i] or nil
+  end
+  return group
+end
+
+local with_all
+
+--- The schedule with the passes that make some goals.
+---@param job lunacl.Scheduling
+---@param schedule lunacl.Schedule
+---@param goals integer[] that can share their tiles
+---@return lunacl.Schedule
+local function with_group(job, schedule, goals)
+  local homes = schedule.homes
+  local pass = sized(job, goals, homes)
+  local waste, at_once = pass.fits and pass.sizing.time - pass.ideal or math.huge, with_pass(schedule, pass)
+  local cut = waste > (TOLERANCE - 1) * pass.ideal and (narrow_cut(job, pass, homes) or middle_cut(pass, homes))
+  local staged
+  if cut and keeping_time(job, cut, homes) < waste then
+    staged = with_all(job, with_all(job, schedule, cut), goals)
+  elseif not pass.fits and goals[2] then
+    staged = with_all(job, with_group(job, schedule, { goals[1] }), goals)
+  end
+  local is_better = staged and (not pass.fits or staged.fits == schedule.fits and staged.time < at_once.time)
+  return is_better and staged or at_once
+end
+
+--- The same for any storages.
+---@param job lunacl.Scheduling
+---@param schedule lunacl.Schedule
+---@param storages integer[]
+---@return lunacl.Schedule
+function with_all(job, schedule, storages)
+  local stored, list = job.graph.stored, pending(storages, schedule.homes)
+  table.sort(list, function(a, b)
+    return stored[a].last < stored[b].last or stored[a].last == stored[b].last and a > b
+  end)
+  while list[1] do
+    schedule = with_group(job, schedule, first_group(job, list, schedule.homes))
+    list = pending(list, schedule.homes)
+  end
+  return schedule
+end
+
+--- The storages that a pass makes on the way, at which the passes after it could start.
+---@param job lunacl.Scheduling
+---@param goals integer[]
+---@param homes table<integer, lunacl.Home>
+---@return integer[]
+local function frontier_of(job, goals, homes)
+  local graph, after, list = job.graph, nodes.with(homes, {}), {}
+  local spans = spans_of(regions.pass(graph, goals, homes), homes)
+  for _, span in ipairs(spans) do
+    after[span.storage] = graph.stored[span.storage].is_heavy and "host" or nil
+  end
+  for _, goal in ipairs(goals) do
+    after[goal] = "host"
+  end
+  local reads = regions.pass(graph, pending(graph.goals, after), after).reads
+  for _, span in ipairs(spans) do
+    list[#list + 1] = reads[span.storage] and span.storage or nil
+  end
+  return list
+end
+
+--- As one rents skis until that has cost their price, it makes arrays again until that has cost as much as keeping
+--- them. For a long chain of totals, that comes to the best distance between the arrays that are kept.
+---@param job lunacl.Scheduling
+---@return lunacl.Schedule
+local function schedule_of(job)
+  local schedule, rent = { homes = {}, time = 0, fits = true }, 0
+  for storage, stored in pairs(job.graph.stored) do
+    schedule.homes[storage] = stored.source and "host"
+  end
+  local goals = job.graph.goals
+  while goals[1] do
+    local homes, group = schedule.homes, first_group(job, goals, schedule.homes)
+    local frontier = frontier_of(job, group, homes)
+    for _, storage in ipairs(frontier) do
+      local pass = regions.pass(job.graph, { storage }, homes)
+      rent = rent + sizes.estimate(pass, pass.shape, job.info).computing
+    end
+    if frontier[1] and rent >= keeping_time(job, frontier, homes) then
+      rent, group = 0, table.move(frontier, 1, #frontier, #group + 1, group)
+    end
+    schedule = with_all(job, schedule, group)
+    goals = pending(goals, schedule.homes)
+  end
+  return schedule
+end
+
+--- The quickest schedule that it finds. If that does not fit, neither may any other.
+---@param graph lunacl.LoweredGraph
+---@param info lunacl.DeviceInfo
+---@param room number with 0 it is the one that needs the least
+---@param sinks table<integer, any> the results that go to the host
+---@return lunacl.Schedule
+function schedules.choose(graph, info, room, sinks)
+  local job = { graph = graph, info = info, room = room, share = DEVICE_SHARE, sinks = sinks }
+  local schedule = schedule_of(job)
+  return (schedule.fits or room == 0) and schedule or schedule_of(nodes.with(job, { share = SMALL_SHARE }))
+end
+
+return schedules

@@ -1,0 +1,226 @@
+--- How large the tiles of a pass are, and how long it then takes. Pure: no device is needed.
+local boxes = require "lunacl.plan.boxes"
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local families = require "lunacl.runtime.tuning.families"
+local regions = require "lunacl.compile.tiling.regions"
+local tile_key = require("lunacl.compile.tiling.tile_graphs").key
+local watchdog = require "lunacl.runtime.watchdog"
+
+local sizes = {}
+
+--- Rough times in seconds, which only have to tell keeping an array from making it again: of a byte to or from the
+--- host, and of the Lua and the launch for one node of a tile.
+local HOST_BYTE, NODE = 1 / 3e9, 40e-6
+
+--- The share of a device's peak that a job reaches, and the clock of one that reports none.
+local EFFICIENCY, LEAST_HERTZ = 0.5, 5e8
+
+--- A long axis is cut no finer than this.
+local SHORT_AXIS, LEAST_RUN = 64, 8
+
+--- Each slot starts at a multiple of this.
+local ALIGNMENT = 256
+
+--- Where tiles may start, if those with the same graph lie so many places apart: strides of 2, with one of 3 or 5.
+local PERIODS = { 1, 2, 4, 8, 16, 32, 64, 3, 6, 12, 24, 48, 96, 128, 5, 10, 20, 40 }
+
+---@param info lunacl.DeviceInfo
+---@param operations number
+---@param bytes number
+---@return number seconds
+local function time_of(info, operations, bytes)
+  local lanes = info.type == "cpu" and info.vector_width or families.of(info).lanes
+  local cycles = math.max(info.clock_mhz * 1e6, LEAST_HERTZ)
+  return watchdog.work(operations, bytes) / (EFFICIENCY * lanes * info.compute_units * cycles)
+end
+
+--- The time to copy some bytes to or from a home.
+---@param info lunacl.DeviceInfo
+---@param home lunacl.Home
+---@param bytes number
+---@return number
+function sizes.moving(info, home, bytes)
+  return home == "host" and bytes * HOST_BYTE or time_of(info, 0, 2 * bytes)
+end
+
+--- An estimate for tiles of one shape.
+---@class lunacl.TileSizing
+---@field shape integer[]
+---@field bytes number that a tile holds at once, without the workspaces of its nodes
+---@field largest integer bytes of one of its slots
+---@field traffic integer its bytes to and from the host
+---@field count integer of the tiles
+---@field computing number seconds for them all, of their nodes
+---@field time number and with their copies
+
+--- The tile of a shape that lies in the middle, and so has a halo on every side.
+---@param pass lunacl.Pass
+---@param shape integer[]
+---@return lunacl.Box
+function sizes.middle(pass, shape)
+  local box = {}
+  for axis, count in ipairs(shape) do
+    box[axis] = { first = (pass.shape[axis] - count) // 2, count = count }
+  end
+  return box
+end
+
+--- The most bytes of the slots that are alive at once.
+---@param slots lunacl.Slot[]
+---@return number
+local function peak_of(slots)
+  local changes, live, peak = {}, 0, 0
+  for _, slot in ipairs(slots) do
+    local bytes = slot.is_home and 0 or ceil_div(slot.bytes, ALIGNMENT) * 1.0 * ALIGNMENT
+    table.move({ { slot.from and 0 or slot.first, bytes }, { slot.last + 0.5, -bytes } }, 1, 2, #changes + 1, changes)
+  end
+  table.sort(changes, function(a, b)
+    return a[1] < b[1]
+  end)
+  for _, change in ipairs(changes) do
+    live = live + change[2]
+    peak = math.max(peak, live)
+  end
+  return peak
+end
+
+---@param pass lunacl.Pass
+---@param shape integer[]
+---@param info lunacl.DeviceInfo
+---@return lunacl.TileSizing
+function sizes.estimate(pass, shape, info)
+  local found = regions.of(pass, sizes.middle(pass, shape))
+  local sizing = { shape = shape, bytes = peak_of(found.slots), largest = 0, traffic = 0, count = 1 }
+  local share, operations, bytes, copies = 1, 0, 0, 0
+  for axis, count in ipairs(shape) do
+    share, sizing.count = share * pass.shape[axis] / count, sizing.count * ceil_div(pass.shape[axis], count)
+  end
+  for _, part in ipairs(found.parts) do
+    local node = part.unit.node
+    local each = node.operation.operations and node.operation.operations(node) or 1
+    operations = operations + boxes.count(part.box) * 1.0 * each
+    for _, use in ipairs(part) do
+      bytes = bytes + (use.slot and math.min(use.slot.bytes, 8.0 * boxes.count(use.box)) or 0)
+    end
+  end
+  for _, slot in ipairs(found.slots) do
+    local home = not slot.is_home and (slot.from or slot.to)
+    copies = copies + (home and sizes.moving(info, home, slot.bytes) or 0)
+    sizing.traffic = sizing.traffic + (home == "host" and slot.bytes or 0)
+    sizing.largest = math.max(sizing.largest, slot.bytes)
+  end
+  sizing.computing = share * time_of(info, operations, bytes) + sizing.count * (#found.parts + 1) * NODE
+  sizing.time = sizing.computing + share * copies
+  return sizing
+end
+
+---@param sizing lunacl.TileSizing
+---@param room number
+---@param info lunacl.DeviceInfo
+---@return boolean
+function sizes.fits(sizing, room, info)
+  return sizing.bytes <= room and sizing.largest <= info.max_allocation
+end
+
+---@param shape integer[]
+---@param axis integer
+---@param count integer
+---@return integer[]
+local function changed(shape, axis, count)
+  local own = { table.unpack(shape) }
+  own[axis] = count
+  return own
+end
+
+--- The tiles with one axis halved: that which saves the most bytes for its time. While the halos cover the whole
+--- picture no cut saves any, and the longest axis goes first.
+---@param pass lunacl.Pass
+---@param sizing lunacl.TileSizing
+---@param info lunacl.DeviceInfo
+---@return lunacl.TileSizing?
+---@return integer axis
+local function halved(pass, sizing, info)
+  local best, best_axis, most = nil, 0, -math.huge
+  for axis, count in ipairs(sizing.shape) do
+    if count > (pass.shape[axis] > SHORT_AXIS and LEAST_RUN or 1) then
+      local own = sizes.estimate(pass, changed(sizing.shape, axis, ceil_div(count, 2)), info)
+      local gain = math.log((sizing.bytes + own.largest / 64 + 1) / (own.bytes + own.largest / 64 + 1))
+      gain = math.max(gain, math.log(sizing.largest / math.max(own.largest, 1)) / 64)
+      local merit = gain > 0.01 and gain / (math.max(math.log(own.time / sizing.time), 0) + 1e-3) or -1 / count
+      if merit > most then
+        best, best_axis, most = own, axis, merit
+      end
+    end
+  end
+  return best, best_axis
+end
+
+--- The quickest tiles that fit, or else the largest of those that need about the least.
+---@param pass lunacl.Pass
+---@param room number
+---@param info lunacl.DeviceInfo
+---@return lunacl.TileSizing
+---@return lunacl.TileSizing whole for a single tile
+function sizes.choose(pass, room, info)
+  local whole = sizes.estimate(pass, pass.shape, info)
+  local sizing, least, axis, too_many = whole, whole, 0, 0
+  while not sizes.fits(sizing, room, info) do
+    local smaller, own_axis = halved(pass, sizing, info)
+    if not smaller then
+      return least, whole
+    end
+    sizing, axis, too_many = smaller, own_axis, sizing.shape[own_axis]
+    least = (sizing.bytes < 0.9 * least.bytes or least.largest > info.max_allocation) and sizing or least
+  end
+  while too_many > 1.04 * (sizing.shape[axis] or 0) + 1 do
+    local count = (sizing.shape[axis] + too_many) // 2
+    local own = sizes.estimate(pass, changed(sizing.shape, axis, count), info)
+    if sizes.fits(own, room, info) then
+      sizing = own
+    else
+      too_many = count
+    end
+  end
+  return sizing, whole
+end
+
+--- How far apart along an axis tiles have the same graph, if that can be seen.
+---@param pass lunacl.Pass
+---@param shape integer[]
+---@param axis integer
+---@return integer?
+local function period_of(pass, shape, axis)
+  local tile = sizes.middle(pass, changed(shape, axis, 1))
+  local key, first = tile_key(regions.of(pass, tile)), tile[axis].first
+  for _, period in ipairs(PERIODS) do
+    local is_same = period <= shape[axis] and first + 2 * period < pass.shape[axis]
+    for turn = 1, 2 do
+      is_same = is_same and key == tile_key(regions.of(pass, boxes.with(tile, axis, first + turn * period, 1)))
+    end
+    if is_same then
+      return period
+    end
+  end
+  return nil
+end
+
+--- A shape no larger, whose tiles are about equal, and have the same graph unless they are at an edge.
+---@param pass lunacl.Pass
+---@param shape integer[]
+---@return integer[]
+function sizes.evened(pass, shape)
+  local own = { table.unpack(shape) }
+  for axis, count in ipairs(shape) do
+    local extent = pass.shape[axis]
+    if count < extent then
+      local grain = period_of(pass, shape, axis) or 1
+      while grain % 16 ~= 0 and 32 * grain <= count do -- for vectors
+        grain = 2 * grain
+      end
+      own[axis] = ceil_div(ceil_div(extent, ceil_div(extent, count // grain * grain)), grain) * grain
+    end
+  end
+  return own
+end
+
+return sizes
