@@ -24,15 +24,15 @@
 
 OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 # The slow folders come first, so that the processes end together. Those left out have targets of their own.
-SLOW_SPECS := spec/cli spec/core spec/compile spec/conv spec/linalg spec/array
+SLOW_SPECS := spec/cli spec/core spec/compile spec/onnx spec/conv spec/linalg spec/array
 SPEC_FOLDERS := $(patsubst %/,%,$(sort $(dir $(wildcard spec/*/*_spec.lua))))
 SPEC ?= $(SLOW_SPECS) $(filter-out $(SLOW_SPECS) spec/darktable spec/models spec/pytorch spec/windows,$(SPEC_FOLDERS))
 BENCH ?= core calls arrays first_use transfers scrypt scrypt_engines conv layers filters network networks stream post
 DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
-DRIVER_SPECS := spec/core spec/array spec/compile spec/plan spec/linalg spec/conv spec/scrypt spec/released
+DRIVER_SPECS := spec/core spec/array spec/compile spec/plan spec/linalg spec/conv spec/onnx spec/scrypt spec/released
 GPU_SPECS := spec/array spec/compile spec/plan $(filter-out %/tune_spec.lua,$(wildcard spec/conv/*_spec.lua)) spec/linalg/matmul_spec.lua \
-	spec/scrypt/init_spec.lua
+	spec/onnx spec/scrypt/init_spec.lua
 EXHAUSTIVE := $(filter 1,$(LUNACL_SPEC_EXHAUSTIVE))
 # The drivers take turns at the slow specs too.
 NO_TURN := $(if $(EXHAUSTIVE),,--exclude-tags=long,large)
@@ -41,7 +41,7 @@ FUZZ ?= npy npz safetensors taps hashes metadata signatures spirv cache exif exp
 FUZZ_SECONDS ?= 180
 FUZZ_MIB ?= 2048
 WINE_SPECS := spec/core spec/array spec/compile spec/conv spec/scrypt spec/formats spec/post spec/cli spec/failures spec/released \
-	spec/linalg/matmul_spec.lua spec/windows
+	spec/linalg/matmul_spec.lua spec/onnx/files_spec.lua spec/windows
 
 # The specs that SPEC names on the command line, or else these.
 given_or = $(if $(filter file,$(origin SPEC)),$(1),$(SPEC))
@@ -96,6 +96,7 @@ long:
 
 SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 SANITIZED_SPECS := spec/core spec/fuzz spec/formats/picture_spec.lua spec/formats/npz_spec.lua \
+	spec/formats/tiff_spec.lua spec/onnx/files_spec.lua \
 	spec/scrypt/on_host_spec.lua spec/scrypt/sleep_spec.lua spec/post/verify_spec.lua
 UNDER_ASAN = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:use_sigaltstack=0
@@ -118,7 +119,7 @@ as-gpu:
 drivers: $(DRIVERS:%=on-%) $(DRIVERS:%=as-gpu-on-%)
 
 exhaustive:
-	@LUNACL_SPEC_EXHAUSTIVE=1 $(MAKE) -s -k check as-gpu drivers cross
+	@LUNACL_SPEC_EXHAUSTIVE=1 $(MAKE) -s -k check as-gpu drivers cross models
 
 on-lua55:
 	@bash .ci/lua55 $(BUILD)/lua5.5/tools
@@ -148,7 +149,7 @@ pytorch:
 	@$(MAKE) -s check SPEC=spec/pytorch SPEC_SETTINGS=PYTHON=$(abspath $(BUILD))/pytorch/bin/python
 
 models:
-	@bash .ci/models $(BUILD)/models
+	@bash .ci/models $(BUILD)/models $(if $(EXHAUSTIVE),all)
 	@$(MAKE) -s check SPEC='$(call given_or,spec/models)' LEFT_OUT=$(NO_TURN) SPEC_SETTINGS=MODELS=$(abspath $(BUILD))/models
 
 darktable:

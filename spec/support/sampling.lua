@@ -30,7 +30,8 @@ function sampling.of(list, count, turn)
   return taken
 end
 
-local FOLDERS_OF_KERNELS = { array = true, compile = true, plan = true, linalg = true, conv = true, scrypt = true }
+local FOLDERS_OF_KERNELS =
+  { array = true, compile = true, plan = true, linalg = true, conv = true, onnx = true, scrypt = true }
 
 local function builds_many(name)
   return name:find "#compiles" or FOLDERS_OF_KERNELS[name:match "^spec/(%a+)/"]

@@ -26,6 +26,8 @@ annotations.TOPICS = {
   { name = "event", class = "Event", file = "meta/kernel.lua" },
   { name = "scrypt", module = "lunacl.scrypt" },
   { name = "conv", module = "lunacl.conv" },
+  { name = "onnx", module = "lunacl.onnx" },
+  { name = "model", module = "lunacl.onnx.model", class = "Model", file = "onnx/model.lua" },
   { name = "post", module = "lunacl.post" },
 }
 
@@ -131,11 +133,11 @@ end
 ---@param topic lunacl.Topic
 ---@return table<string, any>
 function annotations.members(cl, topic)
-  if topic.class or topic.name == "cl" then
+  if not topic.module or topic.name == "cl" then
     return topic.class and core[topic.class] or cl
   end
   local loaded, module = errors.try(require, topic.module)
-  return loaded and module or {}
+  return loaded and (topic.class and module[topic.class] or module) or {}
 end
 
 --- All of a topic's, as its file orders them, or else by name.
@@ -145,7 +147,8 @@ end
 function annotations.entries(cl, topic)
   local entries = {}
   for key, value in pairs(annotations.members(cl, topic)) do
-    entries[#entries + 1] = type(value) == "function" and annotations.entry(topic, key, value) or nil
+    local is_public = type(value) == "function" and not key:find "^__"
+    entries[#entries + 1] = is_public and annotations.entry(topic, key, value) or nil
   end
   table.sort(entries, function(a, b)
     return topic.file and a.line < b.line or not topic.file and a.key < b.key

@@ -44,7 +44,8 @@ local function text_for(cl, subject)
   local found = {}
   for _, topic in ipairs(annotations.TOPICS) do
     local members = annotations.members(cl, topic)
-    if subject == members or subject == topic.name or (topic.class and core.class(subject) == topic.class) then
+    local is_object = topic.class and (core.class(subject) == topic.class or getmetatable(subject) == members)
+    if subject == members or subject == topic.name or is_object then
       return (core.class(subject) == "Kernel" and tostring(subject) .. "\n" or "") .. summary(cl, topic)
     end
     for key, value in pairs(members) do
@@ -57,7 +58,8 @@ local function text_for(cl, subject)
   return found[1] and table.concat(found, "\n\n")
 end
 
-local MORE = '\n\nAlso cl.help "dev", "buffer", "host", "image", "kernel", "event", "scrypt", "conv" and "post".'
+local MORE =
+  '\n\nAlso cl.help "dev", "buffer", "host", "image", "kernel", "event", "scrypt", "conv", "onnx", "model" and "post".'
 
 ---@param cl table
 ---@param subject any

@@ -35,7 +35,7 @@ function loading.model(program, file, options, is_dry)
   end
   local device, narrows = devices.find(options.device), options.dtype == "float16"
   for _, node in ipairs(program.nodes) do
-    node.device, node.precision = device, options.precision
+    node.device, node.precision, node.producer = device, options.precision, program.producer
   end
   return models.new {
     program = program,

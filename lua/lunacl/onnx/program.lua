@@ -39,6 +39,7 @@ local NONE = {}
 ---@field weights lunacl.OnnxWeight[]
 ---@field lacking string[] the operators that lunacl does not have, sorted
 ---@field opset integer?
+---@field producer string? the tool that wrote it
 ---@field slots integer how many there are
 ---@field functions table<string, table>
 ---@field place string? the node that is being checked
@@ -322,7 +323,7 @@ local function fill(program, raw)
     invalid("it has no %s, so it is cut short or is no ONNX model", raw.graph and "opset" or "graph")
   end
   local graph, reads, inputs = graph_of(raw.graph, scope)
-  program.graph, program.opset = graph, opsets[""]
+  program.graph, program.opset, program.producer = graph, opsets[""], raw.producer_name
   program.inputs, program.outputs = described(program, inputs, "input"), described(program, graph.declared, "output")
   for _, slot in ipairs(reads) do
     is_needed[slot] = true

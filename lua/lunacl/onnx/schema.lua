@@ -88,8 +88,12 @@ local FUNCTION = {
   [13] = { "overload", "string" },
 }
 
-schema.MODEL =
-  { [7] = { "graph", GRAPH }, [8] = { "opset_import", OPSET, LIST }, [25] = { "functions", FUNCTION, LIST } }
+schema.MODEL = {
+  [2] = { "producer_name", "string" },
+  [7] = { "graph", GRAPH },
+  [8] = { "opset_import", OPSET, LIST },
+  [25] = { "functions", FUNCTION, LIST },
+}
 schema.TENSOR = TENSOR
 
 --- A message has only the fields that the file gives it.
