@@ -55,7 +55,7 @@ local function read_input(args)
   local file <close> = files.open(args.input)
   local image, colours, has_next_page = picture.load(file, cl.device(args.device), { orient = true })
   if has_next_page then
-    remark("%s has several pages, and only the first is used", args.input)
+    remark(picture.ONE_PAGE:format(args.input))
   end
   return image, colours
 end
@@ -71,9 +71,7 @@ local function samples_of(result, dtype, is_picture, format)
   if not is_picture and dtype ~= "uint16" and dtype ~= "uint8" then
     dtype = format == "tiff" and "float32" or "uint8"
   end
-  local depth = picture.nearest_dtype(format, dtype)
-  result = depth == dtype and result or result:astype "float32" * (picture.WHITE[depth] / picture.WHITE[dtype])
-  return (picture.WHITE[depth] > 1 and result:round() or result):astype(depth)
+  return picture.rescaled(result, picture.nearest_dtype(format, dtype), picture.WHITE[dtype])
 end
 
 ---@param args table
@@ -89,8 +87,8 @@ function command.run(args)
   local quality = check.integer(args.quality, "--quality", 1, 100)
   local image, colours = read_input(args)
   local has_alpha = colours ~= nil and image.shape[1] % 2 == 0
-  if has_alpha and format == "jpeg" then
-    errors.invalid("%s has an alpha channel, which a JPEG cannot hold; write a .png file", args.input)
+  if has_alpha and format ~= "npy" then
+    picture.check_alpha(format --[[@as "png"]], args.input, image.shape[1])
   end
   local function filtered(with)
     return conv.filter2d(image, with, { border = args.border, alpha = has_alpha })

@@ -13,7 +13,7 @@ local cli = {}
 ---@field define fun(parser: table)
 ---@field run fun(args: table, argv: string[]): integer
 
-local COMMANDS = { "devices", "doctor", "filter", "post", "tune" }
+local COMMANDS = { "devices", "doctor", "filter", "inspect", "post", "run", "tune" }
 
 ---@param argv string[]
 ---@return integer

@@ -10,7 +10,9 @@ local has_bar = false
 
 local BAR_SECONDS, LINE_SECONDS = 0.1, 10
 
-local VERBS = { scan = "scanning", write = "writing", search = "searching", verify = "verifying", tune = "tuning" }
+local VERBS =
+  { scan = "scanning", write = "writing", search = "searching", verify = "verifying", tune = "tuning", run = "running" }
+local UNITS = { tune = "kernels", run = "tiles" }
 
 ---@param seconds number
 ---@return string
@@ -24,13 +26,14 @@ end
 ---@param columns integer? of a terminal
 ---@return string
 local function line_for(progress, columns)
-  local verb, unit = VERBS[progress.phase], progress.phase == "tune" and "kernels" or "labels"
+  local verb, unit = VERBS[progress.phase], UNITS[progress.phase] or "labels"
   local rate = progress.rate and (", %.0f %s/s"):format(progress.rate, unit) or ""
   if not progress.total then
     return ("%s for a nonce: %d labels%s"):format(verb, progress.done, rate)
   end
   local share = progress.done / progress.total
-  local figures = ("%5.1f%%%s, %s left"):format(math.floor(1000 * share) / 10, rate, duration(progress.seconds_left))
+  local left = progress.seconds_left and (", %s left"):format(duration(progress.seconds_left)) or ""
+  local figures = ("%5.1f%%%s%s"):format(math.floor(1000 * share) / 10, rate, left)
   if not columns then
     return ("%s: %d of %d %s, %s"):format(verb, progress.done, progress.total, unit, figures)
   end
@@ -70,11 +73,25 @@ function meters.work()
   })
 end
 
+--- The `progress` of a streamed job, for such a meter. The first tile builds kernels, so it is not timed.
+---@param meter table
+---@return fun(done: integer, total: integer)
+function meters.tiles(meter)
+  local first_share, first_at
+  return function(done, total)
+    local share = done / total
+    if not first_share or first_share == 0 or share < first_share then
+      first_share, first_at = share, now()
+    end
+    local seconds_left = share > first_share and (now() - first_at) * (1 - share) / (share - first_share) or nil
+    meter { phase = "run", done = done, total = total, seconds_left = seconds_left }
+  end
+end
+
 --- Tells the user of something that is no error, on a line of its own.
----@param format string
----@param ... any
-function meters.remark(format, ...)
-  io.stderr:write(has_bar and "\n" or "", "lunacl: ", system.printable(format:format(...)), "\n")
+---@param text string
+function meters.remark(text)
+  io.stderr:write(has_bar and "\n" or "", "lunacl: ", system.printable(text), "\n")
   has_bar = false
 end
 

@@ -35,22 +35,51 @@ end
 
 local quote = collections.quote
 
---- The names of a table that is to be saved, in order.
+--- Raises unless it is a table of buffers by name.
 ---@param arrays any
----@return string[]
-function collections.names(arrays)
+function collections.check(arrays)
   if type(arrays) ~= "table" then
     local advice = core.class(arrays) == "Buffer" and "; write {name = buffer}" or ""
     errors.invalid("arrays must be a table of buffers by name, got %s%s", check.show(arrays), advice)
   end
-  local names = {}
   for name, buffer in pairs(arrays) do
     if type(name) ~= "string" then
       errors.invalid("the name %s in arrays is not a string", check.show(name))
-    elseif not utf8.len(name) then
-      errors.invalid("the name %s in arrays is not UTF-8", quote(name))
     end
     check.buffer(buffer, ("arrays[%s]"):format(quote(name)))
+  end
+end
+
+--- What is saved is a buffer, or an array in a string on the host.
+---@alias lunacl.Savable lunacl.Buffer|lunacl.HostArray
+
+---@param array lunacl.Savable
+---@return integer
+function collections.bytes(array)
+  return elements.bytes { dtype = array.dtype, shape = array.shape }
+end
+
+--- Its next piece, from that byte.
+---@param array lunacl.Savable
+---@param position integer
+---@return string
+function collections.piece(array, position)
+  local size, bytes = dtypes.of[array.dtype].size, math.min(elements.PIECE_BYTES, collections.bytes(array) - position)
+  if type(array) == "table" then
+    return array.data:sub(position + 1, position + bytes)
+  end
+  return array:read { first = position // size + 1, count = bytes // size }
+end
+
+--- The names of a table that is to be saved, in order.
+---@param arrays table<string, lunacl.Savable>
+---@return string[]
+function collections.names(arrays)
+  local names = {}
+  for name in pairs(arrays) do
+    if not utf8.len(name) then
+      errors.invalid("the name %s in arrays is not UTF-8", quote(name))
+    end
     names[#names + 1] = name
   end
   table.sort(names)

@@ -7,6 +7,7 @@ local errors = require "lunacl.support.errors"
 local files = require "lunacl.support.files"
 local npy = require "lunacl.formats.npy"
 local npz = require "lunacl.formats.npz"
+local optional = require "lunacl.formats.optional"
 local picture = require "lunacl.formats.picture"
 local safetensors = require "lunacl.formats.safetensors"
 local shards = require "lunacl.formats.shards"
@@ -34,6 +35,18 @@ function formats.of(path)
   local endings = ".npy, .npz, .safetensors, .png, .jpg, .jpeg, .tif or .tiff, or .json for an index of shards"
   return EXTENSIONS[check.type(path, "path", "string"):lower():match "%.(%w+)$"]
     or errors.invalid("path must end in %s, got %s", endings, path)
+end
+
+local MODULES = { npz = "lunacl.zip", safetensors = "dkjson", index = "dkjson" }
+
+--- Raises if the format needs a module that this installation lacks.
+---@param format string
+---@param failure string how the message starts
+function formats.check_installed(format, failure)
+  local module = picture.FORMATS[format] and picture.FORMATS[format].module or MODULES[format]
+  if module then
+    optional.load(failure, module)
+  end
 end
 
 ---@class lunacl.LoadOptions
@@ -103,7 +116,9 @@ function formats.save(path, buffer, options)
     errors.invalid("path is %s, but an index of shards can only be loaded; save one .safetensors file", path)
   elseif check.optional(options.metadata, "metadata", "table") and format ~= "safetensors" then
     errors.invalid("metadata needs a .safetensors file, and would be lost in %s", path)
-  elseif not collection then
+  elseif collection then
+    collections.check(buffer)
+  else
     check.buffer(buffer, "buffer")
   end
   local file <close> = files.replace(path)

@@ -1,6 +1,5 @@
 --- .npz files: a zip archive with a .npy file for each array, through the C module lunacl.zip.
 local collections = require "lunacl.formats.collections"
-local dtypes = require "lunacl.support.dtypes"
 local elements = require "lunacl.formats.elements"
 local errors = require "lunacl.support.errors"
 local npy_header = require "lunacl.formats.npy_header"
@@ -152,7 +151,7 @@ function npz.open(file)
 end
 
 ---@param file lunacl.File
----@param arrays any
+---@param arrays table<string, lunacl.Savable>
 ---@param options lunacl.SaveOptions
 function npz.save(file, arrays, options)
   local failure, names = "cannot save " .. file.path, collections.names(arrays)
@@ -164,14 +163,10 @@ function npz.save(file, arrays, options)
       errors.invalid("the name %s in arrays has a control character, which a .npz file cannot hold", quote(name))
     end
     file_names[i], headers[i] = name .. ".npy", npy_header.encode(arrays[name].dtype, arrays[name].shape)
-    sizes[i] = #headers[i] + arrays[name].bytes
+    sizes[i] = #headers[i] + collections.bytes(arrays[name])
   end
   local function piece_of(i, position)
-    local x = arrays[names[i]]
-    local size = dtypes.of[x.dtype].size
-    local done = (position - #headers[i]) // size
-    return position == 0 and headers[i]
-      or x:read { first = done + 1, count = math.min(elements.PIECE_BYTES // size, #x - done) }
+    return position == 0 and headers[i] or collections.piece(arrays[names[i]], position - #headers[i])
   end
   if names[1] then
     optional.call(failure, write, file.handle, file_names, sizes, options.compress, piece_of)

@@ -27,6 +27,8 @@ picture.FORMATS = {
 --- The sample that stands for white, or for opaque.
 picture.WHITE = { uint8 = 255, uint16 = 65535, float16 = 1, float32 = 1 }
 
+picture.ONE_PAGE = "%s has several pages, and only the first is used"
+
 --- What tells a viewer which colours the samples stand for.
 ---@class lunacl.Colours
 ---@field profile string? an ICC profile
@@ -137,6 +139,31 @@ function picture.nearest_dtype(format, dtype)
     end
   end
   return held[#held]
+end
+
+--- The same shades in another dtype. An integer is rounded and clipped, and a float is neither.
+---@param x lunacl.Buffer
+---@param dtype lunacl.Dtype
+---@param white number? of x, if that is not its dtype's
+---@return lunacl.Buffer
+function picture.rescaled(x, dtype, white)
+  local from, to = white or picture.WHITE[x.dtype] or 1, picture.WHITE[dtype] or 1
+  if x.dtype == dtype and from == to then
+    return x
+  end
+  x = x:astype "float32"
+  x = from == to and x or to > from and x * (to / from) or x / (from / to)
+  return (to > 1 and x:round() or x):astype(dtype)
+end
+
+--- Raises if a picture with so many channels would lose its alpha in that format.
+---@param format lunacl.PictureFormat
+---@param name string of the picture
+---@param channels integer
+function picture.check_alpha(format, name, channels)
+  if channels % 2 == 0 and not picture.FORMATS[format].has_alpha then
+    errors.invalid("%s has an alpha channel, which a %s cannot hold; write a .png file", name, format:upper())
+  end
 end
 
 --- Raises unless the buffer is a picture that the format holds.

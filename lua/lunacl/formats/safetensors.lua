@@ -136,7 +136,7 @@ end
 
 --- The widest dtypes come first, so that every array is aligned.
 ---@param file lunacl.File
----@param arrays any
+---@param arrays table<string, lunacl.Savable>
 ---@param options lunacl.SaveOptions
 function safetensors.save(file, arrays, options)
   local names, json = collections.names(arrays), optional.load("cannot save " .. file.path, "dkjson")
@@ -158,9 +158,10 @@ function safetensors.save(file, arrays, options)
   entries[1] = notes[1] and ('"%s":{%s}'):format(METADATA, table.concat(notes, ","))
   for _, name in ipairs(names) do
     local x, format = arrays[name], '%s:{"dtype":"%s","shape":[%s],"data_offsets":[%d,%d]}'
+    local stop = first + collections.bytes(x)
     entries[#entries + 1] =
-      format:format(json.quotestring(name), CODES[x.dtype], table.concat(x.shape, ","), first, first + x.bytes)
-    first = first + x.bytes
+      format:format(json.quotestring(name), CODES[x.dtype], table.concat(x.shape, ","), first, stop)
+    first = stop
   end
   local header = "{" .. table.concat(entries, ",") .. "}"
   if #header > LONGEST_HEADER then
@@ -168,7 +169,9 @@ function safetensors.save(file, arrays, options)
   end
   file:write(string.pack("<s8", header .. (" "):rep(-#header % 8)))
   for _, name in ipairs(names) do
-    elements.save(file, arrays[name])
+    for position = 0, collections.bytes(arrays[name]) - 1, elements.PIECE_BYTES do
+      file:write(collections.piece(arrays[name], position))
+    end
   end
 end
 

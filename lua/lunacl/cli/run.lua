@@ -1,0 +1,128 @@
+--- lunacl run
+local check = require "lunacl.support.check"
+local cl = require "lunacl"
+local discover = require "lunacl.cli.discovery"
+local edges = require "lunacl.onnx.edges"
+local files = require "lunacl.support.files"
+local formats = require "lunacl.formats"
+local invalid = require("lunacl.support.errors").invalid
+local layouts = require "lunacl.onnx.picture_layouts"
+local meters = require "lunacl.cli.progress"
+local npy_header = require "lunacl.formats.npy_header"
+local onnx = require "lunacl.onnx"
+local picture = require "lunacl.formats.picture"
+local pictures = require "lunacl.onnx.pictures"
+local results = require "lunacl.onnx.results"
+local shapes = require "lunacl.support.shapes"
+
+local command = {}
+
+---@param parser table
+function command.define(parser)
+  local own = parser:command("run", "Run an ONNX model on a picture of any size, or on arrays.")
+  own:argument("model", "A .onnx file.")
+  own:argument("input", "A .png, .jpg, .tif or .npy file; or a .npz or .safetensors file with the inputs by name.")
+  own:argument("output", "The same.")
+  own:option("--dtype", "Of the weights and the products."):choices { "float32", "float16" }
+  own:option("--precision", "Of products in float32: tf32 allows an error of about 1e-3."):choices { "float32", "tf32" }
+  own:option("--quality", "Of a JPEG, from 1 to 100.", "90"):convert(tonumber)
+  own:option("--device", "An index, a type or part of a name.")
+end
+
+--- What floats are loaded as. NumPy's are float64 unless one takes care, and a device may have none.
+---@param model lunacl.Model
+---@return lunacl.Dtype?
+local function floats_for(model)
+  return not model.device:info().float64 and "float32" or nil
+end
+
+--- A .npy file streams, unless it is stored in a way that has to be converted first.
+---@param model lunacl.Model
+---@param path string
+---@return lunacl.HostArray|lunacl.Buffer argument
+---@return integer[] shape
+local function array_in(model, path)
+  if #model.inputs ~= 1 then
+    local format = "%s holds one array, but the model takes %d inputs (%s); give a .npz file"
+    invalid(format, path, #model.inputs, edges.names(model.inputs))
+  end
+  local file <close> = files.open(path)
+  local header = npy_header.read(file)
+  local dtype = header.dtype == "float64" and floats_for(model) or nil
+  local streams = not (dtype or header.swapped or header.fortran_order) and shapes.count(header.shape) > 0
+  return streams and { file = path } or cl.load(path, { device = model.device, dtype = dtype }) --[[@as lunacl.Buffer]],
+    header.shape
+end
+
+--- The model's arguments, from a file that may hold other arrays too. Where both have just one, any name will do.
+---@param model lunacl.Model
+---@param path string
+---@return lunacl.Buffer[] arguments
+---@return integer[][] shapes
+local function arrays_in(model, path)
+  local listed, is_listed, names = cl.list(path), {}, {}
+  for _, array in ipairs(listed) do
+    is_listed[array.name] = true
+  end
+  for i, input in ipairs(model.inputs) do
+    names[i] = is_listed[input.name] and input.name
+      or #listed == 1 and #model.inputs == 1 and listed[1].name
+      or invalid("%s lacks the input %s; it has %s", path, edges.names { input }, edges.names(listed))
+  end
+  local arrays = cl.load(path, { device = model.device, dtype = floats_for(model), names = names })
+  local arguments, extents = {}, {}
+  for i, name in ipairs(names) do
+    arguments[i], extents[i] = arrays[name], arrays[name].shape
+  end
+  return arguments, extents
+end
+
+--- Arrays have no depth to keep, so their picture has bytes, or in a TIFF floats.
+---@param model lunacl.Model
+---@param args table
+---@param progress function
+local function run_on_arrays(model, args, progress)
+  local arguments, extents = {}, {}
+  if formats.of(args.input) == "npy" then
+    arguments[1], extents[1] = array_in(model, args.input)
+  else
+    arguments, extents = arrays_in(model, args.input)
+  end
+  local format = formats.of(args.output)
+  if not picture.FORMATS[format] then
+    return results.save_arrays(model, function(...)
+      return model(...)
+    end, args.output, progress, table.unpack(arguments))
+  end
+  local outputs, problem = model:check(table.unpack(extents))
+  local index, layout = results.find_picture(outputs or invalid("%s", problem), nil, args.output)
+  picture.check_alpha(format --[[@as "png"]], "the result", layout.C)
+  local net = cl.compile(function(...)
+    local y = layouts.reordered(select(index, model(...)), layout.order, "NCHW")
+    return picture.rescaled(y, format == "tiff" and y.dtype ~= "uint8" and "float32" or "uint8")
+  end)
+  local planes = net:stream({ device = model.device, progress = progress }, table.unpack(arguments))
+  results.save_picture(args.output, planes, args.quality)
+end
+
+---@param args table
+---@return integer
+function command.run(args)
+  local quality, is_picture = check.integer(args.quality, "--quality", 1, 100), picture.FORMATS[formats.of(args.input)]
+  files.open(args.input):close()
+  results.check_path(args.output)
+  discover()
+  local model = onnx.load(args.model, { device = args.device, dtype = args.dtype, precision = args.precision })
+  local meter <close> = meters.work()
+  local progress = meters.tiles(meter)
+  if is_picture then
+    for _, remark in ipairs(pictures.run(model, args.input, args.output, { quality = quality, progress = progress })) do
+      meters.remark(remark)
+    end
+  else
+    run_on_arrays(model, args, progress)
+  end
+  return 0
+end
+
+return command

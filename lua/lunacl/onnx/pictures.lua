@@ -1,0 +1,215 @@
+--- Sending a picture's file through a model, as `lunacl run` does.
+require "lunacl.globals"()
+local check = require "lunacl.support.check"
+local compile = require "lunacl.compile"
+local conv = require "lunacl.conv"
+local dtypes = require "lunacl.support.dtypes"
+local files = require "lunacl.support.files"
+local invalid = require("lunacl.support.errors").invalid
+local layouts = require "lunacl.onnx.picture_layouts"
+local models = require "lunacl.onnx.model"
+local picture = require "lunacl.formats.picture"
+local results = require "lunacl.onnx.results"
+local shapes = require "lunacl.support.shapes"
+
+local pictures = {}
+
+local rescaled = picture.rescaled
+
+--- A picture on its way. Its planes stay in strings on the host, as NCHW.
+---@class lunacl.PictureJob
+---@field model lunacl.Model
+---@field source lunacl.HostArray
+---@field layout lunacl.PictureLayout in which the model takes it
+---@field progress fun(done: integer, total: integer)?
+
+---@param array lunacl.HostArray
+---@param first integer
+---@param count integer
+---@return lunacl.HostArray
+local function planes_of(array, first, count)
+  local data, height, width = array.data --[[@as string]], table.unpack(array.shape, #array.shape - 1)
+  local bytes = height * width * dtypes.of[array.dtype].size
+  data = count * bytes == #data and data or data:sub((first - 1) * bytes + 1, (first - 1 + count) * bytes)
+  return { data = data, dtype = array.dtype, shape = { 1, count, height, width } }
+end
+
+---@param list lunacl.HostArray[] of one dtype and size
+---@return lunacl.HostArray
+local function joined(list)
+  local parts, channels, shape = {}, 0, list[1].shape
+  for i, array in ipairs(list) do
+    parts[i], channels = array.data, channels + array.shape[2]
+  end
+  local data = parts[2] and table.concat(parts) or parts[1]
+  return { data = data, dtype = list[1].dtype, shape = { 1, channels, shape[3], shape[4] } }
+end
+
+---@param x lunacl.Buffer
+---@return lunacl.Buffer
+---@return lunacl.Buffer
+---@return lunacl.Buffer
+local function channels_of(x)
+  return x[{ {}, { 1, 1 } }], x[{ {}, { 2, 2 } }], x[{ {}, { 3, 3 } }]
+end
+
+--- What the model takes for some planes. Colours become grey by the weights of BT.601, as in Pillow and JPEG.
+---@param job lunacl.PictureJob
+---@param x lunacl.Buffer
+---@return lunacl.Buffer
+local function input_for(job, x)
+  local layout, white, _, channels, height, width = job.layout, picture.WHITE[x.dtype], table.unpack(x.shape)
+  if channels > layout.C then
+    local red, green, blue = channels_of(x:astype "float32")
+    x = red * 0.299 + green * 0.587 + blue * 0.114
+  end
+  x = rescaled(x, job.model.inputs[1].dtype == "uint8" and "uint8" or "float32", white)
+  if layout.H > height or layout.W > width then
+    x = x:pad({ { 0, 0 }, { 0, 0 }, { 0, layout.H - height }, { 0, layout.W - width } }, { border = "mirror" })
+  end
+  return layouts.reordered(x, "NCHW", layout.order)
+end
+
+--- An output without the part that the padding gave.
+---@param job lunacl.PictureJob
+---@param y lunacl.Buffer
+---@param layout lunacl.PictureLayout its own
+---@return lunacl.Buffer
+local function cropped(job, y, layout)
+  local kept, index = { H = job.source.shape[2], W = job.source.shape[3] }, {}
+  for letter in layout.order:gmatch "." do
+    index[#index + 1] = kept[letter] and { 1, shapes.ceil_div(layout[letter] * kept[letter], job.layout[letter]) } or {}
+  end
+  return y[index]
+end
+
+--- The planes that the model gets at once: the colours, or the alpha too if it has a channel for that.
+---@param job lunacl.PictureJob
+---@return lunacl.HostArray
+local function colours_of(job)
+  local channels = job.source.shape[1]
+  local planes = planes_of(job.source, 1, job.layout.C % 2 == 0 and channels or channels < 3 and 1 or 3)
+  return job.layout.C > planes.shape[2] and joined { planes, planes, planes } or planes
+end
+
+---@param job lunacl.PictureJob
+---@param outputs lunacl.ModelValue[]
+---@param path string
+local function save_arrays(job, outputs, path)
+  results.save_arrays(job.model, function(x)
+    local list = { job.model(input_for(job, x)) }
+    for i, y in ipairs(list) do
+      local layout = layouts.of_output(outputs[i], job.layout)
+      list[i] = layout and cropped(job, y, layout) or y
+    end
+    return table.unpack(list)
+  end, path, job.progress, colours_of(job))
+end
+
+--- The model's picture. One from grey to grey takes red, green and blue in turn.
+---@param job lunacl.PictureJob
+---@param index integer of the output
+---@param layout lunacl.PictureLayout of that
+---@param dtype lunacl.Dtype
+---@return lunacl.HostArray
+local function transformed(job, index, layout, dtype)
+  local net = compile(function(x)
+    local y = cropped(job, select(index, job.model(input_for(job, x))), layout)
+    return rescaled(layouts.reordered(y, layout.order, "NCHW"), dtype)
+  end)
+  local turns, list = job.layout.C == 1 and layout.C == 1 and job.source.shape[1] >= 3 and 3 or 1, {}
+  for turn = 1, turns do
+    local progress = job.progress and function(done, total)
+      job.progress((turn - 1) * total + done, turns * total)
+    end
+    local planes = turns > 1 and planes_of(job.source, turn, 1) or colours_of(job)
+    list[turn] = net:stream({ device = job.model.device, progress = progress }, planes)
+  end
+  return joined(list)
+end
+
+--- A model of colours tints a grey picture a little. If red, green and blue differ by more than this part of white
+--- anywhere, the colour is meant.
+local TINT = 0.05
+
+local mean_and_tint = compile(function(x)
+  local red, green, blue = channels_of(x:astype "float32")
+  local tint = red:maximum(green):maximum(blue) - red:minimum(green):minimum(blue)
+  return rescaled((red + green + blue) / 3, x.dtype, picture.WHITE[x.dtype]), tint:max { keepdims = true }
+end)
+
+---@param job lunacl.PictureJob
+---@param planes lunacl.HostArray
+---@return lunacl.HostArray
+local function grey_if_uncoloured(job, planes)
+  local grey, tint = mean_and_tint:stream({ device = job.model.device }, planes)
+  return string.unpack("<f", tint.data) <= TINT * picture.WHITE[planes.dtype] and grey or planes
+end
+
+--- The picture's alpha, for those planes.
+---@param job lunacl.PictureJob
+---@param planes lunacl.HostArray
+---@return lunacl.HostArray
+local function alpha_for(job, planes)
+  local alpha, size = planes_of(job.source, job.source.shape[1], 1), { table.unpack(planes.shape, 3) }
+  local is_resized = alpha.shape[3] ~= size[1] or alpha.shape[4] ~= size[2]
+  if not is_resized and alpha.dtype == planes.dtype then
+    return alpha
+  end
+  local net = compile(function(x) -- bilinear, since it never overshoots
+    local resized = is_resized and conv.resize(x, size, { method = "bilinear", dtype = "float32" }) or x
+    return rescaled(resized, planes.dtype, picture.WHITE[x.dtype])
+  end)
+  return net:stream({ device = job.model.device }, alpha)
+end
+
+---@class lunacl.PictureRunOptions
+---@field quality integer? of a JPEG, from 1 to 100; 90 by default
+---@field progress fun(done: integer, total: integer)? is called between tiles
+---@field max_bytes integer? that the picture may decode to; 1 GiB by default
+
+--- Sends a .png, .jpg or .tif file of any size through a model. It writes a picture with the same depth, profile and
+--- alpha, or a file of arrays, all at once or not at all. Both paths may be the same.
+---@param model lunacl.Model
+---@param input string
+---@param output string
+---@param options lunacl.PictureRunOptions?
+---@return string[] remarks on what was left out, for the user
+function pictures.run(model, input, output, options)
+  if getmetatable(model) ~= models.Model then
+    invalid("model must be what onnx.load gives, got %s", check.show(model))
+  end
+  options = check.options(options, { "quality", "progress", "max_bytes" })
+  local quality, format = check.integer_option(options, "quality", 90, 1, 100), results.check_path(output)
+  local job = { model = model, progress = check.optional(options.progress, "progress", "function") }
+  local loading = { orient = true, max_bytes = options.max_bytes and check.integer(options.max_bytes, "max_bytes", 1) }
+  local holds, file <close> = picture.FORMATS[format], files.open(check.type(input, "input", "string"))
+  local outputs, index, layout
+  local source, colours, has_next_page = picture.decode(file, loading, function(_, shape)
+    job.layout, outputs = layouts.fit(model, input, shape)
+    if holds then
+      index, layout = results.find_picture(outputs, job.layout, output)
+      picture.check_alpha(format, input, job.layout.C % 2 == 0 and layout.C or shape[1])
+    end
+  end)
+  file:close()
+  job.source = source
+  local remarks = { has_next_page and picture.ONE_PAGE:format(input) or nil }
+  if not holds then
+    save_arrays(job, outputs, output)
+    return remarks
+  end
+
+  local channels = source.shape[1]
+  local planes = transformed(job, index, layout, picture.nearest_dtype(format --[[@as "png"]], source.dtype))
+  planes = channels < 3 and job.layout.C == 3 and layout.C == 3 and grey_if_uncoloured(job, planes) or planes
+  planes = channels % 2 == 0 and job.layout.C % 2 == 1 and joined { planes, alpha_for(job, planes) } or planes
+  if colours.profile and (channels < 3) ~= (planes.shape[2] < 3) then
+    local remark = "the ICC profile of %s is left out: it is for %s, and the result is not"
+    remarks[#remarks + 1] = remark:format(input, channels < 3 and "grey" or "RGB")
+  end
+  results.save_picture(output, planes, quality, colours)
+  return remarks
+end
+
+return check.arities(pictures, "pictures.")
