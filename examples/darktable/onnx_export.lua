@@ -47,23 +47,21 @@ end
 
 --- The model is loaded for each photo, so that darktable has the GPU's memory between them.
 ---@param export string
----@param model_path string
+---@param model string
 ---@param format table darktable's, with its settings
 ---@param job table? darktable's progress bar
-local function send(export, model_path, format, job)
+local function send(export, model, format, job)
   if not TAKES[format.extension] then
     error("export it as JPEG, PNG or TIFF", 0)
   end
-  local dtype = preferences.read(NAME, "half", "bool") and "float16" or nil
-  local model = require("lunacl.onnx").load(model_path, { dtype = dtype })
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      model:free()
-      model.device:trim()
+  local _ <close> = setmetatable({ device = require("lunacl").device() }, {
+    __close = function(self)
+      self.device:trim()
     end,
   })
-  local result = free_name(export, model_path)
+  local result = free_name(export, model)
   local remarks = require("lunacl.onnx.pictures").run(model, export, result, {
+    dtype = preferences.read(NAME, "half", "bool") and "float16" or nil,
     quality = format.extension:find "^jp" and format.quality or nil,
     progress = job and function(done, total)
       job.percent = done / total
@@ -76,14 +74,14 @@ local function send(export, model_path, format, job)
 end
 
 darktable.register_event(NAME, "intermediate-export-image", function(_, _, export, format, storage)
-  local model_path = preferences.read(NAME, "model", "file")
-  local is_on = model_path ~= "" and model_path ~= "(null)" and not preferences.read(NAME, "paused", "bool")
+  local model = preferences.read(NAME, "model", "file")
+  local is_on = model ~= "" and model ~= "(null)" and not preferences.read(NAME, "paused", "bool")
   -- Other targets export to a temporary folder, where nobody would find the result.
   if not is_on or not storage or storage.plugin_name ~= "disk" then
     return
   end
   local job = has_gui and darktable.gui.create_job("running a model with lunacl", true) or nil
-  local sent, err = pcall(send, export, model_path, format, job)
+  local sent, err = pcall(send, export, model, format, job)
   if job then
     job.valid = false
   end

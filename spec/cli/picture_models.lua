@@ -23,6 +23,21 @@ function models.doubling(path)
   }, { scales = { "float32", { 4 }, { 1, 1, 2, 2 } } })
 end
 
+-- The mean of each 2 x 2 pixels, in their place. It takes any size, but drops an odd row or column.
+function models.coarse(path)
+  return save(path, "float32", { 1, 1, "h", "w" }, {
+    { "AveragePool", "x", "half", kernel_shape = { 2, 2 }, strides = { 2, 2 } },
+    { "Resize", { "half", "", "scales" }, "y", mode = "nearest" },
+  }, { scales = { "float32", { 4 }, { 1, 1, 2, 2 } } })
+end
+
+-- The picture itself, by way of samples that float16 cannot hold.
+function models.overflowing(path)
+  local weights = { up = { "float32", { 1, 1, 1, 1 }, { 1024 } }, down = { "float32", {}, { 1 << 20 } } }
+  local nodes = { { "Conv", "x up", "a" }, { "Conv", "a up", "b" }, { "Div", "b down", "y" } }
+  return save(path, "float32", { 1, 1, "h", "w" }, nodes, weights)
+end
+
 -- Red, green and blue, each times its own gain.
 function models.tinting(path, channels, gains)
   local weights = { gains = { "float32", { 3, 1, 1 }, gains } }

@@ -75,6 +75,12 @@ describe("a picture that goes through a model", function()
     assert.raises("invalid", "has 8 x 5 pixels, but the model takes at most 7 x 5", run, "in.png", "out.png")
   end)
 
+  it("keeps a size that the model would round", function()
+    models.coarse(model)
+    local result = run(given("in.png", { { 10, 30, 70 }, { 10, 30, 70 } }), "out.png")
+    assert.same({ { { 20, 20, 50 }, { 20, 20, 50 } } }, result:totable())
+  end)
+
   it("is turned upright", function()
     models.negative(model, { 1, 1, "h", "w" })
     shell.write(folder / "in.tif", tiff_of({ orientation = 8, pixels = "\1\2" }, {}))
@@ -125,7 +131,7 @@ describe("a picture that goes through a model", function()
       models.negative(model, shape)
       assert.raises("invalid", "3 channels, but the model takes float32" .. shown, run, "in.png", "out.png")
     end
-    assert.raises("invalid", "model must be what onnx.load gives", pictures.run, model, "in.png", "out.png")
+    assert.raises("invalid", "model must be a path, or what onnx.load", pictures.run, {}, "in.png", "out.png")
   end)
 
   it("need not fit on the device, nor need its result #long", function()

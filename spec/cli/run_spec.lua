@@ -54,6 +54,19 @@ describe("lunacl run", function()
     assert.contains(try("in.png", "out.npz"), 'the model takes 2 inputs ("a", "b/c"); give a .npz file')
   end)
 
+  it("runs again in float32 if float16 overflows #long", function()
+    models.overflowing(folder / "model.onnx")
+    local result, said = run("in.png", "out.png", "--dtype float16")
+    assert.same({ 0, 51, 102, 153, 204, 255 }, flat(result))
+    assert.contains(said, "ran again in float32")
+    for _, samples in ipairs { { 0.5, 1 }, { 1 / 32, 1 / 64 } } do
+      cl.save(folder / "x.npy", dev:array { { { samples } } })
+      result, said = run("x.npy", "x.npy", "--dtype float16")
+      assert.same({ samples, samples[2] == 1 }, { flat(result), said:find "ran again" ~= nil })
+    end
+    assert.same({ "in.png", "model.onnx", "out.png", "x.npy" }, shell.list(folder.path))
+  end)
+
   it("checks its files before it reads the model, and leaves none after an error", function()
     shell.write(folder / "cut.png", shell.read(folder / "in.png"):sub(1, 50))
     assert.contains(try("cut.png", "out.png"), "lunacl: io: cannot load", "truncated")

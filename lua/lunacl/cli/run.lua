@@ -9,11 +9,11 @@ local invalid = require("lunacl.support.errors").invalid
 local layouts = require "lunacl.onnx.picture_layouts"
 local meters = require "lunacl.cli.progress"
 local npy_header = require "lunacl.formats.npy_header"
-local onnx = require "lunacl.onnx"
 local picture = require "lunacl.formats.picture"
 local pictures = require "lunacl.onnx.pictures"
 local results = require "lunacl.onnx.results"
 local shapes = require "lunacl.support.shapes"
+local streaming = require "lunacl.onnx.streaming"
 
 local command = {}
 
@@ -78,49 +78,52 @@ local function arrays_in(model, path)
 end
 
 --- Arrays have no depth to keep, so their picture has bytes, or in a TIFF floats.
----@param model lunacl.Model
+---@param job lunacl.ModelJob
 ---@param args table
----@param progress function
-local function run_on_arrays(model, args, progress)
-  local arguments, extents = {}, {}
+local function run_on_arrays(job, args)
+  local arguments, extents, format = {}, {}, formats.of(args.output)
   if formats.of(args.input) == "npy" then
-    arguments[1], extents[1] = array_in(model, args.input)
+    arguments[1], extents[1] = array_in(job.model, args.input)
   else
-    arguments, extents = arrays_in(model, args.input)
+    arguments, extents = arrays_in(job.model, args.input)
   end
-  local format = formats.of(args.output)
   if not picture.FORMATS[format] then
-    return results.save_arrays(model, function(...)
+    return results.save_arrays(job, function(model, ...)
       return model(...)
-    end, args.output, progress, table.unpack(arguments))
+    end, args.output, table.unpack(arguments))
   end
-  local outputs, problem = model:check(table.unpack(extents))
+  local outputs, problem = job.model:check(table.unpack(extents))
   local index, layout = results.find_picture(outputs or invalid("%s", problem), nil, args.output)
   picture.check_alpha(format --[[@as "png"]], "the result", layout.C)
-  local net = cl.compile(function(...)
+  local function work(model, ...)
     local y = layouts.reordered(select(index, model(...)), layout.order, "NCHW")
     return picture.rescaled(y, format == "tiff" and y.dtype ~= "uint8" and "float32" or "uint8")
-  end)
-  local planes = net:stream({ device = model.device, progress = progress }, table.unpack(arguments))
-  results.save_picture(args.output, planes, args.quality)
+  end
+  results.save_picture(args.output, streaming.run(job, work, nil, table.unpack(arguments))[1], args.quality)
 end
 
 ---@param args table
 ---@return integer
 function command.run(args)
-  local quality, is_picture = check.integer(args.quality, "--quality", 1, 100), picture.FORMATS[formats.of(args.input)]
+  args.quality = check.integer(args.quality, "--quality", 1, 100)
+  local is_picture = picture.FORMATS[formats.of(args.input)]
   files.open(args.input):close()
   results.check_path(args.output)
   discover()
-  local model = onnx.load(args.model, { device = args.device, dtype = args.dtype, precision = args.precision })
   local meter <close> = meters.work()
   local progress = meters.tiles(meter)
+  local options = { device = args.device, dtype = args.dtype, precision = args.precision }
+  local remarks
   if is_picture then
-    for _, remark in ipairs(pictures.run(model, args.input, args.output, { quality = quality, progress = progress })) do
-      meters.remark(remark)
-    end
+    options.quality, options.progress = args.quality, progress
+    remarks = pictures.run(args.model, args.input, args.output, options)
   else
-    run_on_arrays(model, args, progress)
+    remarks = streaming.with_model(args.model, options, function(model, is_watched)
+      run_on_arrays({ model = model, is_watched = is_watched, progress = progress }, args)
+    end)
+  end
+  for _, remark in ipairs(remarks) do
+    meters.remark(remark)
   end
   return 0
 end

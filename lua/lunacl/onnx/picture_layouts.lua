@@ -16,6 +16,9 @@ local CHANNELS = { { 1, 3 }, { 1, 3, 2 }, { 3, 1 }, { 3, 1, 4 } }
 --- bring other factors, as 7 and 14.
 local MULTIPLES = { { 1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024 }, { 3, 6, 12, 24, 48, 96, 7, 14, 28, 56, 224, 80 } }
 
+--- A multiple of any usual model's stride.
+local COARSEST = 64
+
 ---@class lunacl.PictureLayout
 ---@field order string of the axes, such as "NCHW"
 ---@field C integer
@@ -145,6 +148,41 @@ function layouts.of_output(output, input)
     end
   end
   return nil
+end
+
+--- A model with strides may take any size, and round it: 203 pixels become 204. Where it has an exact scale for larger
+--- sizes, this pads to a size that has that scale too.
+---@param model lunacl.Model
+---@param input lunacl.PictureLayout
+---@param index integer of the output
+---@param output lunacl.PictureLayout
+---@return lunacl.PictureLayout input
+---@return lunacl.PictureLayout output
+function layouts.in_proportion(model, input, index, output)
+  if output.H % input.H == 0 and output.W % input.W == 0 then
+    return input, output
+  end
+  local function tried(multiple, more)
+    local height, width = input.H + -input.H % multiple + more, input.W + -input.W % multiple + more
+    local from = { order = input.order, C = input.C, H = height, W = width }
+    local outputs = model:check(layouts.shape_of(from))
+    local to = outputs and layouts.of_output(outputs[index], from)
+    return to and { from = from, to = to }
+  end
+  local exact = tried(COARSEST, 0)
+  local function agrees(other)
+    return exact
+      and other
+      and other.to.H * exact.from.H == exact.to.H * other.from.H
+      and other.to.W * exact.from.W == exact.to.W * other.from.W
+  end
+  for _, multiple in ipairs(agrees(exact and tried(COARSEST, COARSEST)) and MULTIPLES[1] or {}) do
+    local least = tried(multiple, 0)
+    if agrees(least) then
+      return least.from, least.to
+    end
+  end
+  return input, output
 end
 
 return layouts

@@ -5,23 +5,23 @@ local compile = require "lunacl.compile"
 local conv = require "lunacl.conv"
 local dtypes = require "lunacl.support.dtypes"
 local files = require "lunacl.support.files"
+local formats = require "lunacl.formats"
 local invalid = require("lunacl.support.errors").invalid
 local layouts = require "lunacl.onnx.picture_layouts"
 local models = require "lunacl.onnx.model"
 local picture = require "lunacl.formats.picture"
 local results = require "lunacl.onnx.results"
 local shapes = require "lunacl.support.shapes"
+local streaming = require "lunacl.onnx.streaming"
 
 local pictures = {}
 
 local rescaled = picture.rescaled
 
 --- A picture on its way. Its planes stay in strings on the host, as NCHW.
----@class lunacl.PictureJob
----@field model lunacl.Model
+---@class lunacl.PictureJob: lunacl.ModelJob
 ---@field source lunacl.HostArray
 ---@field layout lunacl.PictureLayout in which the model takes it
----@field progress fun(done: integer, total: integer)?
 
 ---@param array lunacl.HostArray
 ---@param first integer
@@ -96,14 +96,14 @@ end
 ---@param outputs lunacl.ModelValue[]
 ---@param path string
 local function save_arrays(job, outputs, path)
-  results.save_arrays(job.model, function(x)
-    local list = { job.model(input_for(job, x)) }
+  results.save_arrays(job, function(model, x)
+    local list = { model(input_for(job, x)) }
     for i, y in ipairs(list) do
       local layout = layouts.of_output(outputs[i], job.layout)
       list[i] = layout and cropped(job, y, layout) or y
     end
     return table.unpack(list)
-  end, path, job.progress, colours_of(job))
+  end, path, colours_of(job))
 end
 
 --- The model's picture. One from grey to grey takes red, green and blue in turn.
@@ -113,17 +113,17 @@ end
 ---@param dtype lunacl.Dtype
 ---@return lunacl.HostArray
 local function transformed(job, index, layout, dtype)
-  local net = compile(function(x)
-    local y = cropped(job, select(index, job.model(input_for(job, x))), layout)
+  local function work(model, x)
+    local y = cropped(job, select(index, model(input_for(job, x))), layout)
     return rescaled(layouts.reordered(y, layout.order, "NCHW"), dtype)
-  end)
+  end
   local turns, list = job.layout.C == 1 and layout.C == 1 and job.source.shape[1] >= 3 and 3 or 1, {}
   for turn = 1, turns do
-    local progress = job.progress and function(done, total)
-      job.progress((turn - 1) * total + done, turns * total)
+    local own = { model = job.model, is_watched = job.is_watched }
+    function own.progress(done, total)
+      return job.progress and job.progress((turn - 1) * total + done, turns * total)
     end
-    local planes = turns > 1 and planes_of(job.source, turn, 1) or colours_of(job)
-    list[turn] = net:stream({ device = job.model.device, progress = progress }, planes)
+    list[turn] = streaming.run(own, work, nil, turns > 1 and planes_of(job.source, turn, 1) or colours_of(job))[1]
   end
   return joined(list)
 end
@@ -163,53 +163,84 @@ local function alpha_for(job, planes)
   return net:stream({ device = job.model.device }, alpha)
 end
 
+---@param job lunacl.PictureJob
+---@param index integer of the output
+---@param layout lunacl.PictureLayout of that
+---@param dtype lunacl.Dtype
+---@return lunacl.HostArray # the whole result
+local function picture_of(job, index, layout, dtype)
+  local channels, planes = job.source.shape[1], transformed(job, index, layout, dtype)
+  planes = channels < 3 and job.layout.C == 3 and layout.C == 3 and grey_if_uncoloured(job, planes) or planes
+  return channels % 2 == 0 and job.layout.C % 2 == 1 and joined { planes, alpha_for(job, planes) } or planes
+end
+
+--- Whatever the picture's header rules out is an error before a pixel is decoded.
+---@param job lunacl.PictureJob which it completes
+---@param input string
+---@param output string
+---@param options lunacl.PictureRunOptions
+---@return string[] remarks
+local function send(job, input, output, options)
+  local format, file <close> = formats.of(output) --[[@as "png"]], files.open(input)
+  local outputs, index, layout
+  local function prepare(_, shape)
+    job.layout, outputs = layouts.fit(job.model, input, shape)
+    if picture.FORMATS[format] then
+      index, layout = results.find_picture(outputs, job.layout, output)
+      job.layout, layout = layouts.in_proportion(job.model, job.layout, index, layout)
+      picture.check_alpha(format, input, job.layout.C % 2 == 0 and layout.C or shape[1])
+    end
+  end
+  local source, colours, has_next_page = picture.decode(file, { orient = true, max_bytes = options.max_bytes }, prepare)
+  file:close()
+  job.source = source
+  local remarks, is_grey = { has_next_page and picture.ONE_PAGE:format(input) or nil }, source.shape[1] < 3
+  if not index then
+    save_arrays(job, outputs, output)
+    return remarks
+  end
+  local planes = picture_of(job, index, layout, picture.nearest_dtype(format, source.dtype))
+  if colours.profile and is_grey ~= (planes.shape[2] < 3) then
+    local remark = "the ICC profile of %s is left out: it is for %s, and the result is not"
+    remarks[#remarks + 1] = remark:format(input, is_grey and "grey" or "RGB")
+  end
+  results.save_picture(output, planes, options.quality, colours)
+  return remarks
+end
+
 ---@class lunacl.PictureRunOptions
 ---@field quality integer? of a JPEG, from 1 to 100; 90 by default
 ---@field progress fun(done: integer, total: integer)? is called between tiles
 ---@field max_bytes integer? that the picture may decode to; 1 GiB by default
+---@field device lunacl.Device|string|integer|nil for a model that is given by its path, as are the next two
+---@field dtype "float32"|"float16"|nil if float16 overflows, the model runs again in float32
+---@field precision lunacl.Precision?
 
 --- Sends a .png, .jpg or .tif file of any size through a model. It writes a picture with the same depth, profile and
---- alpha, or a file of arrays, all at once or not at all. Both paths may be the same.
----@param model lunacl.Model
+--- alpha, or a file of arrays, all at once or not at all. It returns remarks for the user, on what it had to leave out.
+---@param model lunacl.Model|string or its path
 ---@param input string
----@param output string
+---@param output string which may be the same file
 ---@param options lunacl.PictureRunOptions?
----@return string[] remarks on what was left out, for the user
+---@return string[]
 function pictures.run(model, input, output, options)
-  if getmetatable(model) ~= models.Model then
-    invalid("model must be what onnx.load gives, got %s", check.show(model))
+  options = check.options(options, { "quality", "progress", "max_bytes", "device", "dtype", "precision" })
+  local loading = { device = options.device, dtype = options.dtype, precision = options.precision }
+  if type(model) ~= "string" and getmetatable(model) ~= models.Model then
+    invalid("model must be a path, or what onnx.load gives, got %s", check.show(model))
+  elseif type(model) ~= "string" and next(loading) then
+    invalid("%s is for a model that is given by its path; give it to onnx.load", (next(loading)))
   end
-  options = check.options(options, { "quality", "progress", "max_bytes" })
-  local quality, format = check.integer_option(options, "quality", 90, 1, 100), results.check_path(output)
-  local job = { model = model, progress = check.optional(options.progress, "progress", "function") }
-  local loading = { orient = true, max_bytes = options.max_bytes and check.integer(options.max_bytes, "max_bytes", 1) }
-  local holds, file <close> = picture.FORMATS[format], files.open(check.type(input, "input", "string"))
-  local outputs, index, layout
-  local source, colours, has_next_page = picture.decode(file, loading, function(_, shape)
-    job.layout, outputs = layouts.fit(model, input, shape)
-    if holds then
-      index, layout = results.find_picture(outputs, job.layout, output)
-      picture.check_alpha(format, input, job.layout.C % 2 == 0 and layout.C or shape[1])
-    end
-  end)
-  file:close()
-  job.source = source
-  local remarks = { has_next_page and picture.ONE_PAGE:format(input) or nil }
-  if not holds then
-    save_arrays(job, outputs, output)
-    return remarks
+  local progress, checked = check.optional(options.progress, "progress", "function"), {}
+  checked.quality = check.integer_option(options, "quality", 90, 1, 100)
+  checked.max_bytes = options.max_bytes ~= nil and check.integer(options.max_bytes, "max_bytes", 1) or nil
+  files.open(check.type(input, "input", "string")):close()
+  results.check_path(check.type(output, "output", "string"))
+  local function attempt(loaded, is_watched)
+    local job = { model = loaded, is_watched = is_watched, progress = progress }
+    return send(job --[[@as lunacl.PictureJob]], input, output, checked)
   end
-
-  local channels = source.shape[1]
-  local planes = transformed(job, index, layout, picture.nearest_dtype(format --[[@as "png"]], source.dtype))
-  planes = channels < 3 and job.layout.C == 3 and layout.C == 3 and grey_if_uncoloured(job, planes) or planes
-  planes = channels % 2 == 0 and job.layout.C % 2 == 1 and joined { planes, alpha_for(job, planes) } or planes
-  if colours.profile and (channels < 3) ~= (planes.shape[2] < 3) then
-    local remark = "the ICC profile of %s is left out: it is for %s, and the result is not"
-    remarks[#remarks + 1] = remark:format(input, channels < 3 and "grey" or "RGB")
-  end
-  results.save_picture(output, planes, quality, colours)
-  return remarks
+  return type(model) == "string" and streaming.with_model(model, loading, attempt) or attempt(model, false)
 end
 
 return check.arities(pictures, "pictures.")

@@ -1,17 +1,18 @@
 --- Writing a model's outputs to a file of arrays, or as a picture. None has to fit on the device.
-local compile = require "lunacl.compile"
 local edges = require "lunacl.onnx.edges"
 local files = require "lunacl.support.files"
 local formats = require "lunacl.formats"
 local invalid = require("lunacl.support.errors").invalid
 local layouts = require "lunacl.onnx.picture_layouts"
+local paths = require "lunacl.support.paths"
 local picture = require "lunacl.formats.picture"
+local streaming = require "lunacl.onnx.streaming"
+local system = require "lunacl.system"
 
 local results = {}
 
 --- Raises unless this installation can write such a file there, so that no work is lost at the end.
 ---@param path any
----@return string format
 function results.check_path(path)
   local format = formats.of(path)
   if format == "index" then
@@ -19,30 +20,49 @@ function results.check_path(path)
   end
   formats.check_installed(format, "cannot save " .. path)
   files.replace(path):close()
-  return format
 end
 
---- Streams a function that gives the model's outputs, to a file of arrays.
----@param model lunacl.Model
+--- A watched job's result may have to be thrown away, so it gets a name of its own first.
+---@param job lunacl.ModelJob
 ---@param work function
 ---@param path string
----@param progress fun(done: integer, total: integer)?
+---@param ... any
+local function save_watched(job, work, path, ...)
+  local number = string.unpack("i8", files.must(path, "write", system.random(8)))
+  local draft = ("%s.lunacl-%016x.npy"):format(paths.folder(path), number)
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      system.remove(draft)
+    end,
+  })
+  streaming.run(job, work, draft, ...)
+  local source <close> = files.open(draft)
+  local file <close> = files.replace(path)
+  file:copy(source, 0, source.size)
+  file:commit()
+end
+
+--- Streams the model's outputs to a file of arrays.
+---@param job lunacl.ModelJob
+---@param work function as for streaming.run, which gives them
+---@param path string
 ---@param ... any its arguments
-function results.save_arrays(model, work, path, progress, ...)
-  local collection = formats.COLLECTIONS[formats.of(path)]
-  if not collection and #model.outputs ~= 1 then
-    local format = "%s holds one array, but the model gives %d (%s); write a .npz file"
-    invalid(format, path, #model.outputs, edges.names(model.outputs))
-  end
-  local options = { device = model.device, progress = progress, out = not collection and { file = path } or nil }
-  local list, arrays = { compile(work):stream(options, ...) }, {}
+function results.save_arrays(job, work, path, ...)
+  local collection, outputs = formats.COLLECTIONS[formats.of(path)], job.model.outputs
   if collection then
-    for i, output in ipairs(model.outputs) do
+    local list, arrays = streaming.run(job, work, nil, ...), {}
+    for i, output in ipairs(outputs) do
       arrays[output.name] = list[i]
     end
     local file <close> = files.replace(path)
     collection.save(file, arrays, {})
     file:commit()
+  elseif #outputs ~= 1 then
+    invalid("%s holds one array, but the model gives %d (%s); write a .npz file", path, #outputs, edges.names(outputs))
+  elseif job.is_watched then
+    save_watched(job, work, path, ...)
+  else
+    streaming.run(job, work, path, ...)
   end
 end
 
