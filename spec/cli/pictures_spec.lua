@@ -13,6 +13,7 @@ local dev = cl.device()
 
 local RGB = { { { 0, 51 } }, { { 102, 153 } }, { { 204, 255 } } }
 local NEGATIVE = { 255, 204, 153, 102, 51, 0 }
+local PROFILE = string.pack(">I4c12c20c92", 128, "", "GRAY", "acsp") -- a header alone
 
 describe("a picture that goes through a model", function()
   local folder, model
@@ -36,7 +37,14 @@ describe("a picture that goes through a model", function()
     return name
   end
 
-  it("gives the same whether that takes NCHW, NHWC or CHW, and floats, halves or bytes", function()
+  local function with_profile()
+    local file <close> = files.replace(folder / "in.tif")
+    picture.save(file, dev:array({ { 100, 200 } }, "uint8"), "tiff", 90, { profile = PROFILE })
+    file:commit()
+    return "in.tif"
+  end
+
+  it("gives the same whether that takes NCHW, NHWC or CHW, and floats, halves or bytes #long", function()
     given("in.png", RGB)
     for _, kind in ipairs {
       { { "n", "c", "h", "w" } },
@@ -75,7 +83,7 @@ describe("a picture that goes through a model", function()
     assert.raises("invalid", "has 8 x 5 pixels, but the model takes at most 7 x 5", run, "in.png", "out.png")
   end)
 
-  it("keeps a size that the model would round", function()
+  it("keeps a size that the model would round #long", function()
     models.coarse(model)
     local result = run(given("in.png", { { 10, 30, 70 }, { 10, 30, 70 } }), "out.png")
     assert.same({ { { 20, 20, 50 }, { 20, 20, 50 } } }, result:totable())
@@ -89,24 +97,18 @@ describe("a picture that goes through a model", function()
     assert.contains(remarks[1], "several pages")
   end)
 
-  it("that is grey stays so, with its profile, unless the model colours it", function()
-    local profile = string.pack(">I4c12c20c92", 128, "", "GRAY", "acsp")
-    do
-      local file <close> = files.replace(folder / "in.tif")
-      picture.save(file, dev:array({ { 100, 200 } }, "uint8"), "tiff", 90, { profile = profile })
-      file:commit()
-    end
+  it("that is grey stays so, with its profile, unless the model colours it #long", function()
     models.tinting(model, 3, { 0.49, 0.5, 0.51 })
-    local result, remarks = run("in.tif", "out.tif")
+    local result, remarks = run(with_profile(), "out.tif")
     assert.same({ { 50, 100 }, {} }, { flat(result), remarks })
-    assert.contains(shell.read(folder / "out.tif"), profile)
+    assert.contains(shell.read(folder / "out.tif"), PROFILE)
     models.tinting(model, 3, { 1, 0.5, 0 })
     result, remarks = run("in.tif", "out.tif")
     assert.same({ 100, 200, 50, 100, 0, 0 }, flat(result))
     assert.contains(remarks[1], "the ICC profile of", "is for grey")
   end)
 
-  it("gives its luma to a model that colours grey", function()
+  it("gives its luma to a model that colours grey #long", function()
     models.tinting(model, 1, { 1, 1, 0 })
     assert.same({ 83, 134, 83, 134, 0, 0 }, flat((run(given("in.png", RGB), "out.png"))))
   end)
@@ -123,6 +125,14 @@ describe("a picture that goes through a model", function()
       assert.close_to({ 0, 0.2, 0.4, 0.6, 0.8, 1 }, arrays.same, 1e-6)
     end
     assert.raises("invalid", 'the model gives 2 ("y", "same"); write a .npz', run, "in.png", "other.npy")
+  end)
+
+  it("is refused before the work if its format could not hold the result", function()
+    local options = { progress = error }
+    models.doubling(model)
+    cl.save(folder / "in.png", dev:buffer("uint8", { 3, 1, 32751 }))
+    assert.raises("invalid", "65502 x 2 pixels, but a JPEG has at most 65500", run, "in.png", "out.jpg", options)
+    assert.raises("io", "too damaged for a PNG", run, with_profile(), "out.png", options)
   end)
 
   it("is refused by a model of something else", function()

@@ -166,6 +166,21 @@ function picture.check_alpha(format, name, channels)
   end
 end
 
+--- libjpeg's limit.
+local LONGEST_JPEG_SIDE = 65500
+
+--- Raises if the format has no picture of that size, as encoding it would.
+---@param format lunacl.PictureFormat
+---@param path string
+---@param height integer
+---@param width integer
+function picture.check_size(format, path, height, width)
+  if format == "jpeg" and math.max(height, width) > LONGEST_JPEG_SIDE then
+    local message = "%s would have %d x %d pixels, but a JPEG has at most %d on a side; write a .png or .tif file"
+    errors.invalid(message, path, width, height, LONGEST_JPEG_SIDE)
+  end
+end
+
 --- Raises unless the buffer is a picture that the format holds.
 ---@param buffer lunacl.Buffer
 ---@param format lunacl.PictureFormat

@@ -70,15 +70,24 @@ local function input_for(job, x)
   return layouts.reordered(x, "NCHW", layout.order)
 end
 
+--- How much of an output's side the picture gave, and not its padding.
+---@param output integer
+---@param own integer
+---@param padded integer
+---@return integer
+local function kept(output, own, padded)
+  return shapes.ceil_div(output * own, padded)
+end
+
 --- An output without the part that the padding gave.
 ---@param job lunacl.PictureJob
 ---@param y lunacl.Buffer
 ---@param layout lunacl.PictureLayout its own
 ---@return lunacl.Buffer
 local function cropped(job, y, layout)
-  local kept, index = { H = job.source.shape[2], W = job.source.shape[3] }, {}
+  local own, index = { H = job.source.shape[2], W = job.source.shape[3] }, {}
   for letter in layout.order:gmatch "." do
-    index[#index + 1] = kept[letter] and { 1, shapes.ceil_div(layout[letter] * kept[letter], job.layout[letter]) } or {}
+    index[#index + 1] = own[letter] and { 1, kept(layout[letter], own[letter], job.layout[letter]) } or {}
   end
   return y[index]
 end
@@ -128,22 +137,24 @@ local function transformed(job, index, layout, dtype)
   return joined(list)
 end
 
---- A model of colours tints a grey picture a little. If red, green and blue differ by more than this part of white
---- anywhere, the colour is meant.
-local TINT = 0.05
+--- A model of colours tints a grey picture a little, most at sharp edges. If red, green and blue differ by more than
+--- this part of white, in more than that share of the pixels, the colour is meant.
+local TINT, TINTED_SHARE = 0.05, 0.001
 
-local mean_and_tint = compile(function(x)
+local mean_and_share = compile(function(x)
   local red, green, blue = channels_of(x:astype "float32")
   local tint = red:maximum(green):maximum(blue) - red:minimum(green):minimum(blue)
-  return rescaled((red + green + blue) / 3, x.dtype, picture.WHITE[x.dtype]), tint:max { keepdims = true }
+  local white = picture.WHITE[x.dtype]
+  local share = tint:gt(TINT * white):astype("float32"):mean { keepdims = true }
+  return rescaled((red + green + blue) / 3, x.dtype, white), share
 end)
 
 ---@param job lunacl.PictureJob
 ---@param planes lunacl.HostArray
 ---@return lunacl.HostArray
 local function grey_if_uncoloured(job, planes)
-  local grey, tint = mean_and_tint:stream({ device = job.model.device }, planes)
-  return string.unpack("<f", tint.data) <= TINT * picture.WHITE[planes.dtype] and grey or planes
+  local grey, share = mean_and_share:stream({ device = job.model.device }, planes)
+  return string.unpack("<f", share.data) <= TINTED_SHARE and grey or planes
 end
 
 --- The picture's alpha, for those planes.
@@ -189,6 +200,7 @@ local function send(job, input, output, options)
       index, layout = results.find_picture(outputs, job.layout, output)
       job.layout, layout = layouts.in_proportion(job.model, job.layout, index, layout)
       picture.check_alpha(format, input, job.layout.C % 2 == 0 and layout.C or shape[1])
+      picture.check_size(format, output, kept(layout.H, shape[2], job.layout.H), kept(layout.W, shape[3], job.layout.W))
     end
   end
   local source, colours, has_next_page = picture.decode(file, { orient = true, max_bytes = options.max_bytes }, prepare)
@@ -199,6 +211,7 @@ local function send(job, input, output, options)
     save_arrays(job, outputs, output)
     return remarks
   end
+  results.check_colours(output, colours, is_grey and 1 or 3)
   local planes = picture_of(job, index, layout, picture.nearest_dtype(format, source.dtype))
   if colours.profile and is_grey ~= (planes.shape[2] < 3) then
     local remark = "the ICC profile of %s is left out: it is for %s, and the result is not"

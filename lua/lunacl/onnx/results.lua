@@ -85,6 +85,16 @@ function results.find_picture(outputs, input, path)
   return invalid(format, path, table.concat(shown, " and "), #outputs == 1 and ".npy" or ".npz"), {}
 end
 
+--- Raises if the file's format would refuse the colours of a picture with so many channels, by trying one pixel.
+---@param path string
+---@param colours lunacl.Colours
+---@param channels integer
+function results.check_colours(path, colours, channels)
+  local file <close> = files.replace(path)
+  local pixel = { data = ("\0"):rep(channels), dtype = "uint8", shape = { channels, 1, 1 } }
+  picture.encode(file, pixel, formats.of(path) --[[@as "png"]], 90, colours)
+end
+
 ---@param path string
 ---@param planes lunacl.HostArray
 ---@param quality integer?
