@@ -35,11 +35,17 @@ local MOST_CHANGES = 2
 ---@param step lunacl.TapeStep
 ---@param whole lunacl.TapeGraph
 ---@param graph lunacl.Graph a part of that
----@return lunacl.Task
+---@return lunacl.TiledTask
 local function task_of(step, whole, graph)
-  graph = nodes.with(in_place(graph), { aliases = whole.aliases })
-  local own = fused(graph --[[@as lunacl.TapeGraph]], info_of(step.device), step.tree)
-  return runner.task(step.device, own)
+  local function fused_from(own)
+    own = nodes.with(own, { aliases = whole.aliases })
+    return fused(own --[[@as lunacl.TapeGraph]], info_of(step.device), step.tree)
+  end
+  local task = runner.task(step.device, fused_from(in_place(graph))) --[[@as lunacl.TiledTask]]
+  function task.with_copies()
+    return fused_from(graph)
+  end
+  return task
 end
 
 ---@param step lunacl.TapeStep at which the tape ends

@@ -40,20 +40,18 @@ local FRACTION = 22
 ---@field output lunacl.Dtype
 ---@field fraction integer bits of a weight after the point, where `real` is an integer
 
---- Fills the tables for some places, with their neighbours counted from the first that they reach.
----@param spans lunacl.Buffer
----@param weights lunacl.Buffer
+--- The tables of some places, with their neighbours counted from the first that they reach.
 ---@param tables lunacl.ResizeTables
----@param first integer of the places
-local function write_part(spans, weights, tables, first)
-  local count, row, packed = #spans // 2, #tables.weights // tables.outputs, {}
-  local skipped = interpolation.reach(tables, { first = first, count = count })
-  for i = 1, count do
-    local start, length = string.unpack("i8i8", tables.spans, 16 * (first + i - 1) + 1)
+---@param run lunacl.Run
+---@return {spans: string, weights: string}
+local function part_of(tables, run)
+  local row, skipped, packed = #tables.weights // tables.outputs, interpolation.reach(tables, run), {}
+  for i = 1, run.count do
+    local start, length = string.unpack("i8i8", tables.spans, 16 * (run.first + i - 1) + 1)
     packed[i] = string.pack("i8i8", start - skipped, length)
   end
-  spans:write(table.concat(packed))
-  weights:write(tables.weights:sub(row * first + 1, row * (first + count)))
+  local weights = tables.weights:sub(row * run.first + 1, row * (run.first + run.count))
+  return { spans = table.concat(packed), weights = weights }
 end
 
 --- The places before those of out, and before those of x. In a tile the first is `scale` times a number that comes
@@ -75,8 +73,12 @@ local function add_launch(plan, build, out, x, axis, tables, real, skips)
     return #text == size * count and text or text:sub(size * skips[1] + 1, size * (skips[1] + count))
   end
   if skips.number then
+    local parts = setmetatable({}, { __mode = "v" }) -- each row or column of tiles has one
     plan:host("write", function(own_spans, own_weights, first)
-      write_part(own_spans, own_weights, tables, first * skips.scale)
+      local part = parts[first] or part_of(tables, { first = first * skips.scale, count = count })
+      parts[first] = part
+      own_spans:write(part.spans)
+      own_weights:write(part.weights)
     end, spans, weights, skips.number)
   else
     plan:host("write", nil, spans, rows_of(tables.spans, 16))

@@ -1,6 +1,5 @@
 --- Doing an operation a box of its result at a time, where its workspace would not fit. Pure: no device is needed.
 local dtypes = require "lunacl.support.dtypes"
-local shapes = require "lunacl.support.shapes"
 local view = require "lunacl.plan.view"
 
 local boxes = {}
@@ -28,7 +27,11 @@ end
 ---@param box lunacl.Box
 ---@return integer # of its elements
 function boxes.count(box)
-  return shapes.count(boxes.shape(box))
+  local count = 1
+  for axis = 1, #box do
+    count = count * box[axis].count
+  end
+  return count
 end
 
 --- A copy with another run along one axis.

@@ -11,6 +11,8 @@ local view = require "lunacl.plan.view"
 
 local frames = {}
 
+local ONE = { first = 0, count = 1 }
+
 ---@class lunacl.Frame
 ---@field dtype lunacl.Dtype
 ---@field count integer of its elements
@@ -57,27 +59,9 @@ end
 ---@field digits table<integer, integer> that each axis moves, unless it only repeats
 ---@field steps table<integer, integer> by which it does
 ---@field origin integer[] the digits of its first element
----@field tops integer[]? for each digit, the highest that the whole view carries it into
-
----@param frame lunacl.Frame
----@param v lunacl.View
----@return lunacl.Framed
-function frames.framed(frame, v)
-  local own = { view = v, frame = frame, digits = {}, steps = {}, origin = {} }
-  for digit, stride in ipairs(frame.strides) do
-    own.origin[digit] = v.offset // stride % frame.shape[digit]
-  end
-  for axis, stride in ipairs(frame.is_rigid and {} or v.strides) do
-    if v.shape[axis] > 1 and stride ~= 0 then
-      local digit = 1
-      while stride % frame.strides[digit] ~= 0 do
-        digit = digit + 1
-      end
-      own.digits[axis], own.steps[axis] = digit, stride // frame.strides[digit]
-    end
-  end
-  return own
-end
+---@field whole lunacl.Box of the view
+---@field tops integer[] for each digit, the highest that the whole view carries it into
+---@field axes table<integer, integer>? by digit, if the view is just a box of the frame, as most are
 
 --- The box of the storage that holds a box of the view.
 ---@param framed lunacl.Framed
@@ -88,6 +72,13 @@ function frames.locate(framed, box, carries)
   local shape = framed.frame.shape
   if framed.frame.is_rigid then
     return boxes.whole(shape)
+  elseif framed.axes then
+    local held = {}
+    for digit, origin in ipairs(framed.origin) do
+      local run = box[framed.axes[digit]] or ONE
+      held[digit] = origin == 0 and run or { first = origin + run.first, count = run.count }
+    end
+    return held
   end
   local low, high, held = { table.unpack(framed.origin) }, { table.unpack(framed.origin) }, {}
   for axis, digit in pairs(framed.digits) do
@@ -108,6 +99,33 @@ function frames.locate(framed, box, carries)
   local first = math.max(low[1], 0)
   held[1] = { first = first, count = math.min(high[1], shape[1] - 1) - first + 1 }
   return held
+end
+
+---@param frame lunacl.Frame
+---@param v lunacl.View
+---@return lunacl.Framed
+function frames.framed(frame, v)
+  local own = { view = v, frame = frame, digits = {}, steps = {}, origin = {}, whole = boxes.whole(v.shape), tops = {} }
+  local axes, carries, is_box = {}, {}, true
+  for digit, stride in ipairs(frame.strides) do
+    own.origin[digit] = v.offset // stride % frame.shape[digit]
+  end
+  for axis, stride in ipairs(frame.is_rigid and {} or v.strides) do
+    if v.shape[axis] > 1 and stride ~= 0 then
+      local digit = 1
+      while stride % frame.strides[digit] ~= 0 do
+        digit = digit + 1
+      end
+      own.digits[axis], own.steps[axis] = digit, stride // frame.strides[digit]
+      is_box, axes[digit] = is_box and own.steps[axis] == 1 and not axes[digit], axis
+    end
+  end
+  frames.locate(own, own.whole, carries)
+  for digit in ipairs(frame.shape) do
+    own.tops[digit], is_box = carries[digit] and own.tops[digit - 1] or digit, is_box and not carries[digit]
+  end
+  own.axes = is_box and axes or nil
+  return own
 end
 
 --- Narrows `box` to the places of the view at which some digits, read as one number, can be within their runs.
@@ -147,16 +165,19 @@ end
 ---@param wanted lunacl.Box
 ---@return lunacl.Box?
 function frames.cover(framed, wanted)
-  local box = boxes.whole(framed.view.shape)
+  local box = { table.unpack(framed.whole) }
   if framed.frame.is_rigid then
     return box
-  elseif not framed.tops then
-    local carries = {}
-    frames.locate(framed, box, carries)
-    framed.tops = {}
-    for digit = 1, #wanted do
-      framed.tops[digit] = carries[digit] and framed.tops[digit - 1] or digit
+  elseif framed.axes then
+    for digit, run in ipairs(wanted) do
+      local axis, start = framed.axes[digit] or 0, run.first - framed.origin[digit]
+      local first, after = math.max(start, 0), math.min(start + run.count, (box[axis] or ONE).count)
+      if after <= first then
+        return nil
+      end
+      box[axis] = box[axis] and { first = first, count = after - first }
     end
+    return box
   end
   local bottom = #wanted
   while bottom > 0 do

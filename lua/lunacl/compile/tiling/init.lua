@@ -26,6 +26,7 @@ local MOST_GROWTH = 1.2
 
 --- What a task keeps for its tiles.
 ---@class lunacl.TiledTask: lunacl.Task
+---@field with_copies fun(): lunacl.Graph gives its graph with no array made in place in another
 ---@field lowered lunacl.LoweredGraph?
 ---@field programs table<string, boolean> of the products in them
 ---@field last {room: number, sinks: string, schedule: lunacl.Schedule}?
@@ -44,6 +45,15 @@ local function whole_memory(task)
   return runner.plan(task, runner.level(task, 0) --[[@as integer]]).memory
 end
 
+--- Whether the last schedule was made for about this room.
+---@param task lunacl.TiledTask
+---@param room number
+---@return boolean
+local function is_current(task, room)
+  return task.last ~= nil and task.last.room <= room and room <= MOST_GROWTH * task.last.room
+end
+
+--- If it does not, garbage is collected, so that the tiles know their room.
 ---@param task lunacl.Task
 ---@return boolean
 function tiling.fits_whole(task)
@@ -52,10 +62,26 @@ function tiling.fits_whole(task)
     return true
   end
   memory = whole_memory(task)
-  if not (memory and runner.fits(memory, task.device)) then
-    task.device:collect()
+  local fits = memory ~= nil and runner.fits(memory, task.device)
+  if fits or is_current(task --[[@as lunacl.TiledTask]], (core.room(task.device))) then
+    return fits
   end
+  task.device:collect()
   return memory ~= nil and runner.fits(memory, task.device)
+end
+
+--- Whether a schedule keeps an array that is written in parts, as a concat is. One of those might have been enough.
+---@param schedule lunacl.Schedule
+---@return boolean
+local function keeps_joined(schedule)
+  for _, pass in ipairs(schedule) do
+    for _, storage in ipairs(pass.goals) do
+      if pass.graph.stored[storage].is_joined and not pass.graph.results[storage] then
+        return true
+      end
+    end
+  end
+  return false
 end
 
 ---@param task lunacl.TiledTask
@@ -63,19 +89,23 @@ end
 ---@param sinks table<integer, any>
 ---@return lunacl.Schedule
 local function schedule_for(task, room, sinks)
-  local last, marks = task.last, {}
+  local info, marks = info_of(task.device), {}
   for i, result in ipairs(task.graph.results) do
     marks[i] = sinks[result.storage] and "+" or "-"
   end
-  if last and last.sinks == table.concat(marks) and last.room <= room and room <= MOST_GROWTH * last.room then
-    return last.schedule
+  if is_current(task, room) and task.last.sinks == table.concat(marks) then
+    return task.last.schedule
   end
   task.lowered, task.programs = task.lowered or lowered(task.graph), task.programs or {}
-  local schedule = schedules.choose(task.lowered, info_of(task.device), room, sinks)
+  local schedule = schedules.choose(task.lowered, info, room, sinks)
+  if room > 0 and keeps_joined(schedule) then
+    local other = schedules.choose(lowered(task.with_copies()), info, room, sinks)
+    schedule = other.fits and (other.time < schedule.time or not schedule.fits) and other or schedule
+  end
   for _, pass in ipairs(schedule) do
     pass.device, pass.programs, pass.tasks, pass.task_count = task.device, task.programs, {}, 0
   end
-  task.last = schedule.fits and { room = room, sinks = table.concat(marks), schedule = schedule } or last
+  task.last = schedule.fits and { room = room, sinks = table.concat(marks), schedule = schedule } or task.last
   return schedule
 end
 
@@ -165,7 +195,7 @@ local function run_tiles(task, job)
     if need and need > job:room() then
       return nil, need, worst
     end
-    local has_run, outcome = errors.if_memory_allows(job.run, job, task.lowered, schedule, need ~= nil)
+    local has_run, outcome = errors.if_memory_allows(job.run, job, schedule, need ~= nil)
     if has_run then
       return outcome, 0, worst
     end

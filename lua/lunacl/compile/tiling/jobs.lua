@@ -113,11 +113,11 @@ function Homes:add(storage, home)
 end
 
 --- Gives the buffer of each result, or its sink.
----@param graph lunacl.LoweredGraph
 ---@param schedule lunacl.Schedule
 ---@param is_last_resort boolean
 ---@return table<integer, lunacl.Buffer|lunacl.Store> by storage
-function Job:run(graph, schedule, is_last_resort)
+function Job:run(schedule, is_last_resort)
+  local graph = schedule.graph
   local homes <close> = setmetatable({ whole = {}, job = self, graph = graph }, Homes)
   local outlet, later, last_reader = self.outlet, 0, {}
   for storage, stored in pairs(graph.stored) do

@@ -2,6 +2,7 @@
 ---
 --- It takes the folds over a whole picture out of their formulas, gives each storage a frame, and splits the axes that
 --- join several digits of one, as after a reshape to [N, groups, -1], so that each can be cut.
+local boxes = require "lunacl.plan.boxes"
 local dtypes = require "lunacl.support.dtypes"
 local epilogue = require "lunacl.linalg.epilogue"
 local folding = require "lunacl.array.folding"
@@ -24,6 +25,7 @@ local LEAST_DIGIT = 9
 --- One of a node's views.
 ---@class lunacl.Access
 ---@field view lunacl.View
+---@field whole lunacl.Box of that
 ---@field place integer? among the operands
 ---@field framed lunacl.Framed? unless its storage is an operand of the job, or it is empty
 
@@ -41,6 +43,7 @@ local LEAST_DIGIT = 9
 ---@field frame lunacl.Frame
 ---@field bytes integer
 ---@field last integer the index of the last unit that writes to it; 0 for an input on the host
+---@field is_joined boolean? whether several do
 ---@field is_heavy boolean?
 ---@field total lunacl.Unit? whose result it is
 ---@field source lunacl.Node? the upload that it stands for
@@ -222,10 +225,11 @@ local function unit_of(node, index, stored)
   end
   nodes.with_views(node, function(v, place)
     local own = view.count(v) > 0 and stored[v.storage]
-    local access = { view = v, place = place, framed = own and frames.framed(own.frame, v) or nil }
+    local access = { view = v, whole = boxes.whole(v.shape), place = place }
+    access.framed = own and frames.framed(own.frame, v) or nil
     table.insert(place and unit.reads or unit.writes, access)
     if own and not place then
-      own.last, own.total = index, node.is_total and unit or nil
+      own.is_joined, own.last, own.total = own.last > 0, index, node.is_total and unit or nil
     end
     return v
   end)

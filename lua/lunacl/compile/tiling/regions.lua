@@ -137,7 +137,7 @@ local function cut_of(v, box)
   for axis, run in ipairs(box) do
     is_cut = is_cut or run.count < v.shape[axis] and v.strides[axis] ~= 0
   end
-  if not is_cut then
+  if not is_cut or view.count(v) == 0 then
     return nil
   end
   local own = { storage = v.storage, dtype = v.dtype, offset = v.offset, shape = { 1 }, strides = { 1 }, axes = { 0 } }
@@ -211,7 +211,7 @@ end
 local function add_reads(tracing, part)
   local unit = part.unit
   for _, access in ipairs(unit.reads) do
-    local v, box, home = access.view, boxes.whole(access.view.shape), tracing.pass.sources[access]
+    local v, box, home = access.view, { table.unpack(access.whole) }, tracing.pass.sources[access]
     for axis, reach in pairs(unit.reaches) do
       local run = part.box[axis]
       if reach.run and access.place == 1 then
@@ -222,7 +222,7 @@ local function add_reads(tracing, part)
         box[reach[access.place]] = run
       end
     end
-    local use, cut = { access = access, box = box }, home == "device" and view.count(v) > 0 and cut_of(v, box)
+    local use, cut = { access = access, box = box }, home == "device" and cut_of(v, box)
     if cut then
       use.slot = slot_for(tracing, view.key(cut) .. table.concat(cut.axes, " ", 2), v.storage, unit.index)
       use.slot.source, use.slot.from = cut, home
@@ -245,7 +245,9 @@ local function needed_of(tracing, unit)
     end
   end
   for axis, extent in ipairs(box and unit.shape or {}) do
-    box[axis] = unit.reaches[axis] and box[axis] or { first = 0, count = extent }
+    if box[axis].count < extent and not unit.reaches[axis] then
+      box[axis] = { first = 0, count = extent }
+    end
   end
   return box
 end

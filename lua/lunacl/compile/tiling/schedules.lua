@@ -32,6 +32,7 @@ schedules.LEAST_ROOM = 16 << 10
 --- Passes in order. They are never changed, so a try that does not pay is simply dropped.
 ---@class lunacl.Schedule
 ---@field [integer] lunacl.SizedPass
+---@field graph lunacl.LoweredGraph
 ---@field homes table<integer, lunacl.Home> of what is whole after them
 ---@field time number
 ---@field fits boolean
@@ -130,13 +131,19 @@ local function sized(job, goals, homes)
   return pass
 end
 
---- For each storage that a pass makes on the way and could keep, the places among its units of its last writer and
---- of its last reader.
+--- A storage that a pass makes and reads, with places among its units.
+---@class lunacl.Span
+---@field storage integer
+---@field begun integer that of its first writer
+---@field made integer? of its last, if the pass makes all of it and reads it afterwards, and so could keep it
+---@field read integer of its last reader
+
 ---@param pass lunacl.Pass
 ---@param homes table<integer, lunacl.Home>
----@return {storage: integer, made: integer, read: integer}[]
+---@return lunacl.Span[] keepable
+---@return lunacl.Span[] all
 local function spans_of(pass, homes)
-  local stored, spans, known = pass.graph.stored, {}, {}
+  local stored, spans, known, keepable = pass.graph.stored, {}, {}, {}
   for place, unit in ipairs(pass.units) do
     for _, access in ipairs(unit.reads) do
       local span = known[access.view.storage]
@@ -146,28 +153,38 @@ local function spans_of(pass, homes)
     end
     for _, access in ipairs(unit.writes) do
       local storage = access.view.storage
-      local is_new = access.framed and stored[storage].last == unit.index and not homes[storage]
-      known[storage] = is_new and { storage = storage, made = place } or nil
+      local span = known[storage] or { storage = storage, begun = place }
+      span.made = access.framed and stored[storage].last == unit.index and not homes[storage] and place or nil
+      known[storage] = span
     end
   end
-  return spans
+  for _, span in ipairs(spans) do
+    span.made = span.made and span.made < span.read and span.made or nil
+    keepable[#keepable + 1] = span.made and span or nil
+  end
+  return keepable, spans
 end
 
---- The storages at which to cut a pass in two: the fewest bytes that cross a place near its middle. Those that skip
---- half of it are left to be made again, unless nothing else crosses.
+--- The storages at which to cut a pass in two: the fewest bytes that cross a place near its middle, where none is only
+--- partly written. Those that skip half of the pass are left to be made again, unless nothing else crosses.
 ---@param pass lunacl.Pass
 ---@param homes table<integer, lunacl.Home>
 ---@return integer[]?
 local function middle_cut(pass, homes)
-  local spans, count, stored = spans_of(pass, homes), #pass.units, pass.graph.stored
-  local best, least = spans[1] and { spans[1].storage }, math.huge
+  local count, keepable, spans = #pass.units, spans_of(pass, homes)
+  local crossing, best, least = {}, keepable[1] and { keepable[(#keepable + 1) // 2].storage }, math.huge
+  for _, span in ipairs(spans) do
+    local counts = pass.graph.stored[span.storage].is_heavy and span.read - span.begun <= (count + 1) // 2
+    for place = span.begun, counts and span.read - 1 or 0 do
+      crossing[place] = crossing[place] or {}
+      table.insert(crossing[place], span)
+    end
+  end
   for place = 1, count - 1 do
     local cut, bytes = {}, 0
-    for _, span in ipairs(spans) do
-      local own = stored[span.storage]
-      if own.is_heavy and span.made <= place and place < span.read and span.read - span.made <= (count + 1) // 2 then
-        cut[#cut + 1], bytes = span.storage, bytes + own.bytes
-      end
+    for i, span in ipairs(crossing[place] or {}) do
+      local is_whole = (span.made or count) <= place
+      cut[i], bytes = span.storage, bytes + (is_whole and pass.graph.stored[span.storage].bytes or math.huge)
     end
     local distance = math.abs(2 * place - count) / count
     bytes = bytes * (1 + distance) * (distance > 0.5 and 1e6 or 1)
@@ -185,7 +202,7 @@ end
 ---@return integer[]?
 local function narrow_cut(job, pass, homes)
   local can_keep = {}
-  for _, span in ipairs(spans_of(pass, homes)) do
+  for _, span in ipairs((spans_of(pass, homes))) do
     can_keep[span.storage] = true
   end
   for _, slot in ipairs(regions.of(pass, sizes.middle(pass, pass.sizing.shape)).slots) do
@@ -291,7 +308,7 @@ end
 ---@param job lunacl.Scheduling
 ---@return lunacl.Schedule
 local function schedule_of(job)
-  local schedule, rent = { homes = {}, time = 0, fits = true }, 0
+  local schedule, rent = { graph = job.graph, homes = {}, time = 0, fits = true }, 0
   for storage, stored in pairs(job.graph.stored) do
     schedule.homes[storage] = stored.source and "host"
   end

@@ -15,6 +15,9 @@ local HOST_BYTE, NODE = 1 / 3e9, 40e-6
 --- The share of a device's peak that a job reaches, and the clock of one that reports none.
 local EFFICIENCY, LEAST_HERTZ = 0.5, 5e8
 
+--- A product of float32 on tensor cores takes as long as so many in TF32.
+local SPLIT_COST = 4
+
 --- A long axis is cut no finer than this.
 local SHORT_AXIS, LEAST_RUN = 64, 8
 
@@ -29,7 +32,8 @@ local PERIODS = { 1, 2, 4, 8, 16, 32, 64, 3, 6, 12, 24, 48, 96, 128, 5, 10, 20, 
 ---@param bytes number
 ---@return number seconds
 local function time_of(info, operations, bytes)
-  local lanes = info.type == "cpu" and info.vector_width or families.of(info).lanes
+  local family = families.of(info)
+  local lanes = info.type == "cpu" and info.vector_width or family.lanes * math.max(family.tf32 / SPLIT_COST, 1)
   local cycles = math.max(info.clock_mhz * 1e6, LEAST_HERTZ)
   return watchdog.work(operations, bytes) / (EFFICIENCY * lanes * info.compute_units * cycles)
 end
@@ -67,19 +71,20 @@ end
 
 --- The most bytes of the slots that are alive at once.
 ---@param slots lunacl.Slot[]
+---@param parts lunacl.Part[]
 ---@return number
-local function peak_of(slots)
-  local changes, live, peak = {}, 0, 0
+local function peak_of(slots, parts)
+  local made, ended = {}, {}
   for _, slot in ipairs(slots) do
     local bytes = slot.is_home and 0 or ceil_div(slot.bytes, ALIGNMENT) * 1.0 * ALIGNMENT
-    table.move({ { slot.from and 0 or slot.first, bytes }, { slot.last + 0.5, -bytes } }, 1, 2, #changes + 1, changes)
+    local first = slot.from and 0 or slot.first
+    made[first], ended[slot.last] = (made[first] or 0) + bytes, (ended[slot.last] or 0) + bytes
   end
-  table.sort(changes, function(a, b)
-    return a[1] < b[1]
-  end)
-  for _, change in ipairs(changes) do
-    live = live + change[2]
-    peak = math.max(peak, live)
+  local live, peak = made[0] or 0, 0
+  for i = #parts, 1, -1 do
+    local index = parts[i].unit.index
+    live = live + (made[index] or 0)
+    peak, live = math.max(peak, live), live - (ended[index] or 0)
   end
   return peak
 end
@@ -90,7 +95,7 @@ end
 ---@return lunacl.TileSizing
 function sizes.estimate(pass, shape, info)
   local found = regions.of(pass, sizes.middle(pass, shape))
-  local sizing = { shape = shape, bytes = peak_of(found.slots), largest = 0, traffic = 0, count = 1 }
+  local sizing = { shape = shape, bytes = peak_of(found.slots, found.parts), largest = 0, traffic = 0, count = 1 }
   local share, operations, bytes, copies = 1, 0, 0, 0
   for axis, count in ipairs(shape) do
     share, sizing.count = share * pass.shape[axis] / count, sizing.count * ceil_div(pass.shape[axis], count)
@@ -137,17 +142,21 @@ end
 ---@param pass lunacl.Pass
 ---@param sizing lunacl.TileSizing
 ---@param info lunacl.DeviceInfo
+---@param merits table<integer, number> of the last try along each axis. A short axis is not tried while it lags.
 ---@return lunacl.TileSizing?
 ---@return integer axis
-local function halved(pass, sizing, info)
+local function halved(pass, sizing, info, merits)
   local best, best_axis, most = nil, 0, -math.huge
-  for axis, count in ipairs(sizing.shape) do
-    if count > (pass.shape[axis] > SHORT_AXIS and LEAST_RUN or 1) then
+  for axis = #sizing.shape, 1, -1 do
+    local count, is_long = sizing.shape[axis], pass.shape[axis] > SHORT_AXIS
+    local lags = count <= SHORT_AXIS and most > math.max(merits[axis] or most, 0)
+    if count > (is_long and LEAST_RUN or 1) and not lags then
       local own = sizes.estimate(pass, changed(sizing.shape, axis, ceil_div(count, 2)), info)
       local gain = math.log((sizing.bytes + own.largest / 64 + 1) / (own.bytes + own.largest / 64 + 1))
       gain = math.max(gain, math.log(sizing.largest / math.max(own.largest, 1)) / 64)
       local merit = gain > 0.01 and gain / (math.max(math.log(own.time / sizing.time), 0) + 1e-3) or -1 / count
-      if merit > most then
+      merits[axis] = merit
+      if merit >= most then
         best, best_axis, most = own, axis, merit
       end
     end
@@ -163,9 +172,9 @@ end
 ---@return lunacl.TileSizing whole for a single tile
 function sizes.choose(pass, room, info)
   local whole = sizes.estimate(pass, pass.shape, info)
-  local sizing, least, axis, too_many = whole, whole, 0, 0
+  local sizing, least, axis, too_many, merits = whole, whole, 0, 0, {}
   while not sizes.fits(sizing, room, info) do
-    local smaller, own_axis = halved(pass, sizing, info)
+    local smaller, own_axis = halved(pass, sizing, info, merits)
     if not smaller then
       return least, whole
     end
