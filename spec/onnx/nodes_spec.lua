@@ -48,6 +48,10 @@ describe("ONNX's node tests", function()
       counts[verdict] = counts[verdict] + 1
       local may_refuse = is_among(REFUSED, name) or verdict == "refused" and why:find "has no float64"
       assert(verdict ~= "wrong" and (verdict ~= "refused" or may_refuse), why)
+      if verdict == "passed" and not name:find "BFLOAT16" then -- whose files say uint16
+        local folder <close> = shell.folder()
+        assert.same({ "passed" }, { cases.run(cases.FOLDER .. "/" .. name, folder / "model.onnx") })
+      end
     end)
   end
 

@@ -2,11 +2,13 @@
 local cl = require "lunacl"
 local errors = require "lunacl.support.errors"
 local external = require "lunacl.onnx.external"
+local field = require("spec.support.onnx_writer").field
 local files = require "lunacl.support.files"
 local interpreter = require "lunacl.onnx.interpreter"
 local onnx = require "lunacl.onnx"
 local schema = require "lunacl.onnx.schema"
 local shapes = require "lunacl.support.shapes"
+local shell = require "spec.support.shell"
 local tensor = require "lunacl.onnx.tensor"
 local weights = require "lunacl.onnx.weights"
 
@@ -43,9 +45,23 @@ local function fault_of(actual, expected)
   end
 end
 
-local function run(folder)
-  local model <close> = onnx.load(folder .. "/model.onnx")
-  local inputs, data = {}, folder .. "/test_data_set_0/%s_%d.pb"
+-- A copy of the model whose inputs are weights, so that the host computes what is small.
+local function with_weights(path, data, copy)
+  local file <close> = files.open(path)
+  local spans = schema.decode(file, { [7] = { "graph", "span" }, [8] = { "opsets", "span" } })
+  local graph, opsets = file:seek(spans.graph[1]):read(spans.graph[2]), ""
+  for i = 1, #spans.opsets, 2 do
+    opsets = opsets .. field(8, file:seek(spans.opsets[i]):read(spans.opsets[i + 1]))
+  end
+  for i, input in ipairs(onnx.load(path).inputs) do
+    graph = graph .. field(5, shell.read(data:format("input", i - 1)) .. field(8, input.name))
+  end
+  return shell.write(copy, field(7, graph) .. opsets)
+end
+
+local function run(folder, scratch)
+  local path, inputs, data = folder .. "/model.onnx", {}, folder .. "/test_data_set_0/%s_%d.pb"
+  local model <close> = onnx.load(scratch and with_weights(path, data, scratch) or path)
   for i, input in ipairs(model.inputs) do
     inputs[i] = typed(load(data:format("input", i - 1)), input.dtype):buffer()
   end
@@ -57,9 +73,9 @@ local function run(folder)
   end
 end
 
--- Gives "passed"; or else "not plain", "refused" or "wrong", and why.
-function cases.run(folder)
-  local ok, result = pcall(run, folder)
+-- Gives "passed"; or else "not plain", "refused" or "wrong", and why. With a path to write to, the inputs are weights.
+function cases.run(folder, scratch)
+  local ok, result = pcall(run, folder, scratch)
   if ok then
     return result and "wrong" or "passed", result
   end
