@@ -113,7 +113,7 @@ end
 ---@param value number
 ---@return number
 function interpolation.single(value)
-  return dtypes.stored(value + 0.0, "float32") --[[@as number]]
+  return (string.unpack("f", string.pack("f", value)))
 end
 
 local single = interpolation.single

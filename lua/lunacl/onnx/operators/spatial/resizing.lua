@@ -7,8 +7,8 @@ local single = require("lunacl.conv.interpolation").single
 local tensor = require "lunacl.onnx.tensor"
 local with = require("lunacl.plan.nodes").with
 
---- Lua works out the weights of each place of an axis.
-local LONGEST_SIDE = 1 << 22
+--- Lua works out the weights of each place of an axis, which takes some microseconds.
+local LONGEST_PICKED, LONGEST_MIXED = 1 << 22, 1 << 20
 
 local METHODS = { nearest = "nearest", linear = "bilinear", bilinear = "bilinear", cubic = "bicubic" }
 
@@ -114,7 +114,7 @@ local function resized(node, x, style, given, axes)
     extents[i] = x.shape[axis]
   end
   style.method, style.picks = METHODS[node.mode], node.mode == "nearest"
-  local scales, sizes = given.scales, given.sizes
+  local scales, sizes, longest = given.scales, given.sizes, style.picks and LONGEST_PICKED or LONGEST_MIXED
   if (scales == nil) == (sizes == nil) then
     invalid "it needs either scales or sizes, and not both"
   elseif x.dtype == "bool" and not style.picks then
@@ -127,8 +127,8 @@ local function resized(node, x, style, given, axes)
   for i, axis in ipairs(axes) do
     local from, to = region[i] or 0, region[#axes + i] or 1
     if sizes[i] ~= extents[i] or scales[i] ~= 1 and not style.antialias or from ~= 0 or to ~= 1 then
-      if math.max(sizes[i], extents[i]) > LONGEST_SIDE then
-        invalid("an axis of %d would be resized to %.0f, but the limit of both is 2^22", extents[i], sizes[i])
+      if math.max(sizes[i], extents[i]) > longest then
+        invalid("an axis of %d would be resized to %.0f, but the limit of both is %d", extents[i], sizes[i], longest)
       end
       entries[#entries + 1] = with(style, { axis = axis, outputs = sizes[i], scale = scales[i], from = from, to = to })
       shape[axis] = sizes[i]

@@ -10,6 +10,9 @@ local windows = {}
 --- Keeps every product of two of them within 64 bits.
 local LARGEST = (1 << 31) - 1
 
+--- A kernel may step through all the rows between two taps.
+local MOST_DILATION = 1 << 20
+
 --- Each list has an entry for each of those axes.
 ---@class lunacl.OnnxWindows
 ---@field taps integer[]
@@ -62,7 +65,9 @@ function windows.declared(node, count, taps)
   local pads = windows.list(node.auto_pad ~= "VALID" and node.pads or nil, "pads", 2 * count, 0)
   for i = 1, count do
     own.padding[i] = { pads[i], pads[count + i] }
-    if span(1, 1, taps[i], own.dilation[i]) > LARGEST then
+    if own.dilation[i] > MOST_DILATION then
+      invalid("dilations has %d, and the limit is 2^20", own.dilation[i])
+    elseif span(1, 1, taps[i], own.dilation[i]) > LARGEST then
       invalid("a window of %d with a dilation of %d spans more than %d places", taps[i], own.dilation[i], LARGEST)
     end
   end
