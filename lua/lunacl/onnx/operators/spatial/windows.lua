@@ -160,7 +160,7 @@ end
 
 --- Raises unless x is of floats, and the others, which may be nil, have its dtype.
 ---@param x lunacl.Tensor
----@param others table<string, lunacl.Tensor>?
+---@param others table<string, lunacl.Tensor?>?
 function windows.check_floats(x, others)
   if not x:is_float() then
     invalid("x must be floats, but is %s", x:show())

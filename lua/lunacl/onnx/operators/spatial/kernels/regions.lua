@@ -32,9 +32,9 @@ local SAMPLE_OPERATIONS = 60
 local SPARE_SAMPLES = 8
 
 --- The walk over the results, and one over all that each of them may reach.
----@param out lunacl.View
----@param x lunacl.View
----@param regions lunacl.View
+---@param out lunacl.Layout
+---@param x lunacl.Layout
+---@param regions lunacl.Layout
 ---@return lunacl.Axes
 ---@return lunacl.Axes
 local function axes_of(out, x, regions)
