@@ -4,6 +4,7 @@ local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
 local elements = require "lunacl.formats.elements"
 local errors = require "lunacl.support.errors"
+local shapes = require "lunacl.support.shapes"
 
 local collections = {}
 
@@ -56,7 +57,7 @@ end
 ---@param array lunacl.Savable
 ---@return integer
 function collections.bytes(array)
-  return elements.bytes { dtype = array.dtype, shape = array.shape }
+  return shapes.count(array.shape) * dtypes.of[array.dtype].size
 end
 
 --- Its next piece, from that byte.

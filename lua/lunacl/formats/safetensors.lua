@@ -22,7 +22,7 @@ for name, info in pairs(dtypes.of) do
 end
 
 --- Its place counts from the end of the header, which is at `offset`.
----@class lunacl.Tensor: lunacl.Member
+---@class lunacl.SafeTensor: lunacl.Member
 ---@field offset integer
 ---@field values string? as in lunacl.Stored
 
@@ -42,7 +42,7 @@ end
 
 ---@param name string
 ---@param value any
----@return lunacl.Tensor?
+---@return lunacl.SafeTensor?
 ---@return string? fault
 local function tensor_of(name, value)
   if getmetatable(value) ~= OBJECT then
@@ -79,7 +79,7 @@ end
 
 --- Reads and checks the whole header. The arrays come in the order of their elements, which follow it with no gap.
 ---@param file lunacl.File
----@return lunacl.Tensor[]
+---@return lunacl.SafeTensor[]
 function safetensors.read_header(file)
   local failure = "cannot load " .. file.path
   local function refuse(format, ...)
@@ -114,7 +114,7 @@ function safetensors.read_header(file)
 end
 
 ---@param file lunacl.File
----@param tensor lunacl.Tensor
+---@param tensor lunacl.SafeTensor
 ---@param device lunacl.Device
 ---@param dtype lunacl.Dtype?
 ---@return lunacl.Buffer
