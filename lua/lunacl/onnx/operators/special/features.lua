@@ -23,7 +23,7 @@ end)
 ---@field grams lunacl.Tensor[] by their length, with a row for each
 ---@field places lunacl.Tensor of their counts in the result
 ---@field width integer of that
----@field weights lunacl.Tensor? for those places
+---@field weights lunacl.Tensor? of the n-grams
 
 ---@param node lunacl.OnnxNode
 ---@return lunacl.OnnxVocabulary
@@ -40,7 +40,9 @@ local function vocabulary_of(node)
     end
     own.grams[length] = pool:narrow(1, start, count):reshape { count // length, length }
   end
+  local is_taken = {}
   for _, place in ipairs(node.ngram_indexes) do
+    is_taken[place] = not is_taken[place] or invalid("ngram_indexes has %d twice", place)
     own.width = math.max(own.width, tensor.count { place } + 1)
   end
   own.weights = node.weights and node.weights[1] and tensor.listed(node.device, node.weights, "float32")
@@ -77,8 +79,10 @@ define("TfIdfVectorizer", "x", TF_IDF, function(node, x)
   end
   local counts, zeroes = views.concat(found, 2):astype "float32", x:scalar(0, "float32"):expand { batch, own.width }
   local places = checks.shaped("ngram_indexes", own.places, { counts.shape[2] }):expand(counts.shape)
-  local y = parts.run("ScatterElements", node, { axis = 1, reduction = "add" }, zeroes, places, counts)
-  y = node.mode == "IDF" and y:minimum(1) or y
-  y = node.mode ~= "TF" and own.weights and y * checks.shaped("weights", own.weights, { own.width }) or y
+  counts = node.mode == "IDF" and counts:minimum(1) or counts
+  if node.mode ~= "TF" and own.weights then
+    counts = counts * checks.shaped("weights", own.weights, own.places.shape)
+  end
+  local y = parts.run("ScatterElements", node, { axis = 1 }, zeroes, places, counts)
   return x.shape[2] and y or y:select(1, 0)
 end)
