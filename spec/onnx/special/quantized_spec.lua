@@ -1,0 +1,66 @@
+local node = require "spec.support.onnx_node"
+local numbers = require "spec.support.numbers"
+
+local random = numbers.generator(24)
+
+local function float32(value)
+  return (("f"):unpack(("f"):pack(value)))
+end
+
+local function byte(value)
+  return { "uint8", {}, { value } }
+end
+
+-- The sums of the products of each row of a with each row of b, both less a zero point.
+local function dots(a, a_zero, b, b_zeroes, depth)
+  local sums = {}
+  for row = 0, #a - 1, depth do
+    for column, b_zero in ipairs(b_zeroes) do
+      local sum = 0
+      for i = 1, depth do
+        sum = sum + (a[row + i] - a_zero) * (b[(column - 1) * depth + i] - b_zero)
+      end
+      sums[#sums + 1] = sum
+    end
+  end
+  return sums
+end
+
+describe("QuantizeLinear", function()
+  it("rounds the nearest float32 quotient, with ties to even", function()
+    local scale, x, expected = float32(0.0371), {}, {}
+    for i = 1, 600 do
+      x[i] = float32((i - 300) / 2 * scale)
+      local ratio = float32(x[i] / scale)
+      local nearest = ratio % 1 == 0.5 and 2 * math.floor(ratio / 2 + 0.5) or math.floor(ratio + 0.5)
+      expected[i] = math.min(math.max(nearest + 127, 0), 255)
+    end
+    x[1], x[600] = -math.huge, math.huge
+    local given = { "float32", { #x }, x, fed = true }
+    assert.same(expected, node.run({ "QuantizeLinear" }, given, { "float32", {}, { scale } }, byte(127)))
+  end)
+
+  it("keeps to the range of int4, in blocks of which the last is short", function()
+    local x, scales = { "float32", { 5 }, { -20, 3, 20, 6, 12 } }, { "float32", { 3 }, { 1, 2, 4 } }
+    local quantize = { "QuantizeLinear", axis = 0, block_size = 2 }
+    assert.same({ -8, 4, 7, 2, 5 }, node.run(quantize, x, scales, { 22, { 3 }, "\xF1\x02" }))
+  end)
+end)
+
+describe("the products of bytes", function()
+  it("are exact where float32 would round their sums", function()
+    for _, depth in ipairs { 1001, 9000 } do
+      local a, b = random.integers(2 * depth, 200, 255), random.integers(depth, 200, 255)
+      local left = { "uint8", { 2, depth }, a, fed = true }
+      local sums = node.run({ "MatMulInteger" }, left, { "uint8", { depth, 1 }, b }, byte(1), byte(2))
+      assert.same(dots(a, 1, b, { 2 }, depth), sums)
+    end
+  end)
+
+  it("are so in a convolution, with a zero point for each filter", function()
+    local x, w = random.integers(6000, 200, 255), random.integers(9000, 200, 255)
+    local input, zeroes = { "uint8", { 2, 1000, 3 }, x, fed = true }, { "uint8", { 3 }, { 0, 9, 255 } }
+    local sums = node.run({ "ConvInteger" }, input, { "uint8", { 3, 1000, 3 }, w }, byte(1), zeroes)
+    assert.same(dots(x, 1, w, zeroes[3], 3000), sums)
+  end)
+end)
