@@ -87,7 +87,7 @@ describe("a recurrent layer", function()
     compare({ "LSTM" }, lstm, 4, 16, { 4, 0, 2 })
   end)
 
-  it("follows those of a GRU, whatever its count of units", function()
+  it("follows those of a GRU, whatever its count of units #long", function()
     compare({ "GRU", linear_before_reset = 1 }, gru, 3, 19, { 1, 3 })
   end)
 
@@ -103,7 +103,7 @@ describe("a recurrent layer", function()
     assert.same({ { 101, 103, 106, 210, 230, 260 }, { 106, 260 } }, { y, last })
   end)
 
-  it("raises for a length past the steps that only the device knows", function()
+  it("raises for a length past the steps that only the device knows #long", function()
     local x, one = { "float32", { 2, 1, 1 }, { 1, 2 }, fed = true }, { "float32", { 1, 1, 1 }, { 1 } }
     for _, length in ipairs { -1, 3 } do
       assert.raises(

@@ -34,7 +34,7 @@ local function scores_of(node, q, k, v)
   if heads ~= groups and (groups == 0 or heads % groups ~= 0) then
     invalid("the %d heads of q are no multiple of the %d of k", heads, groups)
   end
-  return by_groups(node, q:widened(), k:moved(3, 4)) * (node.scale or 1 / math.sqrt(math.max(width, 1)))
+  return by_groups(node, q:widened(), k:moved(3, 4)) * (node.scale or (1 / math.sqrt(math.max(width, 1))))
 end
 
 ---@param scores lunacl.Tensor

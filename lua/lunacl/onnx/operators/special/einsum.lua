@@ -4,6 +4,8 @@ local invalid = require("lunacl.support.errors").invalid
 local quoted = require("lunacl.onnx.attributes").quoted
 local tensor = require "lunacl.onnx.tensor"
 
+local MOST_AXES = require("lunacl.support.shapes").MOST_DIMENSIONS
+
 --- A letter, or for an axis of the ellipsis its place from the end of that.
 ---@alias lunacl.EinsumLabel string|integer
 
@@ -16,6 +18,9 @@ local tensor = require "lunacl.onnx.tensor"
 ---@param count_of fun(letters: integer): integer the axes of its ellipsis
 ---@return lunacl.EinsumLabel[]
 local function labels_of(text, count_of)
+  if #text > MOST_AXES + 3 then
+    invalid("its equation has the term %s, but a tensor has at most %d axes", quoted(text), MOST_AXES)
+  end
   local before, dots, after = text:match "^([a-zA-Z]*)(%.*)([a-zA-Z]*)$"
   if dots ~= "" and dots ~= "..." then
     invalid("its equation has the term %s, which is not letters with at most one ellipsis", quoted(text))
@@ -146,10 +151,10 @@ define("Einsum", "x ...", { equation = "string" }, function(node, first, ...)
   local terms, extents, last_use = {}, {}, {}
   for text in (operands .. ","):gmatch "([^,]*)," do
     local x = inputs[#terms + 1] or invalid "it lacks one of its inputs"
-    local labels = #text <= #x.shape + 3 and labels_of(text, function(letters)
+    local labels = labels_of(text, function(letters)
       return #x.shape - letters
     end)
-    if not labels or #labels ~= #x.shape then
+    if #labels ~= #x.shape then
       invalid("the term %s does not suit %s", quoted(text), x:show())
     elseif x.dtype ~= first.dtype then
       invalid("its operands are %s and %s, but need one dtype", first:show(), x:show())
@@ -160,7 +165,7 @@ define("Einsum", "x ...", { equation = "string" }, function(node, first, ...)
     end
   end
   local groups = {}
-  local wanted = labels_of(arrow and equation:sub(arrow + 2, arrow + 64) or implied(operands), function()
+  local wanted = labels_of(arrow and equation:sub(arrow + 2) or implied(operands), function()
     return #extents
   end)
   for i, label in ipairs(wanted) do

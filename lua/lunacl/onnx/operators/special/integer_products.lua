@@ -44,7 +44,7 @@ local function fitted(name, x, axis, given)
   elseif not axis or given.count ~= x.shape[axis] then
     invalid("%s is %s, which a scale or a zero point of %s does not suit", name, x:show(), given:show())
   end
-  return given:along(axis, #x.shape)
+  return given:along(axis --[[@as integer]], #x.shape)
 end
 
 --- The same for a factor of a product, which may have them for each matrix too.

@@ -75,7 +75,12 @@ local STEPS = {
     local y, states, job = node.outputs[1], node.outputs[2], { is_delta = node.is_delta }
     job.batch, job.steps, job.heads, job.readers, job.width = table.unpack(y.shape)
     job.kept, job.depth = states.shape[2], states.shape[4]
-    add_launches(plan, plan:choose("linear attention", { variant }), job, { y, states, table.unpack(node.operands) })
+    local arrays = {
+      y,
+      states,
+      table.unpack(node.operands --[[@as lunacl.View[] ]]),
+    }
+    add_launches(plan, plan:choose("linear attention", { variant }), job, arrays)
   end,
 }
 

@@ -57,7 +57,7 @@ function quantizing.rounded(x, zero, kind)
   if own.family == "f" or own.family == "b" or own.size > 2 then
     invalid("lunacl quantizes only to integers of up to 16 bits, not to %s", kind.name)
   end
-  local span = 1 << (kind.bits or 8 * own.size)
+  local span = 1 << (kind.bits or (8 * own.size))
   local least = own.family == "i" and -span // 2 or 0
   x = zero and x:round() + zero:astype "float32" or x:round()
   return x:clip(least, least + span - 1):astype(kind.dtype)

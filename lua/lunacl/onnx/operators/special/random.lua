@@ -4,6 +4,7 @@ local dtypes = require "lunacl.support.dtypes"
 local invalid = require("lunacl.support.errors").invalid
 local tensor = require "lunacl.onnx.tensor"
 local types = require "lunacl.onnx.types"
+local with = require("lunacl.plan.nodes").with
 
 --- A node with a seed goes through the same sequence after each load.
 ---@param node lunacl.OnnxNode
@@ -26,10 +27,8 @@ end
 ---@param attributes lunacl.OnnxAttributes
 ---@param run fun(node: lunacl.OnnxNode, shape: integer[], dtype: lunacl.Dtype): lunacl.Tensor
 local function define_both(name, attributes, run)
-  local told, like = { seed = "float?", dtype = 1, shape = "ints" }, { seed = "float?", dtype = "int?" }
-  for key, default in pairs(attributes) do
-    told[key], like[key] = default, default
-  end
+  local told = with(attributes, { seed = "float?", dtype = 1, shape = "ints" })
+  local like = with(attributes, { seed = "float?", dtype = "int?" })
   define(name, "", told, function(node)
     return run(node, node.shape, types.dtype(node.dtype))
   end).has_effects =

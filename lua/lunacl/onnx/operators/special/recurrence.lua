@@ -158,7 +158,12 @@ local RECURRENCE = {
     if ticks // span > MOST_LAUNCHES then
       invalid("%d steps of %d units would take over %d launches, which is the limit", y.shape[1], units, MOST_LAUNCHES)
     end
-    add_launches(plan, build, cell, { y, node.outputs[2], table.unpack(node.operands) }, parts, span)
+    local arrays = {
+      y,
+      node.outputs[2],
+      table.unpack(node.operands --[[@as lunacl.View[] ]]),
+    }
+    add_launches(plan, build, cell, arrays, parts, span)
   end,
 }
 

@@ -84,10 +84,10 @@ local function define_window(name, attributes, weights_of)
   attributes.periodic, attributes.output_datatype = 1, 1
   define(name .. "Window", "size", attributes, function(node, size)
     local count, dtype, weights = size:integer "size", types.dtype(node.output_datatype), weights_of(node)
-    local places, sum = views.counting(node.device, count), weights[1]
-    local period = node.periodic ~= 0 and count or count - 1
+    local places, period = views.counting(node.device, count), node.periodic ~= 0 and count or count - 1
+    local sum = places:scalar(weights[1], dtype == "float64" and dtype or "float32")
     for i = 2, #weights do
-      sum = cosines(places * (4 * i - 4), period, dtype == "float64" and dtype or "float32") * weights[i] + sum
+      sum = cosines(places * (4 * i - 4), period, sum.dtype) * weights[i] + sum
     end
     return sum:astype(dtype)
   end)
