@@ -46,6 +46,13 @@ describe("a job that does not fit even in tiles", function()
     end
   end)
 
+  it("names the operation that writes to a buffer from outside, and bytes that do", function()
+    local out = dev:empty("float32", picture.shape)
+    check_figure(function(x)
+      return out:assign(narrow(wide(x)))
+    end, picture, 64 << 10, "writes to a buffer")
+  end)
+
   it("names bytes that do when there are next to none", function()
     check_figure(function(x)
       return narrow(wide(x))
@@ -77,6 +84,35 @@ describe("tiles", function()
       end
       support.assert_alike(expected, net:stream({ progress = progress }, x))
       assert.is_true(totals[1] > 2 and totals[#totals] > totals[1])
+    end)
+  end)
+
+  it("shrink when the limit is lowered during the job", function()
+    local net, host, totals = cl.compile(function(x)
+      return narrow(wide(x))
+    end), tiled.on_host(picture), {}
+    dev:collect()
+    local limit = dev:memory().used + (64 << 10)
+    local function progress(done, total)
+      totals[done] = total
+      assert.is_true(done == 1 or dev:memory().used <= limit)
+      dev:set_limit(limit)
+    end
+    tiled.assert_alike(net(host), tiled.within(dev, 200 << 10, net.stream, net, { progress = progress }, host))
+    assert.is_true(totals[#totals] > totals[1])
+  end)
+
+  it("give up with the driver's error if it refuses them however small they are", function()
+    child.run({ faults = {} }, function(own, faults)
+      local x = own.device():normal({ 1, 4, 70, 90 }, { seed = 1 })
+      local net = own.compile(function(y)
+        return y:flip(3):copy()
+      end)
+      net(x)
+      faults.fail("clEnqueueNDRangeKernel", -4)
+      assert.raises("out_of_memory", "the driver still answers", net, x)
+      faults.fail()
+      assert.equal(x:flip(3):read(), net(x):read())
     end)
   end)
 

@@ -60,6 +60,33 @@ describe("a compiled function on host arrays", function()
     end
   end)
 
+  it("holds little of the host's memory for files, and removes what it keeps between passes #long #posix", function()
+    local folder <close> = shell.folder()
+    child.run({ data = folder.path }, function(own, _, path)
+      local side, device = 6000, own.device()
+      local file <close> = assert(io.open(path .. "/x.raw", "wb"))
+      for row = 1, side do
+        file:write(("f"):pack(row):rep(side))
+      end
+      file:flush()
+      device:set_limit "8MiB"
+      local net, most, names = own.compile(function(x)
+        return (x + 1):cumsum(1):cumsum(2)
+      end), 0, ""
+      local function progress(done)
+        most = math.max(most, collectgarbage "count")
+        names = done == 2 and require("spec.support.shell").run("ls -A %s", path) or names
+      end
+      local x = { file = path .. "/x.raw", dtype = "float32", shape = { side, side } }
+      local y = net:stream({ out = { file = path .. "/y.raw" }, progress = progress }, x)
+      local result <close> = assert(io.open(y.file, "rb"))
+      result:seek("end", -4)
+      assert.near(1, ("f"):unpack(result:read(4)) / (side * side * (side + 3) / 2), 1e-4)
+      assert.same({ true, 2 }, { most < 32 << 10, select(2, names:gsub("%.tmp", "")) })
+    end)
+    assert.equal("x.raw\ny.raw\n", (shell.try("ls -A %s", folder.path)))
+  end)
+
   it("stops at an error in its progress, of whatever kind, and leaves no file and no memory", function()
     local folder <close> = shell.folder()
     local net = cl.compile(work)

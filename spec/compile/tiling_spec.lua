@@ -1,6 +1,7 @@
 local cl = require "lunacl"
 local conv = require "lunacl.conv"
 local numbers = require "spec.support.numbers"
+local sampling = require "spec.support.sampling"
 local tiled = require "spec.support.tiled"
 
 local dev, KIB = cl.device(), 1 << 10
@@ -67,6 +68,70 @@ describe("a job in tiles gives what it does whole", function()
     compare(chain(unshuffle, layer { 8, 16 }, function(x)
       return same(x:permute(1, 2, 4, 3))[{ {}, { 2, 5 }, { 1, -1, 2 }, {} }]:copy()
     end))
+  end)
+
+  it("through seeded random views, copies and writes, or else in the bytes that its error names", function()
+    local function index(x, axis, range)
+      local all = {}
+      for i = 1, axis do
+        all[i] = i == axis and range or {}
+      end
+      return x[all]
+    end
+    local STEPS = {
+      function(x, _, axis)
+        return x:flip(axis):copy()
+      end,
+      function(x, random, axis)
+        local first = random.integer(1, (x.shape[axis] + 3) // 4)
+        return index(x, axis, { first, -1, #x > 20000 and random.integer(1, 2) or 1 })
+      end,
+      function(x, random, axis)
+        local order = numbers.range(#x.shape)
+        table.insert(order, random.integer(1, #order), table.remove(order, axis))
+        return x:permute(order):copy()
+      end,
+      function(x, random, axis)
+        local shape, factor = x.shape, random.pick { 2, 3, 5, 10 }
+        if shape[axis] % factor == 0 and #shape < 5 then
+          table.insert(shape, axis + random.integer(0, 1), factor)
+          shape[shape[axis] == factor and axis + 1 or axis] = -1
+        elseif axis > 1 then
+          shape[axis - 1] = table.remove(shape, axis) * shape[axis - 1]
+        end
+        return x:reshape(shape)
+      end,
+      function(x, random, axis)
+        local widths = {}
+        for i, extent in ipairs(x.shape) do
+          widths[i] = (i == axis or extent > 20) and { random.integer(0, 3), random.integer(0, 2) } or { 0, 0 }
+        end
+        return x:pad(widths, { border = random.pick { "constant", "mirror", "reflect", "nearest", "wrap" } })
+      end,
+      function(x, _, axis)
+        return #x < 40000 and cl.concat({ x:flip(axis):copy(), x }, axis) or x
+      end,
+      function(x, _, axis)
+        local y = x:copy()
+        index(y, axis, { 1, -1, 3 }):assign(index(x, axis, { 1, 1 }))
+        return y
+      end,
+    }
+    local host, in_tiles, seeds = tiled.on_host(picture), 0, sampling.IS_EXHAUSTIVE and 400 or 25
+    for seed = 1, seeds do
+      local net = cl.compile(function(x)
+        local random = numbers.generator(seed)
+        for _ = 1, 6 do
+          x = random.pick(STEPS)(x, random, random.integer(1, #x.shape))
+        end
+        return x
+      end)
+      local has_run, y = pcall(tiled.within, dev, 64 * KIB, net, host)
+      in_tiles = in_tiles + (has_run and 1 or 0)
+      y = has_run and y or tiled.within(dev, assert(y:match "(%d+) bytes %b() would", y) - dev:memory().used, net, host)
+      assert.is_true(net(host).data == y.data, "seed " .. seed)
+    end
+    assert.is_true(in_tiles >= 0.8 * seeds)
   end)
 
   it("through an instance norm, which gets a pass of its own", function()
@@ -171,6 +236,13 @@ describe("a job in tiles gives what it does whole", function()
       local steps = (x * 2):astype("int32"):reshape(4, -1) -- with many ties
       return y:std { axis = { 3, 4 }, ddof = 1 }, y:min(whole), steps:argmax(2), steps:sum(2), steps:gt(7):any(2)
     end, 48)
+  end)
+
+  it("in float16 #long", function()
+    local w = weights({ 4, 4, 3, 3 }, 0.2):astype "float16"
+    compare(function(x)
+      return conv.conv2d(instance_norm(conv.conv2d(x, w)), w)
+    end, 48, picture:astype "float16")
   end)
 
   it("along the one axis of sound, and the three of a volume #long", function()

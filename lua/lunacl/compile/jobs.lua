@@ -146,7 +146,9 @@ end
 ---@param outlet lunacl.Outlet?
 ---@return lunacl.Buffer|false ... false for one that went to its sink
 function jobs.run(job, operands, outlet)
-  if not job.constants[1] then
+  if job.step.tree.is_narrow then
+    return runner.run(job.task, table.unpack(operands))
+  elseif not job.constants[1] then
     return tiling.run(job.task, operands, outlet)
   end
   local has_begun = false

@@ -62,6 +62,7 @@ end
 ---@return table<string, boolean>
 local function cover(demands, programs, total, tile)
   local known = tile and tile.programs or {}
+  total = total / (tile and tile.share or 1)
   local price = total * (tile and tile.is_like_another and EDGE_SHARE or PROGRAM_SHARE)
   local chosen, unserved = with(known, {}), 4 * total
   local function time_of(demand, without)

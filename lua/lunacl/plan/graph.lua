@@ -56,6 +56,7 @@ local graphs = {}
 ---@field given table<integer, boolean> the storages that the caller fills before the first step
 ---@field wanted table<integer, boolean> those that it reads after the last
 ---@field programs table<string, boolean> of the products in the job's tiles so far
+---@field share number of the job's time that its pass takes
 ---@field is_like_another boolean? whether another tile of the same nodes has been planned
 
 --- Plans go from level 0, which takes any workspace that saves time, to this one, which takes the least. Each has

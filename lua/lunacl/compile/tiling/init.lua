@@ -12,7 +12,7 @@ local lowered = require "lunacl.compile.tiling.lowering"
 local new_job = require "lunacl.compile.tiling.jobs"
 local runner = require "lunacl.plan.runner"
 local schedules = require "lunacl.compile.tiling.schedules"
-local shapes = require "lunacl.support.shapes"
+local shortages = require "lunacl.compile.tiling.shortages"
 local tile_plans = require "lunacl.compile.tiling.tile_plans"
 local view = require "lunacl.plan.view"
 
@@ -102,9 +102,7 @@ local function schedule_for(task, room, sinks)
     local other = schedules.choose(lowered(task.with_copies()), info, room, sinks)
     schedule = other.fits and (other.time < schedule.time or not schedule.fits) and other or schedule
   end
-  for _, pass in ipairs(schedule) do
-    pass.device, pass.programs, pass.tasks, pass.task_count = task.device, task.programs, {}, 0
-  end
+  tile_plans.prepare(schedule, task.device, task.programs)
   task.last = schedule.fits and { room = room, sinks = table.concat(marks), schedule = schedule } or task.last
   return schedule
 end
@@ -123,45 +121,6 @@ local function need_of(schedule)
     end
   end
   return most, worst
-end
-
---- What a pass is called: by the last of its nodes that is more than a copy, if there is one.
----@param pass lunacl.Pass
----@return string
-local function name_of(pass)
-  local node = pass.units[#pass.units].node
-  for _, unit in ipairs(pass.units) do
-    node = (unit.node.label or unit.node.name) ~= "copy" and unit.node or node
-  end
-  return node.label or node.name
-end
-
----@param job lunacl.TiledJob
----@param need number
----@param pass lunacl.SizedPass that needs the most
-local function raise_shortage(job, need, pass)
-  local device, out = job.device, pass.units[#pass.units].node.outputs[1]
-  local memory, show = device:memory(), core.show_size
-  local subject = ("%s, which gives %s,"):format(name_of(pass), shapes.show(out.shape, out.dtype))
-  if need == math.huge then
-    local format = "%s cannot be cut into tiles, and one buffer holds at most %s on %s. Split the data"
-    errors.raise("out_of_memory", format, subject, show(info_of(device).max_allocation), device.name)
-  end
-  local total, given = memory.used + math.ceil(need), show(math.floor(job:room()))
-  local advice = job.missing > 0
-      and ("the driver gives about %s more. Free buffers, or see what else uses the device"):format(given)
-    or ("the limit is %s. Free buffers, or raise it with dev:set_limit"):format(show(memory.limit))
-  errors.raise(
-    "out_of_memory",
-    "%s does not fit on %s, even in tiles: %d bytes (%s) would do, counting the %s in use, but %s\n%s",
-    subject,
-    device.name,
-    total,
-    show(total),
-    show(memory.used),
-    advice,
-    device:memory_report()
-  )
 end
 
 --- The schedule for some room. If none fits by its estimates, the one that needs the least may still.
@@ -196,12 +155,17 @@ local function run_tiles(task, job)
       return nil, need, worst
     end
     local has_run, outcome = errors.if_memory_allows(job.run, job, schedule, need ~= nil)
-    if has_run then
+    if has_run and outcome then
       return outcome, 0, worst
+    elseif not has_run then
+      job:measure(outcome)
     end
-    job:measure()
-    if need and need <= job:room() then
-      error(outcome, 0)
+    if need then
+      need, worst = need_of(schedule)
+      if job.shortage and need <= job:room() then
+        error(job.shortage, 0)
+      end
+      return nil, need, worst
     end
   end
 end
@@ -229,7 +193,7 @@ local function run_somehow(task, job)
     elseif core.room(device) > before then
       return run_somehow(task, job)
     end
-    raise_shortage(job, math.min(need, peak), worst)
+    shortages.of_pass(job, math.min(need, peak), worst)
   end
   ---@cast whole -nil
   for i, result in ipairs(task.graph.results) do
@@ -252,8 +216,23 @@ local function unless_short(task, operands, outlet, has_run, ...)
     error(..., 0)
   end
   local job = new_job(task.device, operands, outlet, task.granted)
-  job:measure()
+  job:measure(...)
   return run_somehow(task, job)
+end
+
+--- A task that has no tiles. If it writes to an operand, a shortage says that this is why.
+---@param task lunacl.Task
+---@param operands any[]
+---@return lunacl.Buffer ...
+local function run_whole(task, operands)
+  if tiling.fits_whole(task) then
+    return runner.run(task, table.unpack(operands))
+  end
+  local outcome = table.pack(pcall(runner.run, task, table.unpack(operands)))
+  if not outcome[1] and errors.kind(outcome[2]) == "out_of_memory" then
+    shortages.of_writer(task, whole_memory(task))
+  end
+  return table.unpack(outcome[1] and outcome or error(outcome[2], 0), 2, outcome.n)
 end
 
 --- Gives the task's results, with false for each that went to its sink.
@@ -264,7 +243,7 @@ end
 function tiling.run(task, operands, outlet)
   ---@cast task lunacl.TiledTask
   if not task.has_tiles then
-    return runner.run(task, table.unpack(operands))
+    return run_whole(task, operands)
   elseif tiling.fits_whole(task) then
     return unless_short(task, operands, outlet, pcall(runner.run, task, table.unpack(operands)))
   end

@@ -13,6 +13,9 @@ local SMALL_BYTES, HOST_SHARE = 32 << 20, 1 / 2
 --- What the driver gives is measured to within this share, and as much is left to it.
 local PRECISION, LEAST_BLOCK = 1 / 16, 4 << 10
 
+--- In a row, with no tile done between them.
+local MOST_SHORTAGES = 8
+
 --- Where the results of a call on host arrays go.
 ---@class lunacl.Outlet
 ---@field sinks table<integer, lunacl.Store> by storage
@@ -25,6 +28,8 @@ local PRECISION, LEAST_BLOCK = 1 / 16, 4 << 10
 ---@field operands any[]
 ---@field outlet lunacl.Outlet
 ---@field missing number bytes that the limit allows and the driver does not give
+---@field shortage string? the last
+---@field shortages integer since the last tile
 ---@field granted number? that it gave when it was last measured
 local Job = {}
 Job.__index = Job
@@ -34,8 +39,15 @@ function Job:room()
   return math.max(core.room(self.device) - self.missing, 0)
 end
 
---- No driver says how much of a card is free, so this takes what it can get, and gives it back.
-function Job:measure()
+--- Learns the room after a shortage, or raises that if smaller tiles do not help. No driver says how much of a card is
+--- free, so this takes what it can get, and gives it back.
+---@param shortage string
+function Job:measure(shortage)
+  self.shortages = self.shortages + 1
+  if self.shortages > MOST_SHORTAGES then
+    error(shortage, 0)
+  end
+  self.shortage = shortage
   local device, taken, total = self.device, {}, 0
   device:collect()
   local room, most, is_refused = core.room(device), info_of(device).max_allocation, false
@@ -60,11 +72,12 @@ function Job:measure()
   self.granted, self.missing = math.max(total, 2 * LEAST_BLOCK), is_refused and room - total * (1 - PRECISION) or 0
 end
 
---- The arrays that are whole, by storage. Closing it frees all but the results, and those too after an error.
+--- The arrays that are whole, by storage. Closing it frees all but the results, and those too unless they are filled.
 ---@class lunacl.Homes
 ---@field whole table<integer, lunacl.Buffer|lunacl.Store>
 ---@field job lunacl.TiledJob
 ---@field graph lunacl.LoweredGraph
+---@field are_filled boolean?
 local Homes = {}
 Homes.__index = Homes
 
@@ -75,9 +88,9 @@ function Homes:drop(storage)
   self.whole[storage] = nil
 end
 
-function Homes:__close(err)
+function Homes:__close()
   for storage in pairs(self.whole) do
-    if err or not self.graph.results[storage] then
+    if not (self.are_filled and self.graph.results[storage]) then
       self:drop(storage)
     end
   end
@@ -115,7 +128,7 @@ end
 --- Gives the buffer of each result, or its sink.
 ---@param schedule lunacl.Schedule
 ---@param is_last_resort boolean
----@return table<integer, lunacl.Buffer|lunacl.Store> by storage
+---@return table<integer, lunacl.Buffer|lunacl.Store>? # by storage; nil if its tiles do not fit after all
 function Job:run(schedule, is_last_resort)
   local graph = schedule.graph
   local homes <close> = setmetatable({ whole = {}, job = self, graph = graph }, Homes)
@@ -133,11 +146,11 @@ function Job:run(schedule, is_last_resort)
   function context.room()
     return self:room()
   end
-  function context.measure()
-    self:measure()
+  function context.measure(shortage)
+    self:measure(shortage)
   end
   function context.progress(left)
-    outlet.done = outlet.done + 1
+    outlet.done, self.shortages = outlet.done + 1, 0
     if outlet.progress and left + later > 0 then
       outlet.progress(outlet.done, outlet.done + left + later)
     end
@@ -147,7 +160,9 @@ function Job:run(schedule, is_last_resort)
     for storage, home in pairs(pass.homes) do
       homes:add(storage, home)
     end
-    run_pass(pass --[[@as lunacl.PlannedPass]], context)
+    if not run_pass(pass --[[@as lunacl.PlannedPass]], context) then
+      return nil
+    end
     local dropped = 0
     for storage, home in pairs(homes.whole) do
       if (last_reader[storage] or 0) <= i and not graph.results[storage] and not graph.stored[storage].source then
@@ -159,6 +174,7 @@ function Job:run(schedule, is_last_resort)
       self.device:collect()
     end
   end
+  homes.are_filled = true
   return homes.whole
 end
 
@@ -169,5 +185,6 @@ end
 ---@return lunacl.TiledJob
 return function(device, operands, outlet, granted)
   outlet = outlet or { sinks = {}, done = 0 }
-  return setmetatable({ device = device, operands = operands, outlet = outlet, missing = 0, granted = granted }, Job)
+  local job = { device = device, operands = operands, outlet = outlet, missing = 0, shortages = 0, granted = granted }
+  return setmetatable(job, Job)
 end

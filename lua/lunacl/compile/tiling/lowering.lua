@@ -13,8 +13,9 @@ local shapes = require "lunacl.support.shapes"
 local terms = require "lunacl.array.terms"
 local view = require "lunacl.plan.view"
 
---- A fold sees the whole picture if it has at most so many results for each term of a row, and so many in all.
-local RESULTS_PER_TERM, MOST_RESULTS = 32, 1 << 20
+--- A fold sees the whole picture if it has fewer results than each has terms, and at most this many. One that is not
+--- part of a map loses nothing by a pass of its own, and may have so many times as many.
+local MOST_RESULTS, SLACK = 1 << 20, 32
 
 --- A storage is heavy if it has this share of the largest one's bytes, or is made from one that is.
 local HEAVY_SHARE = 1 / 16
@@ -61,7 +62,7 @@ local function sees_whole(node)
   local shape = folding.shape_of(node --[[@as lunacl.FoldNode]])
   local results = shapes.count(folding.kept(shape, node.mask))
   local length = shapes.count(shape) // results
-  return length > 1 and results <= math.min(RESULTS_PER_TERM * 1.0 * length, MOST_RESULTS)
+  return length > 1 and results <= math.min((node.fold and SLACK or 1) * 1.0 * length, MOST_RESULTS)
 end
 
 --- The node with only the operands that its formula has.
@@ -120,7 +121,9 @@ local function separated(graph, sizes)
   end
   local function add_fold(fold)
     if fold.is_centred then -- the spread of the distances from the mean is that of the terms, which needs no mean
-      fold.root, fold.is_centred = fold.root.sources[1], nil
+      local root = fold.root.sources[1]
+      local is_widened = root.sources and not root.operator and root.sources[1].dtype == "float32"
+      fold.root, fold.is_centred = is_widened and root.sources[1] or root, nil
     end
     add(nodes.with(trimmed(fold), { operation = folding.FOLD, is_total = true }))
   end

@@ -8,6 +8,7 @@ local new_courier = require "lunacl.compile.tiling.courier"
 local regions = require "lunacl.compile.tiling.regions"
 local runner = require "lunacl.plan.runner"
 local schedules = require "lunacl.compile.tiling.schedules"
+local sizes = require "lunacl.compile.tiling.sizes"
 local tile_graphs = require "lunacl.compile.tiling.tile_graphs"
 local tile_plans = require "lunacl.compile.tiling.tile_plans"
 local totals = require "lunacl.compile.tiling.totals"
@@ -24,7 +25,7 @@ local MOST_SLOWING = 3
 ---@field operands any[]
 ---@field whole table<integer, lunacl.Buffer|lunacl.Store> the homes, by storage
 ---@field room fun(): number
----@field measure fun() learns what the device really has, after a shortage
+---@field measure fun(shortage: string) learns what the device really has
 ---@field progress fun(left: integer) is told of each tile, and how many the pass has after it
 ---@field is_last_resort boolean whether no schedule needs less
 
@@ -81,14 +82,13 @@ function Running:merge()
 end
 
 --- Queues a tile. It can be queued again if that fails.
----@param tile lunacl.Box
----@param room number
+---@param found lunacl.Regions
+---@param task lunacl.Task
+---@param level integer
 ---@param courier lunacl.Courier
-function Running:queue(tile, room, courier)
+function Running:queue(found, task, level, courier)
   local pass, operands, whole = self.pass, self.context.operands, self.context.whole
-  local found, stored = regions.of(pass, tile), pass.graph.stored
-  local task = tile_plans.task(pass, found)
-  local level = tile_plans.level(task, room) or errors.raise("out_of_memory", "a tile does not fit")
+  local stored = pass.graph.stored
   if not task.plans[level].replay then
     runner.build({ task }, level)
   end
@@ -131,12 +131,15 @@ function Running:queue(tile, room, courier)
   self.reads = reads
 end
 
---- Cuts the next tile off what is left, and leaves it there as the last box.
----@param shape integer[]
----@return lunacl.Box
-function Running:next_tile(shape)
-  local left = self.left
-  for axis, count in ipairs(shape) do
+--- Cuts the next tile off what is left, and leaves it there as the last box. One that needs more than most, as at a
+--- border that wraps around, is halved until it fits.
+---@param fitted lunacl.Fitted
+---@return lunacl.Regions? # nil if not even one place does
+---@return lunacl.Task?
+---@return integer? level
+function Running:next_tile(fitted)
+  local left, pass = self.left, self.pass
+  for axis, count in ipairs(fitted.sizing.shape) do
     local box = left[#left]
     local run = box[axis]
     if run.count > count then
@@ -144,7 +147,19 @@ function Running:next_tile(shape)
       left[#left + 1] = boxes.with(box, axis, run.first, count)
     end
   end
-  return left[#left]
+  local found = regions.of(pass, left[#left])
+  local task = tile_plans.task(pass, found)
+  local level, bytes = tile_plans.level(task, fitted.room)
+  if level then
+    return found, task, level
+  end
+  local halves = sizes.halves(pass, left[#left])
+  if not halves then
+    pass.misfit = bytes
+    return nil
+  end
+  left[#left], left[#left + 1] = halves[2], halves[1]
+  return self:next_tile(fitted)
 end
 
 ---@param shape integer[]
@@ -166,7 +181,7 @@ end
 ---@param transfers number bytes for those
 ---@return string? shortage
 function Running:proceed(fitted, transfers)
-  local shape = fitted.sizing.shape
+  local shape, limit = fitted.sizing.shape, select(2, core.room(self.pass.device))
   local courier <close> = new_courier(self.pass.device, math.min(transfers, 2 * fitted.sizing.traffic))
   local _ <close> = self
   local has_finished, shortage = errors.if_memory_allows(function()
@@ -175,9 +190,16 @@ function Running:proceed(fitted, transfers)
     end
     self:lend(fitted.task.plans[fitted.level].memory) -- the blocks of a typical tile serve those at the edges
     while self.left[1] do
-      self:queue(self:next_tile(shape), fitted.room, courier)
+      local found, task, level = self:next_tile(fitted)
+      if not (found and task and level) then
+        return
+      end
+      self:queue(found, task, level, courier)
       table.remove(self.left)
       self.context.progress(self:tiles_left(shape))
+      if self.left[1] and select(2, core.room(self.pass.device)) < limit then
+        errors.raise("out_of_memory", "the limit was lowered during the job")
+      end
     end
   end)
   courier:flush()
@@ -185,9 +207,10 @@ function Running:proceed(fitted, transfers)
   return not has_finished and shortage or nil
 end
 
---- Fills the homes of a pass's goals. It raises `out_of_memory` if the job should be scheduled anew.
+--- Fills the homes of a pass's goals.
 ---@param pass lunacl.PlannedPass
 ---@param context lunacl.PassContext
+---@return boolean is_done false if the job should be scheduled anew
 return function(pass, context)
   local running = setmetatable({ pass = pass, context = context, totals = {}, reads = {}, blocks = {} }, Running)
   running.left = { boxes.whole(pass.shape) }
@@ -201,16 +224,17 @@ return function(pass, context)
     local fitted = tile_plans.fitted(pass, math.min(room, most))
     local most_time = shortage and not context.is_last_resort and MOST_SLOWING * pass.sizing.time or math.huge
     if not fitted or fitted.sizing.time > most_time then
-      error(shortage or errors.raise("out_of_memory", "no tile fits"), 0)
+      return false
     end
     shortage = running:proceed(fitted, transfers)
     if shortage then
-      context.measure()
+      context.measure(shortage)
       most = SHRINKAGE * fitted.task.plans[fitted.level].memory.peak - 1
     end
   until not shortage
-  for storage, total in pairs(running.totals) do
+  for storage, total in pairs(running.left[1] and {} or running.totals) do
     local home = context.whole[storage] --[[@as lunacl.Buffer]]
     home:write(totals.bytes(total))
   end
+  return not running.left[1]
 end

@@ -20,6 +20,9 @@ local TOLERANCE = 1.2
 --- Transfers to and from the host pass through this share of the room, up to so many bytes.
 local TRANSFER_SHARE, MOST_TRANSFER_BYTES = 1 / 8, 256 << 20
 
+--- A tile gives at most so much for each element of a total.
+local PARTIAL_BYTES = 16
+
 --- With less room than this, tiles would be too many to wait for.
 schedules.LEAST_ROOM = 16 << 10
 
@@ -45,21 +48,33 @@ schedules.LEAST_ROOM = 16 << 10
 ---@field share number of that for the arrays that need not be on the device
 ---@field sinks table<integer, any> the results that go to the host
 
+--- What a pass holds beside its tiles.
+---@param pass lunacl.Pass
+---@return number share of the rest of its room, for transfers
+---@return integer bytes of a tile's shares of its totals, while they are read
+local function overheads_of(pass)
+  local share, bytes = 0, 0
+  for _, homes in ipairs { pass.sources, pass.homes } do
+    for _, home in pairs(homes) do
+      share = home == "host" and TRANSFER_SHARE or share
+    end
+  end
+  for _, storage in ipairs(pass.goals) do
+    local stored = pass.graph.stored[storage]
+    bytes = bytes + (stored.total and PARTIAL_BYTES * stored.frame.count or 0)
+  end
+  return share, bytes
+end
+
 --- How a pass divides what the whole arrays leave.
 ---@param pass lunacl.Pass
 ---@param room number
 ---@return number tiles
 ---@return number transfers
 function schedules.divided(pass, room)
-  for _, homes in ipairs { pass.sources, pass.homes } do
-    for _, home in pairs(homes) do
-      if home == "host" then
-        local transfers = math.min(room * TRANSFER_SHARE, MOST_TRANSFER_BYTES)
-        return room - transfers, transfers
-      end
-    end
-  end
-  return room, 0
+  local share, reads = overheads_of(pass)
+  local transfers = math.min((room - reads) * share, MOST_TRANSFER_BYTES)
+  return room - reads - transfers, transfers
 end
 
 --- The room that leaves a pass's tiles so many bytes.
@@ -67,8 +82,8 @@ end
 ---@param bytes number
 ---@return number
 function schedules.room_for(pass, bytes)
-  local has_transfers = select(2, schedules.divided(pass, 1)) > 0
-  return has_transfers and math.min(bytes / (1 - TRANSFER_SHARE), bytes + MOST_TRANSFER_BYTES) or bytes
+  local share, reads = overheads_of(pass)
+  return reads + math.min(bytes / (1 - share), bytes + MOST_TRANSFER_BYTES)
 end
 
 ---@param storages integer[]
@@ -128,6 +143,7 @@ local function sized(job, goals, homes)
   local sizing, whole = sizes.choose(pass, room, job.info)
   pass.sizing = sizing
   pass.ideal, pass.fits = whole.time, room >= schedules.LEAST_ROOM and sizes.fits(pass.sizing, room, job.info)
+  pass.fits = pass.fits and select(2, sizes.worst_corner(pass)) <= room
   return pass
 end
 

@@ -9,8 +9,8 @@ local watchdog = require "lunacl.runtime.watchdog"
 local sizes = {}
 
 --- Rough times in seconds, which only have to tell keeping an array from making it again: of a byte to or from the
---- host, and of the Lua and the launch for one node of a tile.
-local HOST_BYTE, NODE = 1 / 3e9, 40e-6
+--- host, of finding a run of those there, and of the Lua and the launch for one node of a tile.
+local HOST_BYTE, HOST_RUN, NODE = 1 / 3e9, 2e-7, 40e-6
 
 --- The share of a device's peak that a job reaches, and the clock of one that reports none.
 local EFFICIENCY, LEAST_HERTZ = 0.5, 5e8
@@ -20,6 +20,9 @@ local SPLIT_COST = 4
 
 --- A long axis is cut no finer than this.
 local SHORT_AXIS, LEAST_RUN = 64, 8
+
+--- Corners are tried at both ends of so many of the last axes.
+local CORNER_AXES = 3
 
 --- Each slot starts at a multiple of this.
 local ALIGNMENT = 256
@@ -69,13 +72,24 @@ function sizes.middle(pass, shape)
   return box
 end
 
+--- Into how many runs of neighbouring elements a box falls.
+---@param box lunacl.Box
+---@param shape integer[]
+---@return integer
+local function runs_of(box, shape)
+  local cut = #box
+  while cut > 1 and box[cut].count == shape[cut] do
+    cut = cut - 1
+  end
+  return boxes.count { table.unpack(box, 1, cut - 1) }
+end
+
 --- The most bytes of the slots that are alive at once.
----@param slots lunacl.Slot[]
----@param parts lunacl.Part[]
+---@param found lunacl.Regions
 ---@return number
-local function peak_of(slots, parts)
-  local made, ended = {}, {}
-  for _, slot in ipairs(slots) do
+function sizes.peak(found)
+  local made, ended, parts = {}, {}, found.parts
+  for _, slot in ipairs(found.slots) do
     local bytes = slot.is_home and 0 or ceil_div(slot.bytes, ALIGNMENT) * 1.0 * ALIGNMENT
     local first = slot.from and 0 or slot.first
     made[first], ended[slot.last] = (made[first] or 0) + bytes, (ended[slot.last] or 0) + bytes
@@ -95,7 +109,7 @@ end
 ---@return lunacl.TileSizing
 function sizes.estimate(pass, shape, info)
   local found = regions.of(pass, sizes.middle(pass, shape))
-  local sizing = { shape = shape, bytes = peak_of(found.slots, found.parts), largest = 0, traffic = 0, count = 1 }
+  local sizing = { shape = shape, bytes = sizes.peak(found), largest = 0, traffic = 0, count = 1 }
   local share, operations, bytes, copies = 1, 0, 0, 0
   for axis, count in ipairs(shape) do
     share, sizing.count = share * pass.shape[axis] / count, sizing.count * ceil_div(pass.shape[axis], count)
@@ -111,7 +125,10 @@ function sizes.estimate(pass, shape, info)
   for _, slot in ipairs(found.slots) do
     local home = not slot.is_home and (slot.from or slot.to)
     copies = copies + (home and sizes.moving(info, home, slot.bytes) or 0)
-    sizing.traffic = sizing.traffic + (home == "host" and slot.bytes or 0)
+    if home == "host" then
+      sizing.traffic = sizing.traffic + slot.bytes
+      copies = copies + HOST_RUN * runs_of(slot.box, pass.graph.stored[slot.storage].frame.shape)
+    end
     sizing.largest = math.max(sizing.largest, slot.bytes)
   end
   sizing.computing = share * time_of(info, operations, bytes) + sizing.count * (#found.parts + 1) * NODE
@@ -191,6 +208,42 @@ function sizes.choose(pass, room, info)
     end
   end
   return sizing, whole
+end
+
+--- The tile of one place at a corner that needs the most. Where a border wraps around, that can be much.
+---@param pass lunacl.Pass
+---@return lunacl.Regions
+---@return number bytes
+function sizes.worst_corner(pass)
+  local rank, worst, most = #pass.shape, nil, -1
+  for corner = 0, (1 << math.min(rank, CORNER_AXES)) - 1 do
+    local tile = {}
+    for axis, extent in ipairs(pass.shape) do
+      tile[axis] = { first = (corner >> math.min(rank - axis, CORNER_AXES - 1) & 1) * (extent - 1), count = 1 }
+    end
+    local found = regions.of(pass, tile)
+    if sizes.peak(found) > most then
+      worst, most = found, sizes.peak(found)
+    end
+  end
+  return worst --[[@as lunacl.Regions]], most
+end
+
+--- The two halves of a tile that needs more than the others of its shape, or nil if it has one place.
+---@param pass lunacl.Pass
+---@param tile lunacl.Box
+---@return lunacl.Box[]?
+function sizes.halves(pass, tile)
+  local best, least = nil, math.huge
+  for axis, run in ipairs(tile) do
+    local half = run.count // 2
+    if half > 0 then
+      local a, b = boxes.with(tile, axis, run.first, half), boxes.with(tile, axis, run.first + half, run.count - half)
+      local bytes = sizes.peak(regions.of(pass, a)) + sizes.peak(regions.of(pass, b)) + 1 / half
+      best, least = bytes < least and { a, b } or best, math.min(bytes, least)
+    end
+  end
+  return best
 end
 
 --- How far apart along an axis tiles have the same graph, if that can be seen.

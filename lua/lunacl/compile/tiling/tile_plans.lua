@@ -1,5 +1,4 @@
 --- The plans of a pass's tiles: one for all that have the same graph. It builds nothing.
-local boxes = require "lunacl.plan.boxes"
 local graphs = require "lunacl.plan.graph"
 local info_of = require("lunacl.runtime.devices").info_of
 local regions = require "lunacl.compile.tiling.regions"
@@ -19,9 +18,11 @@ local LEVELS = { 0, 1, graphs.LAST_LEVEL }
 ---@class lunacl.PlannedPass: lunacl.SizedPass
 ---@field device lunacl.Device
 ---@field programs table<string, boolean> of the whole job
+---@field share number of its time
 ---@field tasks table<string, lunacl.Task> by the keys of their graphs
 ---@field task_count integer
 ---@field fitted lunacl.Fitted?
+---@field misfit number? the bytes of a tile of one place that has not fitted
 
 --- The tiles for some room.
 ---@class lunacl.Fitted
@@ -30,6 +31,22 @@ local LEVELS = { 0, 1, graphs.LAST_LEVEL }
 ---@field task lunacl.Task of a typical one
 ---@field level integer
 
+--- Makes planned passes of a schedule's.
+---@param schedule lunacl.Schedule
+---@param device lunacl.Device
+---@param programs table<string, boolean>
+function tile_plans.prepare(schedule, device, programs)
+  local time = 0
+  for _, pass in ipairs(schedule) do
+    time = time + pass.sizing.computing
+  end
+  for _, pass in ipairs(schedule) do
+    ---@cast pass lunacl.PlannedPass
+    pass.device, pass.programs, pass.share = device, programs, pass.sizing.computing / time
+    pass.tasks, pass.task_count = {}, 0
+  end
+end
+
 ---@param pass lunacl.PlannedPass
 ---@param found lunacl.Regions
 ---@return lunacl.Task
@@ -37,7 +54,7 @@ function tile_plans.task(pass, found)
   local key = tile_graphs.key(found)
   if not pass.tasks[key] then
     local graph = tile_graphs.of(pass, found, info_of(pass.device))
-    graph.tile.programs, graph.tile.is_like_another = pass.programs, pass.task_count > 0
+    graph.tile.programs, graph.tile.share, graph.tile.is_like_another = pass.programs, pass.share, pass.task_count > 0
     pass.task_count = pass.task_count + 1
     pass.tasks = pass.task_count % MOST_TASKS > 0 and pass.tasks or {}
     pass.tasks[key] = runner.task(pass.device, graph)
@@ -63,17 +80,14 @@ function tile_plans.level(task, room, is_optional)
   return nil, least
 end
 
---- The task of the tile that is so many from the first along each axis, or else the last there.
+--- The task of a tile that has its full shape, and others before it if there is one like that.
 ---@param pass lunacl.PlannedPass
 ---@param shape integer[]
----@param skipped integer
----@param is_full boolean? true to pass over a last one that is short
 ---@return lunacl.Task
-local function task_at(pass, shape, skipped, is_full)
-  local tile = boxes.whole(shape)
+local function typical_task(pass, shape)
+  local tile = {}
   for axis, count in ipairs(shape) do
-    local first = math.min(skipped, (pass.shape[axis] - (is_full and count or 1)) // count) * count
-    tile[axis] = { first = first, count = math.min(count, pass.shape[axis] - first) }
+    tile[axis] = { first = 2 * count <= pass.shape[axis] and count or 0, count = count }
   end
   return tile_plans.task(pass, regions.of(pass, tile))
 end
@@ -91,7 +105,7 @@ function tile_plans.fitted(pass, room)
     local sizing = sizes.choose(pass, budget, info)
     local can_shrink = sizes.fits(sizing, budget, info)
     sizing = sizes.estimate(pass, can_shrink and sizes.evened(pass, sizing.shape) or sizing.shape, info)
-    local task = task_at(pass, sizing.shape, 1, true)
+    local task = typical_task(pass, sizing.shape)
     local level, bytes = tile_plans.level(task, room, can_shrink)
     if level then
       pass.fitted = { room = room, sizing = sizing, task = task, level = level }
@@ -106,9 +120,9 @@ end
 ---@param pass lunacl.PlannedPass
 ---@return number
 function tile_plans.need(pass)
-  local most = pass.sizing.bytes
-  for _, skipped in ipairs { 1, 0, math.maxinteger } do
-    most = math.max(most, (select(2, tile_plans.level(task_at(pass, pass.sizing.shape, skipped), 0))))
+  local most, corner = math.max(pass.sizing.bytes, pass.misfit or 0), sizes.worst_corner(pass)
+  for _, task in ipairs { typical_task(pass, pass.sizing.shape), tile_plans.task(pass, corner) } do
+    most = math.max(most, (select(2, tile_plans.level(task, 0))))
   end
   return most * (pass.sizing.count > 1 and 1.25 or 1)
 end
