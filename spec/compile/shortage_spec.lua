@@ -84,6 +84,13 @@ describe("tiles", function()
       end
       support.assert_alike(expected, net:stream({ progress = progress }, x))
       assert.is_true(totals[1] > 2 and totals[#totals] > totals[1])
+      local by_number = own.compile(function(z)
+        local y = first(z)
+        return last(y / y:max())
+      end)
+      local in_tiles = by_number(x)
+      faults.set { real_memory = 0 }
+      support.assert_alike(by_number(x), in_tiles)
     end)
   end)
 

@@ -72,7 +72,7 @@ end
 ---@param name string? if it stands for another
 ---@return lunacl.Node
 function maps.copying(out, x, name)
-  return nodes.with(conversion(x, out.dtype), { operation = maps.MAP, outputs = { out }, label = name })
+  return nodes.with(conversion(x, out.dtype) --[[@as table]], { operation = maps.MAP, outputs = { out }, label = name })
 end
 
 --- Adds a copy's launch to a plan.

@@ -144,7 +144,7 @@ end
 ---@param job lunacl.CompiledJob
 ---@param operands any[]
 ---@param outlet lunacl.Outlet?
----@return lunacl.Buffer|false ... false for one that went to its sink
+---@return any ... with false for one that went to its sink
 function jobs.run(job, operands, outlet)
   if job.step.tree.is_narrow then
     return runner.run(job.task, table.unpack(operands))

@@ -105,8 +105,7 @@ local function whole_results(...)
   for i = 1, list.n do
     local buffer = list[i]
     local number = core.promise_of(buffer)
-    local base = number and (buffer.base or buffer)
-    if number and (is_taken[number] or not buffer.is_contiguous or buffer.bytes < base.bytes) then
+    if number and (is_taken[number] or not buffer.is_contiguous or buffer.bytes < (buffer.base or buffer).bytes) then
       list[i] = buffer:copy()
     elseif number then
       is_taken[number] = true

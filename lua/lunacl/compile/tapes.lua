@@ -132,9 +132,9 @@ function tapes.deliver(tracer, outlet, sinks, ...)
     if tapes.observer then
       tapes.observer(job)
     end
-    for i, sink in next, outlet and sinks or NOTHING do
+    for i, sink in pairs(sinks or NOTHING) do
       local number, own = promise_of((select(i, ...)))
-      if own == tape then
+      if outlet and own == tape then
         outlet.sinks[-number] = sink
       end
     end
@@ -172,6 +172,7 @@ end
 ---@param outlet lunacl.Outlet?
 local function run_alone(number, outlet)
   local step, tape, count, promises = open_tape()
+  ---@cast step -nil
   step.alone = step.alone or {}
   local job = step.alone[number]
   if not job or job.is_stale then
@@ -190,7 +191,7 @@ end
 function tapes.pour(buffer, sink)
   local step, open = open_tape()
   local number, tape = promise_of(buffer)
-  if number and tape == open and not step.writes and not buffer.base then
+  if step and number and tape == open and not step.writes and not buffer.base then
     run_alone(number, { sinks = { [-number] = sink }, done = 0 })
   end
 end
@@ -200,11 +201,12 @@ end
 ---@param buffer lunacl.Buffer
 function core.hooks.peek(buffer)
   local step, tape, count, promises = open_tape()
+  ---@cast step -nil
   if not step.previous or step.writes or step.tree.is_narrow or step.generation ~= step.device.generation then
     return
   end
   local job = step.crowded or tapes.job(step, count, promises, true, tape)
-  local fits = tiling.fits_whole(job.task)
+  local fits = tiling.fits_whole(job.task) and tiling.has_results(job.task)
   if fits == (step.crowded ~= nil) then -- a tape that ends here now keeps other promises
     step.crowded, step.kept, step.job = not fits and job or nil, nil, nil
   end

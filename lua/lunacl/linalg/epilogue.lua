@@ -155,7 +155,7 @@ function epilogue.aligned(node)
 end
 
 --- Completes what an operation's `follows` or `reach` says of the factors.
----@generic T: lunacl.CutAxes
+---@generic T: table
 ---@param node lunacl.ProductNode
 ---@param axis integer
 ---@param axes T

@@ -10,7 +10,8 @@ local graphs = {}
 ---@alias lunacl.CutAxes table<integer, integer|false>
 
 --- What some places along an axis of a node's outputs need of its operands: a run of these axes, and all of the others.
----@class lunacl.Reach: lunacl.CutAxes
+---@class lunacl.Reach
+---@field [integer] integer|false
 ---@field run (fun(first: integer, count: integer): integer, integer, integer?)? gives that of the first operand, where
 --- it is another, and the phase: what else the part's plan depends on
 ---@field is_placed boolean? whether the phase is the part's first place, as a number that comes with each call

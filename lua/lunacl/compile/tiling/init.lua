@@ -1,8 +1,9 @@
 --- Running a compiled job whole if it fits, and else in tiles whose result is the same.
 ---
 ---   lowering     takes out the folds over a whole picture, and frames each storage
----   schedules    chooses the passes, and the arrays that are kept between them
 ---   regions      works out what a tile needs of each node
+---   sizes        chooses the tiles of a pass
+---   schedules    chooses the passes, and the arrays that are kept between them
 ---   tile_plans   plans the tiles that have one graph once
 ---   passes       runs them, and shrinks them after a shortage
 local core = require "lunacl.core"
@@ -10,6 +11,7 @@ local errors = require "lunacl.support.errors"
 local info_of = require("lunacl.runtime.devices").info_of
 local lowered = require "lunacl.compile.tiling.lowering"
 local new_job = require "lunacl.compile.tiling.jobs"
+local new_scope = require "lunacl.runtime.scope"
 local runner = require "lunacl.plan.runner"
 local schedules = require "lunacl.compile.tiling.schedules"
 local shortages = require "lunacl.compile.tiling.shortages"
@@ -23,6 +25,8 @@ local SHRINKAGE = 0.7
 
 --- A schedule serves until there is so many times the room that it was made for.
 local MOST_GROWTH = 1.2
+
+local LARGE_BYTES = 1 << 20
 
 --- What a task keeps for its tiles.
 ---@class lunacl.TiledTask: lunacl.Task
@@ -57,17 +61,30 @@ end
 ---@param task lunacl.Task
 ---@return boolean
 function tiling.fits_whole(task)
-  local memory = task.plans[0] and task.plans[0].memory
-  if memory and runner.fits(memory, task.device) then
+  if task.plans[0] and runner.fits(task.plans[0].memory, task.device) then
     return true
   end
-  memory = whole_memory(task)
+  local memory = whole_memory(task)
   local fits = memory ~= nil and runner.fits(memory, task.device)
   if fits or is_current(task --[[@as lunacl.TiledTask]], (core.room(task.device))) then
     return fits
   end
   task.device:collect()
   return memory ~= nil and runner.fits(memory, task.device)
+end
+
+--- Whether the driver gives the memory for a task's large results. It is then in the block cache, for the run.
+---@param task lunacl.Task
+---@return boolean
+function tiling.has_results(task)
+  local scope <close> = new_scope(task.device, false)
+  for _, result in ipairs(task.graph.results) do
+    local bytes = view.bytes(result)
+    if bytes >= LARGE_BYTES and not errors.if_memory_allows(scope.empty, scope, "uint8", bytes) then
+      return false
+    end
+  end
+  return true
 end
 
 --- Whether a schedule keeps an array that is written in parts, as a concat is. One of those might have been enough.
@@ -120,7 +137,7 @@ local function need_of(schedule)
       most, worst = need, pass
     end
   end
-  return most, worst
+  return most, worst --[[@as lunacl.SizedPass]]
 end
 
 --- The schedule for some room. If none fits by its estimates, the one that needs the least may still.

@@ -72,7 +72,8 @@ local function trimmed(node)
   local operands, positions = {}, {}
   local root = terms.replaced(node.root, function(term)
     if term.position then
-      positions[term.position] = positions[term.position] or terms.leaf(operands, node.operands[term.position]).position
+      local operand = node.operands[term.position] --[[@as lunacl.View]]
+      positions[term.position] = positions[term.position] or terms.leaf(operands, operand).position
       return nodes.with(term, { position = positions[term.position] })
     end
   end)
@@ -223,8 +224,8 @@ end
 local function unit_of(node, index, stored)
   local unit = { node = node, index = index, shape = shape_of(node), reaches = {}, reads = {}, writes = {} }
   local reach = node.operation.reach or node.operation.follows
-  for axis, extent in ipairs(reach and unit.shape or {}) do
-    unit.reaches[axis] = extent > 1 and reach(node, axis) or nil
+  for axis, extent in ipairs(unit.shape) do
+    unit.reaches[axis] = reach and extent > 1 and reach(node, axis) or nil
   end
   nodes.with_views(node, function(v, place)
     local own = view.count(v) > 0 and stored[v.storage]

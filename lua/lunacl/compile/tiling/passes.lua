@@ -99,7 +99,7 @@ function Running:queue(found, task, level, courier)
     return view.buffer(as_bytes and view.whole(0, "uint8", { view.bytes(v) }) or v, lent[place.block], place.offset)
   end
   for number, slot in ipairs(found.slots) do
-    local home = whole[slot.storage] or operands[slot.storage]
+    local home = whole[slot.storage] or operands[slot.storage] ---@type any
     if slot.from == "host" then
       courier:upload(home, stored[slot.storage].frame, slot.box, buffer_of(graph.inputs[number], true))
     elseif slot.from then

@@ -27,6 +27,17 @@ function regions.shape_of(stored)
   return stored.total and stored.total.shape or stored.frame.shape
 end
 
+---@param storages integer[]
+---@param homes table<integer, lunacl.Home>
+---@return integer[] # those that are not whole yet
+function regions.pending(storages, homes)
+  local list = {}
+  for _, storage in ipairs(storages) do
+    list[#list + 1] = not homes[storage] and storage or nil
+  end
+  return list
+end
+
 --- The pass for some goals.
 ---@param graph lunacl.LoweredGraph
 ---@param goals integer[]
@@ -62,12 +73,16 @@ function regions.pass(graph, goals, homes)
   return pass, is_early
 end
 
+--- The distinct elements of a box of a view, after an axis of 1, in the order of their strides.
+---@class lunacl.Cut: lunacl.View
+---@field axes integer[] of the view, for each of its own
+
 --- A packed array that a tile has for itself: a box of a storage, or a copy of a view of one on the device.
 ---@class lunacl.Slot
 ---@field bytes integer
 ---@field storage integer that it is a part of
 ---@field box lunacl.Box? of that one's frame
----@field source lunacl.View? that it is a copy of, with its axes in the order of their strides
+---@field source lunacl.Cut? that it is a copy of
 ---@field from lunacl.Home? if it is filled before the tile runs
 ---@field to lunacl.Home? if it is emptied afterwards
 ---@field is_home boolean? whether it is all of a goal on the device, which then is written in place
@@ -128,10 +143,9 @@ local function around(a, b)
   return box
 end
 
---- The distinct elements of a box of a view, or nil if they are all that it has.
 ---@param v lunacl.View
 ---@param box lunacl.Box
----@return lunacl.View?
+---@return lunacl.Cut? # nil if the box has all the view's distinct elements
 local function cut_of(v, box)
   local is_cut = false
   for axis, run in ipairs(box) do
@@ -170,7 +184,7 @@ end
 local function slot_for(tracing, key, storage, index)
   local slot = tracing.known[key]
   if not slot then
-    slot = { storage = storage, last = index }
+    slot = { storage = storage, bytes = 0, first = index, last = index }
     tracing.known[key], tracing.slots[#tracing.slots + 1] = slot, slot
   end
   slot.first = index
@@ -244,7 +258,10 @@ local function needed_of(tracing, unit)
       box = around(box, frames.cover(access.framed, wanted))
     end
   end
-  for axis, extent in ipairs(box and unit.shape or {}) do
+  if not box then
+    return nil
+  end
+  for axis, extent in ipairs(unit.shape) do
     if box[axis].count < extent and not unit.reaches[axis] then
       box[axis] = { first = 0, count = extent }
     end

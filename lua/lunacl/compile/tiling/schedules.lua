@@ -2,6 +2,7 @@
 ---
 --- The results and the totals must be kept. Any other array is made anew by each tile that needs it, unless keeping it
 --- is quicker: because the halos of a deep network would be most of a tile, or because many passes need it.
+local cuts = require "lunacl.compile.tiling.cuts"
 local nodes = require "lunacl.plan.nodes"
 local regions = require "lunacl.compile.tiling.regions"
 local sizes = require "lunacl.compile.tiling.sizes"
@@ -86,17 +87,6 @@ function schedules.room_for(pass, bytes)
   return reads + math.min(bytes / (1 - share), bytes + MOST_TRANSFER_BYTES)
 end
 
----@param storages integer[]
----@param homes table<integer, lunacl.Home>
----@return integer[] # those that are not whole yet
-local function pending(storages, homes)
-  local list = {}
-  for _, storage in ipairs(storages) do
-    list[#list + 1] = not homes[storage] and storage or nil
-  end
-  return list
-end
-
 --- Homes for some storages, and the bytes that are then whole on the device and may still be needed.
 ---@param job lunacl.Scheduling
 ---@param storages integer[]
@@ -105,7 +95,7 @@ end
 ---@return integer
 local function placed(job, storages, homes)
   local graph, own, kept = job.graph, {}, 0
-  local reads = regions.pass(graph, pending(graph.goals, homes), homes).reads
+  local reads = regions.pass(graph, regions.pending(graph.goals, homes), homes).reads
   for storage, home in pairs(homes) do
     kept = kept + (home == "device" and (reads[storage] or graph.results[storage]) and graph.stored[storage].bytes or 0)
   end
@@ -147,90 +137,6 @@ local function sized(job, goals, homes)
   return pass
 end
 
---- A storage that a pass makes and reads, with places among its units.
----@class lunacl.Span
----@field storage integer
----@field begun integer that of its first writer
----@field made integer? of its last, if the pass makes all of it and reads it afterwards, and so could keep it
----@field read integer of its last reader
-
----@param pass lunacl.Pass
----@param homes table<integer, lunacl.Home>
----@return lunacl.Span[] keepable
----@return lunacl.Span[] all
-local function spans_of(pass, homes)
-  local stored, spans, known, keepable = pass.graph.stored, {}, {}, {}
-  for place, unit in ipairs(pass.units) do
-    for _, access in ipairs(unit.reads) do
-      local span = known[access.view.storage]
-      if span then
-        spans[#spans + 1], span.read = not span.read and span or nil, place
-      end
-    end
-    for _, access in ipairs(unit.writes) do
-      local storage = access.view.storage
-      local span = known[storage] or { storage = storage, begun = place }
-      span.made = access.framed and stored[storage].last == unit.index and not homes[storage] and place or nil
-      known[storage] = span
-    end
-  end
-  for _, span in ipairs(spans) do
-    span.made = span.made and span.made < span.read and span.made or nil
-    keepable[#keepable + 1] = span.made and span or nil
-  end
-  return keepable, spans
-end
-
---- The storages at which to cut a pass in two: the fewest bytes that cross a place near its middle, where none is only
---- partly written. Those that skip half of the pass are left to be made again, unless nothing else crosses.
----@param pass lunacl.Pass
----@param homes table<integer, lunacl.Home>
----@return integer[]?
-local function middle_cut(pass, homes)
-  local count, keepable, spans = #pass.units, spans_of(pass, homes)
-  local crossing, best, least = {}, keepable[1] and { keepable[(#keepable + 1) // 2].storage }, math.huge
-  for _, span in ipairs(spans) do
-    local counts = pass.graph.stored[span.storage].is_heavy and span.read - span.begun <= (count + 1) // 2
-    for place = span.begun, counts and span.read - 1 or 0 do
-      crossing[place] = crossing[place] or {}
-      table.insert(crossing[place], span)
-    end
-  end
-  for place = 1, count - 1 do
-    local cut, bytes = {}, 0
-    for i, span in ipairs(crossing[place] or {}) do
-      local is_whole = (span.made or count) <= place
-      cut[i], bytes = span.storage, bytes + (is_whole and pass.graph.stored[span.storage].bytes or math.huge)
-    end
-    local distance = math.abs(2 * place - count) / count
-    bytes = bytes * (1 + distance) * (distance > 0.5 and 1e6 or 1)
-    if cut[1] and bytes < least then
-      best, least = cut, bytes
-    end
-  end
-  return best
-end
-
---- The last small storage that even the smallest tile needs all of, such as a classifier's features.
----@param job lunacl.Scheduling
----@param pass lunacl.SizedPass
----@param homes table<integer, lunacl.Home>
----@return integer[]?
-local function narrow_cut(job, pass, homes)
-  local can_keep = {}
-  for _, span in ipairs((spans_of(pass, homes))) do
-    can_keep[span.storage] = true
-  end
-  for _, slot in ipairs(regions.of(pass, sizes.middle(pass, pass.sizing.shape)).slots) do
-    local stored = can_keep[slot.storage] and job.graph.stored[slot.storage]
-    local is_small = slot.bytes <= SMALL_SHARE * job.share * job.room
-    if stored and stored.is_heavy and slot.bytes == stored.bytes and is_small then
-      return { slot.storage }
-    end
-  end
-  return nil
-end
-
 ---@param schedule lunacl.Schedule
 ---@param pass lunacl.SizedPass
 ---@return lunacl.Schedule
@@ -270,7 +176,8 @@ local function with_group(job, schedule, goals)
   local homes = schedule.homes
   local pass = sized(job, goals, homes)
   local waste, at_once = pass.fits and pass.sizing.time - pass.ideal or math.huge, with_pass(schedule, pass)
-  local cut = waste > (TOLERANCE - 1) * pass.ideal and (narrow_cut(job, pass, homes) or middle_cut(pass, homes))
+  local cut = waste > (TOLERANCE - 1) * pass.ideal
+    and (cuts.narrow(pass, homes, SMALL_SHARE * job.share * job.room) or cuts.middle(pass, homes))
   local staged
   if cut and keeping_time(job, cut, homes) < waste then
     staged = with_all(job, with_all(job, schedule, cut), goals)
@@ -287,36 +194,15 @@ end
 ---@param storages integer[]
 ---@return lunacl.Schedule
 function with_all(job, schedule, storages)
-  local stored, list = job.graph.stored, pending(storages, schedule.homes)
+  local stored, list = job.graph.stored, regions.pending(storages, schedule.homes)
   table.sort(list, function(a, b)
     return stored[a].last < stored[b].last or stored[a].last == stored[b].last and a > b
   end)
   while list[1] do
     schedule = with_group(job, schedule, first_group(job, list, schedule.homes))
-    list = pending(list, schedule.homes)
+    list = regions.pending(list, schedule.homes)
   end
   return schedule
-end
-
---- The storages that a pass makes on the way, at which the passes after it could start.
----@param job lunacl.Scheduling
----@param goals integer[]
----@param homes table<integer, lunacl.Home>
----@return integer[]
-local function frontier_of(job, goals, homes)
-  local graph, after, list = job.graph, nodes.with(homes, {}), {}
-  local spans = spans_of(regions.pass(graph, goals, homes), homes)
-  for _, span in ipairs(spans) do
-    after[span.storage] = graph.stored[span.storage].is_heavy and "host" or nil
-  end
-  for _, goal in ipairs(goals) do
-    after[goal] = "host"
-  end
-  local reads = regions.pass(graph, pending(graph.goals, after), after).reads
-  for _, span in ipairs(spans) do
-    list[#list + 1] = reads[span.storage] and span.storage or nil
-  end
-  return list
 end
 
 --- As one rents skis until that has cost their price, it makes arrays again until that has cost as much as keeping
@@ -331,7 +217,7 @@ local function schedule_of(job)
   local goals = job.graph.goals
   while goals[1] do
     local homes, group = schedule.homes, first_group(job, goals, schedule.homes)
-    local frontier = frontier_of(job, group, homes)
+    local frontier = cuts.frontier(job.graph, group, homes)
     for _, storage in ipairs(frontier) do
       local pass = regions.pass(job.graph, { storage }, homes)
       rent = rent + sizes.estimate(pass, pass.shape, job.info).computing
@@ -340,7 +226,7 @@ local function schedule_of(job)
       rent, group = 0, table.move(frontier, 1, #frontier, #group + 1, group)
     end
     schedule = with_all(job, schedule, group)
-    goals = pending(goals, schedule.homes)
+    goals = regions.pending(goals, schedule.homes)
   end
   return schedule
 end

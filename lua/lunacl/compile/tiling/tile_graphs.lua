@@ -147,7 +147,7 @@ function Builder:node(part)
 end
 
 --- The packed array with a tile's share of a goal. Its slot may hold more.
----@param goal {box: lunacl.Box, slot: lunacl.Slot}
+---@param goal table of its regions
 ---@return lunacl.View
 function Builder:output(goal)
   local packed = self.packed[goal.slot]
@@ -171,9 +171,10 @@ function tile_graphs.of(pass, found, info)
   graph.operand_count, graph.tile = pass.graph.operand_count, { given = {}, wanted = {} }
   local builder, stored = setmetatable({ graph = graph, positions = {}, packed = {} }, Builder), pass.graph.stored
   for number, slot in ipairs(found.slots) do
-    local dtype, shape = (slot.source or stored[slot.storage].frame).dtype, slot.box and boxes.shape(slot.box)
+    local dtype = (slot.source or stored[slot.storage].frame).dtype
+    local shape = slot.source and slot.source.shape or boxes.shape(slot.box)
     builder.packed[slot] = slot.is_home and view.whole(builder:position(slot.storage), dtype, shape)
-      or builder:new(dtype, shape or slot.source.shape)
+      or builder:new(dtype, shape)
     if slot.from then
       graph.inputs[number], graph.tile.given[builder.packed[slot].storage] = builder.packed[slot], true
     end
