@@ -84,13 +84,42 @@ describe("tiles", function()
       end
       support.assert_alike(expected, net:stream({ progress = progress }, x))
       assert.is_true(totals[1] > 2 and totals[#totals] > totals[1])
-      local by_number = own.compile(function(z)
+      support.assert_alike(expected, net(x))
+      local function by_number(z)
         local y = first(z)
         return last(y / y:max())
-      end)
-      local in_tiles = by_number(x)
+      end
+      local in_tiles = own.compile(by_number)(x)
+      assert.raises("out_of_memory", "the driver gives about", net, device:buffer("float32", { 1, 4, 200, 200 }))
       faults.set { real_memory = 0 }
-      support.assert_alike(by_number(x), in_tiles)
+      support.assert_alike(own.compile(by_number)(x), in_tiles)
+    end)
+  end)
+
+  it("carry on, and leak nothing, whichever launch, transfer or buffer the driver refuses for a while #long", function()
+    child.run({ faults = { patient = true } }, function(own, faults)
+      local device, support = own.device(), require "spec.support.tiled"
+      local x = support.on_host(device:random({ 2, 100, 150 }, { seed = 1 }))
+      local net, refusals = own.compile(function(y)
+        return y:flip(2) / y:sum { axis = { 2, 3 }, keepdims = true }
+      end), 0
+      local expected = net(x)
+      device:set_limit "100KiB"
+      net(x)
+      for _, call in ipairs { "EnqueueNDRangeKernel", "EnqueueReadBuffer", "EnqueueWriteBuffer", "CreateBuffer" } do
+        local after = 0
+        repeat
+          device:trim()
+          faults.fail("cl" .. call, -4, after, 3)
+          support.assert_alike(expected, net(x), call .. after)
+          local hits = faults.counts().hits
+          faults.fail()
+          device:collect()
+          assert.equal(0, device:memory().used)
+          after, refusals = after + 1 + after // 4, refusals + hits
+        until hits == 0
+      end
+      assert.is_true(refusals > 60)
     end)
   end)
 

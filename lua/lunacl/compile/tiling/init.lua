@@ -26,6 +26,10 @@ local SHRINKAGE = 0.7
 --- A schedule serves until there is so many times the room that it was made for.
 local MOST_GROWTH = 1.2
 
+--- Each refusal by the driver costs collections. So what it gives is measured at most once in so many times as long.
+local REST = 20
+
+--- A smaller result is taken to be granted.
 local LARGE_BYTES = 1 << 20
 
 --- What a task keeps for its tiles.
@@ -35,6 +39,7 @@ local LARGE_BYTES = 1 << 20
 ---@field programs table<string, boolean> of the products in them
 ---@field last {room: number, sinks: string, schedule: lunacl.Schedule}?
 ---@field granted number? bytes that the driver gave when it last refused more
+---@field refusal {missing: number, ends: number}? what it then lacked, and until when that is taken to be so
 
 --- The plan that the runner would take, if its results alone do not rule that out.
 ---@param task lunacl.Task
@@ -200,7 +205,10 @@ local function run_somehow(task, job)
   end
   local whole, need, worst = run_tiles(task, job)
   task.granted = job.granted
-  if not whole then
+  if not whole and task.refusal then -- that may be out of date
+    task.refusal = nil
+    return run_somehow(task, new_job(device, job.operands, job.outlet, job.granted))
+  elseif not whole then
     local before, plain = core.room(device), runner.task(device, task.graph)
     device:trim() -- other jobs may hold what they have computed from weights
     local memory = whole_memory(plain)
@@ -233,7 +241,9 @@ local function unless_short(task, operands, outlet, has_run, ...)
     error(..., 0)
   end
   local job = new_job(task.device, operands, outlet, task.granted)
+  local start = core.now()
   job:measure(...)
+  task.refusal = job.missing > 0 and { missing = job.missing, ends = start + REST * (core.now() - start) } or nil
   return run_somehow(task, job)
 end
 
@@ -261,10 +271,14 @@ function tiling.run(task, operands, outlet)
   ---@cast task lunacl.TiledTask
   if not task.has_tiles then
     return run_whole(task, operands)
-  elseif tiling.fits_whole(task) then
+  end
+  local refusal = task.refusal and core.now() < task.refusal.ends and task.refusal
+  if not refusal and tiling.fits_whole(task) then
     return unless_short(task, operands, outlet, pcall(runner.run, task, table.unpack(operands)))
   end
-  return run_somehow(task, new_job(task.device, operands, outlet, task.granted))
+  local job = new_job(task.device, operands, outlet, task.granted)
+  job.missing = refusal and refusal.missing or 0
+  return run_somehow(task, job)
 end
 
 --- The passes that a call would run under the device's limit, each with its tiles; nil if it would run whole, or fail.

@@ -10,7 +10,7 @@ local sizes = {}
 
 --- Rough times in seconds, which only have to tell keeping an array from making it again: of a byte to or from the
 --- host, of finding a run of those there, and of the Lua and the launch for one node of a tile.
-local HOST_BYTE, HOST_RUN, NODE = 1 / 3e9, 2e-7, 40e-6
+local HOST_BYTE, HOST_RUN, NODE = 1 / 3e9, 2e-8, 40e-6
 
 --- The share of a device's peak that a job reaches, and the clock of one that reports none.
 local EFFICIENCY, LEAST_HERTZ = 0.5, 5e8
@@ -161,9 +161,8 @@ end
 ---@param info lunacl.DeviceInfo
 ---@param merits table<integer, number> of the last try along each axis. A short axis is not tried while it lags.
 ---@return lunacl.TileSizing?
----@return integer axis
 local function halved(pass, sizing, info, merits)
-  local best, best_axis, most = nil, 0, -math.huge
+  local best, most = nil, -math.huge
   for axis = #sizing.shape, 1, -1 do
     local count, is_long = sizing.shape[axis], pass.shape[axis] > SHORT_AXIS
     local lags = count <= SHORT_AXIS and most > math.max(merits[axis] or most, 0)
@@ -174,11 +173,34 @@ local function halved(pass, sizing, info, merits)
       local merit = gain > 0.01 and gain / (math.max(math.log(own.time / sizing.time), 0) + 1e-3) or -1 / count
       merits[axis] = merit
       if merit >= most then
-        best, best_axis, most = own, axis, merit
+        best, most = own, merit
       end
     end
   end
-  return best, best_axis
+  return best
+end
+
+--- The tiles with as few equal parts along an axis as fit, but more than half as many as they have.
+---@param pass lunacl.Pass
+---@param sizing lunacl.TileSizing
+---@param axis integer
+---@param room number
+---@param info lunacl.DeviceInfo
+---@return lunacl.TileSizing
+local function widened(pass, sizing, axis, room, info)
+  local extent = pass.shape[axis]
+  local enough = ceil_div(extent, sizing.shape[axis])
+  local too_few = enough // 2
+  while enough > 1.04 * too_few + 1 or enough == too_few + 2 do
+    local parts = (enough + too_few) // 2
+    local own = sizes.estimate(pass, changed(sizing.shape, axis, ceil_div(extent, parts)), info)
+    if sizes.fits(own, room, info) then
+      sizing, enough = own, parts
+    else
+      too_few = parts
+    end
+  end
+  return sizing
 end
 
 --- The quickest tiles that fit, or else the largest of those that need about the least.
@@ -189,25 +211,21 @@ end
 ---@return lunacl.TileSizing whole for a single tile
 function sizes.choose(pass, room, info)
   local whole = sizes.estimate(pass, pass.shape, info)
-  local sizing, least, axis, too_many, merits = whole, whole, 0, 0, {}
+  local sizing, least, merits = whole, whole, {}
   while not sizes.fits(sizing, room, info) do
-    local smaller, own_axis = halved(pass, sizing, info, merits)
+    local smaller = halved(pass, sizing, info, merits)
     if not smaller then
       return least, whole
     end
-    sizing, axis, too_many = smaller, own_axis, sizing.shape[own_axis]
+    sizing = smaller
     least = (sizing.bytes < 0.9 * least.bytes or least.largest > info.max_allocation) and sizing or least
   end
-  while too_many > 1.04 * (sizing.shape[axis] or 0) + 1 do
-    local count = (sizing.shape[axis] + too_many) // 2
-    local own = sizes.estimate(pass, changed(sizing.shape, axis, count), info)
-    if sizes.fits(own, room, info) then
-      sizing = own
-    else
-      too_many = count
-    end
+  local best = sizing
+  for axis in ipairs(pass.shape) do
+    local own = widened(pass, sizing, axis, room, info)
+    best = own.time < best.time and own or best
   end
-  return sizing, whole
+  return best, whole
 end
 
 --- The tile of one place at a corner that needs the most. Where a border wraps around, that can be much.
@@ -266,23 +284,28 @@ local function period_of(pass, shape, axis)
   return nil
 end
 
---- A shape no larger, whose tiles are about equal, and have the same graph unless they are at an edge.
+--- About the same tiles, but so that they have the same graph unless they are at an edge.
 ---@param pass lunacl.Pass
----@param shape integer[]
----@return integer[]
-function sizes.evened(pass, shape)
-  local own = { table.unpack(shape) }
-  for axis, count in ipairs(shape) do
-    local extent = pass.shape[axis]
+---@param sizing lunacl.TileSizing that fits
+---@param room number
+---@param info lunacl.DeviceInfo
+---@return lunacl.TileSizing
+function sizes.evened(pass, sizing, room, info)
+  for axis, count in ipairs(sizing.shape) do
+    local extent, shape = pass.shape[axis], sizing.shape
     if count < extent then
       local grain = period_of(pass, shape, axis) or 1
       while grain % 16 ~= 0 and 32 * grain <= count do -- for vectors
         grain = 2 * grain
       end
-      own[axis] = ceil_div(ceil_div(extent, ceil_div(extent, count // grain * grain)), grain) * grain
+      sizing = sizes.estimate(pass, changed(shape, axis, math.min(ceil_div(count, grain) * grain, extent)), info)
+      if not sizes.fits(sizing, room, info) then
+        local even = ceil_div(extent, ceil_div(extent, count // grain * grain))
+        sizing = sizes.estimate(pass, changed(shape, axis, ceil_div(even, grain) * grain), info)
+      end
     end
   end
-  return own
+  return sizing
 end
 
 return sizes

@@ -104,7 +104,7 @@ function tile_plans.fitted(pass, room)
   repeat
     local sizing = sizes.choose(pass, budget, info)
     local can_shrink = sizes.fits(sizing, budget, info)
-    sizing = sizes.estimate(pass, can_shrink and sizes.evened(pass, sizing.shape) or sizing.shape, info)
+    sizing = can_shrink and sizes.evened(pass, sizing, budget, info) or sizing
     local task = typical_task(pass, sizing.shape)
     local level, bytes = tile_plans.level(task, room, can_shrink)
     if level then
