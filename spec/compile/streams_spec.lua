@@ -75,7 +75,7 @@ describe("a compiled function on host arrays", function()
       end), 0, ""
       local function progress(done)
         most = math.max(most, collectgarbage "count")
-        names = done == 2 and require("spec.support.shell").run("ls -A %s", path) or names
+        names = done == 2 and table.concat(require("spec.support.shell").list(path), " ") or names
       end
       local x = { file = path .. "/x.raw", dtype = "float32", shape = { side, side } }
       local y = net:stream({ out = { file = path .. "/y.raw" }, progress = progress }, x)
@@ -84,7 +84,7 @@ describe("a compiled function on host arrays", function()
       assert.near(1, ("f"):unpack(result:read(4)) / (side * side * (side + 3) / 2), 1e-4)
       assert.same({ true, 2 }, { most < 32 << 10, select(2, names:gsub("%.tmp", "")) })
     end)
-    assert.equal("x.raw\ny.raw\n", (shell.try("ls -A %s", folder.path)))
+    assert.same({ "x.raw", "y.raw" }, shell.list(folder.path))
   end)
 
   it("stops at an error in its progress, of whatever kind, and leaves no file and no memory", function()
@@ -99,7 +99,7 @@ describe("a compiled function on host arrays", function()
       end
       assert.same({ false, case[2] }, { pcall(tiled.within, dev, case[1], net.stream, net, options, host) })
       dev:collect()
-      assert.same({ 1, used, "" }, { calls, dev:memory().used, (shell.try("ls -A %s", folder.path)) })
+      assert.same({ 1, used, {} }, { calls, dev:memory().used, shell.list(folder.path) })
     end
   end)
 
@@ -154,11 +154,12 @@ describe("a compiled function on host arrays", function()
   end)
 
   it("runs on the device of its weights #posix", function()
-    child.run({ env = { POCL_DEVICES = "pthread pthread" } }, function(own)
-      local last = own.devices()[#own.devices()]
-      local held = { layers = { { shift = last:array { 1, 2 } } } }
+    local vendors <close> = shell.two_platforms()
+    child.run({ env = { OCL_ICD_VENDORS = vendors.path } }, function(own)
+      local other = own.devices()[own.device().index == 1 and 2 or 1]
+      local held = { layers = { { shift = other:array { 1, 2 } } } }
       local y = own.compile(function(x)
-        return x.device == last and held.layers[1].shift
+        return x.device == other and held.layers[1].shift
       end) { data = "ab", dtype = "uint8", shape = { 2 } }
       assert.equal(held.layers[1].shift:read(), y.data)
     end)

@@ -70,7 +70,7 @@ describe("a job in tiles gives what it does whole", function()
     end))
   end)
 
-  it("through seeded random views, copies and writes, or else in the bytes that its error names", function()
+  it("through seeded random views, copies and writes, or else in the bytes that its error names #long", function()
     local function index(x, axis, range)
       local all = {}
       for i = 1, axis do
@@ -188,6 +188,18 @@ describe("a job in tiles gives what it does whole", function()
         return narrow(conv.resize(wide(x):abs() + 1, case[1], case[2]))
       end)
     end
+  end)
+
+  it("through resizing that runs backwards, or past the picture #long", function()
+    local resize = require "lunacl.conv.resize"
+    local function region(axis, outputs, from, to)
+      local entry = { axis = axis, outputs = outputs, from = from, to = to, scale = 1 }
+      entry.method, entry.transformation = "bilinear", "tf_crop_and_resize"
+      return entry
+    end
+    compare(function(x)
+      return narrow(resize.along(wide(x), { region(3, 99, 0.9, 0.1), region(4, 120, -0.8, 1.2) }))
+    end)
   end)
 
   it("through filters with each border #long", function()
