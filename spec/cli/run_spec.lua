@@ -56,13 +56,10 @@ describe("lunacl run", function()
 
   it("runs again in float32 if float16 overflows #long", function()
     models.overflowing(folder / "model.onnx")
-    local result, said = run("in.png", "out.png", "--dtype float16")
-    assert.same({ 0, 51, 102, 153, 204, 255 }, flat(result))
-    assert.contains(said, "ran again in float32")
+    assert.same({ 0, 51, 102, 153, 204, 255 }, flat((run("in.png", "out.png", "--dtype float16"))))
     for _, samples in ipairs { { 0.5, 1 }, { 1 / 32, 1 / 64 } } do
       cl.save(folder / "x.npy", dev:array { { { samples } } })
-      result, said = run("x.npy", "x.npy", "--dtype float16")
-      assert.same({ samples, samples[2] == 1 }, { flat(result), said:find "ran again" ~= nil })
+      assert.same(samples, flat((run("x.npy", "x.npy", "--dtype float16"))))
     end
     assert.same({ "in.png", "model.onnx", "out.png", "x.npy" }, shell.list(folder.path))
   end)

@@ -1,8 +1,9 @@
 -- The targets for ONNX models. Each is loaded and planned, but not run, since that would build programs.
 local interpreter = require "lunacl.onnx.interpreter"
-local needs_of = require "lunacl.onnx.needs"
+local execution_of = require("lunacl.onnx.model").execution_of
 local onnx = require "lunacl.onnx"
 local operators = require "lunacl.onnx.operators"
+local rehearsal = require "lunacl.onnx.rehearsal"
 local shell = require "spec.support.shell"
 local writer = require "spec.support.onnx_writer"
 
@@ -16,8 +17,11 @@ local function rehearse(path)
     for axis, extent in ipairs(input.shape or { 1 }) do
       shapes[i][axis] = math.type(extent) and extent or 4
     end
+    if not pcall(require("lunacl.support.shapes").check, shapes[i], "shape") then
+      return false
+    end
   end
-  local problem = needs_of(model, shapes).problem
+  local _, _, problem = rehearsal.memory(execution_of(model), shapes)
   assert(not problem or not problem:find(interpreter.UNFORESEEN, 1, true), problem)
   return not problem
 end

@@ -142,7 +142,7 @@ describe("a model", function()
   it("is what lunacl inspect describes #processes", function()
     local folder <close> = shell.folder()
     local said = shell.run("bin/lunacl inspect %s --shape 1048576x2", writer.save(folder / "a.onnx", SCALE))
-    assert.contains(said, "input in/x: float32[rows, 2]", "Add 1, Gather 1", "lacking: none", "in all: 16.0 MiB")
+    assert.contains(said, "input in/x: float32[rows, 2]", "Add 1, Gather 1", "lacking: none", "in all: 16 MiB")
     writer.save(folder / "a.onnx", { outputs = { "y" }, nodes = { { "\27[2J", "", "a" }, { "com.x.Op", "a", "y" } } })
     said = shell.run("bin/lunacl inspect %s", folder / "a.onnx")
     assert.contains(said, "[2J, com.x.Op")
@@ -230,10 +230,16 @@ describe("a model in float16", function()
       },
     }, { dtype = "float16" })
     local x = dev:buffer("float32", { 1, SIDE }):fill(value)
-    assert.close_to({ value * (SIDE * weight) ^ 2 }, model(x), 2e-3)
+    local host, exact = { data = x:read(), dtype = x.dtype, shape = x.shape }, { value * (SIDE * weight) ^ 2 }
+    assert.close_to(exact, { (string.unpack("f", model(host).data)) }, 2e-3)
+    local nested = cl.compile(function(own)
+      return model(own)
+    end)
+    assert.close_to(exact, { (string.unpack("f", nested(host).data)) }, 2e-3)
+    assert.close_to(exact, nested(x), 2e-3)
     local y = model(x)
     assert.equal("float32", y.dtype)
-    return y:totable()[1][1] / (value * (SIDE * weight) ^ 2)
+    return y:totable()[1][1] / exact[1]
   end
 
   it("multiplies in halves, and squares and sums in float32", function()

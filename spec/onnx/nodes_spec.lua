@@ -8,14 +8,17 @@ local system = require "lunacl.system"
 -- Each case builds a program or two.
 local SHORT_SAMPLE, LONG_SAMPLE = 16, 96
 
--- What these expect is no result of their model: NumPy's random numbers, or that of an epsilon which it lacks.
-local UNSOUND = { "^test_bernoulli", "^test_adam_multiple$" }
+-- What these expect is no result of their model.
+local UNSOUND = {
+  "^test_bernoulli", -- NumPy's random numbers
+  "^test_adam_multiple$", -- that of an epsilon which its node lacks
+  "^test_resize_downsample_scales_%a+_align_corners$", -- ONNX has since corrected it to ONNX Runtime's
+  "^test_maxunpool_export_with_output_shape$", -- likewise
+}
 
 local REFUSED = {
   "^test_training_dropout",
   "^test_castlike_.*BFLOAT16", -- an input's shape is not the one that the model declares
-  "^test_resize_downsample_scales_%a+_align_corners$", -- the standard and ONNX Runtime disagree
-  "^test_maxunpool_export_with_output_shape$", -- likewise
 }
 
 local function is_among(patterns, name)

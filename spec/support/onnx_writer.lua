@@ -175,7 +175,7 @@ function writer.encode(model)
       .. field(10, domain)
       .. keyed(11, own.defaults, attribute_of)
   end)
-  return field(1, 10) .. field(2, model.producer) .. field(7, graph_of(model)) .. keyed(8, opsets, pair) .. functions
+  return field(1, 10) .. field(7, graph_of(model)) .. keyed(8, opsets, pair) .. functions
 end
 
 function writer.save(path, model)

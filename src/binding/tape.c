@@ -130,7 +130,8 @@ static Place add_buffer(lua_State *L, Entry *entry, int index, Array *array) {
   entry->shared = is_shared && !entry->shared ? array->position : entry->shared;
   const uint64_t began = entry->tracer->began;
   const Place place = {array->position, is_shared ? entry->shared : storage->position,
-                       is_shared || storage->given >= began || storage->version > began};
+                       is_shared || storage->given >= began ||
+                           (storage->version > began && storage->version != storage->fixed)};
   lcl_key_add(key, 8 * (uint64_t)(place.place - place.alias) + (place.is_input ? 7 : 3));
   lcl_key_add_layout(key, array);
   return place;

@@ -239,6 +239,13 @@ static int core_watch(lua_State *L) {
   return 0;
 }
 
+/* core.fix(buffer) says that it holds a weight, although it was written in this run. */
+static int core_fix(lua_State *L) {
+  Storage *storage = check_buffer(L, 1)->array.storage;
+  storage->fixed = storage->version;
+  return 0;
+}
+
 /* core.inherit(buffer) returns a new buffer that has taken the memory of this one. */
 static int core_inherit(lua_State *L) {
   Buffer *buffer = check_buffer(L, 1);
@@ -306,6 +313,7 @@ void lcl_define_tracing(lua_State *L) {
                                        {"is_pending", core_is_pending},
                                        {"fulfil", core_fulfil},
                                        {"watch", core_watch},
+                                       {"fix", core_fix},
                                        {"inherit", core_inherit},
                                        {"redirect", core_redirect},
                                        {"fuse", core_fuse},

@@ -9,6 +9,7 @@ typedef struct {
   Handle handle;    /* to a Block */
   uint64_t version; /* the state's clock when it was made, or a command may last have changed it */
   /* The rest is for compiled functions: see binding/pending.h. */
+  uint64_t fixed;  /* a version that is a weight, even for the run in which it was written */
   uint64_t given;  /* the clock when it was last an argument of one */
   uint64_t tape;   /* the serial of the last tape that listed or promised it */
   int promise;     /* its number on that tape while it has no block yet, and else 0 */

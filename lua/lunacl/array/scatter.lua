@@ -23,6 +23,8 @@ local walk = require "lunacl.array.walk"
 local with = require("lunacl.plan.nodes").with
 local work_size = require "lunacl.runtime.work_size"
 
+local REDUCTIONS = { "add", "multiply", "minimum", "maximum" }
+
 --- So many indices of a line are quicker to go through in turn than to sort.
 local SHORT_LINE = 256
 
@@ -103,12 +105,14 @@ local function is_right(build, formula, index_dtype)
   local function draw()
     return dice(dtype == "bool" and 2 or 9)
   end
-  for _, order in ipairs { false, columns("int64", { 2, 5, 1, 3, 6, 4 }) } do
+  local operator = formula.steps[#formula.steps].operator
+  local can_sort = not operator or operator == operators.add
+  for _, order in ipairs { false, can_sort and columns("int64", { 2, 5, 1, 3, 6, 4 }) or nil } do
     local out, expected, read = sample.view(trial, dtype, sample.layout({ 4, 70 }, 1, 1), draw)
     local values, given = sample.view(trial, dtype, sample.layout({ 6, 70 }, 1, 2), draw)
     for i, value in ipairs(given) do
       local place = (layout.place(picks[(i - 1) // 70 + 1], 4) - 1) * 70 + (i - 1) % 70 + 1
-      expected[place] = value + (formula.held[1] and expected[place] or 0)
+      expected[place] = operator and operator.answer(expected[place], value) or value
     end
     local arrays = { out = out, indices = columns(index_dtype, picks), order = order or nil, values = values, axis = 1 }
     arrays.fault, arrays.chunk = trial:given("uint32", 1), 2
@@ -156,11 +160,12 @@ local function plan_scatter(plan, node)
     end
     values = view.stretched(own, indices.shape)
   end
-  local dtype, length = node.adds and out.dtype or dtypes.bits(out.dtype), indices.shape[axis]
+  local dtype, length = node.reduce and out.dtype or dtypes.bits(out.dtype), indices.shape[axis]
   local root = terms.operand(dtype)
-  root = node.adds and terms.step(operators.add, dtype, { { dtype = dtype, is_held = true }, root }) or root
+  root = node.reduce and terms.step(operators[node.reduce], dtype, { { dtype = dtype, is_held = true }, root }) or root
   local group, lines = work_size.group(info, tuning.of(info).arrays.group), view.count(indices) // math.max(length, 1)
   local sorts = info.type ~= "cpu" and length > SHORT_LINE and lines < info.compute_units * group
+  sorts = sorts and (node.reduce or "add") == "add" -- the carries are sums
   local most = effort.most_steps(info, group, 4 * effort.moving(dtype))
   local step = math.max(1, math.floor(math.min(length, sorts and plan.share / SORTING_BYTES / lines or most)))
   picking.checking(plan, indices, out.shape[axis], x, function(fault)
@@ -173,10 +178,11 @@ local function plan_scatter(plan, node)
       local variant = { name = "by " .. indices.dtype, files = { "scatter" }, group = group, add = add_launch }
       along.extent = math.max(along.extent, out.shape[axis])
       variant.indexing = walk.indexing({ axes, { along } }, math.max(view.count(out), view.count(indices)))
-      variant.defines = { PLACE = dtypes.of[indices.dtype].storage, HELD = dtypes.of[dtype].compute, ADDS = node.adds }
+      variant.defines = { PLACE = dtypes.of[indices.dtype].storage, HELD = dtypes.of[dtype].compute }
+      variant.defines.ADDS = node.reduce == "add"
       variants.add(plan, {
         family = "scatter",
-        name = ("%s of %s"):format(node.adds and "scatter_add" or "scatter", dtype),
+        name = ("%s of %s"):format(node.reduce and "scatter_" .. node.reduce or "scatter", dtype),
         stored = dtype,
         formula = terms.formula { name = "scatter", root = root, operands = { values } },
         variants = { variant },
@@ -218,7 +224,7 @@ end
 local scatter = operation.define(function(call, self, indices, values, options)
   options = check.options(options, { "axis", "reduce" })
   local x, node = call:view(self), { name = "scatter", is_flat = options.axis == nil }
-  node.adds = options.reduce ~= nil and check.choice(options.reduce, "reduce", { "add" }) == "add"
+  node.reduce = options.reduce ~= nil and check.choice(options.reduce, "reduce", REDUCTIONS) or nil
   node.axis = node.is_flat and 1 or layout.axis(options.axis, x.shape)
   local places = call:view(picking.check_indices(indices, self.device))
   places = node.is_flat and places or spread(x, places, node.axis)
@@ -240,10 +246,10 @@ local scatter = operation.define(function(call, self, indices, values, options)
         hint
       )
     end
-    dtypes.check_supported(call.info, (node.adds or own.dtype ~= x.dtype) and own.dtype or "bool")
+    dtypes.check_supported(call.info, (node.reduce or own.dtype ~= x.dtype) and own.dtype or "bool")
     own = view.stretched(own, places.shape)
   end
-  dtypes.check_supported(call.info, (node.adds or view.is(own) and own.dtype ~= x.dtype) and x.dtype or "bool")
+  dtypes.check_supported(call.info, (node.reduce or view.is(own) and own.dtype ~= x.dtype) and x.dtype or "bool")
   if node.is_flat then
     places, own = maps.flattened(call, places), view.is(own) and maps.flattened(call, own) or own
   end

@@ -5,9 +5,10 @@ local edges = require "lunacl.onnx.edges"
 local errors = require "lunacl.support.errors"
 local files = require "lunacl.support.files"
 local loading = require "lunacl.onnx.loading"
-local needs_of = require "lunacl.onnx.needs"
+local models = require "lunacl.onnx.model"
 local printable = require("lunacl.system").printable
 local read_program = require "lunacl.onnx.program"
+local rehearsal = require "lunacl.onnx.rehearsal"
 local shapes = require "lunacl.support.shapes"
 
 local command = {}
@@ -74,13 +75,13 @@ local function say_memory(model, given)
     list[i] = shape_of(input, given[i])
     shown[i] = shapes.show(list[i])
   end
-  local needs = needs_of(model, list)
+  local weights, total, problem = rehearsal.memory(models.execution_of(model), list)
   say("memory on %s, for %s:", model.device.name, shown[1] and table.concat(shown, ", ") or "no input")
-  say("  weights: %s", core.show_size(needs.weights))
-  if needs.problem then
-    say("  the rest is unknown: %s", needs.problem)
+  say("  weights: %s", core.show_size(weights))
+  if not total then
+    say("  the rest is unknown: %s", problem)
   else
-    say("  in all: %s at full speed; with less, it runs in parts where it can", core.show_size(needs.total))
+    say("  in all: %s at full speed; with less, it runs in parts where it can", core.show_size(total))
   end
 end
 

@@ -8,12 +8,13 @@ local formats = require "lunacl.formats"
 local invalid = require("lunacl.support.errors").invalid
 local layouts = require "lunacl.onnx.picture_layouts"
 local meters = require "lunacl.cli.progress"
+local models = require "lunacl.onnx.model"
 local npy_header = require "lunacl.formats.npy_header"
+local onnx = require "lunacl.onnx"
 local picture = require "lunacl.formats.picture"
 local pictures = require "lunacl.onnx.pictures"
 local results = require "lunacl.onnx.results"
 local shapes = require "lunacl.support.shapes"
-local streaming = require "lunacl.onnx.streaming"
 
 local command = {}
 
@@ -50,7 +51,7 @@ local function array_in(model, path)
   local header = npy_header.read(file)
   local dtype = header.dtype == "float64" and floats_for(model) or nil
   local streams = not (dtype or header.swapped or header.fortran_order) and shapes.count(header.shape) > 0
-  return streams and { file = path } or cl.load(path, { device = model.device, dtype = dtype }) --[[@as lunacl.Buffer]],
+  return streams and { file = path } or cl.load(path, { device = model.device, dtype = dtype }), --[[@as lunacl.Buffer]]
     header.shape
 end
 
@@ -88,9 +89,7 @@ local function run_on_arrays(job, args)
     arguments, extents = arrays_in(job.model, args.input)
   end
   if not picture.FORMATS[format] then
-    return results.save_arrays(job, function(model, ...)
-      return model(...)
-    end, args.output, table.unpack(arguments))
+    return results.save_arrays(job, models.alone, args.output, table.unpack(arguments))
   end
   local outputs, problem = job.model:check(table.unpack(extents))
   local index, layout = results.find_picture(outputs or invalid("%s", problem), nil, args.output)
@@ -100,7 +99,7 @@ local function run_on_arrays(job, args)
     local y = layouts.reordered(select(index, model(...)), layout.order, "NCHW")
     return picture.rescaled(y, format == "tiff" and y.dtype ~= "uint8" and "float32" or "uint8")
   end
-  results.save_picture(args.output, streaming.run(job, work, nil, table.unpack(arguments))[1], args.quality)
+  results.save_picture(args.output, results.stream(job, work, nil, table.unpack(arguments))[1], args.quality)
 end
 
 ---@param args table
@@ -114,17 +113,14 @@ function command.run(args)
   local meter <close> = meters.work()
   local progress = meters.tiles(meter)
   local options = { device = args.device, dtype = args.dtype, precision = args.precision }
-  local remarks
   if is_picture then
     options.quality, options.progress = args.quality, progress
-    remarks = pictures.run(args.model, args.input, args.output, options)
+    for _, remark in ipairs(pictures.run(args.model, args.input, args.output, options)) do
+      meters.remark(remark)
+    end
   else
-    remarks = streaming.with_model(args.model, options, function(model, is_watched)
-      run_on_arrays({ model = model, is_watched = is_watched, progress = progress }, args)
-    end)
-  end
-  for _, remark in ipairs(remarks) do
-    meters.remark(remark)
+    local model <close> = onnx.load(args.model, options)
+    run_on_arrays({ model = model, progress = progress }, args)
   end
   return 0
 end

@@ -15,8 +15,9 @@ local streams = {}
 ---@field device lunacl.Device|string|integer|nil by default that of the buffers among the arguments, or of the weights
 ---@field out {file: string}|({file: string}|false)[]|nil the file for the result, or a list with one for each
 ---@field progress fun(done: integer, total: integer)? is called between tiles and at the end; an error stops the job
+---@field check fun(...)? gets the results, with nil for each file, before any file has its name; an error leaves none
 
-local OPTIONS = { "device", "out", "progress" }
+local OPTIONS = { "device", "out", "progress", "check" }
 
 --- The search for a weight gives up after so many tables and functions.
 local MOST_SEARCHED = 1 << 14
@@ -193,11 +194,11 @@ end
 --- Runs the open tape, and takes the buffers among its function's results to the host.
 ---@param tracer userdata?
 ---@param out table?
----@param progress function?
+---@param options lunacl.StreamOptions
 ---@param ... any those results
 ---@return any ...
-local function deliver(tracer, out, progress, ...)
-  local results, outlet, own = table.pack(...), { sinks = {}, done = 0 }, {}
+local function deliver(tracer, out, options, ...)
+  local results, outlet, own, progress = table.pack(...), { sinks = {}, done = 0 }, {}, options.progress
   local _ <close> = setmetatable({}, {
     __close = function()
       for _, store in pairs(own) do
@@ -242,7 +243,13 @@ local function deliver(tracer, out, progress, ...)
     progress(math.max(outlet.done, 1), math.max(outlet.done, 1))
   end
   for i, store in pairs(own) do
-    results[i] = store:finish()
+    results[i] = not (out and out[i]) and store:finish() or nil
+  end
+  if options.check then
+    options.check(table.unpack(results, 1, results.n))
+  end
+  for i, store in pairs(own) do
+    results[i] = results[i] or store:finish()
   end
   return table.unpack(results, 1, results.n)
 end
@@ -255,13 +262,15 @@ end
 ---@return any ...
 function streams.call(work, tracer_of, options, arrays, ...)
   options = check.options(options, OPTIONS)
-  local out, progress = check_out(options.out), check.optional(options.progress, "progress", "function")
+  local out = check_out(options.out)
+  check.optional(options.progress, "progress", "function")
+  check.optional(options.check, "check", "function")
   work = streams.wrapped(work, arrays, options.device)
   if core.is_tracing() then
-    return core.at_once(deliver, nil, out, progress, work(...))
+    return core.at_once(deliver, nil, out, options, work(...))
   end
   local tracer = tracer_of()
-  return deliver(tracer, out, progress, core.trace(tracer, work, ...))
+  return deliver(tracer, out, options, core.trace(tracer, work, ...))
 end
 
 return streams

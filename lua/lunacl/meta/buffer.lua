@@ -75,7 +75,7 @@ local Buffer = {}
 
 ---@class lunacl.ScatterOptions
 ---@field axis integer? by default the indices count all elements
----@field reduce "add"? to add the values to what is there; by default the last one for an element stays
+---@field reduce "add"|"multiply"|"minimum"|"maximum"|nil with what is there; by default the last value stays
 
 ---@class lunacl.LayerNormOptions
 ---@field epsilon number? added to the variance; 1e-5 by default

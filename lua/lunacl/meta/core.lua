@@ -48,6 +48,7 @@
 ---@field is_plain fun(buffer: any): boolean
 ---@field fulfil fun(promises: lunacl.Buffer[], numbers: integer[], ...: lunacl.Buffer)
 ---@field watch fun(is_watched: boolean, ...: any)
+---@field fix fun(buffer: lunacl.Buffer)
 ---@field inherit fun(buffer: lunacl.Buffer): lunacl.Buffer
 ---@field redirect fun(operands: any[], buffer: lunacl.Buffer, heir: lunacl.Buffer?): boolean
 ---@field stamp fun(operands: any[], positions: integer[]): string

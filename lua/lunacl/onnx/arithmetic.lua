@@ -91,6 +91,8 @@ local function lifted(operator, of_buffers)
         shape, device = shape and layout.broadcast(shape, operand.shape) or operand.shape, operand.device
       end
     end
+    ---@cast shape integer[]
+    ---@cast device lunacl.Device
     if is_host and tensor.count(shape) <= tensor.MOST_ON_HOST then
       return on_host(operator, operands, shape, device)
     end

@@ -11,6 +11,10 @@ local halves = {}
 ---@field wide table<lunacl.OnnxNode, boolean> the nodes that stay in float32
 ---@field peaks {node: lunacl.OnnxNode, peak: lunacl.Tensor}[]? while they are measured
 
+--- The state in which all stays in float32, but for the weights.
+---@type lunacl.OnnxHalves
+halves.NONE = { wide = {} }
+
 local PRODUCTS = { Conv = true, ConvTranspose = true, Gemm = true, MatMul = true }
 
 --- How many of the first inputs are elements, and not settings.
@@ -49,7 +53,8 @@ end
 ---@return table
 function halves.prepare(state, node, inputs)
   local is_product, own = PRODUCTS[node.op], { n = inputs.n }
-  local count = not state.wide[node] and not state.peaks and (is_product and 3 or KEEPERS[node.op]) or 0
+  local is_wide = state == halves.NONE or state.peaks or state.wide[node]
+  local count = not is_wide and (is_product and 3 or KEEPERS[node.op]) or 0
   local narrows, has_half = true, is_product
   for i = 1, math.min(count, inputs.n) do
     local dtype = tensor.is(inputs[i]) and inputs[i].dtype
@@ -78,14 +83,25 @@ function halves.watch(state, node, inputs, outputs)
   end
 end
 
---- Ends the measuring.
+--- Has the next run measured.
+---@param state lunacl.OnnxHalves
+---@return table # to be closed after it
+function halves.measure(state)
+  state.peaks = {}
+  return setmetatable({}, {
+    __close = function()
+      state.peaks = nil
+    end,
+  })
+end
+
+--- Keeps in float32 the nodes that have come near the limit.
 ---@param state lunacl.OnnxHalves
 function halves.learn(state)
   for _, seen in ipairs(state.peaks) do
     local is_safe = seen.peak:number "a peak" <= MOST_PEAK
     state.wide[seen.node] = state.wide[seen.node] or not is_safe
   end
-  state.peaks = nil
 end
 
 --- One bool, which says whether all the floats of these tensors are finite.

@@ -3,6 +3,7 @@ local check = require "lunacl.support.check"
 local devices = require "lunacl.runtime.devices"
 local errors = require "lunacl.support.errors"
 local models = require "lunacl.onnx.model"
+local new_execution = require "lunacl.onnx.execution"
 local problem = require "lunacl.linalg.problem"
 local weights = require "lunacl.onnx.weights"
 
@@ -35,15 +36,15 @@ function loading.model(program, file, options, is_dry)
   end
   local device, narrows = devices.find(options.device), options.dtype == "float16"
   for _, node in ipairs(program.nodes) do
-    node.device, node.precision, node.producer = device, options.precision, program.producer
+    node.device, node.precision = device, options.precision
   end
-  return models.new {
+  return models.new(new_execution {
     program = program,
     device = device,
     weights = weights.load_all(program, file, { device = device, halves = narrows, is_dry = is_dry }),
     max_iterations = options.max_iterations,
     halves = narrows and { wide = {} } or nil,
-  }
+  })
 end
 
 return loading

@@ -14,7 +14,7 @@ local function sorted(nodes)
   for _, root in ipairs(nodes) do
     local path = { not progress[root] and root or nil }
     while path[1] do
-      local node = path[#path]
+      local node = path[#path] --[[@as lunacl.OnnxNode]]
       progress[node] = (progress[node] or 0) + 1
       local slot = node.reads[progress[node]]
       local maker = makers[slot]

@@ -9,10 +9,10 @@ local formats = require "lunacl.formats"
 local invalid = require("lunacl.support.errors").invalid
 local layouts = require "lunacl.onnx.picture_layouts"
 local models = require "lunacl.onnx.model"
+local onnx = require "lunacl.onnx"
 local picture = require "lunacl.formats.picture"
 local results = require "lunacl.onnx.results"
 local shapes = require "lunacl.support.shapes"
-local streaming = require "lunacl.onnx.streaming"
 
 local pictures = {}
 
@@ -28,7 +28,9 @@ local rescaled = picture.rescaled
 ---@param count integer
 ---@return lunacl.HostArray
 local function planes_of(array, first, count)
-  local data, height, width = array.data --[[@as string]], table.unpack(array.shape, #array.shape - 1)
+  local data, height, width =
+    array.data, --[[@as string]]
+    table.unpack(array.shape, #array.shape - 1)
   local bytes = height * width * dtypes.of[array.dtype].size
   data = count * bytes == #data and data or data:sub((first - 1) * bytes + 1, (first - 1 + count) * bytes)
   return { data = data, dtype = array.dtype, shape = { 1, count, height, width } }
@@ -128,11 +130,11 @@ local function transformed(job, index, layout, dtype)
   end
   local turns, list = job.layout.C == 1 and layout.C == 1 and job.source.shape[1] >= 3 and 3 or 1, {}
   for turn = 1, turns do
-    local own = { model = job.model, is_watched = job.is_watched }
+    local own = { model = job.model }
     function own.progress(done, total)
       return job.progress and job.progress((turn - 1) * total + done, turns * total)
     end
-    list[turn] = streaming.run(own, work, nil, turns > 1 and planes_of(job.source, turn, 1) or colours_of(job))[1]
+    list[turn] = results.stream(own, work, nil, turns > 1 and planes_of(job.source, turn, 1) or colours_of(job))[1]
   end
   return joined(list)
 end
@@ -192,7 +194,9 @@ end
 ---@param options lunacl.PictureRunOptions
 ---@return string[] remarks
 local function send(job, input, output, options)
-  local format, file <close> = formats.of(output) --[[@as "png"]], files.open(input)
+  local format, file <close> =
+    formats.of(output), --[[@as "png"]]
+    files.open(input)
   local outputs, index, layout
   local function prepare(_, shape)
     job.layout, outputs = layouts.fit(job.model, input, shape)
@@ -226,7 +230,7 @@ end
 ---@field progress fun(done: integer, total: integer)? is called between tiles
 ---@field max_bytes integer? that the picture may decode to; 1 GiB by default
 ---@field device lunacl.Device|string|integer|nil for a model that is given by its path, as are the next two
----@field dtype "float32"|"float16"|nil if float16 overflows, the model runs again in float32
+---@field dtype "float32"|"float16"|nil
 ---@field precision lunacl.Precision?
 
 --- Sends a .png, .jpg or .tif file of any size through a model. It writes a picture with the same depth, profile and
@@ -249,11 +253,8 @@ function pictures.run(model, input, output, options)
   checked.max_bytes = options.max_bytes ~= nil and check.integer(options.max_bytes, "max_bytes", 1) or nil
   files.open(check.type(input, "input", "string")):close()
   results.check_path(check.type(output, "output", "string"))
-  local function attempt(loaded, is_watched)
-    local job = { model = loaded, is_watched = is_watched, progress = progress }
-    return send(job --[[@as lunacl.PictureJob]], input, output, checked)
-  end
-  return type(model) == "string" and streaming.with_model(model, loading, attempt) or attempt(model, false)
+  local loaded <close> = type(model) == "string" and onnx.load(model, loading) or nil
+  return send({ model = loaded or model, progress = progress } --[[@as lunacl.PictureJob]], input, output, checked)
 end
 
 return check.arities(pictures, "pictures.")

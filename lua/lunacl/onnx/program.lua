@@ -27,7 +27,7 @@ local NONE = {}
 ---@field shape (integer|string)[]? an extent that may vary is a string; nil if the file does not say
 
 --- A tensor of the file, and where it goes once it is loaded.
----@alias lunacl.OnnxWeight {raw: table, holder: table, key: integer|string}
+---@alias lunacl.OnnxWeight {raw: table, holder: table, key: integer|string, is_unused: boolean?}
 
 ---@class lunacl.OnnxProgram
 ---@field graph lunacl.OnnxGraph
@@ -39,8 +39,8 @@ local NONE = {}
 ---@field weights lunacl.OnnxWeight[]
 ---@field lacking string[] the operators that lunacl does not have, sorted
 ---@field opset integer?
----@field producer string? the tool that wrote it
 ---@field slots integer how many there are
+---@field work number in nodes, that checking it has taken
 ---@field functions table<string, table>
 ---@field place string? the node that is being checked
 
@@ -151,7 +151,11 @@ local function constant_of(given)
     invalid "it must have one value, of numbers"
   end
   local list = type(value) == "table" and value or { value }
-  return { data_type = kind:find "^int" and 7 or 1, dims = list == value and { #list } or nil, listed = list }
+  return {
+    data_type = (kind == "int" or kind == "ints") and 7 or 1,
+    dims = list == value and { #list } or nil,
+    listed = list,
+  }
 end
 
 local add_nodes, graph_of
@@ -301,10 +305,11 @@ local function described(program, list, role)
     end
     local declared = kind and raw.type.tensor or NONE
     own.dtype = (role == "input" or (declared.elem_type or 0) ~= 0) and types.dtype(declared.elem_type) or nil
-    own.shape, program.scalars[own] = declared.shape and { 1 }, declared.shape and not declared.shape.dim
+    local shape = { 1 } ---@type (integer|string)[]
+    own.shape, program.scalars[own] = declared.shape and shape, declared.shape and not declared.shape.dim
     for axis, extent in ipairs(declared.shape and declared.shape.dim or NONE) do
       local fixed = (extent.dim_value or -1) >= 0 and extent.dim_value
-      own.shape[axis] = fixed or extent.dim_param ~= "" and extent.dim_param or "?"
+      shape[axis] = fixed or extent.dim_param ~= "" and extent.dim_param or "?"
     end
     values[i] = own
   end
@@ -323,7 +328,7 @@ local function fill(program, raw)
     invalid("it has no %s, so it is cut short or is no ONNX model", raw.graph and "opset" or "graph")
   end
   local graph, reads, inputs = graph_of(raw.graph, scope)
-  program.graph, program.opset, program.producer = graph, opsets[""], raw.producer_name
+  program.graph, program.opset = graph, opsets[""]
   program.inputs, program.outputs = described(program, inputs, "input"), described(program, graph.declared, "output")
   for _, slot in ipairs(reads) do
     is_needed[slot] = true

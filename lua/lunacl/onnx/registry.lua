@@ -10,7 +10,6 @@ local registry = {}
 ---@field label string for errors
 ---@field entry lunacl.OnnxOperator
 ---@field opset integer the version of its domain that the model imports
----@field producer string? the tool that wrote the model
 ---@field device lunacl.Device
 ---@field precision lunacl.Precision? for products of float32
 ---@field sources integer[] the slots of its inputs; 0 for one that is left out

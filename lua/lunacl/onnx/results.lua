@@ -4,10 +4,8 @@ local files = require "lunacl.support.files"
 local formats = require "lunacl.formats"
 local invalid = require("lunacl.support.errors").invalid
 local layouts = require "lunacl.onnx.picture_layouts"
-local paths = require "lunacl.support.paths"
+local models = require "lunacl.onnx.model"
 local picture = require "lunacl.formats.picture"
-local streaming = require "lunacl.onnx.streaming"
-local system = require "lunacl.system"
 
 local results = {}
 
@@ -22,35 +20,30 @@ function results.check_path(path)
   files.replace(path):close()
 end
 
---- A watched job's result may have to be thrown away, so it gets a name of its own first.
+---@class lunacl.ModelJob
+---@field model lunacl.Model
+---@field progress fun(done: integer, total: integer)?
+
+--- The results of `work`, on the host.
 ---@param job lunacl.ModelJob
----@param work function
----@param path string
+---@param work fun(model: function, ...): ... gets a function that stands for the model, and the arguments
+---@param file string? for its one result
 ---@param ... any
-local function save_watched(job, work, path, ...)
-  local number = string.unpack("i8", files.must(path, "write", system.random(8)))
-  local draft = ("%s.lunacl-%016x.npy"):format(paths.folder(path), number)
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      system.remove(draft)
-    end,
-  })
-  streaming.run(job, work, draft, ...)
-  local source <close> = files.open(draft)
-  local file <close> = files.replace(path)
-  file:copy(source, 0, source.size)
-  file:commit()
+---@return lunacl.HostArray[]
+function results.stream(job, work, file, ...)
+  local options = { progress = job.progress, out = file and { { file = file } } }
+  return models.execution_of(job.model):stream(work, options, ...)
 end
 
 --- Streams the model's outputs to a file of arrays.
 ---@param job lunacl.ModelJob
----@param work function as for streaming.run, which gives them
+---@param work function as for results.stream, which gives them
 ---@param path string
 ---@param ... any its arguments
 function results.save_arrays(job, work, path, ...)
   local collection, outputs = formats.COLLECTIONS[formats.of(path)], job.model.outputs
   if collection then
-    local list, arrays = streaming.run(job, work, nil, ...), {}
+    local list, arrays = results.stream(job, work, nil, ...), {}
     for i, output in ipairs(outputs) do
       arrays[output.name] = list[i]
     end
@@ -59,10 +52,8 @@ function results.save_arrays(job, work, path, ...)
     file:commit()
   elseif #outputs ~= 1 then
     invalid("%s holds one array, but the model gives %d (%s); write a .npz file", path, #outputs, edges.names(outputs))
-  elseif job.is_watched then
-    save_watched(job, work, path, ...)
   else
-    streaming.run(job, work, path, ...)
+    results.stream(job, work, path, ...)
   end
 end
 

@@ -89,7 +89,6 @@ local FUNCTION = {
 }
 
 schema.MODEL = {
-  [2] = { "producer_name", "string" },
   [7] = { "graph", GRAPH },
   [8] = { "opset_import", OPSET, LIST },
   [25] = { "functions", FUNCTION, LIST },

@@ -157,7 +157,7 @@ function Tensor:buffer()
   local entry = sent[key]
   if not entry then
     entry = { device:empty(self.dtype, tensor.with_axes(self.shape)) }
-    entry[1]:write(bytes)
+    core.fix(entry[1]:write(bytes))
     remember(key, entry, 2 * #bytes)
   end
   return entry[1]

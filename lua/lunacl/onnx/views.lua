@@ -224,7 +224,8 @@ function views.concat(list, axis)
     if part.dtype ~= first.dtype or not shapes.equal(shape, part.shape) then
       invalid("%s and %s cannot be joined along the axis %d", first:show(), part:show(), axis - 1)
     end
-    length, is_host, parts[#parts + 1] = length + shape[axis], is_host and part.is_host, shape[axis] > 0 and part or nil
+    length, is_host, parts[#parts + 1] =
+      length + shape[axis], is_host and part.is_host == true, shape[axis] > 0 and part or nil
   end
   shape[axis] = length
   if not parts[2] then

@@ -35,7 +35,7 @@ local MOST_SETTINGS = 6
 local function stored_of(raw, sources)
   local own, shape = types.stored(raw.data_type), raw.dims or {}
   local stored = { type = own, shape = shape, count = tensor.count(shape), file = sources.model }
-  local bits = own.bits or 8 * dtypes.of[own.dtype].size
+  local bits = own.bits or (8 * dtypes.of[own.dtype].size)
   local needed, length = (stored.count * bits + 7) // 8, 0
   if raw.segment then
     invalid "it is stored in segments, which lunacl does not read"
@@ -97,7 +97,7 @@ end
 ---@return boolean
 local function has_infinity(halves)
   for _, bits in ipairs { "\0\x7c", "\0\xfc" } do
-    local at = 0
+    local at = 0 ---@type integer?
     repeat
       at = halves:find(bits, at + 1, true)
     until not at or at % 2 == 1
@@ -154,9 +154,7 @@ function weights.load(raw, sources, how)
     return tensor.listed(how.device, raw.listed, types.dtype(raw.data_type), raw.dims or {})
   end
   local stored = stored_of(raw, sources)
-  local dtype, shape =
-    stored.type.dtype, --[[@as lunacl.Dtype]]
-    stored.shape
+  local shape, dtype = stored.shape, stored.type.dtype --[[@as lunacl.Dtype]]
   local narrows = how.halves and dtype == "float32" and stored.count > math.max(0, table.unpack(shape))
   local own
   if stored.count <= tensor.MOST_ON_HOST then
