@@ -72,7 +72,7 @@ local function cases_of(cases, names, ...)
 end
 
 local BINARY = "add multiply floor_divide modulo minimum maximum"
-local FLOATING = "exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh erf rsqrt log1p expm1"
+local FLOATING = "exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf rsqrt log1p expm1"
 
 -- An elementwise kernel for a GPU differs only in its count of lanes, so a device that poses as one skips most.
 local function tag_of(dtype)

@@ -41,6 +41,14 @@ describe("scatter", function()
     assert.same(x:totable(), x:scatter(dev:empty("int32", 0), 1):totable())
   end)
 
+  it("multiplies, and keeps extremes #long", function()
+    local x, indices = dev:array { 2, 3, 4 }, dev:array({ 1, 3, 1 }, "int32"):tile(100)
+    local values = cl.concat { dev:array { 5, -1, 3 }, dev:buffer("float32", 297):fill(1) }
+    for reduce, expected in pairs { multiply = { 30, 3, -4 }, minimum = { 1, 3, -1 }, maximum = { 5, 3, 4 } } do
+      assert.same(expected, x:scatter(indices, values, { reduce = reduce }):totable())
+    end
+  end)
+
   it("names what is wrong", function()
     local x = dev:buffer("float32", { 3, 2 })
     assert.raises("invalid", "7", x.scatter, x, dev:array({ 1, 7 }, "int32"), 1)
