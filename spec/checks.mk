@@ -27,7 +27,7 @@ OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 SLOW_SPECS := spec/cli spec/core spec/compile spec/onnx spec/conv spec/linalg spec/array
 SPEC_FOLDERS := $(patsubst %/,%,$(sort $(dir $(wildcard spec/*/*_spec.lua))))
 SPEC ?= $(SLOW_SPECS) $(filter-out $(SLOW_SPECS) spec/darktable spec/models spec/pytorch spec/windows,$(SPEC_FOLDERS))
-BENCH ?= core calls arrays first_use transfers scrypt scrypt_engines conv layers filters network networks stream post
+BENCH ?= core calls arrays first_use transfers scrypt scrypt_engines conv layers filters network networks models tiling stream post
 DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
 DRIVER_SPECS := spec/core spec/array spec/compile spec/plan spec/linalg spec/conv spec/onnx spec/scrypt spec/released
@@ -197,5 +197,6 @@ format:
 bench:
 	@bash .ci/install build bench weights || echo 'Going on with what is installed.'
 	@bash .ci/weights $(BUILD)/weights
+	@$(if $(filter models,$(BENCH)),bash .ci/models $(BUILD)/models all)
 	@$(MAKE) -s -j$(JOBS) peers
 	@set -e; for name in $(BENCH); do $(LUA) bench/$$name.lua; echo; done

@@ -105,6 +105,8 @@ describe("cl.help", function()
   it("describes every public function, and knows each option that one takes", function()
     local annotations, tried = require "lunacl.help.annotations", 0
     local x, wrong = dev:array { 1 }, { not_an_option = 1 }
+    local folder <close> = require("spec.support.shell").folder()
+    local model = require("lunacl.onnx").load(require("spec.support.onnx_writer").save(folder / "empty.onnx", {}))
     for _, topic in ipairs(annotations.TOPICS) do
       for _, entry in ipairs(annotations.entries(cl, topic)) do
         assert.matches("^%u", entry.prose[1])
@@ -113,6 +115,7 @@ describe("cl.help", function()
           arguments[i] = parameter.type:find "Options" and wrong
             or parameter.type:find "^Buffer" and x
             or parameter.name == "path" and "x.npy"
+            or parameter.name == "inputs" and {}
             or parameter.name == "work" and print
             or parameter.name == "fold" and "sum"
             or parameter.type:find "^string" and "x"
@@ -123,7 +126,7 @@ describe("cl.help", function()
         end
         if described[1] then
           local objects = { Buffer = x, Device = dev, Event = dev:event(), PinnedArray = dev:host("uint8", 1) }
-          local self = objects[topic.class]
+          local self = topic.class == "Model" and model or objects[topic.class]
           local _, err =
             pcall(entry.value, table.unpack({ self, table.unpack(arguments) }, self and 1 or 2, #arguments + 1))
           local taken = {}

@@ -49,6 +49,7 @@ ROUNDINGS = dict(floor=np.floor, ceil=np.ceil, round=np.rint)
 ULPS = dict(divide=2.5, sqrt=3, power=16, exp=3, log=3, log2=3, log10=3, sin=4, cos=4, tan=5, asin=4, acos=4, atan=5,
             sinh=4, cosh=4, tanh=5, asinh=4, acosh=4, atanh=5, erf=16, rsqrt=2, log1p=2, expm1=3, atan2=6)
 RENAMED = dict(asin=np.arcsin, acos=np.arccos, atan=np.arctan, atan2=np.arctan2, erf=np.vectorize(math.erf),
+               asinh=np.arcsinh, acosh=np.arccosh, atanh=np.arctanh,
                rsqrt=lambda x: 1 / np.sqrt(x))
 
 

@@ -39,7 +39,7 @@ local MOST_CHANGES = 2
 local function task_of(step, whole, graph)
   local function fused_from(own)
     own = nodes.with(own, { aliases = whole.aliases })
-    return fused(own --[[@as lunacl.TapeGraph]], info_of(step.device), step.tree)
+    return nodes.with(fused(own --[[@as lunacl.TapeGraph]], info_of(step.device), step.tree), { kin = step.tree.kin })
   end
   local task = runner.task(step.device, fused_from(in_place(graph))) --[[@as lunacl.TiledTask]]
   function task.with_copies()

@@ -44,6 +44,7 @@ local steps = {}
 ---@class lunacl.Tree: lunacl.TapeStep
 ---@field size integer in steps, or what takes as much memory
 ---@field first_size integer? when its first job was made
+---@field kin lunacl.Kin
 ---@field kernel_name string of its fused kernels
 ---@field is_narrow boolean? whether it is for cl.fuse
 
@@ -55,7 +56,7 @@ steps.builds_nothing = false
 ---@return lunacl.Tree
 function steps.tree(kernel_name, is_narrow)
   local root = { size = 0, before = 0, made = {}, results = {}, kernel_name = kernel_name, is_narrow = is_narrow }
-  root.tree = root
+  root.tree, root.kin = root, { programs = {}, totals = {} }
   return root
 end
 

@@ -28,6 +28,7 @@ annotations.TOPICS = {
   { name = "conv", module = "lunacl.conv" },
   { name = "onnx", module = "lunacl.onnx" },
   { name = "model", module = "lunacl.onnx.model", class = "Model", file = "onnx/model.lua" },
+  { name = "pictures", module = "lunacl.onnx.pictures" },
   { name = "post", module = "lunacl.post" },
 }
 

@@ -16,6 +16,10 @@ local PROGRAM_SHARE = 0.04
 --- The tiles at the edges of a picture do little of its work, so they take another's programs unless those lose this.
 local EDGE_SHARE = 0.5
 
+--- A function on a new size takes the programs that it has unless one saves this. That holds for a job within such a
+--- factor of the work that they were chosen for, so a small first call does not slow the large ones.
+local NEW_SIZE_SHARE, NEAR = 0.25, 8
+
 --- Products with one problem and one epilogue, and for each program the quickest way to do them with it.
 ---@alias lunacl.Demand {nodes: lunacl.Node[], options: table<string, lunacl.Preference>, best: number}
 
@@ -53,17 +57,33 @@ local function demand_of(plan, p, own, text)
   return demand
 end
 
+--- The share of the products' time that a new program must save.
+---@param total number that time
+---@param kin lunacl.Kin|lunacl.TileTerms|nil
+---@return number
+local function share_for(total, kin)
+  for _, earlier in ipairs(kin and kin.totals or {}) do
+    if total < earlier * NEAR and earlier < total * NEAR then
+      return NEW_SIZE_SHARE
+    end
+  end
+  if kin and kin.totals and total > 0 then
+    table.insert(kin.totals, total)
+  end
+  return kin and kin.is_like_another and EDGE_SHARE or PROGRAM_SHARE
+end
+
 --- Adds programs, each time the one that saves the most, for as long as one saves its price or serves a product that
 --- has none. Then it drops those that the later ones have made needless.
 ---@param demands lunacl.Demand[]
 ---@param programs string[]
 ---@param total number the time of all the products
----@param tile lunacl.TileTerms? whose programs cost nothing more
+---@param kin lunacl.Kin|lunacl.TileTerms|nil whose programs cost nothing more
 ---@return table<string, boolean>
-local function cover(demands, programs, total, tile)
-  local known = tile and tile.programs or {}
-  total = total / (tile and tile.share or 1)
-  local price = total * (tile and tile.is_like_another and EDGE_SHARE or PROGRAM_SHARE)
+local function cover(demands, programs, total, kin)
+  local known = kin and kin.programs or {}
+  total = total / (kin and kin.share or 1)
+  local price = total * share_for(total, kin)
   local chosen, unserved = with(known, {}), 4 * total
   local function time_of(demand, without)
     local least = unserved
@@ -104,10 +124,10 @@ end
 --- An operation's `together`. It leaves each node's preference in the plan's notes.
 ---@param plan lunacl.Plan
 ---@param nodes lunacl.Node[] whose operations have a `problem`
----@param tile lunacl.TileTerms?
-return function(plan, nodes, tile)
+---@param kin lunacl.Kin|lunacl.TileTerms|nil
+return function(plan, nodes, kin)
   local demands, programs, total = {}, {}, 0
-  for _, node in ipairs((nodes[2] or tile) and nodes or {}) do
+  for _, node in ipairs((nodes[2] or kin) and nodes or {}) do
     local whole = (node.operation --[[@as table]]).problem(plan, node)
     if whole then
       local p, own = simplify(whole), epilogue.of(node --[[@as lunacl.ProductNode]])
@@ -127,7 +147,7 @@ return function(plan, nodes, tile)
     end
   end
   table.sort(programs)
-  local chosen = cover(demands, programs, total, tile)
+  local chosen = cover(demands, programs, total, kin)
   for _, demand in ipairs(demands) do
     local best
     for program in pairs(chosen) do

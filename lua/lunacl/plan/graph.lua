@@ -26,8 +26,8 @@ local graphs = {}
 --- the views of a tile, given those and the phase along each axis
 ---@field split (fun(node: lunacl.Node, axis: integer, inner: integer): lunacl.Node?)? the node with two axes for one
 ---@field operations (fun(node: lunacl.Node): number)? multiply-adds for each element of its outputs
----@field together fun(plan: lunacl.Plan, nodes: lunacl.Node[], tile: lunacl.TileTerms?)? is shown all nodes that have
---- it, before any is planned
+---@field together fun(plan: lunacl.Plan, nodes: lunacl.Node[], kin: lunacl.Kin|lunacl.TileTerms|nil)? is shown all nodes
+--- that have it, before any is planned
 ---@field writes_any_view boolean? whether its outputs need not be contiguous
 ---@field can_fail boolean? whether it may raise, and so must run even if nothing needs its outputs
 
@@ -51,6 +51,12 @@ local graphs = {}
 ---@field is_number boolean? whether the caller makes a Lua number of the result
 ---@field is_repeatable boolean? whether it can start again after it has written to an operand
 ---@field tile lunacl.TileTerms? if it is that of a tile
+---@field kin lunacl.Kin? if it is that of a compiled function
+
+--- What the jobs of one function share, so that a new size mostly needs no new program.
+---@class lunacl.Kin
+---@field programs table<string, boolean> of their products
+---@field totals number[] the products' times in the jobs for which those were chosen freely
 
 --- How a tile's graph differs. Its storages lie in blocks that the caller lends it, after the operands.
 ---@class lunacl.TileTerms
@@ -109,7 +115,7 @@ function graphs.plan(graph, info, device, level)
     end
   end
   for together, nodes in pairs(sets) do
-    together(plan, nodes, graph.tile)
+    together(plan, nodes, graph.tile or graph.kin)
   end
   for _, node in ipairs(graph.nodes) do
     local room = level > 0 and room_for(node) or math.huge
