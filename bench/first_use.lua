@@ -1,6 +1,7 @@
 --- The seconds that examples take when no cache holds their kernels, and when the caches do.
 local cl = require "lunacl"
 local system = require "lunacl.system"
+local with_caches = require "bench.support.with_caches"
 
 local device = cl.device()
 
@@ -45,12 +46,7 @@ for i, case in ipairs {
   { "(x * x + x):sum() of 1 view", "-e", SHAPES:format(1) },
   { "and of 100 others", "-e", SHAPES:format(101) },
 } do
-  local command, times = { "env" }, {}
-  for _, variable in ipairs { "LUNACL_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "MESA_SHADER_CACHE_DIR" } do
-    command[#command + 1] = ("%s=%s/%d/%s"):format(variable, folder, i, variable)
-  end
-  command[#command + 1] = arg[-1]
-  table.move(case, 2, #case, #command + 1, command)
+  local command, times = with_caches(folder .. "/" .. i, table.unpack(case, 2)), {}
   for turn = 1, 2 do
     local start = cl.now()
     run(table.unpack(command))

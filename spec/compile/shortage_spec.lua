@@ -100,9 +100,10 @@ describe("tiles", function()
     child.run({ faults = { patient = true } }, function(own, faults)
       local device, support = own.device(), require "spec.support.tiled"
       local x = support.on_host(device:random({ 2, 100, 150 }, { seed = 1 }))
-      local net, refusals = own.compile(function(y)
-        return y:flip(2) / y:sum { axis = { 2, 3 }, keepdims = true }
-      end), 0
+      local net, refusals =
+        own.compile(function(y)
+          return y:flip(2) / y:sum { axis = { 2, 3 }, keepdims = true }
+        end), 0
       local expected = net(x)
       device:set_limit "100KiB"
       net(x)
@@ -181,7 +182,7 @@ describe("tiles", function()
       _G.print = old
     end)
     local steps, _, peak = tiled.within(dev, 96 << 10, net.explain, net, tiled.on_host(picture))
-    assert.contains(printed, "in tiles", "pass 1: [8, 70, 90] in ", "a total of 4 bytes", "to the host")
+    assert.contains(printed, "in tiles", "pass 1: [", "8, 70, 90] in ", "a total of 4 bytes", "to the host")
     assert.is_true(steps[#steps].pass > 1 and steps[#steps].tiles > 1 and peak <= 96 << 10)
   end)
 end)

@@ -146,10 +146,13 @@ describe("a job in tiles gives what it does whole", function()
   it("with strides, dilations, groups, unequal padding and epilogues #long", function()
     local slope = weights({ 8, 1, 1 }, 0.3)
     local options = { stride = { 2, 3 }, dilation = { 1, 2 }, groups = 2, padding = { 7, 0, 1, 9 } }
-    compare(chain(layer({ 8, 2, 4, 3 }, options), same, function(x)
-      local y = same(x)
-      return cl.where(y:gt(0), y, y * slope) + x
-    end), 48)
+    compare(
+      chain(layer({ 8, 2, 4, 3 }, options), same, function(x)
+        local y = same(x)
+        return cl.where(y:gt(0), y, y * slope) + x
+      end),
+      48
+    )
     compare(chain(wide, function(x)
       return same(x):reshape(1, 2, -1):tanh() * slope[{ { 1, 2 }, 1 }] + x:reshape(1, 2, -1)
     end))

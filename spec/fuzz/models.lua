@@ -17,9 +17,6 @@ local function rehearse(path)
     for axis, extent in ipairs(input.shape or { 1 }) do
       shapes[i][axis] = math.type(extent) and extent or 4
     end
-    if not pcall(require("lunacl.support.shapes").check, shapes[i], "shape") then
-      return false
-    end
   end
   local _, _, problem = rehearsal.memory(execution_of(model), shapes)
   assert(not problem or not problem:find(interpreter.UNFORESEEN, 1, true), problem)

@@ -3,6 +3,7 @@ local conv = require "lunacl.conv"
 local devices = require "spec.support.devices"
 local launch = require "lunacl.linalg.launch"
 local planned = require "spec.support.planned"
+local steps = require "lunacl.compile.steps"
 
 local dev = cl.device()
 
@@ -54,4 +55,30 @@ describe("the layers of one job #driverless", function()
       assert.is_true(time < 1.15 * least)
     end)
   end
+end)
+
+describe("one function on several sizes #driverless", function()
+  local function count_programs(info)
+    local programs = {}
+    for _, size in ipairs { { 64, 64 }, { 28, 28 }, { 100, 72 }, { 200, 12 }, { 14, 130 } } do
+      weigh(info, function()
+        local x = dev:empty("float32", { 1, 8, table.unpack(size) })
+        for i, side in ipairs { 3, 1, 5, 1, 3 } do
+          local w = dev:empty("float32", { 8 << i, 4 << i, side, side })
+          x = conv.conv2d(x, w, { padding = side // 2, stride = 1 + i % 2 })
+        end
+        return x
+      end, programs)
+    end
+    return #programs
+  end
+
+  it("needs fewer programs than a function for each", function()
+    local apart, tree = count_programs(devices.radeon), steps.tree "fused"
+    local same = stub(steps, "tree", tree)
+    finally(function()
+      same:revert()
+    end)
+    assert.is_true(count_programs(devices.radeon) < apart)
+  end)
 end)

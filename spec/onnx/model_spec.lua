@@ -183,7 +183,7 @@ describe("a model's control flow", function()
   end)
 
   it("refuses a count past the limit at once", function()
-    assert.raises("invalid", "more than 100000 iterations", loop(ADDING), 1 << 60, { 1, 2 })
+    assert.raises("invalid", "more than 25000 iterations", loop(ADDING), 1 << 60, { 1, 2 })
   end)
 
   it("takes one branch, in which a sequence may be", function()

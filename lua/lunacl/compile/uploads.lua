@@ -62,7 +62,11 @@ end
 ---@param operands any[]
 ---@return lunacl.HostArray
 function uploads.array_of(node, operands)
-  return arrays[operands[(node.operands[1] --[[@as lunacl.Number]]).position]]
+  return arrays[
+    operands[
+      (node.operands[1] --[[@as lunacl.Number]]).position
+    ]
+  ]
 end
 
 return uploads

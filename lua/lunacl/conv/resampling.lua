@@ -146,7 +146,12 @@ return function(plan, pass, number)
       is_right = function(build, formula)
         return is_right(build, formula, kind)
       end,
-    }, out, x, axis, tables, kind.real, { box[axis].first, input_box[axis].first, number = number, scale = pass.scale })
+    }, out, x, axis, tables, kind.real, {
+      box[axis].first,
+      input_box[axis].first,
+      number = number,
+      scale = pass.scale,
+    })
   end
   return stage
 end

@@ -31,12 +31,23 @@ local function format_of(p)
   return p.input == "float32" and not p.border and class:upper() or nil, class, 32
 end
 
+--- Long filters on one signal, as in a spectrogram, give sums that nearly cancel, whose logarithm a model then takes.
+--- Those need the last bits of each product, which split floats lack.
+local LONG_FILTER = 128
+
+---@param p lunacl.Problem
+---@return boolean
+local function is_filter_bank(p)
+  return p.operation == "conv" and p.inputs.count == 1 and problem.extents(p).depth >= LONG_FILTER
+end
+
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@return table[]
 function tensor.settings(info, p)
   local list, format, class, step = {}, format_of(p)
   local can_gain = format and families.of(info).tf32 >= (class == "split" and SPLIT_PRODUCTS or 1)
+  can_gain = can_gain and not (class == "split" and is_filter_bank(p))
   for _, engine in ipairs(can_gain and { "mma", info.nvidia_architecture == 9 and "wgmma" or nil } or {}) do
     for _, tile in ipairs(tuning.of(info).products[engine][class]) do
       local channels, pixels, group = table.unpack(tile)

@@ -12,7 +12,7 @@ local onnx = {}
 ---@field device lunacl.Device|string|integer|nil
 ---@field dtype "float32"|"float16"|nil "float16" for weights and products in half floats, where those hold them
 ---@field precision lunacl.Precision? "float32" by default; "tf32" allows an error of about 1e-3
----@field max_iterations integer? of all the model's loops in one run; 100000 by default
+---@field max_iterations integer? of all the model's loops in one run; 25000 by default
 
 --- Reads a .onnx file, and puts its weights on a device.
 ---@param path string

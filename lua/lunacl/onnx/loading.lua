@@ -9,7 +9,7 @@ local weights = require "lunacl.onnx.weights"
 
 local loading = {}
 
-local MAX_ITERATIONS = 100000
+local MAX_ITERATIONS = 25000
 
 --- The checked options of onnx.load.
 ---@param options any

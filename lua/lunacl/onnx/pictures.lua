@@ -254,7 +254,8 @@ function pictures.run(model, input, output, options)
   files.open(check.type(input, "input", "string")):close()
   results.check_path(check.type(output, "output", "string"))
   local loaded <close> = type(model) == "string" and onnx.load(model, loading) or nil
-  return send({ model = loaded or model, progress = progress } --[[@as lunacl.PictureJob]], input, output, checked)
+  local job = { model = loaded or model, progress = progress }
+  return send(job --[[@as lunacl.PictureJob]], input, output, checked)
 end
 
 return check.arities(pictures, "pictures.")

@@ -21,21 +21,24 @@ local rehearsal = {}
 ---@return T?
 ---@return string?
 function rehearsal.run(execution, list, use)
-  local stand_ins, outcome = {}, {}
-  for i, input in ipairs(execution.program.inputs) do
-    local shape = shapes.check(list[i], "the shape of " .. attributes.quoted(input.name))
-    stand_ins[i] = execution.device:empty(input.dtype, 1):expand(shape)
-  end
-  local function work()
-    local arguments = {}
-    for i, stand_in in ipairs(stand_ins) do
+  local outcome = {}
+  local net = compile(function(...)
+    local arguments = { ... }
+    for i, stand_in in ipairs(arguments) do
       arguments[i] = stand_in:copy()
     end
     tensor.is_dry = true
     outcome[1] = use(execution:evaluate(arguments, execution.halves))
     error(outcome) -- which leaves the tape undone
-  end
-  local _, err = pcall(compile(work) --[[@as function]], table.unpack(stand_ins))
+  end)
+  local _, err = pcall(function()
+    local stand_ins = {}
+    for i, input in ipairs(execution.program.inputs) do
+      local shape = shapes.check(list[i], "the shape of " .. attributes.quoted(input.name))
+      stand_ins[i] = execution.device:empty(input.dtype, 1):expand(shape)
+    end
+    net(table.unpack(stand_ins))
+  end)
   tensor.is_dry = false
   if err == outcome then
     return outcome[1]
@@ -74,7 +77,7 @@ function rehearsal.memory(execution, list)
   for _, weight in ipairs(execution.weights) do
     weights = weights + weight.count * dtypes.of[weight.dtype].size
   end
-  for i, input in ipairs(execution.program.inputs) do
+  for i, input in ipairs(peak and execution.program.inputs or {}) do
     inputs = inputs + shapes.count(list[i]) * dtypes.of[input.dtype].size
   end
   return weights, peak and weights + inputs + peak, problem

@@ -26,8 +26,8 @@ local graphs = {}
 --- the views of a tile, given those and the phase along each axis
 ---@field split (fun(node: lunacl.Node, axis: integer, inner: integer): lunacl.Node?)? the node with two axes for one
 ---@field operations (fun(node: lunacl.Node): number)? multiply-adds for each element of its outputs
----@field together fun(plan: lunacl.Plan, nodes: lunacl.Node[], kin: lunacl.Kin|lunacl.TileTerms|nil)? is shown all nodes
---- that have it, before any is planned
+---@field together fun(plan: lunacl.Plan, nodes: lunacl.Node[], kin: lunacl.Kin|lunacl.TileTerms|nil)? is shown all
+--- nodes that have it, before any is planned
 ---@field writes_any_view boolean? whether its outputs need not be contiguous
 ---@field can_fail boolean? whether it may raise, and so must run even if nothing needs its outputs
 

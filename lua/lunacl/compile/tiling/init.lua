@@ -71,7 +71,9 @@ function tiling.fits_whole(task)
   end
   local memory = whole_memory(task)
   local fits = memory ~= nil and runner.fits(memory, task.device)
-  if fits or is_current(task --[[@as lunacl.TiledTask]], (core.room(task.device))) then
+  if
+    fits or is_current(task --[[@as lunacl.TiledTask]], (core.room(task.device)))
+  then
     return fits
   end
   task.device:collect()

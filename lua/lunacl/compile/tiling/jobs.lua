@@ -160,7 +160,9 @@ function Job:run(schedule, is_last_resort)
     for storage, home in pairs(pass.homes) do
       homes:add(storage, home)
     end
-    if not run_pass(pass --[[@as lunacl.PlannedPass]], context) then
+    if
+      not run_pass(pass --[[@as lunacl.PlannedPass]], context)
+    then
       return nil
     end
     local dropped = 0

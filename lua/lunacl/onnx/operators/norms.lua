@@ -75,12 +75,12 @@ local OF_ROWS = { axis = -1, epsilon = 1e-5, stash_type = 1 }
 
 define("LayerNormalization", "x scale bias?", OF_ROWS, function(node, x, scale, bias)
   local first = x:axis(node.axis)
-  local row, normal, mean, factor = { table.unpack(x.shape, first) }, standardised(x, x:all_axes(first), node.epsilon)
-  if shapes.equal(scale.shape, row) and shapes.equal((bias or scale).shape, row) then
-    normal = x:mapped("layer_norm", scale:buffer(), bias and bias:buffer(), { epsilon = node.epsilon })
-  else
-    normal = bias and normal * scale + bias or normal * scale
+  local row, wants_statistics = { table.unpack(x.shape, first) }, node.wanted[2] or node.wanted[3]
+  if shapes.equal(scale.shape, row) and shapes.equal((bias or scale).shape, row) and not wants_statistics then
+    return x:mapped("layer_norm", scale:buffer(), bias and bias:buffer(), { epsilon = node.epsilon }):astype(x.dtype)
   end
+  local normal, mean, factor = standardised(x, x:all_axes(first), node.epsilon)
+  normal = bias and normal * scale + bias or normal * scale
   return normal:astype(x.dtype), mean:astype "float32", factor:astype "float32"
 end)
 
