@@ -51,8 +51,9 @@ local function array_in(model, path)
   local header = npy_header.read(file)
   local dtype = header.dtype == "float64" and floats_for(model) or nil
   local streams = not (dtype or header.swapped or header.fortran_order) and shapes.count(header.shape) > 0
-  return streams and { file = path } or cl.load(path, { device = model.device, dtype = dtype }), --[[@as lunacl.Buffer]]
-    header.shape
+  local array = streams and { file = path } or cl.load(path, { device = model.device, dtype = dtype })
+  ---@cast array lunacl.HostArray|lunacl.Buffer
+  return array, header.shape
 end
 
 --- The model's arguments, from a file that may hold other arrays too. Where both have just one, any name will do.

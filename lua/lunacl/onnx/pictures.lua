@@ -28,9 +28,8 @@ local rescaled = picture.rescaled
 ---@param count integer
 ---@return lunacl.HostArray
 local function planes_of(array, first, count)
-  local data, height, width =
-    array.data, --[[@as string]]
-    table.unpack(array.shape, #array.shape - 1)
+  local data = array.data --[[@as string]]
+  local height, width = table.unpack(array.shape, #array.shape - 1)
   local bytes = height * width * dtypes.of[array.dtype].size
   data = count * bytes == #data and data or data:sub((first - 1) * bytes + 1, (first - 1 + count) * bytes)
   return { data = data, dtype = array.dtype, shape = { 1, count, height, width } }
@@ -194,9 +193,8 @@ end
 ---@param options lunacl.PictureRunOptions
 ---@return string[] remarks
 local function send(job, input, output, options)
-  local format, file <close> =
-    formats.of(output), --[[@as "png"]]
-    files.open(input)
+  local format = formats.of(output) --[[@as "png"]]
+  local file <close> = files.open(input)
   local outputs, index, layout
   local function prepare(_, shape)
     job.layout, outputs = layouts.fit(job.model, input, shape)

@@ -34,6 +34,10 @@ function bundles.isolated(text, kernels, suffix)
     before[#before + 1] = not seen[name] and ("#define %s %s%s\n"):format(name, name, suffix) or nil
     seen[name] = true
   end
+  for name, stem in text:gmatch "\n#define (%l[%w_]*) JOIN%((%l[%w_]*_), T%)" do -- a function for each type
+    seen[name] = true
+    rename(stem)
+  end
   for _, pattern in ipairs(DECLARATIONS) do
     for name in text:gmatch(pattern) do
       rename(name)
