@@ -140,6 +140,8 @@ with_folder("a stranger's model", function()
       model.functions[i] = { "own.F" .. i, "a", "b", nodes = { { inner, "a", "c" }, { inner, "c", "b" } } }
     end
     refused("more than 131072 nodes", model)
+    model.functions[30].nodes = { { "Constant", "", "b", value_ints = numbers.range(50000) } }
+    refused("more than 131072 nodes", model)
     refused("fields, which is the limit", field(7, field(1, ""):rep(3 << 20)))
   end)
 

@@ -80,6 +80,29 @@ local function function_key(domain, name, overload)
   return string.pack("s4s4s4", domain_of(domain), name or "", overload or "")
 end
 
+--- How many nodes a part of the file counts as, each time that it is written out.
+---@param raw any
+---@return number
+local function size_of(raw)
+  if type(raw) ~= "table" then
+    return 1 / 64 + (type(raw) == "string" and #raw / 4096 or 0)
+  end
+  local size = 0
+  for _, part in pairs(raw) do
+    size = size + size_of(part)
+  end
+  return size + 1 / 64
+end
+
+---@param program lunacl.OnnxProgram
+---@param nodes number
+local function spend(program, nodes)
+  program.work = program.work + nodes
+  if program.work > MOST_NODES then
+    invalid("the model has more than %d nodes with its functions written out, which is the limit", MOST_NODES)
+  end
+end
+
 ---@param parent lunacl.OnnxScope
 ---@param fields table that differ from its
 ---@return lunacl.OnnxScope
@@ -131,9 +154,11 @@ local function attributes_of(scope, list)
   local given = {}
   for _, raw in ipairs(list or NONE) do
     if (raw.ref_attr_name or "") ~= "" then
-      given[raw.name or ""] = scope.arguments[raw.ref_attr_name]
+      local argument = scope.arguments[raw.ref_attr_name]
+      spend(scope.program, size_of(argument and argument.raw))
+      given[raw.name or ""] = argument
     else
-      given[raw.name or ""] = setmetatable({ scope = scope }, { __index = raw })
+      given[raw.name or ""] = setmetatable({ scope = scope, raw = raw }, { __index = raw })
     end
   end
   return given
@@ -184,6 +209,7 @@ end
 ---@param sources integer[]
 ---@param targets integer[]
 local function add_call(scope, called, label, given, sources, targets)
+  spend(scope.program, size_of(called))
   local own = scope_in(scope, { outer = false, opsets = opsets_of(called.opset_import, scope.opsets) })
   own.arguments = setmetatable(given, { __index = attributes_of(own, called.attribute_proto) })
   local inputs, outputs = called.input or NONE, called.output or NONE
@@ -239,11 +265,8 @@ function add_nodes(scope, list)
     local op = (domain == "" and "" or domain .. ".") .. (raw.op_type or "")
     local label, given =
       ("the %s node %s"):format(quoted(op):sub(2, -2), quoted(name)), attributes_of(scope, raw.attribute)
-    program.place, program.work =
-      label, program.work + 1 + (#(raw.input or NONE) + #targets[i] + #(raw.attribute or NONE)) / 16
-    if program.work > MOST_NODES then
-      invalid("the model has more than %d nodes with its functions written out, which is the limit", MOST_NODES)
-    end
+    program.place = label
+    spend(program, 1)
     for place, input in ipairs(raw.input or NONE) do
       sources[place] = input == "" and 0 or find(scope, input)
     end
@@ -271,7 +294,6 @@ end
 function graph_of(raw, scope)
   local graph, inputs = { nodes = {}, inputs = {}, outputs = {}, declared = raw.output or NONE }, {}
   scope.nodes, scope.owned = graph.nodes, {}
-  scope.program.work = scope.program.work + (#(raw.initializer or NONE) + #(raw.input or NONE) + #graph.declared) / 16
   if raw.sparse_initializer then
     invalid "it has sparse weights, which lunacl does not read"
   end
