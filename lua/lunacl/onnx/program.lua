@@ -1,11 +1,11 @@
 --- From a model's file to its checked graphs. Each value gets a numbered slot, functions are written out where they
 --- are called, and no name is kept but for messages. Pure: no device is needed, and no weight is read.
 local attributes = require "lunacl.onnx.attributes"
+local described = require "lunacl.onnx.declared"
 local errors = require "lunacl.support.errors"
 local operators = require "lunacl.onnx.operators"
 local order = require "lunacl.onnx.order"
 local schema = require "lunacl.onnx.schema"
-local types = require "lunacl.onnx.types"
 
 local invalid, quoted = errors.invalid, attributes.quoted
 
@@ -19,12 +19,6 @@ local NONE = {}
 ---@field inputs integer[] slots
 ---@field outputs integer[]
 ---@field declared table[] the outputs, as the file has them
-
---- What a model takes or gives.
----@class lunacl.ModelValue
----@field name string
----@field dtype lunacl.Dtype? nil for an output whose type the file does not give
----@field shape (integer|string)[]? an extent that may vary is a string; nil if the file does not say
 
 --- A tensor of the file, and where it goes once it is loaded.
 ---@alias lunacl.OnnxWeight {raw: table, holder: table, key: integer|string, is_unused: boolean?}
@@ -311,31 +305,6 @@ function graph_of(raw, scope)
     graph.outputs[i] = slot > 0 and slot or invalid("nothing makes the value %s", quoted(output.name))
   end
   return graph, order(graph, scope.owned), inputs
-end
-
----@param program lunacl.OnnxProgram
----@param list table[]
----@param role "input"|"output"
----@return lunacl.ModelValue[]
-local function described(program, list, role)
-  local values = {}
-  for i, raw in ipairs(list) do
-    local own, kind = { name = raw.name or "" }, next(raw.type or NONE)
-    program.place = ("its %s %s"):format(role, quoted(raw.name))
-    if kind ~= "tensor" and (kind or role == "input") then
-      invalid("it is %s, and lunacl takes and gives only tensors", kind and "of the type " .. kind or "of no type")
-    end
-    local declared = kind and raw.type.tensor or NONE
-    own.dtype = (role == "input" or (declared.elem_type or 0) ~= 0) and types.dtype(declared.elem_type) or nil
-    local shape = { 1 } ---@type (integer|string)[]
-    own.shape, program.scalars[own] = declared.shape and shape, declared.shape and not declared.shape.dim
-    for axis, extent in ipairs(declared.shape and declared.shape.dim or NONE) do
-      local fixed = (extent.dim_value or -1) >= 0 and extent.dim_value
-      shape[axis] = fixed or extent.dim_param ~= "" and extent.dim_param or "?"
-    end
-    values[i] = own
-  end
-  return values
 end
 
 ---@param program lunacl.OnnxProgram
