@@ -152,16 +152,4 @@ describe("a compiled function on host arrays", function()
     assert.raises("invalid", "call methods with a colon", net.stream, {}, host)
     assert.raises("invalid", "has 3 bytes", net.stream, net, nil, { data = "abc", dtype = "float32", shape = { 9 } })
   end)
-
-  it("runs on the device of its weights #posix", function()
-    local vendors <close> = shell.two_platforms()
-    child.run({ env = { OCL_ICD_VENDORS = vendors.path } }, function(own)
-      local other = own.devices()[own.device().index == 1 and 2 or 1]
-      local held = { layers = { { shift = other:array { 1, 2 } } } }
-      local y = own.compile(function(x)
-        return x.device == other and held.layers[1].shift
-      end) { data = "ab", dtype = "uint8", shape = { 2 } }
-      assert.equal(held.layers[1].shift:read(), y.data)
-    end)
-  end)
 end)

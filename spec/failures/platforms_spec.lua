@@ -3,6 +3,18 @@ local child = require "spec.support.child"
 local shell = require "spec.support.shell"
 
 describe("two platforms", function()
+  it("leave a compiled function on host arrays to the device of its weights #posix", function()
+    local vendors <close> = shell.two_platforms()
+    child.run({ env = { OCL_ICD_VENDORS = vendors.path } }, function(own)
+      local other = own.devices()[own.device().index == 1 and 2 or 1]
+      local held = { layers = { { shift = other:array { 1, 2 } } } }
+      local y = own.compile(function(x)
+        return x.device == other and held.layers[1].shift
+      end) { data = "ab", dtype = "uint8", shape = { 2 } }
+      assert.equal(held.layers[1].shift:read(), y.data)
+    end)
+  end)
+
   it("each have their own context, and their buffers do not mix", function()
     local vendors <close> = shell.two_platforms()
     child.run({ env = { OCL_ICD_VENDORS = vendors.path } }, function(cl)
