@@ -8,6 +8,9 @@ local dev = cl.device()
 local layer = tiled.layers(dev)
 local wide, narrow = layer { 8, 4 }, layer { 4, 8 }
 local picture = dev:normal({ 1, 4, 70, 90 }, { seed = 100 })
+teardown(function()
+  picture:free()
+end)
 
 -- The call fails under a limit, and works under the one that its error names.
 local function check_figure(work, x, room, name)

@@ -8,6 +8,9 @@ local dev, ROOM = cl.device(), 96 << 10
 local layer = tiled.layers(dev)
 local wide, narrow = layer { 8, 4 }, layer { 4, 8 }
 local picture = dev:normal({ 1, 4, 70, 90 }, { seed = 100 })
+teardown(function()
+  picture:free()
+end)
 local host = tiled.on_host(picture)
 
 local function work(x)

@@ -7,6 +7,9 @@ local tiled = require "spec.support.tiled"
 local dev, KIB = cl.device(), 1 << 10
 local layer, weights = tiled.layers(dev)
 local picture = dev:normal({ 1, 4, 70, 90 }, { seed = 100 })
+teardown(function()
+  picture:free()
+end)
 
 local function chain(...)
   local steps = { ... }

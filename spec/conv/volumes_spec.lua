@@ -111,6 +111,9 @@ end)
 
 describe("a large filter", function()
   local x, taps = dev:random({ 300, 700 }, { seed = 1 }), dev:normal({ 63, 64 }, { seed = 2 })
+  teardown(function()
+    x:free()
+  end)
   local function direct(image)
     return conv.filter(image, taps, { method = "direct" })
   end

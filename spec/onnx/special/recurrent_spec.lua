@@ -120,12 +120,11 @@ describe("a recurrent layer", function()
     end
   end)
 
-  it("takes no more launches for many steps than for few", function()
+  -- A slow card cuts the steps into a few launches, for its watchdog.
+  it("takes hundreds of steps in a launch", function()
     local model <close> = node.load({ "LSTM" }, zeroes(16, 4))
-    assert.equal(
-      launches(dev, model, dev:buffer("float32", { 9, 1, 1 })),
-      launches(dev, model, dev:buffer("float32", { 900, 1, 1 }))
-    )
+    local few = launches(dev, model, dev:buffer("float32", { 9, 1, 1 }))
+    assert.is_true(launches(dev, model, dev:buffer("float32", { 900, 1, 1 })) <= few + 3)
   end)
 
   it("cuts its steps into launches that a card with a display survives", function()
