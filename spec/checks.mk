@@ -108,7 +108,8 @@ sanitize:
 fuzz:
 	@$(MAKE) -s -j$(JOBS) support $(SANITIZED)
 	@printf '%s\n' $(FUZZ) | LUA_CPATH_$(SUFFIX)='$(abspath $(BUILD))/sanitize/?.so;;' xargs -P $(JOBS) -I {} \
-		env LUNACL_CACHE_DIR=$(abspath $(BUILD))/cache $(UNDER_ASAN):hard_rss_limit_mb=$(FUZZ_MIB) $(LUA) spec/fuzz/run.lua {} $(FUZZ_SECONDS)
+		bash spec/fuzz/capped $(FUZZ_MIB) \
+		env LUNACL_CACHE_DIR=$(abspath $(BUILD))/cache $(UNDER_ASAN) $(LUA) spec/fuzz/run.lua {} $(FUZZ_SECONDS)
 
 # The fault layer does the posing. What is left out would take a CPU minutes in a GPU's form.
 as-gpu:
