@@ -247,6 +247,16 @@ describe("a model in float16", function()
     assert.is_true(ratio < 0.9995 and ratio > 0.998, ratio)
   end)
 
+  it("sees an overflow that a bounded function would hide #long", function()
+    local model <close> = load({
+      inputs = { { "x", "float32", { 1, SIDE } } },
+      outputs = { "y" },
+      weights = { w = matrix(64), scale = { "float32", {}, { 2 ^ -17 } } },
+      nodes = { { "MatMul", "x w", "a" }, { "Mul", "a scale", "b" }, { "Sigmoid", "b", "y" } },
+    }, { dtype = "float16" })
+    assert.near(1 / (1 + math.exp(-1)), model(dev:buffer("float32", { 1, SIDE }):fill(128))[{ 1, 1 }], 1e-3)
+  end)
+
   it("keeps in float32 a weight that halves cannot hold, and a product that overflows #long", function()
     for _, case in ipairs { { 1e5, 1e-6 }, { 1e-7, 1e9 }, { 2, 1000 }, { 1 / 64, 1e6 } } do
       assert.near(1, spread(table.unpack(case)), 2e-3)

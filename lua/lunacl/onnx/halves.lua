@@ -53,8 +53,8 @@ end
 ---@return table
 function halves.prepare(state, node, inputs)
   local is_product, own = PRODUCTS[node.op], { n = inputs.n }
-  local is_wide = state == halves.NONE or state.peaks or state.wide[node]
-  local count = not is_wide and (is_product and 3 or KEEPERS[node.op]) or 0
+  local is_all_wide = state == halves.NONE or state.peaks
+  local count = not (is_all_wide or state.wide[node]) and (is_product and 3 or KEEPERS[node.op]) or 0
   local narrows, has_half = true, is_product
   for i = 1, math.min(count, inputs.n) do
     local dtype = tensor.is(inputs[i]) and inputs[i].dtype
@@ -65,6 +65,9 @@ function halves.prepare(state, node, inputs)
     local x = inputs[i]
     local is_real = tensor.is(x) and (x.dtype == "float16" or x.dtype == "float32")
     own[i] = is_real and x:astype(narrows and has_half and i <= count and "float16" or "float32") or x
+    if own[i] ~= x and x.dtype == "float16" and not (x.is_weight or x.is_host or is_all_wide) then
+      own[i] = own[i] * 0 + own[i] -- NaN for an infinity, which a sigmoid or a division would hide
+    end
   end
   return own
 end
