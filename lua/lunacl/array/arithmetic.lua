@@ -41,4 +41,4 @@ function metamethods.__pow(x, y)
   return y == 2 and square(x) or power(x, y)
 end
 
-return { metamethods = metamethods, methods = methods, where = function_of(operators.where) }
+return { metamethods = metamethods, methods = methods, where = function_of(operators.where), function_of = function_of }

@@ -7,7 +7,6 @@ local files = require "lunacl.support.files"
 local loading = require "lunacl.onnx.loading"
 local models = require "lunacl.onnx.model"
 local printable = require("lunacl.system").printable
-local read_program = require "lunacl.onnx.program"
 local rehearsal = require "lunacl.onnx.rehearsal"
 local shapes = require "lunacl.support.shapes"
 
@@ -90,7 +89,7 @@ end
 function command.run(args)
   local options = loading.check { device = args.device, dtype = args.dtype }
   local file <close> = files.open(args.model)
-  local program = read_program(file)
+  local program = require "lunacl.onnx.program"(file) -- with all the operators, which other commands need not load
   say("%s: opset %s, %d nodes", args.model, program.opset or "none", #program.nodes)
   for _, role in ipairs { "input", "output" } do
     for _, value in ipairs(program[role .. "s"]) do

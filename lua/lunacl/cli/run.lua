@@ -10,9 +10,7 @@ local layouts = require "lunacl.onnx.picture_layouts"
 local meters = require "lunacl.cli.progress"
 local models = require "lunacl.onnx.model"
 local npy_header = require "lunacl.formats.npy_header"
-local onnx = require "lunacl.onnx"
 local picture = require "lunacl.formats.picture"
-local pictures = require "lunacl.onnx.pictures"
 local results = require "lunacl.onnx.results"
 local shapes = require "lunacl.support.shapes"
 
@@ -106,6 +104,7 @@ end
 ---@param args table
 ---@return integer
 function command.run(args)
+  local onnx, pictures = require "lunacl.onnx", require "lunacl.onnx.pictures" -- which other commands need not load
   args.quality = check.integer(args.quality, "--quality", 1, 100)
   local is_picture = picture.FORMATS[formats.of(args.input)]
   files.open(args.input):close()

@@ -4,7 +4,6 @@ local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
 local elements = require "lunacl.formats.elements"
 local errors = require "lunacl.support.errors"
-local shapes = require "lunacl.support.shapes"
 
 local collections = {}
 
@@ -54,18 +53,12 @@ end
 --- What is saved is a buffer, or an array in a string on the host.
 ---@alias lunacl.Savable lunacl.Buffer|lunacl.HostArray
 
----@param array lunacl.Savable
----@return integer
-function collections.bytes(array)
-  return shapes.count(array.shape) * dtypes.of[array.dtype].size
-end
-
 --- Its next piece, from that byte.
 ---@param array lunacl.Savable
 ---@param position integer
 ---@return string
 function collections.piece(array, position)
-  local size, bytes = dtypes.of[array.dtype].size, math.min(elements.PIECE_BYTES, collections.bytes(array) - position)
+  local size, bytes = dtypes.of[array.dtype].size, math.min(elements.PIECE_BYTES, elements.bytes(array) - position)
   if type(array) == "table" then
     return array.data:sub(position + 1, position + bytes)
   end

@@ -23,7 +23,7 @@ elements.PIECE_BYTES = 4 << 20
 ---@field values string? if each element is stored as one byte, the 256 float64 that those stand for
 
 --- Once it is loaded.
----@param stored lunacl.Stored
+---@param stored {dtype: lunacl.Dtype, shape: integer[]}|lunacl.Buffer|lunacl.Stored|lunacl.HostArray|lunacl.Tensor
 ---@return integer
 function elements.bytes(stored)
   return shapes.count(stored.shape) * dtypes.of[stored.dtype].size

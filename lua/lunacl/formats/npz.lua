@@ -163,7 +163,7 @@ function npz.save(file, arrays, options)
       errors.invalid("the name %s in arrays has a control character, which a .npz file cannot hold", quote(name))
     end
     file_names[i], headers[i] = name .. ".npy", npy_header.encode(arrays[name].dtype, arrays[name].shape)
-    sizes[i] = #headers[i] + collections.bytes(arrays[name])
+    sizes[i] = #headers[i] + elements.bytes(arrays[name])
   end
   local function piece_of(i, position)
     return position == 0 and headers[i] or collections.piece(arrays[names[i]], position - #headers[i])

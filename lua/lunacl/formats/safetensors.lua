@@ -158,7 +158,7 @@ function safetensors.save(file, arrays, options)
   entries[1] = notes[1] and ('"%s":{%s}'):format(METADATA, table.concat(notes, ","))
   for _, name in ipairs(names) do
     local x, format = arrays[name], '%s:{"dtype":"%s","shape":[%s],"data_offsets":[%d,%d]}'
-    local stop = first + collections.bytes(x)
+    local stop = first + elements.bytes(x)
     entries[#entries + 1] =
       format:format(json.quotestring(name), CODES[x.dtype], table.concat(x.shape, ","), first, stop)
     first = stop
@@ -169,7 +169,7 @@ function safetensors.save(file, arrays, options)
   end
   file:write(string.pack("<s8", header .. (" "):rep(-#header % 8)))
   for _, name in ipairs(names) do
-    for position = 0, collections.bytes(arrays[name]) - 1, elements.PIECE_BYTES do
+    for position = 0, elements.bytes(arrays[name]) - 1, elements.PIECE_BYTES do
       file:write(collections.piece(arrays[name], position))
     end
   end

@@ -2,7 +2,7 @@
 local attributes = require "lunacl.onnx.attributes"
 local compile = require "lunacl.compile"
 local core = require "lunacl.core"
-local dtypes = require "lunacl.support.dtypes"
+local elements = require "lunacl.formats.elements"
 local errors = require "lunacl.support.errors"
 local runner = require "lunacl.plan.runner"
 local shapes = require "lunacl.support.shapes"
@@ -75,10 +75,10 @@ end
 function rehearsal.memory(execution, list)
   local weights, inputs, peak, problem = 0, 0, rehearsal.run(execution, list, peak_of)
   for _, weight in ipairs(execution.weights) do
-    weights = weights + weight.count * dtypes.of[weight.dtype].size
+    weights = weights + elements.bytes(weight)
   end
   for i, input in ipairs(peak and execution.program.inputs or {}) do
-    inputs = inputs + shapes.count(list[i]) * dtypes.of[input.dtype].size
+    inputs = inputs + elements.bytes { dtype = input.dtype, shape = list[i] }
   end
   return weights, peak and weights + inputs + peak, problem
 end

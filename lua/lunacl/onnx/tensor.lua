@@ -97,20 +97,6 @@ function tensor.of(buffer, shape)
   return setmetatable(own, Tensor)
 end
 
---- Elements in a string, as Lua numbers.
----@param bytes string
----@param dtype lunacl.Dtype
----@return number[]
-function tensor.unpack(bytes, dtype)
-  local wide, list = dtypes.of[dtype].family == "f" and "float64" or "int64", {}
-  local format = dtypes.of[wide].format
-  bytes = core.convert(bytes, dtype, wide)
-  for i = 1, #bytes // 8 do
-    list[i] = format:unpack(bytes, 8 * i - 7)
-  end
-  return list
-end
-
 --- Lua numbers as elements, which are rounded as by astype.
 ---@param list number[]
 ---@param dtype lunacl.Dtype
@@ -139,7 +125,7 @@ function tensor.listed(device, list, dtype, shape)
   if #list > tensor.MOST_ON_HOST then
     return tensor.of(own:buffer(), own.shape)
   end
-  own.list = tensor.unpack(pack(list, dtype), dtype)
+  own.list = dtypes.unpacked(pack(list, dtype), dtype)
   return own
 end
 
@@ -176,7 +162,7 @@ function Tensor:values()
     if self.count > MOST_VALUES then
       invalid("%s is too long to be read as a list: the limit is 2^24 elements", self:show())
     end
-    self.list = tensor.unpack(self:known():read(), self.dtype)
+    self.list = dtypes.unpacked(self:known():read(), self.dtype)
   end
   return self.list
 end

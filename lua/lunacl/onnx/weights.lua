@@ -162,9 +162,10 @@ function weights.load(raw, sources, how)
     each_piece(stored, function(piece)
       pieces[#pieces + 1] = piece
     end)
-    own = tensor.listed(how.device, tensor.unpack(table.concat(pieces), dtype), dtype, shape)
+    local bytes = table.concat(pieces)
+    own = tensor.listed(how.device, dtypes.unpacked(bytes, dtype), dtype, shape)
     if own:is_float() and own.count > MOST_SETTINGS then
-      own.held, own.is_host = uploaded(stored, how.device, dtype), nil
+      own.held, own.is_host = how.device:empty(dtype, shape):write(bytes), nil
     end
   elseif how.is_dry then
     own = tensor.of(how.device:empty(narrows and "float16" or dtype, 1):expand(shape))

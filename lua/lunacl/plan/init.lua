@@ -36,9 +36,7 @@ Plan.__index = Plan
 ---@param shape integer|integer[]
 ---@return lunacl.View
 function Plan:workspace(dtype, shape)
-  local own = view.whole(-#self.sizes - 1, dtype, type(shape) == "table" and shape or { shape })
-  self.sizes[#self.sizes + 1] = view.bytes(own)
-  return own
+  return view.added(self.sizes, dtype, type(shape) == "table" and shape or { shape })
 end
 
 --- The build of the first variant that is not known to fail.

@@ -242,4 +242,15 @@ function view.through(v, target)
   return view.restrided(target, offset, v.shape, strides)
 end
 
+--- All of a new storage, whose bytes it adds to those of a graph or a plan.
+---@param sizes integer[]
+---@param dtype lunacl.Dtype
+---@param shape integer[]
+---@return lunacl.View
+function view.added(sizes, dtype, shape)
+  local own = view.whole(-#sizes - 1, dtype, shape)
+  sizes[#sizes + 1] = view.bytes(own)
+  return own
+end
+
 return view

@@ -90,6 +90,20 @@ function dtypes.stored(value, dtype)
   return (info.format:unpack(bytes))
 end
 
+--- Elements in a string, as Lua numbers. A bool is 0 or 1.
+---@param bytes string
+---@param dtype lunacl.Dtype
+---@return number[]
+function dtypes.unpacked(bytes, dtype)
+  local wide, list = dtypes.of[dtype].family == "f" and "float64" or "int64", {}
+  local format = dtypes.of[wide].format
+  bytes = core.convert(bytes, dtype, wide)
+  for i = 1, #bytes // 8 do
+    list[i] = format:unpack(bytes, 8 * i - 7)
+  end
+  return list
+end
+
 --- Raises unless the device computes in that dtype.
 ---@param info lunacl.DeviceInfo
 ---@param dtype lunacl.Dtype

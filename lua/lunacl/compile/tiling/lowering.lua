@@ -3,12 +3,12 @@
 --- It takes the folds over a whole picture out of their formulas, gives each storage a frame, and splits the axes that
 --- join several digits of one, as after a reshape to [N, groups, -1], so that each can be cut.
 local boxes = require "lunacl.plan.boxes"
-local dtypes = require "lunacl.support.dtypes"
 local epilogue = require "lunacl.linalg.epilogue"
 local folding = require "lunacl.array.folding"
 local frames = require "lunacl.compile.tiling.frames"
 local maps = require "lunacl.array.maps"
 local nodes = require "lunacl.plan.nodes"
+local regions = require "lunacl.compile.tiling.regions"
 local shapes = require "lunacl.support.shapes"
 local terms = require "lunacl.array.terms"
 local view = require "lunacl.plan.view"
@@ -93,8 +93,7 @@ local function separated(graph, sizes)
     end
   end
   local function new(dtype, shape)
-    sizes[#sizes + 1] = shapes.count(shape) * dtypes.of[dtype].size
-    return view.whole(-#sizes, dtype, shape)
+    return view.added(sizes, dtype, shape)
   end
   local function reads_heavy(node)
     for _, v in nodes.views(node) do
@@ -265,8 +264,6 @@ return function(graph)
     own.is_heavy = is_heavy[storage]
     lowered.goals[#lowered.goals + 1] = (is_goal[storage] or lowered.results[storage]) and storage or nil
   end
-  table.sort(lowered.goals, function(a, b)
-    return stored[a].last < stored[b].last or stored[a].last == stored[b].last and a > b
-  end)
+  regions.sort(lowered.goals, stored)
   return lowered
 end

@@ -38,6 +38,15 @@ function regions.pending(storages, homes)
   return list
 end
 
+--- Puts storages in the order in which they are complete.
+---@param storages integer[]
+---@param stored table<integer, {last: integer}>
+function regions.sort(storages, stored)
+  table.sort(storages, function(a, b)
+    return stored[a].last < stored[b].last or stored[a].last == stored[b].last and a > b
+  end)
+end
+
 --- The pass for some goals.
 ---@param graph lunacl.LoweredGraph
 ---@param goals integer[]

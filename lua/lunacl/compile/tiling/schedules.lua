@@ -194,10 +194,8 @@ end
 ---@param storages integer[]
 ---@return lunacl.Schedule
 function with_all(job, schedule, storages)
-  local stored, list = job.graph.stored, regions.pending(storages, schedule.homes)
-  table.sort(list, function(a, b)
-    return stored[a].last < stored[b].last or stored[a].last == stored[b].last and a > b
-  end)
+  local list = regions.pending(storages, schedule.homes)
+  regions.sort(list, job.graph.stored)
   while list[1] do
     schedule = with_group(job, schedule, first_group(job, list, schedule.homes))
     list = regions.pending(list, schedule.homes)

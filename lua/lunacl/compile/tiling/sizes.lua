@@ -240,8 +240,9 @@ function sizes.worst_corner(pass)
       tile[axis] = { first = (corner >> math.min(rank - axis, CORNER_AXES - 1) & 1) * (extent - 1), count = 1 }
     end
     local found = regions.of(pass, tile)
-    if sizes.peak(found) > most then
-      worst, most = found, sizes.peak(found)
+    local peak = sizes.peak(found)
+    if peak > most then
+      worst, most = found, peak
     end
   end
   return worst --[[@as lunacl.Regions]], most

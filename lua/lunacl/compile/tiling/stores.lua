@@ -1,10 +1,8 @@
 --- The elements of an array on the host, in memory or in a file, of which tiles read and write boxes.
 local core = require "lunacl.core"
-local each_piece = require("lunacl.array.copies").each_piece
-local dtypes = require "lunacl.support.dtypes"
+local elements = require "lunacl.formats.elements"
 local files = require "lunacl.support.files"
 local host_array = require "lunacl.formats.host_array"
-local shapes = require "lunacl.support.shapes"
 
 local stores = {}
 
@@ -79,10 +77,7 @@ function Store:fill(buffer)
     self.memory = buffer:read()
     return
   end
-  self.file:seek(self.start)
-  each_piece(buffer, function(bytes)
-    self.file:write(bytes)
-  end)
+  elements.save(self.file:seek(self.start), buffer)
 end
 
 ---@return lunacl.HostArray
@@ -96,24 +91,18 @@ function Store:finish()
   return array
 end
 
----@param array lunacl.HostArray
----@return integer
-local function bytes_of(array)
-  return shapes.count(array.shape) * dtypes.of[array.dtype].size
-end
-
 ---@param array lunacl.HostArray that has its elements
 ---@return lunacl.Store
 function stores.of_input(array)
   local file = array.file and files.open(array.file)
-  return setmetatable({ bytes = bytes_of(array), start = array.offset, memory = array.data, file = file }, Store)
+  return setmetatable({ bytes = elements.bytes(array), start = array.offset, memory = array.data, file = file }, Store)
 end
 
 ---@param array lunacl.HostArray that has none yet
 ---@return lunacl.Store
 function stores.of_result(array)
   local file = array.file and host_array.create(array)
-  return setmetatable({ bytes = bytes_of(array), start = array.offset, file = file, array = array }, Store)
+  return setmetatable({ bytes = elements.bytes(array), start = array.offset, file = file, array = array }, Store)
 end
 
 --- One for what a pass leaves to later ones.

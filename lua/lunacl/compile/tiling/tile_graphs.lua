@@ -86,10 +86,7 @@ Builder.__index = Builder
 ---@param shape integer[]
 ---@return lunacl.View
 function Builder:new(dtype, shape)
-  local sizes = self.graph.sizes
-  local own = view.whole(-#sizes - 1, dtype, shape)
-  sizes[#sizes + 1] = view.bytes(own)
-  return own
+  return view.added(self.graph.sizes, dtype, shape)
 end
 
 --- The position of a storage that is whole on the device.

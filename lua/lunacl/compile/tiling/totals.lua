@@ -115,12 +115,7 @@ function totals.add(total, box, parts)
     row[axis] = is_folded and total.unit.shape[axis] or 1
   end
   for i, part in ipairs(parts) do
-    local info = widest(part.dtype)
-    local bytes = core.convert(part.bytes, part.dtype, info.name)
-    lists[i] = {}
-    for at = 1, #bytes // 8 do
-      lists[i][at] = info.format:unpack(bytes, 8 * at - 7)
-    end
+    lists[i] = dtypes.unpacked(part.bytes, part.dtype)
   end
   local strides, row_strides = layout.strides_of(node.outputs[1].shape), layout.strides_of(row)
   for i, value in ipairs(lists[1]) do

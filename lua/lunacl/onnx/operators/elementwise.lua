@@ -5,6 +5,7 @@ local info_of = require("lunacl.runtime.devices").info_of
 local invalid = require("lunacl.support.errors").invalid
 local tensor = require "lunacl.onnx.tensor"
 local types = require "lunacl.onnx.types"
+local with = require("lunacl.plan.nodes").with
 
 local Tensor = tensor.Tensor
 
@@ -112,7 +113,7 @@ end)
 --- Those two are for the narrow floats, to which nothing is cast.
 local CAST = { saturate = 1, round_mode = "string?" }
 
-define("Cast", "x", { to = "int", saturate = CAST.saturate, round_mode = CAST.round_mode }, function(node, x)
+define("Cast", "x", with(CAST, { to = "int" }), function(node, x)
   return x:astype(types.dtype(node.to))
 end)
 

@@ -1,12 +1,11 @@
 --- The operators that pick and place elements by indices.
+local checks = require "lunacl.onnx.operators.checks"
 local define = require("lunacl.onnx.registry").define
 local invalid = require("lunacl.support.errors").invalid
 local layout = require "lunacl.support.layout"
 local shapes = require "lunacl.support.shapes"
 local tensor = require "lunacl.onnx.tensor"
 local views = require "lunacl.onnx.views"
-
-local MOST_AXES = shapes.MOST_DIMENSIONS
 
 --- As buffer:scatter calls them.
 local REDUCTIONS = { add = "add", mul = "multiply", max = "maximum", min = "minimum", mean = "add" }
@@ -46,7 +45,7 @@ end)
 ---@return lunacl.Tensor
 ---@return lunacl.Tensor
 local function flattened(x, indices, shared)
-  local rank, each = #indices:ranked("indices", 1, MOST_AXES).shape, {}
+  local rank, each = #checks.at_least("indices", indices, 1).shape, {}
   local named = shared + indices.shape[rank]
   if shared < 0 or shared >= rank or named > #x.shape or named == shared then
     invalid("indices of %s, with %d axes of batches, do not suit %s", indices:show(), shared, x:show())

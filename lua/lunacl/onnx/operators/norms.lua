@@ -1,4 +1,5 @@
 --- The operators that normalise.
+local checks = require "lunacl.onnx.operators.checks"
 local define = require("lunacl.onnx.registry").define
 local invalid = require("lunacl.support.errors").invalid
 local shapes = require "lunacl.support.shapes"
@@ -52,7 +53,7 @@ define("BatchNormalization", "x scale bias mean var", BATCH, function(node, x, s
 end)
 
 define("InstanceNormalization", "x scale bias", { epsilon = 1e-5 }, function(node, x, scale, bias)
-  local normal = standardised(x:ranked("x", 3, MOST_AXES), x:all_axes(3), node.epsilon)
+  local normal = standardised(checks.at_least("x", x, 3), x:all_axes(3), node.epsilon)
   return (normal * of_channels(x, "scale", scale) + of_channels(x, "bias", bias)):astype(x.dtype)
 end)
 

@@ -1,4 +1,5 @@
 --- The operators that fold axes, or run along one.
+local checks = require "lunacl.onnx.operators.checks"
 local define = require("lunacl.onnx.registry").define
 local shapes = require "lunacl.support.shapes"
 local views = require "lunacl.onnx.views"
@@ -67,7 +68,7 @@ end
 
 for name, fold in pairs { GlobalAveragePool = "mean", GlobalMaxPool = "max" } do
   define(name, "x", {}, function(_, x)
-    return x:fold(fold, x:ranked("x", 2, shapes.MOST_DIMENSIONS):all_axes(3), true)
+    return x:fold(fold, checks.at_least("x", x, 2):all_axes(3), true)
   end)
 end
 

@@ -1,4 +1,5 @@
 --- The operators that tell shapes, give other ones, and make tensors from them.
+local checks = require "lunacl.onnx.operators.checks"
 local define = require("lunacl.onnx.registry").define
 local invalid = require("lunacl.support.errors").invalid
 local layout = require "lunacl.support.layout"
@@ -201,7 +202,7 @@ end)
 define("Trilu", "x k?", { upper = 1 }, function(node, x, k)
   local most = tensor.MOST_ELEMENTS
   local diagonal = k and math.max(-most, math.min(k:integer "k", most)) or 0
-  return x:ranked("x", 2, MOST_AXES):mapped(node.upper ~= 0 and "triu" or "tril", diagonal)
+  return checks.at_least("x", x, 2):mapped(node.upper ~= 0 and "triu" or "tril", diagonal)
 end)
 
 local BLOCKS = { blocksize = "int", mode = { "DCR", "CRD" } }

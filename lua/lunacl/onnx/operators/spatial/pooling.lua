@@ -1,4 +1,5 @@
 --- MaxPool, AveragePool, LpPool and LRN.
+local checks = require "lunacl.onnx.operators.checks"
 local conv = require "lunacl.conv.layers"
 local define = require("lunacl.onnx.registry").define
 local invalid = require("lunacl.support.errors").invalid
@@ -157,7 +158,7 @@ define("LpPool", "x", windows.attributes { kernel_shape = "ints", ceil_mode = 0,
 end)
 
 define("LRN", "x", { alpha = 1e-4, beta = 0.75, bias = 1.0, size = "int" }, function(node, x)
-  windows.check_floats(x:ranked("x", 2, shapes.MOST_DIMENSIONS))
+  windows.check_floats(checks.at_least("x", x, 2))
   local size, rank, wide = windows.list({ node.size }, "size", 1, 1)[1], #x.shape, x:widened()
   if x.count == 0 then
     return x

@@ -1,4 +1,5 @@
 --- GridSample, AffineGrid and DeformConv.
+local checks = require "lunacl.onnx.operators.checks"
 local define = require("lunacl.onnx.registry").define
 local invalid = require("lunacl.support.errors").invalid
 local layers = require "lunacl.onnx.operators.spatial.layers"
@@ -87,13 +88,11 @@ define("DeformConv", "x w offset bias? mask?", DEFORM, function(node, x, w, offs
   local wanted = windows.shape(images, tensor.count { groups, taps, count }, own.outputs)
   if x.shape[2] % groups ~= 0 then
     invalid("offset_group = %d does not divide the channels of %s", groups, x:show())
-  elseif not shapes.equal(offset.shape, wanted) then
-    invalid("offset is %s, but must be %s", offset:show(), shapes.show(wanted))
   end
+  checks.shaped("offset", offset, wanted)
   wanted[2] = groups * taps
-  if mask and not shapes.equal(mask.shape, wanted) then
-    invalid("mask is %s, but must be %s", mask:show(), shapes.show(wanted))
-  elseif is_empty or x.count == 0 then
+  mask = mask and checks.shaped("mask", mask, wanted)
+  if is_empty or x.count == 0 then
     return layers.of_nothing(x, bias, shape)
   end
   tensor.count { images, x.shape[2], taps, places }

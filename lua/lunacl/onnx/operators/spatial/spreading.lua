@@ -1,4 +1,5 @@
 --- MaxUnpool and Col2Im, which put the elements of windows back into images.
+local checks = require "lunacl.onnx.operators.checks"
 local define = require("lunacl.onnx.registry").define
 local invalid = require("lunacl.support.errors").invalid
 local shapes = require "lunacl.support.shapes"
@@ -22,7 +23,7 @@ end
 local UNPOOL = { kernel_shape = "ints", pads = "ints?", strides = "ints?" }
 
 define("MaxUnpool", "x indices output_shape?", UNPOOL, function(node, x, indices, asked)
-  local shape = unpooled(node, x:ranked("x", 3, MOST_AXES))
+  local shape = unpooled(node, checks.at_least("x", x, 3))
   if not shapes.equal(indices.shape, x.shape) or indices.dtype ~= "int64" then
     invalid("indices is %s, but must be %s", indices:show(), shapes.show(x.shape, "int64"))
   elseif asked and asked.count ~= #shape then

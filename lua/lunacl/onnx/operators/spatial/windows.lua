@@ -1,4 +1,5 @@
 --- From a node's attributes to the windows that slide over the axes after the batch and the channels.
+local checks = require "lunacl.onnx.operators.checks"
 local invalid = require("lunacl.support.errors").invalid
 local shapes = require "lunacl.support.shapes"
 local span = require("lunacl.linalg.problem").span
@@ -162,9 +163,7 @@ end
 ---@param x lunacl.Tensor
 ---@param others table<string, lunacl.Tensor?>?
 function windows.check_floats(x, others)
-  if not x:is_float() then
-    invalid("x must be floats, but is %s", x:show())
-  end
+  checks.floats("x", x)
   for name, other in pairs(others or {}) do
     if other.dtype ~= x.dtype then
       invalid("x is %s and %s is %s, but they must have one dtype", x:show(), name, other:show())

@@ -1,5 +1,5 @@
 --- Attention, and the operators for its positions and its caches.
-local checks = require "lunacl.onnx.operators.special.checks"
+local checks = require "lunacl.onnx.operators.checks"
 local define = require("lunacl.onnx.registry").define
 local invalid = require("lunacl.support.errors").invalid
 local parts = require "lunacl.onnx.operators.special.parts"

@@ -1,11 +1,12 @@
 --- The products and convolutions of bytes. They run on the kernels of float32, whose sums are exact up to 2^24.
+local checks = require "lunacl.onnx.operators.checks"
 local define = require("lunacl.onnx.registry").define
 local invalid = require("lunacl.support.errors").invalid
 local layers = require "lunacl.onnx.operators.spatial.layers"
 local quantizing = require "lunacl.onnx.operators.special.quantizing"
 local shapes = require "lunacl.support.shapes"
 
-local EXACT, MOST_AXES = 1 << 24, shapes.MOST_DIMENSIONS
+local EXACT = 1 << 24
 
 --- A product that would take more parts than this is made in int32, which is slower.
 local MOST_PARTS = 32
@@ -53,7 +54,7 @@ end
 ---@param given lunacl.Tensor?
 ---@return lunacl.Tensor?
 local function of_factor(name, x, given)
-  local rank = #x:ranked(name, 1, MOST_AXES).shape
+  local rank = #checks.at_least(name, x, 1).shape
   if rank == 1 or not given or given.count == 1 or #given.shape == 1 then
     return fitted(name, x, rank > 1 and (name == "a" and rank - 1 or rank) or nil, given)
   end
@@ -97,7 +98,7 @@ end
 ---@return lunacl.Tensor
 local function convolution(node, x, w, x_zero, w_zero)
   local input, x_reach = centred("x", x, fitted("x", x, nil, x_zero))
-  local rest, reach = centred("w", w:ranked("w", 3, MOST_AXES), fitted("w", w, 1, w_zero))
+  local rest, reach = centred("w", checks.at_least("w", w, 3), fitted("w", w, 1, w_zero))
   local depth = math.max(shapes.count(w.shape, 2, #w.shape), 1)
   local greatest = EXACT // (depth * x_reach)
   if greatest == 0 then

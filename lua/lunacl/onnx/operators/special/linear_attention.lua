@@ -1,5 +1,5 @@
 --- LinearAttention, whose steps are one operation, and planning linear_attention.cl, which gives the arrays' layouts.
-local checks = require "lunacl.onnx.operators.special.checks"
+local checks = require "lunacl.onnx.operators.checks"
 local define = require("lunacl.onnx.registry").define
 local effort = require "lunacl.array.effort"
 local invalid = require("lunacl.support.errors").invalid

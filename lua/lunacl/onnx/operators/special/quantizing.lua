@@ -1,13 +1,12 @@
 --- The operators that turn floats into narrow integers and back.
 local define = require("lunacl.onnx.registry").define
 local dtypes = require "lunacl.support.dtypes"
-local elementwise = require "lunacl.array.elementwise"
+local function_of = require("lunacl.array.arithmetic").function_of
 local invalid = require("lunacl.support.errors").invalid
 local layout = require "lunacl.support.layout"
 local parts = require "lunacl.onnx.operators.special.parts"
 local shapes = require "lunacl.support.shapes"
 local tensor = require "lunacl.onnx.tensor"
-local terms = require "lunacl.array.terms"
 local types = require "lunacl.onnx.types"
 
 local quantizing = {}
@@ -27,13 +26,7 @@ local QUOTIENT = {
   end,
 }
 
-local divide = elementwise.function_of {
-  name = QUOTIENT.name,
-  variables = QUOTIENT.variables,
-  trace = function(call, ...)
-    return terms.apply(call.info, QUOTIENT, ...)
-  end,
-}
+local divide = function_of(QUOTIENT)
 
 --- The float32 that is nearest to x / y, on any device.
 ---@param x lunacl.Tensor

@@ -1,10 +1,16 @@
 --- The operators that draw random numbers. ONNX leaves the generator open, so they are not another runtime's numbers.
-local define = require("lunacl.onnx.registry").define
 local dtypes = require "lunacl.support.dtypes"
 local invalid = require("lunacl.support.errors").invalid
+local registry = require "lunacl.onnx.registry"
 local tensor = require "lunacl.onnx.tensor"
 local types = require "lunacl.onnx.types"
 local with = require("lunacl.plan.nodes").with
+
+--- The same inputs give other outputs at each run.
+---@param ... any as for registry.define
+local function define(...)
+  registry.define(...).has_effects = true
+end
 
 --- A node with a seed goes through the same sequence after each load.
 ---@param node lunacl.OnnxNode
@@ -31,12 +37,10 @@ local function define_both(name, attributes, run)
   local like = with(attributes, { seed = "float?", dtype = "int?" })
   define(name, "", told, function(node)
     return run(node, node.shape, types.dtype(node.dtype))
-  end).has_effects =
-    true
+  end)
   define(name .. "Like", "x", like, function(node, x)
     return run(node, x.shape, node.dtype and types.dtype(node.dtype) or x.dtype)
-  end).has_effects =
-    true
+  end)
 end
 
 define_both("RandomNormal", { mean = 0.0, scale = 1.0 }, function(node, shape, dtype)
@@ -51,8 +55,7 @@ define("Bernoulli", "x", { dtype = "int?", seed = "float?" }, function(node, x)
   local chances = x:widened()
   local hits = draw(node, "random", x.shape, { dtype = chances.dtype }):lt(chances)
   return hits:astype(node.dtype and types.dtype(node.dtype) or x.dtype)
-end).has_effects =
-  true
+end)
 
 define("Multinomial", "x", { dtype = 6, sample_size = 1, seed = "float?" }, function(node, x)
   local logits, classes = x:ranked("x", 2):widened(), x.shape[2]
@@ -63,5 +66,4 @@ define("Multinomial", "x", { dtype = 6, sample_size = 1, seed = "float?" }, func
   local bounds = (logits - logits:fold("max", { 2 }, true)):exp():mapped("cumsum", 2):unsqueeze(2)
   local passed = bounds:narrow(3, 0, classes - 1):le(shares * bounds:narrow(3, classes - 1, 1))
   return passed:fold("sum", { 3 }):astype(types.dtype(node.dtype))
-end).has_effects =
-  true
+end)

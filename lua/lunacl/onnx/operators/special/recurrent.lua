@@ -1,6 +1,6 @@
 --- RNN, GRU, LSTM and ReverseSequence. A layer is one product for all its inputs, and one operation for all its steps.
 local cells = require "lunacl.onnx.operators.special.cells"
-local checks = require "lunacl.onnx.operators.special.checks"
+local checks = require "lunacl.onnx.operators.checks"
 local define = require("lunacl.onnx.registry").define
 local invalid = require("lunacl.support.errors").invalid
 local parts = require "lunacl.onnx.operators.special.parts"

@@ -1,5 +1,5 @@
 --- Fourier transforms, as products with their matrices, and the windows and filters that go with them.
-local checks = require "lunacl.onnx.operators.special.checks"
+local checks = require "lunacl.onnx.operators.checks"
 local define = require("lunacl.onnx.registry").define
 local invalid = require("lunacl.support.errors").invalid
 local parts = require "lunacl.onnx.operators.special.parts"
