@@ -22,16 +22,24 @@ local candidates = {}
 ---@field parts integer that it splits the depth into
 ---@field step integer? of the depth, if it can split that
 ---@field local_memory integer? that it may have
+---@field add lunacl.AddProduct? adds its steps, if they are more than the launch that `groups` describes
+---@field workspace (fun(p: lunacl.Problem): integer)? the bytes that those steps need
+---@field kernels string[]? that they launch
 ---@field work lunacl.Work
 ---@field group_work number of one work-group, as runtime/watchdog.lua counts it
 ---@field time number estimated
 ---@field has_twin boolean? whether another, with shorter work-groups, stands for it
 ---@field remake fun(p: lunacl.Problem): lunacl.ProductVariant? for another problem, with its sums in the same order
 
+---@alias lunacl.AddProduct
+---| fun(plan: lunacl.Plan, build: lunacl.Build, p: lunacl.Problem, arrays: lunacl.ProductArrays, parts: integer)
+
 --- The variants of one kernel file. A setting is a tile, with its number of parts.
 ---@class lunacl.Family
 ---@field settings fun(info: lunacl.DeviceInfo, p: lunacl.Problem): table[]
 ---@field variant fun(info: lunacl.DeviceInfo, p: lunacl.Problem, setting: table): lunacl.ProductVariant?
+---@field wants_channels_last (fun(info: lunacl.DeviceInfo, p: lunacl.Problem): boolean)? whether the layer would be
+--- quickest in this family, with x and y laid out so
 
 ---@type lunacl.Family[]
 local FAMILIES = {

@@ -45,6 +45,9 @@ function launch.add(plan, build, p, arrays, parts)
   local variant, extents, epilogue = build.variant --[[@as lunacl.ProductVariant]], problem.extents(p), arrays.epilogue
   local step, w = variant.step or 1, arrays.w
   parts = parts or variant.parts
+  if variant.add then
+    return variant.add(plan, build, p, arrays, parts)
+  end
   local job = job_of(p, {
     parts = parts,
     part_depth = ceil_div(ceil_div(extents.depth, step), parts) * step,
@@ -134,7 +137,7 @@ function launch.completed(info, p, variant, epilogue)
     files = table.move(variant.files, 1, #variant.files, #files + 1, files),
     defines = defines,
     flags = flags_of(info),
-    kernels = { kernel, variant.step and p.operation .. "_merge" or nil },
+    kernels = variant.kernels or { kernel, variant.step and p.operation .. "_merge" or nil },
     elastic = variant.tiling == "plain",
     has_job = true,
     is_transient = formula ~= nil,

@@ -56,6 +56,7 @@ end
 ---@field bias_step integer? if there is a bias
 ---@field has_residual boolean?
 ---@field is_numbered boolean? whether the residual's steps count the results, for an epilogue
+---@field has_fixed_weights boolean? whether what is derived from w is kept between calls, and so takes no time
 ---@field relu boolean?
 ---@field border lunacl.Border? only a filter has one
 ---@field outside number? what a constant border holds

@@ -40,7 +40,8 @@ end
 ---@param variant lunacl.ProductVariant
 ---@return boolean
 function product.has_room(plan, p, variant)
-  return not variant.step or launch.partial_sums(p, variant.parts) * dtypes.of[p.real].size <= plan.room
+  local sums = variant.step and launch.partial_sums(p, variant.parts) * dtypes.of[p.real].size or 0
+  return sums + (variant.workspace and variant.workspace(p) or 0) <= plan.room
 end
 
 --- A kernel that fails in so many variants would most likely fail in the others, each after a build.

@@ -39,6 +39,22 @@ function Plan:workspace(dtype, shape)
   return view.added(self.sizes, dtype, type(shape) == "table" and shape or { shape })
 end
 
+--- An array that depends on one view alone, such as repacked weights.
+---@param name string of what is made: with the source's layout, it tells the array from any other
+---@param source lunacl.View
+---@param dtype lunacl.Dtype
+---@param shape integer|integer[]
+---@param add fun(plan: lunacl.Plan, source: lunacl.View, out: lunacl.View) adds the steps that make it
+---@return lunacl.View
+function Plan:derived(name, source, dtype, shape, add)
+  local key = name .. view.key(source)
+  if not self.notes[key] or self.notes[key].node ~= self.node then
+    self.notes[key] = { node = self.node, out = self:workspace(dtype, shape) }
+    add(self, source, self.notes[key].out)
+  end
+  return self.notes[key].out
+end
+
 --- The build of the first variant that is not known to fail.
 ---@param family string for the error if there is none
 ---@param variants lunacl.Variant[]
