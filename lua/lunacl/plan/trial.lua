@@ -1,4 +1,5 @@
---- The plan of a known-answer test: it launches one build, on buffers that the memory limit does not count.
+--- The plan of a known-answer test: it launches a build, on buffers that the memory limit does not count.
+local builder = require "lunacl.runtime.builder"
 local core = require "lunacl.core"
 local info_of = require("lunacl.runtime.devices").info_of
 local memory = require "lunacl.plan.memory"
@@ -27,8 +28,14 @@ end
 ---@param v lunacl.View
 ---@return number[]
 function Trial:read(v)
-  local plan, buffers = self.plan --[[@as lunacl.WholePlan]], self.scope.buffers
+  local plan, buffers =
+    self.plan, --[[@as lunacl.WholePlan]]
+    self.scope.buffers
   if plan.steps[1] then
+    for _, build in ipairs(plan.builds) do -- such as one that repacks weights for the build under test
+      local own = build[1] and build or builder.build(self.scope.device, build.variant, build.variant.name)
+      table.move(own, 1, #own, 1, build)
+    end
     for i in ipairs(plan.sizes) do
       plan.uncounted[-i] = true
     end
