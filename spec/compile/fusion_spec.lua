@@ -45,6 +45,16 @@ describe("a product's kernel does the chain after it:", function()
     end, normal(2, 9, 16))
   end)
 
+  it("a chain after a permutation of its result, which it then writes in that order #kernels", function()
+    local w, gain, matrix = normal(6, 4, 3, 3), normal(6), normal(4, 4)
+    takes(1, function(x, other)
+      return (conv.conv2d(x, w, { padding = 1 }):permute(1, 3, 4, 2) * gain + other):tanh()
+    end, normal(2, 4, 5, 9), normal(5, 1, 6))
+    takes(1, function(x)
+      return x + (x:permute(1, 3, 4, 2):matmul(matrix) * matrix[1]):permute(1, 4, 2, 3)
+    end, normal(2, 4, 5, 9))
+  end)
+
   it("but not if the product itself is wanted too", function()
     local x, w, kept = normal(9, 16), normal(16, 24), nil
     takes(2, function(y)

@@ -45,6 +45,7 @@ local ROW_FOLDS = { sum = true, mean = true, min = true, max = true, var = true,
 ---@field folds integer
 ---@field mask integer? of the axes along which its terms fold
 ---@field product lunacl.Node?
+---@field order integer[]? of its axes in the product's result
 
 ---@param operand lunacl.Operand
 ---@return string
@@ -129,6 +130,28 @@ local function is_safe_in_place(graph, cluster, placed, keeps_order)
   return true
 end
 
+--- Makes the product the cluster's own, if its result can be written where the cluster's is. The cluster's axes then
+--- take the order in which they go through that result.
+---@param info lunacl.DeviceInfo
+---@param cluster lunacl.Cluster
+---@param node lunacl.ProductNode
+---@param use lunacl.View
+---@param leaves table<string, lunacl.Operand> the cluster's others
+---@return boolean
+local function absorb_product(info, cluster, node, use, leaves)
+  local root, out, order = cluster.root, node.outputs[1], view.order(use)
+  local target = root.operation == maps.MAP and view.permuted(root.outputs[1], order)
+  if
+    not (target and is_in_order(view.permuted(use, order), out) and view.reshaped(target, out.shape))
+    or (cluster.mask or cluster.product or root.rewrites)
+    or not (epilogue.fits(node, target.shape) and fits(info, cluster, leaves, cluster.steps, true))
+  then
+    return false
+  end
+  cluster.product, cluster.order, cluster.members[out.storage], cluster.leaves = node, order, node, leaves
+  return true
+end
+
 --- Adds the node to the cluster if it can be there.
 ---@param graph lunacl.TapeGraph
 ---@param info lunacl.DeviceInfo
@@ -138,21 +161,10 @@ end
 ---@param is_narrow boolean?
 ---@return boolean
 local function absorb(graph, info, cluster, node, use, is_narrow)
-  local root, out, leaves = cluster.root, node.outputs[1], nodes.with(cluster.leaves, {})
+  local out, leaves = node.outputs[1], nodes.with(cluster.leaves, {})
   leaves[view.key(use)] = nil
   if node.dtype and node.operation.together then
-    local takes_epilogue = root.operation == maps.MAP and not (cluster.mask or cluster.product or root.rewrites)
-    if
-      not (takes_epilogue and is_in_order(use, out) and view.reshaped(root.outputs[1], out.shape))
-      or not (
-        epilogue.fits(node --[[@as lunacl.ProductNode]], cluster.shape)
-        and fits(info, cluster, leaves, cluster.steps, true)
-      )
-    then
-      return false
-    end
-    cluster.product, cluster.members[out.storage], cluster.leaves = node, node, leaves
-    return true
+    return absorb_product(info, cluster, node --[[@as lunacl.ProductNode]], use, leaves)
   end
   local placed = node.root and not node.is_opaque and placed_in(cluster, node, use, is_narrow)
   if not placed or not is_safe_in_place(graph, cluster, placed, is_in_order(use, out) and not node.mask) then
@@ -223,8 +235,12 @@ local function node_of(info, cluster, name)
   if not product then
     return nodes.with(root, calculation)
   end
-  local out = view.reshaped(root.outputs[1], product.outputs[1].shape) --[[@as lunacl.View]]
-  return nodes.with(epilogue.attached(product, calculation, out, cluster.shape), { label = calculation.label })
+  local ordered = nodes.with_views(nodes.with(root, calculation), function(v)
+    return view.permuted(v, cluster.order)
+  end) --[[@as lunacl.MapNode]]
+  local target = ordered.outputs[1]
+  local out = view.reshaped(target, product.outputs[1].shape) --[[@as lunacl.View]]
+  return nodes.with(epilogue.attached(product, ordered, out, target.shape), { label = calculation.label })
 end
 
 ---@param graph lunacl.TapeGraph

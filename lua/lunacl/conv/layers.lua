@@ -1,6 +1,5 @@
 --- Checking, planning and running the calls for layers: convolutions, transposed ones and gradients.
 local check = require "lunacl.support.check"
-local contiguous = require("lunacl.support.layout").contiguous
 local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
 local economy = require "lunacl.linalg.economy"
@@ -67,8 +66,12 @@ local LAYER = { together = economy, writes_any_view = true }
 ---@param node lunacl.LayerNode
 ---@return lunacl.Problem
 function LAYER.problem(_, node)
-  local x, w, y, g = node.operands[1] --[[@as lunacl.View]], node.operands[2], node.outputs[1], node.geometry
-  local bias, numbers = node.operands[node.bias], node.root and contiguous(y.shape)
+  local x, w, y, g =
+    node.operands[1], --[[@as lunacl.View]]
+    node.operands[2],
+    node.outputs[1],
+    node.geometry
+  local bias, numbers = node.operands[node.bias], node.root and epilogue.numbers(node)
   g = node.channel_axis == 2 and nodes.with(g, { images = y.shape[1] }) or g
   local p = problems[node.kind](g, x.dtype, { x = x, w = w, y = y, r = numbers or node.operands[node.residual] })
   p.precision, p.relu, p.bias_step = node.precision, node.relu, bias and bias.strides[1]
@@ -220,11 +223,15 @@ end
 ---@return fun(x: any, w: any, options: any): any
 local function layer_function(axes, kind)
   local name = (kind == "forward" and "conv%dd" or "conv_transpose%dd"):format(axes)
-  local apply = with_out(operation.define(function(call, x, w, options)
-    options = check.options(options, kind == "forward" and OPTIONS or TRANSPOSED_OPTIONS)
-    local _, g = check_layer(check.buffer(x, "x"), w, options, axes, kind)
-    return add_layer(call, nodes.with(node_of(kind, g, options), { name = name }), x, w, g.shape, options)
-  end), "input", "weights")
+  local apply = with_out(
+    operation.define(function(call, x, w, options)
+      options = check.options(options, kind == "forward" and OPTIONS or TRANSPOSED_OPTIONS)
+      local _, g = check_layer(check.buffer(x, "x"), w, options, axes, kind)
+      return add_layer(call, nodes.with(node_of(kind, g, options), { name = name }), x, w, g.shape, options)
+    end),
+    "input",
+    "weights"
+  )
   return function(x, w, options)
     if type(x) == "table" and kind == "forward" then
       return core.at_once(streamed, x, w, options, axes)

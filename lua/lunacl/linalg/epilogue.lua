@@ -1,12 +1,13 @@
 --- An epilogue: a formula that a product's kernel computes from each sum, before it stores that.
 --- Pure: no device is needed.
 ---
---- The kernel numbers its results in row-major order, with the steps that a residual would have. A walk over that
---- number finds the formula's other operands, which may broadcast in any way.
+--- The kernel numbers its results in the order in which they lie in memory, with the steps that a residual would have.
+--- A walk over that number finds the formula's other operands, which may broadcast in any way.
 local dtypes = require "lunacl.support.dtypes"
 local layout = require "lunacl.support.layout"
 local nodes = require "lunacl.plan.nodes"
 local operators = require "lunacl.array.operators"
+local shapes = require "lunacl.support.shapes"
 local terms = require "lunacl.array.terms"
 local view = require "lunacl.plan.view"
 local walk = require "lunacl.array.walk"
@@ -31,10 +32,31 @@ local epilogue = {}
 --- The walk over operands of one shape.
 ---@param views lunacl.View[]
 ---@param count integer of results
+---@param numbers lunacl.Layout? of those, unless they are in row-major order
 ---@return lunacl.Axes
-function epilogue.axes(views, count)
+function epilogue.axes(views, count, numbers)
   local shape = views[1] and views[1].shape or { count }
-  return walk.joined(walk.axes(shape, { layout.contiguous(shape), table.unpack(views) }))
+  local strides = numbers and views[1] and layout.reshaped(numbers, shape) or layout.strides_of(shape)
+  return walk.joined(walk.sorted(walk.axes(shape, { { shape = shape, strides = strides }, table.unpack(views) }), 1))
+end
+
+--- The number of each result. They are in row-major order if the operands have no axes in common with the result.
+---@param node lunacl.ProductNode with an epilogue
+---@return lunacl.Layout
+---@return lunacl.ProductNode # with its operands in a shape that those numbers can take
+function epilogue.numbers(node)
+  local y = node.outputs[1]
+  local numbers = layout.packed(y)
+  if shapes.equal(numbers.strides, layout.strides_of(y.shape)) then
+    return numbers, node
+  end
+  local aligned = epilogue.aligned(node)
+  for place, v in nodes.views(aligned) do
+    if place > 2 and place ~= node.bias and not layout.reshaped(numbers, v.shape) then
+      return layout.contiguous(y.shape), node
+    end
+  end
+  return numbers, aligned
 end
 
 ---@param node lunacl.ProductNode
@@ -43,8 +65,9 @@ function epilogue.of(node)
   if not node.root then
     return nil
   end
-  local formula = terms.formula { name = "epilogue", root = node.root, operands = node.operands, is_transient = true }
-  local axes, defines = epilogue.axes(formula.views, view.count(node.outputs[1])), { SPLATS = 0, UNITS = 0 }
+  local numbers, own = epilogue.numbers(node)
+  local formula = terms.formula { name = "epilogue", root = own.root, operands = own.operands, is_transient = true }
+  local axes, defines = epilogue.axes(formula.views, view.count(own.outputs[1]), numbers), { SPLATS = 0, UNITS = 0 }
   for slot = 1, #formula.views do
     local name = ({ [0] = "SPLATS", "UNITS" })[axes[1][slot + 1]]
     if name then
@@ -83,7 +106,7 @@ local function takes_as_options(node, term)
   end
   node.operands[#node.operands + 1] = other or nil
   node[low == high and "bias" or "residual"] = #node.operands
-  return other and (low == high or other.strides[#shape] == 1) or false
+  return other and (low == high or other.strides[#shape] == 1 or other.strides[axis] == 1) or false
 end
 
 --- The product that also computes a formula of its result.

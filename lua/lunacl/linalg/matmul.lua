@@ -34,8 +34,11 @@ local function shapes_of(a, b)
   if left[#left] ~= right[math.max(#right - 1, 1)] then
     refuse("the first has rows of %d, and the second columns of %d", left[#left], right[math.max(#right - 1, 1)])
   end
-  local fits, batch =
-    errors.try(layout.broadcast, { table.unpack(left, 1, #left - 2) }, { table.unpack(right, 1, #right - 2) })
+  local fits, batch = errors.try(
+    layout.broadcast,
+    { table.unpack(left, 1, #left - 2) },
+    { table.unpack(right, 1, #right - 2) }
+  )
   if not fits then
     refuse("their leading %s", errors.message(batch))
   end
@@ -46,26 +49,36 @@ local function shapes_of(a, b)
   return full, shape
 end
 
---- The loops of the result's axes, with steps in x = b, w = a, y, and the result's row-major order.
+--- Whether an outer loop goes on where an inner one ends.
+---@param outer lunacl.Loop
+---@param inner lunacl.Loop
+---@return boolean
+local function continues(outer, inner)
+  local count = inner.count
+  return outer.x == inner.x * count
+    and outer.w == inner.w * count
+    and outer.y == inner.y * count
+    and outer.r == inner.r * count
+end
+
+--- The loops of the result's axes, with steps in x = b, w = a, y, and the results' numbers.
 ---@param a lunacl.View matrices, as are the next two
 ---@param b lunacl.View
 ---@param y lunacl.View
----@param is_numbered boolean whether anything needs that order
+---@param numbers integer[] their strides
 ---@return lunacl.Loop[] batches the innermost first
 ---@return lunacl.Loop rows
 ---@return lunacl.Loop columns
 ---@return lunacl.Loop depth
-local function loops_of(a, b, y, is_numbered)
+local function loops_of(a, b, y, numbers)
   local shape, rank, batches = y.shape, #y.shape, {}
-  local numbers = is_numbered and layout.strides_of(shape) or y.strides
   local function loop_of(axis, x, w)
     return problem.loop(shape[axis], x, w, y.strides[axis], numbers[axis])
   end
   for axis = rank - 2, 1, -1 do
     local loop, inner = loop_of(axis, b.strides[axis], a.strides[axis]), batches[#batches]
-    local count = inner and inner.count
-    if inner and loop.x == inner.x * count and loop.w == inner.w * count and loop.y == inner.y * count then
-      inner.count = count * loop.count
+    if inner and continues(loop, inner) then
+      inner.count = inner.count * loop.count
     elseif loop.count > 1 then
       batches[#batches + 1] = loop
     end
@@ -85,7 +98,7 @@ end
 ---@return lunacl.Problem
 ---@return lunacl.Loop[] rest the batches that do not fit a problem
 local function problem_of(a, b, y, node, swaps)
-  local batches, channels, pixels, depth = loops_of(a, b, y, node.root ~= nil)
+  local batches, channels, pixels, depth = loops_of(a, b, y, (node.root and epilogue.numbers(node) or y).strides)
   if swaps then
     for _, loop in ipairs { channels, pixels, depth, table.unpack(batches) } do
       loop.x, loop.w = loop.w, loop.x
@@ -102,12 +115,7 @@ local function problem_of(a, b, y, node, swaps)
       p.axes[#p.axes + 1] = problem.pointwise_axis(loop)
     elseif loop.x == 0 and count == 1 then
       p.channels, channels = loop, loop
-    elseif
-      loop.x == 0
-      and loop.w == channels.w * count
-      and loop.y == channels.y * count
-      and loop.r == channels.r * count
-    then
+    elseif continues(loop, channels) then
       channels.count = count * loop.count
     elseif p.batches.count == 1 then
       p[p.groups.count == 1 and "groups" or "batches"] = loop
@@ -177,7 +185,9 @@ local MATMUL = { together = economy, writes_any_view = true }
 ---@return lunacl.View b
 ---@return lunacl.View y
 local function matrices_of(node)
-  return node.operands[1] --[[@as lunacl.View]], node.operands[2] --[[@as lunacl.View]], node.outputs[1]
+  return node.operands[1], --[[@as lunacl.View]]
+    node.operands[2], --[[@as lunacl.View]]
+    node.outputs[1]
 end
 
 ---@param plan lunacl.Plan

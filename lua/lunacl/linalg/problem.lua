@@ -128,16 +128,17 @@ end
 --- Gives one array the steps of a new buffer: images, groups, channels, axes; for w, groups first.
 ---@param p lunacl.Problem
 ---@param array "x"|"w"|"y"|"r"
+---@param is_channels_last boolean? true to put the axes before the groups
 ---@return integer elements
-function problem.lay_out(p, array)
+function problem.lay_out(p, array, is_channels_last)
   local step, extent = 1, array == "x" and "size" or array == "w" and "taps" or "outputs"
-  for _, axis in ipairs(p.axes) do
-    axis[array], step = step, step * axis[extent]
-  end
   local loops = array == "w" and { p.inputs, p.channels, p.groups, p.batches }
     or { array == "x" and p.inputs or p.channels, p.groups, p.images, p.batches }
+  for a, axis in ipairs(p.axes) do
+    table.insert(loops, is_channels_last and a + 2 or a, axis)
+  end
   for _, loop in ipairs(loops) do
-    loop[array], step = step, step * loop.count
+    loop[array], step = step, step * (loop.count or loop[extent])
   end
   p.offsets[array] = 0
   return step

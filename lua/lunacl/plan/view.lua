@@ -130,6 +130,35 @@ function view.split(v, axis, inner)
   return view.restrided(v, v.offset, shape, strides)
 end
 
+--- Its axes from the longest stride to the shortest. Those of 1 keep their places.
+---@param v lunacl.View
+---@return integer[]
+function view.order(v)
+  local order, long = {}, {}
+  for axis, extent in ipairs(v.shape) do
+    long[#long + 1] = extent > 1 and axis or nil
+  end
+  table.sort(long, function(a, b)
+    local ahead = math.abs(v.strides[a]) - math.abs(v.strides[b])
+    return ahead > 0 or ahead == 0 and a < b
+  end)
+  for axis, extent in ipairs(v.shape) do
+    order[axis] = extent > 1 and table.remove(long, 1) or axis
+  end
+  return order
+end
+
+---@param v lunacl.View
+---@param order integer[] the axis for each place
+---@return lunacl.View
+function view.permuted(v, order)
+  local shape, strides = {}, {}
+  for place, axis in ipairs(order) do
+    shape[place], strides[place] = v.shape[axis], v.strides[axis]
+  end
+  return view.restrided(v, v.offset, shape, strides)
+end
+
 --- The view with one place of each axis along which it only repeats.
 ---@param v lunacl.View
 ---@param whole_axis integer? that stays as it is

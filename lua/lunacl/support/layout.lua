@@ -25,6 +25,22 @@ function layout.contiguous(shape)
   return { shape = shape, strides = layout.strides_of(shape), offset = 0 }
 end
 
+--- The layout with no gaps whose axes lie in memory in the order of an array's.
+---@param array lunacl.Layout
+---@return lunacl.Layout
+function layout.packed(array)
+  local shape, own, strides = array.shape, array.strides, layout.strides_of(array.shape)
+  for axis, extent in ipairs(shape) do
+    local stride = 1
+    for other, count in ipairs(shape) do
+      local ahead = math.abs(own[axis]) - math.abs(own[other])
+      stride = (ahead > 0 or ahead == 0 and other > axis) and stride * count or stride
+    end
+    strides[axis] = extent > 1 and stride or strides[axis]
+  end
+  return { shape = shape, strides = strides, offset = 0 }
+end
+
 --- Shapes are aligned at their last axes, and an extent of 1 stretches.
 ---@param a integer[]
 ---@param b integer[]
