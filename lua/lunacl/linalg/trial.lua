@@ -18,6 +18,8 @@ local with = require("lunacl.plan.nodes").with
 ---@field depthwise boolean? whether it takes only one input and one output channel a group
 ---@field aligned boolean? whether the depth and the pixels must be multiples of 8
 ---@field is_turned boolean? whether x must have its channels innermost
+---@field channels_last boolean? whether x, y and the residual must have the channels of all groups innermost
+---@field counts {groups: integer?, inputs: integer?, channels: integer?}? that the kernel was built for
 ---@field strided boolean? whether to lay x and y backwards in memory
 ---@field depth integer? products of an output that it takes to reach all of the kernel's code
 ---@field channels integer? of output, likewise
@@ -61,6 +63,9 @@ local function problem_like(model, needs, is_second)
   p.groups = problem.loop(is_layer and is_second and area <= 1 << 12 and 2 or 1)
   p.inputs = problem.loop(is_single and 1 or inputs)
   p.channels = problem.loop(is_single and 1 or (needs.is_small or not is_second) and needs.channels or 7)
+  for name, count in pairs(needs.counts or {}) do
+    p[name] = problem.loop(count)
+  end
   p.has_residual = is_layer and is_second and not p.is_numbered
   p.relu = p.has_residual and dtypes.of[p.real].family == "f"
   p.border, p.outside = not is_layer and (is_second and "reflect" or "constant") or nil, is_layer and 0 or 2
@@ -163,7 +168,7 @@ end
 ---@param taps lunacl.TrialTap[][]
 ---@param y number[]
 local function convolve(p, x, taps, y)
-  local sources_of, outside, period = {}, p.outside, #x
+  local sources_of, outside, period, step = {}, p.outside, #x, p.axes[1].y
   for filter, own in ipairs(taps) do
     for _, tap in ipairs(own) do
       local key, weight = table.concat(tap, " "), tap.weight
@@ -171,9 +176,9 @@ local function convolve(p, x, taps, y)
       sources_of[key] = places
       for image = 0, p.images.count - 1 do
         local from = image * p.images.x + (filter - 1) // p.channels.count * p.groups.x + tap.input * p.inputs.x
-        local to = image * p.images.y + (filter - 1) * p.channels.y
-        for i = 1, #places do
-          y[to + i] = y[to + i] + weight * (places[i] and x[(from + places[i]) % period + 1] or outside)
+        local to = image * p.images.y + (filter - 1) * p.channels.y + 1
+        for _, place in ipairs(places) do
+          y[to], to = y[to] + weight * (place and x[(from + place) % period + 1] or outside), to + step
         end
       end
     end
@@ -200,7 +205,8 @@ local function with_epilogue(trial, model, sums, row)
     local step = model.defines.SPLATS >> slot & 1 == 1 and 0 or 2 - (model.defines.UNITS >> slot & 1)
     return sample.layout({ #sums // row, row }, 1, step)
   end, sample.small, sums)
-  return values --[[@as number[] ]], with(model, { bound = bound, axes = epilogue.axes(bound.views, #sums) })
+  return values, --[[@as number[] ]]
+    with(model, { bound = bound, axes = epilogue.axes(bound.views, #sums) })
 end
 
 ---@alias lunacl.TrialAdder fun(plan: lunacl.Plan, p: lunacl.Problem, is_second: boolean, arrays: lunacl.ProductArrays)
@@ -215,8 +221,8 @@ end
 local function is_right(build, model, needs, is_second, add, own)
   local trial <close> = new_trial(build)
   local p, dice = problem_like(model, needs, is_second), known.dice()
-  local inputs, outputs = problem.lay_out(p, "x"), problem.lay_out(p, "y")
-  problem.lay_out(p, "r")
+  local inputs, outputs = problem.lay_out(p, "x", needs.channels_last), problem.lay_out(p, "y", needs.channels_last)
+  problem.lay_out(p, "r", needs.channels_last)
   if needs.is_turned then
     for _, axis in ipairs(p.axes) do
       axis.x = axis.x * p.inputs.count
@@ -255,7 +261,7 @@ local function is_right(build, model, needs, is_second, add, own)
     expected[i] = math.max(expected[i], 0)
   end
   if own then
-    expected, own = with_epilogue(trial, own, expected, p.axes[1].outputs)
+    expected, own = with_epilogue(trial, own, expected, needs.channels_last and #taps or p.axes[1].outputs)
   end
 
   local dtype = own and own.formula.dtype or p.output
