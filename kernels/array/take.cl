@@ -4,14 +4,14 @@
  * index counts along. An index that names no element sets `fault`.
  *
  * T      an unsigned type as large as an element
- * PLACE  the type of the indices; they count from 1, and negative ones from the end */
+ * PLACE  the type of the indices; they count from `origin`, and negative ones from the end */
 
 typedef struct {
   FIRST(results)
   FIRST(indices)
   FIRST(x)
   FIRST(fault)
-  INDEX span;
+  INDEX span, origin;
   Walk walk, picked;
 } Job;
 
@@ -26,7 +26,7 @@ KERNEL array_take(Job job, global T *results, global const PLACE *indices, globa
     INDEX places[ARRAYS] = {0};
     LOCATE(job.walk, at, places)
     const PLACE index = indices[places[1]];
-    const ulong number = (ulong)index + (index < 0 ? (long)job.picked.count : -1);
+    const ulong number = (ulong)index + (index < 0 ? (long)job.picked.count : -(long)job.origin);
     if (number < (ulong)job.picked.count) {
       LOCATE(job.picked, number, places)
       results[places[0]] = x[places[2]];

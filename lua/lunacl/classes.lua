@@ -39,7 +39,7 @@ assemble(
     nonzero = require("lunacl.array.masks").nonzero,
     pad = require("lunacl.array.joins").pad,
     scatter = require "lunacl.array.scatter",
-    take = require "lunacl.array.take",
+    take = require("lunacl.array.take").take,
   }
 )
 core.buffer_metamethods(arithmetic.metamethods)

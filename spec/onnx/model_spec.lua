@@ -64,6 +64,36 @@ describe("a model", function()
     assert.spy(build).was_not_called()
   end)
 
+  it("is not interpreted again for inputs of the same layouts", function()
+    local model <close> = load(SCALE)
+    model { { 0, 1 } }
+    local run = spy.on(require "lunacl.onnx.interpreter", "run")
+    local y, rows = model { { 1, 2 } }
+    run:revert()
+    assert.same({ { { 3, 7 } }, { 1 } }, { y:totable(), rows:totable() })
+    assert.spy(run).was_not_called()
+  end)
+
+  it("checks the indices of all its lookups once, after its last launch", function()
+    local model <close> = load {
+      inputs = { { "x", "float32", { 3 } }, { "i", "int64", { 2 } }, { "j", "int64", { 2 } } },
+      outputs = { "y" },
+      nodes = { { "Gather", "x i", "a" }, { "Gather", "x j", "b" }, { "Add", "a b", "y" } },
+    }
+    local x, waits = dev:array { 1, 2, 4 }, {}
+    assert.same({ 5, 3 }, model(x, { 0, 1 }, { -1, -3 }):totable())
+    assert.raises("invalid", "the index 3 is out of range", model, x, { 0, 1 }, { 0, 3 })
+    assert.raises("invalid", "the index -4 is out of range", model, x, { -4, 1 }, { 0, 1 })
+    local job = spy.on(require "lunacl.compile.jobs", "run")
+    model(x, { 0, 1 }, { 0, 1 })
+    job:revert()
+    local steps = job.calls[1].refs[1].task.plans[0].steps
+    for i, step in ipairs(steps) do
+      waits[#waits + 1] = step.name == "check the indices" and i or nil
+    end
+    assert.same({ #steps }, waits)
+  end)
+
   it("gives outputs that are the caller's alone", function()
     local model <close> = load {
       inputs = { { "x", "float32", { 2 } } },
@@ -205,6 +235,7 @@ describe("a model's control flow", function()
     }
     assert.same({ 2, 3, 1 }, model(true, { 1, 2, 3 }):totable())
     assert.same({ 1, 2, 3 }, model(dev:array { false }, { 1, 2, 3 }):totable())
+    assert.same({ 2, 3, 1 }, model(dev:array { true }, { 1, 2, 3 }):totable())
   end)
 end)
 

@@ -97,4 +97,28 @@ static int core_operation(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg lcl_operation_functions[] = {{"operation", core_operation}, {NULL, NULL}};
+/* core.key(...) returns a string for the buffers' layouts, for where those of one storage lie
+ * beside each other, and for the values of all else. With no buffer, or a freed one, it returns
+ * nothing. */
+static int core_key(lua_State *L) {
+  const int arguments = lua_gettop(L);
+  luaL_getmetatable(L, LCL_BUFFER);
+  Call call;
+  call.takes_numbers = false;
+  if (!lcl_describe_call(L, &call, arguments, lua_topointer(L, -1)))
+    return 0;
+  for (int index = call.first; index < call.first + call.count; index++) {
+    const Array *array = lcl_array_at(L, index);
+    int first = call.first;
+    while (lcl_array_at(L, first)->storage != array->storage)
+      first++;
+    lcl_key_add_layout(&call.key, array);
+    lcl_key_add(&call.key, (uint64_t)(index - first));
+    lcl_key_add(&call.key, array->offset - lcl_array_at(L, first)->offset);
+  }
+  lua_pushlstring(L, call.key.bytes, call.key.size);
+  return 1;
+}
+
+const luaL_Reg lcl_operation_functions[] = {
+    {"operation", core_operation}, {"key", core_key}, {NULL, NULL}};

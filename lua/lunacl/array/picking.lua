@@ -8,6 +8,9 @@ local view = require "lunacl.plan.view"
 
 local picking = {}
 
+--- Indices stay in memory until they are checked, so a loop that picks at each turn waits after so many.
+local MOST_WATCHED = 64
+
 --- A new buffer for an argument that is a table.
 ---@param value any
 ---@param name string
@@ -28,32 +31,65 @@ function picking.check_indices(indices, device)
   return indices
 end
 
---- Raises for the first index that names no element, if a kernel has met one.
----@param fault lunacl.Buffer
+--- What some indices must keep to.
+---@class lunacl.IndexRange
+---@field count integer of the elements that they pick among
+---@field owner string what those are of
+---@field from_zero boolean? whether they count from 0, as ONNX's do
+
+--- Raises for the first index that names no element.
 ---@param indices lunacl.Buffer
----@param count integer
----@param owner string
-local function check_fault(fault, indices, count, owner)
-  for i, index in ipairs(fault:totable()[1] ~= 0 and indices:reshape(-1):totable() or {}) do
-    if not layout.place(index, count) or index < 0 and indices.dtype == "uint64" then
-      layout.refuse_place(index, count, ("element %d of indices"):format(i), owner)
+---@param range lunacl.IndexRange
+local function check_range(indices, range)
+  for i, index in ipairs(indices:reshape(-1):totable()) do
+    local wraps = index < 0 and indices.dtype == "uint64"
+    if range.from_zero and (wraps or index < -range.count or index >= range.count) then
+      errors.invalid("the index %d is out of range for an axis of %d of %s", index, range.count, range.owner)
+    elseif not range.from_zero and (wraps or not layout.place(index, range.count)) then
+      layout.refuse_place(index, range.count, ("element %d of indices"):format(i), range.owner)
     end
   end
 end
 
---- Surrounds the steps of `add` with those that wait for its kernels' word on the indices.
+--- The word that kernels set if they meet a wrong index, and the indices of those. All that come before the plan's
+--- deferred steps share one, so a job waits once.
+---@param plan lunacl.Plan
+---@return {fault: lunacl.View, ranges: lunacl.IndexRange[], [integer]: lunacl.View}
+local function watch_of(plan)
+  if not plan.notes[picking] then
+    local watch = { fault = plan:workspace("uint32", 1), ranges = {} }
+    plan.notes[picking] = watch
+    plan:host("fill", nil, watch.fault, 0)
+    plan:defer(function()
+      plan.notes[picking] = nil
+      plan:host("check the indices", function(fault, ...)
+        for i, indices in ipairs(fault:totable()[1] ~= 0 and { ... } or {}) do
+          check_range(indices, watch.ranges[i])
+        end
+      end, watch.fault, table.unpack(watch))
+    end)
+  end
+  return plan.notes[picking]
+end
+
+--- Adds the steps of `add`, and one that waits for its kernels' word on the indices.
 ---@param plan lunacl.Plan
 ---@param indices lunacl.View
 ---@param count integer of the elements that they pick among
 ---@param x lunacl.View
 ---@param add fun(fault: lunacl.View)? nil if there is nothing to launch, and the host must look
-function picking.checking(plan, indices, count, x, add)
-  local fault = plan:workspace("uint32", 1)
-  plan:host("fill", nil, fault, add and 0 or 1)
-  if add then
-    add(fault)
+---@param from_zero boolean?
+function picking.checking(plan, indices, count, x, add, from_zero)
+  local range = { count = count, owner = shapes.show(x.shape, x.dtype), from_zero = from_zero }
+  if not add then
+    return plan:host("check the indices", check_range, view.distinct(indices), range)
   end
-  plan:host("check the indices", check_fault, fault, view.distinct(indices), count, shapes.show(x.shape, x.dtype))
+  local watch = watch_of(plan)
+  watch[#watch + 1], watch.ranges[#watch + 1] = view.distinct(indices), range
+  add(watch.fault)
+  if #watch == MOST_WATCHED then
+    plan:add_deferred()
+  end
 end
 
 return picking

@@ -73,10 +73,11 @@ end
 ---@param x lunacl.View
 ---@param fault lunacl.View
 ---@param axis integer?
-local function add_launch(plan, build, out, indices, x, fault, axis)
+---@param from_zero boolean?
+local function add_launch(plan, build, out, indices, x, fault, axis, from_zero)
   local span, _, axes, picked = tuning.of(plan.info).arrays.span, axes_of(x, indices, axis)
   local count, work = walk.count(axes), effort.moving(indices.dtype, axes[1][2]) + effort.moving(x.dtype)
-  local job = { span = span, walk = walk.fields(axes), picked = walk.fields(picked) }
+  local job = { span = span, origin = from_zero and 0 or 1, walk = walk.fields(axes), picked = walk.fields(picked) }
   plan:launch(
     build,
     { groups = ceil_div(count, build.group * span), work = count * work, job = job },
@@ -101,8 +102,8 @@ function TAKE.plan(plan, node)
     function family.is_right(build)
       return is_right(build, bits, indices.dtype)
     end
-    variants.add(plan, family, out, indices, x, fault, node.axis)
-  end or nil)
+    variants.add(plan, family, out, indices, x, fault, node.axis, node.from_zero)
+  end or nil, node.from_zero)
 end
 
 --- The indices' own axes cannot be cut, as an error counts them from their first.
@@ -114,20 +115,34 @@ function TAKE.follows(node, axis)
   return { axis < node.axis and axis or axis - rank + 1, false }
 end
 
-local take = operation.define(function(call, self, indices, axis)
+local take = operation.define(function(call, self, indices, axis, from_zero)
   local x = call:view(self)
   axis = axis ~= nil and layout.axis(axis, x.shape) or nil
   local own = call:view(picking.check_indices(indices, self.device))
   local result = call:new(x.dtype, (axes_of(x, own, axis)))
-  return call:add(TAKE, { name = "take", operands = { x, own }, outputs = { result }, axis = axis })
+  local node = { name = "take", operands = { x, own }, outputs = { result }, axis = axis, from_zero = from_zero }
+  return call:add(TAKE, node)
 end)
+
+local taking = {}
 
 ---@param self lunacl.Buffer
 ---@param indices lunacl.Buffer|table
 ---@param axis integer?
 ---@return lunacl.Buffer
-return function(self, indices, axis)
+function taking.take(self, indices, axis)
   check.self(self, "Buffer")
   local listed <close> = picking.listed(indices, "indices", check.buffer(self, "self").device, "int64")
   return (take(self, listed or indices, axis))
 end
+
+--- The same for indices that count from 0, or from the end if they are negative.
+---@param x lunacl.Buffer
+---@param indices lunacl.Buffer
+---@param axis integer
+---@return lunacl.Buffer
+function taking.from_zero(x, indices, axis)
+  return (take(x, indices, axis, true))
+end
+
+return taking

@@ -33,6 +33,9 @@ local watched = setmetatable({}, { __mode = "k" })
 ---@type fun(job: lunacl.CompiledJob)?
 tapes.observer = nil
 
+--- Counts the tapes that have ended.
+tapes.closed = 0
+
 --- The numbers of the promises that may be alive, but for those that are being computed.
 ---@param promises table<integer, lunacl.Buffer>
 ---@param running table<integer, boolean>?
@@ -103,6 +106,7 @@ end
 ---@return table<integer, lunacl.Buffer> promises
 local function close(tracer)
   local step, tape, count, promises = open_tape(tracer, true)
+  tapes.closed = tapes.closed + (step and 1 or 0)
   while step and tape[count + 1] ~= nil do -- what an operation listed before it raised
     tape[#tape] = nil
   end

@@ -51,6 +51,7 @@
 ---@field fix fun(buffer: lunacl.Buffer)
 ---@field inherit fun(buffer: lunacl.Buffer): lunacl.Buffer
 ---@field redirect fun(operands: any[], buffer: lunacl.Buffer, heir: lunacl.Buffer?): boolean
+---@field key fun(...: any): string?
 ---@field stamp fun(operands: any[], positions: integer[]): string
 ---@field restride fun(x: lunacl.Buffer, offset: integer, shape: any, strides: integer[], dtype: string?): lunacl.Buffer
 ---@field clashes fun(out: lunacl.Buffer, ...: any): boolean

@@ -40,6 +40,16 @@ local function converts(own, wanted)
   return promotion.of_pair(own, wanted) == wanted
 end
 
+--- A buffer for an argument that is a nested table. Any other stays as it is.
+---@param input lunacl.ModelValue
+---@param given any
+---@param device lunacl.Device
+---@return any
+function edges.uploaded(input, given, device)
+  return type(given) == "table" and errors.renaming("data", "the input", device.array, device, given, input.dtype)
+    or given
+end
+
 --- The tensor for an argument: a buffer, a number, a boolean or a nested table.
 ---@param program lunacl.OnnxProgram
 ---@param input lunacl.ModelValue
@@ -54,10 +64,8 @@ function edges.input(program, input, given, device)
       invalid("%s is %s, which %s cannot hold", name, given, dtype)
     end
     x = tensor.listed(device, { given == true and 1 or given or 0 }, dtype)
-  elseif type(given) == "table" then
-    x = tensor.of(errors.renaming("data", "the input", device.array, device, given, dtype))
   else
-    x = tensor.of(check.buffer_on(given, name, device))
+    x = tensor.of(check.buffer_on(edges.uploaded(input, given, device), name, device))
   end
   local fits = converts(x.dtype, dtype) and (not input.shape or #input.shape == #x.shape)
   for axis, extent in ipairs(input.shape or {}) do

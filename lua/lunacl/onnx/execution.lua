@@ -5,6 +5,7 @@ local edges = require "lunacl.onnx.edges"
 local halves = require "lunacl.onnx.halves"
 local interpreter = require "lunacl.onnx.interpreter"
 local invalid = require("lunacl.support.errors").invalid
+local recordings = require "lunacl.compile.recordings"
 local streams = require "lunacl.compile.streams"
 local tensor = require "lunacl.onnx.tensor"
 
@@ -19,7 +20,7 @@ local OVERFLOW = {}
 
 ---@class lunacl.Execution: lunacl.ModelParts
 ---@field net lunacl.Compiled
----@field checked lunacl.Compiled that first gives whether its results are finite
+---@field run function the same, by recordings. In float16 it first gives whether the results are finite.
 ---@field streamers table<function, lunacl.Compiled>
 ---@field has_overflowed boolean? in a streamed job, which cannot be measured, so that all such now take float32
 local Execution = {}
@@ -43,16 +44,30 @@ function Execution:evaluate(arguments, state)
   return results
 end
 
+--- Forgets what the model has done so far.
+function Execution:record_anew()
+  self.run = recordings.compile(function(...)
+    local results = self:evaluate({ ... }, self.halves)
+    if self.halves then
+      table.insert(results, 1, halves.are_finite(results, self.device))
+    end
+    return table.unpack(edges.outputs(results, { ... }))
+  end)
+end
+
 ---@param arguments any[] of which none is on the host
 ---@return lunacl.Buffer[]
 function Execution:call(arguments)
   local state = self.halves
+  for i, input in ipairs(self.program.inputs) do
+    arguments[i] = edges.uploaded(input, arguments[i], self.device)
+  end
   if not state then
-    return { self.net(table.unpack(arguments)) }
+    return { self.run(table.unpack(arguments)) }
   elseif streams.are_open() then -- a caller's own streamed function, which cannot stop for a look at the results
     return edges.outputs(self:evaluate(arguments, halves.NONE), arguments)
   end
-  local results = { self.checked(table.unpack(arguments)) }
+  local results = { self.run(table.unpack(arguments)) }
   local verdict <close> = table.remove(results, 1)
   if verdict:totable()[1] then
     return results
@@ -63,6 +78,7 @@ function Execution:call(arguments)
   local _ <close> = halves.measure(state)
   results = { self.net(table.unpack(arguments)) }
   halves.learn(state)
+  self:record_anew()
   return results
 end
 
@@ -115,10 +131,6 @@ return function(parts)
   self.net = compile(function(...)
     return table.unpack(edges.outputs(self:evaluate({ ... }, self.halves), { ... }))
   end)
-  self.checked = compile(function(...)
-    local results = self:evaluate({ ... }, self.halves)
-    table.insert(results, 1, halves.are_finite(results, self.device))
-    return table.unpack(edges.outputs(results, { ... }))
-  end)
+  self:record_anew()
   return self
 end

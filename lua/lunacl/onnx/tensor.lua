@@ -6,6 +6,7 @@ local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
 local invalid = require("lunacl.support.errors").invalid
 local memo = require "lunacl.support.memo"
+local recordings = require "lunacl.compile.recordings"
 local shapes = require "lunacl.support.shapes"
 
 local tensor = {}
@@ -152,6 +153,7 @@ end
 --- The same, for an operation that looks at them at once.
 ---@return lunacl.Buffer
 function Tensor:known()
+  recordings.forbid()
   return not tensor.is_dry and self:buffer() or error(tensor.NEEDS_VALUES, 0)
 end
 

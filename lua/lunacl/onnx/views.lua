@@ -4,6 +4,7 @@ local invalid = require("lunacl.support.errors").invalid
 local joins = require "lunacl.array.joins"
 local layout = require "lunacl.support.layout"
 local shapes = require "lunacl.support.shapes"
+local taking = require "lunacl.array.take"
 local tensor = require "lunacl.onnx.tensor"
 
 local views = {}
@@ -181,14 +182,16 @@ local function step_of(places)
   return places[1] and step
 end
 
---- Indices as ONNX has them, from 0 or from the end, for buffer:take and buffer:scatter. Those raise for one that
---- is out of range.
+---@return lunacl.Tensor
+function Tensor:check_indices()
+  return (self:is_float() or self.dtype == "bool") and invalid("indices must be integers, but are %s", self:show())
+    or self
+end
+
+--- Indices as ONNX has them, from 0 or from the end, for buffer:scatter. That raises for one that is out of range.
 ---@return lunacl.Buffer
 function Tensor:as_indices()
-  if self:is_float() or self.dtype == "bool" then
-    invalid("indices must be integers, but are %s", self:show())
-  end
-  local wide = self:astype "int64"
+  local wide = self:check_indices():astype "int64"
   return (wide + wide:ge(0):astype "int64"):buffer()
 end
 
@@ -210,7 +213,10 @@ function Tensor:take(axis, indices)
     end
     return views.concat(parts, axis):reshape(shape)
   end
-  return tensor.of(self:buffer():take(indices:as_indices(), axis):reshape(tensor.with_axes(shape)), shape)
+  return tensor.of(
+    taking.from_zero(self:buffer(), indices:check_indices():buffer(), axis):reshape(tensor.with_axes(shape)),
+    shape
+  )
 end
 
 ---@param list lunacl.Tensor[] of one dtype, at least one

@@ -118,11 +118,15 @@ function graphs.plan(graph, info, device, level)
     together(plan, nodes, graph.tile or graph.kin)
   end
   for _, node in ipairs(graph.nodes) do
+    if level > 0 or node.rewrites then -- a check holds memory, and must come before its arrays or the caller's change
+      plan:add_deferred()
+    end
     local room = level > 0 and room_for(node) or math.huge
     plan.node, plan.room = node, level == graphs.LAST_LEVEL and 0 or room / 2 ^ (level - 1)
     plan.share = math.max(plan.room, room * LEAST_SHARE)
     node.operation.plan(plan, node)
   end
+  plan:add_deferred()
   ---@cast plan lunacl.WholePlan
   plan.notes, plan.graph = {}, graph
   plan.memory = memory(plan, graph, level > 0)

@@ -29,6 +29,7 @@ local view = require "lunacl.plan.view"
 ---@field node lunacl.Node? that one
 ---@field is_apart boolean? for its launches
 ---@field notes table<any, any> what a family keeps while the plan is made
+---@field deferred {node: lunacl.Node, add: fun()}[]
 local Plan = {}
 Plan.__index = Plan
 
@@ -87,6 +88,21 @@ function Plan:host(name, perform, ...)
   self.steps[#self.steps + 1] = { node = self.node, name = name, perform = perform, ... }
 end
 
+--- Has steps that wait for the device added as late as they can be, so that it does not idle in the middle of a job.
+---@param add fun()
+function Plan:defer(add)
+  table.insert(self.deferred, { node = self.node, add = add })
+end
+
+function Plan:add_deferred()
+  local node = self.node
+  for _, deferred in ipairs(self.deferred) do
+    self.node = deferred.node
+    deferred.add()
+  end
+  self.node, self.deferred = node, {}
+end
+
 ---@param info lunacl.DeviceInfo
 ---@param device lunacl.Device?
 ---@param sizes integer[]? of the storages that a graph has made
@@ -96,5 +112,6 @@ return function(info, device, sizes)
   plan.outcomes, plan.sizes =
     device and builder.outcomes(device) or {}, table.move(sizes or {}, 1, #(sizes or {}), 1, {})
   plan.room, plan.share = math.huge, math.huge
+  plan.deferred = {}
   return setmetatable(plan, Plan)
 end

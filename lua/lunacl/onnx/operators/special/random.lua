@@ -1,6 +1,7 @@
 --- The operators that draw random numbers. ONNX leaves the generator open, so they are not another runtime's numbers.
 local dtypes = require "lunacl.support.dtypes"
 local invalid = require("lunacl.support.errors").invalid
+local recordings = require "lunacl.compile.recordings"
 local registry = require "lunacl.onnx.registry"
 local tensor = require "lunacl.onnx.tensor"
 local types = require "lunacl.onnx.types"
@@ -23,6 +24,7 @@ local function draw(node, method, shape, options)
     invalid("it draws only floats, not %s", options.dtype)
   end
   tensor.count(shape)
+  recordings.forbid()
   node.draws = (node.draws or 0) + (tensor.is_dry and 0 or 1)
   options.seed = node.seed and (string.unpack("I4", string.pack("f", node.seed)) << 32) + node.draws
   return tensor.of(node.device[method](node.device, tensor.with_axes(shape), options), shape)
