@@ -16,6 +16,14 @@
 #define PREFETCH(address)
 #endif
 
+/* A function that is not inlined, so that its loops have all the registers. Without the second
+ * attribute, clang would halve the vectors of AVX-512 in it. */
+#if defined __clang__ && defined __x86_64__ && __clang_major__ >= 7
+#define APART __attribute__((noinline, min_vector_width(512)))
+#else
+#define APART
+#endif
+
 typedef union {
   INDICES all;
   INDEX lane[LANES];
@@ -51,12 +59,17 @@ INLINE VECTOR read_every(global const INPUT *first, INDEX step) {
                    : (VECTOR)(READ_LANES(first).even, READ_LANES(first + LANES).even);
 }
 
+/* PoCL's STORE takes several instructions, and this only one. */
+typedef struct __attribute__((packed)) {
+  JOIN(OUTPUT, LANES) all;
+} Outputs;
+
 INLINE void write_lanes(global OUTPUT *to, const Values *values) {
 #ifdef HALF_OUTPUT
   for (int i = 0; i < LANES; i++)
     to[i] = TO_OUTPUT(values->lane[i]);
 #else
-  STORE(TO_OUTPUTS(values->all, LANES), 0, to);
+  ((global Outputs *)to)->all = TO_OUTPUTS(values->all, LANES);
 #endif
 }
 

@@ -184,7 +184,7 @@ end
 
 describe("the kernel #kernels", function()
   local both = table.move(FILTERS, 1, #FILTERS, #LAYERS + 1, { table.unpack(LAYERS) })
-  for family in ("wgmma mma tiles dots window strips panel lines sweeps plain"):gmatch "%a+" do
+  for family in ("wgmma mma tiles dots window strips panel outer lines sweeps plain"):gmatch "%a+" do
     if not family:find "mma" or variants.has_tensor_cores(dev) or family == "wgmma" and variants.runs_model(dev) then
       it(family .. " is right in every variant #" .. family, function()
         if family == "wgmma" and dev:info().nvidia_architecture ~= 9 and variants.has_tensor_cores(dev) then

@@ -47,6 +47,7 @@ local FAMILIES = {
   (require "lunacl.linalg.tiles"),
   (require "lunacl.linalg.dots"),
   (require "lunacl.linalg.panel"),
+  (require "lunacl.linalg.outer"),
 }
 
 --- What tells a variant from the others of its problem.

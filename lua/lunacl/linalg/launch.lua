@@ -35,6 +35,24 @@ function launch.partial_sums(p, parts)
   return parts > 1 and parts * extents.stacks * extents.channels * extents.phases * ceil_div(extents.pixels, 4) * 4 or 0
 end
 
+--- A function that adds a launch of one of a build's kernels, with a product's arguments and then any others.
+---@param plan lunacl.Plan
+---@param build lunacl.Build
+---@param p lunacl.Problem
+---@param arrays lunacl.ProductArrays
+---@param fields {parts: integer, part_depth: integer, band: integer} of the Job
+---@return fun(kernel: integer, groups: integer, work: number, x: lunacl.View, y: lunacl.View, ...: any)
+function launch.adder(plan, build, p, arrays, fields)
+  local w, epilogue = arrays.w, arrays.epilogue
+  local job = job_of(p, with(fields, { walk = epilogue and walk.fields(epilogue.axes), start = arrays.start or 0 }))
+  return function(kernel, groups, work, x, y, ...)
+    local arguments =
+      { x, w, arrays.bias or w, arrays.extra or w, y, table.unpack(epilogue and epilogue.bound.arguments or {}) }
+    table.move({ ... }, 1, select("#", ...), #arguments + 1, arguments)
+    plan:launch(build, { kernel = kernel, groups = groups, work = work, job = job }, table.unpack(arguments))
+  end
+end
+
 --- Adds the launches of a build for a problem.
 ---@param plan lunacl.Plan
 ---@param build lunacl.Build
@@ -42,25 +60,20 @@ end
 ---@param arrays lunacl.ProductArrays
 ---@param parts integer? in the place of the variant's
 function launch.add(plan, build, p, arrays, parts)
-  local variant, extents, epilogue = build.variant --[[@as lunacl.ProductVariant]], problem.extents(p), arrays.epilogue
-  local step, w = variant.step or 1, arrays.w
+  local variant, extents =
+    build.variant, --[[@as lunacl.ProductVariant]]
+    problem.extents(p)
+  local step = variant.step or 1
   parts = parts or variant.parts
   if variant.add then
     return variant.add(plan, build, p, arrays, parts)
   end
-  local job = job_of(p, {
+  local job = {
     parts = parts,
     part_depth = ceil_div(ceil_div(extents.depth, step), parts) * step,
     band = variant.band and variant.band(p) or 1,
-    walk = epilogue and walk.fields(epilogue.axes),
-    start = arrays.start or 0,
-  })
-  local function add(kernel, groups, work, x, y, ...)
-    local arguments =
-      { x, w, arrays.bias or w, arrays.extra or w, y, table.unpack(epilogue and epilogue.bound.arguments or {}) }
-    table.move({ ... }, 1, select("#", ...), #arguments + 1, arguments)
-    plan:launch(build, { kernel = kernel, groups = groups, work = work, job = job }, table.unpack(arguments))
-  end
+  }
+  local add = launch.adder(plan, build, p, arrays, job)
   -- An elastic variant may have been built with smaller groups.
   local groups = variant.groups(p, parts) * ceil_div(variant.group, build.group)
   if variant.tiling == "plain" then

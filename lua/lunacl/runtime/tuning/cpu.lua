@@ -37,6 +37,15 @@ return {
       -- factor of 2 in a block. Those two are divided by the lanes to the power of `width`.
       costs = { call = 60, launch = 30, start = 0.4, stage = 0.004, level = 0.0048, width = 1, spilt = 1.25 },
     },
+    outer = {
+      tiles_in_16 = { { 4, 3 }, { 6, 2 } }, -- pixels and vectors: 12 sums in the 16 registers of AVX2
+      tiles_in_32 = { { 6, 4 }, { 8, 3 }, { 10, 1 } }, -- and up to 24 in the 32 of AVX-512 and NEON
+      depths = 256, -- of a chunk
+      least_pixels = 96, -- of a block: fewer would pass over the weights quicker than memory brings them
+      most_pixels = 288,
+      block_bytes = 256 << 10, -- of a block's inputs, which should stay in the second-level cache
+      workspace_bytes = 64 << 20, -- of weights that are repacked at each call
+    },
     panel_channels = 264,
     panel_bytes = 18432, -- leaves room for the weights in a first-level cache of 32 KiB
     lines = { { 8, 32 }, { 2, 32 } }, -- vectors and rows of a work-item

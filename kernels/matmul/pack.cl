@@ -1,0 +1,59 @@
+/* Repacks a product's weights as packed.cl says. See product.cl.
+ *
+ * A work-item makes one panel of `band` vectors or fewer, in y. Its depths go tap by tap, with the
+ * input channels innermost. Before them it has one more row: zeroes, but NaN for a channel with a
+ * weight that is not finite. Each stack and each phase has room for `part_depth` depths. */
+
+/* Weights that lie far apart are read for so many depths at a time, which share a cache line. */
+#define STRETCH 16
+
+PRODUCT_KERNEL(pack) {
+  OPEN_JOB
+  UINDEX rest = GROUP_NUMBER;
+  const INDEX channels = job.channels.count;
+  Panel panel;
+  find_panel(channels, job.band, take(&rest, count_panels(channels, job.band)), &panel);
+  global VECTOR *to = (global VECTOR *)y +
+                      (rest * (long)CEIL_DIV(channels, LANES) + panel.first) * (job.part_depth + 1);
+  Origin origin;
+  enter_phase(&job, &origin, &rest);
+  enter_stack(&job, &origin, rest);
+  w += origin.w;
+
+  const INDEX inputs = job.inputs.count, area = inputs ? count_depths(&job) / inputs : 0;
+  const bool are_adjacent = job.channels.w == 1 && channels >= LANES;
+  for (int v = 0; v < panel.width; v++)
+    to[v] = 0;
+  Depth depth, one;
+  find_depth(&job, 1, &one);
+  for (INDEX first = 0; first < inputs; first += STRETCH) {
+    for (int v = 0; v < panel.width; v++) {
+      const INDEX channel = first_channel_of(panel.first + v, channels);
+      INDEX lanes[LANES];
+      UNROLLED(i, LANES) {
+        lanes[i] = min(channel + i, channels - 1) * job.channels.w;
+      }
+      VECTOR zeroes = to[v];
+      find_depth(&job, 0, &depth);
+      for (INDEX tap = 0; tap < area; tap++, advance_depth(&job, &depth, &one)) {
+#pragma unroll 1
+        for (INDEX input = first; input < min(first + STRETCH, inputs); input++) {
+          global const WEIGHT *from = w + (depth.w + input * job.inputs.w);
+          VECTOR row;
+          if (are_adjacent)
+            row = READ_LANES(from + channel);
+          else {
+            WEIGHT gathered[LANES];
+            UNROLLED(i, LANES) {
+              gathered[i] = from[lanes[i]];
+            }
+            row = WIDENED(LOAD(0, gathered));
+          }
+          to[(1 + tap * (long)inputs + input) * panel.width + v] = row;
+          zeroes += row * (REAL)0;
+        }
+      }
+      to[v] = zeroes;
+    }
+  }
+}

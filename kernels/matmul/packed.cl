@@ -1,0 +1,33 @@
+/* The layout of weights that are repacked for a CPU. See vectors.cl.
+ *
+ * The channels fall into vectors. If the last is not whole, it starts earlier and repeats some. The
+ * vectors are shared out evenly among panels, and a panel has a row of its vectors for each depth.
+ * So a kernel reads one run of memory, and multiplies no zeroes but those of a layer that has fewer
+ * channels than lanes. */
+
+typedef struct {
+  INDEX first; /* vector */
+  int width;
+} Panel;
+
+INLINE INDEX count_panels(INDEX channels, int vectors) {
+  return CEIL_DIV(CEIL_DIV(channels, LANES), vectors);
+}
+
+INLINE void find_panel(INDEX channels, int vectors, INDEX number, Panel *panel) {
+  const INDEX all = CEIL_DIV(channels, LANES), panels = count_panels(channels, vectors);
+  panel->first = number * (all / panels) + min(number, all % panels);
+  panel->width = all / panels + (number < all % panels);
+}
+
+INLINE INDEX first_channel_of(INDEX vector, INDEX channels) {
+  return max(min(vector * LANES, channels - LANES), (INDEX)0);
+}
+
+/* A vector of elements as REALs. */
+#define widen_bfloat16(bits) JOIN(as_float, LANES)(JOIN(convert_uint, LANES)(bits) << 16)
+#ifdef HALVES
+#define WIDENED(elements) JOIN(widen_, HALVES)(elements)
+#else
+#define WIDENED(elements) (elements)
+#endif
