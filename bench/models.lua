@@ -1,122 +1,150 @@
---- ONNX models, warm and at their first run: beside ONNX Runtime on a CPU, and beside PyTorch on NVIDIA's cards.
+--- ONNX models, warm and at their first use: beside PyTorch on NVIDIA's cards, and beside ONNX Runtime on a CPU.
 ---
----   lua5.4 bench/models.lua [float32|tf32|float16] [NAME...]
+---   lua5.4 bench/models.lua [float16] [tf32] [float32] [NAME...]
 ---
---- The models are in $MODELS, or build/models. The first of these fetches them. The second needs no network, and
---- gives six of them random weights and inputs of a size for a GPU:
+--- A speed is the peer's time over lunacl's. On NVIDIA's cards PyTorch exports the models to $MODELS, or build/random,
+--- with nothing downloaded. Elsewhere they must be in $MODELS, or build/models:
 ---
 ---   bash .ci/models build/models all
----   python3 bench/peers/models_pytorch.py export build/random
+---   python3 bench/peers/models_pytorch.py build/models/mobilenet_v2
+---
+--- Beside a GPU, $JOBS processes check the results and fill the caches at once, by default one for each core. The first
+--- use with empty caches is timed in those, and all else in one process at a time.
 local cl = require "lunacl"
+local start = require "bench.support.process"
 local system = require "lunacl.system"
 local timing = require "bench.support.timing"
 local with_caches = require "bench.support.with_caches"
 
-local FOLDER = os.getenv "MODELS" or "build/models"
-local MODELS = "minilm minilm-quantized piper layout centerface basic-pitch"
-  .. " resnet50 vit detr whisper-encoder upscaler unet"
+--- Nothing was fitted to the last three.
+local EXPORTED =
+  "minilm mobilenet_v2 resnet50 vit whisper-encoder upscaler unet convnext_tiny regnet_y_1_6gf densenet121"
+local PUBLISHED = "detr minilm-quantized piper layout centerface basic-pitch"
 
-local device, names = cl.device(), { table.unpack(arg) }
-local on_cpu = device.type == "cpu"
-local kind = ({ float32 = true, tf32 = true, float16 = true })[names[1]] and table.remove(names, 1) or "float32"
-if not names[1] then
-  for name in MODELS:gmatch "%S+" do
-    names[#names + 1] = system.status(("%s/%s/outputs.npz"):format(FOLDER, name)) and name or nil
-  end
-  assert(names[1], ("%s has no models; .ci/models fetches them"):format(FOLDER))
-end
-
---- What a command says in lines of "NAME is NUMBER". If it fails, its last words are shown.
----@param ... string
----@return table<string, number> figures
----@return boolean ok
-local function figures_of(...)
-  local figures, output, how, code = {}, system.run(1800, ...)
-  for name, value in (output or ""):gmatch "(%S+) is (%S+)\n" do
-    figures[name] = tonumber(value)
-  end
-  local ok = how == "exit" and code == 0
-  if not ok then
-    local words = (output or ""):gsub("stack traceback:.*", ""):sub(-600)
-    io.stderr:write(("%s: %s %s\n%s\n"):format(table.concat({ ... }, " "), how, code, words))
-  end
-  return figures, ok
-end
-
---- Runs a model in a new process, which sees only the programs that are cached under this folder.
----@param caches string
----@param ... string the model's name, and the inputs to time
----@return table<string, number> figures
----@return boolean ok
-local function afresh(caches, ...)
-  return figures_of(table.unpack(with_caches(caches, "bench/support/model_run.lua", kind, FOLDER, ...)))
-end
-
-local own_python = FOLDER .. "/.onnxruntime/bin/python"
+local device = cl.device()
+local on_cpu, has_pytorch = device.type == "cpu", device:info().nvidia_architecture ~= nil
+local folder = os.getenv "MODELS" or has_pytorch and "build/random" or "build/models"
+local own_python = folder .. "/.onnxruntime/bin/python"
 local python = os.getenv "PYTHON" or on_cpu and system.status(own_python) and own_python or "python3"
-local pytorch = not on_cpu
-    and device:info().nvidia_architecture
-    and figures_of(python, "-B", "bench/peers/models_pytorch.py", kind, FOLDER, table.unpack(names))
-  or {}
+local most_jobs = on_cpu and 1 or tonumber(os.getenv "JOBS" or system.run(10, "getconf", "_NPROCESSORS_ONLN"))
+local scratch = assert(system.run(10, "mktemp", "-d")):match "%S+"
 
-local LAYOUT = "%-36s %9s %9s %9s %7s %9s %9s %9s"
-local ratios, first_ratios = {}, {}
+local kinds, names = {}, {}
+for _, word in ipairs(arg) do
+  table.insert(({ float16 = kinds, tf32 = kinds, float32 = kinds })[word] or names, word)
+end
+kinds = kinds[1] and kinds or on_cpu and { "float32" } or { "float16", "tf32", "float32" }
+for name in (names[1] and "" or has_pytorch and EXPORTED or EXPORTED .. " " .. PUBLISHED):gmatch "%S+" do
+  names[#names + 1] = (has_pytorch or system.status(("%s/%s/outputs.npz"):format(folder, name))) and name or nil
+end
+assert(names[1], ("%s has no models; .ci/models fetches them"):format(folder))
+
+--- Starts a process for a model, which sees only the programs that such processes have cached for it.
+---@param kind string
+---@param name string
+---@param task "check"|"time"
+---@return bench.Process
+local function afresh(kind, name, task)
+  local caches = ("%s/%s-%s"):format(scratch, name, kind)
+  return start(with_caches(caches, "bench/support/model_run.lua", kind, folder .. "/" .. name, task))
+end
+
+--- Checks each model in each precision, as soon as its peer has exported it.
+---@param peers table<string, bench.Process>
+---@return table<string, table<string, number>> by both names, the figures of those that are right
+local function check_all(peers)
+  local running, checked = {}, {}
+  local function finish_oldest()
+    local oldest = table.remove(running, 1)
+    checked[oldest.key] = oldest.process:finish()
+  end
+  for _, name in ipairs(names) do
+    for _, kind in ipairs((not peers[name] or peers[name]:read "exported") and kinds or {}) do
+      if #running == most_jobs then
+        finish_oldest()
+      end
+      running[#running + 1] = { key = name .. kind, process = afresh(kind, name, "check") }
+    end
+  end
+  while running[1] do
+    finish_oldest()
+  end
+  return checked
+end
+
+--- Times the peers in turn, once all are ready.
+---@param peers table<string, bench.Process>
+---@return table<string, table<string, number>>
+local function time_peers(peers)
+  local figures = {}
+  for _, peer in pairs(peers) do
+    peer:read "ready"
+  end
+  for name, peer in pairs(peers) do
+    assert(io.open(("%s/%s"):format(scratch, name), "w")):close()
+    figures[name] = peer:finish()
+  end
+  return figures
+end
+
+local LAYOUT = "%-38s %9s %9s %7s %9s %9s %9s"
 
 --- Prints figures in the units of their columns, and a dash for one that is missing.
 ---@param title string
----@param ... number? seconds: ours, the peer's and its graph's; their ratio; our two first runs, and the peer's
+---@param ... number? our seconds and the peer's; our speed; our two first uses, and the peer's
 local function row(title, ...)
   local cells = {}
-  for i, scale in ipairs { 1e3, 1e3, 1e3, 1, 1, 1, 1 } do
+  for i, scale in ipairs { 1e3, 1e3, 1, 1, 1, 1 } do
     local figure = select(i, ...)
-    cells[i] = figure and (i <= 3 and "%.3f" or "%.2f"):format(figure * scale) or "-"
+    cells[i] = figure and (i <= 2 and "%.3f" or "%.2f"):format(figure * scale) or "-"
   end
   print(LAYOUT:format(title, table.unpack(cells)))
-  io.flush()
 end
 
---- Prints a row for each size of the model's input.
+--- Prints a row for each size of the model's input, and adds its speeds to a list.
+---@param kind string
 ---@param name string
----@param caches string an empty folder
+---@param cold number seconds of the first use with empty caches
+---@param peer table<string, number>?
+---@param speeds number[]
 ---@return boolean ok
-local function measure(name, caches)
-  local folder, cases = FOLDER .. "/" .. name, { "inputs" }
-  cases[2] = system.status(folder .. "/inputs2.npz") and "inputs2" or nil
-  local cold, ok = afresh(caches, name)
-  local own = {}
-  if ok then
-    own, ok = afresh(caches, name, table.unpack(cases))
+local function measure(kind, name, cold, peer, speeds)
+  local own, path = afresh(kind, name, "time"):finish(), folder .. "/" .. name
+  peer = peer or on_cpu and start({ python, "-B", "bench/peers/models_onnxruntime.py", path }):finish() or {}
+  for i, case in ipairs(own and { "inputs", own.inputs2 and "inputs2" or nil } or {}) do
+    ---@cast own -nil
+    local seconds = peer[case] or peer[kind .. "/" .. case]
+    local speed, first = seconds and seconds / own[case], i == 1 and { cold, own.first, peer.first } or {}
+    local shape = table.concat(cl.list(("%s/%s.npz"):format(path, case))[1].shape, " x ")
+    speeds[#speeds + 1] = speed
+    row(name .. " " .. shape, own[case], seconds, speed, table.unpack(first, 1, 3))
   end
-  if not ok then
-    return false
-  end
-  local ort = on_cpu and figures_of(python, "-B", "bench/peers/models_onnxruntime.py", folder) or {}
-  first_ratios[#first_ratios + 1] = ort.first and own.first / ort.first
-  for i, case in ipairs(cases) do
-    local eager, graph = pytorch[("%s/%s/eager"):format(name, case)], pytorch[("%s/%s/graph"):format(name, case)]
-    local peer = ort[case] or graph and math.min(eager, graph)
-    local ratio = peer and own[case] / peer
-    ratios[#ratios + 1] = ratio
-    local shape = table.concat(cl.list(("%s/%s.npz"):format(folder, case))[1].shape, " x ")
-    local first = i == 1 and { cold.first, own.first, ort.first } or {}
-    row(name .. " " .. shape, own[case], ort[case] or eager, graph, ratio, first[1], first[2], first[3])
-  end
-  return true
+  return own ~= nil
 end
 
-print(("models in %s on %s, beside %s"):format(kind, device.name, on_cpu and "ONNX Runtime in float32" or "PyTorch"))
-print(("%-36s %37s %29s"):format("", "a warm run, ms", "loading and the first run, s"))
-print(LAYOUT:format("", "lunacl", "peer", "as graph", "ratio", "no cache", "cached", "peer"))
-local caches, failed = assert(system.run(10, "mktemp", "-d")):match "%S+", {}
-for i, name in ipairs(names) do
-  failed[#failed + 1] = not measure(name, caches .. "/" .. i) and name or nil
+io.stdout:setvbuf "line"
+local peers, failed = {}, {}
+for _, name in ipairs(has_pytorch and names or {}) do
+  local path, signal = folder .. "/" .. name, scratch .. "/" .. name
+  peers[name] = start { python, "-B", "-Wignore", "bench/peers/models_pytorch.py", path, signal, table.unpack(kinds) }
 end
-system.run(60, "rm", "-r", caches)
-for _, summary in ipairs { { "a warm run", ratios }, { "the first run, cached", first_ratios } } do
-  local title, list = table.unpack(summary)
-  if list[1] then
-    local median, worst = timing.median(list), math.max(table.unpack(list))
-    print(("%s: %.2f times the peer's time at the median, and %.2f at worst"):format(title, median, worst))
+local checked = check_all(peers)
+local of_peers = time_peers(peers)
+local peer_name = on_cpu and "ONNX Runtime in float32" or "PyTorch's quicker layout, as a CUDA graph"
+for _, kind in ipairs(kinds) do
+  print(("models in %s on %s, beside %s"):format(kind, device.name, peer_name))
+  print(("%-38s %27s %29s"):format("", "a warm run, ms", "loading and the first run, s"))
+  print(LAYOUT:format("", "lunacl", "peer", "speed", "no cache", "cached", "peer"))
+  local speeds = {}
+  for _, name in ipairs(names) do
+    local cold = checked[name .. kind]
+    local ok = cold and measure(kind, name, cold.first, of_peers[name], speeds)
+    failed[#failed + 1] = not ok and name .. " in " .. kind or nil
+  end
+  if speeds[1] then
+    local median, worst = timing.median(speeds), math.min(table.unpack(speeds))
+    print(("%s: %.2f times the peer's speed at the median, and %.2f at worst\n"):format(kind, median, worst))
   end
 end
+system.run(60, "rm", "-r", scratch)
 assert(not failed[1], "these failed: " .. table.concat(failed, ", "))

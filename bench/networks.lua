@@ -1,10 +1,10 @@
---- Four networks under cl.compile, beside PyTorch: time, launches and memory.
+--- Four networks in Lua, plain and under cl.compile: time, launches, memory, and the cost of running the function.
+--- bench/models.lua compares networks with other libraries.
 ---
 ---   lua5.4 bench/networks.lua [float32|tf32|float16 [PATTERN]]
 local cl = require "lunacl"
 local core = require "lunacl.core"
 local networks = require "bench.support.networks"
-local system = require "lunacl.system"
 local tapes = require "lunacl.compile.tapes"
 local timing = require "bench.support.timing"
 local traced = require "lunacl.compile.traced"
@@ -21,18 +21,6 @@ local CASES = {
   on_cpu and { "upscaler", 1, 180, 320 } or { "upscaler", 1, 720, 1280 },
   on_cpu and { "unet", 1, 272, 480 } or { "unet", 1, 1080, 1920 },
 }
-
----@param case table
----@return {eager: number?, best: number?, peak: number?} empty without PyTorch, or on a card that is not NVIDIA's
-local function pytorch(case)
-  local place, figures = on_cpu and "cpu" or device:info().nvidia_architecture and "cuda", {}
-  local python, shape = os.getenv "PYTHON" or "python3", table.concat(case, ",", 2)
-  local output = place and system.run(600, python, "-B", "bench/peers/networks.py", place, kind, case[1], shape)
-  for name, value in (output or ""):gmatch "(%l+) is (%S+)" do
-    figures[name] = tonumber(value)
-  end
-  return figures
-end
 
 ---@param net function|lunacl.Compiled
 ---@param x lunacl.Buffer
@@ -71,17 +59,8 @@ local function tracing_cost(work, x)
   return tracing / operations / bare
 end
 
----@param format string
----@param value number?
----@param unit number
----@return string
-local function cell(format, value, unit)
-  return value and format:format(value / unit) or "-"
-end
-
-local LAYOUT = "%-26s %9s %9s %9s %9s %9s %9s %9s %9s"
 print(("networks in %s on %s"):format(kind, device.name))
-print(LAYOUT:format("", "ms", "plain", "PyTorch", "its best", "launches", "peak MiB", "PyTorch's", "tracing"))
+print(("%-26s %9s %9s %9s %9s %9s"):format("", "ms", "plain", "launches", "peak MiB", "tracing"))
 for _, case in ipairs(CASES) do
   local name = ("%s %s"):format(case[1], table.concat(case, " x ", 2))
   if name:find(arg[2] or "") then
@@ -102,15 +81,7 @@ for _, case in ipairs(CASES) do
     end, function()
       work(x):free()
     end)
-    local launches, tracing = launches_of(net, x), tracing_cost(work, x)
-    device:reset()
-    local peer = pytorch(case)
-    local times = { own, plain, peer.eager, peer.best }
-    for i = 1, 4 do
-      times[i] = cell("%.3f", times[i], 1e-3)
-    end
-    local peaks = { cell("%.1f", peak, 1 << 20), cell("%.1f", peer.peak, 1 << 20) }
-    times[5], times[6], times[7], times[8] = launches, peaks[1], peaks[2], cell("%.2f", tracing, 1)
-    print(LAYOUT:format(name, table.unpack(times)))
+    local figures = { own * 1e3, plain * 1e3, launches_of(net, x), peak / 2 ^ 20, tracing_cost(work, x) }
+    print(("%-26s %9.3f %9.3f %9d %9.1f %9.2f"):format(name, table.unpack(figures)))
   end
 end
