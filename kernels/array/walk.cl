@@ -26,9 +26,8 @@ typedef struct {
 
 /* A multiplication stands in for a division of 32 bits, as Granlund and Montgomery showed. */
 #define QUOTIENT(number, walk, axis)                                                               \
-  (sizeof(INDEX) == 4                                                                              \
-       ? (mul_hi((uint)(number), (uint)walk.magic[axis]) + (number)) >> walk.shift[axis]           \
-       : (number) / (UINDEX)walk.extent[axis])
+  (sizeof(INDEX) == 4 ? (MUL_HI(number, walk.magic[axis]) + (number)) >> walk.shift[axis]          \
+                      : (number) / (UINDEX)walk.extent[axis])
 
 #define ADVANCE(places, steps, walk, axis)                                                         \
   UNROLLED(slot, ARRAYS)                                                                           \

@@ -10,6 +10,7 @@
 #define JOIN(a, b) PASTE(a, b)
 #define UINDEX JOIN(u, INDEX)
 #define INLINE static inline __attribute__((always_inline))
+#define OVERLOADED __attribute__((overloadable))
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 #define CEIL_DIV(a, b) (((a) + (b)-1) / (b))
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
@@ -26,8 +27,15 @@
 #define FIRST(name) long name##_first;
 #define MOVE_TO_FIRST(name) name = (global void *)((global char *)name + job.name##_first);
 
+/* The upper half of a product of 32 bits. PoCL's mul_hi takes twenty instructions. */
+#if defined __x86_64__ || defined __aarch64__
+#define MUL_HI(a, b) ((uint)((ulong)(uint)(a) * (uint)(b) >> 32))
+#else
+#define MUL_HI(a, b) mul_hi((uint)(a), (uint)(b))
+#endif
+
 /* A quotient of numbers under 2^12, where `reciprocal` is 2^24 over the divisor, rounded up. */
-#define SMALL_QUOTIENT(number, reciprocal) mul_hi((uint)(number) << 8, (uint)(reciprocal))
+#define SMALL_QUOTIENT(number, reciprocal) MUL_HI((uint)(number) << 8, reciprocal)
 
 /* C leaves the overflow of signed integers undefined. Unsigned ones wrap, with the same bits. */
 #define WRAPPING(x) __builtin_choose_expr(sizeof(T) == 8, (ulong)(x), (uint)(x))

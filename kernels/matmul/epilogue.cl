@@ -11,10 +11,8 @@
   INDEX operand_places[ARRAYS] = {0};                                                              \
   LOCATE(job.walk, result_number, operand_places)
 
-#define OF_LANE(slot, name)                                                                        \
-  (name + operand_places[slot])[result_lane * (SPLATS >> slot & 1  ? 0                             \
-                                               : UNITS >> slot & 1 ? 1                             \
-                                                                   : job.walk.stride[slot][0])]
+#define LANE_STEP(slot) (SPLATS >> slot & 1 ? 0 : UNITS >> slot & 1 ? 1 : job.walk.stride[slot][0])
+#define OF_LANE(slot, name) (name + operand_places[slot])[result_lane * LANE_STEP(slot)]
 
 #define FINISH(element, sum)                                                                       \
   {                                                                                                \
@@ -45,6 +43,19 @@
   ((UINDEX)(job.start + (number)) + LANES <=                                                       \
    (QUOTIENT((UINDEX)(job.start + (number)), job.walk, 0) + 1) * job.walk.extent[0])
 
+/* On a CPU, a formula of floats and masks takes whole vectors. See math/lanes.cl. */
+#ifdef PACKED_LANES
+#define READ_LANE_OPERAND(slot, type, name)                                                        \
+  READ_RUN(name##_lanes, type, name + operand_places[slot], LANE_STEP(slot), LANES)
+
+#define PUT_LANES(to, values, number)                                                              \
+  {                                                                                                \
+    FIND_OPERANDS(number)                                                                          \
+    EACH_ARRAY(READ_LANE_OPERAND)                                                                  \
+    const MANY(REAL) held[] = {values.all};                                                        \
+    LANES_AT(OUTPUT, to) = PACKED_LANES(OPERAND_LANES, 0);                                         \
+  }
+#else
 #define PUT_LANES(to, values, number)                                                              \
   {                                                                                                \
     FIND_OPERANDS(number)                                                                          \
@@ -53,3 +64,4 @@
         FINISH(made[result_lane], values.lane[result_lane])                                        \
     STORE(LOAD(0, made), 0, to);                                                                   \
   }
+#endif

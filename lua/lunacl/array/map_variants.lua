@@ -2,6 +2,7 @@
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local cost = require "lunacl.array.cost"
 local is_right = require "lunacl.array.trials.elementwise"
+local render_lanes = require "lunacl.array.render_lanes"
 local terms = require "lunacl.array.terms"
 local transposing = require "lunacl.array.transposing"
 local tuning = require "lunacl.runtime.tuning"
@@ -47,12 +48,29 @@ end
 ---@param name string
 ---@param group integer
 ---@param span integer
+---@param lanes integer? of a CPU's vectors
 ---@return lunacl.ArrayVariant
-local function in_runs(indexing, name, group, span)
-  local variant = { name = name, files = { "elementwise_runs" }, indexing = indexing, defines = {}, group = group }
+local function in_runs(indexing, name, group, span, lanes)
+  local variant = { name = name, indexing = indexing, defines = { LANES = lanes }, group = group }
+  variant.files = { lanes and "elementwise_lanes" or "elementwise_runs" }
   return with_launch(variant, function(size, axes)
     return ceil_div(walk.count(axes), size * span), { span = span, walk = walk.fields(axes) }
   end)
+end
+
+--- The lanes of a CPU's vectors, unless many elements would have to be gathered into them, for a light formula.
+---@param info lunacl.DeviceInfo
+---@param formula lunacl.Formula
+---@param axes lunacl.Axes
+---@return integer?
+local function lanes_of(info, formula, axes)
+  local lanes, tuned = render_lanes.width(info, formula), tuning.of(info).arrays
+  local gathers = axes[1].extent < (lanes or 0)
+  for _, step in ipairs(axes[1]) do
+    gathers = gathers or step ~= 0 and step ~= 1
+  end
+  local is_light = cost.operations(info, formula) * math.min(axes[1].extent, lanes or 0) < tuned.gathering
+  return not (gathers and is_light and walk.count(axes) > tuned.span) and lanes or nil
 end
 
 --- Adds the launch that fills `out` from operands which stretch to it.
@@ -73,6 +91,8 @@ return function(plan, calculation, out)
   local tiled, job = transposing.variant(info, indexing, arrays, axes, size)
   list[1] = tiled and job and with_launch(tiled, job)
   if tuned.in_runs then
+    local lanes = lanes_of(info, formula, axes)
+    list[#list + 1] = lanes and in_runs(indexing, "in vectors", 1, tuned.span, lanes)
     list[#list + 1] = in_runs(indexing, "in runs", 1, tuned.span)
     list[#list + 1] = in_groups(indexing, work_size.group(info, 64), { LANES = 1, ITEMS = 1 })
   else

@@ -6,6 +6,8 @@
 ---@field variables string[]
 ---@field text string in OpenCL C, where T is the type that the operands meet in
 ---@field integer_text string? instead, if that is no float
+---@field float_text string? instead, if it is float, with the functions of kernels/math/
+---@field float16_text string? instead of that, if the result is rounded to float16
 ---@field bool_text string? instead, if it is bool
 ---@field metamethod string? the metamethod that it is
 ---@field internal boolean? whether it is neither a metamethod nor a method
@@ -208,5 +210,13 @@ end)
 define("gelu", ONE, { text = "x / 2 * erfc(x * -sqrt((T)0.5f))", floating = true, rough = true }, function(x)
   return x / 2 * (1 + erf(x * math.sqrt(0.5)))
 end)
+
+for name in ("exp expm1 log log1p sin cos tanh erf sigmoid silu gelu"):gmatch "%S+" do
+  operators[name].float_text = ("float_%s(x)"):format(name)
+end
+for name in ("sigmoid silu gelu"):gmatch "%S+" do
+  operators[name].float16_text = ("float16_%s(x)"):format(name)
+end
+operators.power.float_text = "float_pow(x, y)"
 
 return operators

@@ -2,6 +2,8 @@
 local dtypes = require "lunacl.support.dtypes"
 local kernel_files = require "lunacl.runtime.kernel_files"
 local number = require("lunacl.runtime.defines").number
+local render_lanes = require "lunacl.array.render_lanes"
+local tuning = require "lunacl.runtime.tuning"
 
 local render = {}
 
@@ -88,6 +90,27 @@ function render.setting(info, operator, operands, result, divided)
   )
 end
 
+--- The functions of single floats that operators call, such as float_exp.
+---@param info lunacl.DeviceInfo
+---@return string
+function render.functions(info)
+  return tuning.of(info).arrays.in_runs and "#define FLOAT_LANES\n" .. kernel_files.source "math/cpu"
+    or kernel_files.source "math/gpu"
+end
+
+---@param term lunacl.Term of an operator
+---@return string
+local function text_of(term)
+  local operator, own =
+    term.operator, --[[@as lunacl.Operator]]
+    dtypes.of[term.sources[#term.sources].dtype]
+  return own.family == "b" and operator.bool_text
+    or own.family ~= "f" and operator.integer_text
+    or own.name == "float16" and operator.float16_text
+    or own.compute == "float" and operator.float_text
+    or operator.text
+end
+
 --- A function for one operation, so that its text knows its own variables and no others.
 ---@param name string
 ---@param term lunacl.Term
@@ -98,8 +121,7 @@ local function function_of(name, term)
   for i, source in ipairs(term.sources) do
     parameters[i] = ("const %s %s"):format(dtypes.of[source.dtype].compute, operator.variables[i])
   end
-  local family = dtypes.of[term.sources[#term.sources].dtype].family
-  local text = family == "b" and operator.bool_text or family ~= "f" and operator.integer_text or operator.text
+  local text = text_of(term)
   if not operator.answer then
     text = (term.dtype == "bool" and "(%s) != 0" or "lunacl_result((%s))"):format(text)
   end
@@ -140,6 +162,7 @@ end
 ---@param formula lunacl.Formula
 ---@return string
 function render.formula(info, formula)
+  local rendered, has_functions = {}, false
   local functions, lines, names, divided, is_own = {}, {}, {}, {}, true
   for i, term in ipairs(formula.inputs) do
     names[term] = "operand" .. i
@@ -155,6 +178,8 @@ function render.formula(info, formula)
   for i, term in ipairs(formula.steps) do
     local own, operator = dtypes.of[term.dtype], term.operator
     local value
+    rendered[i] = { given = names[term], text = operator and text_of(term) }
+    has_functions = has_functions or operator ~= nil and operator.float_text ~= nil and own.compute == "float"
     if operator then
       local name, sources, operands = "lunacl_step" .. i, {}, dtypes.of[term.sources[#term.sources].dtype]
       for j, source in ipairs(term.sources) do
@@ -177,12 +202,15 @@ function render.formula(info, formula)
     end
     names[term] = "v" .. i
     lines[i] = ("  const %s v%d = %s;\n"):format(own.compute, i, value)
+    rendered[i].line = lines[i]
   end
   local contracts = not is_own or formula.held[1] and not formula.held[1].fold
   return (contracts and "" or "#pragma OPENCL FP_CONTRACT OFF\n")
+    .. (has_functions and render.functions(info) or "")
     .. table.concat(functions)
     .. define("lunacl_formula", formula.steps[#formula.steps])
     .. macros
+    .. (render_lanes.width(info, formula) and render_lanes.formula(formula, rendered, has_functions) or "")
 end
 
 return render

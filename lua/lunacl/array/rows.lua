@@ -9,6 +9,7 @@ local layout = require "lunacl.support.layout"
 local new_trial = require "lunacl.plan.trial"
 local operators = require "lunacl.array.operators"
 local records = require "lunacl.array.fold_records"
+local render_lanes = require "lunacl.array.render_lanes"
 local sample = require "lunacl.array.trials.sample"
 local terms = require "lunacl.array.terms"
 local totals = require "lunacl.array.totals"
@@ -90,12 +91,11 @@ local function team_of(info, formula, group, kept, along)
   return variants.power_of_two(math.min(most, along.extent, group)), work, is_across
 end
 
----@param info lunacl.DeviceInfo
+--- The macros that all the kernels have.
 ---@param formula lunacl.Formula
----@param indexing lunacl.Indexing
----@return lunacl.ArrayVariant
-local function variant_of(info, formula, indexing)
-  local tuned, stages, total, squares = tuning.of(info).arrays, {}, "float32", false
+---@return table<string, any>
+local function defines_of(formula)
+  local stages, total, squares = {}, "float32", false
   for i, term in ipairs(formula.held) do
     local fold = term.fold --[[@as lunacl.FoldRecord]]
     local outcome, start = fold.outcome or "WHOLE_TOTAL", fold.macro == "LEAST" and "INFINITY" or "-INFINITY"
@@ -104,10 +104,42 @@ local function variant_of(info, formula, indexing)
       or ("EXTREME(%d, %s, %s, %s)"):format(i - 1, dtypes.of[term.dtype].compute, fold.macro, start)
     total, squares = term.dtype == "float64" and "float64" or total, squares or fold.squares == true
   end
-  local group = work_size.group(info, tuned.group)
   local defines = { STAGES = table.concat(stages, " "), FOLDS = #stages, CENTRED = true }
+  return totals.define(defines, { fold = records.of[squares and "var" or "sum"], total = total, output = total })
+end
+
+--- For a CPU that has vectors for the formula, and doubles for its totals.
+---@param info lunacl.DeviceInfo
+---@param formula lunacl.Formula
+---@param indexing lunacl.Indexing
+---@param length integer of a row
+---@return lunacl.ArrayVariant?
+local function in_vectors(info, formula, indexing, length)
+  local lanes, defines = render_lanes.width(info, formula), defines_of(formula)
+  if not lanes or totals.dtype(info, "float32") ~= "float64" then
+    return nil
+  end
+  defines.LANES, defines.KEPT = lanes, render_lanes.kept(formula) and length <= LONG_ROW and LONG_ROW or 0
+  local variant = { name = "in vectors", files = { "total", "rows_lanes" }, indexing = indexing, defines = defines }
+  variant.group = 1
+  function variant.add(plan, build, out, bound, mask)
+    local kept, axes = axes_of(out, bound.views, mask)
+    local turns = ceil_div(tuning.of(info).arrays.span // 2, axes[1].extent)
+    local job = { rows = turns, length = axes[1].extent, steps = axes[1], walk = walk.fields(kept) }
+    local launch = { groups = ceil_div(walk.count(kept), turns), work = 0, job = job }
+    plan:launch(build, launch, out, table.unpack(bound.arguments))
+  end
+  return variant
+end
+
+---@param info lunacl.DeviceInfo
+---@param formula lunacl.Formula
+---@param indexing lunacl.Indexing
+---@return lunacl.ArrayVariant
+local function in_teams(info, formula, indexing)
+  local tuned, defines = tuning.of(info).arrays, defines_of(formula)
+  local group = work_size.group(info, tuned.group)
   defines.MOST_LANES = tuned.in_runs and MOST_LANES or 1
-  totals.define(defines, { fold = records.of[squares and "var" or "sum"], total = total, output = total })
   local variant =
     { name = "in teams", files = { "total", "rows" }, indexing = indexing, group = group, defines = defines }
   function variant.add(plan, build, out, bound, mask)
@@ -149,12 +181,15 @@ function rows.add(plan, calculation, out, mask)
       add_formula(plan, folding.apart(plan, part, mask), own)
     end)
   end
+  local indexing = walk.indexing { kept, along }
+  local list = { in_vectors(info, formula, indexing, length) }
+  list[#list + 1] = in_teams(info, formula, indexing)
   variants.add(plan, {
     family = "rows",
     name = ("%s of %s"):format(formula.name, formula.arrays[1].dtype),
     stored = formula.dtype,
     formula = formula,
-    variants = { variant_of(info, formula, walk.indexing { kept, along }) },
+    variants = list,
     is_right = is_right,
   }, out, formula, mask)
 end

@@ -29,7 +29,7 @@ local DECLARATIONS = {
 ---@param suffix string
 ---@return string
 function bundles.isolated(text, kernels, suffix)
-  local before, after, seen = {}, { "\n" }, { JOIN = true }
+  local before, after, seen = {}, { "\n" }, { JOIN = true, MANY = true }
   local function rename(name)
     before[#before + 1] = not seen[name] and ("#define %s %s%s\n"):format(name, name, suffix) or nil
     seen[name] = true

@@ -5,6 +5,7 @@ return {
     group = 1,
     plain_group = 1,
     span = 16384, -- elements of a work-item: enough to hide the cost of starting one
+    gathering = 400, -- what a vector must save to be filled lane by lane, in the operations of array/cost.lua
     gathered_span = 32768, -- loads of a work-item that pools or resizes
     groups_per_unit = 8, -- so that the cores end at about the same time
     most_lanes = 512, -- totals that a fold keeps side by side: 4 KiB of doubles

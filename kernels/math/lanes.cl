@@ -1,0 +1,88 @@
+/* A CPU's vectors of any element, for the formulas of lunacl.array.render. A vector of bools is one
+ * of ints that are 0 or -1.
+ *
+ * LANES  4, 8 or 16 */
+
+#define MANY(type) JOIN(type, LANES)
+
+/* PoCL's own conversions take a vector apart. */
+#ifdef __clang__
+#define CONVERTED(lanes, type) __builtin_convertvector(lanes, MANY(type))
+#else
+#define CONVERTED(lanes, type) JOIN(convert_, MANY(type))(lanes)
+#endif
+
+INLINE MANY(float) lanes_from_float16(MANY(ushort) bits) {
+  return MANY(vload_half)(0, (const half *)&bits);
+}
+
+INLINE MANY(ushort) lanes_to_float16(MANY(float) values) {
+  MANY(ushort) bits;
+  JOIN(MANY(vstore_half), _rte)(values, 0, (half *)&bits);
+  return bits;
+}
+
+INLINE MANY(float) lanes_from_bfloat16(MANY(ushort) bits) {
+  return MANY(as_float)(CONVERTED(bits, uint) << 16);
+}
+
+INLINE MANY(ushort) lanes_to_bfloat16(MANY(float) values) {
+  const MANY(uint) bits = MANY(as_uint)(values);
+  return CONVERTED(values != values ? 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16, ushort);
+}
+
+/* The vector that starts at any element. */
+#define LANES_AT(type, first)                                                                      \
+  ((global struct __attribute__((packed, may_alias)) { MANY(type) all; } *)(first))->all
+
+/* A rare loop stays as it is written, so that it adds little to the build and to the usual path. */
+#define ONE_BY_ONE _Pragma("clang loop unroll(disable) vectorize(disable)")
+
+/* Declares a vector of `count` elements that lie `step` apart. The last fills the other lanes. */
+#define READ_RUN(lanes, type, first, step, count)                                                  \
+  MANY(type) lanes;                                                                                \
+  if (__builtin_expect((step) == 1 && (count) == LANES, true)) {                                   \
+    lanes = LANES_AT(type, first);                                                                 \
+  } else if ((step) == 0) {                                                                        \
+    lanes = *(first);                                                                              \
+  } else {                                                                                         \
+    type each[LANES];                                                                              \
+    ONE_BY_ONE for (long lane = 0; lane < LANES; lane++) each[lane] =                              \
+        (first)[(lane < (count) ? lane : (count)-1) * (step)];                                     \
+    lanes = MANY(vload)(0, each);                                                                  \
+  }
+
+#define WRITE_RUN(lanes, type, first, step, count)                                                 \
+  if (__builtin_expect((step) == 1 && (count) == LANES, true)) {                                   \
+    LANES_AT(type, first) = lanes;                                                                 \
+  } else {                                                                                         \
+    type each[LANES];                                                                              \
+    MANY(vstore)(lanes, 0, each);                                                                  \
+    ONE_BY_ONE for (long lane = 0; lane < (count); lane++)(first)[lane * (step)] = each[lane];     \
+  }
+
+/* For a kernel with the `places` and `steps` of a run, which has `length` elements. Its vectors
+ * start at `i`, and the last overlaps the one before, so all are full unless the run is shorter. */
+#define EACH_VECTOR                                                                                \
+  _Pragma("unroll 1") for (long done = 0, count = length < LANES ? length : LANES, i = 0;          \
+                           done < length;                                                          \
+                           done += LANES, i = done < length - count ? done : length - count)
+#define READ_OPERAND(slot, type, name)                                                             \
+  READ_RUN(name##_lanes, type, name + places[slot] + i * steps[slot], steps[slot], count)
+#define OPERAND_LANES(slot, name) name##_lanes
+
+/* Stores the formula's values along that run. The results may take an operand's place, so each
+ * vector waits until the next has been read. */
+#define MAKE_RUN(kept)                                                                             \
+  {                                                                                                \
+    MANY(STORED) made = 0;                                                                         \
+    global STORED *to = results + places[0];                                                       \
+    EACH_VECTOR {                                                                                  \
+      EACH_ARRAY(READ_OPERAND)                                                                     \
+      if (done > 0) {                                                                              \
+        WRITE_RUN(made, STORED, to, steps[0], count)                                               \
+      }                                                                                            \
+      made = PACKED_LANES(OPERAND_LANES, kept), to = results + places[0] + i * steps[0];           \
+    }                                                                                              \
+    WRITE_RUN(made, STORED, to, steps[0], length < LANES ? length : LANES)                         \
+  }

@@ -1,0 +1,211 @@
+--- A formula as OpenCL C on a CPU's vectors. Pure: no device is needed.
+---
+--- This follows the text of render.lua, whose functions still compute the steps that are the same in every lane. It
+--- gives the kernel these macros, where GET(slot, name) is a vector of an operand's elements:
+---
+---     PACKED_LANES(GET, kept)        the formula's values, as elements of the result
+---     TERM_LANES(number, GET, kept)  the terms of a fold
+---
+--- `kept` is null, or points to where a fold leaves the step of `render_lanes.kept` for the results.
+local dtypes = require "lunacl.support.dtypes"
+local kernel_files = require "lunacl.runtime.kernel_files"
+
+local render_lanes = {}
+
+local ON_BOOLS = { ["and"] = true, ["or"] = true, xor = true, ["not"] = true }
+
+--- The steps that differ from lane to lane.
+---@param formula lunacl.Formula
+---@return table<lunacl.Term, boolean>
+local function varying_of(formula)
+  local varies = {}
+  for _, term in ipairs(formula.steps) do
+    varies[term] = term.is_held or term.position ~= nil and term.value == nil
+    for _, source in ipairs(not term.fold and term.sources or {}) do
+      varies[term] = varies[term] or varies[source]
+    end
+  end
+  return varies
+end
+
+---@param term lunacl.Term
+---@return boolean
+local function has_vectors(term)
+  local family, operator = dtypes.of[term.dtype].family, term.operator
+  if operator then
+    local from = dtypes.of[term.sources[#term.sources].dtype].family
+    return operator.answer ~= nil and (from == "f" and not operator.divides or from == "b" and ON_BOOLS[operator.name])
+  elseif term.sources then
+    return family == "b" or family == "f" and not (term.dtype == "float16" and term.sources[1].dtype == "float64")
+  end
+  return family == "f" or not term.is_held
+end
+
+--- The lanes of the vectors in which a device can compute a formula, if it can. That takes floats and masks.
+---@param info lunacl.DeviceInfo
+---@param formula lunacl.Formula
+---@return integer?
+function render_lanes.width(info, formula)
+  local varies = varying_of(formula)
+  for _, term in ipairs(formula.steps) do
+    if varies[term] and not has_vectors(term) then
+      return nil
+    end
+  end
+  return info.type == "cpu" and ({ [4] = 4, [8] = 8, [16] = 16 })[info.vector_width] or nil
+end
+
+--- The last costly step whose values a fold takes, such as the exponential of a softmax, and that fold.
+---@param formula lunacl.Formula
+---@return lunacl.Term?
+---@return lunacl.Term?
+function render_lanes.kept(formula)
+  local varies = varying_of(formula)
+  for i = #formula.held, 1, -1 do
+    local term = formula.held[i].fold and formula.held[i].sources[1]
+    while term and term.sources and not term.operator and not term.fold do
+      term = term.sources[1]
+    end
+    if term and varies[term] and term.operator and term.operator.rough and dtypes.of[term.dtype].compute == "float" then
+      return term, formula.held[i]
+    end
+  end
+  return nil
+end
+
+---@param dtype lunacl.Dtype
+---@return string
+local function element_of(dtype)
+  return dtype == "bool" and "int" or dtypes.of[dtype].compute
+end
+
+---@param value string
+---@param from lunacl.Dtype
+---@param to lunacl.Dtype
+---@return string
+local function converted(value, from, to)
+  if to == "bool" then
+    return ("CONVERTED(%s != (%s)0, int)"):format(value, element_of(from))
+  end
+  value = ("CONVERTED(%s%s, %s)"):format(from == "bool" and "-" or "", value, element_of(to))
+  return dtypes.of[to].is_half and ("lanes_from_%s(lanes_to_%s(%s))"):format(to, to, value) or value
+end
+
+---@param name string
+---@param term lunacl.Term
+---@param text string
+---@return string
+local function function_of(name, term, text)
+  local operator, parameters =
+    term.operator, --[[@as lunacl.Operator]]
+    {}
+  local operands = element_of(term.sources[#term.sources].dtype)
+  for i, source in ipairs(term.sources) do
+    local type = source.dtype == "bool" and operands == "double" and "long" or element_of(source.dtype)
+    parameters[i] = ("const MANY(%s) %s"):format(type, operator.variables[i])
+  end
+  return ("#undef T\n#define T MANY(%s)\nINLINE MANY(%s) %s(%s) { return %s; }\n"):format(
+    operands,
+    element_of(term.dtype),
+    name,
+    table.concat(parameters, ", "),
+    term.dtype == "bool" and ("CONVERTED(%s, int)"):format(text) or text
+  )
+end
+
+--- The parameters of the formula's functions, and the arguments that the macros give them.
+---@param formula lunacl.Formula
+---@return string
+---@return string
+local function operands_of(formula)
+  local parameters, values, slot = {}, {}, 0
+  for i, term in ipairs(formula.inputs) do
+    local own, is_array = dtypes.of[term.dtype], term.value == nil
+    slot = slot + (is_array and 1 or 0)
+    parameters[i] = (is_array and "MANY(%s) operand%d" or "%s operand%d"):format(
+      is_array and own.storage or own.compute,
+      i
+    )
+    values[i] = is_array and ("GET(%d, operand%d)"):format(slot, i) or "operand" .. i
+  end
+  for i, term in ipairs(formula.held) do
+    values[#values + 1] = ("held[%d]"):format(i - 1)
+    parameters[#values] = (term.fold and "%s held%d" or "MANY(%s) held%d"):format(element_of(term.dtype), i)
+  end
+  return table.concat(parameters, ", ") .. ", MANY(float) *kept", table.concat(values, ", ") .. ", kept"
+end
+
+--- What render.lua has made of a step.
+---@class lunacl.RenderedStep
+---@field line string that declares its value
+---@field given string? the parameter that it comes from
+---@field text string? of its operator
+
+--- The text for a kernel that has LANES, for a formula that has a width.
+---@param formula lunacl.Formula
+---@param rendered lunacl.RenderedStep[]
+---@param has_functions boolean whether it calls those of math/cpu.cl
+---@return string
+function render_lanes.formula(formula, rendered, has_functions)
+  local varies, numbers, lines = varying_of(formula), {}, {}
+  local kept, keeper = render_lanes.kept(formula)
+  local parameters, arguments = operands_of(formula)
+  local parts = { "#if LANES > 1\n", kernel_files.source "math/lanes" }
+  parts[3] = has_functions and "#define FLOAT_LANES LANES\n" .. kernel_files.source "math/cpu" or nil
+  local function vector(term)
+    local form = varies[term] and "%.0sv%d" or term.dtype == "bool" and "(MANY(%s))-(int)v%d" or "(MANY(%s))v%d"
+    return form:format(element_of(term.dtype), numbers[term])
+  end
+  local function define(name, type, body)
+    parts[#parts + 1] = ("INLINE MANY(%s) %s(%s) {\n%s%s;\n}\n"):format(
+      type,
+      name,
+      parameters,
+      table.concat(lines),
+      body
+    )
+  end
+  for i, term in ipairs(formula.steps) do
+    local own, given, value = dtypes.of[term.dtype], rendered[i].given, nil
+    if term.fold then
+      local keeps = term == keeper and ("  if (kept) *kept = v%d;\n"):format(numbers[kept]) or ""
+      local source = term.sources[1]
+      define(
+        "lunacl_term_lanes" .. given:match "%d+" - 1,
+        element_of(source.dtype),
+        keeps .. "  return " .. vector(source)
+      )
+      if term == keeper then
+        lines[numbers[kept]] = lines[numbers[kept]]:gsub("= ", "= kept ? *kept : ", 1)
+      end
+    elseif varies[term] and term.operator then
+      local sources = {}
+      for j, source in ipairs(term.sources) do
+        local is_wide_mask = source.dtype == "bool" and term.dtype == "float64"
+        sources[j] = (is_wide_mask and "CONVERTED(%s, long)" or "%s"):format(vector(source))
+      end
+      parts[#parts + 1] = function_of("lunacl_step_lanes" .. i, term, rendered[i].text --[[@as string]])
+      value = ("lunacl_step_lanes%d(%s)"):format(i, table.concat(sources, ", "))
+      value = own.is_half and i < #formula.steps and converted(value, term.dtype, term.dtype) or value
+    elseif varies[term] and term.sources then
+      value = converted(vector(term.sources[1]), term.sources[1].dtype, term.dtype)
+    elseif varies[term] then
+      value = term.dtype == "bool" and converted(given --[[@as string]], "uint8", "bool")
+        or own.is_half and not term.is_held and ("lanes_from_%s(%s)"):format(term.dtype, given)
+        or own.is_half and converted(given --[[@as string]], term.dtype, term.dtype)
+        or given
+    end
+    numbers[term] = i
+    lines[i] = value and ("  const MANY(%s) v%d = %s;\n"):format(element_of(term.dtype), i, value) or rendered[i].line
+  end
+  local result, last = dtypes.of[formula.dtype], vector(formula.steps[#formula.steps])
+  local packed = result.is_half and ("lanes_to_%s(%s)"):format(result.name, last)
+    or result.name == "bool" and ("CONVERTED(-%s, uchar)"):format(last)
+    or last
+  define("lunacl_formula_lanes", result.storage, "  return " .. packed)
+  return table.concat(parts)
+    .. ("#define PACKED_LANES(GET, kept) lunacl_formula_lanes(%s)\n"):format(arguments)
+    .. ("#define TERM_LANES(number, GET, kept) lunacl_term_lanes##number(%s)\n#endif\n"):format(arguments)
+end
+
+return render_lanes
