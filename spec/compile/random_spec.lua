@@ -19,6 +19,13 @@ describe("a compiled program does what it does by itself", function()
     end
   end)
 
+  it("when its layers want their channels last, and repack their weights", function()
+    local _ <close> = require "spec.support.repacking"()
+    for seed = 201, 200 + SCALE do
+      programs.compare(dev, seed, 10, programs.ALL, nil, "two layers, with another move between them")
+    end
+  end)
+
   it("when the collector is incremental, and slow to find what is dead", function()
     child.run({ data = 2 * SCALE }, function(own, _, count)
       collectgarbage "incremental"

@@ -20,6 +20,7 @@ local MOVES = {}
 
 local function move(name, work)
   MOVES[#MOVES + 1] = { name = name, work = work }
+  MOVES[name] = MOVES[#MOVES]
 end
 
 move("add", function(_, a, b)
@@ -110,6 +111,14 @@ move("a layer", function(world, a, b, n)
   local y = conv.conv2d(a, world.taps * world.number, { padding = 1, residual = n % 3 == 0 and b or nil })
   return n % 2 == 0 and (y + world.gain):relu() * 0.25 or y:tanh()
 end)
+move("two layers, with another move between them", function(world, a, b, n)
+  local y = conv.conv2d(a, world.taps, { padding = 1, bias = world.gain })
+  y = MOVES[n + 1].work(world, y * 0.25, b, n // 2)
+  return conv.conv2d(y, world.taps, { padding = 1, residual = n % 2 == 0 and y or nil }) * 0.125
+end)
+move("matmul with a bias and a residual", function(world, a, b)
+  return (a:matmul(world.matrix) + world.matrix[2] + b):relu()
+end)
 move("matmul", function(world, a)
   return (a:matmul(world.matrix) + world.matrix[1]):tanh()
 end)
@@ -174,6 +183,9 @@ local CHANGES = {
   function(world, x)
     world.taps, world.whole = filled(x.device, { 4, 4, 3, 3 }, 7), filled(x.device, SHAPE, 8)
   end,
+  function(world)
+    world.taps[{ 2, 3 }], world.matrix[3] = 0.5, 1
+  end,
   function(world, x)
     world.whole:write(filled(x.device, SHAPE, 9):read())
     x:free()
@@ -213,15 +225,15 @@ end
 
 -- Raises unless the program of that seed does the same compiled. It takes the first `choice` of the moves.
 -- `disturb` is called with true and false around a first compiled run, which may then end in an error of lunacl's.
--- The result says whether it did.
-function programs.compare(device, seed, length, choice, disturb)
+-- The result says whether it did. Every third move is the one named `frequent`.
+function programs.compare(device, seed, length, choice, disturb, frequent)
   local throws, moves, names, changes = seed * 1000, {}, {}, {}
   local function dice(count)
     throws = throws + 1
     return (known.scramble(throws * 0x9E3779B97F4A7C15) >> 1) % count
   end
   for i = 1, length do
-    local own = MOVES[dice(choice) + 1]
+    local own = i % 3 == 1 and MOVES[frequent] or MOVES[dice(choice) + 1]
     moves[i] = { work = own.work, a = i + 1 - dice(math.min(i + 1, 2)), b = dice(i + 1) + 1, n = dice(12) }
     names[i] = ("%s (%d, %d, %d)"):format(own.name, moves[i].a, moves[i].b, moves[i].n)
   end

@@ -150,6 +150,7 @@ folding.FOLD = {
   follows = nodes.all_along,
   split = nodes.split_all,
   writes_any_view = true,
+  suits_any_order = true,
 }
 
 return folding

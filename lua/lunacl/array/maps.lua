@@ -12,7 +12,7 @@ local maps = {}
 ---@field mask integer? with bit `axis` set for each that its terms fold
 ---@field clashes boolean? whether it rewrites an operand that overlaps another of its job's
 
-maps.MAP = { split = nodes.split_all, writes_any_view = true }
+maps.MAP = { split = nodes.split_all, writes_any_view = true, suits_any_order = true }
 
 ---@param plan lunacl.Plan
 ---@param node lunacl.MapNode
@@ -89,6 +89,7 @@ end
 ---@param value lunacl.Number|number
 function maps.add_fill(plan, out, value)
   if view.count(out) > 0 then
+    out = view.permuted(out, view.order(out))
     local filled = view.is_contiguous(out) and out or plan:workspace(out.dtype, 1)
     plan:host("fill", nil, filled, value)
     if filled ~= out then
@@ -105,6 +106,7 @@ local FILL = {
   follows = nodes.all_along,
   split = nodes.split_all,
   writes_any_view = true,
+  suits_any_order = true,
 }
 
 ---@param call lunacl.Call

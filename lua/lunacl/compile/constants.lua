@@ -10,11 +10,9 @@ local view = require "lunacl.plan.view"
 local constants = {}
 
 --- An array that is computed once, and then is an operand of the job.
----@class lunacl.Constant
+---@class lunacl.Constant: lunacl.KeptArray
 ---@field graph lunacl.Graph
----@field positions integer[] of the operands that it depends on
 ---@field task lunacl.Task that its job gives it
----@field signature string what it has in common with the same constant of another job, on the same operands
 
 --- Marks the nodes that depend on weights alone, and tells which step has made each storage that does.
 ---@param graph lunacl.TapeGraph

@@ -20,7 +20,7 @@ local view = require "lunacl.plan.view"
 ---@field programs string[]
 ---@field places table<string, integer> of the programs, by their keys
 ---@field peak integer
----@field kept integer bytes of the constants
+---@field kept integer bytes of the constants, and of what plans derive from weights
 ---@field lines string[]
 ---@field passes integer
 
@@ -29,13 +29,16 @@ local view = require "lunacl.plan.view"
 ---@param is_once boolean
 ---@param tiles integer?
 local function add_plan(report, plan, is_once, tiles)
+  for _, derived in ipairs(plan.kept) do
+    add_plan(report, derived.plan, true)
+  end
   for _, step in ipairs(plan.steps) do
     local build = step.build
     if build and not report.places[build.key] then
       table.insert(report.programs, build.variant.name)
       report.places[build.key] = #report.programs
     end
-    local output = step.node.outputs[1]
+    local output = plan.graph.nodes[1] and step.node.outputs[1] or plan.graph.results[1]
     local own = {
       name = step.node.label or step.node.name,
       kernel = build and build.variant.kernels[step.kernel],
@@ -62,7 +65,7 @@ local function add_task(report, task, is_once)
   local plan = runner.plan(task, runner.level(task, 0) --[[@as integer]])
   add_plan(report, plan, is_once)
   report.peak = math.max(report.peak, plan.memory.peak)
-  report.kept = report.kept + (is_once and view.bytes(task.graph.results[1]) or 0)
+  report.kept = report.kept + plan.memory.kept + (is_once and view.bytes(task.graph.results[1]) or 0)
 end
 
 --- Its steps are those of a tile in the middle.
@@ -76,7 +79,7 @@ local function add_pass(report, pass)
     local format = stored.total and "a total of %s" or "%s to the " .. pass.homes[storage]
     goals[i] = format:format(core.show_size(stored.bytes))
   end
-  report.passes, report.peak = report.passes + 1, math.max(report.peak, pass.kept + plan.memory.peak)
+  report.passes, report.peak = report.passes + 1, math.max(report.peak, pass.kept + plan.memory.peak + plan.memory.kept)
   report.lines[#report.lines + 1] = ("pass %d: %s in %d tiles of %s, giving %s"):format(
     report.passes,
     shapes.show(pass.shape),

@@ -1,4 +1,5 @@
 --- Checking, planning and running the calls for layers: convolutions, transposed ones and gradients.
+local candidates = require "lunacl.linalg.candidates"
 local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
@@ -18,6 +19,7 @@ local problem = require "lunacl.linalg.problem"
 local problems = require "lunacl.conv.problems"
 local product = require "lunacl.linalg.product"
 local shapes = require "lunacl.support.shapes"
+local simplify = require "lunacl.linalg.simplify"
 local stream = require "lunacl.conv.stream"
 local streams = require "lunacl.compile.streams"
 local view = require "lunacl.plan.view"
@@ -62,21 +64,32 @@ end
 ---@type lunacl.Operation|{problem: function}
 local LAYER = { together = economy, writes_any_view = true }
 
----@param _ lunacl.Plan?
+---@param plan {fixed: table<integer, boolean>}?
 ---@param node lunacl.LayerNode
 ---@return lunacl.Problem
-function LAYER.problem(_, node)
-  local x, w, y, g =
-    node.operands[1], --[[@as lunacl.View]]
-    node.operands[2],
-    node.outputs[1],
-    node.geometry
+function LAYER.problem(plan, node)
+  local x, w, y, g = node.operands[1] --[[@as lunacl.View]], node.operands[2], node.outputs[1], node.geometry
   local bias, numbers = node.operands[node.bias], node.root and epilogue.numbers(node)
   g = node.channel_axis == 2 and nodes.with(g, { images = y.shape[1] }) or g
   local p = problems[node.kind](g, x.dtype, { x = x, w = w, y = y, r = numbers or node.operands[node.residual] })
   p.precision, p.relu, p.bias_step = node.precision, node.relu, bias and bias.strides[1]
   p.has_residual, p.is_numbered = node.residual ~= nil, node.root ~= nil
+  p.has_fixed_weights = plan and plan.fixed[w.storage]
   return p
+end
+
+---@param info lunacl.DeviceInfo
+---@param node lunacl.LayerNode
+---@param fixed table<integer, boolean>
+function LAYER.wants_channels_last(info, node, fixed)
+  if not node.channel_axis then
+    return nil
+  end
+  local p = LAYER.problem({ fixed = fixed }, node)
+  for _, array in ipairs { "x", "y", "r" } do
+    problem.lay_out(p, array, true)
+  end
+  return candidates.wants_channels_last(info, simplify(p))
 end
 
 ---@param plan lunacl.Plan

@@ -146,6 +146,7 @@ local POOL = {
     return { pooling = { sides = sides, shape = shape } }
   end,
   writes_any_view = true,
+  suits_any_order = true,
 }
 
 --- Where no window leaves x, they are the last two axes of a view.

@@ -84,7 +84,7 @@ local function passes_of(node)
   return passes
 end
 
-local RESIZE = { writes_any_view = true }
+local RESIZE = { writes_any_view = true, suits_any_order = true }
 
 function RESIZE.follows(node, axis)
   for _, entry in ipairs(node.described or {}) do

@@ -86,6 +86,21 @@ function access.range(p, array)
   return low, high
 end
 
+--- A text that two problems have in common if each weight plays the same part in both.
+---@param p lunacl.Problem
+---@return string
+function access.weights_key(p)
+  local words = { p.w_start }
+  for _, loop in ipairs { p.batches, p.groups, p.inputs, p.channels } do
+    words[#words + 1] = loop.count .. "/" .. loop.w
+  end
+  for _, axis in ipairs(p.axes) do
+    local phases = p.phased and ("/%d/%d/%d"):format(axis.stride, axis.dilation, axis.pad) or ""
+    words[#words + 1] = axis.taps > 1 and axis.taps .. "/" .. axis.w .. phases or p.phased and phases or nil
+  end
+  return table.concat(words, " ")
+end
+
 --- Whether every output has one tap of each input channel, inside x.
 ---@param p lunacl.Problem
 ---@return boolean

@@ -1,4 +1,5 @@
 --- Choosing a kernel and its tiles from the problem and the device's limits. Pure: no device is needed.
+local access = require "lunacl.linalg.access"
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local costs = require "lunacl.linalg.costs"
 local plain = require "lunacl.linalg.plain"
@@ -29,6 +30,7 @@ local candidates = {}
 ---@field group_work number of one work-group, as runtime/watchdog.lua counts it
 ---@field time number estimated
 ---@field has_twin boolean? whether another, with shorter work-groups, stands for it
+---@field suits_channels_last boolean whether its family was made for that layout, and its estimate knows it
 ---@field remake fun(p: lunacl.Problem): lunacl.ProductVariant? for another problem, with its sums in the same order
 
 ---@alias lunacl.AddProduct
@@ -75,6 +77,7 @@ local function make(info, p, family, setting)
     return nil
   end
   variant.parts, variant.group_work = variant.parts or 1, costs.group_work(info, p, variant)
+  variant.suits_channels_last = family.wants_channels_last ~= nil
   function variant.remake(q)
     return make(info, q, family, setting)
   end
@@ -114,6 +117,16 @@ local function shortened(info, p, family, setting, variant)
   return parts > variant.parts and make(info, p, family, setmetatable({ parts = parts }, { __index = setting })) or nil
 end
 
+--- A kernel that goes along the pixels takes about so much longer to store results whose pixels lie far apart, if the
+--- depth is short.
+local SCATTERED_STORES = 256
+
+---@param p lunacl.Problem
+---@return number # times as long
+local function scattering(p)
+  return not p.border and access.shortest_step(p, "y") > 1 and 1.2 + SCATTERED_STORES / problem.extents(p).depth or 1
+end
+
 --- Every variant that can do a simplified problem on the device in launches of bounded time, from the quickest by
 --- estimate. Those that a twin with shorter work-groups stands for come after the others. The last is the plain
 --- kernel, which can do any.
@@ -141,8 +154,10 @@ function candidates.list(info, p, factors)
       end
     end
   end
+  local scattered = scattering(p)
   for _, variant in ipairs(list) do
     variant.time = costs.estimate(info, p, variant) * (factors and factors[candidates.kind(variant)] or 1)
+    variant.time = variant.time * (variant.suits_channels_last and 1 or scattered)
   end
   table.sort(list, function(a, b)
     if a.has_twin ~= b.has_twin then
@@ -152,6 +167,21 @@ function candidates.list(info, p, factors)
   end)
   list[#list + 1] = plain.variant(info, p)
   return list
+end
+
+--- Whether any family would do a simplified problem quickest as it is, with its channels last.
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
+---@return boolean
+function candidates.wants_channels_last(info, p)
+  for _, families in ipairs { FAMILIES, p.families } do
+    for _, family in ipairs(families) do
+      if family.wants_channels_last and family.wants_channels_last(info, p) then
+        return true
+      end
+    end
+  end
+  return false
 end
 
 --- What variants of different problems have in common, if their estimates err alike.

@@ -128,9 +128,9 @@ end
 return function(plan, nodes, kin)
   local demands, programs, total = {}, {}, 0
   for _, node in ipairs((nodes[2] or kin) and nodes or {}) do
-    local whole = (node.operation --[[@as table]]).problem(plan, node)
+    local whole, form = (node.operation --[[@as table]]).problem(plan, node)
     if whole then
-      local p, own = simplify(whole), epilogue.of(node --[[@as lunacl.ProductNode]])
+      local p, own = simplify(whole), epilogue.of(form or node --[[@as lunacl.ProductNode]])
       local text = own and own.formula.dtype .. render.formula(plan.info, own.formula) or ""
       local key = ("%p %s %s"):format(product.candidates(plan, p), own and defines_of(own.defines), text)
       if not demands[key] then

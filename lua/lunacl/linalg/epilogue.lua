@@ -85,7 +85,8 @@ end
 local function takes_as_options(node, term)
   local shape, axis = node.outputs[1].shape, node.channel_axis
   if term.is_held or term.dtype ~= node.dtype or not term.operator then
-    return term.is_held == true
+    local sum = term.dtype == node.dtype and term.sources and term.sources[1] or term -- which halves are rounded from
+    return sum.is_held == true
   elseif term.operator == operators.relu then
     local fits = takes_as_options(node, term.sources[1])
     node.relu = true
@@ -109,6 +110,25 @@ local function takes_as_options(node, term)
   return other and (low == high or other.strides[#shape] == 1 or other.strides[axis] == 1) or false
 end
 
+--- The node with such options in the place of a formula, if they can be.
+---@param node lunacl.ProductNode
+---@param root lunacl.Term
+---@param axis integer? of its channels
+---@return lunacl.ProductNode?
+function epilogue.as_options(node, root, axis)
+  local plain = nodes.with(node, { operands = { table.unpack(node.operands) }, channel_axis = axis })
+  if not (root.is_held or axis and takes_as_options(plain, root)) then
+    return nil
+  end
+  local kept = { plain.operands[1], plain.operands[2] }
+  for _, name in ipairs { "bias", "residual" } do
+    kept[#kept + 1] = plain.operands[plain[name]]
+    plain[name] = plain[name] and #kept
+  end
+  plain.operands, plain.root = kept, nil
+  return plain
+end
+
 --- The product that also computes a formula of its result.
 ---@param node lunacl.ProductNode
 ---@param calculation lunacl.Calculation whose views have one shape, with as many elements as the result
@@ -121,14 +141,9 @@ function epilogue.attached(node, calculation, out, shape)
   local root = terms.replaced(calculation.root, function(term)
     return term.position and nodes.with(term, { position = term.position + count }) or nil
   end)
-  local plain = nodes.with(node, { operands = { table.unpack(operands) }, outputs = { out } })
-  if root.is_held or node.channel_axis and takes_as_options(plain, root) then
-    local kept = { plain.operands[1], plain.operands[2] }
-    for _, name in ipairs { "bias", "residual" } do
-      kept[#kept + 1] = plain.operands[plain[name]]
-      plain[name] = plain[name] and #kept
-    end
-    plain.operands = kept
+  local own = nodes.with(node, { operands = operands, outputs = { out } })
+  local plain = epilogue.as_options(own, root, node.channel_axis)
+  if plain then
     return plain
   end
   local real = dtypes.of[node.dtype].is_half and "float32" or node.dtype
@@ -138,7 +153,6 @@ function epilogue.attached(node, calculation, out, shape)
     sum = terms.step(operators.add, real, { sum, terms.operand(node.dtype, node.residual) })
   end
   sum = terms.convert(node.relu and terms.step(operators.relu, real, { sum }) or sum, node.dtype)
-  local own = nodes.with(node, { operands = operands, outputs = { out } })
   own.residual, own.relu = nil, nil
   own.root = terms.replaced(root, function(term)
     return term.is_held and sum or nil

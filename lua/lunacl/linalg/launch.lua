@@ -66,6 +66,7 @@ function launch.add(plan, build, p, arrays, parts)
   local step = variant.step or 1
   parts = parts or variant.parts
   if variant.add then
+    plan.purpose = access.weights_key(p)
     return variant.add(plan, build, p, arrays, parts)
   end
   local job = {

@@ -1,5 +1,4 @@
 --- buffer:matmul
-local access = require "lunacl.linalg.access"
 local add_mixed = require "lunacl.linalg.mixed"
 local check = require "lunacl.support.check"
 local core = require "lunacl.core"
@@ -61,11 +60,11 @@ local function continues(outer, inner)
     and outer.r == inner.r * count
 end
 
---- The loops of the result's axes, with steps in x = b, w = a, y, and the results' numbers.
+--- The loops of the result's axes, with steps in x = b, w = a, y, and the residual or the results' numbers.
 ---@param a lunacl.View matrices, as are the next two
 ---@param b lunacl.View
 ---@param y lunacl.View
----@param numbers integer[] their strides
+---@param numbers integer[] the strides of the last
 ---@return lunacl.Loop[] batches the innermost first
 ---@return lunacl.Loop rows
 ---@return lunacl.Loop columns
@@ -98,7 +97,9 @@ end
 ---@return lunacl.Problem
 ---@return lunacl.Loop[] rest the batches that do not fit a problem
 local function problem_of(a, b, y, node, swaps)
-  local batches, channels, pixels, depth = loops_of(a, b, y, (node.root and epilogue.numbers(node) or y).strides)
+  local bias, residual = node.operands[node.bias], node.operands[node.residual]
+  local batches, channels, pixels, depth =
+    loops_of(a, b, y, (node.root and epilogue.numbers(node) or residual or y).strides)
   if swaps then
     for _, loop in ipairs { channels, pixels, depth, table.unpack(batches) } do
       loop.x, loop.w = loop.w, loop.x
@@ -108,7 +109,10 @@ local function problem_of(a, b, y, node, swaps)
   local p, rest = problem.new("matmul", a.dtype), {}
   p.channels, p.inputs, p.axes[1] = channels, depth, problem.pointwise_axis(pixels)
   p.offsets, p.precision, p.is_numbered =
-    { x = b.offset, w = a.offset, y = y.offset, r = 0 }, node.precision, node.root ~= nil
+    { x = b.offset, w = a.offset, y = y.offset, r = residual and residual.offset or 0 },
+    node.precision,
+    node.root ~= nil
+  p.bias_step, p.has_residual, p.relu = bias and bias.strides[1], residual and true, node.relu
   for _, loop in ipairs(batches) do
     local count = channels.count
     if loop.w == 0 and #p.axes < 3 then
@@ -129,25 +133,44 @@ local function problem_of(a, b, y, node, swaps)
   return p, rest
 end
 
---- Storing results whose pixels lie far apart takes about so much longer, if the depth is short.
-local SCATTERED_STORES = 256
+--- A way to do a product.
+---@class lunacl.MatmulForm
+---@field problem lunacl.Problem
+---@field rest lunacl.Loop[]
+---@field swaps boolean
+---@field node lunacl.ProductNode with a bias, a residual and a ReLU for its epilogue, where this way allows those
 
---- The quicker of the two problems.
+---@param a lunacl.View
+---@param b lunacl.View
+---@param y lunacl.View
+---@param node lunacl.ProductNode
+---@param swaps boolean
+---@return lunacl.MatmulForm
+local function form_of(a, b, y, node, swaps)
+  local axis = #y.shape - (swaps and 0 or 1)
+  local plain = node.root and epilogue.as_options(node, node.root, axis)
+  local p, rest = problem_of(a, b, y, plain or node, swaps)
+  if plain and (rest[1] or plain.bias and p.groups.count * p.channels.count > y.shape[axis]) then
+    plain, p, rest = nil, problem_of(a, b, y, node, swaps) -- a bias goes on from one group to the next
+  end
+  return { problem = p, rest = rest, swaps = swaps, node = plain or node }
+end
+
+--- The quicker of the two ways. Where a fixed factor is w, the time to repack it does not count.
 ---@param plan lunacl.Plan
 ---@param a lunacl.View
 ---@param b lunacl.View
 ---@param y lunacl.View
 ---@param node lunacl.ProductNode
----@return {problem: lunacl.Problem, rest: lunacl.Loop[], swaps: boolean}
+---@return lunacl.MatmulForm
 local function best_of(plan, a, b, y, node)
-  local best
-  for _, swaps in ipairs { false, true } do
-    local p, rest = problem_of(a, b, y, node, swaps)
-    local time = product.candidates(plan, simplify(p))[1].time
-    time = time * (access.shortest_step(p, "y") > 1 and 1.2 + SCATTERED_STORES / p.inputs.count or 1)
-    best = best and best.time <= time and best or { time = time, problem = p, rest = rest, swaps = swaps }
+  local forms, times = {}, {}
+  for i, swaps in ipairs { false, true } do
+    forms[i] = form_of(a, b, y, node, swaps)
+    forms[i].problem.has_fixed_weights = plan.fixed[(swaps and b or a).storage]
+    times[i] = product.candidates(plan, simplify(forms[i].problem))[1].time
   end
-  return best
+  return forms[times[2] < times[1] and 2 or 1]
 end
 
 --- Adds the launches for matrices of one dtype.
@@ -157,11 +180,18 @@ end
 ---@param y lunacl.View
 ---@param node lunacl.ProductNode
 local function add_product(plan, a, b, y, node)
-  local best, own = best_of(plan, a, b, y, node), epilogue.of(node)
+  local best = best_of(plan, a, b, y, node)
+  local own, operands = best.node, best.node.operands
+  local shared = { epilogue = epilogue.of(own), bias = operands[own.bias], extra = operands[own.residual] }
   local function add(level, x, w, to, start)
     local loop = best.rest[level]
     if not loop then
-      return product.add(plan, best.problem, { x = x, w = w, y = to, epilogue = own, start = start }, plan.notes[node])
+      return product.add(
+        plan,
+        best.problem,
+        nodes.with(shared, { x = x, w = w, y = to, start = start }),
+        plan.notes[node]
+      )
     end
     for i = 0, loop.count - 1 do
       add(
@@ -178,7 +208,7 @@ end
 
 --- Its two operands and its output are stacks of matrices, with the same leading axes.
 ---@type lunacl.Operation|{problem: function}
-local MATMUL = { together = economy, writes_any_view = true }
+local MATMUL = { together = economy, writes_any_view = true, suits_any_order = true }
 
 ---@param node lunacl.Node
 ---@return lunacl.View a
@@ -193,9 +223,11 @@ end
 ---@param plan lunacl.Plan
 ---@param node lunacl.ProductNode
 ---@return lunacl.Problem?
+---@return lunacl.ProductNode? # whose epilogue it has
 function MATMUL.problem(plan, node)
   local a, b, y = matrices_of(node)
-  return not node.converts and best_of(plan, a, b, y, node).problem or nil
+  local best = not node.converts and best_of(plan, a, b, y, node) or {}
+  return best.problem, best.node
 end
 
 ---@param plan lunacl.Plan

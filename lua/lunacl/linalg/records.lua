@@ -49,6 +49,7 @@ function records.name_of(p)
   bare.relu, bare.bias_step, bare.outside = nil, nil, nil
   local traits = { p.operation, p.input, p.output, p.real, p.precision or "float32", p.offsets.x, p.offsets.w }
   traits[#traits + 1] = p.phased and "phased" or p.separable and "separable" or p.border and "filter" or ""
+  traits[#traits + 1] = p.has_fixed_weights and "fixed" or nil
   local fields = job_of(bare, { parts = 1, part_depth = 0, band = 0 })
   return table.concat(traits, " ") .. job.pack({ "matmul/product" }, { INDEX = "long", REAL = "double" }, fields)
 end

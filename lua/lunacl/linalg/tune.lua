@@ -47,11 +47,7 @@ local function variants_for(device, p)
   local chosen, splits, tilings, list = {}, {}, 0, candidates.list(info_of(device), p)
   for _, variant in ipairs(list) do
     local count = splits[variant.tiling] or 0
-    if
-      variant.time <= MOST_SLOWER * list[1].time
-      and count < MOST_SPLITS
-      and (count > 0 or tilings < MOST_TILINGS)
-    then
+    if variant.time <= MOST_SLOWER * list[1].time and count < MOST_SPLITS and (count > 0 or tilings < MOST_TILINGS) then
       chosen[#chosen + 1], splits[variant.tiling], tilings = variant, count + 1, tilings + (count == 0 and 1 or 0)
     end
   end
@@ -122,6 +118,9 @@ function tune.runner(p, variant, buffers)
     and runner.custom(buffers, function(plan, x, w, extra, bias, y)
       launch.add(plan, build, p, { x = x, w = w, extra = extra, bias = bias, y = y })
     end)
+  if task then
+    task.graph.fixed = { [2] = p.has_fixed_weights }
+  end
   return task and function()
     runner.run(task, table.unpack(buffers))
   end

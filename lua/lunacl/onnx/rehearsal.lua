@@ -62,7 +62,8 @@ local function peak_of(results)
   for _, constant in ipairs(job.constants) do
     kept = kept + view.bytes(constant.task.graph.results[1])
   end
-  return kept + runner.plan(job.task, 0).memory.peak
+  local memory = runner.plan(job.task, 0).memory
+  return kept + memory.kept + memory.peak
 end
 
 --- The bytes of the weights; and those with the inputs, the outputs and all between them in the quickest plan, or else

@@ -29,6 +29,9 @@ local graphs = {}
 ---@field together fun(plan: lunacl.Plan, nodes: lunacl.Node[], kin: lunacl.Kin|lunacl.TileTerms|nil)? is shown all
 --- nodes that have it, before any is planned
 ---@field writes_any_view boolean? whether its outputs need not be contiguous
+---@field suits_any_order boolean? whether it is about as quick with its arrays' axes in another order in memory
+---@field wants_channels_last (fun(info: lunacl.DeviceInfo, node: any, fixed: table<integer, boolean>): boolean?)? for
+--- its first operand and its output, if that is for it to say
 ---@field can_fail boolean? whether it may raise, and so must run even if nothing needs its outputs
 
 --- One use of an operation. Its other fields are the operation's own, and hold no view.
@@ -48,6 +51,7 @@ local graphs = {}
 ---@field sizes integer[] the bytes of the storages that it makes, by minus their numbers
 ---@field results lunacl.View[] whole storages
 ---@field operand_count integer
+---@field fixed table<integer, boolean>? the operands that stay the same from call to call
 ---@field is_number boolean? whether the caller makes a Lua number of the result
 ---@field is_repeatable boolean? whether it can start again after it has written to an operand
 ---@field tile lunacl.TileTerms? if it is that of a tile
@@ -66,8 +70,8 @@ local graphs = {}
 ---@field share number of the job's time that its pass takes
 ---@field is_like_another boolean? whether another tile of the same nodes has been planned
 
---- Plans go from level 0, which takes any workspace that saves time, to this one, which takes the least. Each has
---- half the room of the one before it, and half of its part of a batch.
+--- Plans go from level 0, which takes any workspace that saves time and keeps what it derives from weights, to this
+--- one, which takes the least. Each has half the room of the one before it, and half of its part of a batch.
 graphs.LAST_LEVEL = 12
 
 --- At level 1 a node has this much room, and a quarter of its operands and outputs. Alignment may add to that.
@@ -107,6 +111,7 @@ end
 function graphs.plan(graph, info, device, level)
   graph = level > 1 and not graph.tile and in_batches(graph, 1 << level - 1) or graph
   local plan, sets = new_plan(info, device, graph.sizes), {}
+  plan.fixed, plan.operand_count = level == 0 and graph.fixed or {}, graph.operand_count
   for _, node in ipairs(graph.nodes) do
     local together = node.operation.together
     if together then
@@ -130,6 +135,11 @@ function graphs.plan(graph, info, device, level)
   ---@cast plan lunacl.WholePlan
   plan.notes, plan.graph = {}, graph
   plan.memory = memory(plan, graph, level > 0)
+  for _, derived in ipairs(plan.kept) do
+    local own = derived.plan
+    own.graph = { nodes = {}, sizes = {}, results = { derived.out }, operand_count = graph.operand_count }
+    own.memory = memory(own, own.graph, false)
+  end
   return plan
 end
 

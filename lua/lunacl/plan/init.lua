@@ -2,6 +2,7 @@
 local builder = require "lunacl.runtime.builder"
 local job = require "lunacl.plan.job"
 local view = require "lunacl.plan.view"
+local with = require("lunacl.plan.nodes").with
 
 --- A launch, or else something that Lua does, such as a fill. Its elements are the arguments: views, numbers of the
 --- call, and values.
@@ -30,8 +31,30 @@ local view = require "lunacl.plan.view"
 ---@field is_apart boolean? for its launches
 ---@field notes table<any, any> what a family keeps while the plan is made
 ---@field deferred {node: lunacl.Node, add: fun()}[]
+---@field fixed table<integer, boolean> the operands that stay the same from call to call, if it keeps what it derives
+---@field operand_count integer? after which come the arrays that it keeps
+---@field kept lunacl.Keeping|lunacl.Derived[] those
+---@field purpose string? what else they depend on, such as how a product goes through its weights
 local Plan = {}
 Plan.__index = Plan
+
+--- An array that a plan derives from a weight, and keeps.
+---@class lunacl.Derived: lunacl.KeptArray
+---@field plan lunacl.WholePlan that computes it from the same operands
+---@field out lunacl.View its result
+
+---@param info lunacl.DeviceInfo
+---@param device lunacl.Device?
+---@param sizes integer[]? of the storages that a graph has made
+---@return lunacl.Plan
+local function new_plan(info, device, sizes)
+  local plan = { info = info, device = device, steps = {}, builds = {}, uncounted = {}, notes = {} }
+  plan.outcomes, plan.sizes =
+    device and builder.outcomes(device) or {}, table.move(sizes or {}, 1, #(sizes or {}), 1, {})
+  plan.room, plan.share = math.huge, math.huge
+  plan.deferred, plan.fixed, plan.kept = {}, {}, {}
+  return setmetatable(plan, Plan)
+end
 
 ---@param dtype lunacl.Dtype
 ---@param shape integer|integer[]
@@ -40,7 +63,8 @@ function Plan:workspace(dtype, shape)
   return view.added(self.sizes, dtype, type(shape) == "table" and shape or { shape })
 end
 
---- An array that depends on one view alone, such as repacked weights.
+--- An array that depends on one view alone, such as repacked weights. If that is fixed, it has a plan of its own and is
+--- kept between calls. Otherwise it is a workspace.
 ---@param name string of what is made: with the source's layout, it tells the array from any other
 ---@param source lunacl.View
 ---@param dtype lunacl.Dtype
@@ -48,9 +72,23 @@ end
 ---@param add fun(plan: lunacl.Plan, source: lunacl.View, out: lunacl.View) adds the steps that make it
 ---@return lunacl.View
 function Plan:derived(name, source, dtype, shape, add)
-  local key = name .. view.key(source)
-  if not self.notes[key] or self.notes[key].node ~= self.node then
-    self.notes[key] = { node = self.node, out = self:workspace(dtype, shape) }
+  local extents, place = type(shape) == "table" and shape or { shape }, source.storage
+  local signature = table.concat({
+    name,
+    self.purpose or "",
+    view.key(with(source, { storage = 0 })),
+    view.key(view.whole(0, dtype, extents)),
+  }, "; ")
+  local key = place .. signature
+  if self.fixed[place] and not self.notes[key] then
+    local own = new_plan(self.info, self.device)
+    own.builds, own.outcomes, own.node = self.builds, self.outcomes, self.node
+    local out = own:workspace(dtype, extents)
+    add(own, source, out)
+    table.insert(self.kept, { signature = signature, positions = { place }, plan = own, out = out })
+    self.notes[key] = { out = with(out, { storage = self.operand_count + #self.kept }) }
+  elseif not self.fixed[place] and (not self.notes[key] or self.notes[key].node ~= self.node) then
+    self.notes[key] = { node = self.node, out = self:workspace(dtype, extents) }
     add(self, source, self.notes[key].out)
   end
   return self.notes[key].out
@@ -103,15 +141,4 @@ function Plan:add_deferred()
   self.node, self.deferred = node, {}
 end
 
----@param info lunacl.DeviceInfo
----@param device lunacl.Device?
----@param sizes integer[]? of the storages that a graph has made
----@return lunacl.Plan
-return function(info, device, sizes)
-  local plan = { info = info, device = device, steps = {}, builds = {}, uncounted = {}, notes = {} }
-  plan.outcomes, plan.sizes =
-    device and builder.outcomes(device) or {}, table.move(sizes or {}, 1, #(sizes or {}), 1, {})
-  plan.room, plan.share = math.huge, math.huge
-  plan.deferred = {}
-  return setmetatable(plan, Plan)
-end
+return new_plan

@@ -28,7 +28,8 @@ local ALIGNMENT = 256
 ---@field written table<integer, boolean> the operands that the plan writes to
 ---@field peak integer bytes of the blocks that are there at once
 ---@field largest integer bytes of one block
----@field has_workspace boolean
+---@field kept integer bytes of what the plan keeps between calls, which the peak leaves out
+---@field has_workspace boolean or any of that
 
 --- The lowest offset at which the place is clear of those that are alive with it, and its rank among the block's.
 ---@param block lunacl.Block
@@ -172,6 +173,10 @@ return function(plan, graph, is_tight)
     peak = math.max(peak, bytes)
   end
   local memory = { blocks = blocks, places = places, written = written, peak = peak, largest = largest }
-  memory.has_workspace = #shared > 0
+  memory.kept, memory.has_workspace = 0, #shared + #plan.kept > 0
+  for _, derived in ipairs(plan.kept) do
+    memory.kept, memory.largest =
+      memory.kept + view.bytes(derived.out), math.max(memory.largest, view.bytes(derived.out))
+  end
   return memory
 end

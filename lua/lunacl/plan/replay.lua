@@ -48,7 +48,8 @@ end
 ---@return userdata
 return function(device, plan)
   local graph, memory, starting, ending, slots = plan.graph, plan.memory, {}, {}, {}
-  local list = { operand_count = graph.operand_count, slot_count = graph.operand_count, results = {} }
+  local count = graph.operand_count + #plan.kept
+  local list = { operand_count = count, slot_count = count, results = {} }
   list.written, list.is_number = memory.written, graph.is_number
   for number = 1, #plan.steps + 1 do
     starting[number], ending[number] = {}, {}

@@ -5,6 +5,7 @@ local errors = require "lunacl.support.errors"
 local graphs = require "lunacl.plan.graph"
 local info_of = require("lunacl.runtime.devices").info_of
 local replay_of = require "lunacl.plan.replay"
+local shelf = require "lunacl.plan.shelf"
 local view = require "lunacl.plan.view"
 
 local replay, room_of = core.replay, core.room
@@ -18,6 +19,7 @@ local runner = {}
 ---@field graph lunacl.Graph
 ---@field plans table<integer, lunacl.WholePlan> by level
 ---@field has_tiles boolean? whether tiles are tried if no level fits
+---@field on_varying fun(position: integer)? is told of a fixed operand that keeps changing
 
 ---@param device lunacl.Device
 ---@param graph lunacl.Graph
@@ -68,17 +70,29 @@ function runner.build(tasks, level)
   end)
   for _, task in ipairs(tasks) do
     local plan = task.plans[level]
-    plan.replay = plan.replay or replay_of(device, plan)
+    if not plan.replay then
+      for _, derived in ipairs(shelf.keeping(plan.kept, task.on_varying)) do
+        derived.plan.replay = replay_of(device, derived.plan)
+      end
+      plan.replay = replay_of(device, plan)
+    end
     task[1] = level == 0 and not plan.memory.has_workspace and plan.replay or task[1]
   end
 end
 
+--- The bytes that a plan would take now.
+---@param plan lunacl.WholePlan
+---@return integer
+local function need_of(plan)
+  local memory = plan.memory
+  return memory.peak + (memory.kept > 0 and not shelf.holds(plan.device, plan.kept) and memory.kept or 0)
+end
+
 --- Whether a plan has the room.
----@param memory lunacl.PlanMemory
----@param device lunacl.Device
+---@param plan lunacl.WholePlan
 ---@return boolean
-function runner.fits(memory, device)
-  return memory.peak <= room_of(device) and memory.largest <= info_of(device).max_allocation
+function runner.fits(plan)
+  return need_of(plan) <= room_of(plan.device) and plan.memory.largest <= plan.info.max_allocation
 end
 
 --- Where tiles stand behind the levels, one that takes less of the batch must need less than this share of the last.
@@ -94,18 +108,23 @@ function runner.level(task, first, below)
   local device, best, has_collected = task.device, nil, below ~= nil
   below = below or math.huge
   for level = first, graphs.LAST_LEVEL do
-    local memory = runner.plan(task, level).memory
-    local room, limit = room_of(device)
-    if memory.peak > room and memory.peak <= limit and memory.has_workspace and not has_collected then
+    local plan = runner.plan(task, level)
+    local memory, room, limit = plan.memory, room_of(device)
+    local bytes = memory.peak + memory.kept
+    if need_of(plan) > room and bytes <= limit and memory.has_workspace and not has_collected then
       device:collect()
       has_collected = true
     end
-    if (memory.peak < below or best) and runner.fits(memory, device) then
+    if (bytes < below or best) and runner.fits(plan) then
       return level
-    elseif task.has_tiles and level > 1 and memory.peak > LEAST_GAIN * below then
+    elseif task.has_tiles and level > 1 and bytes > LEAST_GAIN * below then
       break
-    elseif memory.peak < below then
-      best, below = level, memory.peak
+    elseif bytes < below then
+      best, below = level, bytes
+    end
+    if shelf.holds(device, plan.kept) then -- the next level may need that room
+      shelf.drop(device, plan.kept)
+      device:collect()
     end
     if not memory.has_workspace then
       break
@@ -124,6 +143,26 @@ local function check_results(task)
   end
 end
 
+--- Computes an array that a plan keeps.
+---@param derived lunacl.Derived
+---@param operands any[] of that plan
+---@return lunacl.Buffer
+function runner.derive(derived, operands)
+  return replay(derived.plan.replay, table.unpack(operands, 1, derived.plan.graph.operand_count))
+end
+
+---@param plan lunacl.WholePlan whose programs are built
+---@param ... any its operands
+---@return any ...
+local function run_plan(plan, ...)
+  if not plan.kept[1] then
+    return replay(plan.replay, ...)
+  end
+  local operands = { ... }
+  local kept = shelf.buffers(plan.device, plan.kept, operands, runner.derive)
+  return replay(plan.replay, table.unpack(table.move(kept, 1, #kept, plan.operand_count + 1, operands)))
+end
+
 ---@param task lunacl.Task
 ---@param operands any[]
 ---@param shortage string? that the first plan has run into
@@ -139,11 +178,15 @@ local function run_any(task, operands, shortage)
       written[#written + 1] = position
     end
     stamp = stamp or core.stamp(operands, written)
-    return replay(plan.replay, table.unpack(operands, 1, task.graph.operand_count))
+    return run_plan(plan, table.unpack(operands, 1, task.graph.operand_count))
   end
   local function smaller(level)
     local is_untouched = not stamp or stamp == core.stamp(operands, written)
-    return is_untouched and task.plans[level] and runner.level(task, level + 1, task.plans[level].memory.peak) or nil
+    local plan = is_untouched and task.plans[level]
+    if plan then
+      shelf.drop(task.device, plan.kept)
+    end
+    return plan and runner.level(task, level + 1, plan.memory.peak + plan.memory.kept) or nil
   end
   check_results(task)
   return runner.shrinking(shortage and (smaller(0) or error(shortage, 0)) or runner.level(task, 0), attempt, smaller)
@@ -158,10 +201,10 @@ function runner.run(task, ...)
     return replay(task[1], ...)
   end
   local plan = task.plans[0]
-  if not (plan and plan.replay and task.graph.is_repeatable and plan.memory.peak <= room_of(task.device)) then
+  if not (plan and plan.replay and task.graph.is_repeatable and need_of(plan) <= room_of(task.device)) then
     return run_any(task, { ... })
   end
-  local ok, first, second = pcall(replay, plan.replay, ...)
+  local ok, first, second = pcall(run_plan, plan, ...)
   if ok then
     return first, second -- a call has no more
   end

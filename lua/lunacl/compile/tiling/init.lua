@@ -43,15 +43,22 @@ local LARGE_BYTES = 1 << 20
 
 --- The plan that the runner would take, if its results alone do not rule that out.
 ---@param task lunacl.Task
----@return lunacl.PlanMemory?
-local function whole_memory(task)
+---@return lunacl.WholePlan?
+local function whole_plan(task)
   local most = math.min(select(2, core.room(task.device)), info_of(task.device).max_allocation)
   for _, result in ipairs(task.graph.results) do
     if view.bytes(result) > most then
       return nil
     end
   end
-  return runner.plan(task, runner.level(task, 0) --[[@as integer]]).memory
+  return runner.plan(task, runner.level(task, 0) --[[@as integer]])
+end
+
+---@param task lunacl.Task
+---@return lunacl.PlanMemory? # of that plan
+local function whole_memory(task)
+  local plan = whole_plan(task)
+  return plan and plan.memory
 end
 
 --- Whether the last schedule was made for about this room.
@@ -66,18 +73,18 @@ end
 ---@param task lunacl.Task
 ---@return boolean
 function tiling.fits_whole(task)
-  if task.plans[0] and runner.fits(task.plans[0].memory, task.device) then
+  if task.plans[0] and runner.fits(task.plans[0]) then
     return true
   end
-  local memory = whole_memory(task)
-  local fits = memory ~= nil and runner.fits(memory, task.device)
+  local plan = whole_plan(task)
+  local fits = plan ~= nil and runner.fits(plan)
   if
     fits or is_current(task --[[@as lunacl.TiledTask]], (core.room(task.device)))
   then
     return fits
   end
   task.device:collect()
-  return memory ~= nil and runner.fits(memory, task.device)
+  return plan ~= nil and runner.fits(plan)
 end
 
 --- Whether the driver gives the memory for a task's large results. It is then in the block cache, for the run.
@@ -214,7 +221,7 @@ local function run_somehow(task, job)
     local before, plain = core.room(device), runner.task(device, task.graph)
     device:trim() -- other jobs may hold what they have computed from weights
     local memory = whole_memory(plain)
-    local peak = memory and memory.largest <= info_of(device).max_allocation and memory.peak or math.huge
+    local peak = memory and memory.largest <= info_of(device).max_allocation and memory.peak + memory.kept or math.huge
     if peak <= job:room() then
       return runner.run(plain, table.unpack(job.operands))
     elseif core.room(device) > before then

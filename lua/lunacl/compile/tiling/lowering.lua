@@ -55,6 +55,7 @@ local LEAST_DIGIT = 9
 ---@field goals integer[] the storages that must be made whole, in order: results, totals, and those of checks
 ---@field results table<integer, lunacl.View> by storage
 ---@field operand_count integer
+---@field fixed table<integer, boolean>? as in its graph
 
 ---@param node lunacl.Node a fold, or a map with a mask
 ---@return boolean
@@ -247,6 +248,7 @@ return function(graph)
   local list, is_heavy = separated(graph, sizes)
   local stored = framed(list, sizes)
   local lowered = { units = {}, stored = stored, goals = {}, results = {}, operand_count = graph.operand_count }
+  lowered.fixed = graph.fixed
   for _, result in ipairs(graph.results) do
     lowered.results[result.storage] = result
   end

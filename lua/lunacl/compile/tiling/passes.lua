@@ -37,6 +37,7 @@ local MOST_SLOWING = 3
 ---@field totals table<integer, lunacl.Total> by storage
 ---@field reads {total: lunacl.Total, box: lunacl.Box, [integer]: table}[] of the last tile's shares of those
 ---@field blocks lunacl.Buffer[] that its tiles borrow
+---@field derived table<string, lunacl.Buffer> what the last tile has derived from weights
 local Running = {}
 Running.__index = Running
 
@@ -44,6 +45,29 @@ function Running:__close()
   for i = #self.blocks, 1, -1 do
     table.remove(self.blocks, i):free()
   end
+  self:derive({}, {})
+end
+
+--- Has the arrays that a plan keeps, and no others.
+---@param kept lunacl.Derived[]
+---@param operands any[]
+---@return lunacl.Buffer[]
+function Running:derive(kept, operands)
+  local list, places = {}, {}
+  for i, derived in ipairs(kept) do
+    places[derived.positions[1] .. derived.signature] = i
+  end
+  for key, buffer in pairs(self.derived) do
+    if not places[key] then
+      self.derived[key] = nil
+      buffer:free()
+    end
+  end
+  for key, i in pairs(places) do
+    self.derived[key] = self.derived[key] or runner.derive(kept[i], operands)
+    list[i] = self.derived[key]
+  end
+  return list
 end
 
 --- Has a block for each that a plan borrows. They are made again only if one is too small.
@@ -111,7 +135,11 @@ function Running:queue(found, task, level, courier)
     list[count + i] = whole[storage]
   end
   count = tile_graphs.add_numbers(found, list, count + #graph.homes)
-  core.replay(plan.replay, table.unpack(table.move(lent, 1, #lent, count + 1, list), 1, count + #lent))
+  for _, more in ipairs { self:derive(plan.kept, list), lent } do
+    table.move(more, 1, #more, count + 1, list)
+    count = count + #more
+  end
+  core.replay(plan.replay, table.unpack(list, 1, count))
   self:merge()
   local reads = {}
   for i, goal in ipairs(found.goals) do
@@ -213,7 +241,7 @@ end
 ---@return boolean is_done false if the job should be scheduled anew
 return function(pass, context)
   local running = setmetatable({ pass = pass, context = context, totals = {}, reads = {}, blocks = {} }, Running)
-  running.left = { boxes.whole(pass.shape) }
+  running.left, running.derived = { boxes.whole(pass.shape) }, {}
   for _, storage in ipairs(pass.goals) do
     local unit = pass.graph.stored[storage].total
     running.totals[storage] = unit and totals.new(unit)
@@ -229,7 +257,8 @@ return function(pass, context)
     shortage = running:proceed(fitted, transfers)
     if shortage then
       context.measure(shortage)
-      most = SHRINKAGE * fitted.task.plans[fitted.level].memory.peak - 1
+      local memory = fitted.task.plans[fitted.level].memory
+      most = SHRINKAGE * (memory.peak + memory.kept) - 1
     end
   until not shortage
   for storage, total in pairs(running.left[1] and {} or running.totals) do

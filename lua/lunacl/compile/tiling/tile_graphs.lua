@@ -165,7 +165,7 @@ end
 ---@return lunacl.TileGraph
 function tile_graphs.of(pass, found, info)
   local graph = { nodes = {}, sizes = {}, results = {}, homes = {}, inputs = {}, outputs = {}, is_repeatable = true }
-  graph.operand_count, graph.tile = pass.graph.operand_count, { given = {}, wanted = {} }
+  graph.operand_count, graph.fixed, graph.tile = pass.graph.operand_count, pass.graph.fixed, { given = {}, wanted = {} }
   local builder, stored = setmetatable({ graph = graph, positions = {}, packed = {} }, Builder), pass.graph.stored
   for number, slot in ipairs(found.slots) do
     local dtype = (slot.source or stored[slot.storage].frame).dtype

@@ -14,6 +14,9 @@ local MOST_TASKS = 256
 --- A smaller tile is better than the last of these.
 local LEVELS = { 0, 1, graphs.LAST_LEVEL }
 
+--- Tiles leave so much of their room to what they derive from weights, so as to do that once for a pass.
+local KEPT_SHARE = 1 / 4
+
 --- What is kept of a pass from one call to the next.
 ---@class lunacl.PlannedPass: lunacl.SizedPass
 ---@field device lunacl.Device
@@ -72,7 +75,8 @@ function tile_plans.level(task, room, is_optional)
   local least = math.huge
   for i = 1, #LEVELS - (is_optional and 1 or 0) do
     local memory = runner.plan(task, LEVELS[i]).memory
-    least = memory.largest <= info_of(task.device).max_allocation and math.min(least, memory.peak) or least
+    least = memory.largest <= info_of(task.device).max_allocation and math.min(least, memory.peak + memory.kept)
+      or least
     if least <= room then
       return LEVELS[i], least
     end
@@ -107,11 +111,15 @@ function tile_plans.fitted(pass, room)
     sizing = can_shrink and sizes.evened(pass, sizing, budget, info) or sizing
     local task = typical_task(pass, sizing.shape)
     local level, bytes = tile_plans.level(task, room, can_shrink)
-    if level then
+    local kept = runner.plan(task, 0).memory.kept
+    if level ~= 0 and can_shrink and budget == room and kept > 0 and kept <= KEPT_SHARE * room then
+      budget = room - kept
+    elseif level then
       pass.fitted = { room = room, sizing = sizing, task = task, level = level }
       return pass.fitted
+    else
+      budget = math.min(budget, sizing.bytes) * math.max(math.min(room / bytes, 0.95), 0.5) - 1
     end
-    budget = math.min(budget, sizing.bytes) * math.max(math.min(room / bytes, 0.95), 0.5) - 1
   until not can_shrink
   return nil
 end
