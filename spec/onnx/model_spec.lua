@@ -1,4 +1,5 @@
 local cl = require "lunacl"
+local fused_nodes = require "spec.support.fused_nodes"
 local launches = require "spec.support.launches"
 local numbers = require "spec.support.numbers"
 local onnx = require "lunacl.onnx"
@@ -286,6 +287,46 @@ describe("a model in float16", function()
       nodes = { { "MatMul", "x w", "a" }, { "Mul", "a scale", "b" }, { "Sigmoid", "b", "y" } },
     }, { dtype = "float16" })
     assert.near(1 / (1 + math.exp(-1)), model(dev:buffer("float32", { 1, SIDE }):fill(128))[{ 1, 1 }], 1e-3)
+  end)
+
+  it("sees an infinity that has passed through a product, and that a clip would hide #long", function()
+    local model <close> = load({
+      inputs = { { "x", "float32", { 1, SIDE } } },
+      outputs = { "y" },
+      weights = {
+        w = matrix(64),
+        faint = matrix(2 ^ -9),
+        low = { "float32", {}, { 0 } },
+        high = { "float32", {}, { 6000 } },
+      },
+      nodes = { { "MatMul", "x w", "a" }, { "MatMul", "a faint", "b" }, { "Clip", "b low high", "y" } },
+    }, { dtype = "float16" })
+    for _ = 1, 3 do
+      assert.equal(4096, model(dev:buffer("float32", { 1, SIDE }):fill(128))[{ 1, 1 }])
+    end
+  end)
+
+  it("stores halves between its products, with one launch for each, and floats after the last", function()
+    local model <close> = load({
+      inputs = { { "x", "float32", { SIDE, SIDE } } },
+      outputs = { "y" },
+      weights = { w = matrix(1), bias = { "float32", { SIDE }, ("\0"):rep(4 * SIDE) }, two = { "float32", {}, { 2 } } },
+      nodes = {
+        { "MatMul", "x w", "a" },
+        { "Add", "a bias", "b" },
+        { "Mul", "b two", "c" },
+        { "Tanh", "c", "d" },
+        { "MatMul", "d w", "e" },
+        { "Add", "e d", "f" },
+        { "Mul", "f two", "y" },
+      },
+    }, { dtype = "float16" })
+    local nodes, stored = fused_nodes(model, dev:buffer("float32", { SIDE, SIDE })), {}
+    for i, node in ipairs(nodes) do
+      stored[i] = node.outputs[1].dtype
+    end
+    assert.same({ "float16", "float16", "float32" }, { table.unpack(stored, 1, 3) })
+    assert.same({ "matmul", "matmul" }, { nodes[2].name, nodes[3].name })
   end)
 
   it("keeps in float32 a weight that halves cannot hold, and a product that overflows #long", function()

@@ -64,7 +64,7 @@ function Run:apply(node, inputs)
   if not entry.has_effects and is_on_host(inputs) and is_on_host(outputs) then
     memos[node] = { inputs = inputs, outputs = outputs }
   elseif self.halves then
-    halves.watch(self.halves, node, own, outputs)
+    halves.finish(self.halves, node, own, outputs)
   end
   return outputs
 end

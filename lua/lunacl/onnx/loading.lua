@@ -2,9 +2,11 @@
 local check = require "lunacl.support.check"
 local devices = require "lunacl.runtime.devices"
 local errors = require "lunacl.support.errors"
+local halves = require "lunacl.onnx.halves"
 local models = require "lunacl.onnx.model"
 local new_execution = require "lunacl.onnx.execution"
 local problem = require "lunacl.linalg.problem"
+local rewrite = require "lunacl.onnx.rewriting"
 local weights = require "lunacl.onnx.weights"
 
 local loading = {}
@@ -38,12 +40,14 @@ function loading.model(program, file, options, is_dry)
   for _, node in ipairs(program.nodes) do
     node.device, node.precision = device, options.precision
   end
+  local loaded = weights.load_all(program, file, { device = device, halves = narrows, is_dry = is_dry })
+  rewrite(program, loaded, is_dry)
   return models.new(new_execution {
     program = program,
     device = device,
-    weights = weights.load_all(program, file, { device = device, halves = narrows, is_dry = is_dry }),
+    weights = loaded,
     max_iterations = options.max_iterations,
-    halves = narrows and { wide = {} } or nil,
+    halves = narrows and halves.new(program, loaded, is_dry) or nil,
   })
 end
 

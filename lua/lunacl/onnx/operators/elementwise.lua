@@ -175,7 +175,7 @@ define("HardSwish", "x", {}, function(_, x)
 end)
 
 define("Swish", "x", { alpha = 1.0 }, function(node, x)
-  return x * (x * node.alpha):sigmoid()
+  return node.alpha == 1 and x:silu() or x * (x * node.alpha):sigmoid()
 end)
 
 ---@param x lunacl.Tensor
