@@ -2,6 +2,7 @@
 require "lunacl.globals"()
 require "lunacl.classes"
 local arithmetic = require "lunacl.array.arithmetic"
+local attention = require "lunacl.linalg.attention"
 local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local devices = require "lunacl.runtime.devices"
@@ -34,6 +35,16 @@ local cl = {
 ---@return lunacl.Buffer
 function cl.where(mask, a, b)
   return arithmetic.where(mask, a, b)
+end
+
+--- `softmax(q * k' * scale + mask) * v` for each head, in one kernel that never stores the scores.
+---@param q lunacl.Buffer [..., heads, queries, depth]
+---@param k lunacl.Buffer [..., heads, keys, depth]
+---@param v lunacl.Buffer [..., heads, keys, width]
+---@param options lunacl.AttentionOptions?
+---@return lunacl.Buffer
+function cl.attention(q, k, v, options)
+  return attention(q, k, v, options)
 end
 
 --- Seconds on a clock that never goes back, for timing.

@@ -1,0 +1,239 @@
+/* Attention on a CPU, with a query in each lane of its vectors. See heads.cl.
+ *
+ * So the softmax never works across lanes, and both products multiply vectors by single elements of
+ * the keys or the values. A work-item copies a block of those to its stack, and takes all its
+ * queries through that, VECTORS vectors at a time.
+ *
+ * LANES          4, 8 or 16
+ * ROWS, VECTORS  keys or columns, and vectors of queries, whose sums stay in registers
+ * KEYS           of a block: a multiple of LANES
+ * HELD           the most vectors of queries that a work-item has
+ * DEPTH, WIDTH   the greatest, which are one multiple of LANES and no less than KEYS */
+
+#define VECTOR JOIN(REAL, LANES)
+
+/* In vectors. With one to spare, a column's elements fall into different sets of the cache. */
+#define PITCH (WIDTH / LANES + 1)
+
+/* Lanes of each type that an array may have. PoCL's vload_half takes its address to be aligned. */
+#define LANES_OF(from) JOIN(convert_, VECTOR)(JOIN(vload, LANES)(0, from))
+#define LANES_OF_from_float16(from) widen_float16(JOIN(vload, LANES)(0, from))
+#define LANES_OF_from_bfloat16(from) widen_bfloat16(JOIN(vload, LANES)(0, from))
+#define LANES_OF_ LANES_OF
+
+INLINE VECTOR widen_float16(JOIN(ushort, LANES) bits) {
+  return JOIN(convert_, VECTOR)(JOIN(vload_half, LANES)(0, (const half *)&bits));
+}
+
+INLINE VECTOR widen_bfloat16(JOIN(ushort, LANES) bits) {
+  return JOIN(convert_, VECTOR)(JOIN(as_float, LANES)(JOIN(convert_uint, LANES)(bits) << 16));
+}
+
+/* Copies rows to a block, in whole vectors. The last row is repeated up to `count`. */
+#define COPY_ROWS(convert)                                                                         \
+  const int whole = steps.column == 1 ? columns / LANES : 0;                                       \
+  for (int row = 0; row < count; row++, to += PITCH) {                                             \
+    const INDEX start = min(row, rows - 1) * steps.row;                                            \
+    for (int i = 0; i < whole; i++)                                                                \
+      to[i] = JOIN(LANES_OF_, convert)(from + start + i * LANES);                                  \
+    if (columns % LANES)                                                                           \
+      to[columns / LANES] = 0;                                                                     \
+    _Pragma("unroll 1") for (int i = whole * LANES; i < columns; i++)((Element *)to)[i] =          \
+        convert(from[start + i * steps.column]);                                                   \
+  }
+
+typedef REAL __attribute__((may_alias)) Element;
+
+static void copy_inputs(VECTOR *to, global const INPUT *from, Steps steps, int rows, int count,
+                        int columns) {
+  COPY_ROWS(FROM_INPUT)
+}
+
+static void copy_mask(VECTOR *to, global const MASK *from, Steps steps, int rows, int count,
+                      int columns) {
+  COPY_ROWS(FROM_MASK)
+}
+
+/* Transposes a square, whose vectors lie so far apart. */
+static void turn(VECTOR *to, int to_step, const VECTOR *from, int from_step) {
+  VECTOR square[LANES], next[LANES];
+  UNROLLED(i, LANES) {
+    square[i] = from[i * from_step];
+  }
+  UNROLLED(round, LANES == 16 ? 4 : LANES == 8 ? 3 : 2) {
+    UNROLLED(i, LANES / 2) {
+      next[i] = (VECTOR)(square[2 * i].even, square[2 * i + 1].even);
+      next[i + LANES / 2] = (VECTOR)(square[2 * i].odd, square[2 * i + 1].odd);
+    }
+    UNROLLED(i, LANES) {
+      square[i] = next[i];
+    }
+  }
+  UNROLLED(i, LANES) {
+    to[i * to_step] = square[i];
+  }
+}
+
+/* 2^x for x up to 0. It is 0 from -126.5 down, and NaN for NaN. The polynomial is the one of its
+ * degree that is 1 at 0 and has the least relative error from -0.5 to 0.5, which is 1e-7. */
+INLINE VECTOR power_of_2(VECTOR x) {
+#if IS_DOUBLE
+  return exp2(x);
+#else
+  const float rounder = 0x1.8p23f + 127; /* leaves the nearest integer's exponent in the low bits */
+  x = x < -127.0f ? -127.0f : x;
+  const VECTOR shifted = x + rounder, f = x - (shifted - rounder);
+  const VECTOR high = (0.00132647273f * f + 0.00967151299f) * f + 0.0555073358f;
+  const VECTOR near_1 = ((high * f + 0.240222424f) * f + 0.693147004f) * f + 1;
+  return near_1 * JOIN(as_, VECTOR)(JOIN(as_uint, LANES)(shifted) << 23);
+#endif
+}
+
+/* The scores of ROWS keys, or the sums of ROWS columns, for some vectors of queries. */
+INLINE void multiply(VECTOR sums[VECTORS][ROWS], int vectors, const VECTOR *lanes, int lane_pitch,
+                     const Element *elements, int row_step, int step, int count) {
+  UNROLLED(i, VECTORS * ROWS) {
+    sums[i / ROWS][i % ROWS] = 0;
+  }
+#pragma unroll 2
+  for (int n = 0; n < count; n++, lanes++, elements += step) {
+    UNROLLED(row, ROWS) {
+      UNROLLED(i, VECTORS) {
+        if (i < vectors)
+          sums[i][row] += lanes[i * lane_pitch] * elements[row * row_step];
+      }
+    }
+  }
+}
+
+INLINE void score(VECTOR scores[][KEYS], int vectors, const VECTOR *queries, const VECTOR *keys,
+                  int count, int depth) {
+  for (int key = 0; key < count; key += ROWS) {
+    VECTOR fresh[VECTORS][ROWS];
+    multiply(fresh, vectors, queries, DEPTH, (const Element *)(keys + key * PITCH), PITCH * LANES, 1,
+             depth);
+    UNROLLED(i, VECTORS * ROWS) {
+      if (i / ROWS < vectors)
+        scores[i / ROWS][key + i % ROWS] = fresh[i / ROWS][i % ROWS];
+    }
+  }
+}
+
+INLINE void weigh(VECTOR sums[][WIDTH], int vectors, const VECTOR *decays, const VECTOR *shares,
+                  const VECTOR *values, int count, int width) {
+  for (int column = 0; column < width; column += ROWS) {
+    VECTOR fresh[VECTORS][ROWS];
+    multiply(fresh, vectors, shares, KEYS, (const Element *)values + column, 1, PITCH * LANES, count);
+    UNROLLED(i, VECTORS * ROWS) {
+      VECTOR *sum = &sums[i / ROWS][column + i % ROWS];
+      if (i / ROWS < vectors)
+        *sum = *sum * decays[i / ROWS] + fresh[i / ROWS][i % ROWS];
+    }
+  }
+}
+
+/* Turns the scores of a multiple of 4 keys into shares, and gives the decay of what came before. */
+INLINE VECTOR soften(VECTOR *scores, int count, VECTOR *peak, VECTOR *total) {
+  VECTOR peaks[4] = {*peak, *peak, *peak, *peak}, sum = 0;
+  for (int key = 0; key < count; key += 4) {
+    UNROLLED(i, 4) {
+      peaks[i] = scores[key + i] > peaks[i] ? scores[key + i] : peaks[i];
+    }
+  }
+  UNROLLED(i, 3) {
+    peaks[3] = peaks[i] > peaks[3] ? peaks[i] : peaks[3];
+  }
+#pragma unroll 4
+  for (int key = 0; key < count; key++) {
+    const VECTOR share = power_of_2(IN_POWERS_OF_2(scores[key] - peaks[3]));
+    scores[key] = CLEARED(share);
+    sum += share;
+  }
+  const VECTOR decay = power_of_2(IN_POWERS_OF_2(*peak - peaks[3]));
+  *peak = peaks[3], *total = *total * decay + sum;
+  return CLEARED(decay);
+}
+
+constant REAL PLACES[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+KERNEL attention(PARAMETERS) {
+  VECTOR queries[HELD][DEPTH], sums[HELD][WIDTH], peaks[HELD], totals[HELD];
+  VECTOR keys[KEYS * PITCH], values[KEYS * PITCH], block[LANES * PITCH];
+  VECTOR scores[VECTORS][KEYS], elements[KEYS], decays[VECTORS];
+  const Task task = task_of(&job);
+  MOVE_TO_HEAD(task.head)
+  const int rows = task.end_query - task.first_query, held = CEIL_DIV(rows, LANES);
+  const REAL scale = SCALE;
+
+  for (int n = 0; n < held; n++) {
+    copy_inputs(block, &AT(q, task.first_query + n * LANES, 0), job.q, rows - n * LANES, LANES,
+                job.depth);
+    for (int d = 0; d < job.depth; d += LANES)
+      turn(&queries[n][d], 1, block + d / LANES, PITCH);
+    for (int column = 0; column < CEIL_DIV(job.width, LANES) * LANES; column++)
+      sums[n][column] = 0;
+    peaks[n] = FIRST_PEAK, totals[n] = 0;
+  }
+
+  for (INDEX first = task.first_key; first < task.end_key; first += KEYS) {
+    const int count = min((INDEX)KEYS, task.end_key - first), padded = CEIL_DIV(count, ROWS) * ROWS;
+    copy_inputs(keys, &AT(k, first, 0), job.k, count, padded, job.depth);
+    copy_inputs(values, &AT(v, first, 0), job.v, count, count, job.width);
+    if (MASKING && job.mask.row == 0) {
+      copy_mask(block, &AT(mask, 0, first), job.mask, 1, 1, count);
+      for (int key = 0; key < count; key++)
+        elements[key] = ((const Element *)block)[key];
+    }
+    for (int n = 0, vectors; n < held; n += vectors) {
+      vectors = held - n >= VECTORS ? VECTORS : 1;
+      if (end_for(&job, &task, task.first_query + (n + vectors) * LANES - 1) <= first)
+        continue;
+      if (vectors == VECTORS)
+        score(scores, VECTORS, queries[n], keys, count, job.depth);
+      else
+        score(scores, 1, queries[n], keys, count, job.depth);
+#pragma unroll 1
+      for (int i = 0; i < vectors; i++) {
+        const INDEX query = task.first_query + (n + i) * LANES;
+        if (MASKING && job.mask.row != 0) {
+          copy_mask(block, &AT(mask, query, first), job.mask, rows - (n + i) * LANES, LANES, count);
+          for (int key = 0; key < count; key += LANES)
+            turn(elements + key, 1, block + key / LANES, PITCH);
+        }
+        for (int key = 0; key < count; key++)
+          scores[i][key] = SCORE(scores[i][key], elements[key]);
+        const int seen = clamp(job.horizon + query - first, (INDEX)-LANES, (INDEX)count);
+        const VECTOR ends = JOIN(vload, LANES)(0, PLACES) + (REAL)seen;
+        for (int key = max(seen, 0); key < padded; key++)
+          scores[i][key] = (REAL)(key < count ? key : KEYS + LANES) < ends ? scores[i][key] : -INFINITY;
+        decays[i] = soften(scores[i], padded, peaks + n + i, totals + n + i);
+      }
+      if (vectors == VECTORS)
+        weigh(sums + n, VECTORS, decays, scores[0], values, count, job.width);
+      else
+        weigh(sums + n, 1, decays, scores[0], values, count, job.width);
+    }
+  }
+
+  for (int row = 0; row < rows; row++) {
+    for (int column = 0; row % LANES == 0 && column < job.width; column += LANES)
+      turn(block + column / LANES, PITCH, &sums[row / LANES][column], 1);
+    const INDEX query = task.first_query + row;
+    const Element *own = (const Element *)(block + row % LANES * PITCH);
+    const REAL total = ((const Element *)totals)[row], inverse = inverse_of(&job, total);
+    int column = 0;
+    if (job.parts > 1) {
+      global REAL *to = partial_of(&job, partial, &task, query);
+      for (; column < job.width; column++)
+        to[column] = own[column];
+      to[column] = ((const Element *)peaks)[row], to[column + 1] = total;
+    }
+#if !IS_HALF
+    for (; job.y.column == 1 && column + LANES <= job.width; column += LANES)
+      JOIN(vstore, LANES)(*(const VECTOR *)(own + column) * inverse, 0, &AT(y, query, column));
+#endif
+#pragma unroll 1
+    for (; column < job.width; column++)
+      AT(y, query, column) = TO_INPUT(own[column] * inverse);
+  }
+}

@@ -1,0 +1,52 @@
+/* The instructions that tensor.cl needs beside those of matmul/tensor_ptx.cl. */
+
+/* Whether a warp may leave out what the others of its work-group do. */
+#define SKIPS 1
+
+INLINE float power_of_2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+/* The value of the work-item whose place in the warp differs in these bits. */
+INLINE float of_neighbour(float value, int bits) {
+  asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(bits));
+  return value;
+}
+
+INLINE bool in_any_lane(bool is_so) {
+  uint any;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.any.pred p, p, -1; "
+               "selp.u32 %0, 1, 0, p; }"
+               : "=r"(any)
+               : "r"((uint)is_so));
+  return any;
+}
+
+INLINE uint to_halves(float low, float high) {
+  uint both;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
+  return FORMAT == FLOAT16 ? both : to_bfloat16s(low, high);
+}
+
+#define MMA(shape, type)                                                                           \
+  asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 {%0, %1, %2, %3}, "            \
+      "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                              \
+      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                                             \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+
+/* d += a * b for 16 pixels, a slice and 8 channels. */
+INLINE void mma(float *d, const uint *a, const uint *b, int format) {
+  if (format == FLOAT16)
+    MMA("m16n8k16", "f16");
+  else if (format == BFLOAT16)
+    MMA("m16n8k16", "bf16");
+  else
+    MMA("m16n8k8", "tf32");
+}
+
+INLINE uint fetch_word(global const uint *from, bool wanted) {
+  uint bits = 0;
+  asm volatile(IF_WANTED(2) "ld.global.b32 %0, [%1]; }" : "+r"(bits) : "l"(from), "r"((uint)wanted));
+  return bits;
+}

@@ -1,0 +1,123 @@
+--- The operation of attention: its planner, and how it can be cut. Pure: no device is needed.
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local dtypes = require "lunacl.support.dtypes"
+local launch = require "lunacl.linalg.attention.launch"
+local nodes = require "lunacl.plan.nodes"
+local variants = require "lunacl.linalg.attention.variants"
+local view = require "lunacl.plan.view"
+local watchdog = require "lunacl.runtime.watchdog"
+
+--- A part has no more keys than this, so that the roundings of its sums cannot add up to much.
+local MOST_KEYS = 1 << 16
+
+--- Nor fewer than this, unless the watchdog demands it: they would save less than merging them takes.
+local LEAST_KEYS = 512
+
+--- A CPU's cores end at about the same time if each has so many work-groups.
+local GROUPS_PER_CORE = 6
+
+--- The queries of a work-group. On a CPU, more of them share each copy of the keys.
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Attention
+---@param variant lunacl.AttentionVariant
+---@return integer
+local function tile_queries(info, p, variant)
+  if not variant.most_queries then
+    return variant.queries
+  end
+  local unit = variant.defines.VECTORS * variant.defines.LANES
+  local tiles = math.max(ceil_div(p.queries, variant.most_queries), ceil_div(GROUPS_PER_CORE * info.compute_units, p.heads))
+  return math.min(ceil_div(ceil_div(p.queries, tiles), unit) * unit, variant.most_queries)
+end
+
+--- The keys are cut into parts where a work-group would take too long, or where too few would have work.
+---@param plan lunacl.Plan
+---@param p lunacl.Attention
+---@param variant lunacl.AttentionVariant
+---@return lunacl.AttentionShares
+local function shares_of(plan, p, variant)
+  local info, queries = plan.info, tile_queries(plan.info, p, variant)
+  local part_bytes = p.heads * p.queries * (p.width + 2.0) * math.max(dtypes.of[p[1].dtype].size, 4)
+  local idle = info.compute_units // (p.heads * ceil_div(p.queries, queries))
+  local parts = math.max(1, math.min(idle, p.keys // LEAST_KEYS, plan.room // part_bytes))
+  local most = math.min(MOST_KEYS, watchdog.group_work(info) / variant.work_of(p))
+  local steps = ceil_div(ceil_div(p.keys, variant.keys), math.floor(parts))
+  steps = math.min(steps, math.max(1, math.floor(most / variant.keys)))
+  return { tile_queries = queries, part_keys = steps * variant.keys }
+end
+
+---@type lunacl.Operation
+local ATTENTION = { writes_any_view = true }
+
+---@param plan lunacl.Plan
+---@param node lunacl.AttentionNode
+function ATTENTION.plan(plan, node)
+  local p, rank = launch.problem(node), #node.outputs[1].shape
+  local list = variants.list(plan.info, p)
+  for _, variant in ipairs(list) do
+    variant.defines.INDEX = launch.index(p, ceil_div(p.keys, shares_of(plan, p, variant).part_keys))
+  end
+  local build = plan:choose("attention", list)
+  local variant = build.variant --[[@as lunacl.AttentionVariant]]
+  local most = variant.defines.WIDTH
+  for first = 0, p.width - 1, most do
+    local own = launch.problem(nodes.with_views(node, function(v, place)
+      return (place or 3) == 3 and view.narrowed(v, rank, first, math.min(most, p.width - first)) or v
+    end) --[[@as lunacl.AttentionNode]])
+    launch.add(plan, build, own, shares_of(plan, p, variant))
+  end
+end
+
+---@param node lunacl.AttentionNode
+---@param axis integer
+function ATTENTION.follows(node, axis)
+  local rank = #node.outputs[1].shape
+  if axis == rank - 1 then
+    return not node.horizon and { axis, false, false, axis } or nil
+  end
+  return axis < rank and nodes.all_along(node, axis) or { false, false, axis, false }
+end
+
+--- What a causal query sees depends on its place, which is the phase.
+---@param node lunacl.AttentionNode
+---@param axis integer
+function ATTENTION.reach(node, axis)
+  local function run(first, count)
+    return first, count, first
+  end
+  return ATTENTION.follows(node, axis) or { axis, false, false, axis, run = run }
+end
+
+---@param node lunacl.AttentionNode
+---@param phases table<integer, integer>
+function ATTENTION.part(node, phases)
+  return { horizon = node.horizon and node.horizon + (phases[#node.outputs[1].shape - 1] or 0) }
+end
+
+--- The outer part of the queries becomes the last of the leading axes.
+---@param node lunacl.AttentionNode
+---@param axis integer
+---@param inner integer
+function ATTENTION.split(node, axis, inner)
+  local shape = node.outputs[1].shape
+  if axis == #shape or axis == #shape - 1 and node.horizon then
+    return nil
+  end
+  return nodes.with_views(node, function(v, place)
+    if axis < #shape - 1 or place ~= 2 and place ~= 3 then
+      return view.split(v, axis, inner)
+    end
+    local extents, strides = { table.unpack(v.shape) }, { table.unpack(v.strides) }
+    table.insert(extents, axis, shape[axis] // inner)
+    table.insert(strides, axis, 0)
+    return view.restrided(v, v.offset, extents, strides)
+  end)
+end
+
+---@param node lunacl.AttentionNode
+function ATTENTION.operations(node)
+  local p = launch.problem(node)
+  return p.keys * (p.depth + p.width) / p.width
+end
+
+return ATTENTION
