@@ -1,6 +1,7 @@
 /* What the kernels of attention share. For each head, y = softmax(q * k' * scale + mask) * v, where
  *
- *   q [queries][depth]   k [keys][depth]   v [keys][width]   mask [queries][keys]   y [queries][width]
+ *   q [queries][depth]   k [keys][depth]   v [keys][width]   mask [queries][keys]   y
+ * [queries][width]
  *
  * No score is stored. A work-group takes a tile of one head's queries through the keys, some at a
  * time. For each query it keeps a peak, which is about the greatest score so far; the total of
@@ -68,6 +69,8 @@ typedef struct {
     v += place * job.loops[loop].v;                                                                \
   }
 
+#define from_bool(element) ((element) != 0)
+
 #define AT(array, r, c) array[(r)*job.array.row + (c)*job.array.column]
 
 /* With no mask, scores are counted in powers of 2. A mask's numbers may be too large for that. */
@@ -80,10 +83,10 @@ typedef struct {
 
 /* A score from its product, for numbers or vectors. */
 #define SCORE(product, element)                                                                    \
-  (MASKING == UNMASKED                       ? (product)*scale                                     \
-   : MASKING == ADDED                        ? (product)*scale + (element)                         \
-   : (element) == (REAL)(job.keeps ? 1 : 0) ? (product)*scale                                     \
-                                             : fill)
+  (MASKING == UNMASKED                      ? (product)*scale                                      \
+   : MASKING == ADDED                       ? (product)*scale + (element)                          \
+   : (element) == (REAL)(job.keeps ? 1 : 0) ? (product)*scale                                      \
+                                            : fill)
 
 /* A total keeps a NaN in any case. The sums then tell only of the values that are not finite. */
 #define CLEARED(share) (CLEARS_NAN ? ((share) > 0 ? (share) : 0) : (share))
@@ -118,7 +121,8 @@ INLINE REAL inverse_of(const Job *job, REAL total) {
 /* Where a query's sums go if there are parts. Its peak and its total follow them. */
 INLINE global REAL *partial_of(const Job *job, global REAL *partial, const Task *task,
                                INDEX query) {
-  return partial + ((task->head * job->queries + query) * job->parts + task->part) * (job->width + 2);
+  return partial +
+         ((task->head * job->queries + query) * job->parts + task->part) * (job->width + 2);
 }
 
 /* A work-item makes one element. */

@@ -15,27 +15,30 @@
 /* In vectors. With one to spare, a column's elements fall into different sets of the cache. */
 #define PITCH (WIDTH / LANES + 1)
 
-/* Lanes of each type that an array may have. PoCL's vload_half takes its address to be aligned. */
-#define LANES_OF(from) JOIN(convert_, VECTOR)(JOIN(vload, LANES)(0, from))
-#define LANES_OF_from_float16(from) widen_float16(JOIN(vload, LANES)(0, from))
-#define LANES_OF_from_bfloat16(from) widen_bfloat16(JOIN(vload, LANES)(0, from))
-#define LANES_OF_ LANES_OF
+/* The vector that starts at an element, by the name of the function that converts one. */
+#define LANES_(type, first) CONVERTED(LANES_AT(type, first), REAL)
+#define LANES_from_bool(type, first) CONVERTED(-(CONVERTED(LANES_AT(type, first), int) != 0), REAL)
+#define LANES_from_float16(type, first) CONVERTED(lanes_from_float16(LANES_AT(type, first)), REAL)
+#define LANES_from_bfloat16(type, first) CONVERTED(lanes_from_bfloat16(LANES_AT(type, first)), REAL)
+#if IS_HALF
+#define TO_INPUTS JOIN(lanes_, TO_INPUT)
+#else
+#define TO_INPUTS
+#endif
 
-INLINE VECTOR widen_float16(JOIN(ushort, LANES) bits) {
-  return JOIN(convert_, VECTOR)(JOIN(vload_half, LANES)(0, (const half *)&bits));
-}
-
-INLINE VECTOR widen_bfloat16(JOIN(ushort, LANES) bits) {
-  return JOIN(convert_, VECTOR)(JOIN(as_float, LANES)(JOIN(convert_uint, LANES)(bits) << 16));
-}
+#if defined __clang__ && defined __x86_64__ && __clang_major__ >= 7
+#define APART __attribute__((noinline, min_vector_width(512)))
+#else
+#define APART
+#endif
 
 /* Copies rows to a block, in whole vectors. The last row is repeated up to `count`. */
-#define COPY_ROWS(convert)                                                                         \
+#define COPY_ROWS(type, convert)                                                                   \
   const int whole = steps.column == 1 ? columns / LANES : 0;                                       \
   for (int row = 0; row < count; row++, to += PITCH) {                                             \
     const INDEX start = min(row, rows - 1) * steps.row;                                            \
     for (int i = 0; i < whole; i++)                                                                \
-      to[i] = JOIN(LANES_OF_, convert)(from + start + i * LANES);                                  \
+      to[i] = JOIN(LANES_, convert)(type, from + start + i * LANES);                               \
     if (columns % LANES)                                                                           \
       to[columns / LANES] = 0;                                                                     \
     _Pragma("unroll 1") for (int i = whole * LANES; i < columns; i++)((Element *)to)[i] =          \
@@ -44,18 +47,18 @@ INLINE VECTOR widen_bfloat16(JOIN(ushort, LANES) bits) {
 
 typedef REAL __attribute__((may_alias)) Element;
 
-static void copy_inputs(VECTOR *to, global const INPUT *from, Steps steps, int rows, int count,
-                        int columns) {
-  COPY_ROWS(FROM_INPUT)
+static APART void copy_inputs(VECTOR *to, global const INPUT *from, Steps steps, int rows,
+                              int count, int columns) {
+  COPY_ROWS(INPUT, FROM_INPUT)
 }
 
-static void copy_mask(VECTOR *to, global const MASK *from, Steps steps, int rows, int count,
-                      int columns) {
-  COPY_ROWS(FROM_MASK)
+static APART void copy_mask(VECTOR *to, global const MASK *from, Steps steps, int rows, int count,
+                            int columns) {
+  COPY_ROWS(MASK, FROM_MASK)
 }
 
 /* Transposes a square, whose vectors lie so far apart. */
-static void turn(VECTOR *to, int to_step, const VECTOR *from, int from_step) {
+static APART void turn(VECTOR *to, int to_step, const VECTOR *from, int from_step) {
   VECTOR square[LANES], next[LANES];
   UNROLLED(i, LANES) {
     square[i] = from[i * from_step];
@@ -110,8 +113,8 @@ INLINE void score(VECTOR scores[][KEYS], int vectors, const VECTOR *queries, con
                   int count, int depth) {
   for (int key = 0; key < count; key += ROWS) {
     VECTOR fresh[VECTORS][ROWS];
-    multiply(fresh, vectors, queries, DEPTH, (const Element *)(keys + key * PITCH), PITCH * LANES, 1,
-             depth);
+    multiply(fresh, vectors, queries, DEPTH, (const Element *)(keys + key * PITCH), PITCH * LANES,
+             1, depth);
     UNROLLED(i, VECTORS * ROWS) {
       if (i / ROWS < vectors)
         scores[i / ROWS][key + i % ROWS] = fresh[i / ROWS][i % ROWS];
@@ -123,7 +126,8 @@ INLINE void weigh(VECTOR sums[][WIDTH], int vectors, const VECTOR *decays, const
                   const VECTOR *values, int count, int width) {
   for (int column = 0; column < width; column += ROWS) {
     VECTOR fresh[VECTORS][ROWS];
-    multiply(fresh, vectors, shares, KEYS, (const Element *)values + column, 1, PITCH * LANES, count);
+    multiply(fresh, vectors, shares, KEYS, (const Element *)values + column, 1, PITCH * LANES,
+             count);
     UNROLLED(i, VECTORS * ROWS) {
       VECTOR *sum = &sums[i / ROWS][column + i % ROWS];
       if (i / ROWS < vectors)
@@ -152,6 +156,22 @@ INLINE VECTOR soften(VECTOR *scores, int count, VECTOR *peak, VECTOR *total) {
   const VECTOR decay = power_of_2(IN_POWERS_OF_2(*peak - peaks[3]));
   *peak = peaks[3], *total = *total * decay + sum;
   return CLEARED(decay);
+}
+
+static APART void score_some(VECTOR scores[][KEYS], int vectors, const VECTOR *queries,
+                             const VECTOR *keys, int count, int depth) {
+  if (vectors == VECTORS)
+    score(scores, VECTORS, queries, keys, count, depth);
+  else
+    score(scores, 1, queries, keys, count, depth);
+}
+
+static APART void weigh_some(VECTOR sums[][WIDTH], int vectors, const VECTOR *decays,
+                             const VECTOR *shares, const VECTOR *values, int count, int width) {
+  if (vectors == VECTORS)
+    weigh(sums, VECTORS, decays, shares, values, count, width);
+  else
+    weigh(sums, 1, decays, shares, values, count, width);
 }
 
 constant REAL PLACES[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -188,10 +208,7 @@ KERNEL attention(PARAMETERS) {
       vectors = held - n >= VECTORS ? VECTORS : 1;
       if (end_for(&job, &task, task.first_query + (n + vectors) * LANES - 1) <= first)
         continue;
-      if (vectors == VECTORS)
-        score(scores, VECTORS, queries[n], keys, count, job.depth);
-      else
-        score(scores, 1, queries[n], keys, count, job.depth);
+      score_some(scores, vectors, queries[n], keys, count, job.depth);
 #pragma unroll 1
       for (int i = 0; i < vectors; i++) {
         const INDEX query = task.first_query + (n + i) * LANES;
@@ -205,13 +222,11 @@ KERNEL attention(PARAMETERS) {
         const int seen = clamp(job.horizon + query - first, (INDEX)-LANES, (INDEX)count);
         const VECTOR ends = JOIN(vload, LANES)(0, PLACES) + (REAL)seen;
         for (int key = max(seen, 0); key < padded; key++)
-          scores[i][key] = (REAL)(key < count ? key : KEYS + LANES) < ends ? scores[i][key] : -INFINITY;
+          scores[i][key] =
+              (REAL)(key < count ? key : KEYS + LANES) < ends ? scores[i][key] : -INFINITY;
         decays[i] = soften(scores[i], padded, peaks + n + i, totals + n + i);
       }
-      if (vectors == VECTORS)
-        weigh(sums + n, VECTORS, decays, scores[0], values, count, job.width);
-      else
-        weigh(sums + n, 1, decays, scores[0], values, count, job.width);
+      weigh_some(sums + n, vectors, decays, scores[0], values, count, job.width);
     }
   }
 
@@ -228,10 +243,8 @@ KERNEL attention(PARAMETERS) {
         to[column] = own[column];
       to[column] = ((const Element *)peaks)[row], to[column + 1] = total;
     }
-#if !IS_HALF
     for (; job.y.column == 1 && column + LANES <= job.width; column += LANES)
-      JOIN(vstore, LANES)(*(const VECTOR *)(own + column) * inverse, 0, &AT(y, query, column));
-#endif
+      LANES_AT(INPUT, &AT(y, query, column)) = TO_INPUTS(*(const VECTOR *)(own + column) * inverse);
 #pragma unroll 1
     for (; column < job.width; column++)
       AT(y, query, column) = TO_INPUT(own[column] * inverse);

@@ -29,7 +29,8 @@
 
 #define OWN_QUERY(block, side) (warp_query + 16 * (block) + 8 * (side) + (int)LANE / 4)
 #define OWN_COLUMN(i)                                                                              \
-  (IS_HALF_FORMAT ? KEY_OF(i) + LANE % 4 * 2 : (i) / 16 * 32 + (LANE % 4 * 2 + (i) % 2) * 4 + (i) / 4 % 4)
+  (IS_HALF_FORMAT ? KEY_OF(i) + LANE % 4 * 2                                                       \
+                  : (i) / 16 * 32 + (LANE % 4 * 2 + (i) % 2) * 4 + (i) / 4 % 4)
 
 /* Starts to copy a step's rows to a tile, with zeroes past the last row and the last column. */
 INLINE void copy_tile(local uint4 *tile, int padded, global const INPUT *from, Steps steps,
@@ -124,7 +125,8 @@ INLINE void soften(State *state, float scores[BLOCKS][KEYS / 2]) {
   }
   float totals[BLOCKS][4];
   EACH(block, i, KEYS / 2) {
-    const float share = power_of_2(IN_POWERS_OF_2(scores[block][i] - state->peaks[block][SIDE_OF(i)]));
+    const float share =
+        power_of_2(IN_POWERS_OF_2(scores[block][i] - state->peaks[block][SIDE_OF(i)]));
     scores[block][i] = CLEARED(share);
     totals[block][i % 4] = i < 4 ? share : totals[block][i % 4] + share;
   }
@@ -137,7 +139,8 @@ INLINE void soften(State *state, float scores[BLOCKS][KEYS / 2]) {
 INLINE void join_teams(State *state, local float *room) {
   const uint id = get_local_id(0);
   local float *own = room + id % TEAM_ITEMS;
-#define HANDED_AT(team, block, i) own[(((team)-1) * HANDED + (block) * (WIDTH / 2 + 4) + (i)) * TEAM_ITEMS]
+#define HANDED_AT(team, block, i)                                                                  \
+  own[(((team)-1) * HANDED + (block) * (WIDTH / 2 + 4) + (i)) * TEAM_ITEMS]
   barrier(CLK_LOCAL_MEM_FENCE);
   EACH(block, i, WIDTH / 2 + 4) {
     if (id >= TEAM_ITEMS)
@@ -191,12 +194,14 @@ INLINE void store_query(const Job *job, global INPUT *to, const float *sums, flo
     global const MASK *own = mask + min(OWN_QUERY(0, row), job.queries - 1) * job.mask.row;        \
     UNROLLED(j, KEYS / 4) {                                                                        \
       const int ahead = j / 2 * 8 + j % 2;                                                         \
-      elements[row][j] = IN_CHUNKS ? (own + own_key)[key_of] : own[(own_key + key_of) * job.mask.column]; \
+      elements[row][j] =                                                                           \
+          IN_CHUNKS ? (own + own_key)[key_of] : own[(own_key + key_of) * job.mask.column];         \
     }                                                                                              \
   }
 
 KERNEL attention(PARAMETERS) {
-  local uint4 shared[(AHEAD + 1) * STAGE > HANDED_CHUNKS ? (AHEAD + 1) * STAGE : HANDED_CHUNKS] ALIGNED_FOR_SWIZZLE;
+  local uint4 shared[(AHEAD + 1) * STAGE > HANDED_CHUNKS ? (AHEAD + 1) * STAGE
+                                                         : HANDED_CHUNKS] ALIGNED_FOR_SWIZZLE;
   const Task task = task_of(&job);
   MOVE_TO_HEAD(task.head)
   const int steps = CEIL_DIV(max(task.end_key - task.first_key, (INDEX)0), STEP);
@@ -222,7 +227,8 @@ KERNEL attention(PARAMETERS) {
   }
 
   for (int step = 0; step < steps; step++) {
-    const INDEX first = task.first_key + step * STEP + team * KEYS, own_key = first + (int)LANE % 4 * 2;
+    const INDEX first = task.first_key + step * STEP + team * KEYS,
+                own_key = first + (int)LANE % 4 * 2;
     MASK elements[2 * BLOCKS][KEYS / 4];
     if (first + KEYS <= job.keys) {
       FETCH_MASK(ahead)
@@ -257,7 +263,8 @@ KERNEL attention(PARAMETERS) {
     join_teams(&state, (local float *)shared);
   EACH(block, side, 2) {
     const INDEX query = OWN_QUERY(block, side);
-    const float total = sum_of_four(state.totals[block][side]), *sums = state.sums[block] + 2 * side;
+    const float total = sum_of_four(state.totals[block][side]),
+                *sums = state.sums[block] + 2 * side;
     if (team == 0 && query < task.end_query && job.parts == 1) {
       store_query(&job, &AT(y, query, 0), sums, inverse_of(&job, total));
     } else if (team == 0 && query < task.end_query) {

@@ -16,8 +16,8 @@
   (((chunk) / PANEL(columns) * STEP + (row)) * PANEL(columns) +                                    \
    ((chunk) ^ (row)*PANEL(columns) / 8) % PANEL(columns))
 
-/* A work-item has two queries of each block of 16, and two neighbours of each 8 keys. Its scores and
- * its sums are numbered as the instructions give them. */
+/* A work-item has two queries of each block of 16, and two neighbours of each 8 keys. Its scores
+ * and its sums are numbered as the instructions give them. */
 #define LANE ((uint)get_local_id(0) % 32)
 #define SIDE_OF(i) ((i) / 2 % 2)
 #define KEY_OF(i) ((i) / 4 * 8 + (i) % 2)

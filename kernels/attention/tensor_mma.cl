@@ -54,7 +54,8 @@ INLINE void weigh(float sums[BLOCKS][WIDTH / 2], float shares[BLOCKS][KEYS / 2],
   UNROLLED(slice, KEYS / 16) {
     uint a[BLOCKS][4];
     EACH(block, i, 4) {
-      a[block][i] = to_halves(shares[block][8 * slice + 2 * i], shares[block][8 * slice + 2 * i + 1]);
+      a[block][i] =
+          to_halves(shares[block][8 * slice + 2 * i], shares[block][8 * slice + 2 * i + 1]);
     }
     UNROLLED(pair, WIDTH / 16) {
       uint b[4];

@@ -47,6 +47,8 @@ INLINE void mma(float *d, const uint *a, const uint *b, int format) {
 
 INLINE uint fetch_word(global const uint *from, bool wanted) {
   uint bits = 0;
-  asm volatile(IF_WANTED(2) "ld.global.b32 %0, [%1]; }" : "+r"(bits) : "l"(from), "r"((uint)wanted));
+  asm volatile(IF_WANTED(2) "ld.global.b32 %0, [%1]; }"
+               : "+r"(bits)
+               : "l"(from), "r"((uint)wanted));
   return bits;
 }

@@ -50,7 +50,8 @@ INLINE void score(float scores[1][KEYS / 2], uint queries[1][SLICES][4], local c
   START_PRODUCTS;
   UNROLLED(slice, SLICES) {
     UNROLLED(piece, KEYS / 64) {
-      const ulong descriptor = descriptor_of(tile, CHUNK_AT(DEPTH, 64 * piece, 2 * slice), PANEL(DEPTH));
+      const ulong descriptor =
+          descriptor_of(tile, CHUNK_AT(DEPTH, 64 * piece, 2 * slice), PANEL(DEPTH));
       const uint *a = queries[0][slice], adds = slice > 0;
       float *d = scores[0] + 32 * piece;
       WGMMA_64(0);

@@ -40,8 +40,8 @@ static void add_bytes(Key *key, char kind, const void *bytes, size_t size) {
   key->size += size;
 }
 
-/* Of a number that is an operand: its kind, its sign if it is an integer, and which dtypes hold it.
- */
+/* Of a number that is an operand: its kind, its sign if it is an integer, whether it is 0, and
+ * which dtypes hold it. */
 static void add_kind_of_number(lua_State *L, Key *key, int index) {
   bool is_integer = lua_isinteger(L, index);
   lua_Integer integer = is_integer ? lua_tointeger(L, index) : 0;
@@ -49,7 +49,7 @@ static void add_kind_of_number(lua_State *L, Key *key, int index) {
   /* Most numbers are of two classes that need no asking: small integers, and modest fractions. */
   const bool is_common = is_integer ? integer > 1 && integer <= INT8_MAX
                                     : fabs(number) < 1e4 && number != (double)(int)number;
-  uint64_t holders = is_common ? 0 : 1;
+  uint64_t holders = is_common ? 0 : number == 0 ? 2 : 1;
   for (size_t i = 0; !is_common && i < DTYPE_COUNT; i++)
     holders = 2 * holders + (is_integer ? lcl_dtype_holds_integer(&lcl_dtypes[i], integer)
                                         : lcl_dtype_holds_float(&lcl_dtypes[i], number));

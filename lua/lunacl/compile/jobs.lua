@@ -10,6 +10,7 @@ local runner = require "lunacl.plan.runner"
 local shelf = require "lunacl.plan.shelf"
 local steps = require "lunacl.compile.steps"
 local tiling = require "lunacl.compile.tiling"
+local with_attention = require "lunacl.compile.attention"
 
 local jobs = {}
 
@@ -34,7 +35,7 @@ local function task_of(step, whole, graph, fixed)
   local info = info_of(step.device)
   local function fused_from(own)
     own = nodes.with(own, { aliases = whole.aliases, kin = step.tree.kin, fixed = fixed })
-    return laid_out(fused(own --[[@as lunacl.TapeGraph]], info, step.tree), info)
+    return laid_out(fused(with_attention(own, info) --[[@as lunacl.TapeGraph]], info, step.tree), info)
   end
   local task = runner.task(step.device, fused_from(in_place(graph))) --[[@as lunacl.TiledTask]]
   function task.with_copies()

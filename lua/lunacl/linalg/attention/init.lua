@@ -40,7 +40,13 @@ end
 ---@return integer?
 local function shape_of(q, k, v)
   local function refuse(cause)
-    invalid("q is %s, k is %s and v is %s, but %s", show(q.shape, q.dtype), show(k.shape, k.dtype), show(v.shape, v.dtype), cause)
+    invalid(
+      "q is %s, k is %s and v is %s, but %s",
+      show(q.shape, q.dtype),
+      show(k.shape, k.dtype),
+      show(v.shape, v.dtype),
+      cause
+    )
   end
   if dtypes.of[q.dtype].family ~= "f" or k.dtype ~= q.dtype or v.dtype ~= q.dtype then
     refuse "they must be floats of one dtype"
@@ -131,7 +137,8 @@ return function(q, k, v, options)
   end
   for _, operand in ipairs(core.class(out) == "Buffer" and { q, k, v, options.mask } or {}) do
     if core.class(operand) == "Buffer" and out:overlaps(operand) then
-      local apart <close> = attention(q, k, v, { mask = options.mask, causal = options.causal, precision = options.precision }, scale)
+      local apart <close> =
+        attention(q, k, v, { mask = options.mask, causal = options.causal, precision = options.precision }, scale)
       return elementwise.check_out(out, apart.device, apart.dtype, apart.shape):assign(apart)
     end
   end

@@ -36,7 +36,10 @@ local NAMES = { "y", "q", "k", "v", "mask" }
 ---@return {row: integer, column: integer} # 0 along an axis of 1
 function launch.steps(v)
   local rank = #v.shape
-  return { row = v.shape[rank - 1] > 1 and v.strides[rank - 1] or 0, column = v.shape[rank] > 1 and v.strides[rank] or 0 }
+  return {
+    row = v.shape[rank - 1] > 1 and v.strides[rank - 1] or 0,
+    column = v.shape[rank] > 1 and v.strides[rank] or 0,
+  }
 end
 
 ---@param node lunacl.AttentionNode
@@ -82,7 +85,8 @@ function launch.add(plan, build, p, shares)
   local job = { queries = p.queries, keys = p.keys, depth = p.depth, width = p.width, heads = 1, loops = {} }
   job.tile_queries, job.tiles = shares.tile_queries, ceil_div(p.queries, shares.tile_queries)
   job.part_keys, job.parts = shares.part_keys, ceil_div(p.keys, shares.part_keys)
-  job.horizon, job.keeps, job.clears_empty = math.min(node.horizon or p.keys, p.keys), not node.drops, node.clears ~= nil
+  job.horizon, job.keeps, job.clears_empty =
+    math.min(node.horizon or p.keys, p.keys), not node.drops, node.clears ~= nil
   for i = 1, launch.LOOPS do
     local loop = p.loops[i] or { extent = 1, 0, 0, 0, 0, 0 }
     job.loops[i], job.heads = { count = loop.extent }, job.heads * loop.extent

@@ -26,7 +26,8 @@ local function tile_queries(info, p, variant)
     return variant.queries
   end
   local unit = variant.defines.VECTORS * variant.defines.LANES
-  local tiles = math.max(ceil_div(p.queries, variant.most_queries), ceil_div(GROUPS_PER_CORE * info.compute_units, p.heads))
+  local tiles =
+    math.max(ceil_div(p.queries, variant.most_queries), ceil_div(GROUPS_PER_CORE * info.compute_units, p.heads))
   return math.min(ceil_div(ceil_div(p.queries, tiles), unit) * unit, variant.most_queries)
 end
 
@@ -46,7 +47,7 @@ local function shares_of(plan, p, variant)
   return { tile_queries = queries, part_keys = steps * variant.keys }
 end
 
----@type lunacl.Operation
+---@type lunacl.Operation|{pays: function}
 local ATTENTION = { writes_any_view = true }
 
 ---@param plan lunacl.Plan
@@ -118,6 +119,27 @@ end
 function ATTENTION.operations(node)
   local p = launch.problem(node)
   return p.keys * (p.depth + p.width) / p.width
+end
+
+--- Fewer keys fill too little of a step, and fewer queries too little of a CPU's vector.
+local FEW_KEYS, FEW_QUERIES = 16, 4
+
+--- With no more scores than this, what counts is the number of launches.
+local FEW_SCORES = 1 << 13
+
+--- The greatest depth and width at which a GPU's portable kernel keeps up with two products.
+local MOST_PORTABLE = 128
+
+--- Whether the node is quicker than its steps one by one.
+---@param info lunacl.DeviceInfo
+---@param node lunacl.AttentionNode
+---@return boolean
+function ATTENTION.pays(info, node)
+  local p = launch.problem(node)
+  local is_full = p.keys >= FEW_KEYS and (info.type ~= "cpu" or p.queries >= FEW_QUERIES)
+  local has_own = variants.list(info, p)[2] ~= nil
+  return (has_own or math.max(p.depth, p.width) <= MOST_PORTABLE)
+    and (is_full or p.heads * p.queries * p.keys <= FEW_SCORES)
 end
 
 return ATTENTION

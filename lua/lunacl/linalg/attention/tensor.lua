@@ -67,7 +67,14 @@ function tensor.variant(info, p, setting)
   defines.KEYS, defines.AHEAD, defines.IN_CHUNKS = setting.keys, setting.ahead, is_in_chunks(p)
   defines.MASK_BY_KEY = p.mask ~= nil and launch.steps(p.mask).row == 0
   defines.WEIGHT, defines.HALVES = "INPUT", dtypes.of[p[1].dtype].is_half and p[1].dtype or nil
-  local name = ("%s in %s, %d by %d keys, %d by %d wide"):format(setting.engine, format:lower(), queries, keys, depth, width)
+  local name = ("%s in %s, %d by %d keys, %d by %d wide"):format(
+    setting.engine,
+    format:lower(),
+    queries,
+    keys,
+    depth,
+    width
+  )
   return bytes <= allowed - 1024
       and {
         name = name,
@@ -97,7 +104,7 @@ end
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Attention
 ---@return lunacl.AttentionSetting[]
-function tensor.settings(info, p)
+function tensor.settings(_, _)
   local list = {}
   for _, keys in ipairs { 64, 32, 16 } do
     list[#list + 1] = { engine = "mma", warps = 4, teams = 1, blocks = 1, keys = keys, ahead = 1 }

@@ -48,7 +48,10 @@ end
 ---@return boolean
 return function(build, dtype, mask_dtype)
   local trial <close> = new_trial(build)
-  local variant, dice, given = build.variant --[[@as lunacl.AttentionVariant]], known.dice(), {}
+  local variant, dice, given =
+    build.variant, --[[@as lunacl.AttentionVariant]]
+    known.dice(),
+    {}
   local queries, keys = variant.queries + 3, (variant.steps or 2) * variant.keys + 5
   local depth, width = variant.trial_depth, variant.trial_width
   local function operand(name, kind, rows, columns, period, draw)
@@ -73,7 +76,8 @@ return function(build, dtype, mask_dtype)
     operand("q", dtype, queries, depth, PERIOD, small),
     operand("k", dtype, keys, depth, keys, small),
     operand("v", dtype, keys, width, keys, small),
-    mask_dtype and operand("mask", mask_dtype, queries, keys, mask_period, mask_dtype == "bool" and truth or small) or 0,
+    mask_dtype and operand("mask", mask_dtype, queries, keys, mask_period, mask_dtype == "bool" and truth or small)
+      or 0,
     scale * 3,
     0.5,
     1.5,

@@ -42,7 +42,7 @@ local function in_lanes(info, p)
   defines.DEPTH, defines.WIDTH, defines.HELD = head // size, head // size, HELD_BYTES // (2 * head * lanes)
   return {
     name = ("in %d lanes, up to %d wide"):format(lanes, defines.WIDTH),
-    files = { "attention/lanes" },
+    files = { "math/lanes", "attention/lanes" },
     defines = defines,
     group = 1,
     queries = (defines.VECTORS + 1) * lanes,
@@ -85,7 +85,7 @@ function variants.completed(info, p, own)
   defines.IS_HALF, defines.IS_DOUBLE = input.is_half, input.size == 8
   defines.FROM_INPUT = input.is_half and "from_" .. input.name or ""
   defines.TO_INPUT = input.is_half and "to_" .. input.name or ""
-  defines.FROM_MASK = mask and mask.is_half and "from_" .. mask.name or ""
+  defines.FROM_MASK = mask and (mask.is_half or mask.name == "bool") and "from_" .. mask.name or ""
   defines.MASKING = not mask and "UNMASKED" or mask.name == "bool" and "CHOSEN" or "ADDED"
   defines.CLEARS_NAN, defines.LOOPS, defines.INDEX = p.node.clears == "nan", launch.LOOPS, "int"
   local rate = own.rate or input.size == 8 and families.of(info).float64 or 1
