@@ -42,6 +42,13 @@ describe("on views, as in NumPy,", function()
     end)
   end)
 
+  it("a copy is transposed whether or not its sides are whole blocks #kernels", function()
+    for _, shape in ipairs { { 2, 16, 160 }, { 1, 531, 70 }, { 3, 17, 2001 } } do
+      local x = dev:arange(shape[1] * shape[2] * shape[3]):reshape(shape)
+      assert.equal(0, x:transpose(1, 3, 2):ne(x:permute(1, 3, 2)):sum())
+    end
+  end)
+
   it("copies are transposed, in tiles and in registers #slow", function()
     judge(2, function(add, array)
       for i, case in ipairs {

@@ -5,12 +5,13 @@ describe("a compiled function's intermediates", function()
     child.run({}, function(cl)
       local dev = cl.device()
       local x, w = dev:random({ 4096, 32 }, { seed = 1 }), dev:normal({ 32, 32 }, { seed = 2, deviation = 0.2 })
-      local net, used = cl.compile(function(y)
-        for _ = 1, 12 do
-          y = y:matmul(w)
-        end
-        return y
-      end), dev:memory().used
+      local net, used =
+        cl.compile(function(y)
+          for _ = 1, 12 do
+            y = y:matmul(w)
+          end
+          return y
+        end), dev:memory().used
       net(x):free()
       collectgarbage "stop"
       local before = dev:memory()
@@ -18,8 +19,9 @@ describe("a compiled function's intermediates", function()
         net(x):free()
       end
       local after = dev:memory()
-      assert.same({ used, before.collections }, { after.used, after.collections })
-      assert.is_true(after.peak <= used + 2 * x.bytes + 4096)
+      assert.is_true(before.used < used + 2 * w.bytes) -- it may keep w repacked, once for all twelve products
+      assert.same({ before.used, before.collections }, { after.used, after.collections })
+      assert.is_true(after.peak <= before.used + 2 * x.bytes + 4096)
     end)
   end)
 

@@ -89,7 +89,11 @@ return function(plan, calculation, out)
   local tuned, axes, list = tuning.of(info).arrays, axes_of(arrays), {}
   local indexing, group, size = walk.indexing { axes }, work_size.group(info, tuned.group), variants.widest(formula)
   local tiled, job = transposing.variant(info, indexing, arrays, axes, size)
-  list[1] = tiled and job and with_launch(tiled, job)
+  if calculation.root.position then
+    local blocked, blocks_job = transposing.in_blocks(info, indexing, axes, size)
+    list[1] = blocked and blocks_job and with_launch(blocked, blocks_job)
+  end
+  list[#list + 1] = tiled and job and with_launch(tiled, job)
   if tuned.in_runs then
     local lanes = lanes_of(info, formula, axes)
     list[#list + 1] = lanes and in_runs(indexing, "in vectors", 1, tuned.span, lanes)

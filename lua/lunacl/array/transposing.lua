@@ -142,6 +142,42 @@ local function narrow(info, indexing, arrays, axes, size, woven)
     end
 end
 
+--- The same for a CPU's plain copy, if each array has an axis of neighbouring elements that fills a vector.
+---@param info lunacl.DeviceInfo
+---@param indexing lunacl.Indexing
+---@param axes lunacl.Axes in the result's order
+---@param size integer bytes of an element
+---@return table? variant
+---@return function? job
+function transposing.in_blocks(info, indexing, axes, size)
+  local tuned, down, across = tuning.of(info).arrays, axes[1], walk.sorted(axes, 2)[1]
+  local lanes = math.max(4, math.min(16, info.vector_width * 4 // size))
+  if
+    not (tuned.block_tile and down ~= across and down[1] == 1 and across[2] == 1)
+    or math.min(down.extent, across.extent) < lanes
+    or walk.count(axes) < tuned.least_blocked
+  then
+    return nil
+  end
+  return {
+    name = "in blocks",
+    files = { "transpose_blocks" },
+    indexing = indexing,
+    group = 1,
+    defines = { LANES = lanes },
+  }, function(_, own)
+    local columns, others = walk.sorted(own, 2)[1], {}
+    for i = 2, #own do
+      others[#others + 1] = own[i] ~= columns and own[i] or nil
+    end
+    local job = { rows = own[1].extent, row_step = own[1][2], columns = columns.extent, column_step = columns[1] }
+    job.height = math.min(job.rows, tuned.block_tile[1])
+    job.width = math.min(job.columns, math.max(tuned.block_tile[2] // job.height // lanes, 1) * lanes)
+    job.walk = walk.fields(others[1] and others or { { extent = 1, 0, 0 } })
+    return (job.rows // job.height) * (job.columns // job.width) * job.walk.count, job
+  end
+end
+
 --- The variant, and what gives its work-groups and Job, or nil if the arrays are better walked as they are.
 ---@param info lunacl.DeviceInfo
 ---@param indexing lunacl.Indexing

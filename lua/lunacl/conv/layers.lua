@@ -1,25 +1,20 @@
 --- Checking, planning and running the calls for layers: convolutions, transposed ones and gradients.
-local candidates = require "lunacl.linalg.candidates"
 local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
-local economy = require "lunacl.linalg.economy"
 local elementwise = require "lunacl.array.elementwise"
-local epilogue = require "lunacl.linalg.epilogue"
 local geometry = require "lunacl.conv.geometry"
-local halos = require "lunacl.conv.halos"
 local host_array = require "lunacl.formats.host_array"
 local info_of = require("lunacl.runtime.devices").info_of
 local invalid = require("lunacl.support.errors").invalid
+local LAYER = require "lunacl.conv.layer"
 local maps = require "lunacl.array.maps"
+local new_plan = require "lunacl.plan"
 local nodes = require "lunacl.plan.nodes"
 local operands = require "lunacl.conv.operands"
 local operation = require "lunacl.plan.operation"
 local problem = require "lunacl.linalg.problem"
-local problems = require "lunacl.conv.problems"
-local product = require "lunacl.linalg.product"
 local shapes = require "lunacl.support.shapes"
-local simplify = require "lunacl.linalg.simplify"
 local stream = require "lunacl.conv.stream"
 local streams = require "lunacl.compile.streams"
 local view = require "lunacl.plan.view"
@@ -53,87 +48,6 @@ local function check_factors(a, b, names, options)
   end
   dtypes.check_supported(info_of(device), b.dtype)
   return device
-end
-
---- Its operands are x and w, as its kind of problem has them.
----@class lunacl.LayerNode: lunacl.ProductNode
----@field kind "forward"|"transposed"|"input_gradient"|"weight_gradient"
----@field geometry lunacl.Geometry
----@field precision lunacl.Precision?
-
----@type lunacl.Operation|{problem: function}
-local LAYER = { together = economy, writes_any_view = true }
-
----@param plan {fixed: table<integer, boolean>}?
----@param node lunacl.LayerNode
----@return lunacl.Problem
-function LAYER.problem(plan, node)
-  local x, w, y, g = node.operands[1] --[[@as lunacl.View]], node.operands[2], node.outputs[1], node.geometry
-  local bias, numbers = node.operands[node.bias], node.root and epilogue.numbers(node)
-  g = node.channel_axis == 2 and nodes.with(g, { images = y.shape[1] }) or g
-  local p = problems[node.kind](g, x.dtype, { x = x, w = w, y = y, r = numbers or node.operands[node.residual] })
-  p.precision, p.relu, p.bias_step = node.precision, node.relu, bias and bias.strides[1]
-  p.has_residual, p.is_numbered = node.residual ~= nil, node.root ~= nil
-  p.has_fixed_weights = plan and plan.fixed[w.storage]
-  return p
-end
-
----@param info lunacl.DeviceInfo
----@param node lunacl.LayerNode
----@param fixed table<integer, boolean>
-function LAYER.wants_channels_last(info, node, fixed)
-  if not node.channel_axis then
-    return nil
-  end
-  local p = LAYER.problem({ fixed = fixed }, node)
-  for _, array in ipairs { "x", "y", "r" } do
-    problem.lay_out(p, array, true)
-  end
-  return candidates.wants_channels_last(info, simplify(p))
-end
-
----@param plan lunacl.Plan
----@param node lunacl.LayerNode
-function LAYER.plan(plan, node)
-  local operands_of = node.operands --[[@as lunacl.View[] ]]
-  local arrays = { x = operands_of[1], w = operands_of[2], y = node.outputs[1], epilogue = epilogue.of(node) }
-  arrays.bias, arrays.extra = operands_of[node.bias], operands_of[node.residual]
-  product.add(plan, LAYER.problem(plan, node), arrays, plan.notes[node])
-end
-
----@param node lunacl.LayerNode
----@param axis integer
-function LAYER.follows(node, axis)
-  return axis == 1 and node.channel_axis == 2 and epilogue.follows(node, axis, { 1, false }) or nil
-end
-
----@param node lunacl.LayerNode
----@param axis integer
-function LAYER.reach(node, axis)
-  local own = node.geometry.axes[#node.outputs[1].shape + 1 - axis]
-  if not own or node.kind ~= "forward" and node.kind ~= "transposed" then
-    return LAYER.follows(node, axis)
-  end
-  return epilogue.follows(node, axis, { axis, false, run = halos.run(own, node.kind == "transposed") })
-end
-
----@param node lunacl.LayerNode
----@param phases table<integer, integer>
-function LAYER.part(node, phases)
-  local axes, rank = {}, #node.outputs[1].shape
-  for a, whole in ipairs(node.geometry.axes) do
-    axes[a] = phases[rank + 1 - a] and halos.part(whole, node, rank + 1 - a, phases) or whole
-  end
-  return { geometry = nodes.with(node.geometry, { axes = axes }) }
-end
-
----@param node lunacl.LayerNode
-function LAYER.operations(node)
-  local count = node.geometry.inputs
-  for _, axis in ipairs(node.geometry.axes) do
-    count = count * axis.taps / (node.kind == "transposed" and axis.stride or 1)
-  end
-  return count
 end
 
 --- A layer's node, with its options.
@@ -221,13 +135,30 @@ local function streamed(x, w, options, axes)
   local device, g = check_layer(x, w, options, axes, "forward")
   local out, node = host_array.check_out(options.out, w.dtype, g.shape), node_of("forward", g, options)
   local bias <close> = options.bias and options.bias:reshape(-1)
-  node.operands, node.bias = { view.whole(0, x.dtype, x.shape), w, bias }, bias and 3
+  node.operands, node.bias = { view.whole(0, x.dtype, x.shape), view.of(w, 1), bias and view.of(bias, 2) }, bias and 3
   node.outputs = { view.whole(0, x.dtype, g.shape) }
-  local p, variant = LAYER.problem(nil, node), { buffers = { w, bias or w } }
+  node.operation, node.channel_axis = LAYER, #g.shape - axes
+  local p, variant = LAYER.problem_of(node, {}), { buffers = { w, bias or w } }
   function variant.add(plan, tile, input, output, weights, own_bias)
-    product.add_part(plan, p, tile, { x = input, w = weights, y = output, bias = own_bias })
+    local sizes, outputs, own = { table.unpack(x.shape) }, { table.unpack(g.shape) }, {}
+    for a, axis in ipairs(tile.axes) do
+      sizes[#sizes + 1 - a], outputs[#sizes + 1 - a] = axis.size, axis.outputs
+      own[a] = nodes.with(g.axes[a], { size = axis.size, outputs = axis.outputs, pad = axis.pad })
+    end
+    if node.channel_axis == 2 then
+      sizes[1], outputs[1] = tile.images.count, tile.images.count
+    end
+    local part = { operands = { view.reshaped(input, sizes), weights, bias and own_bias } }
+    part.outputs, part.geometry = { view.reshaped(output, outputs) }, nodes.with(g, { axes = own })
+    LAYER.add_part(plan, node, nodes.with(node, part))
   end
-  return stream.run(device, p, x, { variant }, out)
+  local least = LAYER.workspace(new_plan(info_of(device), device), node)
+  local roomy = nodes.with(variant, {
+    least = function()
+      return least
+    end,
+  })
+  return stream.run(device, p, x, 2 * least <= core.room(device) and { roomy, variant } or { variant }, out)
 end
 
 --- conv1d, conv_transpose2d, and so on.

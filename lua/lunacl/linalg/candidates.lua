@@ -5,6 +5,7 @@ local costs = require "lunacl.linalg.costs"
 local plain = require "lunacl.linalg.plain"
 local problem = require "lunacl.linalg.problem"
 local tiling = require "lunacl.linalg.tiling"
+local tuning = require "lunacl.runtime.tuning"
 local watchdog = require "lunacl.runtime.watchdog"
 local work_size = require "lunacl.runtime.work_size"
 
@@ -158,6 +159,9 @@ function candidates.list(info, p, factors)
   for _, variant in ipairs(list) do
     variant.time = costs.estimate(info, p, variant) * (factors and factors[candidates.kind(variant)] or 1)
     variant.time = variant.time * (variant.suits_channels_last and 1 or scattered)
+    if not p.has_fixed_weights and variant.workspace and variant.workspace(p) > 0 then -- another launch repacks them
+      variant.time = variant.time + tuning.of(info).products.staging.launch
+    end
   end
   table.sort(list, function(a, b)
     if a.has_twin ~= b.has_twin then

@@ -20,7 +20,7 @@ local EDGE_SHARE = 0.5
 --- factor of the work that they were chosen for, so a small first call does not slow the large ones.
 local NEW_SIZE_SHARE, NEAR = 0.25, 8
 
---- Products with one problem and one epilogue, and for each program the quickest way to do them with it.
+--- Products with one problem, one epilogue and one room, and for each program the quickest way to do them with it.
 ---@alias lunacl.Demand {nodes: lunacl.Node[], options: table<string, lunacl.Preference>, best: number}
 
 --- The problem, and the same with a second axis, which lets it share the programs of the layers that have two.
@@ -41,7 +41,7 @@ end
 ---@return lunacl.Demand
 local function demand_of(plan, p, own, text)
   local first = product.candidates(plan, p)
-  local demand = { nodes = {}, options = {}, best = first[1].time }
+  local demand = { nodes = {}, options = {}, best = product.quickest(plan, p).time }
   for _, shaped in ipairs(first.is_measured and { p } or shapes_of(p)) do
     local list, common = product.candidates(plan, shaped), defines_of(launch.defines(shaped, own)) .. text
     for i = 1, first.is_measured and 1 or #list - 1 do
@@ -49,7 +49,7 @@ local function demand_of(plan, p, own, text)
       plan.notes[variant] = plan.notes[variant]
         or table.concat(variant.files) .. variant.group .. defines_of(variant.defines)
       local program = common .. plan.notes[variant]
-      if not variant.has_twin and not demand.options[program] then
+      if not variant.has_twin and not demand.options[program] and product.has_room(plan, shaped, variant) then
         demand.options[program] = { variant = variant, problem = shaped }
       end
     end
@@ -128,11 +128,12 @@ end
 return function(plan, nodes, kin)
   local demands, programs, total = {}, {}, 0
   for _, node in ipairs((nodes[2] or kin) and nodes or {}) do
+    plan.enter(node)
     local whole, form = (node.operation --[[@as table]]).problem(plan, node)
     if whole then
       local p, own = simplify(whole), epilogue.of(form or node --[[@as lunacl.ProductNode]])
       local text = own and own.formula.dtype .. render.formula(plan.info, own.formula) or ""
-      local key = ("%p %s %s"):format(product.candidates(plan, p), own and defines_of(own.defines), text)
+      local key = ("%p %s %s %s"):format(product.candidates(plan, p), plan.room, own and defines_of(own.defines), text)
       if not demands[key] then
         demands[key] = demand_of(plan, p, own, text)
         demands[#demands + 1] = demands[key]

@@ -168,7 +168,7 @@ local function best_of(plan, a, b, y, node)
   for i, swaps in ipairs { false, true } do
     forms[i] = form_of(a, b, y, node, swaps)
     forms[i].problem.has_fixed_weights = plan.fixed[(swaps and b or a).storage]
-    times[i] = product.candidates(plan, simplify(forms[i].problem))[1].time
+    times[i] = product.quickest(plan, simplify(forms[i].problem)).time
   end
   return forms[times[2] < times[1] and 2 or 1]
 end

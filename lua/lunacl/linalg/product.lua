@@ -44,6 +44,18 @@ function product.has_room(plan, p, variant)
   return sums + (variant.workspace and variant.workspace(p) or 0) <= plan.room
 end
 
+--- The quickest variant by estimate that has the room.
+---@param plan lunacl.Plan
+---@param p lunacl.Problem simplified
+---@return lunacl.ProductVariant
+function product.quickest(plan, p)
+  local list, i = product.candidates(plan, p), 1
+  while i < #list and not product.has_room(plan, p, list[i]) do
+    i = i + 1
+  end
+  return list[i]
+end
+
 --- A kernel that fails in so many variants would most likely fail in the others, each after a build.
 local MOST_REFUSALS = 3
 
@@ -107,8 +119,14 @@ end
 ---@param whole lunacl.Problem
 ---@param part lunacl.Problem
 ---@param arrays lunacl.ProductArrays
-function product.add_part(plan, whole, part, arrays)
-  plan.notes[whole] = plan.notes[whole] or choose(plan, simplify(whole), nil, true).variant
+---@param preference lunacl.Preference? for the whole
+function product.add_part(plan, whole, part, arrays, preference)
+  if product.observer and not whole.border then
+    product.observer(plan.device --[[@as lunacl.Device]], simplify(whole))
+  end
+  plan.notes[whole] = plan.notes[whole]
+    or preference and preference.variant
+    or choose(plan, simplify(whole), nil, true).variant
   local p = simplify(part, whole)
   add(plan, p, arrays, { variant = plan.notes[whole].remake(p), problem = p })
 end

@@ -112,6 +112,12 @@ function graphs.plan(graph, info, device, level)
   graph = level > 1 and not graph.tile and in_batches(graph, 1 << level - 1) or graph
   local plan, sets = new_plan(info, device, graph.sizes), {}
   plan.fixed, plan.operand_count = level == 0 and graph.fixed or {}, graph.operand_count
+  plan.is_ample = level == 0
+  function plan.enter(node)
+    local room = level > 0 and room_for(node) or math.huge
+    plan.node, plan.room = node, level == graphs.LAST_LEVEL and 0 or room / 2 ^ (level - 1)
+    plan.share = math.max(plan.room, room * LEAST_SHARE)
+  end
   for _, node in ipairs(graph.nodes) do
     local together = node.operation.together
     if together then
@@ -126,9 +132,7 @@ function graphs.plan(graph, info, device, level)
     if level > 0 or node.rewrites then -- a check holds memory, and must come before its arrays or the caller's change
       plan:add_deferred()
     end
-    local room = level > 0 and room_for(node) or math.huge
-    plan.node, plan.room = node, level == graphs.LAST_LEVEL and 0 or room / 2 ^ (level - 1)
-    plan.share = math.max(plan.room, room * LEAST_SHARE)
+    plan.enter(node)
     node.operation.plan(plan, node)
   end
   plan:add_deferred()

@@ -28,6 +28,8 @@ local with = require("lunacl.plan.nodes").with
 ---@field room number the bytes of workspace that the node being planned should keep to
 ---@field share number the same, but never so little that cutting the node's work to fit would take too long
 ---@field node lunacl.Node? that one
+---@field enter fun(node: lunacl.Node)? sets those three for a node of its graph
+---@field is_ample boolean? whether no node has a limit to its room
 ---@field is_apart boolean? for its launches
 ---@field notes table<any, any> what a family keeps while the plan is made
 ---@field deferred {node: lunacl.Node, add: fun()}[]
@@ -51,7 +53,7 @@ local function new_plan(info, device, sizes)
   local plan = { info = info, device = device, steps = {}, builds = {}, uncounted = {}, notes = {} }
   plan.outcomes, plan.sizes =
     device and builder.outcomes(device) or {}, table.move(sizes or {}, 1, #(sizes or {}), 1, {})
-  plan.room, plan.share = math.huge, math.huge
+  plan.room, plan.share, plan.is_ample = math.huge, math.huge, true
   plan.deferred, plan.fixed, plan.kept = {}, {}, {}
   return setmetatable(plan, Plan)
 end

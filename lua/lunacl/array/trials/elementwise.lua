@@ -68,6 +68,11 @@ return function(build, formula)
   local variant = build.variant
   if variant.defines.SIDES then
     return passes(build, formula, transposed(variant.defines.CELLS == true))
+  elseif variant.name:find "in blocks" then
+    local shape = { 2, 37, 43 }
+    return passes(build, formula, sample.layout(shape, 1, 1), function()
+      return { shape = shape, strides = { 1700, 1, 39 }, offset = 1 }
+    end)
   elseif variant.defines.SHORT then
     return passes(build, formula, woven(variant.defines))
   end

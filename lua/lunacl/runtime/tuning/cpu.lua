@@ -16,6 +16,8 @@ return {
     tile_items = 1,
     least_side = 1,
     least_transposed = 1 << 16, -- elements; fewer stay in the cache in any order
+    least_blocked = 1 << 12, -- and fewer are not worth a program that transposes vectors
+    block_tile = { 256, 16384 }, -- its rows and its elements for a work-item
     scan_items = 1,
     local_bins = 4096,
   },
@@ -47,6 +49,7 @@ return {
       block_bytes = 256 << 10, -- of a block's inputs, which should stay in the second-level cache
       workspace_bytes = 64 << 20, -- of weights that are repacked at each call
     },
+    staging = { bytes = 16 << 20, launch = 10, megabyte = 100 }, -- as for a GPU
     panel_channels = 264,
     panel_bytes = 18432, -- leaves room for the weights in a first-level cache of 32 KiB
     lines = { { 8, 32 }, { 2, 32 } }, -- vectors and rows of a work-item

@@ -59,6 +59,8 @@ return {
     local_bytes = 228 * 1024,
     cache_megabytes = 24, -- half of the second-level cache: what lies in the far half is copied to the near one
     costs = require "lunacl.runtime.tuning.gpu_costs",
+    -- A layer's copies in another layout: their most bytes at a time, and microseconds for a launch and a megabyte.
+    staging = { bytes = 64 << 20, launch = 5, megabyte = 0.65 },
     -- Channels and pixels of a work-group, and channels of a work-item.
     tiles = {
       { 64, 128, 8 },
