@@ -9,7 +9,13 @@
  *
  * MOST_PIXELS, MOST_DEPTHS  of a block and of a chunk */
 
-#define ROOM (MOST_PIXELS + ROWS)
+#define STAGES (!HAS_OFFSETS)
+#define ROOM (MOST_PIXELS + ROWS + LANES)
+#define PUT_INDICES(to, indices) ((Places *)(to))->all = indices
+
+typedef struct __attribute__((packed)) {
+  INDICES all;
+} Places;
 
 /* Some depths of a panel, in runs that have one tap each. */
 typedef struct {
@@ -38,38 +44,55 @@ INLINE void find_chunk(const Job *job, INDEX first, int count, Chunk *chunk) {
   chunk->count = count, chunk->runs = runs;
 }
 
-/* The windows of some pixels, and whether each is all inside x. A tile's worth repeat the last. */
-INLINE void find_windows(const Job *job, INDEX first, int count, Window *windows,
-                         bool *are_inside) {
+/* The fields of a block's windows, each in a list. A tile's worth more repeat the last. */
+typedef struct {
+  INDEX x[ROOM], y[ROOM], r[ROOM], start[AXES][ROOM];
+  int inside[ROOM]; /* how many windows from this one on are all inside x */
+} Windows;
+
+INLINE void find_windows(const Job *job, INDEX first, int count, Windows *windows) {
   const Axis *row = &job->axes[0];
-  Window window;
-  INDEX left_in_row = 0;
-#pragma unroll 1
-  for (int i = 0; i < count + ROWS; i++, left_in_row--) {
-    if (i < count && left_in_row <= 0) {
-      find_window(job, first + i, &window);
-      left_in_row = row->outputs - (first + i) % row->outputs;
-    } else if (i < count) {
-      window.start[0] += row->stride, window.x += row->stride * row->x;
-      window.y += row->y, window.r += row->r;
-    }
+  Indices lanes;
+  UNROLLED(i, LANES) {
+    lanes.lane[i] = i;
+  }
+  for (int i = 0, end; i < count + ROWS; i = end) {
+    const INDEX pixel = first + min(i, count - 1), step = i < count ? row->stride : 0;
+    end =
+        i < count ? i + min((INDEX)(count - i), row->outputs - pixel % row->outputs) : count + ROWS;
+    Window window;
+    find_window(job, pixel, &window);
     bool is_inside = true;
     UNROLLED(a, AXES) {
       const Axis *axis = &job->axes[a];
-      is_inside &=
-          window.start[a] >= 0 && window.start[a] + (axis->taps - 1) * axis->dilation < axis->size;
+      is_inside &= a == 0 || (window.start[a] >= 0 &&
+                              window.start[a] < axis->size - (axis->taps - 1) * axis->dilation);
     }
-    windows[i] = window, are_inside[i] = is_inside;
+    const INDEX limit = is_inside ? row->size - (row->taps - 1) * row->dilation : 0;
+#pragma unroll 1
+    for (int j = i; j < end; j += LANES) {
+      const INDICES along = i < count ? lanes.all + (j - i) : 0,
+                    start = window.start[0] + along * step;
+      PUT_INDICES(windows->x + j, window.x + along * (step * row->x));
+      PUT_INDICES(windows->y + j, window.y + along * row->y);
+      PUT_INDICES(windows->r + j, window.r + along * row->r);
+      UNROLLED(a, AXES) {
+        PUT_INDICES(windows->start[a] + j, a == 0 ? start : (INDICES)window.start[a]);
+      }
+      STORE(JOIN(convert_int, LANES)((start >= 0) & (start < limit)), 0, windows->inside + j);
+    }
   }
+  for (int i = count + ROWS - 1, run = 0; i >= 0; i--)
+    windows->inside[i] = run = (run + 1) & windows->inside[i];
 }
 
 /* A bit for each of a tile's pixels that meets x at a tap. */
-INLINE uint rows_inside(const Job *job, const Window *windows, const INDEX *reach) {
+INLINE uint rows_inside(const Job *job, const Windows *windows, int first, const INDEX *reach) {
   uint bits = 0;
   UNROLLED(r, ROWS) {
     bool is_inside = true;
     UNROLLED(a, AXES) {
-      is_inside &= WITHIN(windows[r].start[a] + reach[a], job->axes[a].size);
+      is_inside &= WITHIN(windows->start[a][first + r] + reach[a], job->axes[a].size);
     }
     bits |= (uint)is_inside << r;
   }
@@ -98,69 +121,68 @@ INLINE void stage(const Job *job, REAL *row, global const INPUT *window, const C
 }
 #endif
 
-/* Adds a chunk's products to a tile's `base`, and leaves that in its `to`.
- *
- * At a border the tile goes run by run. A pixel whose tap is outside x reads another's there, and
+/* Multiplies some of a chunk's depths. With halves, there is one tile. */
+INLINE void add_depths(const Job *job, Tiles *tiles, global const INPUT *x, const INDEX *places,
+                       const Chunk *chunk, int from, int to, bool are_tall, int width) {
+  tiles->depths = to - from;
+#ifdef HALVES
+  REAL staged[ROWS * (MOST_DEPTHS + LANES)];
+  INDEX rows[ROWS];
+#pragma unroll 1
+  for (int r = 0; r < (are_tall ? ROWS : FEW_ROWS); r++) {
+    rows[r] = r * (MOST_DEPTHS + LANES);
+    stage(job, staged + rows[r], x + places[r], chunk, from, to);
+  }
+  tiles->x = staged, tiles->places = rows;
+#else
+  tiles->x = x, tiles->places = places, tiles->offsets = chunk->offsets + from;
+#endif
+  multiply(tiles, are_tall, width);
+}
+
+/* A tile at a border goes run by run. A pixel whose tap is outside x reads another's there, and
  * keeps the sums that it had. That is as if it had multiplied zeroes, unless a weight is not
  * finite.
  */
-INLINE void add_chunk(const Job *job, const Tile *whole, global const INPUT *x,
-                      const Window *windows, const Chunk *chunk, bool is_inside, bool is_tall,
-                      int width, bool is_finite) {
+INLINE void add_at_border(const Job *job, Tiles *whole, global const INPUT *x,
+                          const Windows *windows, int first, const Chunk *chunk, bool is_tall,
+                          int width, bool is_finite) {
   VECTOR kept[ROWS * VECTORS], next[ROWS * VECTORS], zeroes[VECTORS];
-  Tile tile = *whole;
-  if (!is_inside) {
-    UNROLLED(i, ROWS * VECTORS) {
-      kept[i] = zeroes[i % VECTORS] = 0;
-    }
-    tile.start = kept, tile.base = zeroes, tile.base_step = 0;
+  UNROLLED(i, ROWS * VECTORS) {
+    kept[i] = zeroes[i % VECTORS] = 0;
   }
-  uint following = is_inside ? ALL_ROWS : rows_inside(job, windows, chunk->reach[0]);
-  for (int run = is_inside ? chunk->runs : 1, from = 0, to; from < chunk->count; from = to, run++) {
+  Tiles tile = {.count = 1, .ahead_step = whole->ahead_step, .start = kept, .base = zeroes};
+  uint following = chunk->count ? rows_inside(job, windows, first, chunk->reach[0]) : 0;
+  for (int run = 1, from = 0, to; from < chunk->count; from = to, run++) {
     const uint inside = following;
     while (run < chunk->runs &&
-           (following = rows_inside(job, windows, chunk->reach[run])) == inside)
+           (following = rows_inside(job, windows, first, chunk->reach[run])) == inside)
       run++;
     to = chunk->ends[run - 1];
-    tile.w = whole->w + from * width, tile.count = to - from;
-    tile.ahead = whole->ahead + from * tile.ahead_step, tile.offsets = chunk->offsets + from;
-    tile.to = is_inside ? whole->to : inside == ALL_ROWS ? kept : next;
+    tile.w = whole->w + from * width, tile.ahead = whole->ahead + from * tile.ahead_step;
+    tile.to = inside == ALL_ROWS ? kept : next;
     if (inside) {
-      const int other = 31 - clz(inside);
-#ifdef HALVES
-      REAL staged[ROWS][MOST_DEPTHS + LANES];
-#pragma unroll 1
-      for (int r = 0; r < (is_tall ? ROWS : FEW_ROWS); r++)
-        stage(job, staged[r], x + windows[inside >> r & 1 ? r : other].x, chunk, from, to);
+      INDEX places[ROWS];
       UNROLLED(r, ROWS) {
-        tile.rows[r] = staged[r];
+        places[r] = windows->x[first + (inside >> r & 1 ? r : 31 - clz(inside))];
       }
-#else
-      UNROLLED(r, ROWS) {
-        tile.rows[r] = x + windows[inside >> r & 1 ? r : other].x;
-      }
-#endif
-      multiply(&tile, is_tall, width);
+      add_depths(job, &tile, x, places, chunk, from, to, is_tall, width);
     }
 #pragma unroll 1
-    for (int r = 0; inside != ALL_ROWS && r < ROWS; r++) {
+    for (int r = 0; inside != ALL_ROWS && r < (is_tall ? ROWS : FEW_ROWS); r++) {
       if (inside >> r & 1) {
         UNROLLED(v, VECTORS) {
           kept[r * VECTORS + v] = next[r * VECTORS + v];
         }
       } else if (!is_finite) {
 #pragma unroll 1
-        for (int i = 0; i < tile.count * width; i++)
+        for (int i = 0; i < (to - from) * width; i++)
           kept[r * VECTORS + i % width] += tile.w[i] * (REAL)0;
       }
     }
   }
-#pragma unroll 1
-  for (int r = 0; !is_inside && r < (is_tall ? ROWS : FEW_ROWS); r++) {
-    UNROLLED(v, VECTORS) {
-      whole->to[r * VECTORS + v] = whole->base[r * whole->base_step + v] + kept[r * VECTORS + v];
-    }
-  }
+  whole->start = kept;
+  add_depths(job, whole, x, windows->x + first, chunk, 0, 0, is_tall, width);
 }
 
 KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, int bands_first) {
@@ -182,12 +204,11 @@ KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, 
   enter_stack(&job, &origin, rest);
   x += origin.x, y += origin.y;
 
-  Window windows[ROOM];
-  bool are_inside[ROOM];
-  find_windows(&job, first_pixel, pixels, windows, are_inside);
+  Windows windows;
+  find_windows(&job, first_pixel, pixels, &windows);
   const bool is_in_vectors = channels >= LANES && job.channels.y == 1 &&
                              (job.channels.r == 1 || !(EPILOGUE || HAS_RESIDUAL));
-  VECTOR totals[ROOM * VECTORS], carried[CARRY_EVERY ? ROOM * VECTORS : 1];
+  VECTOR totals[(MOST_PIXELS + ROWS) * VECTORS], carried[CARRY_EVERY ? MOST_PIXELS * VECTORS : 1];
   Chunk chunk;
   chunk.count = 0;
 
@@ -217,32 +238,43 @@ KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, 
       if (count > 0 && (depths > chunk_depths || number == first_panel))
         find_chunk(&job, first, count, &chunk);
       const bool is_last = first + count == depths, carries = IS_TIME_TO_CARRY(uncarried);
-      Tile tile;
-      tile.w = weights + first * (long)panel.width, tile.start = 0;
-      tile.ahead = (global const char *)(tile.w + count * panel.width);
-      tile.ahead_step =
+      const bool stores = STORES && is_last && is_in_vectors, puts = is_last && !stores;
+      Tiles tiles = {.w = weights + first * (long)panel.width, .base_step = first ? VECTORS : 0};
+      tiles.ahead = (global const char *)(tiles.w + count * panel.width);
+      tiles.ahead_step =
           min(64, CEIL_DIV(panel.width * (int)sizeof(VECTOR), CEIL_DIV(pixels, ROWS)));
-      for (int i = 0, rows; i < pixels; i += rows, tile.ahead += count * tile.ahead_step) {
-        const bool is_tall = IS_TALL(pixels - i);
-        rows = min(pixels - i, is_tall ? ROWS : FEW_ROWS);
-        bool is_inside = count > 0;
-        UNROLLED(r, ROWS) {
-          is_inside &= are_inside[i + r];
-        }
-        tile.to = totals + (depths > chunk_depths ? i * VECTORS : 0);
-        tile.base = first ? tile.to : &biases[0].all, tile.base_step = first ? VECTORS : 0;
-        add_chunk(&job, &tile, x, windows + i, &chunk, is_inside, is_tall, panel.width, is_finite);
-        for (int j = 0; carries && j < rows * VECTORS; j++)
-          CARRY(VECTOR, carried[i * VECTORS + j], tile.to[j])
+#if STORES
+      tiles.y = stores ? y + first_channels[0] : 0;
+      tiles.residual = HAS_RESIDUAL ? extra + (origin.r + first_channels[0]) : 0;
+      tiles.last_vector = first_channels[VECTORS - 1] - first_channels[0];
+      tiles.least = HAS_RELU ? 0 : -INFINITY;
+#endif
+      for (int i = 0, end; i < pixels; i = end) {
+        const bool are_tall = IS_TALL(pixels - i);
+        const int rows = are_tall ? ROWS : FEW_ROWS;
+        tiles.count = are_tall && !puts && !STAGES
+        ? max(min(windows.inside[i], pixels - i) / ROWS, 1) : 1;
+        end = min(i + tiles.count * rows, pixels);
+        tiles.start = 0, tiles.to = totals + (depths > chunk_depths ? i * VECTORS : 0);
+        tiles.base = first ? tiles.to : &biases[0].all;
+#if STORES
+        tiles.in_y = windows.y + i, tiles.in_residual = windows.r + i;
+#endif
+        if (windows.inside[i] >= ROWS)
+          add_depths(&job, &tiles, x, windows.x + i, &chunk, 0, count, are_tall, panel.width);
+        else
+          add_at_border(&job, &tiles, x, &windows, i, &chunk, are_tall, panel.width, is_finite);
+        tiles.ahead += tiles.count * count * tiles.ahead_step;
+        for (int j = 0; carries && j < (end - i) * VECTORS; j++)
+          CARRY(VECTOR, carried[i * VECTORS + j], tiles.to[j])
 #pragma unroll 1
-        for (int r = 0; is_last && r < rows; r++) {
-          const Window *window = windows + i + r;
+        for (int r = i; puts && r < end; r++) {
 #pragma unroll 1
           for (int v = 0; v < panel.width; v++) {
-            Values values = {tile.to[r * VECTORS + v]};
+            Values values = {tiles.to[(r - i) * VECTORS + v]};
             if (CARRY_EVERY)
-              values.all += carried[(i + r) * VECTORS + v];
-            PUT_CHANNELS(values, window->y, origin.r + window->r, first_channels[v])
+              values.all += carried[r * VECTORS + v];
+            PUT_CHANNELS(values, windows.y[r], origin.r + windows.r[r], first_channels[v])
           }
         }
       }

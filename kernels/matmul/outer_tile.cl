@@ -1,8 +1,15 @@
-/* A tile of sums in a CPU's registers: outer products of pixels and rows of a panel. See packed.cl.
+/* Tiles of sums in a CPU's registers: outer products of pixels and rows of a panel. See packed.cl.
  *
- * ROWS, VECTORS       the most pixels and vectors of a tile
- * X_SPACE, SUM_SPACE  the address spaces of the pixels and of the results
- * HAS_OFFSETS         1 if a table says where each depth lies in a pixel's row */
+ * ROWS, VECTORS       the most pixels and vectors of a tile; no more than 4 vectors
+ * X_SPACE, SUM_SPACE  the address spaces of the pixels and of the sums
+ * HAS_OFFSETS         1 if a table says where each depth lies from a pixel's place */
+
+/* Whether results can go from the registers to y. */
+#if HAS_OFFSETS && !EPILOGUE && !CARRY_EVERY && !defined HALF_OUTPUT
+#define STORES 1
+#else
+#define STORES 0
+#endif
 
 /* A tile for the pixels that are left over has so many. */
 #define FEW_ROWS 2
@@ -10,61 +17,102 @@
 /* Whether the next tile of so many pixels has ROWS of them. It repeats one if it must. */
 #define IS_TALL(pixels) (3 * (pixels) > 2 * ROWS)
 
-/* The sums of one tile over some depths. */
+/* Tiles that follow one another, and their depths. Sums lie in rows of VECTORS. */
 typedef struct {
-  X_SPACE const REAL *rows[ROWS];
-  const INDEX *offsets; /* of each depth in a row */
+  int count, depths;
+  X_SPACE const REAL *x;
+  const INDEX *places, *offsets; /* in x, of each pixel and of each depth */
   global const VECTOR *w;
-  int count;
-  global const char *ahead; /* the weights to prefetch: `ahead_step` more bytes for each depth */
+  global const char
+      *ahead; /* weights to prefetch, `ahead_step` bytes for each depth of each tile */
   int ahead_step;
-  const VECTOR *start;          /* [ROWS][VECTORS] that the sums go on from, or 0 */
-  SUM_SPACE const VECTOR *base; /* that the sums are added to, with `base_step` between rows */
+  const VECTOR *start;          /* that one tile's sums go on from, or 0 */
+  SUM_SPACE const VECTOR *base; /* that they are added to: one row for all, if `base_step` is 0 */
   int base_step;
-  SUM_SPACE VECTOR *to; /* [ROWS][VECTORS] */
-} Tile;
+  SUM_SPACE VECTOR *to;
+#if STORES
+  /* Where the results go instead, unless y is 0. Both arrays are at the panel's first channel. */
+  global REAL *y;
+  global const REAL *residual;
+  const INDEX *in_y, *in_residual;
+  int last_vector; /* in channels from the first */
+  REAL least;      /* 0 for a ReLU */
+#endif
+} Tiles;
+
+#define EACH_SUM(r, v)                                                                             \
+  UNROLLED(r, ROWS)                                                                                \
+    UNROLLED(v, VECTORS)                                                                           \
+      if (r < rows && v < vectors)
 
 /* `rows` and `vectors` are constants. Those past `width` repeat the last. */
-INLINE void multiply_as(const Tile *tile, int rows, int vectors, int width) {
-  VECTOR sum[ROWS][VECTORS];
-  UNROLLED(i, ROWS * VECTORS) {
-    sum[i / VECTORS][i % VECTORS] = 0;
-  }
-  if (tile->start) {
-    UNROLLED(i, ROWS * VECTORS) {
-      if (i / VECTORS < rows && i % VECTORS < vectors)
-        sum[i / VECTORS][i % VECTORS] = tile->start[i];
-    }
-  }
-  global const VECTOR *w = tile->w;
-  global const char *ahead = tile->ahead;
+INLINE void multiply_as(const Tiles *restrict tiles, int rows, int vectors, int width) {
+  global const char *ahead = tiles->ahead;
 #pragma unroll 1
-  for (long k = 0; k < tile->count; k++, w += width, ahead += tile->ahead_step) {
-    const long offset = HAS_OFFSETS ? tile->offsets[k] : k;
-    PREFETCH(ahead);
-    UNROLLED(i, ROWS * VECTORS) {
-      const int r = i / VECTORS, v = i % VECTORS;
-      if (r < rows && v < vectors)
-        sum[r][v] += tile->rows[r][offset] * w[v < width ? v : width - 1];
+  for (long first = 0; first < tiles->count * rows; first += rows) {
+    VECTOR sum[ROWS][VECTORS];
+    X_SPACE const REAL *pixels[ROWS];
+    EACH_SUM(r, v) {
+      sum[r][v] = 0, pixels[r] = tiles->x + tiles->places[first + r];
     }
-  }
-  UNROLLED(i, ROWS * VECTORS) {
-    const int r = i / VECTORS, v = i % VECTORS;
-    if (r < rows && v < vectors)
-      tile->to[i] = tile->base[r * tile->base_step + v] + sum[r][v];
+    if (tiles->start) {
+      EACH_SUM(r, v) {
+        sum[r][v] = tiles->start[r * VECTORS + v];
+      }
+    }
+#if STORES
+#define CHANNEL(v) (v < width - 1 ? v * LANES : tiles->last_vector)
+    if (tiles->y && tiles->residual) {
+      EACH_SUM(r, v) {
+        PREFETCH(tiles->residual + tiles->in_residual[first + r] + CHANNEL(v));
+      }
+    }
+#endif
+    global const VECTOR *w = tiles->w;
+#pragma unroll 1
+    for (long k = 0; k < tiles->depths; k++, w += width, ahead += tiles->ahead_step) {
+      const long offset = HAS_OFFSETS ? tiles->offsets[k] : k;
+      PREFETCH(ahead);
+      EACH_SUM(r, v) {
+        sum[r][v] += pixels[r][offset] * w[v < width ? v : width - 1];
+      }
+    }
+    EACH_SUM(r, v) {
+      sum[r][v] += (tiles->base + (first + r) * tiles->base_step)[v];
+    }
+#if STORES
+    if (tiles->y && tiles->residual) {
+      EACH_SUM(r, v) {
+        global const REAL *row = tiles->residual + tiles->in_residual[first + r];
+        sum[r][v] += ((global const Outputs *)(row + CHANNEL(v)))->all;
+      }
+    }
+    if (tiles->y) {
+      EACH_SUM(r, v) {
+        global REAL *row = tiles->y + tiles->in_y[first + r];
+        ((global Outputs *)(row + CHANNEL(v)))->all =
+            sum[r][v] < tiles->least ? tiles->least : sum[r][v];
+      }
+      continue;
+    }
+#endif
+    EACH_SUM(r, v) {
+      tiles->to[(first + r) * VECTORS + v] = sum[r][v];
+    }
   }
 }
 
-/* There is a loop for each width that a panel can have, if the layer fills at least one. */
-static APART void multiply(const Tile *tile, bool is_tall, int width) {
-  if (!is_tall)
-    multiply_as(tile, FEW_ROWS, VECTORS, width);
-  else if (width == VECTORS)
-    multiply_as(tile, ROWS, VECTORS, VECTORS);
-  else if (VECTORS > 3 && width == VECTORS - 1)
-    multiply_as(tile, ROWS, VECTORS - 1, VECTORS - 1);
+static APART void multiply(const Tiles *restrict tiles, bool are_tall, int width) {
+  if (!are_tall)
+    multiply_as(tiles, FEW_ROWS, VECTORS, width);
+  else if (VECTORS >= 4 && width == 4)
+    multiply_as(tiles, ROWS, 4, 4);
+  else if (VECTORS >= 3 && width == 3)
+    multiply_as(tiles, ROWS, 3, 3);
+  else if (VECTORS >= 2 && width == 2)
+    multiply_as(tiles, ROWS, 2, 2);
   else
-    multiply_as(tile, ROWS, (VECTORS + 1) / 2, width);
+    multiply_as(tiles, ROWS, 1, 1);
 }
 
 /* The biases of a vector of channels. */

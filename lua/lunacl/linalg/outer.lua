@@ -72,7 +72,7 @@ function outer.variant(info, p, tile)
   defines.CARRY_EVERY = problem.carry_every(p, ceil_div(depth, chunks) + chunks, 2)
 
   local block, band, groups = shares(info, p, rows, panels)
-  local own = math.max(vectors / panels, (width + 1) // 2)
+  local own = vectors / panels
   local tiles = block / rows
   if extents.pixels <= block then
     local left = extents.pixels % rows

@@ -42,7 +42,7 @@ return {
     },
     outer = {
       tiles_in_16 = { { 4, 3 }, { 6, 2 } }, -- pixels and vectors: 12 sums in the 16 registers of AVX2
-      tiles_in_32 = { { 6, 4 }, { 8, 3 }, { 10, 1 } }, -- and up to 24 in the 32 of AVX-512 and NEON
+      tiles_in_32 = { { 6, 4 } }, -- and up to 24 in the 32 of AVX-512 and NEON
       depths = 256, -- of a chunk
       least_pixels = 96, -- of a block: fewer would pass over the weights quicker than memory brings them
       most_pixels = 288,
