@@ -13,6 +13,8 @@ local DIRECT = {
   (require "lunacl.conv.strips"),
   (require "lunacl.conv.lines"),
   (require "lunacl.conv.sweeps"),
+  (require "lunacl.conv.channelwise"),
+  (require "lunacl.conv.shallow"),
 }
 
 --- An array's strides, counted from its last axis: first the spatial ones, then the channels and the images.

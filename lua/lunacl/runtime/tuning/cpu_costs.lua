@@ -38,6 +38,16 @@ return {
     tap_row = { 0.00174, 0 },
     tap = { 0.000511, 0 },
   },
+  channelwise = {
+    start = { 0.05, 0 },
+    tile = { 0.005, 0 },
+    turn = { 0.003, 0 },
+    load = { 0.0005, 0 },
+    input = { 0.0002, 0 },
+    weight = { 0.0002, 0 },
+    product = { 0.00018, 0 },
+    store = { 0.001, 0 },
+  },
   sweeps = {
     start = { 0.00289, 0 },
     column = { 0.00302, 0 },

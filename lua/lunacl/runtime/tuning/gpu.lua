@@ -95,6 +95,13 @@ return {
       cache_bytes = 64 << 20,
       costs = { call = 90, launch = 2, start = 0.14, stage = 0.0013, level = 0.00019, width = 0.09, spilt = 1 },
     },
+    channelwise = {
+      tiles = { { 4, 4, 4 }, { 7, 2, 4 }, { 2, 2, 4 }, { 1, 1, 4 } }, -- columns, rows and most lanes of a work-item
+      whole_taps = 9, -- weights that stay in registers
+      group = 128,
+      slice_bytes = 128,
+    },
+    shallow = { patch_bytes = { 26624 }, groups_per_unit = 4, most_tiles = 4 },
     dots = { { 1, 128 }, { 5, 128 }, { 9, 128 } }, -- pixels and work-items of a work-group
     -- A work-item's rows and channels.
     strips = { { 1, 1 }, { 4, 1 }, { 7, 1 }, { 14, 1 }, { 14, 3 }, { 1, 4 }, { 7, 4 }, { 4, 8 }, { 4, 16 } },

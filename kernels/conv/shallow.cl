@@ -1,0 +1,206 @@
+/* Layers with so few products for each output that a warp keeps its weights in registers: first
+ * layers, and narrow groups. They run on NVIDIA's tensor cores, and y has its channels innermost.
+ * See matmul/product.cl and tensor_ptx.cl.
+ *
+ * A work-group makes `band` tiles of pixels, for BLOCKS blocks of channels. It copies the patch of
+ * x that a tile reads to local memory, with the channels innermost. Each warp then takes 16 pixels
+ * at a time, for one block.
+ *
+ * The patch and the weights are counted in units of 8 bytes of input channels. A product is the
+ * same in any order of its depths, so a unit can be all that a work-item gives to one instruction
+ * for a pixel, and four units make a step. Likewise the weights' columns are in the order that
+ * leaves each work-item with whole vectors of results.
+ *
+ * Weights of zero fill up the last step, and keep apart the groups that share a block. With an
+ * input that is not finite they would give NaN, so a sum that is NaN is worked out again.
+ *
+ * w is [tap][output channel][input channel], with the last filled up to whole units.
+ *
+ * INPUTS   the input channels of a group
+ * GROUPED  1 if each group has as many outputs, and x has its channels innermost. Otherwise there
+ *          is one group, and x has any steps.
+ * EIGHTS   the output channels of a block, in eights
+ * BLOCKS, STEPS
+ * PATCH    units of local memory
+ * PITCH    and those of a pixel there, which spread a warp's loads over the banks */
+
+#define UNIT (8 / (int)sizeof(INPUT))
+#define WIDTH (8 * EIGHTS)
+#define PIXEL_UNITS (GROUPED ? WIDTH / UNIT : CEIL_DIV(INPUTS, UNIT))
+#define FILTER_UNITS CEIL_DIV(INPUTS, UNIT)
+#define TEAMS (GROUP / 32 / BLOCKS)
+
+#ifdef HALVES
+#define FOR_MMA(bits) (bits)
+#else
+#define FOR_MMA to_tf32
+#endif
+
+/* The channel in its block of a work-item's result `i`, by its place in a four of work-items. */
+#define CHANNEL_OF(i, place) (((i) / LANES * 4 + (place)) * LANES + (i) % LANES)
+
+typedef union {
+  uint2 all;
+  INPUT lane[UNIT];
+} Unit;
+
+/* A rectangle of pixels, which are numbered by rows. */
+typedef struct {
+  int width, count, reciprocal;
+} Area;
+
+#define ROW_IN(area, pixel) (int)SMALL_QUOTIENT(pixel, area.reciprocal)
+#define COLUMN_IN(area, pixel) ((pixel) - ROW_IN(area, pixel) * area.width)
+
+/* Declares where a pixel of the patch is in x. */
+#define FIND_SOURCE(pixel)                                                                         \
+  const INDEX row = top * DOWN.stride - DOWN.pad + ROW_IN(reach, pixel);                           \
+  const INDEX column = left * ACROSS.stride - ACROSS.pad + COLUMN_IN(reach, pixel);                \
+  const bool is_inside = WITHIN(row, DOWN.size) & WITHIN(column, ACROSS.size);                     \
+  global const INPUT *source = picture + (is_inside ? row * DOWN.x + column * ACROSS.x : 0);
+
+#define CHUNKS (BLOCKS * PIXEL_UNITS / 2)
+#define IN_FLIGHT 4
+
+KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int tile_reciprocal,
+                    int patch_width, int patch_height, int patch_reciprocal, int taps_reciprocal) {
+  OPEN_JOB
+  local uint2 patch[PATCH] __attribute__((aligned(16)));
+  const Area tile = {tile_width, tile_width * tile_height, tile_reciprocal};
+  const Area reach = {patch_width, patch_width * patch_height, patch_reciprocal};
+  const Area filter = {ACROSS.taps, ACROSS.taps * DOWN.taps, taps_reciprocal};
+  const int id = get_local_id(0), place = id % 4, line = id % 32 / 4, block = id / 32 % BLOCKS;
+  UINDEX number = GROUP_NUMBER;
+  const INDEX slice = take(&number, CEIL_DIV(ALL_CHANNELS, BLOCKS * WIDTH)) * BLOCKS * WIDTH;
+  const bool is_spare = slice + block * WIDTH >= ALL_CHANNELS;
+  const INDEX first_channel = is_spare ? slice : slice + block * WIDTH;
+  local const uint2 *own_patch = patch + (GROUPED ? block * PIXEL_UNITS : 0);
+
+#define TAP_IN_PATCH(tap)                                                                          \
+  ((ROW_IN(filter, tap) * (int)DOWN.dilation * reach.width +                                       \
+    COLUMN_IN(filter, tap) * (int)ACROSS.dilation) * PITCH)
+#define FILTER_AT(tap, channel)                                                                    \
+  (w + ((tap) * ALL_CHANNELS + first_channel + (channel)) * FILTER_UNITS * UNIT)
+
+  int offsets[STEPS];
+  uint weights[STEPS][EIGHTS][2];
+  UNROLLED(step, STEPS) {
+    const int unit = 4 * step + place, part = unit % PIXEL_UNITS;
+    const int tap = min(unit / PIXEL_UNITS, filter.count - 1);
+    offsets[step] = TAP_IN_PATCH(tap) + part;
+    UNROLLED(eight, EIGHTS) {
+      const int channel = CHANNEL_OF(2 * eight + line % 2, line / 2);
+      const bool is_own = !GROUPED || part / FILTER_UNITS == channel / INPUTS;
+      const int count = is_own && tap == unit / PIXEL_UNITS ? INPUTS - part % FILTER_UNITS * UNIT : 0;
+      const uint2 loaded = ((global const uint2 *)FILTER_AT(tap, channel))[part % FILTER_UNITS];
+      UNROLLED(word, 2) {
+        const int kept = count - word * UNIT / 2;
+        const uint mask = kept <= 0 ? 0 : kept < UNIT / 2 ? 0xFFFF : ~0;
+        weights[step][eight][word] = FOR_MMA((word ? loaded.y : loaded.x) & mask);
+      }
+    }
+  }
+  float biases[2 * EIGHTS] = {0};
+  if (HAS_BIAS)
+    UNROLLED(i, 2 * EIGHTS)
+      biases[i] = READ(bias[(first_channel + CHANNEL_OF(i, place)) * job.bias_step]);
+
+  for (INDEX turn = 0; turn < job.band; turn++) {
+    UINDEX rest = number * job.band + turn;
+    const INDEX left = take(&rest, CEIL_DIV(ACROSS.outputs, tile_width)) * tile_width;
+    const INDEX top = take(&rest, CEIL_DIV(DOWN.outputs, tile_height)) * tile_height;
+    const INDEX image = rest;
+    if (image >= job.images.count)
+      break;
+    barrier(CLK_LOCAL_MEM_FENCE);
+#if GROUPED
+    const int chunk = id % CHUNKS;
+    global const INPUT *picture =
+        x + (image * job.images.x + min(slice + 2 * UNIT * chunk, ALL_CHANNELS - 2 * UNIT));
+    for (int pixel = id / CHUNKS; id < GROUP / CHUNKS * CHUNKS && pixel < reach.count;
+         pixel += GROUP / CHUNKS) {
+      FIND_SOURCE(pixel)
+      start_copy((local INPUT *)(patch + pixel * PITCH + 2 * chunk), source, 2 * UNIT, is_inside);
+    }
+    COMMIT_COPIES;
+    WAIT_FOR_COPIES(0);
+#else
+    global const INPUT *picture = x + image * job.images.x;
+    for (int first = id; first < reach.count; first += IN_FLIGHT * GROUP) {
+      uint loaded[IN_FLIGHT][4] = {{0}};
+      UNROLLED(i, IN_FLIGHT) {
+        FIND_SOURCE(min(first + i * GROUP, reach.count - 1))
+        UNROLLED(input, INPUTS)
+          loaded[i][input] = fetch_element(source + input * job.inputs.x, is_inside);
+      }
+      UNROLLED(i, IN_FLIGHT) {
+        const uint *own = loaded[i];
+        UNROLLED(part, PIXEL_UNITS) {
+          if (first + i * GROUP < reach.count)
+            patch[(first + i * GROUP) * PITCH + part] =
+                UNIT == 4 ? (uint2)(pair_halves(own[0], own[1]), pair_halves(own[2], own[3]))
+                          : (uint2)(FOR_MMA(own[2 * part]), FOR_MMA(own[2 * part + 1]));
+        }
+      }
+    }
+#endif
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const int pixels = min((INDEX)tile_height, DOWN.outputs - top) * tile_width;
+    for (int first = 0; first < pixels; first += 16 * TEAMS) {
+      int rows[2], columns[2];
+      local const uint2 *windows[2];
+      bool are_wanted[2];
+      UNROLLED(side, 2) {
+        const int pixel = first + id / 32 / BLOCKS * 16 + 8 * side + line;
+        rows[side] = ROW_IN(tile, min(pixel, pixels - 1));
+        columns[side] = min(pixel, pixels - 1) - rows[side] * tile_width;
+        windows[side] = own_patch + (rows[side] * (int)DOWN.stride * reach.width +
+                                     columns[side] * (int)ACROSS.stride) * PITCH;
+        are_wanted[side] = pixel < pixels && left + columns[side] < ACROSS.outputs && !is_spare;
+      }
+      float sums[EIGHTS][4];
+      UNROLLED(i, 4 * EIGHTS)
+        sums[i / 4][i % 4] = biases[i / 4 * 2 + i % 2];
+      UNROLLED(step, STEPS) {
+        const uint2 upper = windows[0][offsets[step]], lower = windows[1][offsets[step]];
+        uint inputs[4] = {upper.x, lower.x, upper.y, lower.y};
+        UNROLLED(i, GROUPED ? 4 : 0)
+          inputs[i] = FOR_MMA(inputs[i]);
+        UNROLLED(eight, EIGHTS)
+          mma(sums[eight], inputs, weights[step][eight], FORMAT);
+      }
+
+      float total = 0;
+      UNROLLED(i, 4 * EIGHTS)
+        total += sums[i / 4][i % 4];
+#pragma unroll 1
+      for (int i = 0; total != total && i < 4 * EIGHTS; i++) {
+        const int channel = CHANNEL_OF(i / 4 * 2 + i % 2, place);
+        local const INPUT *window = (local const INPUT *)(i % 4 < 2 ? windows[0] : windows[1]) +
+                                    (GROUPED ? channel / INPUTS * INPUTS : 0);
+        float sum = BIAS_OF(first_channel + channel);
+#pragma unroll 1
+        for (int k = 0; k < filter.count * INPUTS && sum == sum; k++)
+          sum += READ(window[TAP_IN_PATCH(k / INPUTS) * UNIT + k % INPUTS]) *
+                 READ(FILTER_AT(k / INPUTS, channel)[k % INPUTS]);
+        UNROLLED(j, 4 * EIGHTS)
+          sums[j / 4][j % 4] = j == i && isnan(sums[j / 4][j % 4]) ? sum : sums[j / 4][j % 4];
+      }
+
+#define OFFSET_IN(array)                                                                           \
+  (image * job.images.array + (top + rows[side]) * DOWN.array +                                    \
+   (left + columns[side]) * ACROSS.array + first_channel + CHANNEL_OF(vector * LANES, place))
+      UNROLLED(side, 2) {
+        UNROLLED(vector, 2 * EIGHTS / LANES) {
+          Values values;
+          UNROLLED(lane, LANES)
+            values.lane[lane] = sums[(vector * LANES + lane) / 2][2 * side + lane % 2];
+          if (are_wanted[side]) {
+            PUT_PIXEL(y + OFFSET_IN(y), values, OFFSET_IN(r))
+          }
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,188 @@
+-- The kernels for layers with few input channels in a group, forced on views with channels last.
+local candidates = require "lunacl.linalg.candidates"
+local cl = require "lunacl"
+local conv = require "lunacl.conv"
+local devices = require "spec.support.devices"
+local dtypes = require "lunacl.support.dtypes"
+local kernel_files = require "lunacl.runtime.kernel_files"
+local launch = require "lunacl.linalg.launch"
+local numbers = require "spec.support.numbers"
+local operation = require "lunacl.plan.operation"
+local reference = require "spec.support.conv_reference"
+local shapes = require "lunacl.support.shapes"
+local shell = require "spec.support.shell"
+local variants = require "spec.support.variants"
+
+local dev = cl.device()
+
+local POSES = {
+  gpu = devices.radeon,
+  avx2 = devices.cpu,
+  avx512 = setmetatable({ vector_width = 16 }, { __index = devices.cpu }),
+  nvidia = setmetatable({ nvidia_architecture = dev:info().nvidia_architecture }, { __index = devices.h100 }),
+}
+
+-- Channels last, as a slice of a wider array that is full of NaN. It also gives that array.
+local function last(dtype, shape)
+  local wide, order = { shape[1], table.unpack(shape, 3) }, { 1, #shape }
+  wide[#shape] = shape[2] + 16
+  for axis = 3, #shape do
+    order[axis] = axis - 1
+  end
+  local whole = dev:empty(dtype, wide):fill(0 / 0)
+  return whole:permute(table.unpack(order))[{ {}, { 9, 8 + shape[2] } }], whole
+end
+
+-- Runs `work` with one of a family's variants for that kind of device in the place of the planner's choice.
+local function forcing(family, pose, turn, work)
+  local list, source, completed, launches = candidates.list, kernel_files.source, launch.completed, 0
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      candidates.list, kernel_files.source, launch.completed = list, source, completed
+      operation.forget_plans()
+    end,
+  })
+  local is_modelled = family == "shallow" and not variants.has_tensor_cores(dev)
+  function candidates.list(info, p)
+    local own = {}
+    for _, variant in ipairs(list(POSES[pose], p)) do
+      own[#own + 1] = variants.family(variant) == family and variant or nil
+    end
+    local variant = assert(own[turn % math.max(#own, 1) + 1], "no variant takes the layer")
+    local add = variant.add
+    function variant.add(plan, build, q, ...)
+      launches = launches + (q.images.count == p.images.count and q.axes[1].size == p.axes[1].size and 1 or 0)
+      return add(plan, build, q, ...)
+    end
+    variant.local_memory = is_modelled and info.local_memory or nil
+    return { variant, table.remove(list(info, p)) }
+  end
+  function kernel_files.source(...)
+    local texts = {}
+    for i, name in ipairs { ... } do
+      texts[i] = not (is_modelled and name == "matmul/tensor_ptx") and source(name)
+        or "#define TILE_C 8\n" .. shell.read "spec/support/tensor_model.cl" .. shell.read "spec/support/mma_model.cl"
+    end
+    return table.concat(texts)
+  end
+  function launch.completed(...) -- the known answers would take the simulator minutes
+    local own = completed(...)
+    own.is_right = dev.platform == "Oclgrind" and function()
+      return true
+    end or own.is_right
+    assert(own.tiling ~= "plain", "the variant is refused")
+    return own
+  end
+  operation.forget_plans()
+  work()
+  assert(launches > 0, "the variant did not run")
+end
+
+local function expect_right(family, pose, turn, case)
+  local random, layer, dtype = numbers.generator(turn), reference.layer(case[1], case[2], case), case.dtype or "float32"
+  local function draw(shape, is_last)
+    local buffer = dev:array(random.floats(shapes.count(shape))):astype(dtype):reshape(shape)
+    if case.has_infinity and shape == layer.x then
+      buffer[{ 1, 2, { 3, 3 }, { 2, 2 } }]:fill(math.huge)
+    end
+    return is_last and last(dtype, shape):assign(buffer) or buffer, numbers.flat(buffer)
+  end
+  local x, x_values = draw(layer.x, not case.is_planar)
+  local w, w_values = draw(layer.w)
+  local bias, bias_values = draw { layer.y[2] }
+  local other, other_values = draw(layer.y, true)
+  local out, whole = last(dtype, layer.y)
+  local options = { bias = bias, relu = case.relu, residual = case.residual and other or nil, precision = case.precision }
+  options.stride, options.padding, options.dilation, options.groups = case.stride, case.padding, case.dilation, case.groups
+  local apply = conv[("conv%dd"):format(#layer.w - 2)]
+  forcing(family, pose, turn, function()
+    if case.has_formula then
+      cl.compile(function()
+        out:assign(apply(x, w, options):abs() - other)
+      end)()
+    else
+      options.out = out
+      apply(x, w, options)
+    end
+  end)
+
+  local sums = reference.solve(layer, { x = x_values, w = w_values })
+  local expected = reference.finish(sums, layer.y, bias_values, case.residual and other_values, case.relu)
+  local actual = numbers.flat(out)
+  for i, value in ipairs(expected) do
+    expected[i] = case.has_formula and math.abs(value) - other_values[i] or value
+    if math.abs(value) == math.huge then
+      assert.equal(value, actual[i])
+      actual[i], expected[i] = 0, 0
+    end
+  end
+  local bound = case.precision and 1e-3 or math.max(1e-5, 2 ^ (1 - dtypes.of[dtype].digits))
+  local relative = numbers.relative_error(actual, expected)
+  assert(relative < bound, ("the relative error is %g"):format(relative))
+  assert.equal(#whole - #out, whole:isnan():sum())
+end
+
+local CHANNELWISE = {
+  ["a depthwise layer"] = { { 2, 20, 9, 10 }, { 20, 1, 3, 3 }, groups = 20, padding = 1, relu = true, residual = true },
+  ["strides and dilations"] = {
+    { 1, 18, 13, 21 },
+    { 18, 1, 2, 5 },
+    groups = 18,
+    stride = { 3, 2 },
+    dilation = { 2, 3 },
+    padding = { 0, 4, 2, 1 },
+    dtype = "float16",
+  },
+  ["a channel multiplier"] = { { 2, 12, 40 }, { 24, 1, 14 }, groups = 12, padding = 5, dtype = "bfloat16" },
+  ["a volume"] = { { 1, 16, 3, 4, 5 }, { 16, 1, 2, 3, 3 }, groups = 16, padding = 1, stride = { 2, 1, 1 } },
+  ["narrow groups"] = { { 1, 20, 5, 6 }, { 20, 4, 3, 3 }, groups = 5, padding = 1, has_infinity = true },
+  ["groups that are wider than a vector"] = { { 1, 24, 4, 5 }, { 48, 12, 1, 2 }, groups = 2 },
+  ["a long sum"] = { { 1, 16, 330 }, { 16, 1, 315 }, groups = 16 },
+  ["a formula"] = { { 2, 24, 5, 3 }, { 24, 1, 3, 3 }, groups = 24, padding = 1, has_formula = true },
+  ["a grey picture"] = { { 2, 1, 9, 11 }, { 16, 1, 3, 4 }, stride = 2, is_planar = true },
+}
+
+local SHALLOW = {
+  ["a first layer"] = {
+    { 2, 3, 9, 13 },
+    { 64, 3, 3, 5 },
+    stride = 2,
+    padding = 2,
+    dtype = "float16",
+    is_planar = true,
+    has_infinity = true,
+  },
+  ["an interleaved picture"] = { { 1, 3, 6, 7 }, { 24, 3, 2, 2 }, dilation = 2, precision = "tf32", residual = true },
+  ["a signal"] = { { 3, 1, 50 }, { 40, 1, 5 }, stride = 3, dtype = "bfloat16", relu = true },
+  ["groups of 4"] = { { 1, 48, 5, 4 }, { 48, 4, 3, 3 }, groups = 12, padding = 1, dtype = "float16", has_infinity = true },
+  ["groups of 8"] = { { 2, 16, 5, 5 }, { 16, 8, 2, 2 }, groups = 2, stride = 2, precision = "tf32", has_formula = true },
+  ["groups of 24"] = { { 1, 72, 3, 4 }, { 72, 24, 1, 3 }, groups = 3, padding = 1, dtype = "bfloat16" },
+}
+
+local function sorted_names(cases)
+  local names = {}
+  for name in pairs(cases) do
+    names[#names + 1] = name
+  end
+  table.sort(names)
+  return names
+end
+
+describe("with channels last #kernels", function()
+  for i, name in ipairs(sorted_names(CHANNELWISE)) do
+    for j, pose in ipairs { "gpu", i % 2 == 0 and "avx2" or "avx512" } do
+      -- Mesa's CPU device takes minutes to compile wide vectors.
+      if j == 1 or dev.platform ~= "rusticl" then
+        it(("channelwise.cl is right for %s, as on %s%s"):format(name, pose, (i + j) % 3 == 0 and "" or " #long"), function()
+          expect_right("channelwise", pose, i, CHANNELWISE[name])
+        end)
+      end
+    end
+  end
+
+  for i, name in ipairs((variants.has_tensor_cores(dev) or variants.runs_model(dev)) and sorted_names(SHALLOW) or {}) do
+    it("shallow.cl is right for " .. name, function()
+      expect_right("shallow", "nvidia", i, SHALLOW[name])
+    end)
+  end
+end)
