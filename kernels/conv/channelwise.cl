@@ -18,14 +18,15 @@
  * LANE_GROUPS         the groups that a vector has channels of
  * INPUTS              of each of them that one load brings. That is all of them if there are
  *                     several groups, or if a chunk has several rows.
- * WORD, WORDS         the type of that load's parts, and of the whole
+ * ELEMENTS            the type of that load
+ * WORDS, WORD         the same as integers, and one of those
  * IN_RUNS             1 on a CPU. There the last vector may overlap the one before. */
 
 #define VECTORS CEIL_DIV(ALL_CHANNELS, LANES)
 
 #define COLUMNS ((ITEM_X - 1) * STRIDE_X + CHUNK_X)
 #define ROWS ((ITEM_Y - 1) * STRIDE_Y + CHUNK_Y)
-#define EACH_PIXEL(i) UNROLLED(i, ITEM_X *ITEM_Y)
+#define EACH_PIXEL(i) UNROLLED(i, ITEM_X * ITEM_Y)
 
 typedef struct __attribute__((packed, aligned(IN_RUNS ? sizeof(INPUT) : sizeof(WORDS)))) {
   WORDS words;
@@ -43,9 +44,9 @@ INLINE VECTOR read_inputs(global const INPUT *from, int i, int mask) {
   const Values loaded = {JOIN(as_, VECTOR)(JOIN(as_, MASKS)(READ_LANES(from)) & (MASK)mask)};
 #else
   const union {
-    WORDS words;
+    ELEMENTS all;
     INPUT lane[LANE_GROUPS * INPUTS];
-  } loaded = {((global const Load *)from)->words & (WORD)mask};
+  } loaded = {JOIN(as_, ELEMENTS)((WORDS)(((global const Load *)from)->words & (WORD)mask))};
 #endif
   Values values;
   UNROLLED(lane, LANES) {
@@ -135,7 +136,8 @@ KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch) {
       else
         start.all = 0;
       VECTOR sums[ITEM_X * ITEM_Y], carried[ITEM_X * ITEM_Y];
-      EACH_PIXEL(i) sums[i] = start.all, carried[i] = 0;
+      EACH_PIXEL(i)
+        sums[i] = start.all, carried[i] = 0;
 
       const INDEX group = LANE_GROUPS > 1 ? vector * LANE_GROUPS : channel / job.channels.count;
       global const INPUT *plane =
@@ -143,38 +145,40 @@ KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch) {
       global const REAL *weights = (global const REAL *)w + channel;
       int uncarried = 0;
       INDEX tap_x = 0;
-      _Pragma("unroll 1") do {
+#pragma unroll 1
+      do {
         FIND_PLACES(columns, column_masks, COLUMNS, ACROSS,
                     left * ACROSS.stride + tap_x * ACROSS.dilation - ACROSS.pad, true)
         INDEX input = 0, tap_y = 0, tap_z = 0;
-        _Pragma("unroll 1") do {
-          const INDEX z = AXES > 2 ? layer * LAYERS.stride + tap_z * LAYERS.dilation - LAYERS.pad : 0;
+#pragma unroll 1
+        do {
+          const INDEX z =
+              AXES > 2 ? layer * LAYERS.stride + tap_z * LAYERS.dilation - LAYERS.pad : 0;
           const bool is_inside = AXES < 3 || WITHIN(z, LAYERS.size);
           FIND_PLACES(rows, row_masks, ROWS, DOWN,
                       top * DOWN.stride + tap_y * DOWN.dilation - DOWN.pad, is_inside)
-          add_chunk(sums, plane + (input * job.inputs.x + (is_inside ? z * LAYERS.x : 0)), weights, pitch,
-                    rows, row_masks, columns, column_masks);
+          add_chunk(sums, plane + (input * job.inputs.x + (is_inside ? z * LAYERS.x : 0)), weights,
+                    pitch, rows, row_masks, columns, column_masks);
           weights += CHUNK_Y * INPUTS * CHUNK_X * pitch;
           if (IS_TIME_TO_CARRY(uncarried))
-            EACH_PIXEL(i) CARRY(VECTOR, carried[i], sums[i])
+            EACH_PIXEL(i)
+              CARRY(VECTOR, carried[i], sums[i])
           input += INPUTS;
           if (LANE_GROUPS > 1 || input == job.inputs.count)
             input = 0, tap_y += CHUNK_Y;
           if (tap_y == DOWN.taps)
             tap_y = 0, tap_z++;
-        }
-        while (tap_z < LAYERS.taps)
-          ;
-      }
-      while ((tap_x += CHUNK_X) < ACROSS.taps)
-        ;
+        } while (tap_z < LAYERS.taps);
+      } while ((tap_x += CHUNK_X) < ACROSS.taps);
 
       if (CARRY_EVERY)
-        EACH_PIXEL(i) sums[i] += carried[i];
+        EACH_PIXEL(i)
+          sums[i] += carried[i];
 #if EPILOGUE
       /* One copy of the formula is enough for a CPU, and far quicker to compile. */
       Values finished[ITEM_X * ITEM_Y];
-      EACH_PIXEL(i) finished[i].all = sums[i];
+      EACH_PIXEL(i)
+        finished[i].all = sums[i];
 #if IN_RUNS
 #pragma unroll 1
 #else
@@ -193,7 +197,8 @@ KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch) {
                                                   min(COLUMN_OF(i), ACROSS.outputs - 1)));
         }
       if (HAS_RELU)
-        EACH_PIXEL(i) sums[i] = RECTIFIED(sums[i]);
+        EACH_PIXEL(i)
+          sums[i] = RECTIFIED(sums[i]);
       EACH_PIXEL(i) {
         const Values values = {sums[i]};
         if (ROW_OF(i) < DOWN.outputs && COLUMN_OF(i) < ACROSS.outputs)

@@ -50,7 +50,7 @@ typedef struct {
 } Area;
 
 #define ROW_IN(area, pixel) (int)SMALL_QUOTIENT(pixel, area.reciprocal)
-#define COLUMN_IN(area, pixel) ((pixel) - ROW_IN(area, pixel) * area.width)
+#define COLUMN_IN(area, pixel) ((pixel)-ROW_IN(area, pixel) * area.width)
 
 /* Declares where a pixel of the patch is in x. */
 #define FIND_SOURCE(pixel)                                                                         \
@@ -78,9 +78,10 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
 
 #define TAP_IN_PATCH(tap)                                                                          \
   ((ROW_IN(filter, tap) * (int)DOWN.dilation * reach.width +                                       \
-    COLUMN_IN(filter, tap) * (int)ACROSS.dilation) * PITCH)
+    COLUMN_IN(filter, tap) * (int)ACROSS.dilation) *                                               \
+   PITCH)
 #define FILTER_AT(tap, channel)                                                                    \
-  (w + ((tap) * ALL_CHANNELS + first_channel + (channel)) * FILTER_UNITS * UNIT)
+  (w + ((tap)*ALL_CHANNELS + first_channel + (channel)) * FILTER_UNITS * UNIT)
 
   int offsets[STEPS];
   uint weights[STEPS][EIGHTS][2];
@@ -91,7 +92,8 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
     UNROLLED(eight, EIGHTS) {
       const int channel = CHANNEL_OF(2 * eight + line % 2, line / 2);
       const bool is_own = !GROUPED || part / FILTER_UNITS == channel / INPUTS;
-      const int count = is_own && tap == unit / PIXEL_UNITS ? INPUTS - part % FILTER_UNITS * UNIT : 0;
+      const int count =
+          is_own && tap == unit / PIXEL_UNITS ? INPUTS - part % FILTER_UNITS * UNIT : 0;
       const uint2 loaded = ((global const uint2 *)FILTER_AT(tap, channel))[part % FILTER_UNITS];
       UNROLLED(word, 2) {
         const int kept = count - word * UNIT / 2;
@@ -156,7 +158,8 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
         rows[side] = ROW_IN(tile, min(pixel, pixels - 1));
         columns[side] = min(pixel, pixels - 1) - rows[side] * tile_width;
         windows[side] = own_patch + (rows[side] * (int)DOWN.stride * reach.width +
-                                     columns[side] * (int)ACROSS.stride) * PITCH;
+                                     columns[side] * (int)ACROSS.stride) *
+                                        PITCH;
         are_wanted[side] = pixel < pixels && left + columns[side] < ACROSS.outputs && !is_spare;
       }
       float sums[EIGHTS][4];

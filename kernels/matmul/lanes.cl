@@ -15,18 +15,33 @@ typedef union {
   REAL lane[LANES];
 } Values;
 
-/* NVIDIA's compiler moves at most four elements at once, so eight halves are moved as words. */
-#define MOVED_AS(type)                                                                             \
-  __typeof__(__builtin_choose_expr(sizeof(type) == 2 && LANES == 8, (uint4)0, (LANES_AS(type))0))
+/* NVIDIA's compiler moves at most four elements at once, so halves are moved as words. */
+#if LANES == 8
+#define HALVES_AS uint4
+#elif LANES == 4
+#define HALVES_AS uint2
+#else
+#define HALVES_AS LANES_AS(ushort)
+#endif
+#ifdef HALVES
+#define LOADED_AS HALVES_AS
+#else
+#define LOADED_AS LANES_AS(WEIGHT)
+#endif
+#ifdef HALF_OUTPUT
+#define STORED_AS HALVES_AS
+#else
+#define STORED_AS LANES_AS(OUTPUT)
+#endif
+
 #define ELEMENTS_OF(type)                                                                          \
   union {                                                                                          \
-    MOVED_AS(type) all;                                                                            \
+    LANES_AS(type) all;                                                                            \
     type lane[LANES];                                                                              \
   }
 
 INLINE VECTOR read_lanes(global const WEIGHT *from) {
-  ELEMENTS_OF(WEIGHT) loaded;
-  loaded.all = *(global const MOVED_AS(WEIGHT) *)from;
+  ELEMENTS_OF(WEIGHT) loaded = {JOIN(as_, LANES_AS(WEIGHT))(*(global const LOADED_AS *)from)};
   Values values;
   UNROLLED(lane, LANES)
     values.lane[lane] = READ(loaded.lane[lane]);
@@ -39,7 +54,7 @@ INLINE VECTOR read_lanes(global const WEIGHT *from) {
     ELEMENTS_OF(OUTPUT) made;                                                                      \
     UNROLLED(result_lane, LANES)                                                                   \
       statement;                                                                                   \
-    *(global MOVED_AS(OUTPUT) *)(to) = made.all;                                                   \
+    *(global STORED_AS *)(to) = JOIN(as_, STORED_AS)(made.all);                                    \
   }
 
 #if EPILOGUE

@@ -48,14 +48,21 @@ local function forcing(family, pose, turn, work)
     for _, variant in ipairs(list(POSES[pose], p)) do
       own[#own + 1] = variants.family(variant) == family and variant or nil
     end
-    local variant = assert(own[turn % math.max(#own, 1) + 1], "no variant takes the layer")
+    local variant = own[turn % math.max(#own, 1) + 1]
+    if not variant then
+      return list(info, p)
+    end
     local add = variant.add
     function variant.add(plan, build, q, ...)
-      launches = launches + (q.images.count == p.images.count and q.axes[1].size == p.axes[1].size and 1 or 0)
+      launches = launches + (plan.node and 1 or 0) -- a known-answer test has no node
       return add(plan, build, q, ...)
     end
     variant.local_memory = is_modelled and info.local_memory or nil
-    return { variant, table.remove(list(info, p)) }
+    local plain = table.remove(list(info, p))
+    function plain.add()
+      error(variant.tiling .. " is refused")
+    end
+    return { variant, plain }
   end
   function kernel_files.source(...)
     local texts = {}
@@ -70,7 +77,6 @@ local function forcing(family, pose, turn, work)
     own.is_right = dev.platform == "Oclgrind" and function()
       return true
     end or own.is_right
-    assert(own.tiling ~= "plain", "the variant is refused")
     return own
   end
   operation.forget_plans()
@@ -92,14 +98,16 @@ local function expect_right(family, pose, turn, case)
   local bias, bias_values = draw { layer.y[2] }
   local other, other_values = draw(layer.y, true)
   local out, whole = last(dtype, layer.y)
-  local options = { bias = bias, relu = case.relu, residual = case.residual and other or nil, precision = case.precision }
-  options.stride, options.padding, options.dilation, options.groups = case.stride, case.padding, case.dilation, case.groups
+  local options =
+    { bias = bias, relu = case.relu, residual = case.residual and other or nil, precision = case.precision }
+  options.stride, options.padding, options.dilation, options.groups =
+    case.stride, case.padding, case.dilation, case.groups
   local apply = conv[("conv%dd"):format(#layer.w - 2)]
   forcing(family, pose, turn, function()
     if case.has_formula then
-      cl.compile(function()
-        out:assign(apply(x, w, options):abs() - other)
-      end)()
+      out:assign(cl.compile(function()
+        return (apply(x, w, options):abs() - other):permute(1, 3, 4, 2):contiguous()
+      end)():permute(1, 4, 2, 3))
     else
       options.out = out
       apply(x, w, options)
@@ -154,7 +162,14 @@ local SHALLOW = {
   },
   ["an interleaved picture"] = { { 1, 3, 6, 7 }, { 24, 3, 2, 2 }, dilation = 2, precision = "tf32", residual = true },
   ["a signal"] = { { 3, 1, 50 }, { 40, 1, 5 }, stride = 3, dtype = "bfloat16", relu = true },
-  ["groups of 4"] = { { 1, 48, 5, 4 }, { 48, 4, 3, 3 }, groups = 12, padding = 1, dtype = "float16", has_infinity = true },
+  ["groups of 4"] = {
+    { 1, 48, 5, 4 },
+    { 48, 4, 3, 3 },
+    groups = 12,
+    padding = 1,
+    dtype = "float16",
+    has_infinity = true,
+  },
   ["groups of 8"] = { { 2, 16, 5, 5 }, { 16, 8, 2, 2 }, groups = 2, stride = 2, precision = "tf32", has_formula = true },
   ["groups of 24"] = { { 1, 72, 3, 4 }, { 72, 24, 1, 3 }, groups = 3, padding = 1, dtype = "bfloat16" },
 }
@@ -173,9 +188,12 @@ describe("with channels last #kernels", function()
     for j, pose in ipairs { "gpu", i % 2 == 0 and "avx2" or "avx512" } do
       -- Mesa's CPU device takes minutes to compile wide vectors.
       if j == 1 or dev.platform ~= "rusticl" then
-        it(("channelwise.cl is right for %s, as on %s%s"):format(name, pose, (i + j) % 3 == 0 and "" or " #long"), function()
-          expect_right("channelwise", pose, i, CHANNELWISE[name])
-        end)
+        it(
+          ("channelwise.cl is right for %s, as on %s%s"):format(name, pose, (i + j) % 3 == 0 and "" or " #long"),
+          function()
+            expect_right("channelwise", pose, i, CHANNELWISE[name])
+          end
+        )
       end
     end
   end

@@ -81,7 +81,9 @@ local LEAST_CHANNELS = 16
 ---@param p lunacl.Problem
 ---@return boolean
 function channelwise.wants_channels_last(info, p)
-  local spread = suits(info, p) and p.groups.count * p.channels.count >= LEAST_CHANNELS and widest(info, p, 16, spread_of)
+  local spread = suits(info, p)
+    and p.groups.count * p.channels.count >= LEAST_CHANNELS
+    and widest(info, p, 16, spread_of)
   return spread and spread.lanes > 1 or false
 end
 
@@ -92,7 +94,7 @@ function channelwise.settings(info, p)
   local list, tuned = {}, tuning.of(info).products.channelwise
   for _, tile in ipairs(suits(info, p) and (info.vector_width >= 16 and tuned.wide_tiles or tuned.tiles) or {}) do
     local spread = widest(info, p, tile[3] or 16, laid_out)
-    local columns, rows = math.min(tile[1], p.axes[1].outputs < 2 and 1 or tile[1]), p.axes[2] and tile[2] or 1
+    local columns, rows = tile[1], p.axes[2] and tile[2] or 1
     list[#list + 1] = spread and { columns = columns, rows = rows, spread = spread }
   end
   return list
@@ -139,7 +141,7 @@ local function band_of(info, p, tile)
     local slices = math.max(ceil_div(bytes, tuned.weight_bytes), ceil_div(4 * info.compute_units, rows))
     return ceil_div(vectors, slices)
   end
-  local least = ceil_div(tile.slice_bytes or tuned.slice_bytes, tile.spread.lanes * dtypes.of[p.output].size)
+  local least = ceil_div(tuned.slice_bytes, tile.spread.lanes * dtypes.of[p.output].size)
   for band = least, vectors // 2, math.max(1, least // 4) do
     if vectors % band == 0 then
       return band
@@ -183,7 +185,7 @@ function channelwise.variant(info, p, tile)
   local across, down, spread, depth = p.axes[1], problem.axis(p, 2), tile.spread, problem.extents(p).depth
   local ix, iy, lanes, real_size = tile.columns, tile.rows, spread.lanes, dtypes.of[p.real].size
   local sx, sy, cx = ix > 1 and across.stride or 1, iy > 1 and down.stride or 1, divisor_of(across.taps, LONGEST_CHUNK)
-  local is_whole = p.inputs.count == spread.inputs and down.taps * cx * spread.inputs <= (tile.whole or tuned.whole_taps)
+  local is_whole = p.inputs.count == spread.inputs and down.taps * cx * spread.inputs <= tuned.whole_taps
   local cy, own = is_whole and down.taps or 1, laid_out(info, p, lanes)
   if not own or own.groups ~= spread.groups or own.inputs < spread.inputs then
     return nil
@@ -193,7 +195,7 @@ function channelwise.variant(info, p, tile)
   local loads = ((ix - 1) * math.min(sx, cx) + cx) * ((iy - 1) * math.min(sy, cy) + cy)
   local taps, bytes = cx * cy * spread.inputs, spread.groups * spread.inputs * dtypes.of[p.input].size
   local carry, word = problem.carry_every(p, depth, math.max(1, 256 // taps)), bytes == 2 and "ushort" or "uint"
-  local group = is_cpu and 1 or tile.group or tuned.group
+  local group = is_cpu and 1 or tuned.group
   local defines = {
     LANES = lanes,
     MASK = is_cpu and vector_defines(info, p).MASK or nil,
@@ -205,6 +207,8 @@ function channelwise.variant(info, p, tile)
     STRIDE_Y = sy,
     LANE_GROUPS = spread.groups,
     INPUTS = spread.inputs,
+    ELEMENTS = dtypes.of[p.input].storage
+      .. (spread.groups * spread.inputs > 1 and spread.groups * spread.inputs or ""),
     WORD = word,
     WORDS = bytes > 4 and word .. bytes // 4 or word,
     IN_RUNS = is_cpu,

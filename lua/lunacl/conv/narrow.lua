@@ -50,7 +50,12 @@ function narrow.repacked(plan, p, w, dtype, loops)
     end
     size = loop.pitch or size * loop[1]
   end
-  local name = ("%s from %d by %s to %s"):format(table.concat(shape, "x"), p.w_start, table.concat(from, " "), table.concat(to, " "))
+  local name = ("%s from %d by %s to %s"):format(
+    table.concat(shape, "x"),
+    p.w_start,
+    table.concat(from, " "),
+    table.concat(to, " ")
+  )
   return plan:derived(name .. dtype, w, dtype, size, function(own, source, out)
     local taps = view.restrided(source, source.offset + p.w_start, shape, from)
     maps.add_copy(own, view.restrided(out, out.offset, shape, to), taps)

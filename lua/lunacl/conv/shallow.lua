@@ -66,7 +66,8 @@ function shallow.settings(info, p)
   local list, tuned = {}, tuning.of(info).products.shallow
   for i, block in ipairs(format_of(info, p) and blocks_of(p) or {}) do
     local count = p.groups.count * p.channels.count // (8 * block.eights)
-    local blocks = block.is_grouped and (count > 2 and block.units <= 6 and 4 or 2) or ceil_div(count, ceil_div(count, 4))
+    local blocks = block.is_grouped and (count > 2 and block.units <= 6 and 4 or 2)
+      or ceil_div(count, ceil_div(count, 4))
     for _, bytes in ipairs(i <= (tuned.widths or 1) and tuned.patch_bytes or {}) do
       list[#list + 1] = { block = block, blocks = blocks, teams = 4 // blocks, patch = bytes // 8 }
     end
@@ -113,7 +114,7 @@ local function cut_of(info, p, setting, room)
         local height, tiles = ceil_div(down.outputs, rows), columns * rows * p.images.count
         local cut = { width = width, height = height, pixels = span_of(across, width) * span_of(down, height) }
         cut.rounds = ceil_div(width * height, 16 * setting.teams)
-        cut.band = math.max(1, math.min(setting.band or tuned.most_tiles, tiles * slices // (2 * slots)))
+        cut.band = math.max(1, math.min(tuned.most_tiles, tiles * slices // (2 * slots)))
         cut.groups = ceil_div(tiles, cut.band) * slices
         local time = math.max(tiles * slices, slots) * (TILE_ROUNDS + cut.rounds + cut.pixels / ROUND_PIXELS)
         if time < least then
@@ -144,8 +145,10 @@ end
 ---@return lunacl.ProductVariant?
 function shallow.variant(info, p, setting)
   local block, unit, pitch = setting.block, 8 // dtypes.of[p.input].size, pitch_of(setting, p.axes[1].stride)
-  local lanes, room = math.min(2 * (block.eights & -block.eights), 2 * unit), math.min(setting.patch // pitch, MOST_PIXELS - 1)
-  local is_aligned = narrow.has_vectors(p, lanes) and (not block.is_grouped or (narrow.alignment(p, "x") or 0) >= 2 * unit)
+  local lanes, room =
+    math.min(2 * (block.eights & -block.eights), 2 * unit), math.min(setting.patch // pitch, MOST_PIXELS - 1)
+  local is_aligned = narrow.has_vectors(p, lanes)
+    and (not block.is_grouped or (narrow.alignment(p, "x") or 0) >= 2 * unit)
   local cut = is_aligned and 8 * setting.patch <= info.local_memory and cut_of(info, p, setting, room)
   if not cut then
     return nil
