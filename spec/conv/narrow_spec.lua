@@ -170,7 +170,14 @@ local SHALLOW = {
     dtype = "float16",
     has_infinity = true,
   },
-  ["groups of 8"] = { { 2, 16, 5, 5 }, { 16, 8, 2, 2 }, groups = 2, stride = 2, precision = "tf32", has_formula = true },
+  ["groups of 8"] = {
+    { 2, 16, 5, 5 },
+    { 16, 8, 2, 2 },
+    groups = 2,
+    stride = 2,
+    precision = "tf32",
+    has_formula = true,
+  },
   ["groups of 24"] = { { 1, 72, 3, 4 }, { 72, 24, 1, 3 }, groups = 3, padding = 1, dtype = "bfloat16" },
 }
 
