@@ -41,6 +41,22 @@ describe("where layers want their channels last", function()
     is_right(work, x)
   end)
 
+  it("but one that does not gets its way, if it would lose more than the others gain", function()
+    local work = between(middle)
+    local function is_middle(p)
+      return p.inputs.count == p.channels.count
+    end
+    for loss, expected in pairs { [1e3] = "pp pp pp", [1e-3] = "pL LL Lp" } do
+      local _ <close> = repacking(function(p)
+        return not is_middle(p)
+      end, function(p)
+        local turned = (p.inputs.x == 1 and 1 or 0) + (p.channels.y == 1 and 1 or 0)
+        return 1e-6 * (is_middle(p) and loss * 10 ^ turned or 10 ^ -turned)
+      end)
+      assert.equal(expected, (layouts_of(work, x)))
+    end
+  end)
+
   it("also with one axis and with three", function()
     local _ <close> = repacking()
     for apply, shape in pairs { [conv.conv1d] = { 2, 4, 9 }, [conv.conv3d] = { 1, 4, 3, 4, 5 } } do

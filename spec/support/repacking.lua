@@ -21,8 +21,8 @@ local function add_with_copy(plan, build, p, arrays, parts)
   variant.add = add_with_copy
 end
 
--- `wants` takes a problem, and by default says yes.
-return function(wants)
+-- Both take a problem. By default all want it, and are far quicker so.
+return function(wants, slowness)
   local list, wanted = candidates.list, candidates.wants_channels_last
   function candidates.wants_channels_last(_, p)
     return not wants or wants(p)
@@ -32,7 +32,8 @@ return function(wants)
     for i = 1, #variants - 1 do
       variants[i].add = variants[i].add or not p.border and add_with_copy or nil
       variants[i].time = variants[i].time / (p.has_fixed_weights and 1000 or 1)
-      variants[i].time = variants[i].time / (p.inputs.x == 1 and p.channels.y == 1 and 1000 or 1)
+      variants[i].time = variants[i].time
+        * (slowness and slowness(p) or p.inputs.x == 1 and p.channels.y == 1 and 1e-3 or 1)
     end
     return variants
   end

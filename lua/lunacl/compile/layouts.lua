@@ -1,87 +1,25 @@
---- The pass that lays a job's own arrays out with their channels last, where layers are quickest so. Pure: no device
---- is needed.
+--- The pass that lays a job's own arrays out with their channels last, where layers are quickest so. It adds no node,
+--- and no storage grows. Pure: no device is needed.
 ---
---- A storage is turned: [images, channels, pixels] becomes [images, pixels, channels], and each of its views gets the
---- strides for that. No node is added, and no storage grows. The layers say what they want, and that spreads through
---- the nodes between them, so that each of those goes through all its arrays in one order.
-local dtypes = require "lunacl.support.dtypes"
+--- The layers say what they want, and that spreads through the nodes between them, so that each of those goes through
+--- all its arrays in one order. So storages fall into regions, which are turned as one. Where a region meets a layer
+--- that would rather have planes, the layers' estimates decide.
 local epilogue = require "lunacl.linalg.epilogue"
+local new_plan = require "lunacl.plan"
 local nodes = require "lunacl.plan.nodes"
 local shapes = require "lunacl.support.shapes"
+local turns = require "lunacl.compile.turns"
 local view = require "lunacl.plan.view"
 
----@class lunacl.Turn
----@field images integer
----@field channels integer
----@field pixels integer
----@field size integer bytes of an element
+--- Regions go back to planes if that saves this share of their layers' time, since estimates leave the other nodes out.
+local LEAST_GAIN = 0.05
 
---- The turn that makes some axes of a view the innermost, or false if they are so, or none does.
----@param v lunacl.View
----@param mask integer with bit `axis` set for each
----@param bytes integer of its storage
----@return lunacl.Turn|false|nil # nil if the view does not move along them
-local function turn_for(v, mask, bytes)
-  local size, pixels, span = dtypes.of[v.dtype].size, math.maxinteger, 0
-  for axis, stride in ipairs(v.strides) do
-    if mask >> axis & 1 == 1 and stride ~= 0 and v.shape[axis] > 1 then
-      pixels, span = math.min(pixels, math.abs(stride)), math.max(span, math.abs(stride) * v.shape[axis])
-    end
-  end
-  if span == 0 then
-    return nil
-  end
-  local image = bytes // size
-  for axis, stride in ipairs(v.strides) do
-    image = v.shape[axis] > 1 and math.abs(stride) >= span and math.min(image, math.abs(stride)) or image
-  end
-  local divides = pixels > 1 and image % pixels == 0 and bytes % (image * size) == 0
-  return divides and { images = bytes // (image * size), channels = image // pixels, pixels = pixels, size = size }
-end
-
---- The view once its storage is turned, or nil if no strides give that.
----@param v lunacl.View
----@param turn lunacl.Turn
----@return lunacl.View?
-local function turned(v, turn)
-  if view.count(v) == 0 then
-    return v
-  end
-  local target = view.permuted(view.whole(v.storage, v.dtype, { turn.images, turn.pixels, turn.channels }), { 1, 3, 2 })
-  return dtypes.of[v.dtype].size == turn.size and view.through(v, target) or nil
-end
-
---- A node's operands that are views, and then its outputs.
----@param node lunacl.Node
----@return lunacl.View[]
-local function views_of(node)
-  local list = {}
-  for _, v in nodes.views(node) do
-    list[#list + 1] = v
-  end
-  return table.move(node.outputs, 1, #node.outputs, #list + 1, list)
-end
-
---- The node with two axes for each that runs on from a storage's pixels to its channels, or from those to its images.
----@param node lunacl.Node
----@param storage integer
----@param turn lunacl.Turn
----@return lunacl.Node
-local function parted(node, storage, turn)
-  local split = not node.operation.together and node.operation.split
-  for _, v in ipairs(split and views_of(node) or {}) do
-    for axis, extent in ipairs(v.storage == storage and #v.shape < shapes.MOST_DIMENSIONS and v.shape or {}) do
-      for _, edge in ipairs { turn.pixels, turn.pixels * turn.channels } do
-        local stride = math.abs(v.strides[axis])
-        local inner = stride > 0 and edge % stride == 0 and edge // stride or 1
-        if inner > 1 and inner < extent and extent % inner == 0 then
-          return parted((split --[[@as function]])(node, axis, inner), storage, turn)
-        end
-      end
-    end
-  end
-  return node
-end
+--- The layouts that a graph could have.
+---@class lunacl.Layouts
+---@field nodes lunacl.Node[] with their axes parted for the turns
+---@field turns table<integer, lunacl.Turn|false> by storage
+---@field links table<integer, integer> from a storage to another of its region, up to the one that stands for it
+---@field is_planar table<integer, boolean> for those, if the region is not turned after all
 
 --- The views that a node goes through together. A product's factors are not among them.
 ---@param node lunacl.Node
@@ -95,72 +33,164 @@ local function walked_by(node)
   return list
 end
 
---- The mask of a view's axes that run over its storage's channels.
----@param v lunacl.View
----@param turn lunacl.Turn
+---@param layouts lunacl.Layouts
+---@param storage integer
 ---@return integer
-local function channels_of(v, turn)
-  local mask = 0
-  for axis, stride in ipairs(v.strides) do
-    local place = math.abs(stride) // turn.pixels
-    mask = mask | (v.shape[axis] > 1 and place >= 1 and place < turn.channels and 1 << axis or 0)
+local function region_of(layouts, storage)
+  while layouts.links[storage] do
+    storage = layouts.links[storage]
   end
-  return mask
+  return storage
 end
 
---- Chooses the turns. A layer that wants its channels last comes before one that does not, and both before the nodes
---- between them.
+--- Has the other arrays of a node turned like one of them, and joins their regions.
+---@param layouts lunacl.Layouts
+---@param index integer of the node
+---@param storage integer
+---@param wish fun(v: lunacl.View, mask: integer)
+local function spread(layouts, index, storage, wish)
+  local node, turn = layouts.nodes[index], layouts.turns[storage]
+  ---@cast turn lunacl.Turn
+  node = node.operation.together and epilogue.aligned(node --[[@as lunacl.ProductNode]])
+    or turns.parted(node, storage, turn)
+  layouts.nodes[index] = node
+  local walked = walked_by(node)
+  for _, v in ipairs(walked) do
+    for _, other in ipairs(v.storage == storage and walked or {}) do
+      wish(other, turns.channels(v, turn))
+      local region, own = region_of(layouts, storage), region_of(layouts, other.storage)
+      layouts.links[own] = layouts.turns[other.storage] and own ~= region and region or nil
+    end
+  end
+end
+
+--- Turns the arrays of the layers that want it, and all that those lead to.
 ---@param graph lunacl.Graph
 ---@param wants table<integer, boolean> for each layer, by its index
 ---@param users table<integer, integer[]> the indices of each storage's nodes
 ---@param pinned table<integer, false> the storages that stay as they are
----@return table<integer, lunacl.Turn|false> turns
----@return lunacl.Node[] list with their axes parted for those
-local function choose(graph, wants, users, pinned)
-  local turns, list, queue = nodes.with(pinned, {}), table.move(graph.nodes, 1, #graph.nodes, 1, {}), {}
+---@return lunacl.Layouts
+local function wished(graph, wants, users, pinned)
+  local layouts, queue = { turns = nodes.with(pinned, {}), links = {}, is_planar = {} }, {}
+  layouts.nodes = table.move(graph.nodes, 1, #graph.nodes, 1, {})
   local function wish(v, mask)
-    if turns[v.storage] == nil and view.count(v) > 0 then
-      turns[v.storage] = mask and turn_for(v, mask, graph.sizes[-v.storage])
-      queue[#queue + 1] = turns[v.storage] and v.storage or nil
+    if layouts.turns[v.storage] == nil and view.count(v) > 0 then
+      layouts.turns[v.storage] = turns.of(v, mask, graph.sizes[-v.storage])
+      queue[#queue + 1] = layouts.turns[v.storage] and v.storage or nil
     end
   end
-  for _, wanted in ipairs { true, false } do
-    for index, node in ipairs(list) do
-      if wants[index] == wanted then
-        wish(node.operands[1], wanted and 1 << node.channel_axis)
-        wish(node.outputs[1], wanted and 1 << node.channel_axis)
-      end
+  for index, node in ipairs(graph.nodes) do
+    for _, v in ipairs(wants[index] and { node.operands[1], node.outputs[1] } or {}) do
+      wish(v, 1 << node.channel_axis)
     end
   end
   for _, storage in ipairs(queue) do
-    local turn = turns[storage] --[[@as lunacl.Turn]]
     for _, index in ipairs(users[storage]) do
-      local node = list[index]
-      list[index] = node.operation.together and epilogue.aligned(node --[[@as lunacl.ProductNode]])
-        or parted(node, storage, turn)
-      local walked = walked_by(list[index])
-      for _, v in ipairs(walked) do
-        for _, other in ipairs(v.storage == storage and walked or {}) do
-          wish(other, channels_of(v, turn))
-        end
+      spread(layouts, index, storage, wish)
+    end
+  end
+  return layouts
+end
+
+--- Pins each storage that has a view which no strides give once it is turned, and tells whether there is none.
+---@param layouts lunacl.Layouts
+---@param pinned table<integer, false>
+---@return boolean
+local function is_possible(layouts, pinned)
+  local is = true
+  for _, node in ipairs(layouts.nodes) do
+    for _, v in ipairs(nodes.all_views(node)) do
+      local turn = layouts.turns[v.storage]
+      if turn and not turns.view(v, turn) then
+        pinned[v.storage], is = false, false
       end
     end
   end
-  return turns, list
+  return is
+end
+
+---@param layouts lunacl.Layouts
+---@param node lunacl.Node
+---@return lunacl.Node
+local function laid_out(layouts, node)
+  return nodes.with_views(node, function(v)
+    local turn = not layouts.is_planar[region_of(layouts, v.storage)] and layouts.turns[v.storage]
+    return turn and turns.view(v, turn) or v
+  end)
+end
+
+--- Flips some regions between planes and channels last, if that makes their layers quicker.
+---@param layouts lunacl.Layouts
+---@param plan lunacl.Plan for the estimates
+---@param move table<integer, boolean> those regions
+---@param layers {node: lunacl.Node, [integer]: integer}[] each with its regions, and its times by their layouts
+---@return boolean # whether it does
+local function flips(layouts, plan, move, layers)
+  local is_planar, times = layouts.is_planar, { 0, 0 }
+  for turn = 1, 2 do
+    for _, layer in ipairs(layers) do
+      local key, is_moved = "", false
+      for _, region in ipairs(layer) do
+        key, is_moved = key .. (is_planar[region] and "p" or "l"), is_moved or move[region]
+      end
+      if is_moved then
+        layer[key] = layer[key] or layer.node.operation.time(plan, laid_out(layouts, layer.node))
+        times[turn] = times[turn] + layer[key]
+      end
+    end
+    for region in pairs((turn == 1 or times[2] >= (1 - LEAST_GAIN) * times[1]) and move or {}) do
+      is_planar[region] = not is_planar[region]
+    end
+  end
+  return times[2] < (1 - LEAST_GAIN) * times[1]
+end
+
+--- Settles the regions that layers disagree on. It tries them all at once, and then those of each layer, together and
+--- one by one, for as long as that gains.
+---@param layouts lunacl.Layouts
+---@param plan lunacl.Plan
+---@param wants table<integer, boolean>
+local function settle(layouts, plan, wants)
+  local layers, disputed, moves = {}, {}, {}
+  for index, node in ipairs(layouts.nodes) do
+    local layer = { node = node }
+    for _, v in ipairs(wants[index] ~= nil and nodes.all_views(node) or {}) do
+      if layouts.turns[v.storage] then
+        layer[#layer + 1] = region_of(layouts, v.storage)
+        disputed[layer[#layer]] = disputed[layer[#layer]] or not wants[index] or nil
+      end
+    end
+    layers[#layers + 1] = layer[1] and layer or nil
+  end
+  for _, layer in ipairs(layers) do
+    local both = {}
+    for _, region in ipairs(layer) do
+      both[region], moves[#moves + 1] = disputed[region], disputed[region] and { [region] = true }
+    end
+    moves[#moves + 1] = next(both) and both or nil
+  end
+  flips(layouts, plan, disputed, layers)
+  repeat
+    local has_gained = false
+    for _, move in ipairs(moves) do
+      has_gained = flips(layouts, plan, move, layers) or has_gained
+    end
+  until not has_gained
 end
 
 ---@param graph lunacl.Graph whose nodes are fused
 ---@param info lunacl.DeviceInfo
 ---@return lunacl.Graph
 return function(graph, info)
-  local wants, users, pinned, is_wanted = {}, {}, {}, false
+  local plan, wants, users, pinned, is_wanted = new_plan(info), {}, {}, {}, false
+  plan.fixed = graph.fixed or {}
   for index, node in ipairs(graph.nodes) do
     local operation = node.operation
     if operation.wants_channels_last then
-      wants[index] = operation.wants_channels_last(info, node, graph.fixed or {})
-      is_wanted = is_wanted or wants[index]
+      wants[index] = operation.wants_channels_last(plan, node)
+      is_wanted = is_wanted or wants[index] == true
     end
-    for _, v in ipairs(views_of(node)) do
+    for _, v in ipairs(nodes.all_views(node)) do
       users[v.storage] = users[v.storage] or {}
       table.insert(users[v.storage], index)
       if v.storage > 0 or wants[index] == nil and not operation.suits_any_order then
@@ -168,24 +198,20 @@ return function(graph, info)
       end
     end
   end
+  if not is_wanted then
+    return graph
+  end
   for _, result in ipairs(graph.results) do
     pinned[result.storage] = false
   end
-  while is_wanted do
-    local turns, list = choose(graph, wants, users, pinned)
-    local are_views = true
-    for index, node in ipairs(list) do
-      list[index] = nodes.with_views(node, function(v)
-        local own = not turns[v.storage] and v or turned(v, turns[v.storage] --[[@as lunacl.Turn]])
-        if not own then
-          pinned[v.storage], are_views = false, false
-        end
-        return own or v
-      end)
-    end
-    if are_views then
-      return nodes.with(graph, { nodes = list })
-    end
+  local layouts
+  repeat
+    layouts = wished(graph, wants, users, pinned)
+  until is_possible(layouts, pinned)
+  settle(layouts, plan, wants)
+  local list = {}
+  for index, node in ipairs(layouts.nodes) do
+    list[index] = laid_out(layouts, node)
   end
-  return graph
+  return nodes.with(graph, { nodes = list })
 end

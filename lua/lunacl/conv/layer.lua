@@ -34,15 +34,14 @@ function LAYER.problem_of(node, fixed)
   return p
 end
 
----@param info lunacl.DeviceInfo
+---@param plan lunacl.Plan
 ---@param node lunacl.LayerNode
----@param fixed table<integer, boolean>
-function LAYER.wants_channels_last(info, node, fixed)
+function LAYER.wants_channels_last(plan, node)
   if not node.channel_axis then
     return nil
   end
   local turned = staging.whole(node, { is_last = true, x = true, y = true })
-  return candidates.wants_channels_last(info, simplify(LAYER.problem_of(turned, fixed)))
+  return candidates.wants_channels_last(plan.info, simplify(LAYER.problem_of(turned, plan.fixed)))
 end
 
 --- A way to do a layer.
@@ -71,21 +70,27 @@ local LEAST_GAIN = 0.1
 ---@return lunacl.LayerForm
 local function best_form(plan, node)
   local best = form_of(plan, node, nil, 0)
-  best.time = best.time * (1 - LEAST_GAIN)
-  if not (plan.is_ample and node.channel_axis) or best.time < tuning.of(plan.info).products.staging.launch then
+  local most = best.time * (1 - LEAST_GAIN)
+  if not (plan.is_ample and node.channel_axis) or most < tuning.of(plan.info).products.staging.launch then
     return best
   end
-  local is_last = LAYER.wants_channels_last(plan.info, node, plan.fixed) == true
+  local is_last = LAYER.wants_channels_last(plan, node) == true
   for _, way in ipairs { { x = true }, { y = true }, { x = true, y = true } } do
     way.is_last = is_last
     local copying = select(2, staging.slabs(plan.info, node, way))
-    local form = copying < best.time and form_of(plan, (staging.whole(node, way)), way, copying)
-    best = form and form.time < best.time and form or best
+    local form = copying < most and form_of(plan, (staging.whole(node, way)), way, copying)
+    best = form and form.time < math.min(best.time, most) and form or best
   end
   return best
 end
 
---- The same, worked out once for a plan.
+---@param plan lunacl.Plan
+---@param node lunacl.LayerNode
+function LAYER.time(plan, node)
+  return best_form(plan, node).time
+end
+
+--- The best form, worked out once for a plan.
 ---@param plan lunacl.Plan
 ---@param node lunacl.LayerNode
 ---@return lunacl.LayerForm

@@ -44,6 +44,17 @@ function nodes.views(node)
   end
 end
 
+--- A node's operands that are views, and then its outputs.
+---@param node lunacl.Node
+---@return lunacl.View[]
+function nodes.all_views(node)
+  local list = {}
+  for _, v in nodes.views(node) do
+    list[#list + 1] = v
+  end
+  return table.move(node.outputs, 1, #node.outputs, #list + 1, list)
+end
+
 --- An operation's `follows`, where all operands have the outputs' axis.
 ---@param node lunacl.Node
 ---@param axis integer

@@ -201,14 +201,15 @@ function runner.run(task, ...)
     return replay(task[1], ...)
   end
   local plan = task.plans[0]
-  if not (plan and plan.replay and task.graph.is_repeatable and need_of(plan) <= room_of(task.device)) then
+  local can_start_again = plan and (task.graph.is_repeatable or not next(plan.memory.written))
+  if not (can_start_again and plan.replay and need_of(plan) <= room_of(task.device)) then
     return run_any(task, { ... })
   end
-  local ok, first, second = pcall(run_plan, plan, ...)
-  if ok then
-    return first, second -- a call has no more
+  local outcome = table.pack(pcall(run_plan, plan, ...))
+  if outcome[1] then
+    return table.unpack(outcome, 2, outcome.n)
   end
-  return run_any(task, { ... }, errors.kind(first) == "out_of_memory" and first or error(first, 0))
+  return run_any(task, { ... }, errors.kind(outcome[2]) == "out_of_memory" and outcome[2] or error(outcome[2], 0))
 end
 
 --- A task for buffers like these, whose steps `add` plans. It may write to the last of them, and has no results.
