@@ -71,7 +71,7 @@ def write(folder, model, varying, *shapes):
     folder.mkdir(parents=True, exist_ok=True)
     export(model, example(model, shapes[0]), folder / "model.onnx", varying)
     inputs, (output,) = names(model)
-    for suffix, shape in zip(("", "2") if DEVICE == "cuda" else ("",), shapes):
+    for suffix, shape in [("2", shapes[1])] * (DEVICE == "cuda") + [("", shapes[0])]:  # outputs.npz comes last
         arguments = example(model, shape)
         with torch.no_grad():
             y = model.to(DEVICE)(*(x.to(DEVICE) for x in arguments))

@@ -1,7 +1,8 @@
 /* The elements of x that indices name. See walk.cl.
  *
  * `walk` has the slots of the result, the indices and x, and `picked` walks the axes of x that an
- * index counts along. An index that names no element sets `fault`.
+ * index counts along. Each place of `walk` starts a `run` of results. An index that names no
+ * element sets `fault`.
  *
  * T      an unsigned type as large as an element
  * PLACE  the type of the indices; they count from `origin`, and negative ones from the end */
@@ -11,7 +12,7 @@ typedef struct {
   FIRST(indices)
   FIRST(x)
   FIRST(fault)
-  INDEX span, origin;
+  INDEX span, origin, run, run_step;
   Walk walk, picked;
 } Job;
 
@@ -29,7 +30,8 @@ KERNEL array_take(Job job, global T *results, global const PLACE *indices, globa
     const ulong number = (ulong)index + (index < 0 ? (long)job.picked.count : -(long)job.origin);
     if (number < (ulong)job.picked.count) {
       LOCATE(job.picked, number, places)
-      results[places[0]] = x[places[2]];
+      for (INDEX j = 0; j < job.run; j++)
+        results[places[0] + j] = x[places[2] + j * job.run_step];
     } else {
       atomic_or(fault, 1);
     }

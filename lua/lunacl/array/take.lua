@@ -75,17 +75,15 @@ end
 ---@param axis integer?
 ---@param from_zero boolean?
 local function add_launch(plan, build, out, indices, x, fault, axis, from_zero)
-  local span, _, axes, picked = tuning.of(plan.info).arrays.span, axes_of(x, indices, axis)
+  local tuned, _, axes, picked = tuning.of(plan.info).arrays, axes_of(x, indices, axis)
   local count, work = walk.count(axes), effort.moving(indices.dtype, axes[1][2]) + effort.moving(x.dtype)
-  local job = { span = span, origin = from_zero and 0 or 1, walk = walk.fields(axes), picked = walk.fields(picked) }
-  plan:launch(
-    build,
-    { groups = ceil_div(count, build.group * span), work = count * work, job = job },
-    out,
-    indices,
-    x,
-    fault
-  )
+  local job = { origin = from_zero and 0 or 1, run = 1, run_step = axes[1][3], picked = walk.fields(picked) }
+  if tuned.in_runs and axes[1][2] == 0 and axes[2] then -- one index serves a whole run, such as an embedding
+    job.run = table.remove(axes, 1).extent
+  end
+  job.span, job.walk = ceil_div(tuned.span, job.run), walk.fields(axes)
+  local groups = ceil_div(walk.count(axes), build.group * job.span)
+  plan:launch(build, { groups = groups, work = count * work, job = job }, out, indices, x, fault)
 end
 
 local TAKE = { can_fail = true }

@@ -109,6 +109,13 @@ for name, operator in pairs(operators) do
   end
 end
 
+--- The function of tensors for an operator that buffers do not have.
+---@param operator lunacl.Operator
+---@return fun(...: lunacl.Tensor|number): lunacl.Tensor
+function tensor.function_of(operator)
+  return lifted(operator, buffer_arithmetic.function_of(operator))
+end
+
 local where = lifted(operators.where, buffer_arithmetic.where)
 
 --- For a mask: `a` where it is true, and `b` elsewhere. One of those at least is a tensor.

@@ -6,7 +6,6 @@
 local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
 local elements = require "lunacl.formats.elements"
-local function_of = require("lunacl.array.arithmetic").function_of
 local roles = require "lunacl.onnx.half_roles"
 local tensor = require "lunacl.onnx.tensor"
 
@@ -31,7 +30,7 @@ local CAUTIOUS = { hides = true }
 local MOST_PEAK = 8188
 
 --- Makes NaN of an infinity, which a sigmoid or a division would hide.
-local marked = function_of {
+local marked = tensor.function_of {
   name = "mark",
   variables = { "x" },
   text = "x * 0 + x",
@@ -134,7 +133,7 @@ function halves.prepare(state, node, inputs)
     elseif narrows and has_half and i <= count then
       own[i] = state.copies[x] or x:astype "float16"
     elseif marks and x.dtype == "float16" and not (x.is_weight or x.is_host) then
-      own[i] = tensor.of(marked(x:astype("float32"):buffer()), x.shape)
+      own[i] = marked(x:astype "float32")
     else
       own[i] = x:astype "float32"
     end

@@ -31,6 +31,8 @@ local ONE = { 1 }
 ---@field is_weight boolean? whether it is from the model's file
 ---@field stored_as lunacl.OnnxType? of a weight whose type is narrower than its dtype
 ---@field list number[]? its elements, once the host has them. A bool is 0 or 1.
+---@field bytes string? the same, once they have been sent to the device
+---@field centred {zero: lunacl.Tensor, steps: lunacl.Tensor}? of quantized bytes: those less a zero point, in float32
 ---@field held lunacl.Buffer? unless it is on the host
 ---@operator add(lunacl.Tensor|number): lunacl.Tensor
 ---@operator sub(lunacl.Tensor|number): lunacl.Tensor
@@ -113,6 +115,18 @@ local function pack(list, dtype)
   return core.convert(table.concat(parts), wide, dtype)
 end
 
+--- A tensor of a short list whose numbers are elements of the dtype already.
+---@param device lunacl.Device
+---@param list number[]
+---@param dtype lunacl.Dtype
+---@param shape integer[]
+---@return lunacl.Tensor
+function tensor.on_host(device, list, dtype, shape)
+  local own =
+    { device = device, dtype = dtype, shape = shape, count = tensor.count(shape), list = list, is_host = true }
+  return setmetatable(own, Tensor)
+end
+
 --- A tensor of Lua numbers, in row-major order. A long one goes to the device at once.
 ---@param device lunacl.Device
 ---@param list number[]
@@ -120,9 +134,7 @@ end
 ---@param shape integer[]? one axis by default
 ---@return lunacl.Tensor
 function tensor.listed(device, list, dtype, shape)
-  local own = { device = device, dtype = dtype, shape = shape or { #list }, count = #list, list = list, is_host = true }
-  setmetatable(own, Tensor)
-  tensor.count(own.shape)
+  local own = tensor.on_host(device, list, dtype, shape or { #list })
   if #list > tensor.MOST_ON_HOST then
     return tensor.of(own:buffer(), own.shape)
   end
@@ -139,8 +151,12 @@ function Tensor:buffer()
   if self.held then
     return self.held
   end
-  local device, bytes = self.device, pack(self.list, self.dtype)
-  local key = ("%d %d %s"):format(device.index, device.generation, self:show()) .. bytes
+  local device, bytes = self.device, self.bytes or pack(self.list, self.dtype)
+  local key = ("%d %d %s "):format(device.index, device.generation, self.dtype)
+    .. table.concat(self.shape, " ")
+    .. ":"
+    .. bytes
+  self.bytes = self.count <= tensor.MOST_ON_HOST and bytes or nil
   local entry = sent[key]
   if not entry then
     entry = { device:empty(self.dtype, tensor.with_axes(self.shape)) }

@@ -43,7 +43,7 @@ function Tensor:restrided(own)
     end
     list[i] = self.list[place + 1]
   end
-  return tensor.listed(self.device, list, self.dtype, shape)
+  return tensor.on_host(self.device, list, self.dtype, shape)
 end
 
 --- One extent may be -1, for whatever is left.
@@ -65,7 +65,7 @@ function Tensor:reshape(given)
   if shapes.equal(shape, self.shape) then
     return self
   elseif self.is_host then
-    return tensor.listed(self.device, self.list, self.dtype, shape)
+    return tensor.on_host(self.device, self.list, self.dtype, shape)
   end
   return tensor.of(self.held:reshape(tensor.with_axes(shape)), shape)
 end
@@ -285,7 +285,7 @@ function views.counting(device, count)
   for i = 1, count do
     list[i] = i - 1
   end
-  return tensor.listed(device, list, "int64")
+  return tensor.on_host(device, list, "int64", { #list })
 end
 
 return views

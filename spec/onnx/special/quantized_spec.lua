@@ -54,7 +54,20 @@ describe("the products of bytes", function()
       local left = { "uint8", { 2, depth }, a, fed = true }
       local sums = node.run({ "MatMulInteger" }, left, { "uint8", { depth, 1 }, b }, byte(1), byte(2))
       assert.same(dots(a, 1, b, { 2 }, depth), sums)
+      assert.same(sums, node.run({ "MatMulInteger" }, left, { "uint8", { 1, depth, 1 }, b }, byte(1), byte(2)))
     end
+  end)
+
+  it("take signed bytes with a zero point for each column, in any counts", function()
+    local rows, depth, columns = 15, 131, 203
+    local a, b = random.integers(rows * depth, 0, 255), random.integers(columns * depth, -128, 127)
+    local zeroes, by_depth = random.integers(columns, -128, 127), {}
+    for at = 0, #b - 1 do
+      by_depth[at + 1] = b[at % columns * depth + at // columns + 1]
+    end
+    local left, right = { "uint8", { 3, 5, depth }, a, fed = true }, { "int8", { depth, columns }, by_depth }
+    local sums = node.run({ "MatMulInteger" }, left, right, byte(255), { "int8", { columns }, zeroes })
+    assert.same(dots(a, 255, b, zeroes, depth), sums)
   end)
 
   it("are so in a convolution, with a zero point for each filter", function()

@@ -15,19 +15,29 @@ define("Gather", "x indices", { axis = 0 }, function(node, x, indices)
   return x:take(x:axis(node.axis), indices)
 end)
 
+--- The place among the elements of one more axis, of `extent`. It is -1 from the first index that is out of range.
+local within = tensor.function_of {
+  name = "within",
+  variables = { "place", "index", "extent" },
+  text = "place < 0 || index < -extent || index >= extent ? -1"
+    .. " : (T)(WRAPPING(place) * WRAPPING(extent) + WRAPPING(index) + WRAPPING(index < 0 ? extent : 0))",
+  answer = function(place, index, extent)
+    local is_outside = place < 0 or index < -extent or index >= extent
+    return is_outside and -1 or place * extent + index + (index < 0 and extent or 0)
+  end,
+}
+
 --- The places among all elements of some axes, from the indices for each. Where one of those is out of range, the
 --- place is too.
 ---@param indices lunacl.Tensor[] that broadcast
 ---@param extents integer[]
 ---@return lunacl.Tensor
 local function flat_places(indices, extents)
-  local places, is_inside
+  local places = 0 ---@type any
   for axis, extent in ipairs(extents) do
-    local index = indices[axis]:is_float() and invalid "indices must be integers" or indices[axis]:astype "int64"
-    local own, fits = index:lt(0):where(index + extent, index), index:ge(-extent) & index:lt(extent)
-    places, is_inside = places and places * extent + own or own, is_inside and is_inside & fits or fits
+    places = within(places, checks.integers("indices", indices[axis]), extent)
   end
-  return is_inside:where(places, shapes.count(extents))
+  return places:lt(0):where(shapes.count(extents), places)
 end
 
 define("GatherElements", "x indices", { axis = 0 }, function(node, x, indices)

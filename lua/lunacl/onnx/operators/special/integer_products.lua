@@ -1,10 +1,14 @@
---- The products and convolutions of bytes. They run on the kernels of float32, whose sums are exact up to 2^24.
+--- The products and convolutions of bytes. A CPU has a kernel for a product with one matrix. The others run on
+--- those of float32, whose sums are exact up to 2^24.
+local byte_product = require "lunacl.onnx.operators.special.byte_product"
 local checks = require "lunacl.onnx.operators.checks"
 local define = require("lunacl.onnx.registry").define
+local info_of = require("lunacl.runtime.devices").info_of
 local invalid = require("lunacl.support.errors").invalid
 local layers = require "lunacl.onnx.operators.spatial.layers"
 local quantizing = require "lunacl.onnx.operators.special.quantizing"
 local shapes = require "lunacl.support.shapes"
+local tensor = require "lunacl.onnx.tensor"
 
 local EXACT = 1 << 24
 
@@ -13,24 +17,37 @@ local MOST_PARTS = 32
 
 local LEAST = { uint8 = 0, int8 = -128 }
 
---- The bytes less their zero point, as int32, and a bound on the magnitude of those.
+--- Raises unless x is of bytes, and its zero point of the same.
+---@param name string
+---@param x lunacl.Tensor
+---@param zero lunacl.Tensor?
+---@return integer least of its dtype
+local function check_bytes(name, x, zero)
+  local least = LEAST[x.dtype] or invalid("%s must be of int8 or uint8, but is %s", name, x:show())
+  if zero and zero.dtype ~= x.dtype then
+    invalid("%s is %s, but its zero point is %s", name, x:show(), zero:show())
+  end
+  return least
+end
+
+--- The bytes less their zero point, as float32, and a bound on the magnitude of those.
 ---@param name string
 ---@param x lunacl.Tensor
 ---@param zero lunacl.Tensor? that broadcasts to x
 ---@return lunacl.Tensor
 ---@return integer
 local function centred(name, x, zero)
-  local least = LEAST[x.dtype] or invalid("%s must be of int8 or uint8, but is %s", name, x:show())
+  local least = check_bytes(name, x, zero)
   if not zero then
-    return x:astype "int32", math.max(-least, least + 255)
-  elseif zero.dtype ~= x.dtype then
-    invalid("%s is %s, but its zero point is %s", name, x:show(), zero:show())
+    return x:astype "float32", math.max(-least, least + 255)
+  elseif x.centred and x.centred.zero == zero then
+    return x.centred.steps, 255
   end
   local reach = zero.is_host and 128 or 255
   for _, value in ipairs(zero.is_host and zero.list or {}) do
     reach = math.max(reach, value - least, least + 255 - value)
   end
-  return x:astype "int32" - zero:astype "int32", reach
+  return x:astype "float32" - zero:astype "float32", reach
 end
 
 --- A scale or a zero point, which is one number or else has one for each place of an axis.
@@ -71,14 +88,22 @@ end
 ---@return lunacl.Tensor
 local function product(a, b, a_zero, b_zero)
   local left, a_reach = centred("a", a, of_factor("a", a, a_zero))
-  local right, b_reach = centred("b", b, of_factor("b", b, b_zero))
-  local a_axis, b_axis = #a.shape, math.max(#b.shape - 1, 1)
+  local a_axis, b_axis, zero = #a.shape, math.max(#b.shape - 1, 1), of_factor("b", b, b_zero)
   local depth = a.shape[a_axis]
+  local is_plain = #b.shape == 2 and depth == b.shape[1] and a.count > 0 and b.count > 0
+  if is_plain and byte_product.serves(info_of(a.device), depth) then
+    check_bytes("b", b, zero)
+    local shape, zeroes = { table.unpack(a.shape) }, (zero or b:scalar(0)):expand({ 1, b.shape[2] }):reshape { -1 }
+    shape[a_axis] = b.shape[2]
+    return tensor
+      .of(byte_product.multiply(left:reshape({ -1, depth }):buffer(), b:buffer(), zeroes:buffer()))
+      :reshape(shape)
+  end
+  local right, b_reach = centred("b", b, zero)
   local parts = shapes.ceil_div(depth, EXACT // (a_reach * b_reach))
   if parts == 0 or parts > MOST_PARTS or depth ~= b.shape[b_axis] then
-    return left:matmul(right)
+    return left:astype("int32"):matmul(right:astype "int32")
   end
-  left, right = left:astype "float32", right:astype "float32"
   local total
   for part = 0, parts - 1 do
     local first = depth * part // parts
@@ -104,7 +129,7 @@ local function convolution(node, x, w, x_zero, w_zero)
   if greatest == 0 then
     invalid("w is %s, but an exact sum may have at most %d terms", w:show(), EXACT // x_reach)
   end
-  input = input:astype "float32"
+  rest = rest:astype "int32"
   local base, unit, total = 2 * greatest + 1, 1, nil
   while reach > 0 do
     local high = reach > greatest and (rest + greatest) // base

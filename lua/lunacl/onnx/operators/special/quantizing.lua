@@ -1,9 +1,8 @@
 --- The operators that turn floats into narrow integers and back.
 local define = require("lunacl.onnx.registry").define
 local dtypes = require "lunacl.support.dtypes"
-local function_of = require("lunacl.array.arithmetic").function_of
+local info_of = require("lunacl.runtime.devices").info_of
 local invalid = require("lunacl.support.errors").invalid
-local layout = require "lunacl.support.layout"
 local parts = require "lunacl.onnx.operators.special.parts"
 local shapes = require "lunacl.support.shapes"
 local tensor = require "lunacl.onnx.tensor"
@@ -26,7 +25,7 @@ local QUOTIENT = {
   end,
 }
 
-local divide = function_of(QUOTIENT)
+local divide = tensor.function_of(QUOTIENT)
 
 --- The float32 that is nearest to x / y, on any device.
 ---@param x lunacl.Tensor
@@ -34,10 +33,10 @@ local divide = function_of(QUOTIENT)
 ---@return lunacl.Tensor
 function quantizing.quotient(x, y)
   x, y = x:astype "float32", y:astype "float32"
-  if x.is_host and y.is_host then
+  if x.is_host and y.is_host or info_of(x.device).exact_division then
     return x / y
   end
-  return tensor.of(divide(x:buffer(), y:buffer()), layout.broadcast(x.shape, y.shape))
+  return divide(x, y)
 end
 
 --- The integers of a type that are nearest to x + zero, where the even one of x wins a tie.
@@ -114,10 +113,14 @@ define("DynamicQuantizeLinear", "x", {}, function(_, x)
   if x.count == 0 then
     return x:astype "uint8", x:scalar(1), x:scalar(0, "uint8")
   end
-  local least, most = x:fold("min", x:all_axes()):minimum(0), x:fold("max", x:all_axes()):maximum(0)
-  local scale = most:eq(least):where(1, quantizing.quotient(most - least, x:scalar(255)))
-  local zero = quantizing.rounded(-quantizing.quotient(least, scale), nil, { name = "uint8", dtype = "uint8" })
-  return quantizing.rounded(quantizing.quotient(x, scale), zero, quantizing.type_of(zero)), scale, zero
+  local lowest, most = x:fold("min", x:all_axes()), x:fold("max", x:all_axes()):maximum(0)
+  local reach = most - lowest:minimum(0)
+  local scale = reach:eq(0):where(1, quantizing.quotient(reach, x:scalar(255)))
+  local zero = (-quantizing.quotient(lowest, scale)):round():clip(0, 255)
+  local levels = (quantizing.quotient(x, scale):round() + zero):clip(0, 255)
+  local y, point = levels:astype "uint8", zero:astype "uint8"
+  y.centred = { zero = point, steps = levels - zero } -- so a product needs no bytes to be stored
+  return y, scale, point
 end)
 
 return quantizing
