@@ -125,6 +125,23 @@ INLINE global REAL *partial_of(const Job *job, global REAL *partial, const Task 
          ((task->head * job->queries + query) * job->parts + task->part) * (job->width + 2);
 }
 
+/* Stores one of a query's sums: as a result, or for the merge. */
+INLINE void put(const Job *job, const Task *task, global INPUT *y, global REAL *partial,
+                INDEX query, int column, REAL sum, REAL inverse) {
+  if (job->parts > 1)
+    partial_of(job, partial, task, query)[column] = sum;
+  else
+    y[query * job->y.row + column * job->y.column] = TO_INPUT(sum * inverse);
+}
+
+INLINE void put_total(const Job *job, const Task *task, global REAL *partial, INDEX query,
+                      REAL peak, REAL total) {
+  if (job->parts > 1) {
+    global REAL *own = partial_of(job, partial, task, query) + job->width;
+    own[0] = peak, own[1] = total;
+  }
+}
+
 /* A work-item makes one element. */
 KERNEL attention_merge(PARAMETERS) {
   const UINDEX number = ITEM_NUMBER, line = number / job.width;

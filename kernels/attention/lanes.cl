@@ -11,6 +11,11 @@
  * DEPTH, WIDTH   the greatest, which are one multiple of LANES and no less than KEYS */
 
 #define VECTOR JOIN(REAL, LANES)
+#if defined __x86_64__ || defined __aarch64__
+#define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#else
+#define PREFETCH(address)
+#endif
 
 /* In vectors. With one to spare, a column's elements fall into different sets of the cache. */
 #define PITCH (WIDTH / LANES + 1)
@@ -57,6 +62,16 @@ static APART void copy_mask(VECTOR *to, global const MASK *from, Steps steps, in
   COPY_ROWS(MASK, FROM_MASK)
 }
 
+/* Every other lane of two vectors. From halves, clang would make thrice as many instructions. */
+#ifdef __clang__
+#define OTHERS_4(i) i, i + 2, i + 4, i + 6
+#define OTHERS_8(i) OTHERS_4(i), OTHERS_4(i + 8)
+#define OTHERS_16(i) OTHERS_8(i), OTHERS_8(i + 16)
+#define EVERY_OTHER(a, b, first, name) __builtin_shufflevector(a, b, JOIN(OTHERS_, LANES)(first))
+#else
+#define EVERY_OTHER(a, b, first, name) (VECTOR)(a.name, b.name)
+#endif
+
 /* Transposes a square, whose vectors lie so far apart. */
 static APART void turn(VECTOR *to, int to_step, const VECTOR *from, int from_step) {
   VECTOR square[LANES], next[LANES];
@@ -65,8 +80,8 @@ static APART void turn(VECTOR *to, int to_step, const VECTOR *from, int from_ste
   }
   UNROLLED(round, LANES == 16 ? 4 : LANES == 8 ? 3 : 2) {
     UNROLLED(i, LANES / 2) {
-      next[i] = (VECTOR)(square[2 * i].even, square[2 * i + 1].even);
-      next[i + LANES / 2] = (VECTOR)(square[2 * i].odd, square[2 * i + 1].odd);
+      next[i] = EVERY_OTHER(square[2 * i], square[2 * i + 1], 0, even);
+      next[i + LANES / 2] = EVERY_OTHER(square[2 * i], square[2 * i + 1], 1, odd);
     }
     UNROLLED(i, LANES) {
       square[i] = next[i];
@@ -92,6 +107,28 @@ INLINE VECTOR power_of_2(VECTOR x) {
 #endif
 }
 
+/* Rows that will soon be copied. A few are fetched into the cache at each turn of a product. */
+typedef struct {
+  global const char *next;
+  long step;
+  int bytes, rows, each_turn;
+} Coming;
+
+#define COMING(array, first_row, first_column, rows, columns, each_turn)                           \
+  {                                                                                                \
+    (global const char *)&AT(array, first_row, first_column), job.array.row * sizeof *array,       \
+        job.array.column == 1 ? (columns) * sizeof *array : 0, rows, each_turn                     \
+  }
+
+INLINE void fetch_some(Coming *coming) {
+  const int count = min(coming->rows, coming->each_turn);
+  ONE_BY_ONE for (int row = 0; row < count; row++, coming->next += coming->step) {
+    ONE_BY_ONE for (int byte = -(int)((size_t)coming->next % 64); byte < coming->bytes; byte += 64)
+        PREFETCH(coming->next + byte);
+  }
+  coming->rows -= count;
+}
+
 /* The scores of ROWS keys, or the sums of ROWS columns, for some vectors of queries. */
 INLINE void multiply(VECTOR sums[VECTORS][ROWS], int vectors, const VECTOR *lanes, int lane_pitch,
                      const Element *elements, int row_step, int step, int count) {
@@ -110,8 +147,10 @@ INLINE void multiply(VECTOR sums[VECTORS][ROWS], int vectors, const VECTOR *lane
 }
 
 INLINE void score(VECTOR scores[][KEYS], int vectors, const VECTOR *queries, const VECTOR *keys,
-                  int count, int depth) {
+                  int count, int depth, Coming *coming) {
   for (int key = 0; key < count; key += ROWS) {
+    if (MASKING)
+      fetch_some(coming);
     VECTOR fresh[VECTORS][ROWS];
     multiply(fresh, vectors, queries, DEPTH, (const Element *)(keys + key * PITCH), PITCH * LANES,
              1, depth);
@@ -123,8 +162,9 @@ INLINE void score(VECTOR scores[][KEYS], int vectors, const VECTOR *queries, con
 }
 
 INLINE void weigh(VECTOR sums[][WIDTH], int vectors, const VECTOR *decays, const VECTOR *shares,
-                  const VECTOR *values, int count, int width) {
+                  const VECTOR *values, int count, int width, Coming *coming) {
   for (int column = 0; column < width; column += ROWS) {
+    fetch_some(coming), fetch_some(coming + 1);
     VECTOR fresh[VECTORS][ROWS];
     multiply(fresh, vectors, shares, KEYS, (const Element *)values + column, 1, PITCH * LANES,
              count);
@@ -159,19 +199,20 @@ INLINE VECTOR soften(VECTOR *scores, int count, VECTOR *peak, VECTOR *total) {
 }
 
 static APART void score_some(VECTOR scores[][KEYS], int vectors, const VECTOR *queries,
-                             const VECTOR *keys, int count, int depth) {
+                             const VECTOR *keys, int count, int depth, Coming *coming) {
   if (vectors == VECTORS)
-    score(scores, VECTORS, queries, keys, count, depth);
+    score(scores, VECTORS, queries, keys, count, depth, coming);
   else
-    score(scores, 1, queries, keys, count, depth);
+    score(scores, 1, queries, keys, count, depth, coming);
 }
 
 static APART void weigh_some(VECTOR sums[][WIDTH], int vectors, const VECTOR *decays,
-                             const VECTOR *shares, const VECTOR *values, int count, int width) {
+                             const VECTOR *shares, const VECTOR *values, int count, int width,
+                             Coming *coming) {
   if (vectors == VECTORS)
-    weigh(sums, VECTORS, decays, shares, values, count, width);
+    weigh(sums, VECTORS, decays, shares, values, count, width, coming);
   else
-    weigh(sums, 1, decays, shares, values, count, width);
+    weigh(sums, 1, decays, shares, values, count, width, coming);
 }
 
 constant REAL PLACES[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -183,13 +224,15 @@ KERNEL attention(PARAMETERS) {
   const Task task = task_of(&job);
   MOVE_TO_HEAD(task.head)
   const int rows = task.end_query - task.first_query, held = CEIL_DIV(rows, LANES);
-  const REAL scale = SCALE;
+  const REAL query_scale = SCALE, scale = 1;
 
   for (int n = 0; n < held; n++) {
     copy_inputs(block, &AT(q, task.first_query + n * LANES, 0), job.q, rows - n * LANES, LANES,
                 job.depth);
     for (int d = 0; d < job.depth; d += LANES)
       turn(&queries[n][d], 1, block + d / LANES, PITCH);
+    for (int d = 0; d < job.depth; d++)
+      queries[n][d] *= query_scale;
     for (int column = 0; column < CEIL_DIV(job.width, LANES) * LANES; column++)
       sums[n][column] = 0;
     peaks[n] = FIRST_PEAK, totals[n] = 0;
@@ -204,11 +247,18 @@ KERNEL attention(PARAMETERS) {
       for (int key = 0; key < count; key++)
         elements[key] = ((const Element *)block)[key];
     }
+    const int next = min((INDEX)KEYS, task.end_key - first - count);
+    const int each_turn = CEIL_DIV(KEYS, CEIL_DIV(held, VECTORS) * CEIL_DIV(job.width, ROWS));
+    Coming coming[] = {COMING(k, first + count, 0, next, job.depth, each_turn),
+                       COMING(v, first + count, 0, next, job.width, each_turn)};
     for (int n = 0, vectors; n < held; n += vectors) {
       vectors = held - n >= VECTORS ? VECTORS : 1;
       if (end_for(&job, &task, task.first_query + (n + vectors) * LANES - 1) <= first)
         continue;
-      score_some(scores, vectors, queries[n], keys, count, job.depth);
+      Coming coming_mask = COMING(mask, task.first_query + n * LANES, first,
+                                  job.mask.row ? min(vectors * LANES, rows - n * LANES) : 0, count,
+                                  CEIL_DIV(VECTORS * LANES * ROWS, KEYS));
+      score_some(scores, vectors, queries[n], keys, count, job.depth, &coming_mask);
 #pragma unroll 1
       for (int i = 0; i < vectors; i++) {
         const INDEX query = task.first_query + (n + i) * LANES;
@@ -217,7 +267,7 @@ KERNEL attention(PARAMETERS) {
           for (int key = 0; key < count; key += LANES)
             turn(elements + key, 1, block + key / LANES, PITCH);
         }
-        for (int key = 0; key < count; key++)
+        for (int key = 0; MASKING && key < count; key++)
           scores[i][key] = SCORE(scores[i][key], elements[key]);
         const int seen = clamp(job.horizon + query - first, (INDEX)-LANES, (INDEX)count);
         const VECTOR ends = JOIN(vload, LANES)(0, PLACES) + (REAL)seen;
@@ -226,7 +276,7 @@ KERNEL attention(PARAMETERS) {
               (REAL)(key < count ? key : KEYS + LANES) < ends ? scores[i][key] : -INFINITY;
         decays[i] = soften(scores[i], padded, peaks + n + i, totals + n + i);
       }
-      weigh_some(sums + n, vectors, decays, scores[0], values, count, job.width);
+      weigh_some(sums + n, vectors, decays, scores[0], values, count, job.width, coming);
     }
   }
 
@@ -237,16 +287,10 @@ KERNEL attention(PARAMETERS) {
     const Element *own = (const Element *)(block + row % LANES * PITCH);
     const REAL total = ((const Element *)totals)[row], inverse = inverse_of(&job, total);
     int column = 0;
-    if (job.parts > 1) {
-      global REAL *to = partial_of(&job, partial, &task, query);
-      for (; column < job.width; column++)
-        to[column] = own[column];
-      to[column] = ((const Element *)peaks)[row], to[column + 1] = total;
-    }
-    for (; job.y.column == 1 && column + LANES <= job.width; column += LANES)
+    for (; job.parts == 1 && job.y.column == 1 && column + LANES <= job.width; column += LANES)
       LANES_AT(INPUT, &AT(y, query, column)) = TO_INPUTS(*(const VECTOR *)(own + column) * inverse);
-#pragma unroll 1
-    for (; column < job.width; column++)
-      AT(y, query, column) = TO_INPUT(own[column] * inverse);
+    ONE_BY_ONE for (; column < job.width; column++)
+        put(&job, &task, y, partial, query, column, own[column], inverse);
+    put_total(&job, &task, partial, query, ((const Element *)peaks)[row], total);
   }
 }

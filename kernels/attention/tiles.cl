@@ -140,18 +140,15 @@ KERNEL attention(PARAMETERS) {
       total += traded[down + i][j];
     }
     const REAL inverse = inverse_of(&job, total);
-    global REAL *own = partial_of(&job, partial, &task, query);
     UNROLLED(c, WIDTH / 32) {
       const REAL four[] = {sums[i][c].x, sums[i][c].y, sums[i][c].z, sums[i][c].w};
       UNROLLED(j, 4) {
         const int column = 32 * c + 4 * across + j;
-        if (query < task.end_query && column < job.width && job.parts > 1)
-          own[column] = four[j];
-        else if (query < task.end_query && column < job.width)
-          AT(y, query, column) = TO_INPUT(four[j] * inverse);
+        if (query < task.end_query && column < job.width)
+          put(&job, &task, y, partial, query, column, four[j], inverse);
       }
     }
-    if (query < task.end_query && job.parts > 1 && across == 0)
-      own[job.width] = peaks[i], own[job.width + 1] = total;
+    if (query < task.end_query && across == 0)
+      put_total(&job, &task, partial, query, peaks[i], total);
   }
 }

@@ -154,6 +154,18 @@ local function add_epilogues(add, info)
   end
 end
 
+-- Heads in each format: few and many, in whole chunks and not, and with each kind of mask.
+local function add_attentions(add, info, last_only)
+  for i, format in ipairs(FORMATS) do
+    for j, shape in ipairs { { 1, 200, 64 }, { 512, 1024, ({ 32, 128, 77 })[i % 3 + 1] } } do
+      local x = dev:empty(format[1], shape[3]):expand(shape)
+      local mask = ({ "bool", format[1] })[(i + j) % 3]
+      local options = { precision = format[2], mask = mask and dev:empty(mask, { j == 1 and shape[2] or 1, shape[2] }) }
+      add_offered(add, info, last_only, 0, cl.attention, x, x, x, options)
+    end
+  end
+end
+
 local written, count = {}, 0
 
 local function write(target, name, text)
@@ -199,6 +211,7 @@ for _, architecture in ipairs { 8, 9 } do
   end
   add_products(add, info)
   add_epilogues(add, info)
+  add_attentions(add, info)
   add_scrypts(add, info, true)
 end
 for name in shell.run("ls kernels/*/*.cl"):gmatch "%S+" do
@@ -213,6 +226,7 @@ add_products(add_portable, devices.radeon)
 add_epilogues(add_portable, devices.radeon)
 add_scrypts(add_portable, devices.radeon, false)
 add_arrays(add_portable, devices.radeon)
+add_attentions(add_portable, devices.radeon)
 
 -- A family's last variant may be built with no optimisation.
 local function add_unoptimised(own)
@@ -224,4 +238,5 @@ for _, info in ipairs { devices.radeon, devices.cpu } do
   add_unoptimised(hashing.variant(info, require("lunacl.scrypt.keys").FILE))
   add_unoptimised(hashing.variant(info, require("lunacl.scrypt.labels").FILE))
   add_arrays(add_unoptimised, info, true)
+  add_attentions(add_unoptimised, info, true)
 end

@@ -8,7 +8,7 @@ local view = require "lunacl.plan.view"
 local watchdog = require "lunacl.runtime.watchdog"
 
 --- A part has no more keys than this, so that the roundings of its sums cannot add up to much.
-local MOST_KEYS = 1 << 16
+local MOST_KEYS = { fine = 1 << 14, coarse = 1 << 16 }
 
 --- Nor fewer than this, unless the watchdog demands it: they would save less than merging them takes.
 local LEAST_KEYS = 512
@@ -41,7 +41,9 @@ local function shares_of(plan, p, variant)
   local part_bytes = p.heads * p.queries * (p.width + 2.0) * math.max(dtypes.of[p[1].dtype].size, 4)
   local idle = info.compute_units // (p.heads * ceil_div(p.queries, queries))
   local parts = math.max(1, math.min(idle, p.keys // LEAST_KEYS, plan.room // part_bytes))
-  local most = math.min(MOST_KEYS, watchdog.group_work(info) / variant.work_of(p))
+  local is_coarse = variant.is_coarse or dtypes.of[p[1].dtype].is_half
+  local most =
+    math.min(is_coarse and MOST_KEYS.coarse or MOST_KEYS.fine, watchdog.group_work(info) / variant.work_of(p))
   local steps = ceil_div(ceil_div(p.keys, variant.keys), math.floor(parts))
   steps = math.min(steps, math.max(1, math.floor(most / variant.keys)))
   return { tile_queries = queries, part_keys = steps * variant.keys }
@@ -127,9 +129,6 @@ local FEW_KEYS, FEW_QUERIES = 16, 4
 --- With no more scores than this, what counts is the number of launches.
 local FEW_SCORES = 1 << 13
 
---- The greatest depth and width at which a GPU's portable kernel keeps up with two products.
-local MOST_PORTABLE = 128
-
 --- Whether the node is quicker than its steps one by one.
 ---@param info lunacl.DeviceInfo
 ---@param node lunacl.AttentionNode
@@ -137,9 +136,7 @@ local MOST_PORTABLE = 128
 function ATTENTION.pays(info, node)
   local p = launch.problem(node)
   local is_full = p.keys >= FEW_KEYS and (info.type ~= "cpu" or p.queries >= FEW_QUERIES)
-  local has_own = variants.list(info, p)[2] ~= nil
-  return (has_own or math.max(p.depth, p.width) <= MOST_PORTABLE)
-    and (is_full or p.heads * p.queries * p.keys <= FEW_SCORES)
+  return (is_full or p.heads * p.queries * p.keys <= FEW_SCORES) and variants.list(info, p)[1].is_quick or false
 end
 
 return ATTENTION

@@ -93,6 +93,7 @@ function tensor.variant(info, p, setting)
         keys = keys,
         steps = setting.ahead + 1,
         rate = rate,
+        is_quick = true,
         trial_depth = depth - (defines.IN_CHUNKS and 8 or 3),
         trial_width = width - (defines.IN_CHUNKS and 8 or 3),
         is_coarse = format == "TF32",
@@ -100,13 +101,18 @@ function tensor.variant(info, p, setting)
     or nil
 end
 
+tensor.SETTINGS = { { engine = "mma", warps = 4, teams = 1, blocks = 1, keys = 32, ahead = 1 } }
+
 --- The best first.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Attention
 ---@return lunacl.AttentionSetting[]
-function tensor.settings(_, _)
-  local list = {}
-  for _, keys in ipairs { 64, 32, 16 } do
+function tensor.settings(info, p)
+  local list, is_half = {}, dtypes.of[p[1].dtype].is_half
+  if is_half and info.nvidia_architecture == 9 then
+    list[1] = { engine = "wgmma", warps = 4, teams = 1, blocks = 1, keys = 64, ahead = 1 }
+  end
+  for _, keys in ipairs { 32, 16 } do
     list[#list + 1] = { engine = "mma", warps = 4, teams = 1, blocks = 1, keys = keys, ahead = 1 }
   end
   return list

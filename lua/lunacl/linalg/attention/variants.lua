@@ -15,6 +15,7 @@ local variants = {}
 ---@field queries integer of a work-group, or the least if it has `most_queries`
 ---@field most_queries integer?
 ---@field keys integer of a step
+---@field is_quick boolean? whether it beats two products with a softmax between them
 ---@field steps integer? that use all its local memory, if they are more than two
 ---@field rate number multiply-adds in the time of one in float32
 ---@field work_of fun(p: lunacl.Attention): number of a work-group for each key
@@ -33,12 +34,13 @@ local HELD_BYTES = 192 << 10
 ---@return table?
 local function in_lanes(info, p)
   local size = math.max(dtypes.of[p[1].dtype].size, 4)
-  local head = ceil_div(math.max(p.depth, p.width) * size, 512) * 512
+  local head = ceil_div(math.max(p.depth, p.width), 64) * 64 * size
   if info.type ~= "cpu" or info.vector_width < 4 or head > MOST_HEAD_BYTES then
     return nil
   end
   local lanes = math.max(4, array_variants.power_of_two(math.min(info.vector_width, 16) * 4 // size))
-  local defines = { LANES = lanes, ROWS = info.vector_width >= 16 and 8 or 4, VECTORS = 3, KEYS = 64 * 512 // head }
+  local defines =
+    { LANES = lanes, ROWS = info.vector_width >= 16 and 8 or 4, VECTORS = 3, KEYS = head > 512 and 32 or 64 }
   defines.DEPTH, defines.WIDTH, defines.HELD = head // size, head // size, HELD_BYTES // (2 * head * lanes)
   return {
     name = ("in %d lanes, up to %d wide"):format(lanes, defines.WIDTH),
@@ -48,14 +50,18 @@ local function in_lanes(info, p)
     queries = (defines.VECTORS + 1) * lanes,
     most_queries = defines.HELD * lanes,
     keys = defines.KEYS,
+    is_quick = true,
   }
 end
 
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Attention
----@return table
+---@return table?
 local function in_tiles(info, p)
-  local width, group = math.min(ceil_div(p.width, 32) * 32, 128), math.max(work_size.group(info, 128), 32)
+  local width, group = math.min(ceil_div(p.width, 32) * 32, 128), work_size.group(info, 128)
+  if info.type == "cpu" or group < 32 or info.local_memory < 32 << 10 then
+    return nil
+  end
   local run = p[1].dtype == "float64" and 1 or width > 64 and 2 or 4
   while run > 1 and p.heads * ceil_div(p.queries, group // 8 * run) < 2 * info.compute_units do
     run = run // 2
@@ -67,6 +73,23 @@ local function in_tiles(info, p)
     group = group,
     queries = group // 8 * run,
     keys = 64,
+    is_quick = math.max(p.depth, p.width) <= 128,
+  }
+end
+
+---@param info lunacl.DeviceInfo
+---@return table
+local function plain(info)
+  local group, defines = work_size.group(info, 32), { KEYS = 64, WIDTH = 128 }
+  return {
+    name = "plain",
+    files = { "attention/plain" },
+    defines = defines,
+    group = group,
+    queries = group,
+    keys = 64,
+    rate = 1 / 16,
+    trial_width = 5,
   }
 end
 
@@ -115,6 +138,7 @@ function variants.list(info, p)
   local list = tensor.variants(info, p)
   list[#list + 1] = in_lanes(info, p)
   list[#list + 1] = in_tiles(info, p)
+  list[#list + 1] = plain(info)
   for i, own in ipairs(list) do
     list[i] = variants.completed(info, p, own)
   end

@@ -1,10 +1,12 @@
 --- Attention, and the operators for its positions and its caches.
+local attention = require "lunacl.linalg.attention"
 local checks = require "lunacl.onnx.operators.checks"
 local define = require("lunacl.onnx.registry").define
 local invalid = require("lunacl.support.errors").invalid
 local parts = require "lunacl.onnx.operators.special.parts"
 local tensor = require "lunacl.onnx.tensor"
 local views = require "lunacl.onnx.views"
+local with = require("lunacl.plan.nodes").with
 
 local shaped = checks.shaped
 
@@ -20,21 +22,33 @@ local function by_groups(node, x, shared)
   return parts.joined(grouped:matmul(shared:astype(x.dtype):unsqueeze(3), node.precision), 2)
 end
 
---- The scaled products of queries and keys, in float32 at least. All three are [batch, heads, steps, width].
+--- The shape of the scores, and their scale. All three are [batch, heads, steps, width].
 ---@param node lunacl.OnnxNode
 ---@param q lunacl.Tensor
 ---@param k lunacl.Tensor
 ---@param v lunacl.Tensor
----@return lunacl.Tensor
-local function scores_of(node, q, k, v)
-  local batch, heads, _, width = table.unpack(checks.floats("q", q:ranked("q", 4)).shape)
+---@return integer[]
+---@return number
+local function check_heads(node, q, k, v)
+  local batch, heads, queries, width = table.unpack(checks.floats("q", q:ranked("q", 4)).shape)
   local groups, keys = k:ranked("k", 4).shape[2], k.shape[3]
   shaped("k", k, { batch, groups, keys, width })
   shaped("v", v:ranked("v", 4), { batch, groups, keys, v.shape[4] })
   if heads ~= groups and (groups == 0 or heads % groups ~= 0) then
     invalid("the %d heads of q are no multiple of the %d of k", heads, groups)
   end
-  return by_groups(node, q:widened(), k:moved(3, 4)) * (node.scale or (1 / math.sqrt(math.max(width, 1))))
+  return { batch, heads, queries, keys }, node.scale or (1 / math.sqrt(math.max(width, 1)))
+end
+
+--- The scaled products of queries and keys, in float32 at least.
+---@param node lunacl.OnnxNode
+---@param q lunacl.Tensor
+---@param k lunacl.Tensor
+---@param v lunacl.Tensor
+---@return lunacl.Tensor
+local function scores_of(node, q, k, v)
+  local _, scale = check_heads(node, q, k, v)
+  return by_groups(node, q:widened(), k:moved(3, 4)) * scale
 end
 
 ---@param scores lunacl.Tensor
@@ -45,19 +59,20 @@ end
 
 --- What is added to the scores: the mask's numbers, and minus infinity where a query may not see a key.
 ---@param node lunacl.OnnxNode
----@param scores lunacl.Tensor
+---@param shape integer[] of the scores
+---@param zero lunacl.Tensor in their dtype
 ---@param mask lunacl.Tensor?
 ---@param past integer keys that came before these queries
 ---@param lengths lunacl.Tensor? of each sequence's keys, where the queries are the last of those
 ---@return lunacl.Tensor? nil for nothing
-local function bias_of(node, scores, mask, past, lengths)
-  local batch, _, queries, keys = table.unpack(scores.shape)
-  local bias, zero = nil, scores:scalar(0)
+local function bias_of(node, shape, zero, mask, past, lengths)
+  local batch, _, queries, keys = table.unpack(shape)
+  local bias
   if mask then
-    bias = mask.dtype == "bool" and mask:where(zero, -math.huge) or mask:astype(scores.dtype)
+    bias = mask.dtype == "bool" and mask:where(zero, -math.huge) or mask:astype(zero.dtype)
     local rank = #mask:ranked("attn_mask", 1, 4).shape
     bias = node.opset >= 24 and parts.padded(bias, rank, keys, -math.huge) or bias
-    bias:expand(scores.shape)
+    bias:expand(shape)
   end
   local left, right = node.left_window_size, node.is_causal ~= 0 and 0 or node.right_window_size
   if math.min(left, node.right_window_size) < -1 then
@@ -71,6 +86,23 @@ local function bias_of(node, scores, mask, past, lengths)
   bias = lengths and key:lt(lengths):where(bias or zero, -math.huge) or bias
   bias = left >= 0 and ahead:ge(-left):where(bias or zero, -math.huge) or bias
   return right >= 0 and ahead:le(right):where(bias or zero, -math.huge) or bias
+end
+
+--- The result by way of the scores, and those at the stage that the node asks for.
+---@param node lunacl.OnnxNode
+---@param scores lunacl.Tensor
+---@param bias lunacl.Tensor?
+---@param v lunacl.Tensor
+---@return lunacl.Tensor
+---@return lunacl.Tensor
+local function in_stages(node, scores, bias, v)
+  local capped = node.softcap > 0 and (scores / node.softcap):tanh() * node.softcap or scores
+  local biased = bias and capped + bias or capped
+  local shares = softmax(biased)
+  if bias and shares.count > 0 then -- a query that may see no key gives zeroes
+    shares = bias:fold("max", { #bias.shape }, true):eq(-math.huge):where(0, shares)
+  end
+  return by_groups(node, shares, v), ({ scores, capped, biased, shares })[node.qk_matmul_output_mode + 1]
 end
 
 local ATTENTION = {
@@ -98,18 +130,23 @@ define("Attention", "q k v attn_mask? past_key? past_value? nonpad_kv_seqlen?", 
     k, v =
       views.concat({ past_key:ranked("past_key", 4), k }, 3), views.concat({ past_value:ranked("past_value", 4), v }, 3)
   end
-  local scores = scores_of(node, q, k, v)
-  local capped = node.softcap > 0 and (scores / node.softcap):tanh() * node.softcap or scores
-  local bias = bias_of(node, scores, mask, past_key and past_key.shape[3] or 0, lengths)
-  local biased = bias and capped + bias or capped
-  local shares = softmax(biased)
-  if bias and shares.count > 0 then -- a query that may see no key gives zeroes
-    shares = bias:fold("max", { #bias.shape }, true):eq(-math.huge):where(0, shares)
+  if node.qk_matmul_output_mode < 0 or node.qk_matmul_output_mode > 3 then
+    invalid("qk_matmul_output_mode must be from 0 to 3, got %d", node.qk_matmul_output_mode)
   end
-  local shown = ({ scores, capped, biased, shares })[node.qk_matmul_output_mode + 1]
-    or invalid("qk_matmul_output_mode must be from 0 to 3, got %d", node.qk_matmul_output_mode)
-  local y = by_groups(node, shares, v):astype(q.dtype)
-  return is_packed and parts.joined(y:moved(2, 3), 3) or y, k, v, shown:astype(q.dtype)
+  local shape, scale = check_heads(node, q, k, v)
+  local is_one_kernel = node.softcap <= 0 and not node.wanted[4] and k.dtype == q.dtype and v.dtype == q.dtype
+  local causal = is_one_kernel and node.is_causal ~= 0 and not (past_key or lengths)
+  local own, past = causal and with(node, { is_causal = 0 }) or node, past_key and past_key.shape[3] or 0
+  local bias = bias_of(own, shape, q:scalar(0):widened(), mask, past, lengths)
+  local y, shown
+  if is_one_kernel then
+    local options = { scale = scale, mask = bias and bias:buffer(), causal = causal, precision = node.precision }
+    y = tensor.of(attention(q:buffer(), k:buffer(), v:buffer(), options))
+  else
+    y, shown = in_stages(node, scores_of(node, q, k, v), bias, v)
+    y, shown = y:astype(q.dtype), shown:astype(q.dtype)
+  end
+  return is_packed and parts.joined(y:moved(2, 3), 3) or y, k, v, shown
 end)
 
 local FLEX = { prob_mod = "graph?", scale = "float?", score_mod = "graph?", softmax_precision = "int?" }
