@@ -29,22 +29,6 @@ INLINE uint to_halves(float low, float high) {
   return FORMAT == FLOAT16 ? both : to_bfloat16s(low, high);
 }
 
-#define MMA(shape, type)                                                                           \
-  asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 {%0, %1, %2, %3}, "            \
-      "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                              \
-      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                                             \
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
-
-/* d += a * b for 16 pixels, a slice and 8 channels. */
-INLINE void mma(float *d, const uint *a, const uint *b, int format) {
-  if (format == FLOAT16)
-    MMA("m16n8k16", "f16");
-  else if (format == BFLOAT16)
-    MMA("m16n8k16", "bf16");
-  else
-    MMA("m16n8k8", "tf32");
-}
-
 INLINE uint fetch_word(global const uint *from, bool wanted) {
   uint bits = 0;
   asm volatile(IF_WANTED(2) "ld.global.b32 %0, [%1]; }"
