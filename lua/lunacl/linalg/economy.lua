@@ -133,7 +133,12 @@ return function(plan, nodes, kin)
     if whole then
       local p, own = simplify(whole), epilogue.of(form or node --[[@as lunacl.ProductNode]])
       local text = own and own.formula.dtype .. render.formula(plan.info, own.formula) or ""
-      local key = ("%p %s %s %s"):format(product.candidates(plan, p), plan.room, own and defines_of(own.defines), text)
+      local key = ("%p %s %s %s"):format(
+        product.candidates(plan, p),
+        plan.room + plan.whole_room,
+        own and defines_of(own.defines),
+        text
+      )
       if not demands[key] then
         demands[key] = demand_of(plan, p, own, text)
         demands[#demands + 1] = demands[key]

@@ -41,7 +41,7 @@ end
 ---@return boolean
 function product.has_room(plan, p, variant)
   local sums = variant.step and launch.partial_sums(p, variant.parts) * dtypes.of[p.real].size or 0
-  return sums + (variant.workspace and variant.workspace(p) or 0) <= plan.room
+  return sums <= plan.room and sums + (variant.workspace and variant.workspace(p) or 0) <= plan.whole_room
 end
 
 --- The quickest variant by estimate that has the room.

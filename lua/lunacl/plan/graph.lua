@@ -117,6 +117,7 @@ function graphs.plan(graph, info, device, level)
   function plan.enter(node)
     local room = level > 0 and room_for(node) or math.huge
     plan.node, plan.room = node, level == graphs.LAST_LEVEL and 0 or room / 2 ^ (level - 1)
+    plan.whole_room = level == graphs.LAST_LEVEL and 0 or room
     plan.share = math.max(plan.room, room * LEAST_SHARE)
   end
   for _, node in ipairs(graph.nodes) do

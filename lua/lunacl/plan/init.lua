@@ -27,8 +27,9 @@ local with = require("lunacl.plan.nodes").with
 ---@field uncounted table<integer, boolean> the storages that the memory limit does not count
 ---@field room number the bytes of workspace that the node being planned should keep to
 ---@field share number the same, but never so little that cutting the node's work to fit would take too long
+---@field whole_room number the same for what cannot be made smaller, such as repacked weights
 ---@field node lunacl.Node? that one
----@field enter fun(node: lunacl.Node)? sets those three for a node of its graph
+---@field enter fun(node: lunacl.Node)? sets those four for a node of its graph
 ---@field is_ample boolean? whether no node has a limit to its room
 ---@field is_apart boolean? for its launches
 ---@field notes table<any, any> what a family keeps while the plan is made
@@ -53,7 +54,7 @@ local function new_plan(info, device, sizes)
   local plan = { info = info, device = device, steps = {}, builds = {}, uncounted = {}, notes = {} }
   plan.outcomes, plan.sizes =
     device and builder.outcomes(device) or {}, table.move(sizes or {}, 1, #(sizes or {}), 1, {})
-  plan.room, plan.share, plan.is_ample = math.huge, math.huge, true
+  plan.room, plan.share, plan.whole_room, plan.is_ample = math.huge, math.huge, math.huge, true
   plan.deferred, plan.fixed, plan.kept = {}, {}, {}
   return setmetatable(plan, Plan)
 end
