@@ -1,4 +1,4 @@
-/* What the kernels that pool share. See array/walk.cl.
+/* What the kernels that pool share. See cells.cl.
  *
  * REAL    the arithmetic
  * LOWEST  its least value, to take the greatest; otherwise undefined, to take the mean */
@@ -21,8 +21,3 @@ typedef struct {
 #define MERGED(a, b) ((a) + (b))
 #define OUTCOME(total, count) (total / (count))
 #endif
-
-/* A work-item has `span` of the walk's elements. */
-#define EACH_RESULT(at)                                                                            \
-  for (UINDEX n = 0, at = (UINDEX)GROUP_NUMBER * GROUP * job.span + (UINDEX)get_local_id(0);       \
-       n < job.span && at < job.walk.count; n++, at += GROUP)

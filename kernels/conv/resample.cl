@@ -1,4 +1,4 @@
-/* Resizes one axis: each result is a weighted sum of neighbours along it. See array/walk.cl.
+/* Resizes one axis: each result is a weighted sum of neighbours along it. See cells.cl.
  *
  * `walk` goes over the results. Its slots are the result, the line of x, and the place along the
  * axis. For that place `spans` has the first neighbour and their count, and `weights` has `taps`.
@@ -35,8 +35,7 @@ KERNEL NAME(Job job, global STORED *restrict results, global const long *restric
   MOVE_TO_FIRST(spans)
   MOVE_TO_FIRST(weights)
   EACH_ARRAY(MOVE_OPERAND)
-  UINDEX at = (UINDEX)GROUP_NUMBER * GROUP * job.span + (UINDEX)get_local_id(0);
-  for (INDEX n = 0; n < job.span && at < job.walk.count; n++, at += GROUP) {
+  EACH_RESULT(at) {
     INDEX places[ARRAYS] = {0};
     LOCATE(job.walk, at, places)
     const INDEX first = spans[2L * places[2]] - job.skipped, count = spans[2L * places[2] + 1];

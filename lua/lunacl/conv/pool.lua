@@ -6,7 +6,6 @@ local folds = require "lunacl.array.folds"
 local gathering = require "lunacl.conv.gathering"
 local geometry = require "lunacl.conv.geometry"
 local halos = require "lunacl.conv.halos"
-local layout = require "lunacl.support.layout"
 local new_trial = require "lunacl.plan.trial"
 local operation = require "lunacl.plan.operation"
 local promotion = require "lunacl.array.promotion"
@@ -17,7 +16,6 @@ local span_of = require("lunacl.linalg.problem").span
 local terms = require "lunacl.array.terms"
 local variants = require "lunacl.array.variants"
 local view = require "lunacl.plan.view"
-local walk = require "lunacl.array.walk"
 
 local pool = {}
 
@@ -49,18 +47,12 @@ end
 ---@return lunacl.Axes
 ---@return lunacl.Axes
 local function axes_of(out, x, p)
-  local rank, strides, starts, plane = #out.shape, { table.unpack(x.strides) }, {}, {}
+  local steps, plane = {}, {}
   for i, side in ipairs(p.sides) do
-    local axis, steps = rank - 2 + i, {}
-    for other = 1, rank do
-      steps[other] = other == axis and side.stride or 0
-    end
-    starts[i] = { shape = out.shape, strides = steps }
-    plane[i], strides[axis] = { extent = side.size + span_of(2, side.stride, side.taps, side.dilation), 0 }, 0
-    table.move({ x.strides[axis], 2, 2 }, 1, 3, 2, plane[i])
+    local axis, extent = #out.shape - 2 + i, side.size + span_of(2, side.stride, side.taps, side.dilation)
+    steps[i], plane[i] = { axis, side.stride }, { extent = extent, 0, x.strides[axis], 2, 2 }
   end
-  local arrays = { out, { shape = out.shape, strides = strides }, starts[1], starts[2] }
-  return walk.joined(walk.axes(out.shape, arrays)), plane
+  return gathering.planes(out, x, steps), plane
 end
 
 ---@param values number[] in row-major order
@@ -103,23 +95,24 @@ end
 ---@param kind lunacl.PoolKind
 local function add_windows(plan, out, x, p, kind)
   local window, axes, plane = { p.sides[1].taps, p.sides[2].taps }, axes_of(out, x, p)
-  local is_small, indexing = window[1] * window[2] <= SMALL_WINDOW, walk.indexing({ axes, plane }, walk.count(axes))
-  local variant = gathering.pooling_variant(plan.info, kind, out.dtype, indexing, "pool")
+  local is_small = window[1] * window[2] <= SMALL_WINDOW
+  local variant = gathering.pooling_variant(plan.info, kind, out.dtype, nil, "pool")
   variant.name, variant.add = is_small and table.concat(window, "x") or "of any size", add_launch
   variant.defines.HEIGHT = is_small and window[1] or "job.down.taps"
   variant.defines.WIDTH = is_small and window[2] or "job.across.taps"
   local family =
-    { family = "pooling", name = ("%s pool of %s"):format(kind, x.dtype), stored = out.dtype, variants = { variant } }
+    { family = "pooling", name = ("%s pool of %s"):format(kind, x.dtype), stored = out.dtype }
   local root = terms.convert(terms.operand(x.dtype), out.dtype)
   family.formula = terms.formula { name = kind .. "_pool", root = root, operands = { x } }
+  family.variants = gathering.in_cells(plan.info, variant, family.formula, out, axes, plane)
   function family.is_right(build, formula)
     local trial <close> = new_trial(build)
-    local shape, size = { 2, 19, 37 }, is_small and window or { 5, 4 }
-    local own = geometry.pooling(shape, size, { stride = { 2, 1 }, padding = { size[1] // 2, size[2] // 2 } })
+    local given, size = gathering.sample(build.variant, 17, 18), is_small and window or { 5, 4 }
+    local own = geometry.pooling(given.shape, size, { stride = { 2, 1 }, padding = { size[1] // 2, size[2] // 2 } })
     local values, bound = sample.operands(trial, formula, function()
-      return sample.layout(shape, 1, 2)
+      return given
     end, sample.small)
-    local results, holds = sample.result(trial, out.dtype, layout.contiguous(own.shape))
+    local results, holds = sample.result(trial, out.dtype, gathering.sample(build.variant, own.shape[3], own.shape[4]))
     add_launch(trial.plan, build, results, bound.views[1], own)
     return holds(pooled(values --[[@as number[] ]], own, kind))
   end
@@ -174,7 +167,8 @@ for _, kind in ipairs { "max", "mean" } do
     local area = down.taps * 1.0 * across.taps
     local overlap = area * down.outputs * across.outputs / (down.size * across.size)
     dtypes.check_supported(call.info, x.dtype)
-    local windows = area > LARGE_WINDOW and overlap <= MOST_OVERLAP and windows_of(x, p)
+    local is_long = area > LARGE_WINDOW or area > SMALL_WINDOW and down.outputs * across.outputs == 1
+    local windows = is_long and overlap <= MOST_OVERLAP and windows_of(x, p)
     if windows then
       local calculation = { name = kind, root = terms.operand(x.dtype), operands = { windows } }
       return folds.add(call, calculation, windows.shape, { fold = records.of[kind], mask = 3 << #x.shape + 1 })

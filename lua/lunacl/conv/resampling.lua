@@ -128,7 +128,7 @@ return function(plan, pass, number)
   end
   function stage.add(out, x, box, input_box)
     local axes, along = gathering.lines(out, axis, x), { { extent = x.shape[axis], 0, x.strides[axis], 1 } }
-    local variant = { name = "in " .. kind.real, files = { "conv/resample" }, add = add_launch }
+    local variant = { name = "in " .. kind.real, files = { "conv/cells", "conv/resample" }, add = add_launch }
     variant.indexing = walk.indexing({ axes, along }, math.max(walk.count(axes), input_box[axis].first + x.shape[axis]))
     variant.group = work_size.group(plan.info, tuning.of(plan.info).arrays.group)
     variant.defines = { REAL = real.compute, FRACTION = kind.fraction }

@@ -1,4 +1,4 @@
---- conv.resize: a pass along the rows, and then down the columns.
+--- conv.resize: one launch if each result has few neighbours, or else a pass along the rows and one down the columns.
 local alpha = require "lunacl.conv.alpha"
 local boxes = require "lunacl.plan.boxes"
 local check = require "lunacl.support.check"
@@ -10,6 +10,7 @@ local operands = require "lunacl.conv.operands"
 local operation = require "lunacl.plan.operation"
 local shapes = require "lunacl.support.shapes"
 local stage_of = require "lunacl.conv.resampling"
+local stretching = require "lunacl.conv.stretching"
 local view = require "lunacl.plan.view"
 local with = require("lunacl.plan.nodes").with
 
@@ -84,6 +85,19 @@ local function passes_of(node)
   return passes
 end
 
+--- The lines of its axes, if one launch can do it all.
+---@param node lunacl.Node
+---@return lunacl.Line[]|false
+local function lines_of(node)
+  local axes, lines, is_linear = resized_axes(node), {}, dtypes.of[node.kind.real].family == "f"
+  local is_exact = is_linear and dtypes.of[node.kind.output].family == "f" or not is_linear and node.kind.fraction == 0
+  for i, entry in ipairs(is_exact and not node.has_alpha and #axes <= 2 and axes or {}) do
+    local size, outputs = node.operands[1].shape[entry.axis], node.outputs[1].shape[entry.axis]
+    lines[#axes + 1 - i] = stretching.line(entry.axis, entry.interpolator, size, outputs, is_linear)
+  end
+  return lines[1] and lines[#axes] and lines or false
+end
+
 local RESIZE = { writes_any_view = true, suits_any_order = true }
 
 function RESIZE.follows(node, axis)
@@ -116,6 +130,12 @@ function RESIZE.plan(plan, node)
   local x, out, stages = node.operands[1] --[[@as lunacl.View]], node.outputs[1], {}
   if view.count(out) == 0 then
     return
+  elseif not node.has_alpha and node.kind.input ~= x.dtype then
+    x, out = view.bits(x), view.bits(out)
+  end
+  local lines = not node.firsts and lines_of(node)
+  if lines then
+    return stretching.add(plan, out, x, lines, node.kind.real)
   end
   node.shared.passes = node.shared.passes or passes_of(node)
   for i, pass in ipairs(node.shared.passes) do
@@ -124,8 +144,6 @@ function RESIZE.plan(plan, node)
   plan.share = node.firsts and math.huge or plan.share -- a tile is not cut again
   if node.has_alpha then
     alpha.surround(plan, stages, x.shape, node.kind.input)
-  elseif node.kind.input ~= x.dtype then
-    x, out = view.bits(x), view.bits(out)
   end
   boxes.chain(plan, stages, x, out)
 end

@@ -1,0 +1,55 @@
+/* Resizes two axes at once, where each result has one neighbour or two along each, and its place
+ * among those is a fraction that grows evenly. See cells.cl.
+ *
+ * `walk` goes over the results. Its slots are the result, the plane of x, and for each of the two
+ * axes the fraction's numerator, before `start` is added.
+ *
+ * IS_LINEAR  1 to mix two neighbours, 0 to take the one below */
+
+/* The denominator is as a walk's extent, so that QUOTIENT takes it. */
+typedef struct {
+  INDEX size, step, start, extent[1], magic[1], shift[1];
+} Line;
+
+typedef struct {
+  FIRST(results)
+  EACH_ARRAY(OPERAND_FIRST)
+  INDEX span, channels;
+  Line outer, inner;
+  Walk walk;
+} Job;
+
+/* Declares the offsets of a place's neighbours, and the share of the second. */
+#define FIND_NEIGHBOURS(line, place)                                                               \
+  const UINDEX line##_place =                                                                      \
+      clamp(place + job.line.start, (INDEX)0, (job.line.size - 1) * job.line.extent[0]);           \
+  const INDEX line##_below = QUOTIENT(line##_place, job.line, 0);                                  \
+  const INDEX line##_rest = line##_place - line##_below * job.line.extent[0];                      \
+  const INDEX line[] = {line##_below * job.line.step,                                              \
+                        (line##_below + (line##_rest > 0)) * job.line.step};                       \
+  const REAL line##_share = IS_LINEAR ? (REAL)line##_rest / (REAL)job.line.extent[0] : 0;
+
+/* A place that falls on a neighbour has it twice, and half of each keeps an infinity what it is. */
+#define SHARE(line) (line##_rest > 0 ? line##_share : (REAL)0.5f)
+#define MIXED(a, b, line) ((a) * (1 - SHARE(line)) + (b)*SHARE(line))
+#define NEIGHBOUR(i, j) READ_CELL(places[1] + channel + outer[i] + inner[j])
+
+KERNEL NAME(Job job, global STORED *restrict results OPERANDS) {
+  MOVE_TO_FIRST(results)
+  EACH_ARRAY(MOVE_OPERAND)
+  EACH_RESULT(at) {
+    INDEX places[ARRAYS] = {0};
+    LOCATE(job.walk, at, places)
+    FIND_NEIGHBOURS(outer, places[2])
+    FIND_NEIGHBOURS(inner, places[3])
+    EACH_CELL(channel) {
+#if IS_LINEAR
+      const CELL upper = MIXED(NEIGHBOUR(0, 0), NEIGHBOUR(0, 1), inner);
+      const CELL lower = MIXED(NEIGHBOUR(1, 0), NEIGHBOUR(1, 1), inner);
+      WRITE_CELL(places[0] + channel, MIXED(upper, lower, outer));
+#else
+      WRITE_CELL(places[0] + channel, NEIGHBOUR(0, 0));
+#endif
+    }
+  }
+}
