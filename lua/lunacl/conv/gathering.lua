@@ -142,6 +142,18 @@ function gathering.follows(node, axis)
   return axis <= #node.outputs[1].shape - (node.has_alpha and 3 or 2) and { axis } or nil
 end
 
+--- Fewer channels make vectors that are not worth a layout.
+local LEAST_CHANNELS = 8
+
+--- Its `wants_channels_last`: a result should lie as x does. That leaves the layout to other nodes unless it is given.
+---@param _ lunacl.DeviceInfo
+---@param node lunacl.Node
+---@return true?
+function gathering.wants_channels_last(_, node)
+  local x = node.operands[1] --[[@as lunacl.View]]
+  return x.strides[node.channel_axis] == 1 and x.shape[node.channel_axis] >= LEAST_CHANNELS or nil
+end
+
 --- The start of a variant whose kernel is in that file, after merging.cl.
 ---@param info lunacl.DeviceInfo
 ---@param kind lunacl.PoolKind

@@ -140,6 +140,7 @@ local POOL = {
   end,
   writes_any_view = true,
   suits_any_order = true,
+  wants_channels_last = gathering.wants_channels_last,
 }
 
 --- Where no window leaves x, they are the last two axes of a view.
@@ -173,7 +174,7 @@ for _, kind in ipairs { "max", "mean" } do
       local calculation = { name = kind, root = terms.operand(x.dtype), operands = { windows } }
       return folds.add(call, calculation, windows.shape, { fold = records.of[kind], mask = 3 << #x.shape + 1 })
     end
-    local node = { name = kind .. "_pool", operands = { x }, pooling = p, kind = kind }
+    local node = { name = kind .. "_pool", operands = { x }, pooling = p, kind = kind, channel_axis = #x.shape - 2 }
     node.outputs = { call:new(result_of(call.info, kind, x.dtype), p.shape) }
     node.add = (area > LARGE_WINDOW or overlap > MOST_OVERLAP) and add_pyramids or add_windows
     return call:add(POOL, node)

@@ -98,7 +98,7 @@ local function lines_of(node)
   return lines[1] and lines[#axes] and lines or false
 end
 
-local RESIZE = { writes_any_view = true, suits_any_order = true }
+local RESIZE = { writes_any_view = true, suits_any_order = true, wants_channels_last = gathering.wants_channels_last }
 
 function RESIZE.follows(node, axis)
   for _, entry in ipairs(node.described or {}) do
@@ -174,7 +174,7 @@ local apply = operation.define(function(call, given, size, options)
   options = check.options(options, OPTIONS)
   local shape, x = check_shape(check.buffer(given, "x"), size), call:view(given)
   local method = options.method == nil and "bicubic" or check.choice(options.method, "method", interpolation.METHODS)
-  local node = { name = "resize", operands = { x }, method = method, shared = {} }
+  local node = { name = "resize", operands = { x }, method = method, shared = {}, channel_axis = #shape - 2 }
   node.antialias = check.optional(options.antialias, "antialias", "boolean") ~= false
   local output = options.dtype == nil and x.dtype or dtypes.check(options.dtype, "dtype")
   if check.optional(options.alpha, "alpha", "boolean") then
@@ -199,7 +199,7 @@ end
 
 local apply_along = operation.define(function(call, given, axes)
   local x = call:view(check.buffer(given, "x"))
-  local node = { name = "resize", operands = { x }, described = {}, shared = {}, host_bytes = 0 }
+  local node = { name = "resize", operands = { x }, described = {}, shared = {}, host_bytes = 0, channel_axis = 2 }
   local shape, is_resized, picks = { table.unpack(x.shape) }, {}, true
   for i, entry in ipairs(axes) do
     local axis = check.integer(entry.axis, "an axis to resize", 1, #shape)
