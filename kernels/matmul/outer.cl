@@ -206,8 +206,7 @@ KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, 
 
   Windows windows;
   find_windows(&job, first_pixel, pixels, &windows);
-  const bool is_in_vectors = channels >= LANES && job.channels.y == 1 &&
-                             (job.channels.r == 1 || !(EPILOGUE || HAS_RESIDUAL));
+  const bool is_in_vectors = IS_IN_VECTORS;
   VECTOR totals[(MOST_PIXELS + ROWS) * VECTORS], carried[CARRY_EVERY ? MOST_PIXELS * VECTORS : 1];
   Chunk chunk;
   chunk.count = 0;
@@ -217,15 +216,12 @@ KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, 
     find_panel(channels, VECTORS, number, &panel);
     Values biases[VECTORS];
     INDEX first_channels[VECTORS];
+    read_panel(&job, bias, origin.bias, &panel, first_channels, biases);
     global const VECTOR *weights = sheet + panel.first * (long)(job.part_depth + 1);
     VECTOR zeroes = 0;
 #pragma unroll 1
-    for (int v = 0; v < VECTORS; v++) {
-      const int own = min(v, panel.width - 1);
-      const INDEX channel = first_channels[v] = first_channel_of(panel.first + own, channels);
-      zeroes += weights[own];
-      read_biases(&job, bias, origin.bias, channel, biases + v);
-    }
+    for (int v = 0; v < panel.width; v++)
+      zeroes += weights[v];
     const bool is_finite = all(zeroes == (REAL)0);
     weights += panel.width;
     for (int i = 0; CARRY_EVERY && i < pixels * VECTORS; i++)
@@ -241,8 +237,7 @@ KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, 
       const bool stores = STORES && is_last && is_in_vectors, puts = is_last && !stores;
       Tiles tiles = {.w = weights + first * (long)panel.width, .base_step = first ? VECTORS : 0};
       tiles.ahead = (global const char *)(tiles.w + count * panel.width);
-      tiles.ahead_step =
-          min(64, CEIL_DIV(panel.width * (int)sizeof(VECTOR), CEIL_DIV(pixels, ROWS)));
+      tiles.ahead_step = ahead_step_of(panel.width, CEIL_DIV(pixels, ROWS));
 #if STORES
       tiles.y = stores ? y + first_channels[0] : 0;
       tiles.residual = HAS_RESIDUAL ? extra + (origin.r + first_channels[0]) : 0;

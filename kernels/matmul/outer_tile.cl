@@ -40,6 +40,12 @@ typedef struct {
 #endif
 } Tiles;
 
+/* So many tiles prefetch as many weights as they read. To skip lines would be worse than to stop
+ * short, since the processor would no longer follow by itself. */
+INLINE int ahead_step_of(int width, int tiles) {
+  return min(64, CEIL_DIV(width * (int)sizeof(VECTOR), tiles));
+}
+
 #define EACH_SUM(r, v)                                                                             \
   UNROLLED(r, ROWS)                                                                                \
     UNROLLED(v, VECTORS)                                                                           \
@@ -84,14 +90,13 @@ INLINE void multiply_as(const Tiles *restrict tiles, int rows, int vectors, int 
     if (tiles->y && tiles->residual) {
       EACH_SUM(r, v) {
         global const REAL *row = tiles->residual + tiles->in_residual[first + r];
-        sum[r][v] += ((global const Outputs *)(row + CHANNEL(v)))->all;
+        sum[r][v] += REALS_AT(row + CHANNEL(v));
       }
     }
     if (tiles->y) {
       EACH_SUM(r, v) {
         global REAL *row = tiles->y + tiles->in_y[first + r];
-        ((global Outputs *)(row + CHANNEL(v)))->all =
-            sum[r][v] < tiles->least ? tiles->least : sum[r][v];
+        REALS_AT(row + CHANNEL(v)) = sum[r][v] < tiles->least ? tiles->least : sum[r][v];
       }
       continue;
     }
@@ -115,19 +120,29 @@ static APART void multiply(const Tiles *restrict tiles, bool are_tall, int width
     multiply_as(tiles, ROWS, 1, 1);
 }
 
-/* The biases of a vector of channels. */
-INLINE void read_biases(const Job *given, global const WEIGHT *bias, INDEX origin, INDEX channel,
-                        Values *values) {
+/* Finds the first channel and the biases of each of a panel's vectors. */
+INLINE void read_panel(const Job *given, global const WEIGHT *bias, INDEX origin,
+                       const Panel *panel, INDEX *channels, Values *biases) {
+  const INDEX count = given->channels.count, step = given->bias_step;
   const bool has_bias = given->options & 1;
-  values->all = 0;
-  if (has_bias && given->bias_step == 1 && given->channels.count >= LANES)
-    values->all = READ_LANES(bias + (origin + channel));
-  else if (has_bias) {
 #pragma unroll 1
-    for (int i = 0; i < min(given->channels.count, (INDEX)LANES); i++)
-      values->lane[i] = READ(bias[(origin + channel + i) * given->bias_step]);
+  for (int v = 0; v < VECTORS; v++) {
+    channels[v] = first_channel_of(panel->first + min(v, panel->width - 1), count);
+    biases[v].all = 0;
+    if (has_bias && step == 1 && count >= LANES)
+      biases[v].all = READ_LANES(bias + (origin + channels[v]));
+    else if (has_bias) {
+#pragma unroll 1
+      for (int i = 0; i < min(count, (INDEX)LANES); i++)
+        biases[v].lane[i] = READ(bias[(origin + channels[v] + i) * step]);
+    }
   }
 }
+
+/* Whether a vector's channels follow one another in y and the residual. */
+#define IS_IN_VECTORS                                                                              \
+  (job.channels.count >= LANES && job.channels.y == 1 &&                                           \
+   (job.channels.r == 1 || !(EPILOGUE || HAS_RESIDUAL)))
 
 /* Stores a vector of one pixel's channels, given the pixel's offsets. */
 #define PUT_CHANNELS(values, in_y, in_residual, channel)                                           \

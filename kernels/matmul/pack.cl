@@ -2,10 +2,45 @@
  *
  * A work-item makes one panel of `band` vectors or fewer, in y. Its depths go tap by tap, with the
  * input channels innermost. Before them it has one more row: zeroes, but NaN for a channel with a
- * weight that is not finite. Each stack and each phase has room for `part_depth` depths. */
+ * weight that is not finite. Each stack and each phase has room for `part_depth` depths.
+ *
+ * SIDE  if it is defined, the filters are 3 x 3 and are transformed too, as winograd_points.cl
+ * says. After all the plain panels come the same with all their depths for each point in turn, and
+ *       then zeroes. Such a depth is a tap along the third axis and an input channel. */
 
 /* Weights that lie far apart are read for so many depths at a time, which share a cache line. */
 #define STRETCH 16
+
+#ifdef SIDE
+INLINE void transform_panel(const Job *job, global VECTOR *all, long first, int width) {
+  const long row = job->inputs.count * width, depths = job->part_depth / 9;
+  const long vectors =
+      CEIL_DIV(job->channels.count, LANES) * job->batches.count * job->groups.count;
+  global const VECTOR *from = all + first * (job->part_depth + 1) + width;
+  global VECTOR *transformed = all + vectors * (job->part_depth + 1),
+                *to = transformed + first * AREA * depths;
+  for (long plane = 0; plane < job->axes[2].taps; plane++) {
+#pragma unroll 1
+    for (long i = 0; i < row; i++) {
+      VECTOR v[AREA];
+      UNROLLED(down, 3) {
+        UNROLLED(across, 3) {
+          v[down * POINTS + across] = from[(plane * 9 + down * 3 + across) * row + i];
+        }
+        transform_taps(v + down * POINTS, 1);
+      }
+      UNROLLED(across, POINTS) {
+        transform_taps(v + across, POINTS);
+      }
+      UNROLLED(point, AREA) {
+        to[point * depths * width + plane * row + i] = v[point];
+      }
+    }
+  }
+  for (long i = 0; first == 0 && i < CEIL_DIV(job->inputs.count, LANES) + job->band; i++)
+    transformed[vectors * AREA * depths + i] = 0;
+}
+#endif
 
 PRODUCT_KERNEL(pack) {
   OPEN_JOB
@@ -13,8 +48,8 @@ PRODUCT_KERNEL(pack) {
   const INDEX channels = job.channels.count;
   Panel panel;
   find_panel(channels, job.band, take(&rest, count_panels(channels, job.band)), &panel);
-  global VECTOR *to = (global VECTOR *)y +
-                      (rest * (long)CEIL_DIV(channels, LANES) + panel.first) * (job.part_depth + 1);
+  const long place = rest * (long)CEIL_DIV(channels, LANES) + panel.first;
+  global VECTOR *to = (global VECTOR *)y + place * (job.part_depth + 1);
   Origin origin;
   enter_phase(&job, &origin, &rest);
   enter_stack(&job, &origin, rest);
@@ -56,4 +91,7 @@ PRODUCT_KERNEL(pack) {
       to[v] = zeroes;
     }
   }
+#ifdef SIDE
+  transform_panel(&job, (global VECTOR *)y, place, panel.width);
+#endif
 }

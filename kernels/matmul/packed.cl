@@ -24,6 +24,10 @@ INLINE INDEX first_channel_of(INDEX vector, INDEX channels) {
   return max(min(vector * LANES, channels - LANES), (INDEX)0);
 }
 
+/* The vector that starts at any element. */
+#define REALS_AT(first)                                                                            \
+  ((global struct __attribute__((packed, may_alias)) { VECTOR all; } *)(first))->all
+
 /* A vector of elements as REALs. */
 #define widen_bfloat16(bits) JOIN(as_float, LANES)(JOIN(convert_uint, LANES)(bits) << 16)
 #ifdef HALVES

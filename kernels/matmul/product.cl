@@ -40,6 +40,11 @@ typedef struct {
   FIRST(y)
 #if EPILOGUE
   EACH_ARRAY(OPERAND_FIRST)
+#endif
+#ifdef HAS_WORKSPACE /* as the next array after PRODUCT_PARAMETERS */
+  FIRST(workspace)
+#endif
+#if EPILOGUE
   INDEX start;
   Walk walk;
 #endif

@@ -61,6 +61,16 @@ function numbers.relative_error(actual, expected)
   return relative == relative and relative or math.huge
 end
 
+-- The same of the finite numbers. It is infinite unless NaN and each infinity are in the same places.
+function numbers.error_of_finite(actual, expected)
+  local own, wanted = {}, {}
+  for i, value in ipairs(expected) do
+    local is_same = value - value ~= 0 and (actual[i] == value or actual[i] ~= actual[i] and value ~= value)
+    own[i], wanted[i] = is_same and 0 or actual[i], is_same and 0 or value
+  end
+  return numbers.relative_error(own, wanted)
+end
+
 function numbers.hex(bytes)
   return (bytes:gsub(".", function(byte)
     return ("%02x"):format(byte:byte())

@@ -15,6 +15,7 @@ local DIRECT = {
   (require "lunacl.conv.sweeps"),
   (require "lunacl.conv.channelwise"),
   (require "lunacl.conv.shallow"),
+  (require "lunacl.conv.winograd"),
 }
 
 --- An array's strides, counted from its last axis: first the spatial ones, then the channels and the images.

@@ -60,10 +60,8 @@ end
 ---@param arrays lunacl.ProductArrays
 ---@param parts integer? in the place of the variant's
 function launch.add(plan, build, p, arrays, parts)
-  local variant, extents =
-    build.variant, --[[@as lunacl.ProductVariant]]
-    problem.extents(p)
-  local step = variant.step or 1
+  local variant = build.variant --[[@as lunacl.ProductVariant]]
+  local extents, step = problem.extents(p), variant.step or 1
   parts = parts or variant.parts
   if variant.add then
     plan.purpose = access.weights_key(p)

@@ -1,4 +1,4 @@
---- The variants of outer.cl, for a CPU. Pure: no device is needed.
+--- The variants of outer.cl, for a CPU, and what winograd.cl shares with them. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
 local launch = require "lunacl.linalg.launch"
@@ -10,13 +10,16 @@ local with = require("lunacl.plan.nodes").with
 
 local outer = {}
 
+--- As in outer_tile.cl.
+local FEW_ROWS = 2
+
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@return integer[][]
+---@return integer[][] tiles rows and vectors
 function outer.settings(info, p)
   local applies = not p.border and dtypes.of[p.real].family == "f" and info.type == "cpu" and info.vector_width > 1
-  local tuned = tuning.of(info).products.outer
-  return applies and (info.vector_width == 8 and tuned.tiles_in_16 or tuned.tiles_in_32) or {}
+  local tuned = applies and tuning.of(info).products.outer
+  return tuned and { info.vector_width == 8 and tuned.tile_in_16 or tuned.tile_in_32 } or {}
 end
 
 --- Fewer channels leave too many lanes empty.
@@ -27,67 +30,108 @@ function outer.wants_channels_last(info, p)
   return #outer.settings(info, p) > 0 and p.channels.count > vector_defines(info, p).LANES // 2
 end
 
---- The pixels and the panels of a work-item.
+--- The macros of outer_tile.cl and some others, or nil if the repacked weights would be too large.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@param rows integer
----@param panels integer
----@return integer block
----@return integer band
----@return integer groups
-local function shares(info, p, rows, panels)
-  local tuned, extents, units = tuning.of(info).products.outer, problem.extents(p), info.compute_units
-  local tiles, sheets = ceil_div(extents.pixels, rows), extents.stacks * extents.phases
-  local fitting = tuned.block_bytes // (p.inputs.count * dtypes.of[p.input].size)
-  local blocks = ceil_div(tiles, math.min(math.max(fitting, tuned.least_pixels), tuned.most_pixels) // rows)
-  local best
-  for more = blocks, math.min(tiles, blocks + 2 * units), 1 do
-    local block = ceil_div(tiles, more)
+---@param tile integer[]
+---@param others table<string, any>
+---@return table<string, any>?
+function outer.defines(info, p, tile, others)
+  local defines = with(vector_defines(info, p), with(others, { ROWS = tile[1], VECTORS = tile[2] }))
+  local most = p.has_fixed_weights and math.huge or tuning.of(info).products.outer.workspace_bytes
+  return packing.size(p, defines) * dtypes.of[p.real].size <= math.min(most, info.max_allocation) and defines or nil
+end
+
+--- How some rows of pixels and some panels are to be shared out. `waits` are what a task does beside its products: for
+--- each panel, as long as for so many tiles, and for each tile, as for so many panels.
+---@alias lunacl.Sharing {sheets: integer, pixels: integer, most: integer, panels: integer, waits: number[]}
+
+--- The tasks with which the cores are done soonest.
+---@param info lunacl.DeviceInfo
+---@param rows integer of a tile
+---@param sharing lunacl.Sharing
+---@return integer block of pixels
+---@return integer band of panels
+---@return integer tasks
+function outer.share(info, rows, sharing)
+  local tiles, panels, units, best = ceil_div(sharing.pixels, rows), sharing.panels, info.compute_units, nil
+  local block = ceil_div(tiles, ceil_div(tiles, sharing.most // rows))
+  for own = block, ceil_div(tiles, ceil_div(tiles, block) + 2 * units), -1 do
     for bands = 1, math.min(panels, 4 * units) do
       local band = ceil_div(panels, bands)
-      local groups = sheets * ceil_div(tiles, block) * ceil_div(panels, band)
-      -- A work-item waits for the weights of each panel, and for the inputs of each tile, as for so many tiles.
-      local time = ceil_div(groups, units) * (block * band + 1.0 * band + 0.25 * block)
-      best = best and best.time <= time and best or { block * rows, band, groups, time = time }
+      local tasks = sharing.sheets * ceil_div(tiles, own) * ceil_div(panels, band)
+      local time = ceil_div(tasks, units) * (own * band + sharing.waits[1] * band + sharing.waits[2] * own)
+      best = best and best.time <= time and best or { own * rows, band, tasks, time = time }
     end
   end
   return table.unpack(best)
 end
 
+--- What a block does at each depth of a panel.
+---@param defines table<string, any>
+---@param pixels integer
+---@param width number of the panel, on average
+---@return integer tiles
+---@return number products of vectors
+---@return number reads
+function outer.steps(defines, pixels, width)
+  local rows, left = defines.ROWS, pixels % defines.ROWS
+  local tall = pixels // rows + (3 * left > 2 * rows and 1 or 0)
+  local few = ceil_div(math.max(pixels - tall * rows, 0), FEW_ROWS)
+  local products = tall * rows * width + few * FEW_ROWS * defines.VECTORS
+  return tall + few, products, tall * (rows + width) + few * (FEW_ROWS + defines.VECTORS)
+end
+
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@param tile integer[] rows and vectors
+---@param defines table<string, any>
+---@return integer block
+---@return integer band
+---@return integer groups
+local function share(info, p, defines)
+  local tuned, extents = tuning.of(info).products.outer, problem.extents(p)
+  local fitting = tuned.block_bytes // (p.inputs.count * dtypes.of[p.input].size)
+  return outer.share(info, defines.ROWS, {
+    sheets = extents.stacks * extents.phases,
+    pixels = extents.pixels,
+    most = math.min(math.max(fitting, tuned.least_pixels), tuned.most_pixels),
+    panels = select(2, packing.counts(p, defines)),
+    waits = tuned.waits,
+  })
+end
+
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
+---@param tile integer[]
 ---@return lunacl.ProductVariant?
 function outer.variant(info, p, tile)
-  local tuned, defines, extents = tuning.of(info).products.outer, vector_defines(info, p), problem.extents(p)
-  local rows, width, lanes, depth = tile[1], tile[2], defines.LANES, extents.depth
-  local size, is_half = dtypes.of[p.real].size, dtypes.of[p.input].is_half
-  local packed, vectors, panels = packing.size(p, lanes), packing.counts(p, lanes, width)
-  if packed * size > (p.has_fixed_weights and info.max_allocation or tuned.workspace_bytes) then
+  local tuned, extents, is_half = tuning.of(info).products.outer, problem.extents(p), dtypes.of[p.input].is_half
+  local depth, chunks = extents.depth, ceil_div(extents.depth, tuned.depths)
+  local defines = outer.defines(info, p, tile, {
+    MOST_PIXELS = tuned.most_pixels,
+    MOST_DEPTHS = tuned.depths,
+    X_SPACE = is_half and "private" or "global",
+    SUM_SPACE = "private",
+    HAS_OFFSETS = not is_half,
+    CARRY_EVERY = problem.carry_every(p, ceil_div(depth, chunks) + chunks, 2),
+  })
+  if not defines then
     return nil
   end
-  local chunks = ceil_div(depth, tuned.depths)
-  defines.ROWS, defines.VECTORS, defines.MOST_PIXELS, defines.MOST_DEPTHS = rows, width, tuned.most_pixels, tuned.depths
-  defines.X_SPACE, defines.SUM_SPACE, defines.HAS_OFFSETS = is_half and "private" or "global", "private", not is_half
-  defines.CARRY_EVERY = problem.carry_every(p, ceil_div(depth, chunks) + chunks, 2)
-
-  local block, band, groups = shares(info, p, rows, panels)
-  local own = vectors / panels
-  local tiles = block / rows
-  if extents.pixels <= block then
-    local left = extents.pixels % rows
-    tiles = extents.pixels // rows + (3 * left > 2 * rows and 1 or ceil_div(left, 2) * 2 / rows * width / own)
-  end
-  local steps, stores = tiles * band * depth, math.min(block, extents.pixels) * band * vectors / panels
+  local lanes, vectors, panels = defines.LANES, packing.counts(p, defines)
+  local block, band, groups = share(info, p, defines)
+  local pixels = ceil_div(extents.pixels, ceil_div(extents.pixels, block))
+  local tiles, products, reads = outer.steps(defines, pixels < extents.pixels and block or pixels, vectors / panels)
+  local rows, stores = band * depth * 1.0, pixels * band * vectors / panels
   local is_scattered = p.channels.y ~= 1 or p.channels.count < lanes
   return {
-    tiling = ("outer %dx%dx%d"):format(rows, width, lanes),
+    tiling = ("outer %dx%dx%d"):format(tile[1], tile[2], lanes),
     name = "",
     files = { "matmul/vectors", "matmul/packed", "matmul/outer_tile", "matmul/outer" },
     defines = defines,
     trial = {
       depth = (defines.CARRY_EVERY + 1) * tuned.depths,
-      channels = (2 * width - 1) * lanes - 1,
+      channels = (2 * tile[2] - 1) * lanes - 1,
       channels_last = true,
     },
     group = 1,
@@ -95,34 +139,26 @@ function outer.variant(info, p, tile)
       return groups
     end,
     workspace = function(q)
-      return packing.size(q, lanes) * size // 1 | 0
+      return math.floor(packing.size(q, defines)) * dtypes.of[q.real].size
     end,
     add = function(plan, build, q, arrays)
-      local own_depth = problem.extents(q).depth
-      local own_block, own_band, count = shares(info, q, rows, select(2, packing.counts(q, lanes, width)))
-      local w = packing.add(plan, q, arrays.w, lanes, width)
-      local fields = { parts = 1, part_depth = own_depth, band = own_band }
-      local chunk = ceil_div(own_depth, ceil_div(own_depth, tuned.depths))
-      local bands_first = problem.extents(q).pixels > q.channels.count and 1 or 0
-      local add = launch.adder(
-        plan,
-        build,
-        q,
-        with(arrays, { w = w, bias = arrays.bias or arrays.x, extra = arrays.extra or arrays.x }),
-        fields
-      )
-      add(1, count, 0, arrays.x, arrays.y, own_block, chunk, bands_first)
+      local own, own_block, own_band, count = problem.extents(q), share(info, q, defines)
+      local fields = { parts = 1, part_depth = own.depth, band = own_band }
+      local add = launch.adder(plan, build, q, packing.add(plan, q, arrays, defines), fields)
+      local chunk = ceil_div(own.depth, ceil_div(own.depth, tuned.depths))
+      add(1, count, 0, arrays.x, arrays.y, own_block, chunk, own.pixels > own.channels and 1 or 0)
     end,
     work = {
       kind = "outer",
       counts = {
         tile = tiles * band * chunks,
-        product = steps * rows * own,
-        read = steps * (rows + own),
-        far = p.inputs.x ~= 1 and p.inputs.count > 4 and steps or 0,
-        stage = is_half and steps * rows / (p.inputs.x == 1 and lanes or 1) or 0,
+        product = rows * products,
+        read = rows * reads,
+        weight = rows * vectors / panels,
+        far = p.inputs.x ~= 1 and p.inputs.count > 4 and rows * tiles or 0,
+        stage = is_half and rows * pixels / (p.inputs.x == 1 and lanes or 1) or 0,
         [is_scattered and "scatter" or "store"] = stores * (is_scattered and math.min(lanes, p.channels.count) or 1),
-        [p.channels.w == 1 and "copy" or "pack"] = p.has_fixed_weights and 0 or packed / groups,
+        [p.channels.w == 1 and "copy" or "pack"] = p.has_fixed_weights and 0 or packing.size(p, defines) / groups,
       },
     },
   }

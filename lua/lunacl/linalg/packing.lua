@@ -1,36 +1,41 @@
---- Repacking a product's weights into the panels of kernels/matmul/packed.cl. Pure: no device is needed.
+--- Repacking a product's weights into the panels of kernels/matmul/packed.cl, and transforming them for Winograd's
+--- method. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
+local dtypes = require "lunacl.support.dtypes"
 local flags_of = require("lunacl.array.variants").flags
-local job = require "lunacl.plan.job"
 local job_of = require "lunacl.linalg.job"
 local known = require "lunacl.runtime.known"
 local launch = require "lunacl.linalg.launch"
 local new_trial = require "lunacl.plan.trial"
 local problem = require "lunacl.linalg.problem"
-local vector_defines = require("lunacl.linalg.panel").vector_defines
+local with = require("lunacl.plan.nodes").with
 
 local packing = {}
 
+--- The macros of the kernel that reads the weights. With a SIDE they are transformed too.
+---@alias lunacl.Packing {LANES: integer, MASK: string, VECTORS: integer, SIDE: integer?}
+
 ---@param p lunacl.Problem
----@param lanes integer
----@param width integer the most vectors of a panel
+---@param form lunacl.Packing
 ---@return integer vectors of channels
 ---@return integer panels
-function packing.counts(p, lanes, width)
-  local vectors = ceil_div(p.channels.count, lanes)
-  return vectors, ceil_div(vectors, width)
+function packing.counts(p, form)
+  local vectors = ceil_div(p.channels.count, form.LANES)
+  return vectors, ceil_div(vectors, form.VECTORS)
 end
 
 --- The elements of the repacked weights.
 ---@param p lunacl.Problem
----@param lanes integer
----@return number
-function packing.size(p, lanes)
-  local extents = problem.extents(p)
-  return (extents.depth + 1.0) * extents.stacks * extents.phases * ceil_div(extents.channels, lanes) * lanes
+---@param form lunacl.Packing
+---@return number # a float, which cannot wrap
+function packing.size(p, form)
+  local extents, side = problem.extents(p), form.SIDE
+  local rows = extents.depth + 1.0 + (side and (side + 2) ^ 2 * (extents.depth // 9) or 0)
+  local zeroes = side and ceil_div(p.inputs.count, form.LANES) + form.VECTORS or 0
+  return (rows * extents.stacks * extents.phases * packing.counts(p, form) + zeroes) * form.LANES
 end
 
---- The problem without what makes no difference to its repacked weights, such as the size of a picture.
+--- The problem without what makes no difference to its repacked weights, so that few programs serve all.
 ---@param p lunacl.Problem
 ---@return lunacl.Problem
 local function weights_of(p)
@@ -50,69 +55,78 @@ local function weights_of(p)
   return own
 end
 
----@param p lunacl.Problem
----@param width integer
----@return table
-local function fields_of(p, width)
-  return job_of(p, { parts = 1, part_depth = problem.extents(p).depth, band = width })
-end
-
 ---@param plan lunacl.Plan
 ---@param build lunacl.Build
----@param p lunacl.Problem
----@param width integer
+---@param p lunacl.Problem from weights_of
+---@param form lunacl.Packing
 ---@param w lunacl.View
 ---@param out lunacl.View
-local function add_launch(plan, build, p, width, w, out)
+local function add_launch(plan, build, p, form, w, out)
   local extents = problem.extents(p)
-  local groups = extents.stacks * extents.phases * select(2, packing.counts(p, build.variant.defines.LANES, width))
-  plan:launch(build, { groups = groups, work = 0, job = fields_of(p, width) }, w, w, w, w, out)
+  local groups = extents.stacks * extents.phases * select(2, packing.counts(p, form))
+  local job = job_of(p, { parts = 1, part_depth = extents.depth, band = form.VECTORS })
+  plan:launch(build, { groups = groups, work = 0, job = job }, w, w, w, w, out)
 end
 
---- One panel of two vectors. The tests of the kernels that read panels go through this one too, with every layout.
+--- One panel of two vectors, with the last tap alone. The last of Winograd's points is that tap again. The other
+--- points and layouts are left to the tests of the kernels that read panels, which go through this one.
 ---@param build lunacl.Build
 ---@param model lunacl.Problem
+---@param form lunacl.Packing
 ---@return boolean
-local function is_right(build, model)
+local function is_right(build, model, form)
   local trial <close> = new_trial(build)
-  local p, lanes, values, expected = problem.new("conv", model.weight), build.variant.defines.LANES, {}, {}
-  p.inputs, p.channels = problem.loop(3, 0, 1), problem.loop(2 * lanes, 0, 3)
-  for i = 0, 8 * lanes - 1 do
-    local row, channel = i // (2 * lanes), i % (2 * lanes)
-    values[i + 1], expected[i + 1] = i + 1, row > 0 and 3 * channel + row or 0
+  local p, channels, values, expected = problem.new("conv", model.weight), 2 * form.LANES, {}, {}
+  for a = 1, 2 do
+    p.axes[a] = with(problem.pointwise_axis(problem.loop(1)), { taps = 3 })
   end
-  local out = trial:given(p.real, values)
-  add_launch(trial.plan, build, weights_of(p), 2, trial:given(p.weight, values), out)
-  return known.match(trial:read(out), expected, p.real)
+  p.channels, form = problem.loop(channels), with(form, { VECTORS = 2 })
+  for i = 1, problem.lay_out(p, "w") do
+    values[i] = i % 9 == (model.phased and 1 or 0) and ceil_div(i, 9) or 0 -- the taps of a phase run backwards
+  end
+  local rows = form.SIDE and 10 + (form.SIDE + 2) ^ 2 or 10
+  for i = 0, math.floor(packing.size(p, form)) - 1 do
+    expected[i + 1] = (i // channels == 9 or i // channels == rows - 1) and i % channels + 1 or 0
+  end
+  local out, buffer = trial:given(p.real, #expected)
+  buffer:write(("c"):rep(#expected * dtypes.of[p.real].size))
+  add_launch(trial.plan, build, weights_of(p), form, trial:given(p.weight, values), out)
+  local actual = trial:read(out)
+  table.move(actual, 10 * channels + 1, (rows - 1) * channels, 10 * channels + 1, expected)
+  return known.match(actual, expected, p.real)
 end
 
---- The repacked weights.
+--- The arrays with the repacked weights for w.
 ---@param plan lunacl.Plan
 ---@param whole lunacl.Problem
----@param w lunacl.View
----@param lanes integer
----@param width integer
----@return lunacl.View
-function packing.add(plan, whole, w, lanes, width)
-  local p = weights_of(whole)
-  local defines = launch.defines(p)
-  defines.LANES, defines.MASK, defines.CARRY_EVERY = lanes, vector_defines(plan.info, p).MASK, 0
+---@param arrays lunacl.ProductArrays
+---@param form lunacl.Packing
+---@return lunacl.ProductArrays
+function packing.add(plan, whole, arrays, form)
+  local p, side = weights_of(whole), form.SIDE
+  local files = { "common/macros", "common/halves", "matmul/product", "matmul/vectors", "matmul/packed" }
+  table.move(side and { "conv/winograd_points", "matmul/pack" } or { "matmul/pack" }, 1, 2, #files + 1, files)
   local variant = {
-    name = ("repacking of %s in vectors of %d%s"):format(p.weight, lanes, p.phased and ", transposed" or ""),
-    files = { "common/macros", "common/halves", "matmul/product", "matmul/vectors", "matmul/packed", "matmul/pack" },
-    defines = defines,
+    name = ("repacking of %s in vectors of %d%s"):format(
+      p.weight,
+      form.LANES,
+      side and (" for winograd %d"):format(side) or p.phased and ", transposed" or ""
+    ),
+    files = files,
+    defines = with(launch.defines(p), { LANES = form.LANES, MASK = form.MASK, SIDE = side, CARRY_EVERY = 0 }),
     flags = flags_of(plan.info),
     kernels = { "conv_pack" },
     group = 1,
     has_job = true,
     is_right = function(build)
-      return is_right(build, p)
+      return is_right(build, p, form)
     end,
   }
-  local name = variant.name .. job.pack(variant.files, defines, fields_of(p, width))
-  return plan:derived(name, w, p.real, packing.size(p, lanes) // 1 | 0, function(own, source, out)
-    add_launch(own, own:choose("repacking", { variant }), p, width, source, out)
+  local name, size = ("%s, by %d"):format(variant.name, form.VECTORS), math.floor(packing.size(p, form))
+  local w = plan:derived(name, arrays.w, p.real, size, function(own, source, out)
+    add_launch(own, own:choose("repacking", { variant }), p, form, source, out)
   end)
+  return with(arrays, { w = w, bias = arrays.bias or arrays.x, extra = arrays.extra or arrays.x })
 end
 
 return packing

@@ -14,6 +14,7 @@ local with = require("lunacl.plan.nodes").with
 
 ---@class lunacl.ProductTrial
 ---@field axes lunacl.FilterAxis[]? whose taps, strides and dilations the kernel was built for
+---@field pad integer? before each axis, if it is not half of the taps
 ---@field pointwise boolean? whether it takes only one tap
 ---@field depthwise boolean? whether it takes only one input and one output channel a group
 ---@field aligned boolean? whether the depth and the pixels must be multiples of 8
@@ -53,7 +54,7 @@ local function problem_like(model, needs, is_second)
     axis.outputs = needs.is_small and math.min(sizes[a], a == 1 and 11 or 2) or sizes[a]
     axis.outputs = a == 1 and needs.aligned and needs.pointwise and ceil_div(axis.outputs, 8) * 8 or axis.outputs
     axis.size = p.phased and ceil_div(axis.outputs, axis.stride) or (axis.outputs - 1) * axis.stride + 1
-    axis.pad = axis.taps // 2 * axis.dilation
+    axis.pad = needs.pad or axis.taps // 2 * axis.dilation
     area, plane = area * problem.axis(p, a).taps, plane * axis.size
   end
   local inputs = math.min(ceil_div(needs.depth or 1, area) + 1, ceil_div(MOST_INPUTS, plane))

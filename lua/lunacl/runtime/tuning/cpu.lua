@@ -41,13 +41,24 @@ return {
       costs = { call = 60, launch = 30, start = 0.4, stage = 0.004, level = 0.0048, width = 1, spilt = 1.25 },
     },
     outer = {
-      tiles_in_16 = { { 4, 3 }, { 6, 2 } }, -- pixels and vectors: 12 sums in the 16 registers of AVX2
-      tiles_in_32 = { { 6, 4 } }, -- and up to 24 in the 32 of AVX-512 and NEON
+      tile_in_16 = { 4, 3 }, -- pixels and vectors: 12 sums in the 16 registers of AVX2
+      tile_in_32 = { 6, 4 }, -- and up to 24 in the 32 of AVX-512 and NEON
       depths = 256, -- of a chunk
       least_pixels = 96, -- of a block: fewer would pass over the weights quicker than memory brings them
       most_pixels = 288,
       block_bytes = 256 << 10, -- of a block's inputs, which should stay in the second-level cache
+      waits = { 1, 0.25 }, -- see lunacl.Sharing
       workspace_bytes = 64 << 20, -- of weights that are repacked at each call
+    },
+    winograd = {
+      sides = { 4, 2 }, -- of a tile of outputs
+      least_tiles = { 12, 36 }, -- of a block, if the weights take less than `cached_bytes` and if more
+      cached_bytes = 512 << 10,
+      waits = { 2, 0.25 },
+      items = 4, -- the most for each core, so that a quicker core can take more
+      tasks = 16, -- the fewest that such a work-item has, since its workspace starts cold
+      most_tiles = 96,
+      block_bytes = 256 << 10, -- of a block's transformed inputs and products
     },
     staging = { bytes = 16 << 20, launch = 10, megabyte = 100 }, -- as for a GPU
     panel_channels = 264,
