@@ -44,6 +44,9 @@ local function in_groups(indexing, group, defines)
   end)
 end
 
+--- Starting a run costs as much as a few elements. So a CPU goes across an axis as short as those of a channel shuffle.
+local SHORTEST_RUN = 4
+
 ---@param indexing lunacl.Indexing
 ---@param name string
 ---@param group integer
@@ -54,6 +57,9 @@ local function in_runs(indexing, name, group, span, lanes)
   local variant = { name = name, indexing = indexing, defines = { LANES = lanes }, group = group }
   variant.files = { lanes and "elementwise_lanes" or "elementwise_runs" }
   return with_launch(variant, function(size, axes)
+    if group == 1 and axes[2] and axes[1].extent <= SHORTEST_RUN and axes[2].extent > 2 * SHORTEST_RUN then
+      axes[1], axes[2] = axes[2], axes[1]
+    end
     return ceil_div(walk.count(axes), size * span), { span = span, walk = walk.fields(axes) }
   end)
 end

@@ -69,10 +69,9 @@ end
 ---@return lunacl.Buffer[]
 function shelf.buffers(device, keeping, operands, compute, prepare)
   local own, stamp = shelf_of(device), core.stamp(operands, keeping.positions)
-  local held = own.held[keeping]
-  if held and stamp == keeping.stamp then
+  if own.held[keeping] and stamp == keeping.stamp then
     keeping.changes = next(keeping.changes) and {} or keeping.changes
-    return held
+    return own.held[keeping]
   end
   local list, keys, missing = {}, {}, {}
   for i, array in ipairs(keeping) do

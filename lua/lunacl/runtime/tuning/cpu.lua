@@ -60,7 +60,7 @@ return {
       most_tiles = 96,
       block_bytes = 256 << 10, -- of a block's transformed inputs and products
     },
-    staging = { bytes = 16 << 20, launch = 10, megabyte = 100 }, -- as for a GPU
+    staging = { bytes = 8 << 20, launch = 10, megabyte = 130 }, -- as for a GPU
     panel_channels = 264,
     panel_bytes = 18432, -- leaves room for the weights in a first-level cache of 32 KiB
     channelwise = {
