@@ -95,6 +95,17 @@ describe("a model", function()
     assert.same({ #steps }, waits)
   end)
 
+  it("multiplies rows in the order of their memory, and gives them in their own", function()
+    local model <close> = load {
+      inputs = { { "x", "float32", { 2, 3, 1 } } },
+      outputs = { "y" },
+      weights = { w = { "float32", { 1, 2 }, { 1, 10 } } },
+      nodes = { { "Transpose", "x", "turned", perm = { 1, 0, 2 } }, { "MatMul", "turned w", "y" } },
+    }
+    local y = model(dev:arange(1, 7):reshape(2, 3, 1))
+    assert.same({ { { 1, 10 }, { 4, 40 } }, { { 2, 20 }, { 5, 50 } }, { { 3, 30 }, { 6, 60 } } }, y:totable())
+  end)
+
   it("gives outputs that are the caller's alone", function()
     local model <close> = load {
       inputs = { { "x", "float32", { 2 } } },

@@ -9,6 +9,7 @@ local operators = require "lunacl.array.operators"
 local records = require "lunacl.array.fold_records"
 local tensor = require "lunacl.onnx.tensor"
 local terms = require "lunacl.array.terms"
+local view = require "lunacl.plan.view"
 
 ---@class lunacl.Tensor
 local Tensor = tensor.Tensor
@@ -168,6 +169,21 @@ function Tensor:fold(name, axes, keepdims)
   return tensor.of(keepdims and result or result:reshape(tensor.with_axes(shape)), shape)
 end
 
+--- The order in memory of a tensor's axes but the last, and the one that undoes it; nothing if that is their own.
+---@param x lunacl.Tensor
+---@return integer[]?
+---@return integer[]?
+local function row_order(x)
+  local leading, back, is_own = x:layout(), {}, true
+  table.remove(leading.shape)
+  local order = view.order(leading --[[@as lunacl.View]])
+  order[#x.shape] = #x.shape
+  for place, axis in ipairs(order) do
+    back[axis], is_own = place, is_own and place == axis
+  end
+  return not is_own and order or nil, back
+end
+
 --- NumPy's product of matrices.
 ---@param other lunacl.Tensor
 ---@param precision lunacl.Precision?
@@ -177,6 +193,13 @@ function Tensor:matmul(other, precision)
     invalid("%s and %s cannot be multiplied: each needs an axis", self:show(), other:show())
   elseif not self.shape[2] and not other.shape[2] then -- buffers would give a number, and wait for it
     return self:unsqueeze(1):matmul(other, precision):reshape {}
+  end
+  local order, back = nil, nil
+  if #other.shape == 2 and self.shape[3] and not self.is_host then
+    order, back = row_order(self)
+  end
+  if order then -- rows that are taken in the order of memory are one matrix, also where tokens come before the batch
+    return self:permute(order):matmul(other, precision):permute(back --[[@as integer[] ]])
   end
   local options = precision and self.dtype == "float32" and { precision = precision } or nil
   return tensor.of(self:buffer():matmul(other:buffer(), options) --[[@as lunacl.Buffer]])

@@ -187,11 +187,12 @@ end
 ---@param device lunacl.Device
 ---@return lunacl.Tensor
 function halves.are_finite(list, device)
-  local verdict = tensor.listed(device, { 1 }, "bool", {})
+  local verdict
   for _, x in ipairs(list) do
-    verdict = x:is_float() and verdict & x:isfinite():fold("all", x:all_axes()) or verdict
+    local own = x:is_float() and x:isfinite():fold("all", x:all_axes()) or nil
+    verdict = verdict and own and verdict & own or verdict or own
   end
-  return verdict
+  return verdict or tensor.listed(device, { 1 }, "bool", {})
 end
 
 return halves
