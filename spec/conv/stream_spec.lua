@@ -55,6 +55,16 @@ describe("an input on the host", function()
     assert.raises("out_of_memory", "a tile of one pixel", within, 100, conv.conv2d, input, w, options)
   end)
 
+  it("does so for a wide layer, whichever kernel and layout that takes #long", function()
+    local x, w = dev:normal({ 1, 32, 517, 301 }, { seed = 1 }), dev:normal({ 32, 32, 3, 3 }, { seed = 2 })
+    for dilation = 1, 2 do
+      local options = { padding = 1, dilation = dilation }
+      dev:set_limit()
+      local expected = conv.conv2d(x, w, options):read()
+      assert.is_true(expected == within(45 << 20, conv.conv2d, on_host(x), w, options).data)
+    end
+  end)
+
   it("goes from file to file, and leaves the old result if it fails", function()
     local folder <close> = shell.folder()
     local image, options = dev:random({ 300, 200 }, { seed = 1 }), { out = { file = folder / "out.npy" } }

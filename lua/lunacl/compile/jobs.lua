@@ -6,6 +6,7 @@ local in_place = require "lunacl.compile.in_place"
 local info_of = require("lunacl.runtime.devices").info_of
 local laid_out = require "lunacl.compile.layouts"
 local nodes = require "lunacl.plan.nodes"
+local refined = require "lunacl.compile.refining"
 local runner = require "lunacl.plan.runner"
 local shelf = require "lunacl.plan.shelf"
 local steps = require "lunacl.compile.steps"
@@ -34,7 +35,7 @@ local JOB_SIZE = 512
 local function task_of(step, whole, graph, fixed)
   local info = info_of(step.device)
   local function fused_from(own)
-    own = nodes.with(own, { aliases = whole.aliases, kin = step.tree.kin, fixed = fixed })
+    own = nodes.with(refined(own), { aliases = whole.aliases, kin = step.tree.kin, fixed = fixed })
     return laid_out(fused(with_attention(own, info) --[[@as lunacl.TapeGraph]], info, step.tree), info)
   end
   local task = runner.task(step.device, fused_from(in_place(graph))) --[[@as lunacl.TiledTask]]

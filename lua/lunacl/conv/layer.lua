@@ -16,7 +16,7 @@ local tuning = require "lunacl.runtime.tuning"
 ---@field geometry lunacl.Geometry
 ---@field precision lunacl.Precision?
 
----@type lunacl.Operation|{problem: function, problem_of: function, add_part: function, workspace: function}
+---@type lunacl.Operation|{problem: function, problem_of: function, add_part: function, needs: function}
 local LAYER = { together = economy, writes_any_view = true }
 
 --- The problem on the arrays as they lie.
@@ -109,16 +109,18 @@ function LAYER.problem(plan, node)
   return form.problem, form.node
 end
 
---- The bytes of workspace that let a part of the node be done as the whole would.
+--- What it takes for a part of the node to get the bits that it would in the whole.
 ---@param plan lunacl.Plan
 ---@param node lunacl.LayerNode
----@return integer
-function LAYER.workspace(plan, node)
+---@return integer bytes of workspace
+---@return integer[]? grid along each axis, what the part must start at a multiple of
+function LAYER.needs(plan, node)
   local form = best_form(plan, node)
   local p = simplify(form.problem)
   local variant = product.quickest(plan, p)
   return (variant.workspace and variant.workspace(p) or 0)
-    + (form.way and tuning.of(plan.info).products.staging.bytes or 0)
+    + (form.way and tuning.of(plan.info).products.staging.bytes or 0),
+    variant.grid
 end
 
 --- Adds the steps of a node or of a part of it. A part takes the order of sums that the whole would.

@@ -152,8 +152,9 @@ local function streamed(x, w, options, axes)
     part.outputs, part.geometry = { view.reshaped(output, outputs) }, nodes.with(g, { axes = own })
     LAYER.add_part(plan, node, nodes.with(node, part))
   end
-  local least = LAYER.workspace(new_plan(info_of(device), device), node)
+  local least, grid = LAYER.needs(new_plan(info_of(device), device), node)
   local roomy = nodes.with(variant, {
+    grid = grid,
     least = function()
       return least
     end,

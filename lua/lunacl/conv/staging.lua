@@ -11,7 +11,8 @@ local view = require "lunacl.plan.view"
 
 local staging = {}
 
---- A slab starts at a multiple of so many rows. That suits any kernel's tiles, and leaves its margins a small part.
+--- A slab starts at a multiple of so many rows, times their dilation. That is on any kernel's grid, and leaves its
+--- margins a small part.
 local GRAIN = 12
 
 --- Which arrays are copied, and to what.
@@ -94,7 +95,7 @@ local function slabs_of(node, bytes, most)
   elseif not node.operation.reach(node, axis) then
     return nil
   end
-  local grain = axis == 1 and 1 or GRAIN
+  local grain = axis < node.channel_axis and 1 or GRAIN * node.geometry.axes[#shape + 1 - axis].dilation
   local grains = ceil_div(shape[axis], grain)
   local step = ceil_div(grains, ceil_div(grains, math.max(math.floor(grains * most / bytes), 1))) * grain
   for first = 0, shape[axis] - 1, step do

@@ -32,6 +32,7 @@ local candidates = {}
 ---@field time number estimated
 ---@field has_twin boolean? whether another, with shorter work-groups, stands for it
 ---@field suits_channels_last boolean whether its family was made for that layout, and its estimate knows it
+---@field grid integer[]? along each axis, what a part must start at a multiple of to have the whole's bits
 ---@field remake fun(p: lunacl.Problem): lunacl.ProductVariant? for another problem, with its sums in the same order
 
 ---@alias lunacl.AddProduct
