@@ -59,14 +59,21 @@ INLINE void copy_tile(local uint4 *tile, int padded, global const INPUT *from, S
   }
 }
 
-#define COPY_STEP(step)                                                                            \
+#define COPY_ROWS(array, step, tile, padded, columns)                                              \
   if ((step) < steps) {                                                                            \
     const INDEX key = task.first_key + (step)*STEP;                                                \
-    copy_tile(STAGE_OF(step), DEPTH, &AT(k, key, 0), job.k, task.end_key - key, job.depth);        \
-    copy_tile(STAGE_OF(step) + KEY_TILE, WIDTH, &AT(v, key, 0), job.v, task.end_key - key,         \
-              job.width);                                                                          \
-  }                                                                                                \
+    copy_tile(tile, padded, &AT(array, key, 0), job.array, task.end_key - key, columns);           \
+  }
+
+#define COPY_STEP(step)                                                                            \
+  COPY_ROWS(k, (step) + LEADS, STAGE_OF(step), DEPTH, job.depth)                                   \
+  COPY_ROWS(v, step, STAGE_OF(step) + KEY_TILE, WIDTH, job.width)                                  \
   COMMIT_COPIES
+
+#define AWAIT_COPIES(pending)                                                                      \
+  WAIT_FOR_COPIES(pending);                                                                        \
+  PUBLISH_TILES;                                                                                   \
+  barrier(CLK_LOCAL_MEM_FENCE)
 
 /* A word of a query, or 0 past its end. */
 INLINE uint word_of(global const INPUT *query, int column, const Job *job) {
@@ -205,6 +212,10 @@ KERNEL attention(PARAMETERS) {
   const Task task = task_of(&job);
   MOVE_TO_HEAD(task.head)
   const int steps = CEIL_DIV(max(task.end_key - task.first_key, (INDEX)0), STEP);
+  if (LEADS) {
+    COPY_ROWS(k, 0, STAGE_OF(AHEAD), DEPTH, job.depth)
+    COMMIT_COPIES;
+  }
   UNROLLED(step, AHEAD) {
     COPY_STEP(step);
   }
@@ -226,6 +237,13 @@ KERNEL attention(PARAMETERS) {
     state.peaks[block][side] = FIRST_PEAK;
   }
 
+  float products[BLOCKS][KEYS / 2];
+  if (LEADS) {
+    AWAIT_COPIES(AHEAD);
+    score(products, queries, STAGE_OF(AHEAD) + team * KEYS * PANEL(DEPTH));
+    await_products(products);
+  }
+
   for (int step = 0; step < steps; step++) {
     const INDEX first = task.first_key + step * STEP + team * KEYS,
                 own_key = first + (int)LANE % 4 * 2;
@@ -235,19 +253,20 @@ KERNEL attention(PARAMETERS) {
     } else {
       FETCH_MASK(min((INDEX)ahead, job.keys - 1 - own_key))
     }
-    WAIT_FOR_COPIES(AHEAD - 1);
-    PUBLISH_TILES;
-    barrier(CLK_LOCAL_MEM_FENCE);
+    AWAIT_COPIES(AHEAD - 1);
     COPY_STEP(step + AHEAD);
     if (SKIPS && first >= crew_end)
       continue;
 
     float scores[BLOCKS][KEYS / 2];
-    score(scores, queries, STAGE_OF(step) + team * KEYS * PANEL(DEPTH));
+    if (!LEADS) {
+      score(products, queries, STAGE_OF(step) + team * KEYS * PANEL(DEPTH));
+      await_products(products);
+    }
     EACH(block, i, KEYS / 2) {
       const int row = MASK_BY_KEY ? 0 : 2 * block + SIDE_OF(i);
       const float element = MASKING ? FROM_MASK(elements[row][i / 4 * 2 + i % 2]) : 0;
-      scores[block][i] = SCORE(scores[block][i], element);
+      scores[block][i] = SCORE(products[block][i], element);
     }
     if (first + KEYS > warp_end) {
       EACH(block, i, KEYS / 2) {
@@ -255,8 +274,12 @@ KERNEL attention(PARAMETERS) {
           scores[block][i] = -INFINITY;
       }
     }
+    if (LEADS)
+      score(products, queries, STAGE_OF(step) + team * KEYS * PANEL(DEPTH));
     soften(&state, scores);
     weigh(state.sums, scores, STAGE_OF(step) + KEY_TILE + team * KEYS * PANEL(WIDTH));
+    if (LEADS)
+      await_products(products);
   }
 
   if (TEAMS > 1)

@@ -3,6 +3,7 @@
 /* The warps that multiply together. */
 #define CREW 1
 #define PUBLISH_TILES
+#define await_products(products)
 
 /* Rounds floats to TF32, and packs their rests as matmul/tensor.cl describes. */
 INLINE void split(uint *leading, uint *rests, const uint *words, int count, bool is_first) {

@@ -39,12 +39,16 @@ INLINE ulong descriptor_of(local const uint4 *tile, int chunk, uint panel) {
 #define PIN(constraint, value) asm volatile("" : constraint(value) : : "memory")
 
 #define START_PRODUCTS asm volatile(HOPPER("wgmma.fence.sync.aligned;") : : : "memory")
-#define FINISH_PRODUCTS(sums, count)                                                               \
-  asm volatile(HOPPER("wgmma.commit_group.sync.aligned;") : : : "memory");                         \
-  asm volatile(HOPPER("wgmma.wait_group.sync.aligned 0;") : : : "memory");                         \
-  UNROLLED(i, count) {                                                                             \
-    PIN("+f", sums[i]);                                                                            \
+#define COMMIT_PRODUCTS asm volatile(HOPPER("wgmma.commit_group.sync.aligned;") : : : "memory")
+
+INLINE void await_sums(float *sums, int count) {
+  asm volatile(HOPPER("wgmma.wait_group.sync.aligned 0;") : : : "memory");
+  UNROLLED(i, count) {
+    PIN("+f", sums[i]);
   }
+}
+
+#define await_products(products) await_sums(products[0], KEYS / 2)
 
 INLINE void score(float scores[1][KEYS / 2], uint queries[1][SLICES][4], local const uint4 *tile) {
   START_PRODUCTS;
@@ -57,7 +61,7 @@ INLINE void score(float scores[1][KEYS / 2], uint queries[1][SLICES][4], local c
       WGMMA_64(0);
     }
   }
-  FINISH_PRODUCTS(scores[0], KEYS / 2)
+  COMMIT_PRODUCTS;
 }
 
 INLINE void weigh(float sums[1][WIDTH / 2], float shares[1][KEYS / 2], local const uint4 *tile) {
@@ -83,5 +87,6 @@ INLINE void weigh(float sums[1][WIDTH / 2], float shares[1][KEYS / 2], local con
 #endif
     }
   }
-  FINISH_PRODUCTS(sums[0], WIDTH / 2)
+  COMMIT_PRODUCTS;
+  await_sums(sums[0], WIDTH / 2);
 }

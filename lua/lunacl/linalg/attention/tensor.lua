@@ -65,7 +65,8 @@ function tensor.variant(info, p, setting)
   local defines = { FORMAT = format, DEPTH = depth, WIDTH = width, ARCHITECTURE = info.nvidia_architecture }
   defines.WARPS, defines.TEAMS, defines.BLOCKS = setting.warps, setting.teams, setting.blocks
   defines.KEYS, defines.AHEAD, defines.IN_CHUNKS = setting.keys, setting.ahead, is_in_chunks(p)
-  defines.MASK_BY_KEY = p.mask ~= nil and launch.steps(p.mask).row == 0
+  defines.LEADS = setting.leads or 0
+ defines.MASK_BY_KEY = p.mask ~= nil and launch.steps(p.mask).row == 0
   defines.WEIGHT, defines.HALVES = "INPUT", dtypes.of[p[1].dtype].is_half and p[1].dtype or nil
   local name = ("%s in %s, %d by %d keys, %d by %d wide"):format(
     setting.engine,
