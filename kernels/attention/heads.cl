@@ -49,8 +49,8 @@ typedef struct {
 
 #define PARAMETERS                                                                                 \
   Job job, global INPUT *y, global REAL *partial, global const INPUT *q, global const INPUT *k,    \
-      global const INPUT *v, global const MASK *mask, REAL factor, REAL other_factor,              \
-      REAL divisor, REAL fill
+      global const INPUT *v, global const MASK *mask, REAL factor, REAL second_factor,             \
+      REAL third_factor, REAL divisor, REAL fill
 
 /* Moves the pointers to a head. */
 #define MOVE_TO_HEAD(head)                                                                         \
@@ -75,7 +75,7 @@ typedef struct {
 
 /* With no mask, scores are counted in powers of 2. A mask's numbers may be too large for that. */
 #define LOG2_E ((REAL)0x1.715476p0f + (REAL)0x1.4ae0cp-26f - (REAL)0x1.e8883p-52f)
-#define SCALE (factor * other_factor / divisor * (MASKING ? 1 : LOG2_E))
+#define SCALE (factor * second_factor * third_factor / divisor * (MASKING ? 1 : LOG2_E))
 #define IN_POWERS_OF_2(difference) (MASKING ? (difference)*LOG2_E : (difference))
 
 /* A peak starts finite, so that a score of minus infinity has a share of 0. */

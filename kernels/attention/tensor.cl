@@ -10,7 +10,8 @@
  * WARPS         of a team
  * TEAMS, KEYS, BLOCKS
  * AHEAD         steps by which the copies lead the products
- * IN_CHUNKS     whether the rows of q, k, v and y are whole aligned chunks, and the mask's dense
+ * IN_CHUNKS     whether the rows of k and v are whole aligned chunks
+ * IS_DENSE      whether those of q and y are, and those of the mask have no gaps
  * MASK_BY_KEY   whether all queries have the same row of the mask
  *
  * tensor_layout.cl, tensor_ptx.cl, and tensor_mma.cl or tensor_wgmma.cl, come before this file. */
@@ -77,7 +78,7 @@ INLINE void copy_tile(local uint4 *tile, int padded, global const INPUT *from, S
 
 /* A word of a query, or 0 past its end. */
 INLINE uint word_of(global const INPUT *query, int column, const Job *job) {
-  if (IN_CHUNKS)
+  if (IS_DENSE)
     return fetch_word((global const uint *)(query + column), column < job->depth);
   const uint low = fetch_element(query + column * job->q.column, column < job->depth);
   if (!IS_HALF_FORMAT)
@@ -185,7 +186,7 @@ INLINE void store_query(const Job *job, global INPUT *to, const float *sums, flo
     const int i = j / 2 * 4 + j % 2, column = OWN_COLUMN(i);
     if (column >= job->width)
       continue;
-    if (!IN_CHUNKS)
+    if (!IS_DENSE)
       to[column * job->y.column] = TO_INPUT(sums[i] * inverse);
     else if (IS_HALF_FORMAT && i % 2 == 0)
       *(global uint *)(to + column) = to_halves(sums[i] * inverse, sums[i + 1] * inverse);
@@ -202,7 +203,7 @@ INLINE void store_query(const Job *job, global INPUT *to, const float *sums, flo
     UNROLLED(j, KEYS / 4) {                                                                        \
       const int ahead = j / 2 * 8 + j % 2;                                                         \
       elements[row][j] =                                                                           \
-          IN_CHUNKS ? (own + own_key)[key_of] : own[(own_key + key_of) * job.mask.column];         \
+          IS_DENSE ? (own + own_key)[key_of] : own[(own_key + key_of) * job.mask.column];          \
     }                                                                                              \
   }
 

@@ -116,7 +116,7 @@ local attention = operation.define(function(call, q, k, v, options)
   end
   local queries, width = shape[rank - 1], shape[rank]
   node.operands = { stacked(q, queries, depth), stacked(k, keys, depth, true), stacked(v, keys, width, true) }
-  table.move({ mask and stacked(mask, queries, keys) or 0, call:number(), 1, 1, -math.huge }, 1, 5, 4, node.operands)
+  table.move({ mask and stacked(mask, queries, keys) or 0, call:number(), 1, 1, 1, -math.huge }, 1, 6, 4, node.operands)
   node.outputs = { stacked(y, queries, width) }
   call:add(ATTENTION, node)
   return result

@@ -7,8 +7,8 @@ local watchdog = require "lunacl.runtime.watchdog"
 
 local launch = {}
 
---- Its operands are q, k, v, the mask or else 0, and four numbers: two factors and a divisor of the products, and what
---- stands for a score that a mask of bools leaves out. All views are stacks of matrices with the same leading axes.
+--- Its operands are q, k, v, the mask or else 0, and five numbers: three factors and a divisor of the products, and
+--- what stands for a score that a mask of bools leaves out. All views are stacks of matrices with like leading axes.
 ---@class lunacl.AttentionNode: lunacl.Node
 ---@field horizon integer? the keys that the first query sees, if it is causal
 ---@field drops boolean? whether a mask of bools is true for the scores that are left out
@@ -108,7 +108,7 @@ function launch.add(plan, build, p, shares)
       add(level + 1, table.unpack(own))
     end
     if not loop then
-      local arguments = table.move(node.operands, 5, 8, 7, { y, partial or y, ... })
+      local arguments = table.move(node.operands, 5, 9, 7, { y, partial or y, ... })
       plan:launch(build, { groups = groups, work = work, job = job }, table.unpack(arguments))
       if partial then
         local merging = { kernel = 2, groups = ceil_div(results * p.width, build.group), job = job }

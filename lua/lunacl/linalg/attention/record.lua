@@ -2,6 +2,7 @@
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
 local launch = require "lunacl.linalg.attention.launch"
+local maps = require "lunacl.array.maps"
 local nodes = require "lunacl.plan.nodes"
 local variants = require "lunacl.linalg.attention.variants"
 local view = require "lunacl.plan.view"
@@ -49,12 +50,30 @@ local function shares_of(plan, p, variant)
   return { tile_queries = queries, part_keys = steps * variant.keys }
 end
 
+--- Every tile of a GPU reads all keys and values, by rows. So where there is room, those with gaps are copied first.
+---@param plan lunacl.Plan
+---@param node lunacl.AttentionNode
+---@return lunacl.AttentionNode
+local function with_dense_rows(plan, node)
+  return nodes.with_views(node, function(v, place)
+    local own = view.distinct(v)
+    local has_gaps = (place == 2 or place == 3) and math.abs(launch.steps(v).column) > 1
+    if plan.info.type == "cpu" or not has_gaps or 2 * view.bytes(own) > plan.room then
+      return v
+    end
+    local dense = plan:workspace(v.dtype, own.shape)
+    maps.add_copy(plan, dense, own)
+    return view.stretched(dense, v.shape)
+  end) --[[@as lunacl.AttentionNode]]
+end
+
 ---@type lunacl.Operation|{pays: function}
 local ATTENTION = { writes_any_view = true }
 
 ---@param plan lunacl.Plan
 ---@param node lunacl.AttentionNode
 function ATTENTION.plan(plan, node)
+  node = with_dense_rows(plan, node)
   local p, rank = launch.problem(node), #node.outputs[1].shape
   local list = variants.list(plan.info, p)
   for _, variant in ipairs(list) do

@@ -33,12 +33,13 @@ local function format_of(info, p)
     rate
 end
 
---- tensor.cl's IN_CHUNKS.
+--- Whether the rows of two of the views are whole aligned chunks.
 ---@param p lunacl.Attention
+---@param first integer
 ---@return boolean
-local function is_in_chunks(p)
-  local bits, are_dense = p.depth | p.width, not p.mask or launch.steps(p.mask).column == 1
-  for slot = 1, 4 do
+local function are_in_chunks(p, first)
+  local bits, are_dense = p.depth | p.width, true
+  for slot = first, first + 1 do
     local steps = launch.steps(p[slot])
     bits, are_dense = bits | p[slot].offset | steps.row, are_dense and steps.column == 1
     for _, loop in ipairs(p.loops) do
@@ -64,9 +65,10 @@ function tensor.variant(info, p, setting)
   )
   local defines = { FORMAT = format, DEPTH = depth, WIDTH = width, ARCHITECTURE = info.nvidia_architecture }
   defines.WARPS, defines.TEAMS, defines.BLOCKS = setting.warps, setting.teams, setting.blocks
-  defines.KEYS, defines.AHEAD, defines.IN_CHUNKS = setting.keys, setting.ahead, is_in_chunks(p)
+  defines.KEYS, defines.AHEAD, defines.IN_CHUNKS = setting.keys, setting.ahead, are_in_chunks(p, 3)
+  defines.IS_DENSE = are_in_chunks(p, 1) and (not p.mask or launch.steps(p.mask).column == 1)
   defines.LEADS = setting.leads or 0
- defines.MASK_BY_KEY = p.mask ~= nil and launch.steps(p.mask).row == 0
+  defines.MASK_BY_KEY = p.mask ~= nil and launch.steps(p.mask).row == 0
   defines.WEIGHT, defines.HALVES = "INPUT", dtypes.of[p[1].dtype].is_half and p[1].dtype or nil
   local name = ("%s in %s, %d by %d keys, %d by %d wide"):format(
     setting.engine,
@@ -95,8 +97,8 @@ function tensor.variant(info, p, setting)
         steps = setting.ahead + 1,
         rate = rate,
         is_quick = true,
-        trial_depth = depth - (defines.IN_CHUNKS and 8 or 3),
-        trial_width = width - (defines.IN_CHUNKS and 8 or 3),
+        trial_depth = depth - ((defines.IN_CHUNKS or defines.IS_DENSE) and 8 or 3),
+        trial_width = width - ((defines.IN_CHUNKS or defines.IS_DENSE) and 8 or 3),
         is_coarse = format == "TF32",
       }
     or nil

@@ -79,7 +79,8 @@ return function(build, dtype, mask_dtype)
     mask_dtype and operand("mask", mask_dtype, queries, keys, mask_period, mask_dtype == "bool" and truth or small)
       or 0,
     scale * 3,
-    0.5,
+    2,
+    0.25,
     1.5,
     FILL,
   }
