@@ -123,10 +123,15 @@ end
 --- depth is short.
 local SCATTERED_STORES = 256
 
+--- And so many times as long to slide a filter over pixels that lie further apart than a few.
+local SCATTERED_LOADS, NEAR_PIXELS = 4, 4
+
 ---@param p lunacl.Problem
 ---@return number # times as long
 local function scattering(p)
-  return not p.border and access.shortest_step(p, "y") > 1 and 1.2 + SCATTERED_STORES / problem.extents(p).depth or 1
+  local stores = access.shortest_step(p, "y") > 1 and 1.2 + SCATTERED_STORES / problem.extents(p).depth or 1
+  local loads = access.shortest_step(p, "x") > NEAR_PIXELS and not access.is_pointwise(p) and SCATTERED_LOADS or 1
+  return p.border and 1 or stores + loads - 1
 end
 
 --- Every variant that can do a simplified problem on the device in launches of bounded time, from the quickest by
