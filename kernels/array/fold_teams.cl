@@ -1,4 +1,4 @@
-/* Folds on a GPU. See fold.cl.
+/* Folds on a GPU. See fold.cl and common/shuffles.cl.
  *
  * A work-group is `width` teams of `team` work-items, and a team folds one part of SLOTS vectors of
  * results. With `teams_lead`, neighbouring work-items are of one team, as suits terms that lie side
@@ -80,19 +80,42 @@ KERNEL NAME(FOLD_PARAMETERS) {
       EACH_RESULT(lane)
         MERGE_FROM(s * LANES + lane, partial, earlier * part_size + UNIT * result_lanes + lane)
 
-  TOTALS(local, shared, OWN * GROUP)
+  /* The members that share a sub-group merge their totals first, and the first stands for them. */
   const uint pitch = job.teams_lead ? 1 : width;
-  for (uint left = team; left > 1; left = CEIL_DIV(left, RADIX)) {
+  uint joined = 1;
+  for (; SHUFFLES && (pitch & (pitch - 1)) == 0 && joined * pitch < SUB_GROUP && !(team & joined);
+       joined *= 2)
+    UNROLLED(s, SLOTS)
+      EACH_RESULT(lane) {
+        const int i = s * LANES + lane;
+        TRADE(Total, value, own_value[i], joined * pitch)
+#if SQUARES
+        TRADE(Total, squares, own_squares[i], joined * pitch)
+#else
+        const Total squares = value;
+#endif
+#if PLACES
+        TRADE(UINDEX, place, own_place[i], joined * pitch)
+#else
+        const UINDEX place = 0;
+#endif
+        MERGE(i, value, squares, place, false)
+      }
+  const uint shift = 31 - clz(joined), rank = member & (joined - 1) ? GROUP : member >> shift;
+
+  TOTALS(local, shared, OWN * GROUP)
+  for (uint left = team >> shift; left > 1; left = CEIL_DIV(left, RADIX)) {
     const uint next = CEIL_DIV(left, RADIX);
-    if (member >= next && member < left)
+    if (rank >= next && rank < left)
       EACH_SLOT(s)
         EACH_RESULT(lane)
           SET_FROM_OWN(shared, (s * LANES + lane) * GROUP + id, s * LANES + lane)
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint apart = next; member < next && member + apart < left; apart += next)
+    for (uint apart = next; rank < next && rank + apart < left; apart += next)
       EACH_SLOT(s)
         EACH_RESULT(lane)
-          MERGE_FROM(s * LANES + lane, shared, (s * LANES + lane) * GROUP + id + apart * pitch)
+          MERGE_FROM(s * LANES + lane, shared,
+                     (s * LANES + lane) * GROUP + id + apart * joined * pitch)
   }
 
   if (member > 0)

@@ -2,7 +2,7 @@
  * filter, or a matrix by a vector. See product.cl and parts.cl.
  *
  * A work-group makes ITEM_P pixels of one channel. Its work-items share out the depth, and then add
- * up their sums in local memory.
+ * up their sums in local memory, or first within each sub-group. See common/shuffles.cl.
  *
  * ITEM_P */
 
@@ -59,9 +59,20 @@ PRODUCT_KERNEL(dots) {
   }
 
   UNROLLED(p, ITEM_P) {
-    shared[p][id] = carried[p] + sums[p];
+    sums[p] += carried[p];
+  }
+  for (uint apart = 1; apart < SUB_GROUP; apart *= 2) {
+    UNROLLED(p, ITEM_P) {
+      TRADE(REAL, other, sums[p], apart)
+      sums[p] += other;
+    }
+  }
+  UNROLLED(p, ITEM_P) {
+    if (id % SUB_GROUP == 0)
+      shared[p][id / SUB_GROUP] = sums[p];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
+#if !SHUFFLES
   for (int i = id; i < 8 * ITEM_P; i += GROUP) {
     REAL sum = 0;
     for (int j = i % 8; j < GROUP; j += 8)
@@ -69,12 +80,12 @@ PRODUCT_KERNEL(dots) {
     shared[i / 8][i % 8] = sum;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
+#endif
   if (id >= ITEM_P || first_pixel + id >= pixels)
     return;
   REAL sum = 0;
-  UNROLLED(j, 8) {
+  for (int j = 0; j < (SHUFFLES ? GROUP / SUB_GROUP : 8); j++)
     sum += shared[id][j];
-  }
   Window window;
   find_window(&job, first_pixel + id, &window);
   if (job.parts > 1)

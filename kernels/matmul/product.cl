@@ -84,7 +84,8 @@ typedef struct {
 /* Runs of 4 pixels are aligned vectors of y and the residual. */
 #define IN_FOURS (job.options & 8)
 #define IS_FORWARD (job.options & 16) /* x has no negative step */
-#define BORDER(options) (FILTERS ? (options) >> 5 : CONSTANT)
+#define BORDER(options) (FILTERS ? (options) >> 5 & 7 : CONSTANT)
+#define CHANNELS_IN_FOURS (job.options & 256) /* as IN_FOURS, for runs of 4 channels */
 
 enum { CONSTANT, NEAREST, REFLECT, MIRROR, WRAP };
 

@@ -1,122 +1,244 @@
 /* A product on any GPU, whose factor from x is never stored. See tiling.cl.
  *
- * It fetches the next step's tiles into registers while it multiplies those in local memory.
- * 32 work-items make 8 * ITEM_C channels of 32 pixels: each has every eighth channel, and a run of
- * four pixels in each half of the tile.
+ * It fetches the next step's tiles into registers while it multiplies those in local memory, where
+ * each has a row for each depth and a column for each channel or pixel. A work-item makes ITEM_C
+ * channels of ITEM_P pixels, in runs of four that are spread evenly over the tile.
  *
- * ITEM_C; STEP is 16, and PIXELS is neither IN_RUNS nor DENSE */
+ * ITEM_C, ITEM_P  multiples of 4
+ * IN_PAIRS        1 to keep float16 as it is, with two depths in a row, which takes cl_khr_fp16.
+ *                 That halves local memory and its traffic, and AMD multiplies two pairs at once.
+ */
 
-#define WEIGHT_LOADS CEIL_DIV(TILE_C *STEP / 4, GROUP)
-#define PIXEL_LOADS (STEP * TILE_P / GROUP)
+#if IN_PAIRS
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define ROW_DEPTHS 2
+#define HELD half
+#define HOLD(element) as_half((ushort)(element))
+#define RUN_TYPE uint4
+#else
+#define ROW_DEPTHS 1
+#define HELD REAL
+#define HOLD(element) READ(element)
+#define RUN_TYPE REAL4
+#endif
 
-/* In vectors of four. A row of weights has a spare one, which spreads the rows over the banks. */
-#define WEIGHT_PITCH 5
-#define SIDE (TILE_C * WEIGHT_PITCH + STEP * TILE_P / 4)
-#define SUM_PITCH (TILE_P / 8 + 4)
+/* In runs. The spare one spreads a column over the banks. */
+#define WEIGHT_PITCH (TILE_C / 4 + 1)
+#define PIXEL_PITCH (TILE_P / 4 + 1)
+#define ROWS (STEP / ROW_DEPTHS)
+#define SIDE (ROWS * (WEIGHT_PITCH + PIXEL_PITCH))
 
-INLINE void multiply(REAL4 sum[ITEM_C][2], local const REAL4 *weights, local const REAL4 *pixels) {
-  UNROLLED(k, STEP / 4) {
-    REAL4 a[ITEM_C];
-    UNROLLED(i, ITEM_C) {
-      a[i] = weights[i * 8 * WEIGHT_PITCH + k];
+/* Work-items along each side of the tile. */
+#define ITEMS_C (TILE_C / ITEM_C)
+#define ITEMS_P (TILE_P / ITEM_P)
+#define SUM_PITCH (ITEMS_P + 1)
+
+#if IN_PAIRS
+/* AMD's cards have an instruction for this, but the MI200's drops subnormal halves. */
+#if defined __AMDGCN__ && !defined __gfx90a__
+#define HAS_DOT __has_builtin(__builtin_amdgcn_fdot2)
+#endif
+
+INLINE float plus_products(float sum, uint one_pair, uint other_pair) {
+  const half2 a = as_half2(one_pair), b = as_half2(other_pair);
+#if HAS_DOT
+  return __builtin_amdgcn_fdot2(a, b, sum, false);
+#else
+  return (float)a.x * (float)b.x + ((float)a.y * (float)b.y + sum);
+#endif
+}
+
+#define ADD_PRODUCTS(sums, a, b)                                                                   \
+  sums = (float4)(plus_products(sums.x, a, b.x), plus_products(sums.y, a, b.y),                    \
+                  plus_products(sums.z, a, b.z), plus_products(sums.w, a, b.w))
+#else
+#define ADD_PRODUCTS(sums, a, b) sums += a * b
+#endif
+
+INLINE void multiply(REAL4 sum[ITEM_C][ITEM_P / 4], local const RUN_TYPE *weights,
+                     local const RUN_TYPE *pixels) {
+  UNROLLED(row, ROWS) {
+    RUN_TYPE a[ITEM_C / 4], b[ITEM_P / 4];
+    UNROLLED(i, ITEM_C / 4) {
+      a[i] = weights[row * WEIGHT_PITCH + i * ITEMS_C];
     }
-#define DEPTH_OF(part, j)                                                                          \
-  UNROLLED(run, 2) {                                                                               \
-    const REAL4 b = pixels[(4 * k + j) * (TILE_P / 4) + run * (TILE_P / 8)];                       \
-    UNROLLED(i, ITEM_C) {                                                                          \
-      sum[i][run] += a[i].part * b;                                                                \
-    }                                                                                              \
-  }
-    DEPTH_OF(x, 0) DEPTH_OF(y, 1) DEPTH_OF(z, 2) DEPTH_OF(w, 3)
+    UNROLLED(j, ITEM_P / 4) {
+      b[j] = pixels[row * PIXEL_PITCH + j * ITEMS_P];
+    }
+    UNROLLED(i, ITEM_C / 4) {
+      UNROLLED(j, ITEM_P / 4) {
+        ADD_PRODUCTS(sum[4 * i][j], a[i].x, b[j]);
+        ADD_PRODUCTS(sum[4 * i + 1][j], a[i].y, b[j]);
+        ADD_PRODUCTS(sum[4 * i + 2][j], a[i].z, b[j]);
+        ADD_PRODUCTS(sum[4 * i + 3][j], a[i].w, b[j]);
+      }
+    }
   }
 }
 
-/* Past the last channel or pixel, a work-item fetches that one again. */
+/* A work-item fetches fours, in one of these shapes. */
+enum {
+  FLAT,   /* four columns of one depth */
+  DEEP,   /* four depths of one column, whose next four the next work-item has */
+  ABREAST /* the same, but the next work-item has the next column */
+};
+
+#define PIXEL_SHAPE (PIXELS == IN_RUNS ? FLAT : PIXELS == DENSE || INPUT_RUN > 1 ? DEEP : ABREAST)
+#define WEIGHT_SHAPE (WEIGHTS == ALONG ? FLAT : WEIGHTS == ACROSS ? ABREAST : DEEP)
+#define FOURS_OF(columns) CEIL_DIV((columns)*STEP / 4, GROUP)
+
+/* Where a four starts. If the work-items outnumber the fours, the last ones repeat others. */
+typedef struct {
+  int depth, column;
+  bool is_spare;
+} Place;
+
+INLINE Place place_of(int shape, uint columns, int turn) {
+  const uint fours = columns * STEP / 4, own = get_local_id(0) % GROUP + turn * GROUP;
+  const bool is_spare = (turn + 1) * GROUP > fours && own >= fours;
+  const uint n = is_spare ? own % fours : own;
+  return shape == FLAT   ? (Place){n / (columns / 4), n % (columns / 4) * 4, is_spare}
+         : shape == DEEP ? (Place){n % (STEP / 4) * 4, n / (STEP / 4), is_spare}
+                         : (Place){n / columns * 4, n % columns, is_spare};
+}
+
+#define HELD_AT(side, pitch, depth, column)                                                        \
+  ((local HELD *)(side))[((uint)(depth) / ROW_DEPTHS * 4 * (pitch) + (column)) * ROW_DEPTHS +      \
+                         (uint)(depth) % ROW_DEPTHS]
+
+/* Moves the fours that were fetched to local memory. */
+#define STASH(side, pitch, shape, columns, fetched)                                                \
+  UNROLLED(i, FOURS_OF(columns)) {                                                                 \
+    const Place at = place_of(shape, columns, i);                                                  \
+    const HELD held[] = {HOLD(fetched[i].x), HOLD(fetched[i].y), HOLD(fetched[i].z),               \
+                         HOLD(fetched[i].w)};                                                      \
+    if (at.is_spare)                                                                               \
+      continue;                                                                                    \
+    if (shape == FLAT && !IN_PAIRS)                                                                \
+      *(local JOIN(HELD, 4) *)&HELD_AT(side, pitch, at.depth, at.column) =                         \
+          (JOIN(HELD, 4))(held[0], held[1], held[2], held[3]);                                     \
+    else                                                                                           \
+      UNROLLED(j, 4) {                                                                             \
+        HELD_AT(side, pitch, at.depth + j * (shape != FLAT), at.column + j * (shape == FLAT)) =    \
+            held[j];                                                                               \
+      }                                                                                            \
+  }
+
+INLINE bool meets(const Job *job, const Source *source, local const Reach *shared) {
+  const Reach reach = *shared;
+  return is_inside(job, source, &reach);
+}
+
+#define REACH(step, k) reaches[HAS_TABLE ? RING(step) + (k) : 0]
+#define HAS_PIXEL(step, k) (HAS_TABLE ? meets(&job, sources + i, &REACH(step, k)) : (k) < left)
+#define PIXEL_AT(step, k)                                                                          \
+  (x + (sources[i].corner +                                                                        \
+        (HAS_TABLE ? REACH(step, k).x                                                              \
+                   : (first + (step)*STEP + (k)) * (PIXELS == DENSE ? 1 : job.inputs.x))))
+#define HAS_WEIGHT(step, k) ((k) < left)
+#define WEIGHT_AT(step, k) (w + (filters[i] + W_OFFSET(step, k)))
+
+/* Four elements of a TYPE from depth k on, or zeroes for those that it does not have. */
+#define FOUR(TYPE, is_vector, HAS, AT, step, k)                                                    \
+  (!(is_vector)                                                                                    \
+       ? (JOIN(TYPE, 4))(ONE(TYPE, HAS, AT, step, k), ONE(TYPE, HAS, AT, step, k + 1),             \
+                         ONE(TYPE, HAS, AT, step, k + 2), ONE(TYPE, HAS, AT, step, k + 3))         \
+   : HAS(step, k) ? *(global const JOIN(TYPE, 4) *)AT(step, k)                                     \
+                  : (JOIN(TYPE, 4))0)
+#define ONE(TYPE, HAS, AT, step, k) (HAS(step, k) ? *AT(step, k) : (TYPE)0)
+
 #define FETCH(step)                                                                                \
   {                                                                                                \
     const INDEX left = end - first - (step)*STEP;                                                  \
-    UNROLLED(i, PIXEL_LOADS) {                                                                     \
-      const Reach reach = reaches[HAS_TABLE ? RING(step) + own_depth + i : 0];                     \
-      const bool inside = HAS_TABLE ? is_inside(&job, &source, &reach) : own_depth + i < left;     \
-      const INDEX offset =                                                                         \
-          HAS_TABLE ? reach.x : (first + (step)*STEP + own_depth + i) * job.inputs.x;              \
-      next_pixels[i] = inside ? x[source.corner + offset] : 0;                                     \
+    UNROLLED(i, FOURS_OF(TILE_P)) {                                                                \
+      const int k = place_of(PIXEL_SHAPE, TILE_P, i).depth;                                        \
+      next_pixels[i] = FOUR(INPUT, PIXEL_SHAPE != ABREAST, HAS_PIXEL, PIXEL_AT, step, k);          \
     }                                                                                              \
-    UNROLLED(i, WEIGHT_LOADS) {                                                                    \
-      global const WEIGHT *row = w + min(own_row + i * GROUP / 4, channels - 1) * job.channels.w;  \
-      if (WEIGHTS == DENSE || WEIGHTS == IN_RUNS)                                                  \
-        next_weights[i] = own_run < left                                                           \
-                              ? *(global const JOIN(WEIGHT, 4) *)(row + W_OFFSET(step, own_run))   \
-                              : (JOIN(WEIGHT, 4))0;                                                \
-      else                                                                                         \
-        next_weights[i] = (JOIN(WEIGHT, 4))(ONE_WEIGHT(step, 0), ONE_WEIGHT(step, 1),              \
-                                            ONE_WEIGHT(step, 2), ONE_WEIGHT(step, 3));             \
+    UNROLLED(i, FOURS_OF(TILE_C)) {                                                                \
+      const int k = place_of(WEIGHT_SHAPE, TILE_C, i).depth;                                       \
+      next_weights[i] =                                                                            \
+          FOUR(WEIGHT, WEIGHTS != SINGLY && WEIGHTS != ACROSS, HAS_WEIGHT, WEIGHT_AT, step, k);    \
     }                                                                                              \
   }
-#define ONE_WEIGHT(step, j) (own_run + j < left ? row[W_OFFSET(step, own_run + j)] : (WEIGHT)0)
+
+#define EACH_SUM(i, j)                                                                             \
+  UNROLLED(i, ITEM_C)                                                                              \
+    UNROLLED(j, ITEM_P / 4)
 
 PRODUCT_KERNEL(tiles) {
-  local REAL4 shared[2 * SIDE > TILE_C * SUM_PITCH ? 2 * SIDE : TILE_C * SUM_PITCH];
+  local RUN_TYPE shared[2 * SIDE > TILE_C * SUM_PITCH ? 2 * SIDE : TILE_C * SUM_PITCH];
   DECLARE_TABLES
   FIND_TILE
 
-  /* What this work-item fetches... */
-  const int own_depth = id / TILE_P * PIXEL_LOADS;
-  const int own_row = WEIGHTS == ACROSS ? id % (GROUP / 4) : id / 4;
-  const int own_run = 4 * (WEIGHTS == ACROSS ? id / (GROUP / 4) : id % 4);
-  Source source;
-  find_source(&job, min(first_pixel + id % TILE_P, pixels - 1), &source);
-  INPUT next_pixels[PIXEL_LOADS];
-  JOIN(WEIGHT, 4) next_weights[WEIGHT_LOADS];
+  /* What this work-item fetches. Past the last channel or pixel, it takes that one again. */
+  Source sources[FOURS_OF(TILE_P)];
+  INDEX filters[FOURS_OF(TILE_C)];
+  JOIN(INPUT, 4) next_pixels[FOURS_OF(TILE_P)];
+  JOIN(WEIGHT, 4) next_weights[FOURS_OF(TILE_C)];
+  UNROLLED(i, FOURS_OF(TILE_P)) {
+    const INDEX pixel = first_pixel + place_of(PIXEL_SHAPE, TILE_P, i).column;
+    find_source(&job, min(pixel, pixels - (PIXEL_SHAPE == FLAT ? 4 : 1)), sources + i);
+  }
+  UNROLLED(i, FOURS_OF(TILE_C)) {
+    const int channel = place_of(WEIGHT_SHAPE, TILE_C, i).column;
+    filters[i] = min(channel, channels - (WEIGHT_SHAPE == FLAT ? 4 : 1)) * job.channels.w;
+  }
 
-  /* ...and what it makes. */
-  const int own_channel = id / TILE_P * 8 * ITEM_C + id % 32 / 4;
-  const int own_pixels = id % TILE_P / 32 * 4 + id % 4;
-  REAL4 sum[ITEM_C][2];
-  volatile REAL4 carried[ITEM_C][2]; /* in memory, since the registers are full */
-  UNROLLED(i, 2 * ITEM_C) {
-    sum[i / 2][i % 2] = 0;
+  /* What it makes. Each four work-items make a square, since NVIDIA's local memory is twice as
+   * quick where two of them read one run. */
+#if SQUARES
+  const int own_pixels = (uint)id / 4 % (ITEMS_P / 2) * 2 + (id & 1);
+  const int own_channels = (uint)id / (2 * ITEMS_P) * 2 + (id >> 1 & 1);
+#else
+  const int own_pixels = (uint)id % ITEMS_P, own_channels = (uint)id / ITEMS_P;
+#endif
+  REAL4 sum[ITEM_C][ITEM_P / 4];
+#if KEPT == 1
+  volatile
+#endif
+      REAL4 carried[ITEM_C][ITEM_P / 4];
+  EACH_SUM(i, j) {
+    sum[i][j] = 0;
     if (CARRY_EVERY)
-      carried[i / 2][i % 2] = 0;
+      carried[i][j] = 0;
   }
 
   DESCRIBE(0)
   barrier(CLK_LOCAL_MEM_FENCE);
   FETCH(0)
   int uncarried = 0;
+#pragma unroll 1
   for (INDEX step = 0; step < steps; step++) {
-    local REAL4 *weights = shared + step % 2 * SIDE, *tile = weights + TILE_C * WEIGHT_PITCH;
-    UNROLLED(i, WEIGHT_LOADS) {
-      const JOIN(WEIGHT, 4) four = next_weights[i];
-      if (TILE_C * 4 % GROUP == 0 || own_row + i * GROUP / 4 < TILE_C)
-        weights[(own_row + i * GROUP / 4) * WEIGHT_PITCH + own_run / 4] =
-            (REAL4)(READ(four.x), READ(four.y), READ(four.z), READ(four.w));
-    }
-    UNROLLED(i, PIXEL_LOADS) {
-      ((local REAL *)tile)[(own_depth + i) * TILE_P + id % TILE_P] = READ(next_pixels[i]);
-    }
+    local RUN_TYPE *weights = shared + (step & 1) * SIDE, *tile = weights + ROWS * WEIGHT_PITCH;
+    STASH(weights, WEIGHT_PITCH, WEIGHT_SHAPE, TILE_C, next_weights)
+    STASH(tile, PIXEL_PITCH, PIXEL_SHAPE, TILE_P, next_pixels)
     DESCRIBE(step + 1)
     barrier(CLK_LOCAL_MEM_FENCE);
     FETCH(step + 1)
-    multiply(sum, weights + own_channel * WEIGHT_PITCH, tile + own_pixels);
+    multiply(sum, weights + own_channels, tile + own_pixels);
     if (IS_TIME_TO_CARRY(uncarried)) {
-      UNROLLED(i, 2 * ITEM_C) {
-        CARRY(REAL4, carried[i / 2][i % 2], sum[i / 2][i % 2])
+      EACH_SUM(i, j) {
+        CARRY(REAL4, (carried + (KEPT == 2 && step >= job.part_depth))[i][j], sum[i][j])
       }
     }
   }
 
-  UNROLLED(i, CARRY_EVERY ? 2 * ITEM_C : 0) {
-    sum[i / 2][i % 2] += carried[i / 2][i % 2];
+  EACH_SUM(i, j) {
+    if (CARRY_EVERY)
+      sum[i][j] += carried[i][j];
   }
 #pragma unroll 1
-  for (int run = 0; run < 2; run++) {
+  for (int run = 0; run < ITEM_P / 4; run++) {
     barrier(CLK_LOCAL_MEM_FENCE);
-    UNROLLED(i, ITEM_C) {
-      shared[(own_channel + 8 * i) * SUM_PITCH + own_pixels] = run ? sum[i][1] : sum[i][0];
+    EACH_SUM(i, j) {
+      const int channel = 4 * (own_channels + i / 4 * ITEMS_C) + i % 4;
+      if (j == 0)
+        ((local REAL4 *)shared)[channel * SUM_PITCH + own_pixels] = sum[i][0];
+      else /* sums that were indexed by the run would have to be in memory */
+        sum[i][j - 1] = sum[i][j];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    STORE_SUMS((local const REAL *)shared, 4 * SUM_PITCH, first_pixel + run * TILE_P / 2,
-               TILE_P / 2)
+    STORE_SUMS((local const REAL *)shared, 4 * SUM_PITCH, first_pixel + run * 4 * ITEMS_P,
+               4 * ITEMS_P)
   }
 }

@@ -14,7 +14,11 @@
  *            DENSE     in aligned vectors, from depths that follow one another
  *            IN_RUNS   in aligned vectors
  *            SINGLY    with neighbouring work-items on one channel
- *            ACROSS    with neighbouring work-items on one depth */
+ *            ACROSS    with neighbouring work-items on one depth
+ *            ALONG     neighbouring channels as aligned vectors
+ * INPUT_RUN  1, or so many input channels come before the taps in the order of depths. Then x has
+ *            them as aligned vectors.
+ * TURNED   1 if y has its channels innermost */
 
 #define IN_RUNS 1
 #define SINGLY 2
@@ -22,6 +26,7 @@
 #define BOUNDED 4
 #define DENSE 5
 #define ACROSS 6
+#define ALONG 7
 
 #define HAS_TABLE (PIXELS == MASKED || PIXELS == BOUNDED)
 
@@ -41,7 +46,7 @@ typedef struct __attribute__((aligned(PIXELS == BOUNDED ? 16 : 2 * sizeof(INDEX)
 
 /* The tables are rings of two blocks, each with one depth from every work-item. */
 #define DECLARE_TABLES                                                                             \
-  local Reach reaches[HAS_TABLE ? 2 * GROUP : 1];                                                  \
+  local Reach reaches[HAS_TABLE ? 2 * GROUP : 1] __attribute__((aligned(16)));                     \
   local INDEX w_offsets[HAS_TABLE && WEIGHTS != DENSE ? 2 * GROUP : 1] __attribute__((aligned(16)));
 
 /* The place of a step's first depth in them. */
@@ -56,7 +61,9 @@ typedef struct __attribute__((aligned(PIXELS == BOUNDED ? 16 : 2 * sizeof(INDEX)
 INLINE void describe(const Job *job, INDEX k, INDEX end, local Reach *reach,
                      local INDEX *w_offset) {
   Depth depth;
-  find_depth(job, k, &depth);
+  find_depth(job, (UINDEX)k / INPUT_RUN, &depth);
+  depth.input = depth.input * INPUT_RUN + (UINDEX)k % INPUT_RUN;
+  place_depth(job, &depth);
   reach->x = depth.x;
   if (WEIGHTS != DENSE)
     *w_offset = depth.w;
@@ -161,16 +168,39 @@ INLINE bool is_inside(const Job *job, const Source *source, const Reach *reach) 
            (four) + BIAS_OF(origin.bias + (channel)),                                              \
            origin.r + window.r + (channel)*job.channels.r, has_residual)
 
+/* Four neighbours store 16 channels of a pixel at a time. */
+#define STORE_TURNED(sums, pitch, start, width)                                                    \
+  for (int column = id / 4; column < (width) && (start) + column < pixels; column += GROUP / 4) {  \
+    Window window;                                                                                 \
+    find_window(&job, (start) + column, &window);                                                  \
+    if (CHANNELS_IN_FOURS) {                                                                       \
+      _Pragma("unroll 2") for (int row = id % 4 * 4; row < channels; row += 16) {                  \
+        const INDEX channel = first_channel + row;                                                 \
+        REAL four[4];                                                                              \
+        UNROLLED(i, 4) {                                                                           \
+          four[i] = (sums)[(row + i) * (pitch) + column] + BIAS_OF(origin.bias + channel + i);     \
+        }                                                                                          \
+        PUT_FOUR(y + (origin.y + window.y + channel), (REAL4)(four[0], four[1], four[2], four[3]), \
+                 origin.r + window.r + channel, HAS_RESIDUAL)                                      \
+      }                                                                                            \
+    } else {                                                                                       \
+      _Pragma("unroll 1") for (int row = id % 4; row < channels; row += 4)                         \
+          PUT((sums)[row * (pitch) + column], origin, window, first_channel + row)                 \
+    }                                                                                              \
+  }
+
 /* Stores the sums of `width` pixels from `start` on, which local memory has in rows of `pitch`.
  * They pass through there so that neighbouring work-items store neighbouring pixels. A short depth
  * leaves this most of the instructions, so each case has a loop of its own. */
 #define STORE_SUMS(sums, pitch, start, width)                                                      \
-  if (job.parts > 1 || IN_FOURS) {                                                                 \
+  if (TURNED && job.parts == 1) {                                                                  \
+    STORE_TURNED(sums, pitch, start, width)                                                        \
+  } else if (TURNED || job.parts > 1 || IN_FOURS) {                                                \
     const int column = id % ((width) / 4) * 4;                                                     \
     local const REAL4 *fours = (local const REAL4 *)((sums) + column);                             \
     Window window;                                                                                 \
     find_window(&job, (start) + column, &window);                                                  \
-    if (job.parts > 1) {                                                                           \
+    if (TURNED || job.parts > 1) {                                                                 \
       global REAL *to = PART_AT(part, stack, phase) + (start) + column;                            \
       EACH_ROW(row, start, width, 4) {                                                             \
         *(global REAL4 *)(to + (first_channel + row) * PARTS_PITCH) = fours[row * ((pitch) / 4)];  \

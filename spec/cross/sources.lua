@@ -36,6 +36,7 @@ local LAYERS = {
   { { 2, 64, 40, 40 }, { 256, 64, 3, 3 }, padding = 1, kind = "weight_gradient" },
   { { 64, 64, 1024, 1024 }, { 64, 64, 3, 3 }, padding = 1 },
   { { 2, 64, 40, 40 }, { 16, 16, 3, 3 }, groups = 4, stride = 2 },
+  { { 2, 64, 40, 40 }, { 3, 64, 3, 3 }, channels_last = true },
   { { 2, 64, 40, 40 }, { 64, 1, 3, 3 }, groups = 64, kind = "weight_gradient" },
 }
 local FORMATS = { { "float32" }, { "float32", "tf32" }, { "float16" }, { "bfloat16" }, { "float64" } }
@@ -197,7 +198,11 @@ for _, architecture in ipairs { 8, 9 } do
   local info = architecture == 8 and devices.a100 or devices.h100
   local function add(own)
     -- Each variant is compiled for the oldest of these cards that is given it.
-    if own and (own.defines.PTX == 1 or own.defines.FORMAT) and not covered[text_of(own)] then
+    if
+      own
+      and (own.defines.PTX == 1 or own.defines.FORMAT or own.defines.MMA_TYPE or own.defines.SHUFFLES == "NVIDIA")
+      and not covered[text_of(own)]
+    then
       covered[text_of(own)] = true
       for file in builds.source(own):gmatch '#line 1 "([^"]*)"' do
         covered["kernels/" .. file] = true

@@ -6,7 +6,7 @@ local problem_of = require "spec.support.problem_of"
 
 local layer = problem_of.layer
 
-local DENSE = layer { { 24, 96, 35, 35 }, { 160, 96, 3, 3 } }
+local DENSE = layer { { 24, 96, 69, 69 }, { 160, 96, 3, 3 }, stride = 2 }
 local DEPTHWISE = layer { { 64, 720, 7, 7 }, { 720, 1, 5, 5 }, groups = 720, padding = 2 }
 local SPARSE = layer { { 1, 1, 9000, 9000 }, { 1, 1, 5, 5 }, stride = 99, dilation = 999 }
 
@@ -23,8 +23,20 @@ describe("a product's plan", function()
     assert.same({ "wgmma_split strips", "mma_split strips", "tiles strips", "panel sweeps" }, kinds)
   end)
 
+  it("takes stages on a GPU for many channels under a small filter, and for few output channels", function()
+    local shapes, stem = { { 32, 512, 28, 28 }, { 512, 512, 3, 3 }, padding = 1 }, { 64, 3, 7, 7 }
+    for _, info in ipairs { devices.h100, devices.radeon } do
+      for _, kind in ipairs { "forward", "input_gradient", "weight_gradient" } do
+        shapes.kind = kind
+        assert.equal("transforms 4x4", best(info, layer(shapes)).tiling)
+      end
+      local gradient = layer { { 32, 3, 224, 224 }, stem, stride = 2, padding = 3, kind = "input_gradient" }
+      assert.equal("shifts", best(info, gradient).work.kind)
+    end
+  end)
+
   it("gives up float32's precision only if it may", function()
-    local shapes = { { 24, 96, 35, 35 }, { 160, 96, 3, 3 } }
+    local shapes = { { 24, 96, 69, 69 }, { 160, 96, 3, 3 }, stride = 2 }
     for _, variant in ipairs(candidates.list(devices.h100, DENSE)) do
       assert.not_equal("TF32", variant.defines.FORMAT)
     end
@@ -32,7 +44,7 @@ describe("a product's plan", function()
   end)
 
   it("takes tensor cores only for what they are quicker at on the card's family", function()
-    local shapes, kinds = { { 24, 96, 35, 35 }, { 160, 96, 3, 3 } }, {}
+    local shapes, kinds = { { 24, 96, 69, 69 }, { 160, 96, 3, 3 }, stride = 2 }, {}
     for i, p in ipairs { DENSE, layer(shapes, "float32", "tf32"), layer(shapes, "float16") } do
       kinds[i] = best(devices.geforce, p).work.kind
     end

@@ -15,11 +15,12 @@ local dev = cl.device()
 local SIMULATED = dev.platform == "Oclgrind"
 
 -- A CPU takes seconds to build each of these, so there they get one problem of each kind.
-local FOR_GPUS = { wgmma = true, tiles = true, dots = true, window = true, strips = true }
+local FOR_GPUS = { wgmma = true, tiles = true, dots = true, window = true, strips = true, thin = true }
 
 local DEEP = SIMULATED and 40 or 1300
 
--- The shapes of x and w, and the options. `solves` is the array to work out, y by default.
+-- The shapes of x and w, and the options. `solves` is the array to work out, y by default. `only` names the one kernel
+-- that a layer is there for.
 local LAYERS = {
   { { 2, 6, 7, 5 }, { 10, 3, 3, 3 }, padding = 1, groups = 2, relu = true, residual = true },
   { { 3, 24, 4, 3 }, { 9, 24, 1, 1 }, residual = true },
@@ -45,6 +46,40 @@ local LAYERS = {
   { { 3, 4, 8, 8 }, { 6, 2, 3, 3 }, padding = 1, groups = 2, solves = "w" },
   { { 2, 2, SIMULATED and 75 or 1100 }, { 2, 1, 9 }, stride = 2, padding = 3, groups = 2, solves = "w", views = true },
   { { 2, 3, 2, 20 }, { 2, 3, 1, 1 }, solves = "w", dtype = "float16" },
+  { { 1, 40, 3, 18 }, { 3, 40, 3, 2 }, padding = 1, channels_last = true, dtype = "float16", residual = true },
+  {
+    { 2, 16, 3, 3 },
+    { 20, 16, 2, 2 },
+    padding = 1,
+    channels_last = true,
+    turns_y = true,
+    residual = true,
+    relu = true,
+  },
+  { { 1, 3, 5, 5 }, { 18, 3, 3, 3 }, turns_y = true, dtype = "float16" },
+  { { 1, 32, 5, 4 }, { 32, 32, 3, 3 }, padding = 1, residual = true, relu = true, only = "transforms" },
+  {
+    { 1, 64, 17 },
+    { 64, 32, 5 },
+    padding = 3,
+    dilation = 2,
+    groups = 2,
+    views = true,
+    solves = "x",
+    only = "transforms",
+  },
+  {
+    { 1, 32, 4, 3 },
+    { 32, 32, 5, 5 },
+    padding = 2,
+    channels_last = true,
+    turns_y = true,
+    dtype = "float16",
+    only = "transforms",
+  },
+  { { 2, 32, 5, 6 }, { 32, 32, 3, 3 }, padding = 2, dilation = 2, solves = "w", only = "transforms" },
+  { { 2, 3, 9, 8 }, { 16, 3, 5, 4 }, stride = { 2, 3 }, padding = 1, solves = "x", residual = true, only = "shifts" },
+  { { 2, 4, 19 }, { 32, 2, 8 }, stride = 8, groups = 2, solves = "x", only = "shifts" },
   not SIMULATED and { { 1, 8, 3, 43 }, { 259, 8, 2, 2 }, padding = { 0, 0, 1, 1 } } or nil,
 }
 
@@ -63,6 +98,13 @@ local function layer_of(case)
   return layer
 end
 
+-- A copy, or the same memory in another order.
+local function channels_last(buffer, is_hollow)
+  local moved = #buffer.shape == 4 and buffer:permute(1, 3, 4, 2) or buffer:permute(1, 3, 2)
+  moved = is_hollow and buffer:reshape(moved.shape) or moved:contiguous()
+  return #buffer.shape == 4 and moved:permute(1, 4, 2, 3) or moved:permute(1, 3, 2)
+end
+
 -- The problem, its buffers in the launcher's order, and what it should give.
 local function set_up(case, seed)
   local random, layer, dtype, solves =
@@ -76,12 +118,10 @@ local function set_up(case, seed)
     arrays[name], given[name] = draw(layer[name])
   end
   given[solves] = nil
-  if case.channels_last then
-    local moved = #layer.x == 4 and arrays.x:permute(1, 3, 4, 2) or arrays.x:permute(1, 3, 2)
-    arrays.x = #layer.x == 4 and moved:contiguous():permute(1, 4, 2, 3) or moved:contiguous():permute(1, 3, 2)
-  end
+  arrays.x = case.channels_last and channels_last(arrays.x) or arrays.x
   local room = dev:empty(dtype, shapes.count(layer[solves]) + 64):fill(0 / 0)
   local out = case.views and arrays[solves]:fill(0 / 0) or room:view(1, #room - 64):reshape(layer[solves])
+  out = case.turns_y and channels_last(out, true) or out
 
   local x, w = arrays.x, arrays.w
   local p, bias, extra, bias_values, residual_values
@@ -107,6 +147,7 @@ local function set_up(case, seed)
     end
     if case.residual then
       extra, residual_values = draw(layer[solves])
+      extra = case.turns_y and channels_last(extra) or extra
     end
     local make = problems[({ y = "forward", x = "input_gradient", w = "weight_gradient" })[solves]]
     p = make(geometry.forward(layer.x, layer.w, case, #layer.w - 2), dtype, { x = x, w = w, y = out, r = extra })
@@ -150,7 +191,7 @@ end
 local function force(family, cases)
   local pairings, random = {}, numbers.generator(#family)
   for i, case in ipairs(cases) do
-    for _, variant in ipairs(variants.all(dev, (set_up(case, i)))) do
+    for _, variant in ipairs((case.only or family) == family and variants.all(dev, (set_up(case, i))) or {}) do
       if variants.family(variant) == family and variants.can_run(dev, variant) then
         table.insert(pairings, random.integer(1, #pairings + 1), { case = i, variant = variant })
       end
@@ -168,6 +209,7 @@ local function force(family, cases)
       variant.parts > 1 and "parts " .. (case.solves or "y") or "whole",
       ("%s %s %s"):format(variant.defines.PIXELS, variant.defines.BLOCKS, variant.defines.STEP),
       ("%s %s"):format(variant.defines.WEIGHTS, variant.work.kind),
+      ("%s %s %s"):format(variant.defines.INPUT_RUN, variant.defines.TURNED, variant.extension),
     } do
       is_new, done[trait] = is_new or not done[trait], true
     end
@@ -184,8 +226,15 @@ end
 
 describe("the kernel #kernels", function()
   local both = table.move(FILTERS, 1, #FILTERS, #LAYERS + 1, { table.unpack(LAYERS) })
-  for family in ("wgmma mma tiles dots window strips panel outer lines sweeps plain"):gmatch "%a+" do
-    if not family:find "mma" or variants.has_tensor_cores(dev) or family == "wgmma" and variants.runs_model(dev) then
+  for family in
+    ("wgmma mma tiles dots window strips thin shifts transforms panel outer lines sweeps plain"):gmatch "%a+"
+  do
+    local has_model = family == "wgmma" or family == "thin"
+    if
+      not has_model and family ~= "mma"
+      or variants.has_tensor_cores(dev)
+      or has_model and variants.runs_model(dev)
+    then
       it(family .. " is right in every variant #" .. family, function()
         if family == "wgmma" and dev:info().nvidia_architecture ~= 9 and variants.has_tensor_cores(dev) then
           return pending "only Hopper has wgmma"

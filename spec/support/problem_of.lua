@@ -1,12 +1,13 @@
 -- Simplified problems on contiguous arrays, for the planner. No device is needed.
 local contiguous = require("lunacl.support.layout").contiguous
 local geometry = require "lunacl.conv.geometry"
+local problem = require "lunacl.linalg.problem"
 local problems = require "lunacl.conv.problems"
 local simplify = require "lunacl.linalg.simplify"
 
 local problem_of = {}
 
--- `layer` has the shapes of x and w, the options, and `kind` for a gradient.
+-- `layer` has the shapes of x and w, the options, `kind` for a gradient, and `channels_last` for x.
 function problem_of.layer(layer, dtype, precision)
   local g, kind = geometry.forward(layer[1], layer[2], layer, #layer[2] - 2), layer.kind or "forward"
   local x, w, y = contiguous(layer[1]), contiguous(layer[2]), contiguous(g.shape)
@@ -17,6 +18,9 @@ function problem_of.layer(layer, dtype, precision)
   })[kind]
   local p = problems[kind](g, dtype or "float32", arrays)
   p.precision = precision
+  if layer.channels_last then
+    problem.lay_out(p, "x", true)
+  end
   return simplify(p)
 end
 

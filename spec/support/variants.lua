@@ -11,11 +11,13 @@ local variants = {}
 
 -- Mesa's CPU device has no vectors, never gets the kernels for wide ones, and takes minutes to compile each.
 local function poses_of(device)
-  local gpu = { type = "gpu", vector_width = 1 }
+  local own = device:info().nvidia_architecture
+  local gpu = { type = "gpu", vector_width = 1, architecture = own }
+  local hopper = { type = "gpu", vector_width = 1, architecture = (own or 0) >= 8 and own or 9 }
   if device.platform == "rusticl" and device.type == "cpu" then
-    return { gpu, { type = "cpu", vector_width = 1 } }
+    return { gpu, hopper, { type = "cpu", vector_width = 1 } }
   end
-  return { gpu, { type = "cpu", vector_width = 8 }, { type = "cpu", vector_width = 16 } }
+  return { gpu, hopper, { type = "cpu", vector_width = 8 }, { type = "cpu", vector_width = 16 } }
 end
 
 -- Whether the device has the instructions of tensor.cl. The others run it on a model of them.
@@ -34,9 +36,11 @@ function variants.all(device, p)
     local info = device:info()
     info.type, info.vector_width, info.compute_units = pose.type, pose.vector_width, 16
     info.local_memory, info.max_group_size = math.min(info.local_memory, 49152), 256
-    info.nvidia_architecture = variants.has_tensor_cores(device) and info.nvidia_architecture or 9
+    info.nvidia_architecture = pose.architecture
     for _, variant in ipairs(candidates.list(info, p)) do
-      all[#all + 1] = not seen[candidates.label(variant)] and variant or nil
+      local is_foreign = pose.architecture ~= device:info().nvidia_architecture
+        and (variant.defines.SHUFFLES == "NVIDIA" or variant.files[1] == "conv/stage")
+      all[#all + 1] = not seen[candidates.label(variant)] and not is_foreign and variant or nil
       seen[candidates.label(variant)] = true
     end
   end
@@ -44,7 +48,7 @@ function variants.all(device, p)
 end
 
 function variants.is_modelled(device, variant)
-  return variant.defines.FORMAT ~= nil and not variants.has_tensor_cores(device)
+  return (variant.defines.FORMAT or variant.defines.MMA_TYPE) ~= nil and not variants.has_tensor_cores(device)
 end
 
 function variants.runs_model(device)
@@ -56,6 +60,7 @@ end
 function variants.can_run(device, variant)
   local traded = (variant.defines.BLOCKS or 0) * variant.group * (variant.defines.FORMAT == "SPLIT" and 128 or 64)
   return not variants.is_modelled(device, variant)
+    or variants.family(variant) == "thin" and variants.runs_model(device)
     or variants.runs_model(device)
       and variants.family(variant) == "wgmma"
       and variant.work.local_bytes + traded < device:info().local_memory
@@ -66,18 +71,18 @@ function variants.is_turn(device, name)
   return device.type ~= "cpu" or device.platform == "Oclgrind" or sampling.is_turn(name)
 end
 
-function variants.launcher(device, p, variant)
+-- Until it is closed, builds get the models that they need.
+local function adapted(device, variant)
   local source, completed = kernel_files.source, launch.completed
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      kernel_files.source, launch.completed = source, completed
-    end,
-  })
   if variants.is_modelled(device, variant) then
     variant.local_memory = device:info().local_memory
     function kernel_files.source(...)
       local names = { ... }
-      if names[#names] ~= "matmul/tensor" then
+      if names[#names] == "conv/thin" then
+        return source(table.unpack(names, 1, #names - 2))
+          .. shell.read "spec/support/thin_model.cl"
+          .. source "conv/thin"
+      elseif names[#names] ~= "matmul/tensor" then
         return source(...)
       end
       local model = shell.read "spec/support/tensor_model.cl"
@@ -94,11 +99,21 @@ function variants.launcher(device, p, variant)
       return own
     end
   end
+  return setmetatable({}, {
+    __close = function()
+      kernel_files.source, launch.completed = source, completed
+    end,
+  })
+end
+
+function variants.launcher(device, p, variant)
+  local _ <close> = adapted(device, variant)
   local own = launch.completed(device:info(), p, variant)
   if not builder.build(device, own) then
     error(own.name .. ": " .. select(2, builder.usable(builder.outcomes(device), own)).reason)
   end
   return function(x, w, y, bias, extra)
+    local _ <close> = adapted(device, variant)
     tune.runner(p, variant, { x, w, extra or w, bias or w, y })()
   end
 end

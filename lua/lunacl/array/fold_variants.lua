@@ -3,6 +3,7 @@ local ceil_div = require("lunacl.support.shapes").ceil_div
 local cost = require "lunacl.array.cost"
 local dtypes = require "lunacl.support.dtypes"
 local effort = require "lunacl.array.effort"
+local extensions = require "lunacl.runtime.extensions"
 local render = require "lunacl.array.render"
 local totals = require "lunacl.array.totals"
 local trial_of = require "lunacl.array.trials.fold"
@@ -127,8 +128,9 @@ end
 
 ---@param info lunacl.DeviceInfo
 ---@param variant table with its LANES, SLOTS and UNROLL
+---@param shuffles string?
 ---@return lunacl.ArrayVariant
-local function in_teams(info, variant)
+local function in_teams(info, variant, shuffles)
   local tuned, lanes, slots = tuning.of(info).arrays, variant.defines.LANES, variant.defines.SLOTS
   local function groups(share, units)
     return ceil_div(units, slots * share.width)
@@ -150,7 +152,10 @@ local function in_teams(info, variant)
       return share
     end)
   end
-  variant.files, variant.group = { "total", "fold", "fold_teams" }, work_size.group(info, tuned.group)
+  variant.files, variant.group =
+    { "common/shuffles", "total", "fold", "fold_teams" }, work_size.group(info, tuned.group)
+  variant.defines.SHUFFLES = shuffles or 0
+  variant.name, variant.is_rigid = variant.name .. (shuffles and " with shuffles" or ""), shuffles ~= nil
   return variant
 end
 
@@ -261,9 +266,14 @@ return function(plan, formula, folding, out, job)
     list[1] = in_runs(info, variant_of("in runs", { MOST_LANES = tuned.most_lanes }, 1))
   else
     local own = totals.are_compensated(folding) and compensating(tuned) or tuned
-    list[1] = in_teams(info, variant_of(team_variant(own, formula, arrays, kept, along, terms_lead)))
+    local function teams(shuffles)
+      return in_teams(info, variant_of(team_variant(own, formula, arrays, kept, along, terms_lead)), shuffles)
+    end
+    local shuffles = extensions.shuffles(info, work_size.group(info, tuned.group))
+    list[1] = shuffles and teams(shuffles)
+    list[#list + 1] = teams()
   end
-  list[2] = in_runs(info, variant_of("plain", { MOST_LANES = 1 }, work_size.group(info, tuned.plain_group)))
+  list[#list + 1] = in_runs(info, variant_of("plain", { MOST_LANES = 1 }, work_size.group(info, tuned.plain_group)))
   local name = ("%s of %s"):format(formula.name, formula.arrays[1].dtype)
   local family = { family = "fold", name = name, stored = folding.output, formula = formula, variants = list }
   family.is_right = trial_of(folding)

@@ -58,9 +58,11 @@ end
 
 --- Those of every program that a plan launches, so that any can be built together.
 ---@param info lunacl.DeviceInfo
+---@param defines table<string, any>? of the program. Khronos's shuffles are not in OpenCL C 1.2.
 ---@return string?
-function variants.flags(info)
-  return info.exact_division and "-cl-fp32-correctly-rounded-divide-sqrt" or nil
+function variants.flags(info, defines)
+  local flags = info.exact_division and "-cl-fp32-correctly-rounded-divide-sqrt" or nil
+  return defines and defines.SHUFFLES == "KHRONOS" and (flags or "") .. " -cl-std=CL3.0" or flags
 end
 
 --- Drivers fail in several ways on too many arguments, and some take more than they say. So operands are counted
@@ -120,7 +122,7 @@ local function completed(info, device, family, own, formula, prelude)
     prelude = prelude,
     files = files,
     defines = defines,
-    flags = variants.flags(info),
+    flags = variants.flags(info, defines),
     kernels = own.kernels or { defines.NAME },
     elastic = not own.is_rigid,
     has_job = true,

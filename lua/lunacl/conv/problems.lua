@@ -11,12 +11,18 @@ local problems = {}
 local DIRECT = {
   (require "lunacl.conv.window"),
   (require "lunacl.conv.strips"),
+  (require "lunacl.conv.thin"),
+  (require "lunacl.conv.shifts"),
+  (require "lunacl.conv.transforms"),
   (require "lunacl.conv.lines"),
   (require "lunacl.conv.sweeps"),
   (require "lunacl.conv.channelwise"),
   (require "lunacl.conv.shallow"),
   (require "lunacl.conv.winograd"),
 }
+
+---@type lunacl.Family[]
+local FOR_WEIGHT_GRADIENTS = { (require "lunacl.conv.transforms") }
 
 --- An array's strides, counted from its last axis: first the spatial ones, then the channels and the images.
 ---@param array lunacl.Layout|lunacl.Buffer
@@ -116,6 +122,7 @@ function problems.weight_gradient(g, dtype, arrays)
   for _, axis in ipairs(p.axes) do
     axis.taps, axis.outputs, axis.stride, axis.dilation = axis.outputs, axis.taps, axis.dilation, axis.stride
   end
+  p.is_weight_gradient, p.families = true, FOR_WEIGHT_GRADIENTS
   return p
 end
 

@@ -46,16 +46,34 @@ function access.run(p, array, lanes)
   return run, aligned and run % lanes == 0
 end
 
---- Whether the input channels of each pixel follow one another in x, in aligned vectors of `lanes`.
+--- Whether the steps of one of an array's loops follow one another there, in aligned vectors of `lanes`.
+---@param p lunacl.Problem
+---@param array "x"|"w"|"y"|"r"
+---@param loop lunacl.Loop
+---@param lanes integer
+---@return boolean
+function access.is_dense(p, array, loop, lanes)
+  local unaligned, first = 0, p.offsets[array] + (array == "w" and p.w_start or 0)
+  for _, walk in ipairs((walks_of(p, array))) do
+    unaligned = unaligned + (walk[2] % lanes ~= 0 and 1 or 0)
+  end
+  return loop[array] == 1 and unaligned == 1 and (loop.count | first) % lanes == 0
+end
+
+--- The same for the input channels of each pixel in x.
 ---@param p lunacl.Problem
 ---@param lanes integer
 ---@return boolean
 function access.has_dense_inputs(p, lanes)
-  local unaligned = 0
-  for _, walk in ipairs((walks_of(p, "x"))) do
-    unaligned = unaligned + (walk[2] % lanes ~= 0 and 1 or 0)
-  end
-  return p.inputs.x == 1 and unaligned == 1 and (p.inputs.count | p.offsets.x) % lanes == 0
+  return access.is_dense(p, "x", p.inputs, lanes)
+end
+
+--- Whether results can be stored as vectors of four channels.
+---@param p lunacl.Problem
+---@return boolean
+function access.has_channels_in_fours(p)
+  return access.is_dense(p, "y", p.channels, 4)
+    and (not (p.has_residual or p.is_numbered) or access.is_dense(p, "r", p.channels, 4))
 end
 
 --- The shortest step of an array along its pixels, or along w's depth.

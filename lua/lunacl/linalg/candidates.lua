@@ -29,7 +29,9 @@ local candidates = {}
 ---@field kernels string[]? that they launch
 ---@field work lunacl.Work
 ---@field group_work number of one work-group, as runtime/watchdog.lua counts it
----@field time number estimated
+---@field time number estimated, from its work unless its family says
+---@field extension string? that it needs, and that a twin does without
+---@field needs_whole boolean? whether a part of the problem would get other bits than it has in the whole
 ---@field has_twin boolean? whether another, with shorter work-groups, stands for it
 ---@field suits_channels_last boolean whether its family was made for that layout, and its estimate knows it
 ---@field grid integer[]? along each axis, what a part must start at a multiple of to have the whole's bits
@@ -79,7 +81,7 @@ local function make(info, p, family, setting)
     return nil
   end
   variant.parts, variant.group_work = variant.parts or 1, costs.group_work(info, p, variant)
-  variant.suits_channels_last = family.wants_channels_last ~= nil
+  variant.suits_channels_last = variant.suits_channels_last or family.wants_channels_last ~= nil
   function variant.remake(q)
     return make(info, q, family, setting)
   end
@@ -163,7 +165,8 @@ function candidates.list(info, p, factors)
   end
   local scattered = scattering(p)
   for _, variant in ipairs(list) do
-    variant.time = costs.estimate(info, p, variant) * (factors and factors[candidates.kind(variant)] or 1)
+    local time = variant.time or costs.estimate(info, p, variant)
+    variant.time = time * (factors and factors[candidates.kind(variant)] or 1)
     variant.time = variant.time * (variant.suits_channels_last and 1 or scattered)
     if not p.has_fixed_weights and variant.workspace and variant.workspace(p) > 0 then -- another launch repacks them
       variant.time = variant.time + tuning.of(info).products.staging.launch

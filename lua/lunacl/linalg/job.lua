@@ -20,13 +20,14 @@ return function(p, job)
     local period, inverse = problem.period(p.axes[a] or NO_AXIS)
     axes[a] = with(p.axes[a] or NO_AXIS, { period = period, inverse = inverse })
   end
-  local is_in_fours = access.is_in_fours(p) and not (job.walk and (job.walk.extent[1] | job.start) % 4 ~= 0)
+  local walks_in_fours = not job.walk or (job.walk.extent[1] | job.start) % 4 == 0
   job.options = (p.bias_step and 1 or 0)
     | (p.relu and 2 or 0)
     | (p.has_residual and 4 or 0)
-    | (is_in_fours and 8 or 0)
+    | (walks_in_fours and access.is_in_fours(p) and 8 or 0)
     | (access.range(p, "x") == 0 and 16 or 0)
     | (BORDER_BITS[p.border] or 0)
+    | (walks_in_fours and access.has_channels_in_fours(p) and 256 or 0)
   job.axes, job.bias_step, job.outside = axes, p.bias_step or 0, p.outside or 0
   job.phases, job.pixels = extents.phases, extents.pixels
   return with(p, job)

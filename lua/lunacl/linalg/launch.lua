@@ -148,7 +148,7 @@ function launch.completed(info, p, variant, epilogue)
     prelude = formula and render.prelude(formula.dtype) .. render.formula(info, formula),
     files = table.move(variant.files, 1, #variant.files, #files + 1, files),
     defines = defines,
-    flags = flags_of(info),
+    flags = flags_of(info, defines),
     kernels = variant.kernels or { kernel, variant.step and p.operation .. "_merge" or nil },
     elastic = variant.tiling == "plain",
     has_job = true,

@@ -57,6 +57,9 @@ end
 ---@field has_residual boolean?
 ---@field is_numbered boolean? whether the residual's steps count the results, for an epilogue
 ---@field has_fixed_weights boolean? whether what is derived from w is kept between calls, and so takes no time
+---@field is_weight_gradient boolean?
+---@field is_trial boolean? whether it is a known-answer test's
+---@field carries_sooner integer? so many times, since the errors of its sums will be magnified
 ---@field relu boolean?
 ---@field border lunacl.Border? only a filter has one
 ---@field outside number? what a constant border holds
@@ -243,7 +246,8 @@ problem.LONGEST_SUM = 300
 function problem.carry_every(p, additions, steps)
   -- Halves are rounded to 2^-11 at best, which leaves room for far longer sums.
   local longest = problem.LONGEST_SUM * (dtypes.of[p.output].is_half and 16 or 1)
-  return p.real == "float32" and additions > longest and steps or 0
+  local sooner = p.carries_sooner or 1
+  return p.real == "float32" and additions * sooner > longest and ceil_div(steps, sooner) or 0
 end
 
 return problem

@@ -81,22 +81,38 @@ local WIDEST_BAND = 16
 ---@param tile {pixels: integer, channels: integer, step: integer, parts: integer}
 ---@param pixels string
 ---@param weights string
+---@param run integer? tiling.cl's INPUT_RUN
 ---@return lunacl.ProductVariant variant to be completed
 ---@return integer steps of one part
-function tiling.variant(p, tile, pixels, weights)
+function tiling.variant(p, tile, pixels, weights, run)
   local steps = ceil_div(ceil_div(problem.extents(p).depth, tile.step), tile.parts)
+  local is_deep, is_turned = pixels == "DENSE" or (run or 1) > 1, p.channels.y == 1 and access.shortest_step(p, "y") > 4
   -- Neighbouring work-items fetch neighbouring pixels, which is slow where those lie far apart.
-  local is_scattered = access.shortest_step(p, "x") > 8 and pixels ~= "DENSE"
+  local is_scattered = access.shortest_step(p, "x") > 8 and not is_deep
   local fetched = steps * tile.pixels / 64
+  local name = (" with pixels %s%s and weights %s"):format(pixels, (run or 1) > 1 and " by " .. run or "", weights)
+  local is_in_fours = tile.parts > 1 or access.is_in_fours(p) or is_turned and access.has_channels_in_fours(p)
   return {
-    name = (" with pixels %s and weights %s"):format(pixels, weights):lower():gsub("_", " "),
-    defines = { TILE_P = tile.pixels, TILE_C = tile.channels, STEP = tile.step, PIXELS = pixels, WEIGHTS = weights },
+    name = name:lower():gsub("_", " ") .. (is_turned and " to channels last" or ""),
+    defines = {
+      TILE_P = tile.pixels,
+      TILE_C = tile.channels,
+      STEP = tile.step,
+      PIXELS = pixels,
+      WEIGHTS = weights,
+      INPUT_RUN = run or 1,
+      TURNED = is_turned,
+    },
     trial = {
       pointwise = pixels ~= "MASKED" and pixels ~= "BOUNDED",
-      is_turned = pixels == "DENSE",
-      aligned = pixels == "IN_RUNS" or pixels == "DENSE" or weights == "DENSE" or weights == "IN_RUNS",
-      channels = tile.channels + 3,
+      is_turned = is_deep,
+      turns_results = is_turned,
+      innermost_of_w = weights == "ALONG" and "channels" or weights == "IN_RUNS" and (run or 1) > 1 and "inputs" or nil,
+      aligned = pixels == "IN_RUNS" or is_deep or weights == "DENSE" or weights == "IN_RUNS",
+      channels = tile.channels + (is_turned and 4 or 3),
+      counts = weights == "ALONG" and { channels = tile.channels + 4 } or nil,
     },
+    suits_channels_last = is_turned,
     parts = tile.parts,
     step = tile.step,
     groups = function(q, parts)
@@ -118,14 +134,10 @@ function tiling.variant(p, tile, pixels, weights)
         product = steps * tile.pixels * tile.channels / 8192,
         ["pixels_" .. pixels:lower()] = fetched,
         scattered = is_scattered and fetched or 0,
-        strided = pixels ~= "DENSE"
-            and not is_scattered
-            and not p.phased
-            and p.axes[1].stride * p.axes[1].x > 1
-            and fetched
+        strided = not is_deep and not is_scattered and not p.phased and p.axes[1].stride * p.axes[1].x > 1 and fetched
           or 0,
         ["weights_" .. weights:lower()] = steps * math.min(tile.channels, p.channels.count) / 64,
-        [(tile.parts > 1 or access.is_in_fours(p)) and "store_fours" or "store_singly"] = tile.pixels
+        [is_in_fours and "store_fours" or "store_singly"] = tile.pixels
           * math.min(tile.channels, p.channels.count)
           / 8192,
       },

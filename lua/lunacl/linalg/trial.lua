@@ -15,16 +15,20 @@ local with = require("lunacl.plan.nodes").with
 ---@class lunacl.ProductTrial
 ---@field axes lunacl.FilterAxis[]? whose taps, strides and dilations the kernel was built for
 ---@field pad integer? before each axis, if it is not half of the taps
+---@field keeps_sizes boolean? whether it was built for their outputs too, and x should have their size
 ---@field pointwise boolean? whether it takes only one tap
 ---@field depthwise boolean? whether it takes only one input and one output channel a group
 ---@field aligned boolean? whether the depth and the pixels must be multiples of 8
 ---@field is_turned boolean? whether x must have its channels innermost
+---@field turns_results boolean? whether y and the residual must
+---@field innermost_of_w "inputs"|"channels"|nil the loop that must be, in the place of the taps
 ---@field channels_last boolean? whether x, y and the residual must have the channels of all groups innermost
 ---@field counts {groups: integer?, inputs: integer?, channels: integer?}? that the kernel was built for
 ---@field strided boolean? whether to lay x and y backwards in memory
 ---@field depth integer? products of an output that it takes to reach all of the kernel's code
 ---@field channels integer? of output, likewise
 ---@field is_small boolean? whether each output is so much work that there must be few
+---@field is_faint boolean? whether it must show that it keeps subnormal halves
 ---@field is_coarse boolean? whether it keeps only 11 bits of a float
 
 --- Outputs along 1, 2 or 3 axes. Kernels store whole vectors in the first problem, and single elements
@@ -54,11 +58,14 @@ local function problem_like(model, needs, is_second)
     axis.outputs = needs.is_small and math.min(sizes[a], a == 1 and 11 or 2) or sizes[a]
     axis.outputs = a == 1 and needs.aligned and needs.pointwise and ceil_div(axis.outputs, 8) * 8 or axis.outputs
     axis.size = p.phased and ceil_div(axis.outputs, axis.stride) or (axis.outputs - 1) * axis.stride + 1
+    if needs.keeps_sizes then
+      axis.outputs, axis.size = like.outputs, like.size
+    end
     axis.pad = needs.pad or axis.taps // 2 * axis.dilation
     area, plane = area * problem.axis(p, a).taps, plane * axis.size
   end
   local inputs = math.min(ceil_div(needs.depth or 1, area) + 1, ceil_div(MOST_INPUTS, plane))
-  inputs = needs.aligned and ceil_div(inputs, 8) * 8 or inputs | 1
+  inputs = needs.aligned and ceil_div(inputs, 16) * 16 or inputs | 1
   local is_single = not is_layer or needs.depthwise or area > 1 << 12
   p.batches, p.images = problem.loop(1), problem.loop(is_second and 1 or 2)
   p.groups = problem.loop(is_layer and is_second and area <= 1 << 12 and 2 or 1)
@@ -70,7 +77,7 @@ local function problem_like(model, needs, is_second)
   p.has_residual = is_layer and is_second and not p.is_numbered
   p.relu = p.has_residual and dtypes.of[p.real].family == "f"
   p.border, p.outside = not is_layer and (is_second and "reflect" or "constant") or nil, is_layer and 0 or 2
-  p.w_start, p.bias_step = 0, is_layer and 1 or nil
+  p.w_start, p.bias_step, p.is_trial = 0, is_layer and 1 or nil, true
   return p
 end
 
@@ -100,13 +107,21 @@ end
 
 ---@param trial lunacl.Trial
 ---@param p lunacl.Problem
+---@param innermost "inputs"|"channels"|nil
 ---@param dice fun(count: integer): integer
 ---@param draw fun(): number
 ---@return lunacl.TrialTap[][] taps of each output channel
 ---@return lunacl.View w
 ---@return lunacl.View? column of a separable filter
-local function draw_weights(trial, p, dice, draw)
+local function draw_weights(trial, p, innermost, dice, draw)
   local sparse, taps, count = {}, {}, problem.lay_out(p, "w")
+  local moved = innermost == "channels" and p.groups.count * p.channels.count or p.inputs.count
+  for _, loop in ipairs(innermost and { p.inputs, table.unpack(p.axes) } or {}) do
+    loop.w = loop == p[innermost] and 1 or loop.w * moved
+  end
+  if innermost == "channels" then
+    p.channels.w, p.groups.w = 1, p.channels.count
+  end
   if p.separable then
     local down, width, height = {}, p.axes[1].taps, p.axes[2].taps
     p.axes[2].w = 1
@@ -222,8 +237,9 @@ end
 local function is_right(build, model, needs, is_second, add, own)
   local trial <close> = new_trial(build)
   local p, dice = problem_like(model, needs, is_second), known.dice()
-  local inputs, outputs = problem.lay_out(p, "x", needs.channels_last), problem.lay_out(p, "y", needs.channels_last)
-  problem.lay_out(p, "r", needs.channels_last)
+  local turns_results = needs.channels_last or needs.turns_results
+  local inputs, outputs = problem.lay_out(p, "x", needs.channels_last), problem.lay_out(p, "y", turns_results)
+  problem.lay_out(p, "r", turns_results)
   if needs.is_turned then
     for _, axis in ipairs(p.axes) do
       axis.x = axis.x * p.inputs.count
@@ -236,9 +252,9 @@ local function is_right(build, model, needs, is_second, add, own)
   local function draw()
     return is_whole and dice(4) or (dice(2 * unit) - unit) / unit
   end
-  local values = {}
+  local values, gain = {}, needs.is_faint and not is_second and 2 ^ 15 or 1
   for i = 1, DISTINCT_INPUTS do
-    values[i] = draw()
+    values[i] = gain > 1 and draw() / gain or draw()
   end
   local function repeating(dtype, count)
     local size = dtypes.of[dtype].size
@@ -249,7 +265,9 @@ local function is_right(build, model, needs, is_second, add, own)
     return view.moved(given, needs.strided and count - 1 or 0)
   end
 
-  local taps, w, column = draw_weights(trial, p, dice, draw)
+  local taps, w, column = draw_weights(trial, p, needs.innermost_of_w, dice, function()
+    return draw() * gain
+  end)
   local bias, expected = {}, {}
   for i = 1, #taps do
     bias[i] = p.bias_step and draw() or 0
@@ -262,7 +280,7 @@ local function is_right(build, model, needs, is_second, add, own)
     expected[i] = math.max(expected[i], 0)
   end
   if own then
-    expected, own = with_epilogue(trial, own, expected, needs.channels_last and #taps or p.axes[1].outputs)
+    expected, own = with_epilogue(trial, own, expected, turns_results and #taps or p.axes[1].outputs)
   end
 
   local dtype = own and own.formula.dtype or p.output

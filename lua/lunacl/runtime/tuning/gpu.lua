@@ -61,17 +61,26 @@ return {
     costs = require "lunacl.runtime.tuning.gpu_costs",
     -- A layer's copies in another layout: their most bytes at a time, and microseconds for a launch and a megabyte.
     staging = { bytes = 64 << 20, launch = 5, megabyte = 0.65 },
-    -- Channels and pixels of a work-group, and channels of a work-item.
+    -- Channels and pixels of a work-group, the same of a work-item, and depths of a step.
     tiles = {
-      { 64, 128, 8 },
-      { 128, 64, 8 },
-      { 64, 64, 4 },
-      { 32, 128, 4 },
-      { 64, 32, 2 },
-      { 32, 64, 2 },
-      { 16, 64, 2 },
+      { 128, 128, 8, 8, 16 },
+      { 64, 128, 8, 8, 16 },
+      { 128, 64, 8, 8, 16 },
+      { 64, 64, 4, 8, 16 },
+      { 32, 128, 4, 8, 16 },
+      { 64, 32, 4, 4, 16 },
+      { 32, 64, 4, 4, 16 },
+      { 16, 128, 4, 4, 16 },
     },
-    item_registers = { [2] = 80, [4] = 128, [8] = 200 }, -- by a work-item's channels
+    item_registers = { [16] = 64, [32] = 96, [48] = 128, [64] = 128, [96] = 200, [128] = 240 }, -- by a work-item's sums
+    stages = { -- of conv/stages.lua
+      workspace_bytes = 256 << 20,
+      launch = 2.5, -- microseconds on the card, and the next on the host
+      call = 5,
+      megabyte = 0.33, -- to pass, with so many compute units
+      compute_units = 132,
+      consumer = 1.5, -- times as long on other cards than a data centre's, which have less memory speed for each lane
+    },
     -- Channels, pixels and work-items of a work-group.
     mma = { split = MMA_TILES, tf32 = MMA_TILES, half = MMA_TILES },
     wgmma = {
@@ -103,6 +112,8 @@ return {
     },
     shallow = { patch_bytes = { 26624 }, groups_per_unit = 4, most_tiles = 4 },
     dots = { { 1, 128 }, { 5, 128 }, { 9, 128 } }, -- pixels and work-items of a work-group
+    -- A work-item's rows at a time, and its turns.
+    thin = { { 1, 1 }, { 1, 8 }, { 2, 1 }, { 2, 4 }, { 2, 8 }, { 4, 1 }, { 4, 2 }, { 4, 4 }, { 6, 2 } },
     -- A work-item's rows and channels.
     strips = { { 1, 1 }, { 4, 1 }, { 7, 1 }, { 14, 1 }, { 14, 3 }, { 1, 4 }, { 7, 4 }, { 4, 8 }, { 4, 16 } },
     -- A team is work-items across and down, and teams a group. An item is a work-item's columns, rows

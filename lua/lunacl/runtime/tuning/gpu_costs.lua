@@ -146,8 +146,8 @@ return {
   tiles = {
     start = { 0.292, 1.04 },
     step = { 0.00139, 0.0493 },
-    product = { 0.561, 0.591 },
-    pixels_in_runs = { 0.025, 0 },
+    product = { 0.5, 0.55 },
+    pixels_in_runs = { 0.002, 0 },
     pixels_singly = { 0.00986, 0.023 },
     pixels_masked = { 0.00585, 0.118 },
     pixels_bounded = { 0.0569, 0.297 },
@@ -159,10 +159,13 @@ return {
     weights_across = { 0.00301, 0.0306 },
     store_fours = { 0.229, 0.841 },
     store_singly = { 0.793, 0.964 },
-    reads = { 1.97, 0.283 },
+    reads = { 0.8, 0.15 },
+    pixels_dense = { 0.01, 0 },
+    weights_along = { 0.001, 0 },
   },
   dots = {
     start = { 0.0182, 1.25 },
+    barrier = { 0.002, 0.05 },
     window = { 0.00797, 0.0182 },
     step = { 0, 0.283 },
     depth = { 0.019, 0 },
@@ -186,6 +189,12 @@ return {
     step = { 0.005, 0.005 },
     product = { 0.002, 0.003 },
     store = { 0.012, 0.02 },
+  },
+  thin = {
+    start = { 0.1, 1.5 },
+    weight = { 0.008, 0.03 },
+    load = { 0.014, 0.04 },
+    store = { 0.02, 0.02 },
   },
   strips = {
     start = { 0.0455, 0.00962 },

@@ -1,0 +1,92 @@
+--- The variants of thin.cl, for NVIDIA's cards from Ampere on.
+local access = require "lunacl.linalg.access"
+local ceil_div = require("lunacl.support.shapes").ceil_div
+local families = require "lunacl.runtime.tuning.families"
+local tuning = require "lunacl.runtime.tuning"
+
+local thin = {}
+
+local GROUP, MOST_CHANNELS = 128, 8
+
+--- The weights of all taps are in registers, four for each.
+local MOST_TAPS = 9
+
+--- Local memory for the weights comes in few sizes, so that layers share programs. It is taken from the cache.
+local ROOMS = { 8 << 10, 32 << 10 }
+
+local MMA_TYPES = { float16 = '"f16"', bfloat16 = '"bf16"' }
+
+--- The bytes of local memory for a layer's weights, if the kernel takes it.
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
+---@return integer?
+local function room_for(info, p)
+  local across, down = p.axes[1], p.axes[2]
+  local applies = families.of(info).half > 0 and MMA_TYPES[p.input] and #p.axes == 2 and not (p.phased or p.border)
+  applies = applies and p.channels.count <= MOST_CHANNELS and across.taps * down.taps <= MOST_TAPS
+  applies = applies and across.stride * across.dilation * down.stride * down.dilation == 1
+  for _, room in ipairs(applies and access.has_dense_inputs(p, 8) and ROOMS or {}) do
+    if 2 * p.channels.count * p.inputs.count * across.taps * down.taps <= room then
+      return room
+    end
+  end
+end
+
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
+---@return table[]
+function thin.settings(info, p)
+  local list, room = {}, room_for(info, p)
+  for i, tile in ipairs(room and tuning.of(info).products.thin or {}) do
+    list[i] = { rows = tile[1], band = tile[2], room = room }
+  end
+  return list
+end
+
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
+---@param tile {rows: integer, band: integer, room: integer}
+---@return lunacl.ProductVariant?
+function thin.variant(info, p, tile)
+  if not room_for(info, p) then
+    return nil
+  end
+  local width, height, chunks = p.axes[1].taps, p.axes[2].taps, ceil_div(p.inputs.count, 32)
+  return {
+    tiling = ("thin %dx%d"):format(tile.band, tile.rows),
+    name = (" for %dx%d"):format(height, width),
+    files = { "conv/planes", "conv/thin_mma", "conv/thin" },
+    defines = {
+      ITEM_Y = tile.rows,
+      FILTER_WIDTH = width,
+      FILTER_HEIGHT = height,
+      WEIGHT_ROOM = tile.room // 16,
+      MMA_TYPE = MMA_TYPES[p.input],
+      STRIDED = true,
+      CARRY_EVERY = 0,
+    },
+    trial = { axes = p.axes, is_turned = true, counts = { inputs = 40, channels = MOST_CHANNELS - 1 } },
+    group = GROUP,
+    suits_channels_last = true,
+    groups = function(q)
+      local tiles = ceil_div(q.axes[1].outputs, GROUP // 2) * ceil_div(q.axes[2].outputs, tile.band * tile.rows)
+      return tiles * q.images.count * q.groups.count
+    end,
+    band = function()
+      return tile.band
+    end,
+    work = {
+      kind = "thin",
+      registers = 128,
+      local_bytes = tile.room,
+      counts = {
+        start = 1,
+        weight = ceil_div(p.channels.count * p.inputs.count, GROUP) * width * height,
+        load = tile.band * chunks * (tile.rows + height - 1) * (width + 1),
+        store = tile.band * tile.rows,
+      },
+    },
+  }
+end
+
+return thin
