@@ -130,7 +130,7 @@ static APART bool transform_patch(const Job *job, const Room *room, const Tile *
       UNROLLED(down, POINTS) {
         UNROLLED(across, POINTS) {
           const VECTOR value = v[down * POINTS + across] =
-              READ_LANES(pixels[down * POINTS + across] + input);
+              INPUTS_AT(pixels[down * POINTS + across] + input);
           const bool is_rim = down % (POINTS - 1) == 0 || across % (POINTS - 1) == 0;
           BITS *largest = is_rim ? &rim : &squares[(down - 1) / 2 * (SIDE / 2) + (across - 1) / 2];
           *largest = max(*largest, JOIN(as_, BITS)(value) << 1);
@@ -161,7 +161,7 @@ INLINE void multiply_rows(const Room *room, global const REAL *x, const INDEX *p
                           global VECTOR *to) {
   const int tall = count / ROWS + IS_TALL(count % ROWS),
             few = CEIL_DIV(max(count - tall * ROWS, 0), FEW_ROWS);
-  Tiles tiles = {.ahead_step = ahead_step_of(width, tall + few)};
+  Tiles tiles = {.ahead_step = ahead_step_of(width * sizeof(VECTOR), tall + few, width)};
 #pragma unroll 1
   for (int first = 0; first < depths; first += chunk, is_first = false) {
     tiles.depths = min(chunk, depths - first), tiles.x = x + first, tiles.w = w + first * width;
@@ -224,7 +224,7 @@ static APART void sum_directly(const Job *job, const Room *room, const Tile *til
 #pragma unroll 1
       for (INDEX vector = 0; vector < CEIL_DIV(inputs, LANES); vector++) {
         const INDEX input = first_channel_of(vector, inputs);
-        REALS_AT(rows + i * room->row + input) = READ_LANES(pixel + input);
+        REALS_AT(rows + i * room->row + input) = INPUTS_AT(pixel + input);
       }
     }
     multiply_rows(room, rows, places, OUTPUTS, w, width, inputs, DIRECT_CHUNK, tap == 0, totals);

@@ -1,4 +1,5 @@
-/* A product on a CPU, with vectors across channels. See product.cl and outer_tile.cl.
+/* A product on a CPU, with vectors across channels. See product.cl, outer_tile.cl and
+ * outer_windows.cl.
  *
  * w is as pack.cl leaves it. One work-item makes `band` panels of channels for `block` pixels,
  * which run on across rows and images. It passes all its pixels over a chunk of a panel's depths,
@@ -7,101 +8,11 @@
  * A sum is in the same order wherever its pixel lies in a tile, so a part of a picture has the bits
  * of the whole.
  *
- * MOST_PIXELS, MOST_DEPTHS  of a block and of a chunk */
-
-#define STAGES (!HAS_OFFSETS)
-#define ROOM (MOST_PIXELS + ROWS + LANES)
-#define PUT_INDICES(to, indices) ((Places *)(to))->all = indices
-
-typedef struct __attribute__((packed)) {
-  INDICES all;
-} Places;
-
-/* Some depths of a panel, in runs that have one tap each. */
-typedef struct {
-  int count, runs;
-  INDEX offsets[MOST_DEPTHS]; /* in a window of x */
-  int ends[MOST_DEPTHS];
-  INDEX reach[MOST_DEPTHS][AXES]; /* of a run's tap in a window */
-} Chunk;
-
-INLINE void find_chunk(const Job *job, INDEX first, int count, Chunk *chunk) {
-  UINDEX tap = first;
-  INDEX input = take(&tap, job->inputs.count);
-  Depth depth, one;
-  find_depth(job, tap, &depth);
-  find_depth(job, 1, &one);
-  int runs = 0;
-  for (int k = 0; k < count; runs++, input = 0, advance_depth(job, &depth, &one)) {
-    const int end = k + min((INDEX)(count - k), job->inputs.count - input);
-    for (INDEX offset = depth.x + input * job->inputs.x; k < end; k++, offset += job->inputs.x)
-      chunk->offsets[k] = offset;
-    chunk->ends[runs] = end;
-    UNROLLED(a, AXES) {
-      chunk->reach[runs][a] = depth.tap[a] * job->axes[a].dilation;
-    }
-  }
-  chunk->count = count, chunk->runs = runs;
-}
-
-/* The fields of a block's windows, each in a list. A tile's worth more repeat the last. */
-typedef struct {
-  INDEX x[ROOM], y[ROOM], r[ROOM], start[AXES][ROOM];
-  int inside[ROOM]; /* how many windows from this one on are all inside x */
-} Windows;
-
-INLINE void find_windows(const Job *job, INDEX first, int count, Windows *windows) {
-  const Axis *row = &job->axes[0];
-  Indices lanes;
-  UNROLLED(i, LANES) {
-    lanes.lane[i] = i;
-  }
-  for (int i = 0, end; i < count + ROWS; i = end) {
-    const INDEX pixel = first + min(i, count - 1), step = i < count ? row->stride : 0;
-    end =
-        i < count ? i + min((INDEX)(count - i), row->outputs - pixel % row->outputs) : count + ROWS;
-    Window window;
-    find_window(job, pixel, &window);
-    bool is_inside = true;
-    UNROLLED(a, AXES) {
-      const Axis *axis = &job->axes[a];
-      is_inside &= a == 0 || (window.start[a] >= 0 &&
-                              window.start[a] < axis->size - (axis->taps - 1) * axis->dilation);
-    }
-    const INDEX limit = is_inside ? row->size - (row->taps - 1) * row->dilation : 0;
-#pragma unroll 1
-    for (int j = i; j < end; j += LANES) {
-      const INDICES along = i < count ? lanes.all + (j - i) : 0,
-                    start = window.start[0] + along * step;
-      PUT_INDICES(windows->x + j, window.x + along * (step * row->x));
-      PUT_INDICES(windows->y + j, window.y + along * row->y);
-      PUT_INDICES(windows->r + j, window.r + along * row->r);
-      UNROLLED(a, AXES) {
-        PUT_INDICES(windows->start[a] + j, a == 0 ? start : (INDICES)window.start[a]);
-      }
-      STORE(JOIN(convert_int, LANES)((start >= 0) & (start < limit)), 0, windows->inside + j);
-    }
-  }
-  for (int i = count + ROWS - 1, run = 0; i >= 0; i--)
-    windows->inside[i] = run = (run + 1) & windows->inside[i];
-}
-
-/* A bit for each of a tile's pixels that meets x at a tap. */
-INLINE uint rows_inside(const Job *job, const Windows *windows, int first, const INDEX *reach) {
-  uint bits = 0;
-  UNROLLED(r, ROWS) {
-    bool is_inside = true;
-    UNROLLED(a, AXES) {
-      is_inside &= WITHIN(windows->start[a][first + r] + reach[a], job->axes[a].size);
-    }
-    bits |= (uint)is_inside << r;
-  }
-  return bits;
-}
+ * Without HAS_OFFSETS, x has halves, and each tile converts its own. */
 
 #define ALL_ROWS ((1u << ROWS) - 1)
 
-#ifdef HALVES
+#if !HAS_OFFSETS
 /* Converts depths [from, to) of a window to REALs, at the start of a row. */
 INLINE void stage(const Job *job, REAL *row, global const INPUT *window, const Chunk *chunk,
                   int from, int to) {
@@ -125,7 +36,7 @@ INLINE void stage(const Job *job, REAL *row, global const INPUT *window, const C
 INLINE void add_depths(const Job *job, Tiles *tiles, global const INPUT *x, const INDEX *places,
                        const Chunk *chunk, int from, int to, bool are_tall, int width) {
   tiles->depths = to - from;
-#ifdef HALVES
+#if !HAS_OFFSETS
   REAL staged[ROWS * (MOST_DEPTHS + LANES)];
   INDEX rows[ROWS];
 #pragma unroll 1
@@ -142,8 +53,7 @@ INLINE void add_depths(const Job *job, Tiles *tiles, global const INPUT *x, cons
 
 /* A tile at a border goes run by run. A pixel whose tap is outside x reads another's there, and
  * keeps the sums that it had. That is as if it had multiplied zeroes, unless a weight is not
- * finite.
- */
+ * finite. */
 INLINE void add_at_border(const Job *job, Tiles *whole, global const INPUT *x,
                           const Windows *windows, int first, const Chunk *chunk, bool is_tall,
                           int width, bool is_finite) {
@@ -185,7 +95,8 @@ INLINE void add_at_border(const Job *job, Tiles *whole, global const INPUT *x,
   add_depths(job, whole, x, windows->x + first, chunk, 0, 0, is_tall, width);
 }
 
-KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, int bands_first) {
+KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, int bands_first,
+                               int pixels_ahead) {
   OPEN_JOB
   const INDEX channels = job.channels.count, panels = count_panels(channels, VECTORS);
   const INDEX blocks = CEIL_DIV(job.pixels, block), bands = CEIL_DIV(panels, job.band);
@@ -194,7 +105,7 @@ KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, 
   const INDEX first_pixel = (bands_first ? place : minor) * block;
   const INDEX first_panel = (bands_first ? minor : place) * job.band;
   global const VECTOR *sheet =
-      (global const VECTOR *)w + rest * (long)CEIL_DIV(channels, LANES) * (job.part_depth + 1);
+      (global const VECTOR *)w + rest * (long)CEIL_DIV(channels, SPAN) * (job.part_depth + 1);
   Origin origin;
   enter_phase(&job, &origin, &rest);
   const INDEX depths = count_depths(&job);
@@ -237,7 +148,13 @@ KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, 
       const bool stores = STORES && is_last && is_in_vectors, puts = is_last && !stores;
       Tiles tiles = {.w = weights + first * (long)panel.width, .base_step = first ? VECTORS : 0};
       tiles.ahead = (global const char *)(tiles.w + count * panel.width);
-      tiles.ahead_step = ahead_step_of(panel.width, CEIL_DIV(pixels, ROWS));
+      tiles.ahead_step =
+          ahead_step_of(panel.width * sizeof(VECTOR), CEIL_DIV(pixels, ROWS), panel.width);
+      if (HAS_OFFSETS && pixels_ahead && number == first_panel && count > 0) {
+        tiles.pixels_ahead = pixels_ahead + chunk.offsets[count - 1];
+        tiles.ahead_step = ahead_step_of(ROWS * job.axes[0].stride * job.axes[0].x * sizeof(INPUT),
+                                         count, panel.width);
+      }
 #if STORES
       tiles.y = stores ? y + first_channels[0] : 0;
       tiles.residual = HAS_RESIDUAL ? extra + (origin.r + first_channels[0]) : 0;
@@ -247,8 +164,9 @@ KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, 
       for (int i = 0, end; i < pixels; i = end) {
         const bool are_tall = IS_TALL(pixels - i);
         const int rows = are_tall ? ROWS : FEW_ROWS;
-        tiles.count = are_tall && !puts && !STAGES
-        ? max(min(windows.inside[i], pixels - i) / ROWS, 1) : 1;
+        tiles.count = are_tall && !puts && HAS_OFFSETS
+                          ? max(min((int)windows.inside[i], pixels - i) / ROWS, 1)
+                          : 1;
         end = min(i + tiles.count * rows, pixels);
         tiles.start = 0, tiles.to = totals + (depths > chunk_depths ? i * VECTORS : 0);
         tiles.base = first ? tiles.to : &biases[0].all;

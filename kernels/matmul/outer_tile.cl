@@ -5,10 +5,18 @@
  * HAS_OFFSETS         1 if a table says where each depth lies from a pixel's place */
 
 /* Whether results can go from the registers to y. */
-#if HAS_OFFSETS && !EPILOGUE && !CARRY_EVERY && !defined HALF_OUTPUT
+#if HAS_OFFSETS && !DOTS && !EPILOGUE && !CARRY_EVERY && !defined HALF_OUTPUT
 #define STORES 1
 #else
 #define STORES 0
+#endif
+
+#if DOTS
+#define ELEMENT INPUT
+#define FACTOR(element) INPUTS_AT(element)
+#else
+#define ELEMENT REAL
+#define FACTOR(element) *(element)
 #endif
 
 /* A tile for the pixels that are left over has so many. */
@@ -20,12 +28,13 @@
 /* Tiles that follow one another, and their depths. Sums lie in rows of VECTORS. */
 typedef struct {
   int count, depths;
-  X_SPACE const REAL *x;
+  X_SPACE const ELEMENT *x;
   const INDEX *places, *offsets; /* in x, of each pixel and of each depth */
   global const VECTOR *w;
-  global const char
-      *ahead; /* weights to prefetch, `ahead_step` bytes for each depth of each tile */
+  global const char *ahead; /* weights to prefetch: `ahead_step` bytes at each depth of a tile */
   int ahead_step;
+  INDEX pixels_ahead; /* if not 0, each tile prefetches x instead, from so far after its first pixel
+                       */
   const VECTOR *start;          /* that one tile's sums go on from, or 0 */
   SUM_SPACE const VECTOR *base; /* that they are added to: one row for all, if `base_step` is 0 */
   int base_step;
@@ -40,10 +49,13 @@ typedef struct {
 #endif
 } Tiles;
 
-/* So many tiles prefetch as many weights as they read. To skip lines would be worse than to stop
- * short, since the processor would no longer follow by itself. */
-INLINE int ahead_step_of(int width, int tiles) {
-  return min(64, CEIL_DIV(width * (int)sizeof(VECTOR), tiles));
+/* The cache lines that a tile of so many vectors prefetches at each depth. */
+#define LINES_AHEAD(width) (DOTS || (width) * sizeof(VECTOR) > 128 ? 2 : 1)
+
+/* The step that covers some bytes. To skip lines would be worse than to stop short, since the
+ * processor would no longer follow by itself. */
+INLINE int ahead_step_of(long bytes, int steps, int width) {
+  return min(64L * LINES_AHEAD(width), CEIL_DIV(bytes, steps));
 }
 
 #define EACH_SUM(r, v)                                                                             \
@@ -57,10 +69,12 @@ INLINE void multiply_as(const Tiles *restrict tiles, int rows, int vectors, int 
 #pragma unroll 1
   for (long first = 0; first < tiles->count * rows; first += rows) {
     VECTOR sum[ROWS][VECTORS];
-    X_SPACE const REAL *pixels[ROWS];
+    X_SPACE const ELEMENT *pixels[ROWS];
     EACH_SUM(r, v) {
       sum[r][v] = 0, pixels[r] = tiles->x + tiles->places[first + r];
     }
+    if (HAS_OFFSETS && tiles->pixels_ahead)
+      ahead = (global const char *)(size_t)(pixels[0] + tiles->pixels_ahead);
     if (tiles->start) {
       EACH_SUM(r, v) {
         sum[r][v] = tiles->start[r * VECTORS + v];
@@ -79,8 +93,10 @@ INLINE void multiply_as(const Tiles *restrict tiles, int rows, int vectors, int 
     for (long k = 0; k < tiles->depths; k++, w += width, ahead += tiles->ahead_step) {
       const long offset = HAS_OFFSETS ? tiles->offsets[k] : k;
       PREFETCH(ahead);
+      if (LINES_AHEAD(vectors) > 1)
+        PREFETCH(ahead + 64);
       EACH_SUM(r, v) {
-        sum[r][v] += pixels[r][offset] * w[v < width ? v : width - 1];
+        sum[r][v] += FACTOR(pixels[r] + offset) * w[v < width ? v : width - 1];
       }
     }
     EACH_SUM(r, v) {
@@ -129,11 +145,11 @@ INLINE void read_panel(const Job *given, global const WEIGHT *bias, INDEX origin
   for (int v = 0; v < VECTORS; v++) {
     channels[v] = first_channel_of(panel->first + min(v, panel->width - 1), count);
     biases[v].all = 0;
-    if (has_bias && step == 1 && count >= LANES)
+    if (!DOTS && has_bias && step == 1 && count >= LANES)
       biases[v].all = READ_LANES(bias + (origin + channels[v]));
     else if (has_bias) {
 #pragma unroll 1
-      for (int i = 0; i < min(count, (INDEX)LANES); i++)
+      for (int i = 0; i < min(count, (INDEX)SPAN); i++)
         biases[v].lane[i] = READ(bias[(origin + channels[v] + i) * step]);
     }
   }
@@ -144,7 +160,24 @@ INLINE void read_panel(const Job *given, global const WEIGHT *bias, INDEX origin
   (job.channels.count >= LANES && job.channels.y == 1 &&                                           \
    (job.channels.r == 1 || !(EPILOGUE || HAS_RESIDUAL)))
 
+INLINE REAL sum_of_lanes(VECTOR lanes) {
+#if LANES == 16
+  const JOIN(REAL, 8) eight = lanes.lo + lanes.hi;
+  const REAL4 four = eight.lo + eight.hi;
+#elif LANES == 8
+  const REAL4 four = lanes.lo + lanes.hi;
+#else
+  const REAL4 four = lanes;
+#endif
+  return (four.x + four.z) + (four.y + four.w);
+}
+
 /* Stores a vector of one pixel's channels, given the pixel's offsets. */
+#if DOTS
+#define PUT_CHANNELS(values, in_y, in_residual, channel)                                           \
+  PUT_ONE(y[(in_y) + (channel)*job.channels.y], sum_of_lanes(values.all),                          \
+          (in_residual) + (channel)*job.channels.r)
+#else
 #define PUT_CHANNELS(values, in_y, in_residual, channel)                                           \
   if (is_in_vectors && IS_ONE_RUN((in_residual) + (channel)))                                      \
     PUT_LANES(y + ((in_y) + (channel)), values, (in_residual) + (channel))                         \
@@ -154,3 +187,4 @@ INLINE void read_panel(const Job *given, global const WEIGHT *bias, INDEX origin
         PUT_ONE(y[(in_y) + ((channel) + c) * job.channels.y], each.lane[c],                        \
                 (in_residual) + ((channel) + c) * job.channels.r)                                  \
   }
+#endif

@@ -4,9 +4,10 @@
  * input channels innermost. Before them it has one more row: zeroes, but NaN for a channel with a
  * weight that is not finite. Each stack and each phase has room for `part_depth` depths.
  *
- * SIDE  if it is defined, the filters are 3 x 3 and are transformed too, as winograd_points.cl
- * says. After all the plain panels come the same with all their depths for each point in turn, and
- *       then zeroes. Such a depth is a tap along the third axis and an input channel. */
+ * SIDE  if it is defined, the filters are 3 x 3, and are transformed too for conv/winograd.cl.
+ *
+ * Then the plain panels are followed by the same panels with all their depths for each point in
+ * turn, and then by zeroes. Such a depth is a tap along the third axis and an input channel. */
 
 /* Weights that lie far apart are read for so many depths at a time, which share a cache line. */
 #define STRETCH 16
@@ -48,7 +49,7 @@ PRODUCT_KERNEL(pack) {
   const INDEX channels = job.channels.count;
   Panel panel;
   find_panel(channels, job.band, take(&rest, count_panels(channels, job.band)), &panel);
-  const long place = rest * (long)CEIL_DIV(channels, LANES) + panel.first;
+  const long place = rest * (long)CEIL_DIV(channels, SPAN) + panel.first;
   global VECTOR *to = (global VECTOR *)y + place * (job.part_depth + 1);
   Origin origin;
   enter_phase(&job, &origin, &rest);
@@ -56,7 +57,7 @@ PRODUCT_KERNEL(pack) {
   w += origin.w;
 
   const INDEX inputs = job.inputs.count, area = inputs ? count_depths(&job) / inputs : 0;
-  const bool are_adjacent = job.channels.w == 1 && channels >= LANES;
+  const bool are_adjacent = DOTS ? job.inputs.w == LANES : job.channels.w == 1 && channels >= LANES;
   for (int v = 0; v < panel.width; v++)
     to[v] = 0;
   Depth depth, one;
@@ -66,7 +67,8 @@ PRODUCT_KERNEL(pack) {
       const INDEX channel = first_channel_of(panel.first + v, channels);
       INDEX lanes[LANES];
       UNROLLED(i, LANES) {
-        lanes[i] = min(channel + i, channels - 1) * job.channels.w;
+        lanes[i] = DOTS ? channel * job.channels.w + i * (job.inputs.w / LANES)
+                        : min(channel + i, channels - 1) * job.channels.w;
       }
       VECTOR zeroes = to[v];
       find_depth(&job, 0, &depth);
@@ -76,7 +78,7 @@ PRODUCT_KERNEL(pack) {
           global const WEIGHT *from = w + (depth.w + input * job.inputs.w);
           VECTOR row;
           if (are_adjacent)
-            row = READ_LANES(from + channel);
+            row = INPUTS_AT(from + lanes[0]);
           else {
             WEIGHT gathered[LANES];
             UNROLLED(i, LANES) {

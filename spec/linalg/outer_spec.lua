@@ -11,7 +11,7 @@ local LANES = dev.platform == "rusticl" and dev.type == "cpu" and {} or { 16, 8 
 
 for _, lanes in ipairs(LANES) do
   local function expect_right(case, bound)
-    local actual, expected = run(case, "^outer .*x" .. lanes .. "$")
+    local actual, expected = run(case, ("^outer %s%%dx%%dx%d$"):format(case.dots and "dots " or "", lanes))
     local relative = numbers.error_of_finite(actual, expected)
     assert(relative < (bound or 1e-6), ("%s channels: the relative error is %g"):format(case[2][1], relative))
     return actual
@@ -58,7 +58,24 @@ for _, lanes in ipairs(LANES) do
       end
     end)
 
+    it("has vectors along the inputs for few channels #kernels", function()
+      for _, channels in ipairs { 1, 3, 7 } do
+        expect_right { { 1, 16, 3, 9 }, { channels, 16, 2, 3 }, padding = 1, finished = true, dots = true }
+      end
+      local case = { { 1, 16, 3, 8 }, { 2, 16, 3, 3 }, padding = 1, dots = true }
+      function case.w(_, channel, input, row)
+        return channel == 2 and input == 11 and row == 3 and INF
+      end
+      expect_right(case)
+    end)
+
     if lanes == 16 then
+      it("has them for transposed layers, halves and several chunks too", function()
+        local case = { { 1, 3, 6, 6 }, { 1056, 3, 4, 4 }, stride = 2, padding = 1, is_transposed = true, dots = true }
+        case.dtype = "float16"
+        expect_right(case, 5e-4)
+      end)
+
       it("does transposed layers, with phases that have no tap", function()
         local case = { { 2, 20, 9, 8 }, { 6, 20, 3, 2 }, stride = { 2, 3 }, padding = { 1, 0 }, finished = true }
         case.is_transposed = true

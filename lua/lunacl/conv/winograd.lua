@@ -21,7 +21,7 @@ local MOST_CHUNKS = (problem.LONGEST_SUM - DIRECT_CHUNK) // 9
 ---@param p lunacl.Problem
 ---@return {tile: integer[], side: integer}[]
 function winograd.settings(info, p)
-  local tile, list = outer.settings(info, p)[1], {}
+  local tile, list = outer.tile(info, p), {}
   local applies = tile and not p.phased and p.real == "float32" and p.inputs.x == 1 and p.inputs.count >= LEAST_INPUTS
   for a = 1, 2 do
     local axis = p.axes[a]
@@ -96,6 +96,7 @@ function winograd.variant(info, p, setting)
   local side, tile = setting.side, setting.tile
   local defines = outer.defines(info, p, tile, {
     SIDE = side,
+    DOTS = false,
     MOST_TILES = tuning.of(info).products.winograd.most_tiles,
     X_SPACE = "global",
     SUM_SPACE = "global",

@@ -13,21 +13,41 @@ local outer = {}
 --- As in outer_tile.cl.
 local FEW_ROWS = 2
 
+--- The rows and the vectors of a tile, if the family takes the problem.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@return integer[][] tiles rows and vectors
-function outer.settings(info, p)
+---@return integer[]?
+function outer.tile(info, p)
   local applies = not p.border and dtypes.of[p.real].family == "f" and info.type == "cpu" and info.vector_width > 1
-  local tuned = applies and tuning.of(info).products.outer
-  return tuned and { info.vector_width == 8 and tuned.tile_in_16 or tuned.tile_in_32 } or {}
+  return applies and tuning.of(info).products.outer[info.vector_width == 8 and "tile_in_16" or "tile_in_32"] or nil
 end
 
---- Fewer channels leave too many lanes empty.
+--- The lanes of a variant with DOTS: as many as divide the input channels.
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
+---@return integer?
+local function lanes_of_dots(info, p)
+  local lanes = vector_defines(info, p).LANES
+  local own = math.min(lanes, p.inputs.count & -p.inputs.count)
+  return p.inputs.x == 1 and p.channels.count < own and own >= 4 and own or nil
+end
+
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
+---@return {tile: integer[], dots: integer?}[]
+function outer.settings(info, p)
+  local tile = outer.tile(info, p)
+  local dots = tile and lanes_of_dots(info, p)
+  return tile and { { tile = tile }, dots and { tile = tile, dots = dots } } or {}
+end
+
+--- Other layers with few channels leave too many lanes empty.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@return boolean
 function outer.wants_channels_last(info, p)
-  return #outer.settings(info, p) > 0 and p.channels.count > vector_defines(info, p).LANES // 2
+  local is_wide = p.channels.count > vector_defines(info, p).LANES // 2
+  return outer.tile(info, p) ~= nil and (is_wide or p.groups.count == 1 and lanes_of_dots(info, p) ~= nil)
 end
 
 --- The macros of outer_tile.cl and some others, or nil if the repacked weights would be too large.
@@ -90,7 +110,8 @@ end
 ---@return integer groups
 local function share(info, p, defines)
   local tuned, extents = tuning.of(info).products.outer, problem.extents(p)
-  local fitting = tuned.block_bytes // (p.inputs.count * dtypes.of[p.input].size)
+  local fitting = tuned.block_bytes
+    // (p.inputs.count * (defines.DOTS and defines.LANES or 1) * dtypes.of[p.input].size)
   return outer.share(info, defines.ROWS, {
     sheets = extents.stacks * extents.phases,
     pixels = extents.pixels,
@@ -100,20 +121,44 @@ local function share(info, p, defines)
   })
 end
 
+--- How far ahead a kernel should prefetch x, in elements. It is 0 if the weights need that more, or x has no runs.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@param tile integer[]
+---@param weights number elements
+---@return integer
+local function pixels_ahead(info, p, weights)
+  local tuned, step = tuning.of(info).products.outer, p.axes[1].stride * p.axes[1].x
+  local is_dense = p.inputs.x == 1 and step > 0 and step <= 2 * p.inputs.count * p.axes[1].taps
+  return is_dense and weights * 4 <= tuned.block_bytes and tuned.ahead + step or 0
+end
+
+--- The problem as a kernel takes it: with DOTS, its input channels are whole vectors.
+---@param p lunacl.Problem
+---@param lanes integer?
+---@return lunacl.Problem
+local function as_taken(p, lanes)
+  return lanes and with(p, { inputs = problem.loop(p.inputs.count // lanes, lanes, lanes * p.inputs.w) }) or p
+end
+
+---@param info lunacl.DeviceInfo
+---@param whole lunacl.Problem
+---@param setting {tile: integer[], dots: integer?}
 ---@return lunacl.ProductVariant?
-function outer.variant(info, p, tile)
-  local tuned, extents, is_half = tuning.of(info).products.outer, problem.extents(p), dtypes.of[p.input].is_half
+function outer.variant(info, whole, setting)
+  local tile, dots, p = setting.tile, setting.dots, as_taken(whole, setting.dots)
+  local tuned, extents, is_half =
+    tuning.of(info).products.outer, problem.extents(p), not dots and dtypes.of[p.input].is_half
   local depth, chunks = extents.depth, ceil_div(extents.depth, tuned.depths)
   local defines = outer.defines(info, p, tile, {
+    LANES = dots,
+    DOTS = dots ~= nil,
+
     MOST_PIXELS = tuned.most_pixels,
     MOST_DEPTHS = tuned.depths,
     X_SPACE = is_half and "private" or "global",
     SUM_SPACE = "private",
     HAS_OFFSETS = not is_half,
-    CARRY_EVERY = problem.carry_every(p, ceil_div(depth, chunks) + chunks, 2),
+    CARRY_EVERY = problem.carry_every(p, ceil_div(depth, chunks) + chunks + (dots or 0), 2),
   })
   if not defines then
     return nil
@@ -123,15 +168,17 @@ function outer.variant(info, p, tile)
   local pixels = ceil_div(extents.pixels, ceil_div(extents.pixels, block))
   local tiles, products, reads = outer.steps(defines, pixels < extents.pixels and block or pixels, vectors / panels)
   local rows, stores = band * depth * 1.0, pixels * band * vectors / panels
-  local is_scattered = p.channels.y ~= 1 or p.channels.count < lanes
+  local is_scattered = not dots and (p.channels.y ~= 1 or p.channels.count < lanes)
+  local reach = (defines.CARRY_EVERY + 1) * tuned.depths
   return {
-    tiling = ("outer %dx%dx%d"):format(tile[1], tile[2], lanes),
+    tiling = ("outer %s%dx%dx%d"):format(dots and "dots " or "", tile[1], tile[2], lanes),
     name = "",
-    files = { "matmul/vectors", "matmul/packed", "matmul/outer_tile", "matmul/outer" },
+    files = { "matmul/vectors", "matmul/packed", "matmul/outer_tile", "matmul/outer_windows", "matmul/outer" },
     defines = defines,
     trial = {
-      depth = (defines.CARRY_EVERY + 1) * tuned.depths,
-      channels = (2 * tile[2] - 1) * lanes - 1,
+      depth = reach,
+      channels = (2 * tile[2] - 1) * (dots and 1 or lanes) - (dots and 0 or 1),
+      counts = dots and { inputs = dots * (reach // 3 + 1) },
       channels_last = true,
     },
     group = 1,
@@ -139,14 +186,25 @@ function outer.variant(info, p, tile)
       return groups
     end,
     workspace = function(q)
-      return math.floor(packing.size(q, defines)) * dtypes.of[q.real].size
+      return math.floor(packing.size(as_taken(q, dots), defines)) * dtypes.of[q.real].size
     end,
-    add = function(plan, build, q, arrays)
+    add = function(plan, build, given, arrays)
+      local q = as_taken(given, dots)
       local own, own_block, own_band, count = problem.extents(q), share(info, q, defines)
       local fields = { parts = 1, part_depth = own.depth, band = own_band }
       local add = launch.adder(plan, build, q, packing.add(plan, q, arrays, defines), fields)
       local chunk = ceil_div(own.depth, ceil_div(own.depth, tuned.depths))
-      add(1, count, 0, arrays.x, arrays.y, own_block, chunk, own.pixels > own.channels and 1 or 0)
+      add(
+        1,
+        count,
+        0,
+        arrays.x,
+        arrays.y,
+        own_block,
+        chunk,
+        own.pixels > own.channels and 1 or 0,
+        pixels_ahead(info, given, packing.size(q, defines))
+      )
     end,
     work = {
       kind = "outer",
@@ -155,10 +213,12 @@ function outer.variant(info, p, tile)
         product = rows * products,
         read = rows * reads,
         weight = rows * vectors / panels,
-        far = p.inputs.x ~= 1 and p.inputs.count > 4 and rows * tiles or 0,
+        far = whole.inputs.x ~= 1 and p.inputs.count > 4 and rows * tiles or 0,
         stage = is_half and rows * pixels / (p.inputs.x == 1 and lanes or 1) or 0,
-        [is_scattered and "scatter" or "store"] = stores * (is_scattered and math.min(lanes, p.channels.count) or 1),
-        [p.channels.w == 1 and "copy" or "pack"] = p.has_fixed_weights and 0 or packing.size(p, defines) / groups,
+        [dots and "fold" or is_scattered and "scatter" or "store"] = stores
+          * (is_scattered and math.min(lanes, p.channels.count) or 1),
+        [(dots and whole.inputs or whole.channels).w == 1 and "copy" or "pack"] = p.has_fixed_weights and 0
+          or packing.size(p, defines) / groups,
       },
     },
   }

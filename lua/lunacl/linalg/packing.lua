@@ -13,14 +13,14 @@ local with = require("lunacl.plan.nodes").with
 local packing = {}
 
 --- The macros of the kernel that reads the weights. With a SIDE they are transformed too.
----@alias lunacl.Packing {LANES: integer, MASK: string, VECTORS: integer, SIDE: integer?}
+---@alias lunacl.Packing {LANES: integer, MASK: string, VECTORS: integer, DOTS: boolean, SIDE: integer?}
 
 ---@param p lunacl.Problem
 ---@param form lunacl.Packing
 ---@return integer vectors of channels
 ---@return integer panels
 function packing.counts(p, form)
-  local vectors = ceil_div(p.channels.count, form.LANES)
+  local vectors = ceil_div(p.channels.count, form.DOTS and 1 or form.LANES)
   return vectors, ceil_div(vectors, form.VECTORS)
 end
 
@@ -84,6 +84,9 @@ local function is_right(build, model, form)
   for i = 1, problem.lay_out(p, "w") do
     values[i] = i % 9 == (model.phased and 1 or 0) and ceil_div(i, 9) or 0 -- the taps of a phase run backwards
   end
+  if form.DOTS then
+    p.channels, p.inputs = problem.loop(2, 0, 9 * form.LANES), problem.loop(1, 0, 9 * form.LANES)
+  end
   local rows = form.SIDE and 10 + (form.SIDE + 2) ^ 2 or 10
   for i = 0, math.floor(packing.size(p, form)) - 1 do
     expected[i + 1] = (i // channels == 9 or i // channels == rows - 1) and i % channels + 1 or 0
@@ -107,13 +110,17 @@ function packing.add(plan, whole, arrays, form)
   local files = { "common/macros", "common/halves", "matmul/product", "matmul/vectors", "matmul/packed" }
   table.move(side and { "conv/winograd_points", "matmul/pack" } or { "matmul/pack" }, 1, 2, #files + 1, files)
   local variant = {
-    name = ("repacking of %s in vectors of %d%s"):format(
+    name = ("repacking of %s in vectors of %d %s%s"):format(
       p.weight,
       form.LANES,
+      form.DOTS and "inputs" or "channels",
       side and (" for winograd %d"):format(side) or p.phased and ", transposed" or ""
     ),
     files = files,
-    defines = with(launch.defines(p), { LANES = form.LANES, MASK = form.MASK, SIDE = side, CARRY_EVERY = 0 }),
+    defines = with(
+      launch.defines(p),
+      { LANES = form.LANES, MASK = form.MASK, DOTS = form.DOTS, SIDE = side, CARRY_EVERY = 0 }
+    ),
     flags = flags_of(plan.info),
     kernels = { "conv_pack" },
     group = 1,

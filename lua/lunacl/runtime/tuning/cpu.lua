@@ -47,6 +47,7 @@ return {
       least_pixels = 96, -- of a block: fewer would pass over the weights quicker than memory brings them
       most_pixels = 288,
       block_bytes = 256 << 10, -- of a block's inputs, which should stay in the second-level cache
+      ahead = 2048, -- elements of x: they take about as long to multiply as memory takes to answer
       waits = { 1, 0.25 }, -- see lunacl.Sharing
       workspace_bytes = 64 << 20, -- of weights that are repacked at each call
     },
