@@ -16,6 +16,20 @@
   for (UINDEX n = 0, at = (UINDEX)GROUP_NUMBER * GROUP * job.span + (UINDEX)get_local_id(0);       \
        n < job.span && at < job.walk.count; n++, at += GROUP)
 
+/* Sets `places` for such an element. A work-item that is alone in its group goes on along a row. */
+#define DECLARE_PLACES                                                                             \
+  INDEX places[ARRAYS];                                                                            \
+  UINDEX row_end = 0;
+#define FIND_PLACES(at)                                                                            \
+  if (GROUP == 1 && at < row_end) {                                                                \
+    ADVANCE(places, 1, job.walk, 0)                                                                \
+  } else {                                                                                         \
+    UNROLLED(slot, ARRAYS)                                                                         \
+      places[slot] = 0;                                                                            \
+    LOCATE(job.walk, at, places)                                                                   \
+    row_end = (QUOTIENT(at, job.walk, 0) + 1) * job.walk.extent[0];                                \
+  }
+
 #if IN_RUNS
 #define EACH_CELL(channel)                                                                         \
   _Pragma("unroll 1") for (INDEX done = 0, channel = 0; done < job.channels;                       \

@@ -35,9 +35,9 @@ KERNEL NAME(Job job, global STORED *restrict results, global const long *restric
   MOVE_TO_FIRST(spans)
   MOVE_TO_FIRST(weights)
   EACH_ARRAY(MOVE_OPERAND)
+  DECLARE_PLACES
   EACH_RESULT(at) {
-    INDEX places[ARRAYS] = {0};
-    LOCATE(job.walk, at, places)
+    FIND_PLACES(at)
     const INDEX first = spans[2L * places[2]] - job.skipped, count = spans[2L * places[2] + 1];
     global const REAL *own = weights + (long)places[2] * job.taps;
     REAL sum = 0;

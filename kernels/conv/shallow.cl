@@ -39,10 +39,7 @@
 /* The channel in its block of a work-item's result `i`, by its place in a four of work-items. */
 #define CHANNEL_OF(i, place) (((i) / LANES * 4 + (place)) * LANES + (i) % LANES)
 
-typedef union {
-  uint2 all;
-  INPUT lane[UNIT];
-} Unit;
+#define UNIT_AT(window, bytes) *(local const uint2 *)((local const char *)window + bytes)
 
 /* A rectangle of pixels, which are numbered by rows. */
 typedef struct {
@@ -88,7 +85,8 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
   UNROLLED(step, STEPS) {
     const int unit = 4 * step + place, part = unit % PIXEL_UNITS;
     const int tap = min(unit / PIXEL_UNITS, filter.count - 1);
-    offsets[step] = TAP_IN_PATCH(tap) + part;
+    offsets[step] = (TAP_IN_PATCH(tap) + part) * 8;
+    SETTLE_WORD(offsets[step]);
     UNROLLED(eight, EIGHTS) {
       const int channel = CHANNEL_OF(2 * eight + line % 2, line / 2);
       const bool is_own = !GROUPED || part / FILTER_UNITS == channel / INPUTS;
@@ -99,6 +97,7 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
         const int kept = count - word * UNIT / 2;
         const uint mask = kept <= 0 ? 0 : kept < UNIT / 2 ? 0xFFFF : ~0;
         weights[step][eight][word] = FOR_MMA((word ? loaded.y : loaded.x) & mask);
+        SETTLE_WORD(weights[step][eight][word]);
       }
     }
   }
@@ -166,7 +165,8 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
       UNROLLED(i, 4 * EIGHTS)
         sums[i / 4][i % 4] = biases[i / 4 * 2 + i % 2];
       UNROLLED(step, STEPS) {
-        const uint2 upper = windows[0][offsets[step]], lower = windows[1][offsets[step]];
+        const uint2 upper = UNIT_AT(windows[0], offsets[step]),
+                    lower = UNIT_AT(windows[1], offsets[step]);
         uint inputs[4] = {upper.x, lower.x, upper.y, lower.y};
         UNROLLED(i, GROUPED ? 4 : 0)
           inputs[i] = FOR_MMA(inputs[i]);
@@ -174,35 +174,35 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
           mma(sums[eight], inputs, weights[step][eight], FORMAT);
       }
 
+#define OFFSET_IN(array, side)                                                                     \
+  (image * job.images.array + (top + (side ? rows[1] : rows[0])) * DOWN.array +                    \
+   (left + (side ? columns[1] : columns[0])) * ACROSS.array + first_channel + channel)
       float total = 0;
       UNROLLED(i, 4 * EIGHTS)
         total += sums[i / 4][i % 4];
+      UNROLLED(side, 2) {
+        if (!are_wanted[side] || total != total)
+          continue;
+        UNROLLED(vector, 2 * EIGHTS / LANES) {
+          const int channel = CHANNEL_OF(vector * LANES, place);
+          Values values;
+          UNROLLED(lane, LANES)
+            values.lane[lane] = sums[(vector * LANES + lane) / 2][2 * side + lane % 2];
+          PUT_PIXEL(y + OFFSET_IN(y, side), values, OFFSET_IN(r, side))
+        }
+      }
 #pragma unroll 1
       for (int i = 0; total != total && i < 4 * EIGHTS; i++) {
-        const int channel = CHANNEL_OF(i / 4 * 2 + i % 2, place);
-        local const INPUT *window = (local const INPUT *)(i % 4 < 2 ? windows[0] : windows[1]) +
+        const int channel = CHANNEL_OF(i / 2, place), side = i % 2;
+        local const INPUT *window = (local const INPUT *)(side ? windows[1] : windows[0]) +
                                     (GROUPED ? channel / INPUTS * INPUTS : 0);
         float sum = BIAS_OF(first_channel + channel);
 #pragma unroll 1
         for (int k = 0; k < filter.count * INPUTS && sum == sum; k++)
           sum += READ(window[TAP_IN_PATCH(k / INPUTS) * UNIT + k % INPUTS]) *
                  READ(FILTER_AT(k / INPUTS, channel)[k % INPUTS]);
-        UNROLLED(j, 4 * EIGHTS)
-          sums[j / 4][j % 4] = j == i && isnan(sums[j / 4][j % 4]) ? sum : sums[j / 4][j % 4];
-      }
-
-#define OFFSET_IN(array)                                                                           \
-  (image * job.images.array + (top + rows[side]) * DOWN.array +                                    \
-   (left + columns[side]) * ACROSS.array + first_channel + CHANNEL_OF(vector * LANES, place))
-      UNROLLED(side, 2) {
-        UNROLLED(vector, 2 * EIGHTS / LANES) {
-          Values values;
-          UNROLLED(lane, LANES)
-            values.lane[lane] = sums[(vector * LANES + lane) / 2][2 * side + lane % 2];
-          if (are_wanted[side]) {
-            PUT_PIXEL(y + OFFSET_IN(y), values, OFFSET_IN(r))
-          }
-        }
+        if (side ? are_wanted[1] : are_wanted[0])
+          PUT_ONE(y[OFFSET_IN(y, side)], sum, OFFSET_IN(r, side))
       }
     }
   }

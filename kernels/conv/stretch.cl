@@ -9,6 +9,9 @@
 /* The denominator is as a walk's extent, so that QUOTIENT takes it. */
 typedef struct {
   INDEX size, step, start, extent[1], magic[1], shift[1];
+#if IS_LINEAR
+  REAL reciprocal;
+#endif
 } Line;
 
 typedef struct {
@@ -19,27 +22,26 @@ typedef struct {
   Walk walk;
 } Job;
 
-/* Declares the offsets of a place's neighbours, and the share of the second. */
+/* Declares the offsets of a place's neighbours, and how far it is past the first. */
 #define FIND_NEIGHBOURS(line, place)                                                               \
   const UINDEX line##_place =                                                                      \
       clamp(place + job.line.start, (INDEX)0, (job.line.size - 1) * job.line.extent[0]);           \
   const INDEX line##_below = QUOTIENT(line##_place, job.line, 0);                                  \
   const INDEX line##_rest = line##_place - line##_below * job.line.extent[0];                      \
   const INDEX line[] = {line##_below * job.line.step,                                              \
-                        (line##_below + (line##_rest > 0)) * job.line.step};                       \
-  const REAL line##_share = IS_LINEAR ? (REAL)line##_rest / (REAL)job.line.extent[0] : 0;
+                        (line##_below + (line##_rest > 0)) * job.line.step};
 
 /* A place that falls on a neighbour has it twice, and half of each keeps an infinity what it is. */
-#define SHARE(line) (line##_rest > 0 ? line##_share : (REAL)0.5f)
+#define SHARE(line) (line##_rest > 0 ? line##_rest * job.line.reciprocal : (REAL)0.5f)
 #define MIXED(a, b, line) ((a) * (1 - SHARE(line)) + (b)*SHARE(line))
 #define NEIGHBOUR(i, j) READ_CELL(places[1] + channel + outer[i] + inner[j])
 
 KERNEL NAME(Job job, global STORED *restrict results OPERANDS) {
   MOVE_TO_FIRST(results)
   EACH_ARRAY(MOVE_OPERAND)
+  DECLARE_PLACES
   EACH_RESULT(at) {
-    INDEX places[ARRAYS] = {0};
-    LOCATE(job.walk, at, places)
+    FIND_PLACES(at)
     FIND_NEIGHBOURS(outer, places[2])
     FIND_NEIGHBOURS(inner, places[3])
     EACH_CELL(channel) {

@@ -7,6 +7,7 @@
 
 /* Keeps the compiler from working a pointer out anew, in five instructions, at each use. */
 #define SETTLE(pointer) asm("" : "+l"(pointer))
+#define SETTLE_WORD(word) asm volatile("" : "+r"(word))
 
 #define IF_WANTED(operand) "{ .reg .pred p; setp.ne.u32 p, %" #operand ", 0; @p "
 

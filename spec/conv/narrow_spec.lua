@@ -16,7 +16,7 @@ local variants = require "spec.support.variants"
 local dev = cl.device()
 
 local POSES = {
-  gpu = devices.radeon,
+  gpu = setmetatable({ compute_units = 1 }, { __index = devices.radeon }),
   avx2 = devices.cpu,
   avx512 = setmetatable({ vector_width = 16 }, { __index = devices.cpu }),
   nvidia = setmetatable({ nvidia_architecture = dev:info().nvidia_architecture }, { __index = devices.h100 }),
@@ -33,8 +33,8 @@ local function last(dtype, shape)
   return whole:permute(table.unpack(order))[{ {}, { 9, 8 + shape[2] } }], whole
 end
 
--- Runs `work` with one of a family's variants for that kind of device in the place of the planner's choice.
-local function forcing(family, pose, turn, work)
+-- Runs `work` with one of a kernel's variants for that kind of device in the place of the planner's choice.
+local function forcing(kernel, pose, turn, work)
   local list, source, completed, launches = candidates.list, kernel_files.source, launch.completed, 0
   local _ <close> = setmetatable({}, {
     __close = function()
@@ -42,11 +42,11 @@ local function forcing(family, pose, turn, work)
       operation.forget_plans()
     end,
   })
-  local is_modelled = family == "shallow" and not variants.has_tensor_cores(dev)
+  local is_modelled = kernel == "shallow" and not variants.has_tensor_cores(dev)
   function candidates.list(info, p)
     local own = {}
     for _, variant in ipairs(list(POSES[pose], p)) do
-      own[#own + 1] = variants.family(variant) == family and variant or nil
+      own[#own + 1] = variant.files[#variant.files] == "conv/" .. kernel and variant or nil
     end
     local variant = own[turn % math.max(#own, 1) + 1]
     if not variant then
@@ -84,7 +84,7 @@ local function forcing(family, pose, turn, work)
   assert(launches > 0, "the variant did not run")
 end
 
-local function expect_right(family, pose, turn, case)
+local function expect_right(kernel, pose, turn, case)
   local random, layer, dtype = numbers.generator(turn), reference.layer(case[1], case[2], case), case.dtype or "float32"
   local function draw(shape, is_last)
     local buffer = dev:array(random.floats(shapes.count(shape))):astype(dtype):reshape(shape)
@@ -103,7 +103,7 @@ local function expect_right(family, pose, turn, case)
   options.stride, options.padding, options.dilation, options.groups =
     case.stride, case.padding, case.dilation, case.groups
   local apply = conv[("conv%dd"):format(#layer.w - 2)]
-  forcing(family, pose, turn, function()
+  forcing(kernel, pose, turn, function()
     if case.has_formula then
       out:assign(cl.compile(function()
         return (apply(x, w, options):abs() - other):permute(1, 3, 4, 2):contiguous()
@@ -148,6 +148,27 @@ local CHANNELWISE = {
   ["a long sum"] = { { 1, 16, 330 }, { 16, 1, 315 }, groups = 16 },
   ["a formula"] = { { 2, 24, 5, 3 }, { 24, 1, 3, 3 }, groups = 24, padding = 1, has_formula = true },
   ["a grey picture"] = { { 2, 1, 9, 11 }, { 16, 1, 3, 4 }, stride = 2, is_planar = true },
+}
+
+local STRIPS = {
+  ["tall strips"] = {
+    { 2, 32, 41, 17 },
+    { 32, 1, 3, 3 },
+    groups = 32,
+    padding = 1,
+    dtype = "float16",
+    residual = true,
+  },
+  ["a stride"] = {
+    { 1, 8, 21, 9 },
+    { 8, 2, 5, 2 },
+    groups = 4,
+    stride = 2,
+    dilation = { 3, 1 },
+    padding = 4,
+    has_infinity = true,
+  },
+  ["a formula"] = CHANNELWISE["a formula"],
 }
 
 local SHALLOW = {
@@ -198,11 +219,20 @@ describe("with channels last #kernels", function()
         it(
           ("channelwise.cl is right for %s, as on %s%s"):format(name, pose, (i + j) % 3 == 0 and "" or " #long"),
           function()
-            expect_right("channelwise", pose, i, CHANNELWISE[name])
+            expect_right(j == 1 and "channelwise_gpu" or "channelwise_cpu", pose, i, CHANNELWISE[name])
           end
         )
       end
     end
+  end
+
+  for i, name in ipairs(sorted_names(STRIPS)) do
+    it(
+      ("channelwise_strips.cl is right for %s%s"):format(name, i == #sorted_names(STRIPS) and "" or " #long"),
+      function()
+        expect_right("channelwise_strips", "gpu", i, STRIPS[name])
+      end
+    )
   end
 
   for i, name in ipairs((variants.has_tensor_cores(dev) or variants.runs_model(dev)) and sorted_names(SHALLOW) or {}) do

@@ -11,6 +11,7 @@
   MOVE_TO_FIRST(y)                                                                                 \
   EACH_ARRAY(MOVE_OPERAND)
 
+#define SETTLE_WORD(word)
 #define mma(d, a, b, format) model_mma(d, a, b, format, traded)
 
 INLINE void model_mma(float *d, const uint *a, const uint *b, int format, local uint (*traded)[6]) {

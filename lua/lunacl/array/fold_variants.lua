@@ -45,22 +45,25 @@ local function axes_of(arrays, job, keeps_order)
   return kept, along, walk.distance(along[1], 2) <= walk.distance(kept[1], 2)
 end
 
---- Teams as large as the rows are worth. Where rows lie side by side, a group takes a warp of them at least.
+--- Teams as large as the rows are worth. Where rows lie side by side, a group takes a warp of them at least,
+--- unless the work is too little to fill the card.
 ---@param tuned table
 ---@param group integer
 ---@param units integer vectors of results
 ---@param steps integer of a row
 ---@param terms_lead boolean
 ---@param unroll integer steps that a work-item has in flight
+---@param ample integer steps of a work-item before such a team grows
 ---@return integer team
 ---@return integer width
-local function teams_of(tuned, group, units, steps, terms_lead, unroll)
+local function teams_of(tuned, group, units, steps, terms_lead, unroll, ample)
   if terms_lead then
     local team = math.min(ceil_div(steps, unroll), tuned.warp)
     team = math.min(group, math.max(team, power_of_two(steps // tuned.ample_steps)))
     return team, group // team
   end
-  local width = math.min(units, group, math.max(tuned.warp, group // power_of_two(steps // tuned.ample_steps)))
+  local least = ample < tuned.ample_steps and tuned.narrowest or tuned.warp
+  local width = math.min(units, group, math.max(least, group // power_of_two(steps // ample)))
   return math.max(1, math.min(group // width, steps // tuned.least_steps)), width
 end
 
@@ -73,7 +76,7 @@ end
 local function short_rows(tuned, rows, steps, terms_lead)
   if not terms_lead then
     local least = tuned.short_rows[1]
-    local team = teams_of(tuned, tuned.group, rows, steps, false, 1)
+    local team = teams_of(tuned, tuned.group, rows, steps, false, 1, tuned.ample_steps)
     return least and steps <= team * least.slots * least.unroll and least or nil
   end
   for _, short in ipairs(tuned.short_rows) do
@@ -139,16 +142,21 @@ local function in_teams(info, variant, shuffles)
     local kept, along, terms_lead = axes_of({ out, table.unpack(bound.views) }, job, variant.defines.PLACES)
     local units, steps =
       walk.count(kept) // (terms_lead and 1 or lanes), walk.count(along) // (terms_lead and lanes or 1)
+    local spread = math.max(units * steps // (info.compute_units * tuned.merging_items), variant.defines.UNROLL)
+    local ample = math.min(terms_lead and math.maxinteger or spread, tuned.ample_steps)
     add_launches(plan, build, out, bound, job, kept, along, function(parts, merges)
       local share = { across = not terms_lead, lanes = lanes, groups = groups, teams_lead = terms_lead and not merges }
-      share.team, share.width = teams_of(tuned, build.group, units, steps, terms_lead, variant.defines.UNROLL)
+      share.team, share.width = teams_of(tuned, build.group, units, steps, terms_lead, variant.defines.UNROLL, ample)
       if merges then -- there is little to do, so it is spread as widely as it goes
         share.team = power_of_two(math.min(parts, build.group, info.compute_units * tuned.merging_items // units))
         share.width = build.group // share.team
       elseif job.team then
         share.team, share.width = job.team, build.group // job.team
       end
-      share.wanted, share.least = info.compute_units * tuned.groups_per_unit, share.team * tuned.ample_steps
+      share.wanted, share.least = info.compute_units * tuned.groups_per_unit, share.team * ample
+      if steps <= share.team * variant.defines.UNROLL * tuned.lone_rounds then
+        share.least = share.team * tuned.ample_steps
+      end
       return share
     end)
   end

@@ -1,101 +1,70 @@
---- The variants of channelwise.cl, for a CPU or a GPU.
+--- The variants of the kernels of channelwise.cl, for a CPU or a GPU.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
 local narrow = require "lunacl.conv.narrow"
 local problem = require "lunacl.linalg.problem"
+local spreads = require "lunacl.conv.spreads"
 local tuning = require "lunacl.runtime.tuning"
 local vector_defines = require("lunacl.linalg.panel").vector_defines
+
+local span = problem.span
 
 local channelwise = {}
 
 --- A matrix product is quicker for groups with more input channels.
 local MOST_INPUTS = 32
 
---- The kernel unrolls the taps of a chunk, and the places that a tile's row reads.
-local LONGEST_CHUNK, MOST_COLUMNS = 11, 32
+--- With fewer channels, vectors along a row are the longer ones.
+local LEAST_CHANNELS = 16
 
---- How the lanes of a vector get their inputs.
----@class lunacl.Spread
----@field lanes integer
----@field groups integer that they belong to
----@field inputs integer of each in one load
+--- The kernels unroll the taps of a chunk's row, and the places that a tile reads along an axis.
+local LONGEST_CHUNK, MOST_PLACES = 11, 32
 
----@param info lunacl.DeviceInfo
----@param p lunacl.Problem
----@param lanes integer
----@return lunacl.Spread? # nil if the counts of channels rule such vectors out
-local function spread_of(info, p, lanes)
-  local channels, inputs, is_cpu = p.channels.count, p.inputs.count, info.type == "cpu"
-  local most = is_cpu and vector_defines(info, p).LANES or 16 // dtypes.of[p.input].size
-  if channels % lanes == 0 then
-    return { lanes = lanes, groups = 1, inputs = is_cpu and 1 or math.min(inputs & -inputs, most) }
-  end
-  local groups = lanes // channels
-  local fits = lanes % channels == 0 and inputs & inputs - 1 == 0 and groups * inputs <= most
-  fits = fits and (is_cpu and p.groups.count >= groups or p.groups.count % groups == 0)
-  return fits and { lanes = lanes, groups = groups, inputs = inputs } or nil
-end
+--- Pixels whose places a CPU keeps for a tile, on its stack.
+local MOST_LISTED = 4096
 
---- The same, as far as the arrays' layouts allow it. A GPU's vectors must be aligned.
----@param info lunacl.DeviceInfo
----@param p lunacl.Problem
----@param lanes integer
----@return lunacl.Spread?
-local function laid_out(info, p, lanes)
-  local spread, is_cpu = spread_of(info, p, lanes), info.type == "cpu"
-  if not spread or not narrow.has_vectors(p, is_cpu and 1 or lanes) then
-    return nil
-  end
-  local alignment = narrow.alignment(p, "x") or 0
-  if spread.groups == 1 then
-    spread.inputs = math.max(1, math.min(spread.inputs, alignment))
-    return spread
-  end
-  return alignment >= (is_cpu and 1 or spread.groups * spread.inputs) and spread or nil
-end
+--- Past this a GPU's compiler spills.
+local MOST_REGISTERS = 240
+
+---@class lunacl.ChannelwiseTile
+---@field kernel "cpu"|"gpu"|"strips"
+---@field columns integer
+---@field rows integer
+---@field ahead integer? of a strip
+---@field spread lunacl.Spread
 
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@return boolean
 local function suits(info, p)
-  local is_narrow = p.groups.count > 1 and p.inputs.count <= MOST_INPUTS or p.inputs.count <= narrow.FEW_INPUTS
-  is_narrow = is_narrow and (info.type ~= "cpu" or p.inputs.count == 1 or p.groups.count > 1)
-  return is_narrow and not (p.phased or p.border)
+  local most = p.groups.count > 1 and MOST_INPUTS or info.type == "cpu" and 1 or narrow.FEW_INPUTS
+  return p.inputs.count <= most and not (p.phased or p.border)
 end
-
---- The widest vectors of up to so many lanes.
----@param info lunacl.DeviceInfo
----@param p lunacl.Problem
----@param lanes integer
----@param find fun(info: lunacl.DeviceInfo, p: lunacl.Problem, lanes: integer): lunacl.Spread?
----@return lunacl.Spread?
-local function widest(info, p, lanes, find)
-  lanes = math.min(lanes, info.type == "cpu" and vector_defines(info, p).LANES or 32 // dtypes.of[p.real].size)
-  return find(info, p, lanes) or lanes > (info.type == "cpu" and 4 or 1) and widest(info, p, lanes // 2, find) or nil
-end
-
---- With fewer channels, vectors along a row are the longer ones.
-local LEAST_CHANNELS = 16
 
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@return boolean
 function channelwise.wants_channels_last(info, p)
-  local spread = suits(info, p)
-    and p.groups.count * p.channels.count >= LEAST_CHANNELS
-    and widest(info, p, 16, spread_of)
+  local has_enough = suits(info, p) and p.groups.count * p.channels.count >= LEAST_CHANNELS
+  local spread = has_enough and spreads.widest(info, p, 16, spreads.by_counts)
   return spread and spread.lanes > 1 or false
 end
 
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@return table[]
+---@return lunacl.ChannelwiseTile[]
 function channelwise.settings(info, p)
   local list, tuned = {}, tuning.of(info).products.channelwise
-  for _, tile in ipairs(suits(info, p) and (info.vector_width >= 16 and tuned.wide_tiles or tuned.tiles) or {}) do
-    local spread = widest(info, p, tile[3] or 16, laid_out)
-    local columns, rows = tile[1], p.axes[2] and tile[2] or 1
-    list[#list + 1] = spread and { columns = columns, rows = rows, spread = spread }
+  local function add(tile, lanes)
+    tile.spread = suits(info, p) and spreads.widest(info, p, lanes, spreads.by_layouts)
+    list[#list + 1] = tile.spread and tile or nil
+  end
+  for _, tile in ipairs(info.vector_width >= 16 and tuned.wide_tiles or tuned.tiles) do
+    local kernel = info.type == "cpu" and "cpu" or "gpu"
+    add({ kernel = kernel, columns = tile[1], rows = p.axes[2] and tile[2] or 1 }, tile[3] or 16)
+  end
+  for _, strip in ipairs(#p.axes == 2 and tuned.strips or {}) do
+    add({ kernel = "strips", columns = strip[1], rows = 1, ahead = strip[3] }, strip[2])
   end
   return list
 end
@@ -119,35 +88,44 @@ local function count_tiles(axis, pixels)
   return ceil_div(axis.outputs, pixels * axis.dilation) * axis.dilation
 end
 
----@param p lunacl.Problem
----@param tile table
----@return integer vectors of channels
----@return integer rows of tiles, in all images
-local function extents_of(p, tile)
-  return ceil_div(p.groups.count * p.channels.count, tile.spread.lanes),
-    count_tiles(problem.axis(p, 2), tile.rows) * problem.axis(p, 3).outputs * p.images.count
-end
+--- How a launch shares a layer out.
+---@class lunacl.ChannelwiseCut
+---@field band integer vectors of a slice
+---@field slices integer
+---@field height integer rows of a work-item
+---@field items integer
 
---- The vectors of a slice. A CPU's are as many as leave their weights in the cache, and work for each core. A GPU's are
---- few, but whole lines of memory if that leaves no work-item idle.
+--- A CPU's slices are as wide as leave their weights in the cache, and work for each core. A GPU's are narrow, but
+--- whole lines of memory if that divides the channels. Strips are as tall as still fill the card.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@param tile table
----@return integer
-local function band_of(info, p, tile)
-  local tuned, vectors, rows = tuning.of(info).products.channelwise, extents_of(p, tile)
-  if info.type == "cpu" then
-    local bytes = vectors * tile.spread.lanes * problem.extents(p).depth * dtypes.of[p.real].size
-    local slices = math.max(ceil_div(bytes, tuned.weight_bytes), ceil_div(4 * info.compute_units, rows))
-    return ceil_div(vectors, slices)
+---@param tile lunacl.ChannelwiseTile
+---@return lunacl.ChannelwiseCut
+local function cut_of(info, p, tile)
+  local tuned, down, lanes = tuning.of(info).products.channelwise, problem.axis(p, 2), tile.spread.lanes
+  local vectors, planes =
+    ceil_div(p.groups.count * p.channels.count, lanes), problem.axis(p, 3).outputs * p.images.count
+  local cut = { band = vectors, height = tile.rows }
+  if tile.kernel == "cpu" then
+    local rows = count_tiles(down, tile.rows) * planes
+    local bytes = vectors * lanes * problem.extents(p).depth * dtypes.of[p.real].size
+    cut.band = ceil_div(vectors, math.max(ceil_div(bytes, tuned.weight_bytes), ceil_div(4 * info.compute_units, rows)))
+    cut.slices = ceil_div(vectors, cut.band)
+    cut.items = rows * cut.slices
+    return cut
   end
-  local least = ceil_div(tuned.slice_bytes, tile.spread.lanes * dtypes.of[p.output].size)
+  local least = ceil_div(tuned.slice_bytes, lanes * dtypes.of[p.output].size)
   for band = least, vectors // 2, math.max(1, least // 4) do
-    if vectors % band == 0 then
-      return band
-    end
+    cut.band = vectors % band == 0 and math.min(cut.band, band) or cut.band
   end
-  return vectors
+  local columns = vectors * count_tiles(p.axes[1], tile.columns) * planes
+  if tile.kernel == "strips" then
+    local rows, wanted = ceil_div(down.outputs, down.dilation), tuned.strip_items * info.compute_units
+    local count = math.max(ceil_div(rows, tuned.tallest), ceil_div(wanted, columns * down.dilation))
+    cut.height = ceil_div(rows, count)
+  end
+  cut.slices, cut.items = vectors // cut.band, columns * count_tiles(down, cut.height)
+  return cut
 end
 
 --- An odd number of 16 weights, which keeps their rows from crowding a few sets of a cache.
@@ -157,113 +135,131 @@ local function pitch_of(p)
   return (ceil_div(p.groups.count * p.channels.count, 16) | 1) * 16
 end
 
---- The weights in the order in which the kernel reads them.
----@param plan lunacl.Plan
+--- The macros of a tile's kernel, if that can do the layer.
+---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@param w lunacl.View
----@param chunk integer taps of a row
----@return lunacl.View
-local function repacked(plan, p, w, chunk)
-  local across, down, layers = p.axes[1], problem.axis(p, 2), problem.axis(p, 3)
-  return narrow.repacked(plan, p, w, p.real, {
-    { p.channels.count, p.channels.w },
-    { p.groups.count, p.groups.w, pitch = pitch_of(p) },
-    { chunk, across.w },
-    { p.inputs.count, p.inputs.w },
-    { down.taps, down.w },
-    { layers.taps, layers.w },
-    { across.taps // chunk, chunk * across.w },
-  })
+---@param tile lunacl.ChannelwiseTile
+---@return table<string, any>?
+local function defines_of(info, p, tile)
+  local across, down, spread, is_strip = p.axes[1], problem.axis(p, 2), tile.spread, tile.kernel == "strips"
+  local own = spreads.by_layouts(info, p, spread.lanes)
+  local d = { LANES = spread.lanes, LANE_GROUPS = spread.groups, INPUTS = spread.inputs, AHEAD = tile.ahead }
+  d.ITEM_X, d.STRIDE_X = tile.columns, tile.columns > 1 and across.stride or 1
+  d.ITEM_Y, d.STRIDE_Y = tile.rows, (tile.rows > 1 or is_strip) and down.stride or 1
+  d.CHUNK_X = divisor_of(across.taps, LONGEST_CHUNK)
+  local taps, depth = down.taps * d.CHUNK_X * d.INPUTS, problem.extents(p).depth
+  local most = is_strip and problem.LONGEST_SUM or tuning.of(info).products.channelwise.whole_taps
+  d.CHUNK_Y = p.inputs.count == d.INPUTS and taps <= most and down.taps or 1
+  d.CARRY_EVERY = problem.carry_every(p, depth, math.max(1, 256 // (d.CHUNK_Y * d.CHUNK_X * d.INPUTS)))
+  local fits = own and own.groups == spread.groups and own.inputs >= spread.inputs
+  fits = fits
+    and math.max(span(d.ITEM_X, d.STRIDE_X, d.CHUNK_X, 1), span(d.ITEM_Y, d.STRIDE_Y, d.CHUNK_Y, 1)) <= MOST_PLACES
+  if tile.kernel == "cpu" then
+    d.MASK, d.TAPS_X, d.TAPS_Y, d.TAPS_Z = vector_defines(info, p).MASK, across.taps, down.taps, problem.axis(p, 3).taps
+    local listed = span(d.ITEM_X, d.STRIDE_X, d.TAPS_X, 1) * 1.0 * span(d.ITEM_Y, d.STRIDE_Y, d.TAPS_Y, 1) * d.TAPS_Z
+    return fits and listed <= MOST_LISTED and d or nil
+  end
+  local input, count = dtypes.of[p.input], spread.groups * spread.inputs
+  d.ELEMENTS, d.WORD = input.storage .. (count > 1 and count or ""), count * input.size == 2 and "ushort" or "uint"
+  d.WORDS = d.WORD .. (count * input.size > 4 and count * input.size // 4 or "")
+  return fits and (not is_strip or d.CHUNK_Y * d.CHUNK_X * d.INPUTS == depth and d.STRIDE_Y <= d.CHUNK_Y) and d or nil
+end
+
+--- What a work-group does.
+---@param p lunacl.Problem
+---@param tile lunacl.ChannelwiseTile
+---@param d table<string, any> its macros
+---@param cut lunacl.ChannelwiseCut
+---@return lunacl.Work
+local function work_of(p, tile, d, cut)
+  local columns = (d.ITEM_X - 1) * math.min(d.STRIDE_X, d.CHUNK_X) + d.CHUNK_X
+  local rows = (d.ITEM_Y - 1) * math.min(d.STRIDE_Y, d.CHUNK_Y) + d.CHUNK_Y
+  local taps, pixels = d.CHUNK_X * d.CHUNK_Y * d.INPUTS, d.ITEM_X * d.ITEM_Y
+  local turns = problem.extents(p).depth // taps
+  if tile.kernel == "cpu" then
+    local tiles = cut.band * count_tiles(p.axes[1], d.ITEM_X)
+    local counts = { start = 1, listed = tiles / cut.band * turns * rows * columns, store = tiles * pixels }
+    counts.load, counts.product = tiles * turns * rows * columns * d.INPUTS, tiles * turns * taps * pixels
+    return { kind = "channelwise", counts = counts }
+  end
+  local words, loaded = d.LANES * dtypes.of[p.real].size // 4, d.LANE_GROUPS * d.INPUTS * dtypes.of[p.input].size / 4
+  local work = { kind = "channelwise", registers = 32 + (pixels * (d.CARRY_EVERY > 0 and 2 or 1) + d.CHUNK_X) * words }
+  local weights, held = turns * taps, rows * columns / 2
+  if tile.kernel == "strips" then
+    local later = (d.CHUNK_Y - 1) // d.STRIDE_Y
+    rows, turns = d.STRIDE_Y, ceil_div(cut.height + later, d.AHEAD) * d.AHEAD
+    work.kind, work.registers, held =
+      "channel_strips", 40 + (taps + (later + 1) * pixels) * words, d.AHEAD * rows * columns
+  end
+  work.registers = work.registers + math.ceil(held * loaded)
+  work.counts = { start = 1, turn = turns, load = turns * rows * columns, weight = weights * words }
+  work.counts.word, work.counts.product = work.counts.load * loaded, turns * taps * pixels * d.LANES
+  work.counts.store = cut.height * d.ITEM_X * d.LANES
+  return work
 end
 
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@param tile table
+---@param tile lunacl.ChannelwiseTile
 ---@return lunacl.ProductVariant?
 function channelwise.variant(info, p, tile)
-  local tuned, is_cpu = tuning.of(info).products.channelwise, info.type == "cpu"
-  local across, down, spread, depth = p.axes[1], problem.axis(p, 2), tile.spread, problem.extents(p).depth
-  local ix, iy, lanes, real_size = tile.columns, tile.rows, spread.lanes, dtypes.of[p.real].size
-  local sx, sy, cx = ix > 1 and across.stride or 1, iy > 1 and down.stride or 1, divisor_of(across.taps, LONGEST_CHUNK)
-  local is_whole = p.inputs.count == spread.inputs and down.taps * cx * spread.inputs <= tuned.whole_taps
-  local cy, own = is_whole and down.taps or 1, laid_out(info, p, lanes)
-  if not own or own.groups ~= spread.groups or own.inputs < spread.inputs then
-    return nil
-  elseif problem.span(ix, sx, cx, 1) > MOST_COLUMNS or problem.span(iy, sy, cy, 1) > MOST_COLUMNS then
+  local d, is_cpu = defines_of(info, p, tile), tile.kernel == "cpu"
+  local work = d and work_of(p, tile, d, cut_of(info, p, tile))
+  if not d or not work or (work.registers or 0) > MOST_REGISTERS then
     return nil
   end
-  local loads = ((ix - 1) * math.min(sx, cx) + cx) * ((iy - 1) * math.min(sy, cy) + cy)
-  local taps, bytes = cx * cy * spread.inputs, spread.groups * spread.inputs * dtypes.of[p.input].size
-  local carry, word = problem.carry_every(p, depth, math.max(1, 256 // taps)), bytes == 2 and "ushort" or "uint"
-  local group = is_cpu and 1 or tuned.group
-  local defines = {
-    LANES = lanes,
-    MASK = is_cpu and vector_defines(info, p).MASK or nil,
-    ITEM_X = ix,
-    ITEM_Y = iy,
-    CHUNK_X = cx,
-    CHUNK_Y = cy,
-    STRIDE_X = sx,
-    STRIDE_Y = sy,
-    LANE_GROUPS = spread.groups,
-    INPUTS = spread.inputs,
-    ELEMENTS = dtypes.of[p.input].storage
-      .. (spread.groups * spread.inputs > 1 and spread.groups * spread.inputs or ""),
-    WORD = word,
-    WORDS = bytes > 4 and word .. bytes // 4 or word,
-    IN_RUNS = is_cpu,
-    CARRY_EVERY = carry,
-  }
-
-  ---@param q lunacl.Problem
-  local function band(q)
-    return band_of(info, q, tile)
-  end
-  ---@param q lunacl.Problem
-  local function groups(q)
-    local vectors, rows = extents_of(q, tile)
-    local slices = rows * ceil_div(vectors, band(q))
-    return is_cpu and slices or ceil_div(slices * band(q) * count_tiles(q.axes[1], ix), group)
-  end
-  local tiles = is_cpu and band(p) * count_tiles(across, ix) or 1
-  local turns, width = tiles * depth // taps, is_cpu and 1 or lanes
+  local group = is_cpu and 1 or tuning.of(info).products.channelwise.group
+  local files = { is_cpu and "matmul/vectors" or "matmul/lanes", "conv/narrow", "conv/channelwise" }
+  files[#files + 1] = not is_cpu and "conv/channelwise_loads" or nil
+  files[#files + 1] = "conv/channelwise_" .. tile.kernel
+  local has_all = d.LANE_GROUPS > 1 or d.CHUNK_Y > 1 or d.AHEAD
   return {
-    tiling = ("channelwise %dx%dx%d"):format(ix, iy, lanes),
-    name = (" for %dx%d taps of %dx%d inputs, stride %dx%d"):format(cx, cy, spread.groups, spread.inputs, sx, sy),
-    files = { is_cpu and "matmul/vectors" or "matmul/lanes", "conv/narrow", "conv/channelwise" },
-    defines = defines,
+    tiling = ("channelwise %dx%sx%d"):format(d.ITEM_X, d.AHEAD and "strip" .. d.AHEAD or d.ITEM_Y, d.LANES),
+    name = (" for %dx%d taps of %dx%d inputs, stride %dx%d"):format(
+      d.CHUNK_X,
+      d.CHUNK_Y,
+      d.LANE_GROUPS,
+      d.INPUTS,
+      d.STRIDE_X,
+      d.STRIDE_Y
+    ),
+    files = files,
+    kernels = { "conv_channelwise" },
+    defines = d,
     trial = {
       axes = p.axes,
       channels_last = true,
-      is_small = depth > 64 or lanes > 4,
+      is_small = problem.extents(p).depth > 64 or is_cpu,
       counts = {
-        groups = 2 * spread.groups + (is_cpu and spread.groups > 1 and 1 or 0),
-        inputs = (spread.groups > 1 or is_whole) and spread.inputs or math.max(p.inputs.count, 2 * spread.inputs),
-        channels = lanes // spread.groups,
+        groups = 2 * d.LANE_GROUPS + (is_cpu and 1 or 0),
+        inputs = has_all and d.INPUTS or math.max(p.inputs.count, 2 * d.INPUTS),
+        channels = d.LANES // d.LANE_GROUPS,
       },
     },
     group = group,
-    groups = groups,
+    groups = function(q)
+      return ceil_div(cut_of(info, q, tile).items, group)
+    end,
     workspace = function(q)
-      return pitch_of(q) * problem.extents(q).depth * real_size
+      return (pitch_of(q) * problem.extents(q).depth + q.groups.count * q.inputs.count) * dtypes.of[q.real].size
     end,
     add = function(plan, build, q, arrays)
-      narrow.add(plan, build, q, arrays, repacked(plan, q, arrays.w, cx), band(q), pitch_of(q))
+      local across, down, layers, cut, pitch =
+        q.axes[1], problem.axis(q, 2), problem.axis(q, 3), cut_of(info, q, tile), pitch_of(q)
+      local w = narrow.repacked(plan, q, arrays.w, q.real, {
+        { q.channels.count, q.channels.w },
+        { q.groups.count, q.groups.w, pitch = pitch },
+        { d.CHUNK_X, across.w },
+        { q.inputs.count, q.inputs.w },
+        { down.taps, down.w },
+        { layers.taps, layers.w },
+        { across.taps // d.CHUNK_X, d.CHUNK_X * across.w },
+        zeroes = is_cpu and q.groups.count * q.inputs.count or 0,
+      })
+      local own = is_cpu and { pitch * problem.extents(q).depth } or { cut.slices, d.AHEAD and cut.height }
+      narrow.add(plan, build, q, arrays, w, cut.band, pitch, table.unpack(own))
     end,
-    work = {
-      kind = "channelwise",
-      registers = 32 + (ix * iy * (carry > 0 and 2 or 1) + cx) * lanes * real_size // 4 + loads * bytes // 8,
-      counts = {
-        start = 1,
-        tile = tiles,
-        turn = turns,
-        load = turns * loads,
-        input = turns * loads * spread.inputs * (is_cpu and (spread.inputs > 1 and 1 or 0) or spread.groups),
-        weight = turns * taps * width,
-        product = turns * taps * ix * iy * width,
-        store = tiles * ix * iy * width,
-      },
-    },
+    work = work,
   }
 end
 

@@ -116,7 +116,9 @@ function gathering.add(plan, build, launch, ...)
   local defines, axes, count = build.variant.defines, launch.axes, walk.count(launch.axes)
   local lanes, channels = defines.LANES, defines.IN_RUNS and axes[1].extent or 1
   axes = lanes > 1 and walk.in_vectors(axes, defines.IN_RUNS and channels or lanes, false) or axes
-  local span = ceil_div(tuning.of(plan.info).arrays.gathered_span, launch.loads * math.max(channels // 4, lanes // 2, 1))
+  axes = defines.IN_RUNS and axes[2] and { table.unpack(axes, 2) } or axes
+  local span =
+    ceil_div(tuning.of(plan.info).arrays.gathered_span, launch.loads * math.max(channels // 4, lanes // 2, 1))
   local job = with(launch.job, { span = span, channels = channels, walk = walk.fields(axes) })
   local work = watchdog.work(LOAD_OPERATIONS, LOAD_BYTES) * launch.loads * count
   plan:launch(

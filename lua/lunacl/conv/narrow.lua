@@ -33,15 +33,18 @@ function narrow.has_vectors(p, lanes)
   return math.min(narrow.alignment(p, "y") or 0, residual) >= lanes
 end
 
+--- A count, and its step in w.
+---@alias lunacl.WeightLoop {[1]: integer, [2]: integer, pitch: integer?}
+
 --- A copy of the weights in another order. What lies between the rows of a loop with a pitch is undefined.
 ---@param plan lunacl.Plan
 ---@param p lunacl.Problem
 ---@param w lunacl.View
 ---@param dtype lunacl.Dtype
----@param loops {[1]: integer, [2]: integer, pitch: integer?}[] from the innermost: a count, and its step in w
+---@param loops lunacl.WeightLoop[]|{zeroes: integer?} from the innermost; so many zeroes follow the weights
 ---@return lunacl.View
 function narrow.repacked(plan, p, w, dtype, loops)
-  local shape, from, to, size = { 1 }, { 0 }, { 0 }, 1
+  local shape, from, to, size, zeroes = { 1 }, { 0 }, { 0 }, 1, loops.zeroes or 0
   for _, loop in ipairs(loops) do
     if loop[1] > 1 then
       table.insert(shape, 1, loop[1])
@@ -56,7 +59,8 @@ function narrow.repacked(plan, p, w, dtype, loops)
     table.concat(from, " "),
     table.concat(to, " ")
   )
-  return plan:derived(name .. dtype, w, dtype, size, function(own, source, out)
+  return plan:derived(name .. dtype .. zeroes, w, dtype, size + zeroes, function(own, source, out)
+    maps.add_fill(own, view.narrowed(out, 1, size, zeroes), 0)
     local taps = view.restrided(source, source.offset + p.w_start, shape, from)
     maps.add_copy(own, view.restrided(out, out.offset, shape, to), taps)
   end)
@@ -69,7 +73,7 @@ end
 ---@param arrays lunacl.ProductArrays
 ---@param w lunacl.View repacked
 ---@param band integer
----@param ... integer the kernel's arguments after a product's
+---@param ... integer? the kernel's arguments after a product's
 function narrow.add(plan, build, p, arrays, w, band, ...)
   local variant = build.variant --[[@as lunacl.ProductVariant]]
   local add = launch.adder(plan, build, p, with(arrays, { w = w }), { parts = 1, part_depth = 0, band = band })

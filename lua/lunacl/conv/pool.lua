@@ -27,7 +27,7 @@ local OPTIONS = {
 }
 
 --- Up to so many taps, a window has a build of its own. Past the second, one work-item should not have it all.
-local SMALL_WINDOW, LARGE_WINDOW = 16, 256
+local SMALL_WINDOW, LARGE_WINDOW = 25, 256
 
 --- Where an element lies in more windows than this, a pyramid is quicker than reading each window.
 local MOST_OVERLAP = 64
@@ -87,6 +87,18 @@ local function add_launch(plan, build, out, x, p)
   gathering.add(plan, build, { job = job, axes = (axes_of(out, x, p)), loads = down.taps * across.taps }, out, x)
 end
 
+--- Whether each window has all the places between its ends, and one of them in x.
+---@param p lunacl.Pooling
+---@return boolean
+local function is_solid(p)
+  for _, side in ipairs(p.sides) do
+    if side.dilation > 1 or side.pad >= side.taps or (side.outputs - 1) * side.stride - side.pad >= side.size then
+      return false
+    end
+  end
+  return true
+end
+
 --- Adds the launch that reads each window.
 ---@param plan lunacl.Plan
 ---@param out lunacl.View
@@ -98,10 +110,11 @@ local function add_windows(plan, out, x, p, kind)
   local is_small = window[1] * window[2] <= SMALL_WINDOW
   local variant = gathering.pooling_variant(plan.info, kind, out.dtype, nil, "pool")
   variant.name, variant.add = is_small and table.concat(window, "x") or "of any size", add_launch
+  variant.defines.IS_SOLID = kind == "max" and dtypes.of[x.dtype].family == "f" and is_solid(p)
+  variant.defines.IS_SMALL_WINDOW = is_small
   variant.defines.HEIGHT = is_small and window[1] or "job.down.taps"
   variant.defines.WIDTH = is_small and window[2] or "job.across.taps"
-  local family =
-    { family = "pooling", name = ("%s pool of %s"):format(kind, x.dtype), stored = out.dtype }
+  local family = { family = "pooling", name = ("%s pool of %s"):format(kind, x.dtype), stored = out.dtype }
   local root = terms.convert(terms.operand(x.dtype), out.dtype)
   family.formula = terms.formula { name = kind .. "_pool", root = root, operands = { x } }
   family.variants = gathering.in_cells(plan.info, variant, family.formula, out, axes, plane)

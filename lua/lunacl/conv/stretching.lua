@@ -71,7 +71,8 @@ function stretching.line(axis, interpolator, size, outputs, is_linear)
     local slope, denominator = 2 * (size - fewer), 2 * (outputs - fewer)
     local start = start_of(places --[[@as number[] ]], size, slope, denominator, is_linear)
     if start then
-      return { axis = axis, slope = slope, start = start, denominator = denominator }
+      local common = shapes.gcd(shapes.gcd(slope, denominator), math.abs(start))
+      return { axis = axis, slope = slope // common, start = start // common, denominator = denominator // common }
     end
   end
   return nil
@@ -100,6 +101,7 @@ local function add_launch(plan, build, out, x, lines)
   for i, name in ipairs { "outer", "inner" } do
     local line = lines[i] or { axis = 0, start = 0, denominator = 1 }
     job[name] = walk.fields { { extent = line.denominator } }
+    job[name].reciprocal = 1 / line.denominator
     job[name].size, job[name].step, job[name].start = x.shape[line.axis] or 1, x.strides[line.axis] or 0, line.start
   end
   local loads = build.variant.defines.IS_LINEAR and 4 or 1
@@ -131,7 +133,8 @@ end
 ---@return boolean?
 local function is_right(build, formula, dtype)
   local trial <close> = new_trial(build)
-  local lines = { { axis = 3, slope = 2, start = -1, denominator = 4 }, { axis = 4, slope = 3, start = 0, denominator = 2 } }
+  local lines =
+    { { axis = 3, slope = 2, start = -1, denominator = 4 }, { axis = 4, slope = 3, start = 0, denominator = 2 } }
   local given, is_linear = gathering.sample(build.variant, 5, 13), build.variant.defines.IS_LINEAR
   local values, bound = sample.operands(trial, formula, function()
     return given
@@ -153,9 +156,11 @@ end
 ---@param real lunacl.Dtype the arithmetic: floats to mix neighbours, and else integers to move bits
 function stretching.add(plan, out, x, lines, real)
   local is_linear, axes, plane = dtypes.of[real].family == "f", axes_of(out, x, lines)
-  local variant = { files = { "conv/cells", "conv/stretch" }, name = is_linear and "bilinear" or "nearest", add = add_launch }
+  local variant =
+    { files = { "conv/cells", "conv/stretch" }, name = is_linear and "bilinear" or "nearest", add = add_launch }
   variant.defines = { REAL = dtypes.of[real].compute, IS_LINEAR = is_linear }
-  local formula = terms.formula { name = "resize", root = terms.convert(terms.operand(x.dtype), real), operands = { x } }
+  local formula =
+    terms.formula { name = "resize", root = terms.convert(terms.operand(x.dtype), real), operands = { x } }
   variants.add(plan, {
     family = "resizing",
     name = ("resize of %s to %s"):format(x.dtype, out.dtype),

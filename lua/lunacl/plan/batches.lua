@@ -10,13 +10,6 @@ local view = require "lunacl.plan.view"
 --- Planning more would take longer than is worth waiting for.
 local MOST_NODES = 8192
 
----@param a integer
----@param b integer
----@return integer
-local function gcd(a, b)
-  return b == 0 and a or gcd(b, a % b)
-end
-
 --- The first axis of the outputs that has several places, and that of each operand, if the node can be cut there.
 ---@param node lunacl.Node
 ---@return {axis: integer, axes: lunacl.CutAxes, extent: integer}?
@@ -57,7 +50,7 @@ end
 ---@param sizes integer[]
 ---@return integer
 local function rows_with(stretch, node, cut, sizes)
-  local rows = cut and gcd(stretch.rows, cut.extent) or 1
+  local rows = cut and shapes.gcd(stretch.rows, cut.extent) or 1
   for place, v in nodes.views(node) do
     for _, write in ipairs(rows > 1 and stretch.writes[v.storage] or {}) do
       local bytes = sizes[-v.storage]

@@ -22,6 +22,13 @@ function shapes.ceil_div(a, b)
   return (a - 1) // b + 1
 end
 
+---@param a integer
+---@param b integer
+---@return integer
+function shapes.gcd(a, b)
+  return b == 0 and a or shapes.gcd(b, a % b)
+end
+
 --- The product of the extents from `first` to `last`; by default of all.
 ---@param shape integer[]
 ---@param first integer?

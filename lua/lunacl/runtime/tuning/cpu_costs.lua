@@ -52,12 +52,9 @@ return {
   },
   channelwise = {
     start = { 0.05, 0 },
-    tile = { 0.005, 0 },
-    turn = { 0.003, 0 },
-    load = { 0.0005, 0 },
-    input = { 0.0002, 0 },
-    weight = { 0.0002, 0 },
-    product = { 0.00018, 0 },
+    listed = { 0.0005, 0 },
+    load = { 0.0003, 0 },
+    product = { 0.00015, 0 },
     store = { 0.001, 0 },
   },
   sweeps = {

@@ -40,6 +40,8 @@ return {
     least_steps = 4, -- of a work-item before a team of up to `warp` grows
     ample_steps = 32, -- and before a larger one does
     warp = 32,
+    narrowest = 4, -- rows side by side in a group, where a fold is too small to fill the card
+    lone_rounds = 6, -- of a work-item's loads, that take as long as a second launch
     merging_items = 512, -- for each compute unit, in the second launch of a fold
     tile_bytes = 16384, -- the most that a tile of a transposing copy has, as is the next
     tile_elements = 8192,
@@ -105,7 +107,10 @@ return {
       costs = { call = 90, launch = 2, start = 0.14, stage = 0.0013, level = 0.00019, width = 0.09, spilt = 1 },
     },
     channelwise = {
-      tiles = { { 4, 4, 4 }, { 7, 2, 4 }, { 2, 2, 4 }, { 1, 1, 4 } }, -- columns, rows and most lanes of a work-item
+      tiles = { { 7, 1, 8 }, { 7, 1, 4 }, { 4, 2, 4 }, { 2, 2, 4 }, { 1, 1, 8 } }, -- columns, rows and most lanes
+      strips = { { 2, 8, 1 }, { 4, 4, 1 } }, -- columns, most lanes, and turns that loads are ahead
+      strip_items = 1024, -- for each compute unit, before strips grow taller
+      tallest = 32,
       whole_taps = 9, -- weights that stay in registers
       group = 128,
       slice_bytes = 128,

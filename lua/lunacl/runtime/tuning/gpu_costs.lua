@@ -174,13 +174,21 @@ return {
   },
   channelwise = {
     start = { 0.08, 0.8 },
-    tile = { 0, 0 },
     turn = { 0.02, 0.4 },
     load = { 0.004, 0 },
-    input = { 0.0007, 0 },
+    word = { 0.0014, 0 },
     weight = { 0.001, 0 },
     product = { 0.0006, 0.0006 },
     store = { 0.003, 0.003 },
+  },
+  channel_strips = {
+    start = { 0.08, 0.8 },
+    turn = { 0.02, 0.2 },
+    load = { 0.002, 0 },
+    word = { 0.0014, 0 },
+    weight = { 0.001, 0 },
+    product = { 0.0006, 0.0006 },
+    store = { 0.002, 0.002 },
   },
   shallow = {
     weight = { 0.005, 0.03 },
