@@ -28,7 +28,9 @@ KERNEL NAME(Job job, global STORED *results OPERANDS) {
     return;
 
   INDEX places[ITEMS][ARRAYS] = {{0}};
-  LOCATE_EACH(job.walk, item, ITEMS, min(first + item * GROUP, count - 1), places)
+  /* Past the end it loads its own first again, since the results may take an operand's place. */
+  LOCATE_EACH(job.walk, item, ITEMS, first + item * GROUP < count ? first + item * GROUP : first,
+              places)
 #define LOAD(slot, type, name)                                                                     \
   LANES_OF(type) name##_loaded[ITEMS];                                                             \
   UNROLLED(item, ITEMS)                                                                            \

@@ -3,8 +3,11 @@
  * A work-item folds one part of one vector of results. A vector has up to `lanes` elements, and the
  * last one on its axis may have fewer. A CPU's compiler makes vectors of the loop over them.
  *
- * MOST_LANES */
+ * MOST_LANES
+ * LANES   above 1 if a costly formula is first computed in such vectors; see math/lanes.cl
+ * FOLDED  the type of its values then */
 
+#define STEP_OF(slot, type, name) job.steps[slot],
 #define EACH_LANE(count) _Pragma("unroll 1") for (long lane = 0; lane < (count); lane++)
 
 KERNEL NAME(FOLD_PARAMETERS) {
@@ -33,9 +36,21 @@ KERNEL NAME(FOLD_PARAMETERS) {
     const UINDEX outer = QUOTIENT(step, job.along, 0);
     const INDEX before = (step - outer * job.along.extent[0]) * job.lanes;
     const UINDEX place = job.across ? step : outer * job.inner + before, apart = !job.across;
+    const long length = job.across ? own_lanes : min(job.lanes, job.inner - before);
 #define IN_RUN(slot, name) (name + places[slot])[lane * job.steps[slot]]
-    EACH_LANE(job.across ? own_lanes : min(job.lanes, job.inner - before))
+#if LANES > 1
+    FOLDED terms[MOST_LANES];
+    const long steps[] = { 0, EACH_ARRAY(STEP_OF) };
+    EACH_VECTOR {
+      EACH_ARRAY(READ_OPERAND)
+      MANY(vstore)(PACKED_LANES(OPERAND_LANES, 0), 0, terms + i);
+    }
+    EACH_LANE(length)
+      ADD_TERM(lane, terms[lane], place + apart * lane)
+#else
+    EACH_LANE(length)
       ADD_TERM(lane, VALUE(IN_RUN), place + apart * lane)
+#endif
   }
   EACH_LANE(job.across ? 0 : own_lanes - 1)
     MERGE_FROM(0, own, lane + 1)

@@ -18,6 +18,7 @@
 #define SIZE_OF(x) FROM_BITS(BITS_OF(x) & 0x7FFFFFFF)
 #define TIMES_SIGN(x, of) FROM_BITS(BITS_OF(x) ^ (BITS_OF(of) & 0x80000000))
 #define AT_MOST(x, most) ((most) < (x) ? (most) : (x)) /* NaN stays */
+#define AT_LEAST(x, least) ((least) > (x) ? (least) : (x))
 
 /* By Horner's rule, from the constant term. */
 #define DEGREE_2(x, a, b, c) FMA(FMA(c, x, b), x, a)
@@ -30,6 +31,7 @@
 #define LN2_HIGH 0x1.62e43p-1f
 #define LN2_LOW -0x1.05c61p-29f
 
+#define float16_exp float_exp
 #define float16_gelu float_gelu
 #define float16_sigmoid float_sigmoid
 #define float16_silu float_silu
@@ -38,6 +40,7 @@
 #if defined __x86_64__ && !defined __FMA__
 /* Without the instruction, fma is slower than the driver's functions. */
 #define float_exp exp
+#define float_falling_exp exp
 #define float_expm1 expm1
 #define float_tanh tanh
 #define float_erf erf
@@ -49,42 +52,54 @@
 #define float_gelu(x) ((x) / 2 * erfc((x) * -M_SQRT1_2_F))
 #else
 
-/* exp(high + low) is 2^n (1 + the result), where n is in the last bits of `rounded`. */
+/* exp(high + low) is 2^n (1 + the result). The last bits of `rounded` are n + 191, so that POWER_OF
+ * gives 2^(n + 64). */
+#define POWER_OF(rounded, less) FROM_BITS((BITS_OF(rounded) << 23) - ((less) << 23))
 INLINE FLOATS OVERLOADED exp_reduced(FLOATS high, FLOATS low, FLOATS *rounded) {
-  *rounded = FMA(high, M_LOG2E_F, ROUNDER);
-  const FLOATS n = *rounded - ROUNDER, r = FMA(n, -LN2_HIGH, high) + FMA(n, -LN2_LOW, low);
+  *rounded = FMA(high, M_LOG2E_F, ROUNDER + 191);
+  const FLOATS n = *rounded - (ROUNDER + 191), r = FMA(n, -LN2_HIGH, high) + FMA(n, -LN2_LOW, low);
   const FLOATS s = r * r, upper = FMA(s, 0.0013818939f, FMA(r, 0.008368704f, 0.04166829f));
   return FMA(FMA(upper, s, FMA(r, 0.16666521f, 0.49999994f)), s, r);
 }
 
-/* For a normal result. */
+/* For x from -87 to 88, where the result is normal. */
 INLINE FLOATS OVERLOADED exp_in_range(FLOATS x) {
   FLOATS rounded;
-  const FLOATS near_one = exp_reduced(x, (FLOATS)-0.0f, &rounded) + 1;
-  return FROM_BITS(BITS_OF(near_one) + (BITS_OF(rounded) << 23));
+  const FLOATS rest = exp_reduced(x, (FLOATS)-0.0f, &rounded), power = POWER_OF(rounded, 64);
+  return FMA(rest, power, power);
 }
 
-/* factor * exp(high + low), for a small `low`. 2^n is taken in two halves, so that a denormal
- * result is rounded once. One that is surely 0 is not worked out, since underflow stalls Intel's
- * cores. */
-INLINE FLOATS OVERLOADED exp_times(FLOATS high, FLOATS low, FLOATS factor) {
-  const INTS vanishes = high < -104.0f;
+/* exp(high + low), for a small `low`. Part of 2^n comes last, so that a denormal result is rounded
+ * once. One that is surely 0 gets no such product, since underflow stalls Intel's cores. */
+INLINE FLOATS OVERLOADED exp_of_sum(FLOATS high, FLOATS low) {
   FLOATS rounded;
-  const FLOATS rest = exp_reduced(vanishes ? 0.0f : AT_MOST(high, 89.0f), low, &rounded);
-  const INTS n = AS_INTS(BITS_OF(rounded) - as_uint(ROUNDER));
-  const FLOATS first = FROM_BITS(BITS_OF((n >> 1) + 127) << 23);
-  const FLOATS second = FROM_BITS(BITS_OF(n - (n >> 1) + 127) << 23);
-  return FMA(rest, factor, factor) * first * (vanishes ? 0.0f : second);
+  const FLOATS rest = exp_reduced(AT_LEAST(AT_MOST(high, 89.0f), -104.0f), low, &rounded);
+  const INTS falls = high < 0.0f;
+  const FLOATS power = falls ? POWER_OF(rounded, 0) : POWER_OF(rounded, 65);
+  return FMA(rest, power, power) * (high < -104.0f ? 0.0f : falls ? (FLOATS)0x1p-64f : 2.0f);
+}
+
+/* The same times a factor, where `high` is from -120 to 0. */
+INLINE FLOATS OVERLOADED falling_exp_times(FLOATS high, FLOATS low, FLOATS factor) {
+  FLOATS rounded;
+  const FLOATS rest = exp_reduced(high, low, &rounded);
+  const FLOATS power = POWER_OF(rounded, 0) * factor;
+  return FMA(rest, power, power) * (high <= -104.0f ? (FLOATS)0 : 0x1p-64f);
 }
 
 INLINE FLOATS OVERLOADED float_exp(FLOATS x) {
-  return exp_times(x, (FLOATS)-0.0f, (FLOATS)1);
+  return exp_of_sum(x, (FLOATS)-0.0f);
+}
+
+/* For no positive x. */
+INLINE FLOATS OVERLOADED float_falling_exp(FLOATS x) {
+  return falling_exp_times(AT_LEAST(x, -104.0f), (FLOATS)-0.0f, (FLOATS)1);
 }
 
 INLINE FLOATS OVERLOADED float_expm1(FLOATS x) {
   FLOATS rounded;
-  const FLOATS rest = exp_reduced(x < -18.0f ? -18.0f : AT_MOST(x, 89.0f), (FLOATS)-0.0f, &rounded);
-  const FLOATS half_power = FROM_BITS((BITS_OF(rounded) + 126) << 23); /* 2^128 is no float */
+  const FLOATS rest = exp_reduced(AT_LEAST(AT_MOST(x, 89.0f), -18.0f), (FLOATS)-0.0f, &rounded);
+  const FLOATS half_power = POWER_OF(rounded, 65); /* 2^128 is no float */
   return SIZE_OF(x) < 0x1p-25f ? x : 2 * FMA(rest, half_power, half_power - 0.5f);
 }
 
@@ -111,7 +126,7 @@ INLINE FLOATS OVERLOADED float_gelu(FLOATS x) {
   const FLOATS a = AT_MOST(SIZE_OF(x), 14.5f), factor = a * -0.5f, high = a * factor;
   const FLOATS ratio = DEGREE_4(a, 0.5f, 0.43759528f, 0.18272965f, 0.040466648f, 0.0040924186f) /
                        DEGREE_5(a, 1, 1.6730754f, 1.200376f, 0.4681389f, 0.10144157f, 0.010258046f);
-  const FLOATS tail = exp_times(high, FMA(a, factor, -high), ratio);
+  const FLOATS tail = falling_exp_times(high, FMA(a, factor, -high), ratio);
   return x * (x < 0.0f ? tail : 1 - tail);
 }
 
@@ -202,8 +217,7 @@ INLINE FLOATS OVERLOADED float_pow(FLOATS x, FLOATS y) {
   const FLOATS sum = high + low, sum_low = low - (sum - high);
   const FLOATS z = y * (a == 0.0f ? -INFINITY : a < INFINITY ? sum : a);
   const FLOATS z_low = SIZE_OF(z) < 128.0f ? FMA(y, sum_low, FMA(y, sum, -z)) : 0.0f;
-  const FLOATS size =
-      y == 0.0f || x == 1.0f || (a == 1.0f && y == y) ? 1.0f : exp_times(z, z_low, (FLOATS)1);
+  const FLOATS size = y == 0.0f || x == 1.0f || (a == 1.0f && y == y) ? 1.0f : exp_of_sum(z, z_low);
 
   /* Under 2^24, the last bit of `rounded` is that of the nearest integer. */
   const FLOATS b = SIZE_OF(y), shift = b < 0x1p23f ? (FLOATS)0x1p23f : 0.0f, rounded = b + shift;

@@ -2,6 +2,7 @@
  * float16 are for a result that is rounded to one, and have about five digits. */
 
 #define float_exp exp
+#define float_falling_exp exp
 #define float_expm1 expm1
 #define float_tanh tanh
 #define float_erf erf
@@ -59,8 +60,12 @@ INLINE float float16_gelu(float x) {
   return x * (x < 0 ? tail : 1 - tail);
 }
 
+INLINE float float16_exp(float x) {
+  return quick_exp2(x * M_LOG2E_F);
+}
+
 INLINE float float16_sigmoid(float x) {
-  return quick_inverse(1 + quick_exp2(x * -M_LOG2E_F));
+  return quick_inverse(1 + float16_exp(-x));
 }
 
 INLINE float float16_silu(float x) {

@@ -35,6 +35,12 @@ INLINE MANY(ushort) lanes_to_bfloat16(MANY(float) values) {
 #define LANES_AT(type, first)                                                                      \
   ((global struct __attribute__((packed, may_alias)) { MANY(type) all; } *)(first))->all
 
+#if defined __x86_64__ || defined __aarch64__
+#define PREFETCH_LANES(address) __builtin_prefetch((const void *)(size_t)(address))
+#else
+#define PREFETCH_LANES(address)
+#endif
+
 /* A rare loop stays as it is written, so that it adds little to the build and to the usual path. */
 #define ONE_BY_ONE _Pragma("clang loop unroll(disable) vectorize(disable)")
 

@@ -121,6 +121,14 @@ describe("a formula on whole vectors", function()
     end
   end)
 
+  it("rounds a last step to float16 before a fold, as if it were stored", function()
+    local x = dev:array({ { 1.03, -1 }, { 1.003, -1 } }, "float16")
+    local function sums(y)
+      return (y * y:abs()):sum(2)
+    end
+    assert.same(sums(x):totable(), cl.compile(sums)(x):totable())
+  end)
+
   it("may write over its operand, though a row's last vector overlaps the one before #kernels", function()
     local x = dev:arange(5 * 27):reshape(5, 27)
     local part = x[{ {}, { 2, 25 } }]

@@ -59,6 +59,14 @@ describe("scatter", function()
   end)
 end)
 
+describe("nonzero", function()
+  -- A GPU's work-item has several elements. Past the end it must not load one that another is writing over.
+  it("works its last column out in place, with no race #kernels", function()
+    local places = dev:arange(700):reshape(100, 7):nonzero()
+    assert.same({ { 1, 2 }, { 100, 7 } }, { places[1]:totable(), places[699]:totable() })
+  end)
+end)
+
 describe("as in NumPy,", function()
   it("nonzero, tile, tril and triu take any view", function()
     local random = numbers.generator(2)

@@ -143,6 +143,31 @@ local function add_arrays(add, info, last_only)
   each(calling("topk", 9), "float32", { 1 << 20 }, 1)
 end
 
+-- The kernels that are built on warps. The first uses all the instructions of math/gpu.cl.
+local function add_warps(add, info)
+  local function each(work, dtype, shape)
+    add_offered(add, info, false, 0, work, dev:empty(dtype, shape or 1 << 20))
+  end
+  each(function(x)
+    return x:silu():softmax()
+  end, "float16", { 64, 768 })
+  for _, dtype in ipairs { "uint8", "float32", "float64" } do
+    for _, name in ipairs { "sort", "argsort", "cumsum" } do
+      each(function(x)
+        return x[name](x)
+      end, dtype)
+    end
+    each(function(x)
+      return x:layer_norm(x[1])
+    end, dtype, { 64, 197 })
+  end
+  for _, use in ipairs { "SELECT", "PLACE" } do
+    each(function(x)
+      return require("lunacl.array.scan").move(use, x, use == "PLACE" and x:flip() or x, x:copy()) or x
+    end, "float32")
+  end
+end
+
 -- Epilogues with operands that repeat, follow on and skip, on a kernel of each kind.
 local function add_epilogues(add, info)
   for _, case in ipairs { { "float32", 64, 1 }, { "float16", 64, 1 }, { "float32", 1, 64 }, { "float32", 4, 16 } } do
@@ -214,6 +239,7 @@ for _, architecture in ipairs { 8, 9 } do
       write_spoilt(target, own, text_of(own))
     end
   end
+  add_warps(add, info)
   add_products(add, info)
   add_epilogues(add, info)
   add_attentions(add, info)

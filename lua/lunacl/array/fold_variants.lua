@@ -5,6 +5,7 @@ local dtypes = require "lunacl.support.dtypes"
 local effort = require "lunacl.array.effort"
 local extensions = require "lunacl.runtime.extensions"
 local render = require "lunacl.array.render"
+local render_lanes = require "lunacl.array.render_lanes"
 local totals = require "lunacl.array.totals"
 local trial_of = require "lunacl.array.trials.fold"
 local tuning = require "lunacl.runtime.tuning"
@@ -178,7 +179,10 @@ local function in_runs(info, variant)
     local across = math.min(rows, terms) < short and rows > terms or math.min(rows, terms) >= short and not terms_lead
     local share = { across = across, wanted = info.compute_units * tuned.groups_per_unit }
     -- Lanes along a row must be merged at its end, so a short row has few.
-    share.lanes = math.min(most, across and rows or math.max(4, math.min(64, power_of_two(walk.count(along) // 16))))
+    share.lanes = math.min(
+      most,
+      across and rows or math.max(variant.defines.LANES or 4, math.min(64, power_of_two(walk.count(along) // 16)))
+    )
     share.least = ceil_div(most > 1 and tuned.span or 256, share.lanes)
     function share.groups(_, units)
       return ceil_div(units, build.group)
@@ -271,7 +275,10 @@ return function(plan, formula, folding, out, job)
 
   local list = {}
   if tuned.in_runs then
-    list[1] = in_runs(info, variant_of("in runs", { MOST_LANES = tuned.most_lanes }, 1))
+    local defines = { MOST_LANES = tuned.most_lanes, FOLDED = dtypes.of[formula.dtype].compute }
+    local is_long = math.max(kept[1].extent, along[1].extent) >= tuned.short_axis
+    defines.LANES = is_long and render_lanes.is_costly(formula) and render_lanes.width(info, formula) or nil
+    list[1] = in_runs(info, variant_of("in runs", defines, 1))
   else
     local own = totals.are_compensated(folding) and compensating(tuned) or tuned
     local function teams(shuffles)

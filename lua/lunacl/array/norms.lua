@@ -31,14 +31,29 @@ local function arithmetic_of(info, given)
   end
 end
 
+--- A float holds the sum of so many equal float16 exactly, so such a row has just their mean.
+local MOST_BRIEF = 1 << 13
+
+--- Whether a GPU sums the rows in plain floats, whose digits and range are ample for float16.
+---@param info lunacl.DeviceInfo
+---@param result lunacl.Dtype
+---@param row integer[]? the shape of one, if it lies along the last axes
+---@return boolean
+local function is_brief(info, result, row)
+  return info.type ~= "cpu" and result == "float16" and row ~= nil and shapes.count(row) <= MOST_BRIEF
+end
+
 local softmax = operation.define(function(call, self, axis)
   check.self(self, "Buffer")
   local x = call:view(check.buffer(self, "self"))
   local mask = 1 << layout.axis(axis == nil and -1 or axis, x.shape)
   local result, real, apply = arithmetic_of(call.info, { x.dtype })
   local own = terms.convert(terms.operand(x.dtype), real)
-  local power = apply("exp", apply("subtract", own, rows.fold(call.info, records.of.max, own)))
-  local share = apply("multiply", power, apply("divide", { value = 1 }, rows.fold(call.info, records.of.sum, power)))
+  local brief = is_brief(call.info, result, mask == 1 << #x.shape and { x.shape[#x.shape] } or nil)
+  local power =
+    apply(brief and "brief_exp" or "falling_exp", apply("subtract", own, rows.fold(call.info, records.of.max, own)))
+  local sum = brief and rows.brief_fold(records.of.sum, power) or rows.fold(call.info, records.of.sum, power)
+  local share = apply("multiply", power, apply("divide", { value = 1 }, sum))
   local calculation = { name = "softmax", root = terms.convert(share, result), operands = { x }, mask = mask }
   calculation.is_steady = true
   return maps.add(call, calculation, call:new(result, x.shape))
@@ -91,8 +106,11 @@ local layer_norm = operation.define(function(call, self, parameters)
   end
   local result, real, apply = arithmetic_of(call.info, given)
   local own = terms.convert(leaves.x, real)
-  local mean = rows.fold(call.info, records.of.mean, own)
-  local variance = apply("add", rows.fold(call.info, records.of.var, own, 0, mean), terms.leaf(operands, call:number()))
+  local brief = is_brief(call.info, result, { table.unpack(x.shape, #x.shape - covered + 1) })
+  local mean = brief and rows.brief_fold(records.of.mean, own) or rows.fold(call.info, records.of.mean, own)
+  local spread = brief and rows.brief_fold(records.of.var, own, mean)
+    or rows.fold(call.info, records.of.var, own, 0, mean)
+  local variance = apply("add", spread, terms.leaf(operands, call:number()))
   -- The mean has more digits than an element, and a distance from it keeps them.
   local normal = apply("multiply", terms.step(operators.subtract, mean.dtype, { own, mean }), apply("rsqrt", variance))
   normal = leaves.gain and apply("multiply", normal, leaves.gain) or normal

@@ -211,12 +211,17 @@ define("gelu", ONE, { text = "x / 2 * erfc(x * -sqrt((T)0.5f))", floating = true
   return x / 2 * (1 + erf(x * math.sqrt(0.5)))
 end)
 
+operators.power.float_text = "float_pow(x, y)"
 for name in ("exp expm1 log log1p sin cos tanh erf sigmoid silu gelu"):gmatch "%S+" do
   operators[name].float_text = ("float_%s(x)"):format(name)
 end
-for name in ("sigmoid silu gelu"):gmatch "%S+" do
+for name in ("exp sigmoid silu gelu"):gmatch "%S+" do
   operators[name].float16_text = ("float16_%s(x)"):format(name)
 end
-operators.power.float_text = "float_pow(x, y)"
+
+-- For a softmax: of no positive number, and of one whose share is rounded to float16.
+for name, text in pairs { falling_exp = "float_falling_exp(x)", brief_exp = "float16_exp(x)" } do
+  define(name, ONE, { internal = true, text = "exp(x)", float_text = text, rough = true }, math.exp)
+end
 
 return operators

@@ -160,8 +160,9 @@ end
 --- a user's own expression, and a kernel that holds a term, may join a product and a sum.
 ---@param info lunacl.DeviceInfo
 ---@param formula lunacl.Formula
+---@param is_folded boolean? whether its values are not stored, which would round them
 ---@return string
-function render.formula(info, formula)
+function render.formula(info, formula, is_folded)
   local rendered, has_functions = {}, false
   local functions, lines, names, divided, is_own = {}, {}, {}, {}, true
   for i, term in ipairs(formula.inputs) do
@@ -187,13 +188,16 @@ function render.formula(info, formula)
       end
       functions[#functions + 1] = render.setting(info, operator, operands, own, divided) .. function_of(name, term)
       value, is_own = ("%s(%s)"):format(name, table.concat(sources, ", ")), is_own and operator.answer ~= nil
-      value = own.is_half and i < #formula.steps and converted(value, own, own) or value
+      local is_rounded = i < #formula.steps or is_folded and operator.answer
+      value = own.is_half and is_rounded and converted(value, own, own) or value
     elseif term.fold or term.is_held then
       local name = "lunacl_term" .. names[term]:match "%d+" - 1
       functions[#functions + 1] = term.fold and define(name, term.sources[1])
       value = own.is_half and converted(names[term], own, own) or names[term]
     elseif term.sources then
-      value = converted(names[term.sources[1]], dtypes.of[term.sources[1].dtype], own)
+      local from, is_stored = dtypes.of[term.sources[1].dtype], i == #formula.steps and not is_folded
+      value = names[term.sources[1]]
+      value = is_stored and own.is_half and from.compute == "float" and value or converted(value, from, own)
     elseif term.position then
       value = term.value and names[term] or unpacked(term.dtype, names[term])
       value = term.value and own.is_half and converted(value, own, own) or value
@@ -210,7 +214,7 @@ function render.formula(info, formula)
     .. table.concat(functions)
     .. define("lunacl_formula", formula.steps[#formula.steps])
     .. macros
-    .. (render_lanes.width(info, formula) and render_lanes.formula(formula, rendered, has_functions) or "")
+    .. (render_lanes.width(info, formula) and render_lanes.formula(formula, rendered, has_functions, is_folded) or "")
 end
 
 return render

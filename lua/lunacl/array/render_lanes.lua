@@ -55,6 +55,18 @@ function render_lanes.width(info, formula)
   return info.type == "cpu" and ({ [4] = 4, [8] = 8, [16] = 16 })[info.vector_width] or nil
 end
 
+--- Whether a formula has a step that a CPU's compiler makes poor vectors of, or none.
+---@param formula lunacl.Formula
+---@return boolean
+function render_lanes.is_costly(formula)
+  for _, term in ipairs(formula.steps) do
+    if term.dtype == "float16" or term.operator and term.operator.float_text then
+      return true
+    end
+  end
+  return false
+end
+
 --- The last costly step whose values a fold takes, such as the exponential of a softmax, and that fold.
 ---@param formula lunacl.Formula
 ---@return lunacl.Term?
@@ -145,8 +157,9 @@ end
 ---@param formula lunacl.Formula
 ---@param rendered lunacl.RenderedStep[]
 ---@param has_functions boolean whether it calls those of math/cpu.cl
+---@param is_folded boolean? whether half floats stay floats
 ---@return string
-function render_lanes.formula(formula, rendered, has_functions)
+function render_lanes.formula(formula, rendered, has_functions, is_folded)
   local varies, numbers, lines = varying_of(formula), {}, {}
   local kept, keeper = render_lanes.kept(formula)
   local parameters, arguments = operands_of(formula)
@@ -188,7 +201,8 @@ function render_lanes.formula(formula, rendered, has_functions)
       value = ("lunacl_step_lanes%d(%s)"):format(i, table.concat(sources, ", "))
       value = own.is_half and i < #formula.steps and converted(value, term.dtype, term.dtype) or value
     elseif varies[term] and term.sources then
-      value = converted(vector(term.sources[1]), term.sources[1].dtype, term.dtype)
+      local is_packed = own.is_half and i == #formula.steps
+      value = converted(vector(term.sources[1]), term.sources[1].dtype, is_packed and "float32" or term.dtype)
     elseif varies[term] then
       value = term.dtype == "bool" and converted(given --[[@as string]], "uint8", "bool")
         or own.is_half and not term.is_held and ("lanes_from_%s(%s)"):format(term.dtype, given)
@@ -202,7 +216,11 @@ function render_lanes.formula(formula, rendered, has_functions)
   local packed = result.is_half and ("lanes_to_%s(%s)"):format(result.name, last)
     or result.name == "bool" and ("CONVERTED(-%s, uchar)"):format(last)
     or last
-  define("lunacl_formula_lanes", result.storage, "  return " .. packed)
+  local is_wide = is_folded and result.is_half
+  if is_wide then
+    packed = formula.steps[#formula.steps].sources and ("lanes_from_%s(%s)"):format(result.name, packed) or last
+  end
+  define("lunacl_formula_lanes", is_wide and "float" or result.storage, "  return " .. packed)
   return table.concat(parts)
     .. ("#define PACKED_LANES(GET, kept) lunacl_formula_lanes(%s)\n"):format(arguments)
     .. ("#define TERM_LANES(number, GET, kept) lunacl_term_lanes##number(%s)\n#endif\n"):format(arguments)

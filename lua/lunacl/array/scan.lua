@@ -1,5 +1,6 @@
 --- Planning scan.cl: running sums, and the elements that a mask picks.
 local ceil_div = require("lunacl.support.shapes").ceil_div
+local chained_variant = require "lunacl.array.scan_chains"
 local check = require "lunacl.support.check"
 local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
@@ -99,12 +100,14 @@ local function add_scan(plan, use, results, x, job)
     list[i].files, list[i].add = { "total", "scan" }, adder_of(info, folding, x.dtype)
   end
   local name, root = sums and "cumsum" or use:lower(), terms.convert(terms.operand(x.dtype), sums and x.dtype or "bool")
+  local own = { use = use, name = name, folding = folding, indexing = indexing, axes_of = axes_of }
+  local chained = { chained_variant(info, own, { results, x }, job) }
   variants.add(plan, {
     family = "scan",
     name = ("%s of %s"):format(name, sums and x.dtype or stored),
     stored = stored,
     formula = terms.formula { name = name, root = root, operands = { x } },
-    variants = list,
+    variants = table.move(list, 1, #list, #chained + 1, chained),
     is_right = use == "SUMS" and trials.sums(stored) or trials.masking(stored, use --[[@as any]]),
   }, results, x, job)
 end

@@ -2,6 +2,7 @@
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
 local effort = require "lunacl.array.effort"
+local radix_variant = require "lunacl.array.sort_radix"
 local trial_of = require "lunacl.array.trials.sort"
 local tuning = require "lunacl.runtime.tuning"
 local variants = require "lunacl.array.variants"
@@ -133,9 +134,10 @@ end
 ---@param descends boolean
 function sort_variants.add(plan, x, results, axis, descends)
   local info, has_places, list = plan.info, results.places and true or false, {}
-  local tuned, rows, along =
-    tuning.of(info).arrays, axes_of(x, results.values or results.places --[[@as lunacl.View]], axis)
+  local like = results.values or results.places --[[@as lunacl.View]]
+  local tuned, rows, along = tuning.of(info).arrays, axes_of(x, like, axis)
   local indexing = walk.indexing { rows, { along } }
+  list[1] = radix_variant(info, x, like, axis, indexing, sort_variants.defines(x.dtype, has_places))
   local function add(name, file, kernels, group, items)
     local defines = sort_variants.defines(x.dtype, has_places)
     defines.ITEMS = items

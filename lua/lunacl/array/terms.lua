@@ -20,6 +20,7 @@ local terms = {}
 ---@field sources lunacl.Term[]?
 ---@field operator lunacl.Operator?
 ---@field fold lunacl.FoldRecord?
+---@field is_brief boolean? whether a fold may be summed in plain floats
 ---@field ddof integer? of a variance
 
 --- A term, with the operands that its leaves stand for.
@@ -192,7 +193,9 @@ end
 ---@return T
 function terms.stretched(calculation, shape)
   local operands = {}
-  for i, operand in ipairs((calculation --[[@as table]]).operands) do
+  for i, operand in
+    ipairs((calculation --[[@as table]]).operands)
+  do
     operands[i] = view.is(operand) and view.stretched(operand, shape) or operand
   end
   return with(calculation, { operands = operands })

@@ -19,6 +19,8 @@ local variants = {}
 ---@field indexing lunacl.Indexing
 ---@field group integer
 ---@field is_rigid boolean? whether it needs that very group
+---@field tile integer? elements of a work-group, in a scan whose groups wait for each other
+---@field keeps_all boolean? whether it sorts only whole rows whose elements lie side by side
 ---@field multiplies boolean? whether its test takes a product
 ---@field add fun(plan: lunacl.Plan, build: lunacl.ArrayBuild, ...) adds its launches, from the family's arguments
 
@@ -93,7 +95,7 @@ end
 ---@param formula lunacl.Formula?
 ---@return string
 local function prelude_of(info, family, formula)
-  return render.prelude(family.stored) .. (formula and render.formula(info, formula) or "")
+  return render.prelude(family.stored) .. (formula and render.formula(info, formula, family.family == "fold") or "")
 end
 
 --- The variant with all that the builder needs.

@@ -13,16 +13,18 @@ local trials = {}
 function trials.sums(output)
   return function(build, formula)
     local trial <close> = new_trial(build)
-    for axis, shape in ipairs { { 45, 7 }, { 2, 333 } } do
+    local tile, lanes = build.variant.tile, build.variant.defines.LANES or 1
+    for axis, shape in pairs(tile and { [2] = { 2, tile + 333 } } or { { 45, 7 }, { 2, 333 } }) do
       local values, bound = sample.operands(trial, formula, function()
-        return sample.layout(shape, 1, 1)
+        return sample.layout(shape, lanes, 1)
       end, sample.small)
       ---@cast values number[]
       local apart = axis == 1 and shape[2] or 1
       for i = apart + 1, #values do
         values[i] = values[i] + ((axis == 1 or i % shape[2] ~= 1) and values[i - apart] or 0)
       end
-      local out, holds = sample.result(trial, output, layout.contiguous(shape))
+      local out, holds =
+        sample.result(trial, output, tile and sample.layout(shape, lanes, 1) or layout.contiguous(shape))
       local job = { shape = shape, mask = 1 << axis, parts = 3, team = math.min(build.group, 4 * axis) }
       build.variant.add(trial.plan, build, out, bound.views[1], job)
       if not holds(values) then
@@ -41,6 +43,9 @@ function trials.masking(dtype, use)
   return function(build, formula)
     local trial <close> = new_trial(build)
     local shape, dice, places = sample.shape(build.variant.indexing, 3, 111), known.dice(), {}
+    local step = build.variant.defines.FLAT and 1 or 2
+    shape[#shape] = shape[#shape] + (build.variant.tile or 0) // 2
+    shape = step == 1 and { 3 * shape[#shape] } or shape
     local function fill()
       return dice(1 << 8 * math.min(dtypes.of[dtype].size, 4))
     end
@@ -50,8 +55,8 @@ function trials.masking(dtype, use)
     for place, pick in ipairs(picks or {}) do
       places[#places + 1] = pick == 1 and place or nil
     end
-    local x, elements, read_x = sample.view(trial, dtype, sample.layout(shape, 1, 2), fill)
-    local packed, picked, read_packed = sample.view(trial, dtype, sample.layout({ #places }, 1, 2), fill)
+    local x, elements, read_x = sample.view(trial, dtype, sample.layout(shape, 1, step), fill)
+    local packed, picked, read_packed = sample.view(trial, dtype, sample.layout({ #places }, 1, step), fill)
     local job =
       { shape = shape, mask = -1, parts = 3, team = math.min(build.group, 8), packed = packed, count = #places }
     build.variant.add(trial.plan, build, x, bound.views[1], job)

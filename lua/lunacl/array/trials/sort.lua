@@ -31,9 +31,10 @@ return function(dtype)
     local trial <close> = new_trial(build)
     local dice, family = known.dice(), dtypes.of[dtype].family
     local tile = build.variant.defines.ITEMS * (build[2] and build.group or 1)
-    for _, case in ipairs { { 5, 37, 37 }, { 1, 2 * tile + 11, tile + 5 } } do
+    local keeps_all = build.variant.keeps_all
+    for _, case in ipairs { { 5, 37, 37 }, { 1, 2 * tile + 11, keeps_all and 2 * tile + 11 or tile + 5 } } do
       local shape, results = { case[1], case[2] }, layout.contiguous { case[1], case[3] }
-      local x, elements = sample.view(trial, dtype, sample.layout(shape, 1, 2), function()
+      local x, elements = sample.view(trial, dtype, sample.layout(shape, 1, keeps_all and 1 or 2), function()
         return family == "b" and dice(2) or dice(200) - (family == "u" and 0 or 100)
       end)
       local sorting, values, places = { keep = case[3], descends = case[1] == 1 }, {}, {}

@@ -53,6 +53,23 @@ return {
     sort_bytes = 120, -- of keys and places for a work-item, in local memory
     sort_items = 15,
     local_bins = 4096,
+    radix = {
+      -- A work-item's keys, by the bytes of one.
+      items = { values = { 24, 24, nil, 24, [8] = 16 }, places = { 19, 19, nil, 19, [8] = 12 } },
+      least = { 1 << 14, 1 << 15, nil, 1 << 17, [8] = 1 << 19 }, -- elements of a row, likewise
+      counters = 4, -- work-groups that count digits, for each compute unit
+    },
+    chain = {
+      lag_bytes = 8 << 20,
+      mask_lag = 2048,
+      least = 1 << 15, -- elements of a row
+      most_lanes = 8,
+      vector_items = 8,
+      single_items = 16,
+      mask_items = 16,
+      strided_items = 8,
+    },
+    held_rows = { group = 256, items = { 3, 4, 8 } },
   },
 
   products = {

@@ -1,0 +1,92 @@
+/* The kernel for rows that a GPU's team can hold in its registers, and so reads once. See rows.cl.
+ *
+ * A work-item has ITEMS vectors, a team apart. Past the row's end it loads its first again.
+ *
+ * LANES, SPLATS, ITEMS
+ * EARLY  has bit `slot` set if a fold needs that operand. The others are loaded after the folds.
+ * PTX    1 if warps.cl and shuffles.cl come before this */
+
+#if PTX
+#undef AGREE
+#define AGREE(type, lanes, merge)                                                                  \
+  MERGE_WARP(type, lanes[0], merge, job.team)                                                      \
+  if (job.team > 32) {                                                                             \
+    local type *values = (local type *)shared;                                                     \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
+    if (own % 32 == 0)                                                                             \
+      values[own / 32] = lanes[0];                                                                 \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
+    lanes[0] = values[(own - member) / 32];                                                        \
+    for (int other = 1; other < job.team / 32; other++)                                            \
+      lanes[0] = merge(lanes[0], values[(own - member) / 32 + other]);                             \
+  }
+#else
+#define WARP_ROOM
+#endif
+
+#define HELD(slot, name) name##_held[item].lane[lane]
+#define IS_THERE(item) (member + (item)*job.team < job.length / LANES)
+#define PLACE_OF(slot, item)                                                                       \
+  (places[slot] + (member + (IS_THERE(item) ? (item)*job.team : 0)) * LANES * job.steps[slot])
+
+#define SUMMED(number, outcome, has_squares, ddof)                                                 \
+  {                                                                                                \
+    Total sums[] = {total_of(0)}, sums_of_squares[] = {total_of(0)};                               \
+    UNROLLED(item, ITEMS) {                                                                        \
+      Total sum, squares;                                                                          \
+      UNROLLED(lane, LANES) {                                                                      \
+        const Total term = total_of(TERM(number, HELD));                                           \
+        sum = lane > 0 ? SUM(sum, term) : term;                                                    \
+        squares = lane > 0 ? SUM_OF_SQUARES(squares, square_of(term)) : square_of(term);           \
+      }                                                                                            \
+      sums[0] = SUM(sums[0], IS_THERE(item) ? sum : total_of(0));                                  \
+      sums_of_squares[0] =                                                                         \
+          SUM_OF_SQUARES(sums_of_squares[0], IS_THERE(item) ? squares : total_of(0));              \
+    }                                                                                              \
+    CONCLUDE(number, outcome, has_squares, ddof)                                                   \
+  }
+
+#define EXTREME(number, type, merge, start)                                                        \
+  {                                                                                                \
+    type best[] = {start};                                                                         \
+    UNROLLED(item, ITEMS)                                                                          \
+      UNROLLED(lane, LANES) {                                                                      \
+        const type term = TERM(number, HELD);                                                      \
+        best[0] = merge(best[0], term);                                                            \
+      }                                                                                            \
+    AGREE(type, best, merge)                                                                       \
+    held[number] = best[0];                                                                        \
+  }
+
+KERNEL NAME(Job job, global STORED *results OPERANDS) {
+  MOVE_TO_FIRST(results)
+  EACH_ARRAY(MOVE_OPERAND)
+  WARP_ROOM
+  local Total shared[GROUP];
+  const int own = get_local_id(0), member = own & (job.team - 1);
+  const UINDEX row = ITEM_NUMBER >> 31 - clz((int)job.team);
+  INDEX places[ARRAYS] = {0};
+  LOCATE(job.walk, min(row, (UINDEX)job.walk.count - 1), places)
+
+#define LOAD_IF(is_wanted, slot, type, name)                                                       \
+  UNROLLED(item, is_wanted ? ITEMS : 0) {                                                          \
+    LOAD_LANES(name##_held[item], slot, type, name + PLACE_OF(slot, item))                         \
+  }
+#define LOAD_EARLY(slot, type, name)                                                               \
+  LANES_OF(type) name##_held[ITEMS] = {0};                                                         \
+  LOAD_IF(EARLY >> slot & 1, slot, type, name)
+#define LOAD_LATE(slot, type, name) LOAD_IF(~EARLY >> slot & 1, slot, type, name)
+  EACH_ARRAY(LOAD_EARLY)
+  REAL held[FOLDS] = {0};
+  STAGES
+  if (row >= job.walk.count)
+    return;
+  EACH_ARRAY(LOAD_LATE)
+  UNROLLED(item, ITEMS) {
+    LANES_OF(STORED) made;
+    UNROLLED(lane, LANES)
+      made.lane[lane] = PACKED(VALUE(HELD));
+    if (IS_THERE(item))
+      STORE_LANES(made, PLACE_OF(0, item))
+  }
+}
