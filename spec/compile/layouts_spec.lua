@@ -57,6 +57,18 @@ describe("where layers want their channels last", function()
     end
   end)
 
+  it("pooling keeps the layout of an argument, unless the layer after it would lose by that", function()
+    local own, pixels = layer { 4, 64 }, weights({ 1, 6, 10, 64 }, 1):permute(1, 4, 2, 3)
+    for factor, expected in pairs { [1e3] = "Lp pp", [1e-3] = "LL Lp" } do
+      local _ <close> = repacking(function() end, function(p)
+        return 1e-6 * (p.inputs.x == 1 and factor or 1)
+      end)
+      assert.equal(expected, (layouts_of(function(y)
+        return own(conv.max_pool2d(y, 2))
+      end, pixels)))
+    end
+  end)
+
   it("also with one axis and with three", function()
     local _ <close> = repacking()
     for apply, shape in pairs { [conv.conv1d] = { 2, 4, 9 }, [conv.conv3d] = { 1, 4, 3, 4, 5 } } do

@@ -154,7 +154,7 @@ local function settle(layouts, plan, wants)
   local layers, disputed, moves = {}, {}, {}
   for index, node in ipairs(layouts.nodes) do
     local layer = { node = node }
-    for _, v in ipairs(wants[index] ~= nil and nodes.all_views(node) or {}) do
+    for _, v in ipairs(wants[index] ~= nil and node.operation.time and nodes.all_views(node) or {}) do
       if layouts.turns[v.storage] then
         layer[#layer + 1] = region_of(layouts, v.storage)
         disputed[layer[#layer]] = disputed[layer[#layer]] or not wants[index] or nil

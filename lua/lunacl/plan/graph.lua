@@ -32,7 +32,7 @@ local graphs = {}
 ---@field suits_any_order boolean? whether it is about as quick with its arrays' axes in another order in memory
 ---@field wants_channels_last (fun(plan: lunacl.Plan, node: any): boolean?)? for its first operand and its output, if
 --- that is for it to say
----@field time (fun(plan: lunacl.Plan, node: any): number)? its estimate, if it has such a say
+---@field time (fun(plan: lunacl.Plan, node: any): number)? its estimate, which settles a dispute over that
 ---@field can_fail boolean? whether it may raise, and so must run even if nothing needs its outputs
 
 --- One use of an operation. Its other fields are the operation's own, and hold no view.
