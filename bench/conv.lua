@@ -35,7 +35,7 @@ local function cell(format, value)
   return value and format:format(value) or "-"
 end
 
-local cudnn = on_cpu and {} or pytorch(device, jobs, "tuned")
+local cudnn = pytorch(device, jobs, 0)
 local bandwidth, peak = ceilings.copy(device), ceilings.multiply_add(device)
 local LAYOUT = "%-17s %9s %9s %9s %9s %8s %9s %8s %8s"
 print(("conv2d on %s: copy %.0f GB/s, multiply-add %.0f GFLOP/s"):format(device.name, bandwidth / 1e9, peak / 1e9))

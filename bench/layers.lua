@@ -1,32 +1,36 @@
---- The layers that the planner was not fitted to, and matmul, beside PyTorch: cuDNN and cuBLAS on a card, oneDNN
---- on a CPU. It prints each job, and then a summary of each class.
+--- The layers that the planner was not fitted to, and matmul, on an NVIDIA card beside cuDNN and cuBLAS at their best.
+--- Each side takes its quicker layout. It prints each job, and then a summary of each class.
 ---
----   lua5.4 bench/layers.lua [JOBS [PART PARTS]]
+---   lua5.4 bench/layers.lua [JOBS]
 ---
---- JOBS is Lua patterns for "class: name", between commas. With PART and PARTS it only builds the kernels for that
---- share of the jobs, so that several processes can fill the cache at once.
+--- JOBS is Lua patterns for "class: name", between commas. With --build and numbers of jobs after it, it only builds
+--- their kernels, so that several processes can fill the cache at once.
 local cl = require "lunacl"
 local forget_plans = require("lunacl.plan.operation").forget_plans
 local jobs = require "bench.support.jobs"
 local new_case = require "bench.support.conv_case"
 local pytorch = require "bench.support.pytorch"
+local start = require "bench.support.process"
 local timing = require "bench.support.timing"
 
+--- A quicker job takes as long as the host's call, on both sides.
+local LEAST_SECONDS = 40e-6
+
+local BUILDERS = 12
+
 local device = cl.device()
-local info, on_cpu = require("lunacl.runtime.devices").info_of(device), device.type == "cpu"
-local part, parts = tonumber(arg[2]), tonumber(arg[3])
+local info, only_builds = require("lunacl.runtime.devices").info_of(device), arg[2] == "--build"
 
 local all = {}
-for _, list in ipairs { jobs.matmuls "unseen", jobs.layers("unseen", on_cpu and { 1, 8 } or { 1, 8, 64 }) } do
+for _, list in ipairs { jobs.matmuls "unseen", jobs.layers("unseen", { 1, 8, 64 }) } do
   for _, job in ipairs(list) do
-    local suits = not on_cpu or job.class == "float32" or job.class == "matmul float32" and job.x[1] <= 2048
-    all[#all + 1] = suits and jobs.matches(job, arg[1]) and job or nil
+    all[#all + 1] = jobs.matches(job, arg[1]) and job or nil
   end
 end
 
 --- Calls `work` with the planner taking the card for one of another make.
----@param work fun(): number?
----@return number?
+---@param work fun(): number
+---@return number
 local function portably(work)
   local architecture = info.nvidia_architecture
   info.nvidia_architecture = nil
@@ -37,93 +41,102 @@ local function portably(work)
   return result
 end
 
+--- Seconds in one layout, and those of the portable kernels if the job counts for them.
 ---@param job bench.Job
----@return number? seconds
----@return number? portable seconds
----@return number? error
+---@return number
+---@return number?
 local function measure(job)
-  local case <close> = new_case(device, job, part ~= nil)
-  local relative
+  local case <close> = new_case(device, job, only_builds)
   local function time()
-    relative = part and 0 or case:error_of(case.work)
+    if only_builds then
+      return case.work() or 0
+    end
+    local relative = case:error_of(case.work)
     assert(relative < case:bound(), ("%s: %s: the relative error is %g"):format(job.class, job.name, relative))
-    return part and case.work() or not part and timing.briefly(device, 5, case.work) or nil
+    return timing.briefly(device, 5, case.work)
   end
-  local portable = job.class == "float32" and info.nvidia_architecture and portably(time) or nil
-  return time(), portable, relative
+  return time(), job.class == "float32" and portably(time) or nil
 end
 
-if part then
-  for i = (part - 1) * #all // parts + 1, part * #all // parts do
-    measure(all[i])
-    measure(setmetatable({ class = "reference", dtype = "float64" }, { __index = all[i] }))
+---@param job bench.Job
+---@param fields table
+---@return bench.Job
+local function changed(job, fields)
+  return setmetatable(fields, { __index = job })
+end
+
+--- The same for each layout.
+---@param job bench.Job
+---@return number[] seconds
+---@return number[] portable
+local function measure_layouts(job)
+  local seconds, portable = {}, {}
+  for i = 1, job.operation == "matmul" and 1 or 2 do
+    seconds[i], portable[i] = measure(changed(job, { channels_last = i == 2 }))
+  end
+  return seconds, portable
+end
+
+if only_builds then
+  for i = 3, #arg do
+    local job = all[tonumber(arg[i])]
+    measure_layouts(job)
+    measure_layouts(changed(job, { class = "reference", dtype = "float64" }))
     device:trim()
   end
   return
 end
 
-local rows, order = {}, {}
+local theirs, counted, builders = pytorch(device, all, LEAST_SECONDS), {}, {}
+for i = 1, #all do
+  counted[#counted + 1] = theirs[i] and i or nil
+end
+if #counted == 0 then
+  return print "bench/layers.lua needs an NVIDIA card, and PyTorch"
+end
+for part = 1, BUILDERS do
+  local command = { arg[-1], arg[0], arg[1] or ".", "--build" }
+  for i = (part - 1) * #counted // BUILDERS + 1, part * #counted // BUILDERS do
+    command[#command + 1] = tostring(counted[i])
+  end
+  builders[part] = start(command)
+end
+for _, builder in ipairs(builders) do
+  builder:finish()
+end
+
+local rows, classes = {}, {}
 
 ---@param class string
 ---@param name string
----@param ours number?
----@param theirs number?
-local function count(class, name, ours, theirs)
-  if ours and theirs then
-    order[#order + 1], rows[class] = not rows[class] and class or nil, rows[class] or { worst = math.huge }
-    local row, ratio = rows[class], theirs / ours
-    row[#row + 1], row.name, row.worst = ratio, ratio < row.worst and name or row.name, math.min(ratio, row.worst)
-  end
-end
-
---- The two sides take turns, so that a change in the machine's speed hits both. A shared CPU's changes often, so
---- there each side has several rounds, and its best counts.
-local JOBS_A_TURN, ROUNDS = on_cpu and 12 or 400, on_cpu and 3 or 1
-
----@param best table<integer, number>
----@param times table<integer, number>
-local function keep_best(best, times)
-  for i, seconds in pairs(times) do
-    best[i] = math.min(seconds, best[i] or math.huge)
-  end
-end
-
-print(("class\tjob\tlunacl us on %s\tportable\tpeer\tpeer's defaults\terror"):format(device.name))
-for first = 1, #all, JOBS_A_TURN do
-  local turn, plain, places = { table.unpack(all, first, math.min(#all, first + JOBS_A_TURN - 1)) }, {}, {}
-  for i, job in ipairs(turn) do
-    plain[#plain + 1] = job.class == "float32" and job or nil
-    places[i] = job.class == "float32" and #plain
-  end
-  local tuned, defaults, own, portables, errors = {}, {}, {}, {}, {}
-  for _ = 1, ROUNDS do
-    device:trim()
-    keep_best(tuned, pytorch(device, turn, "tuned"))
-    keep_best(defaults, pytorch(device, plain, "default"))
-    local times = {}
-    for i, job in ipairs(turn) do
-      times[i], portables[i], errors[i] = measure(job)
-    end
-    keep_best(own, times)
-  end
-  local default
-  for i, job in ipairs(turn) do
-    local ours, portable, relative = own[i], portables[i], errors[i]
-    default = defaults[places[i]] or job.class == "tf32" and default or nil
-    local cells = { job.class, job.name, ours, portable or 0, tuned[i] or 0, default or 0, ("%.1e"):format(relative) }
-    for column = 3, 6 do
-      cells[column] = cells[column] > 0 and ("%.1f"):format(1e6 * cells[column]) or "-"
-    end
-    io.stdout:write(table.concat(cells, "\t"), "\n"):flush()
-    count(job.class, job.name, ours, tuned[i])
-    count(job.class .. " against the defaults", job.name, ours, default)
-    count(job.class .. ", portable kernels", job.name, portable, tuned[i])
-  end
-end
-
-table.sort(order)
-print(("\n%-34s %5s %6s %6s"):format("times the peer's speed", "jobs", "mean", "worst"))
-for _, class in ipairs(order) do
+---@param ratio number
+local function count(class, name, ratio)
+  classes[#classes + 1], rows[class] = not rows[class] and class or nil, rows[class] or { worst = math.huge }
   local row = rows[class]
-  print(("%-34s %5d %6.2f %6.2f  %s"):format(class, #row, timing.geometric_mean(row), row.worst, row.name))
+  row[#row + 1], row.name, row.worst = ratio, ratio < row.worst and name or row.name, math.min(ratio, row.worst)
+end
+
+print(("class\tjob\tpeer, us on %s\tlunacl\tchannels last\tportable\tchannels last"):format(device.name))
+for _, i in ipairs(counted) do
+  local job, seconds, portable = all[i], measure_layouts(all[i])
+  local cells = { job.class, job.name, theirs[i], seconds[1], seconds[2] or 0, portable[1] or 0, portable[2] or 0 }
+  for column = 3, #cells do
+    cells[column] = cells[column] > 0 and ("%.1f"):format(1e6 * cells[column]) or "-"
+  end
+  io.stdout:write(table.concat(cells, "\t"), "\n"):flush()
+  local ratio = theirs[i] / math.min(table.unpack(seconds))
+  count(job.class, job.name, ratio)
+  if job.name:find "^picture" then
+    count(job.class .. ", large pictures", job.name, ratio)
+  end
+  if portable[1] then
+    count("float32, portable kernels", job.name, theirs[i] / math.min(table.unpack(portable)))
+  end
+end
+
+table.sort(classes)
+print(("\n%-34s %5s %6s %6s"):format("times the peer's speed", "jobs", "median", "worst"))
+for _, class in ipairs(classes) do
+  local row = rows[class]
+  print(("%-34s %5d %6.2f %6.2f  %s"):format(class, #row, timing.median(row), row.worst, row.name))
 end

@@ -1,9 +1,9 @@
-"""Prints the seconds that PyTorch takes for each job in a JSON file: cuDNN and cuBLAS on a card, else oneDNN.
+"""Prints the seconds that PyTorch takes on a card for each job in a JSON file, with cuDNN and cuBLAS at their best.
 
-    layers.py JOBS.json cuda|cpu tuned|default
+    layers.py JOBS.json LEAST_SECONDS
 
-bench/support/jobs.lua describes a job. With "tuned", cuDNN tries its algorithms on each job first, and may use TF32
-only if the job allows it; a CPU takes oneDNN for every layer, where PyTorch would pass it over for small ones. With "default", PyTorch's settings are left alone.
+bench/support/jobs.lua describes a job. cuDNN tries its algorithms in both layouts, and may use TF32 only if the job
+allows it. A job that is quicker than LEAST_SECONDS gets 0, and so does the same layer at any smaller batch.
 """
 import json
 import statistics
@@ -14,50 +14,64 @@ import torch
 import torch.nn.functional as F
 
 RUNS, MOST_CALLS, RUN_SECONDS = 5, 20, 0.002
-
-path, device, settings = sys.argv[1:]
-wait = torch.cuda.synchronize if device == "cuda" else lambda: None
+LAYOUTS = {4: torch.channels_last, 5: torch.channels_last_3d}
 
 
-def draw(shape, dtype):
-    return torch.empty(shape, device=device, dtype=dtype).uniform_(-1, 1)
+def call_of(job, is_channels_last):
+    def draw(shape):
+        layout = LAYOUTS[len(shape)] if is_channels_last else torch.contiguous_format
+        return torch.empty(shape, device="cuda", dtype=getattr(torch, job["dtype"]), memory_format=layout).uniform_(-1, 1)
 
-
-def call_of(job):
-    dtype, operation, axes = getattr(torch, job["dtype"]), job["operation"], len(job["w"]) - 2
-    x, w = draw(job["x"], dtype), draw(job["w"], dtype)
+    operation, axes = job["operation"], len(job["w"]) - 2
     if operation == "matmul":
-        return lambda: torch.matmul(x, w)
-    stride, padding, dilation, groups = (job["options"].get(name, 1) for name in ("stride", "padding", "dilation", "groups"))
-    stride, padding, dilation = ([value] * axes if isinstance(value, int) else value for value in (stride, padding, dilation))
+        a, b = draw(job["x"]), draw(job["w"])
+        return lambda: torch.matmul(a, b)
+    more = [1] * (axes == 1)  # only pictures and volumes can have channels last
+    x, w = (draw(shape[:2] + more + shape[2:]) for shape in (job["x"], job["w"]))
+    values = (job["options"].get(name, 1) for name in ("stride", "padding", "dilation"))
+    stride, padding, dilation = ([value] * axes if isinstance(value, int) else value for value in values)
+    stride, padding, dilation = more + stride, [0] * len(more) + padding, more + dilation
+    axes, groups = len(stride), job["options"].get("groups", 1)
     if operation == "transposed":
-        layer = getattr(F, f"conv_transpose{axes}d")
-        return lambda: layer(x, w, None, stride, padding, 0, groups, dilation)
+        return lambda: getattr(F, f"conv_transpose{axes}d")(x, w, None, stride, padding, 0, groups, dilation)
     layer = getattr(F, f"conv{axes}d")
-    if operation == "conv" and device == "cpu" and settings == "tuned":
-        return lambda: torch.mkldnn_convolution(x, w, None, padding, stride, dilation, groups)
     if operation == "conv":
         return lambda: layer(x, w, None, stride, padding, dilation, groups)
-    dy = draw(layer(x.to("meta"), w.to("meta"), None, stride, padding, dilation, groups).shape, dtype)
-    wanted, backward = [operation == "input_gradient", operation == "weight_gradient", False], torch.ops.aten.convolution_backward.default
+    dy = draw(layer(x.to("meta"), w.to("meta"), None, stride, padding, dilation, groups).shape)
+    wanted = [operation == "input_gradient", operation == "weight_gradient", False]
+    backward = torch.ops.aten.convolution_backward.default
     return lambda: backward(dy, x, w, None, stride, padding, dilation, False, [0] * axes, groups, wanted)
 
 
 def seconds_of(call, calls):
-    wait()
+    torch.cuda.synchronize()
     start = time.perf_counter()
     for _ in range(calls):
         call()
-    wait()
+    torch.cuda.synchronize()
     return (time.perf_counter() - start) / calls
 
 
-with open(path) as file, torch.no_grad():
-    for job in json.load(file):
-        if settings == "tuned":
-            torch.backends.cudnn.benchmark = True
-            torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = job.get("precision") == "tf32"
-        call = call_of(job)
+def best_of(job, least):
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = job.get("precision") == "tf32"
+    best = float("inf")
+    for is_channels_last in (False,) if job["operation"] == "matmul" else (True, False):
+        call = call_of(job, is_channels_last)
         call()
         calls = max(2, min(MOST_CALLS, int(RUN_SECONDS / seconds_of(call, 1))))
-        print("seconds", statistics.median(seconds_of(call, calls) for _ in range(RUNS)), flush=True)
+        best = min(best, statistics.median(seconds_of(call, calls) for _ in range(RUNS)))
+        if best < least:
+            return 0
+    return best
+
+
+torch.backends.cudnn.benchmark = True
+with open(sys.argv[1]) as file, torch.no_grad():
+    jobs, too_quick = json.load(file), set()
+    for job in sorted(jobs, key=lambda job: -job["x"][0]):
+        layer = json.dumps({**job, "x": job["x"][1:]}, sort_keys=True)
+        job["seconds"] = 0 if layer in too_quick else best_of(job, float(sys.argv[2]))
+        if not job["seconds"]:
+            too_quick.add(layer)
+    for job in jobs:
+        print("seconds", job["seconds"])

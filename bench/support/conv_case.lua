@@ -67,7 +67,7 @@ end
 
 function Case:__close()
   for _, name in ipairs { "a", "b", "y", "expected" } do
-    local _ <close> = self[name]
+    local _ <close> = self[name] and self[name].base or self[name]
   end
 end
 
@@ -84,10 +84,16 @@ return function(device, job, is_hollow)
     or job.operation == "weight_gradient" and { job.x, y, job.w }
     or { job.x, job.w, y }
   local function draw(seed)
-    return is_hollow and device:empty(job.dtype, order[seed])
-      or device:random(order[seed], { seed = seed, low = -1, high = 1, dtype = job.dtype })
+    local shape, axes = { table.unpack(order[seed]) }, { 1, 2, 3, 4, 5 }
+    if job.channels_last then
+      table.insert(shape, table.remove(shape, 2))
+      table.insert(axes, 2, #shape)
+    end
+    local own = (is_hollow or seed == 3) and device:empty(job.dtype, shape)
+      or device:random(shape, { seed = seed, low = -1, high = 1, dtype = job.dtype })
+    return job.channels_last and own:permute(table.unpack(axes, 1, #shape)) or own
   end
-  local a, b, out, call = draw(1), draw(2), device:empty(job.dtype, order[3]), call_of(job)
+  local a, b, out, call = draw(1), draw(2), draw(3), call_of(job)
   local products = job.operation == "matmul" and shapes.count(y) * 1.0 * job.w[1]
     or shapes.count(kind == "forward" and y or job.x) * 1.0 * shapes.count(job.w, 2)
   return setmetatable({

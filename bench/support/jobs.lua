@@ -10,6 +10,7 @@ local jobs = {}
 ---@field options table stride, padding, dilation and groups
 ---@field dtype lunacl.Dtype
 ---@field precision lunacl.Precision?
+---@field channels_last boolean? whether all its arrays are laid out so
 
 --- By class: the dtype and the precision.
 local FORMATS = {
@@ -19,6 +20,9 @@ local FORMATS = {
   bfloat16 = { "bfloat16" },
 }
 local FORMAT_NAMES = { "float32", "tf32", "float16", "bfloat16" }
+
+--- bfloat16 runs the same kernels as float16.
+local LAYER_FORMATS = { "float32", "tf32", "float16" }
 
 ---@param text string such as "3x3"
 ---@return integer[]
@@ -70,7 +74,20 @@ local function layer_of(line, batch, operation)
   }
 end
 
---- One half of layers.tsv, at each batch. A layer's gradients and its bfloat16 form take the batches in turn.
+--- Large pictures with few channels, as upscalers and denoisers have them. They run at batch 1.
+local PICTURES = {
+  fitted = { "64 512x512 64", "32 720x1280 32", "48 600x800 64", "64 400x400 32" },
+  unseen = {
+    "64 720x1280 64",
+    "32 1080x1920 32",
+    "32 540x960 64",
+    "64 1024x1024 32",
+    "48 768x1024 48",
+    "64 270x480 48",
+  },
+}
+
+--- One half of layers.tsv, at each batch, and of the pictures. A layer's gradients take the batches in turn.
 ---@param half "fitted"|"unseen"
 ---@param batches integer[]
 ---@return bench.Job[]
@@ -81,28 +98,32 @@ function jobs.layers(half, batches)
     for i, batch in ipairs(row > 0 and (row % 2 == 1) == (half == "fitted") and batches or {}) do
       local job, has_turn = layer_of(line, batch), (row // 2 + i) % #batches == 0
       if job.operation == "conv" and #job.w < 5 then
-        for _, format in ipairs { table.unpack(FORMAT_NAMES, 1, has_turn and 4 or 3) } do
+        for _, format in ipairs(LAYER_FORMATS) do
           add(list, job, format, format)
         end
       else
-        add(list, job, job.operation == "conv" and "3-D" or "transposed", "float32")
+        add(list, job, job.operation == "conv" and "3-D" or "gradients and transposed", "float32")
       end
       local has_gradients = job.operation == "conv" and has_turn
       for _, gradient in ipairs(has_gradients and { "input_gradient", "weight_gradient" } or {}) do
-        add(list, layer_of(line, batch, gradient), gradient, "float32")
+        add(list, layer_of(line, batch, gradient), "gradients and transposed", "float32")
       end
+    end
+  end
+  for _, picture in ipairs(PICTURES[half]) do
+    for _, format in ipairs(LAYER_FORMATS) do
+      add(list, layer_of(("picture conv %s 3x3 1x1 1x1 1x1 1"):format(picture), 1), format, format)
     end
   end
   return list
 end
 
---- Square products. The sides that are reported are the powers of two and one other between each two.
+--- Square products. Smaller ones than are reported take about as long as the host's call.
 ---@param half "fitted"|"unseen"
 ---@return bench.Job[]
 function jobs.matmuls(half)
   local list = {}
-  local sides = half == "fitted" and { 640, 1280, 1792, 2560, 5120 }
-    or { 512, 768, 1024, 1536, 2048, 3000, 4096, 6144, 8192 }
+  local sides = half == "fitted" and { 640, 1280, 1792, 2560, 5120 } or { 2048, 3000, 3584, 4096, 6144, 8192 }
   for _, side in ipairs(sides) do
     for _, format in ipairs(FORMAT_NAMES) do
       local square = { side, side }

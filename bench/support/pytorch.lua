@@ -1,12 +1,15 @@
---- Times jobs in PyTorch, on the same card or the same cores.
+--- Times jobs in PyTorch at its best, on the same card.
 local peer = require "bench.support.peer"
 
---- Seconds of each job; empty without PyTorch, or on a card that is not NVIDIA's.
+--- Seconds of each job that takes at least so many; empty without PyTorch, or on a device that is not NVIDIA's.
 ---@param device lunacl.Device
 ---@param jobs bench.Job[]
----@param settings "tuned"|"default"
----@return number[]
-return function(device, jobs, settings)
-  local place = device.type == "cpu" and "cpu" or device:info().nvidia_architecture and "cuda"
-  return place and peer(os.getenv "PYTHON" or "python3", "layers.py", jobs, place, settings) or {}
+---@param least number
+---@return table<integer, number>
+return function(device, jobs, least)
+  local python, times = os.getenv "PYTHON" or "python3", {}
+  for i, seconds in ipairs(device:info().nvidia_architecture and peer(python, "layers.py", jobs, tostring(least)) or {}) do
+    times[i] = seconds > 0 and seconds or nil
+  end
+  return times
 end

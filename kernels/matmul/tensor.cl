@@ -9,12 +9,7 @@
  * A warp makes 16 * BLOCKS pixels of all the tile's channels. Of each block of 16 a work-item has
  * two, and of each slice the words t and t + 4, where t is its place among four neighbours.
  *
- * FORMAT   TF32, FLOAT16, BFLOAT16, or SPLIT for float32's precision. A float is then a TF32 number
- *          and a rest of under 2^-11 of it. The leading parts are multiplied in TF32. The rests
- *          need few digits, so one product in bfloat16 takes both: (x, x's rest) by (w's rest, w).
- *          Only the rest of an infinity or a NaN is not finite, so it enters a sum just once.
- *          A leading product may pass the whole one. So that it cannot overflow, the weights are
- *          halved, and `multiply` doubles what a step adds.
+ * FORMAT   TF32, FLOAT16, BFLOAT16, or SPLIT for float32's precision: see tensor_split.cl
  * BLOCKS   1 or 2
  * AHEAD    steps by which copies to local memory lead the products: at least 2
  * LANES    pixels of a vector, if PIXELS is IN_RUNS
@@ -115,11 +110,10 @@ INLINE void arrange(uint words[BLOCKS][4][4], uint fetched[8 * PER_WORD][RUN],
 INLINE void split_pixels(uint operands[PRODUCTS][BLOCKS][4][4]) {
   UNROLLED(i, PER_WORD == 1 ? 16 * BLOCKS : 0) {
     uint *leading = &operands[0][i / 16][i / 4 % 4][i % 4];
-    const float whole = as_float(*leading), bounded = IS_SPLIT ? bound(whole) : whole;
-    *leading = to_tf32(as_uint(bounded));
     if (IS_SPLIT)
-      operands[PRODUCTS - 1][i / 16][i / 4 % 4][i % 4] =
-          to_bfloat16s(bounded, whole - as_float(*leading));
+      split_pixel(leading, &operands[PRODUCTS - 1][i / 16][i / 4 % 4][i % 4]);
+    else
+      *leading = to_tf32(*leading);
   }
 }
 
@@ -145,9 +139,9 @@ INLINE void stash_weights(local uint4 *own, uint weights[CHUNKS][4]) {
   UNROLLED(chunk, CHUNKS) {
     uint leading[4], rests[4];
     UNROLLED(i, 4) {
-      const float whole = as_float(weights[chunk][i]) * 0.5f, bounded = bound(whole);
-      leading[i] = IS_SPLIT ? to_tf32(as_uint(bounded)) : weights[chunk][i];
-      rests[i] = IS_SPLIT ? to_bfloat16s(whole - as_float(leading[i]), bounded) : 0;
+      leading[i] = weights[chunk][i];
+      if (IS_SPLIT)
+        split_weight(leading + i, rests + i);
     }
     own[chunk * GROUP] = (uint4)(leading[0], leading[1], leading[2], leading[3]);
     if (IS_SPLIT)

@@ -9,7 +9,7 @@ local function card(fields)
 end
 
 return {
-  h100 = card { compute_units = 132, memory = 79 << 30, nvidia_architecture = 9 },
+  h100 = card { compute_units = 132, memory = 79 << 30, nvidia_architecture = 9, driver = "580.178" },
   a100 = card { name = "NVIDIA A100-SXM4-40GB", compute_units = 108, memory = 40 << 30, nvidia_architecture = 8 },
   geforce = card { name = "NVIDIA GeForce RTX 3080", compute_units = 68, memory = 10 << 30, nvidia_architecture = 8 },
   intel = card { vendor_id = 0x8086, compute_units = 24, clock_mhz = 1100, memory = 6 << 30, max_group_size = 256 },

@@ -7,7 +7,7 @@ local simplify = require "lunacl.linalg.simplify"
 
 local problem_of = {}
 
--- `layer` has the shapes of x and w, the options, `kind` for a gradient, and `channels_last` for x.
+-- `layer` has the shapes of x and w, the options, `channels_last`, and `kind` for a gradient.
 function problem_of.layer(layer, dtype, precision)
   local g, kind = geometry.forward(layer[1], layer[2], layer, #layer[2] - 2), layer.kind or "forward"
   local x, w, y = contiguous(layer[1]), contiguous(layer[2]), contiguous(g.shape)
@@ -18,8 +18,8 @@ function problem_of.layer(layer, dtype, precision)
   })[kind]
   local p = problems[kind](g, dtype or "float32", arrays)
   p.precision = precision
-  if layer.channels_last then
-    problem.lay_out(p, "x", true)
+  for _, array in ipairs(layer.channels_last and { "x", "y", "r" } or {}) do
+    problem.lay_out(p, array, true)
   end
   return simplify(p)
 end

@@ -86,7 +86,7 @@ local function adapted(device, variant)
         return source(...)
       end
       local model = shell.read "spec/support/tensor_model.cl"
-      return source(table.unpack(names, 1, #names - 3)) .. model .. source(names[#names])
+      return source(table.unpack(names, 1, #names - 5)) .. model .. source(table.unpack(names, #names - 1))
     end
   end
   -- The known-answer tests are larger than the specs' problems, and would take the simulator minutes.

@@ -27,6 +27,8 @@ local candidates = {}
 ---@field add lunacl.AddProduct? adds its steps, if they are more than the launch that `groups` describes
 ---@field workspace (fun(p: lunacl.Problem): integer)? the bytes that those steps need
 ---@field kernels string[]? that they launch
+---@field has_own_job boolean? whether it does without product.cl
+---@field takes (fun(p: lunacl.Problem, epilogue: lunacl.Epilogue): boolean)? if it cannot have every epilogue
 ---@field work lunacl.Work
 ---@field group_work number of one work-group, as runtime/watchdog.lua counts it
 ---@field time number estimated, from its work unless its family says
@@ -49,6 +51,7 @@ local candidates = {}
 
 ---@type lunacl.Family[]
 local FAMILIES = {
+  (require "lunacl.linalg.hopper"),
   (require "lunacl.linalg.tensor"),
   (require "lunacl.linalg.tiles"),
   (require "lunacl.linalg.dots"),
@@ -80,7 +83,7 @@ local function make(info, p, family, setting)
   if not variant or variant.group > work_size.largest_group(info) then
     return nil
   end
-  variant.parts, variant.group_work = variant.parts or 1, costs.group_work(info, p, variant)
+  variant.parts, variant.group_work = variant.parts or 1, variant.group_work or costs.group_work(info, p, variant)
   variant.suits_channels_last = variant.suits_channels_last or family.wants_channels_last ~= nil
   function variant.remake(q)
     return make(info, q, family, setting)
@@ -165,10 +168,11 @@ function candidates.list(info, p, factors)
   end
   local scattered = scattering(p)
   for _, variant in ipairs(list) do
+    local repacks = not p.has_fixed_weights and variant.workspace and variant.workspace(p) > 0
     local time = variant.time or costs.estimate(info, p, variant)
     variant.time = time * (factors and factors[candidates.kind(variant)] or 1)
     variant.time = variant.time * (variant.suits_channels_last and 1 or scattered)
-    if not p.has_fixed_weights and variant.workspace and variant.workspace(p) > 0 then -- another launch repacks them
+    if repacks and not variant.has_own_job then
       variant.time = variant.time + tuning.of(info).products.staging.launch
     end
   end
@@ -195,6 +199,14 @@ function candidates.wants_channels_last(info, p)
     end
   end
   return false
+end
+
+---@param variant lunacl.ProductVariant
+---@param p lunacl.Problem
+---@param epilogue lunacl.Epilogue?
+---@return boolean
+function candidates.takes(variant, p, epilogue)
+  return not (epilogue and variant.takes) or variant.takes(p, epilogue)
 end
 
 --- What variants of different problems have in common, if their estimates err alike.

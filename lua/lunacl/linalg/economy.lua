@@ -49,7 +49,8 @@ local function demand_of(plan, p, own, text)
       plan.notes[variant] = plan.notes[variant]
         or table.concat(variant.files) .. variant.group .. defines_of(variant.defines)
       local program = common .. plan.notes[variant]
-      if not variant.has_twin and not demand.options[program] and product.has_room(plan, shaped, variant) then
+      local suits = not variant.has_twin and candidates.takes(variant, shaped, own)
+      if suits and not demand.options[program] and product.has_room(plan, shaped, variant) then
         demand.options[program] = { variant = variant, problem = shaped }
       end
     end

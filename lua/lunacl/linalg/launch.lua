@@ -140,8 +140,10 @@ end
 function launch.completed(info, p, variant, epilogue)
   local defines, formula = with(launch.defines(p, epilogue), with(variant.defines, {})), epilogue and epilogue.formula
   local kernel = variant.files[#variant.files]:gsub(".*/", p.operation .. "_")
-  local files = formula and { "array/walk", "matmul/product", "matmul/epilogue" }
-    or { "common/macros", "common/halves", "matmul/product" }
+  local files = formula and { "array/walk" } or { "common/macros", "common/halves" }
+  if not variant.has_own_job then
+    table.move({ "matmul/product", formula and "matmul/epilogue" }, 1, 2, #files + 1, files)
+  end
   local can_split = variant.step or variant.tiling == "plain"
   return with(variant, {
     name = name_of(p, variant, defines),

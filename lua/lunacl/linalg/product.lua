@@ -73,6 +73,7 @@ local function choose(plan, p, epilogue, is_for_parts)
     if
       counts[kind] ~= MOST_REFUSALS
       and not refused[variant.tiling]
+      and candidates.takes(variant, p, epilogue)
       and (is_for_parts and not variant.needs_whole or not is_for_parts and product.has_room(plan, p, variant))
     then
       local build, refusal = builder.usable(plan.outcomes, launch.completed(plan.info, p, variant, epilogue))
@@ -97,6 +98,7 @@ local function add(plan, p, arrays, preference)
   local own, variant = preference and preference.problem or p, preference and preference.variant
   local build = variant
     and product.has_room(plan, own, variant)
+    and candidates.takes(variant, own, arrays.epilogue)
     and builder.usable(plan.outcomes, launch.completed(plan.info, own, variant, arrays.epilogue))
   launch.add(plan, build or choose(plan, p, arrays.epilogue), build and own or p, arrays)
 end

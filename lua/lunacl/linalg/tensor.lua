@@ -9,7 +9,7 @@ local tuning = require "lunacl.runtime.tuning"
 local tensor = {}
 
 --- Hopper reports 48 KiB, and runs kernels with up to this much. No specification promises it.
-local HOPPER_LOCAL_MEMORY = 227 * 1024
+tensor.HOPPER_LOCAL_MEMORY = 227 * 1024
 
 --- More steps of copies in flight were no faster, and leave room for fewer work-groups.
 local AHEAD = 2
@@ -18,18 +18,6 @@ local AHEAD = 2
 local SPLIT_PRODUCTS = 2
 
 local HALF_FORMATS = { float16 = "FLOAT16", bfloat16 = "BFLOAT16" }
-
----@param p lunacl.Problem
----@return string? format tensor.cl's FORMAT
----@return "split"|"tf32"|"half" class
----@return integer step
-local function format_of(p)
-  if HALF_FORMATS[p.input] then
-    return HALF_FORMATS[p.input], "half", 64
-  end
-  local class = p.precision == "tf32" and "tf32" or "split"
-  return p.input == "float32" and not p.border and class:upper() or nil, class, 32
-end
 
 --- Long filters on one signal, as in a spectrogram, give sums that nearly cancel, whose logarithm a model then takes.
 --- Those need the last bits of each product, which split floats lack.
@@ -43,12 +31,31 @@ end
 
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
+---@return string? format tensor.cl's FORMAT, if the tensor cores gain on the problem
+---@return "split"|"tf32"|"half" class
+---@return integer step
+function tensor.format(info, p)
+  local class = HALF_FORMATS[p.input] and "half" or p.precision == "tf32" and "tf32" or "split"
+  local format = HALF_FORMATS[p.input] or p.input == "float32" and not p.border and class:upper()
+  local gains = families.of(info).tf32 >= (class == "split" and SPLIT_PRODUCTS or 1)
+  return gains and not (class == "split" and is_filter_bank(p)) and format or nil, class, class == "half" and 64 or 32
+end
+
+--- A kernel's CARRY_EVERY. The split leaves half of the error bound to the additions; other formats are far coarser.
+---@param p lunacl.Problem
+---@param class string
+---@param steps integer
+---@return integer
+function tensor.carry_every(p, class, steps)
+  return problem.carry_every(p, class == "split" and 2 * steps or class == "tf32" and steps or 16 * steps, 64)
+end
+
+---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
 ---@return table[]
 function tensor.settings(info, p)
-  local list, format, class, step = {}, format_of(p)
-  local can_gain = format and families.of(info).tf32 >= (class == "split" and SPLIT_PRODUCTS or 1)
-  can_gain = can_gain and not (class == "split" and is_filter_bank(p))
-  for _, engine in ipairs(can_gain and { "mma", info.nvidia_architecture == 9 and "wgmma" or nil } or {}) do
+  local list, format, class, step = {}, tensor.format(info, p)
+  for _, engine in ipairs(format and { "mma", info.nvidia_architecture == 9 and "wgmma" or nil } or {}) do
     for _, tile in ipairs(tuning.of(info).products[engine][class]) do
       local channels, pixels, group = table.unpack(tile)
       local groups, steps = tiling.tiles(p, pixels, channels), ceil_div(problem.extents(p).depth, step)
@@ -100,8 +107,8 @@ local MOST_REGISTERS = 272
 ---@param tile table
 ---@return lunacl.ProductVariant?
 function tensor.variant(info, p, tile)
-  local format, class = format_of(p)
-  local allowed = tile.engine == "wgmma" and HOPPER_LOCAL_MEMORY or info.local_memory
+  local format, class = tensor.format(info, p)
+  local allowed = tile.engine == "wgmma" and tensor.HOPPER_LOCAL_MEMORY or info.local_memory
   local weights, pixels, lanes = tiling.weights(p, tile.step // 8), copied_pixels(p, tile.step // 8)
   local copies_weights = weights == "DENSE" and class ~= "split"
   if not pixels or needs_of(tile, class, true, copies_weights) > allowed - 1024 then
@@ -113,8 +120,7 @@ function tensor.variant(info, p, tile)
   end
 
   local variant, steps = tiling.variant(p, tile, pixels, weights)
-  -- The split leaves half of the error bound to the additions. The other formats are far coarser.
-  local carry = problem.carry_every(p, class == "split" and 2 * steps or class == "tf32" and steps or 16 * steps, 64)
+  local carry = tensor.carry_every(p, class, steps)
   variant.tiling = ("%s %dx%d/%d"):format(tile.engine, tile.channels, tile.pixels, tile.group)
   variant.name = (" in %s%s"):format(
     class == "split" and "split floats" or class,
@@ -126,10 +132,15 @@ function tensor.variant(info, p, tile)
     "matmul/tensor_formats",
     "matmul/tensor_ptx",
     "matmul/tensor_" .. tile.engine,
+    "matmul/tensor_split",
     "matmul/tensor",
   }
   variant.group, variant.local_memory = tile.group, allowed
   local defines = variant.defines
+  if tile.engine == "wgmma" then
+    table.insert(variant.files, #variant.files - 2, "matmul/wgmma")
+    defines.TURNED = false
+  end
   defines.FORMAT, defines.BLOCKS, defines.CARRY_EVERY = format, 2 * tile.pixels // tile.group, carry
   defines.AHEAD, defines.LANES, defines.ARCHITECTURE = AHEAD, lanes or 4, info.nvidia_architecture
   variant.trial.depth = tile.step * math.max(carry + 1, 2 * tile.group // tile.step + AHEAD + 2)

@@ -67,10 +67,11 @@ local function problem_like(model, needs, is_second)
   local inputs = math.min(ceil_div(needs.depth or 1, area) + 1, ceil_div(MOST_INPUTS, plane))
   inputs = needs.aligned and ceil_div(inputs, 16) * 16 or inputs | 1
   local is_single = not is_layer or needs.depthwise or area > 1 << 12
+  local few = needs.aligned and needs.channels_last and 8 or 7
   p.batches, p.images = problem.loop(1), problem.loop(is_second and 1 or 2)
   p.groups = problem.loop(is_layer and is_second and area <= 1 << 12 and 2 or 1)
   p.inputs = problem.loop(is_single and 1 or inputs)
-  p.channels = problem.loop(is_single and 1 or (needs.is_small or not is_second) and needs.channels or 7)
+  p.channels = problem.loop(is_single and 1 or (needs.is_small or not is_second) and needs.channels or few)
   for name, count in pairs(needs.counts or {}) do
     p[name] = problem.loop(count)
   end

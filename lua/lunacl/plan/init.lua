@@ -108,14 +108,14 @@ end
 
 --- Adds a launch, with the arguments that follow the Job.
 ---@param build lunacl.Build
----@param launch {kernel: integer?, groups: integer, work: number, job: table}
+---@param launch {kernel: integer?, groups: integer, work: number, job: table, struct: string?}
 ---@param ... any
 function Plan:launch(build, launch, ...)
   local variant, key = build.variant, build.key or build
   if not self.builds[key] then
     self.builds[key], self.builds[#self.builds + 1] = build, build
   end
-  local step = { job.pack(variant.files, variant.defines, launch.job), ... }
+  local step = { job.pack(variant.files, variant.defines, launch.job, launch.struct), ... }
   step.build, step.kernel, step.groups, step.work = self.builds[key], launch.kernel or 1, launch.groups, launch.work
   step.node, step.is_apart = self.node, self.is_apart
   table.insert(self.steps, step)

@@ -53,8 +53,9 @@ end
 ---@param files string[]
 ---@param defines table<string, any>
 ---@param values table
+---@param struct string? its name, if that is not Job
 ---@return string
-function job.pack(files, defines, values)
+function job.pack(files, defines, values, struct)
   local structs, formats, numbers, count = structs_of(files), {}, {}, 0
   local function add(type, extents, depth, value)
     if extents[depth] then
@@ -74,7 +75,7 @@ function job.pack(files, defines, values)
       formats[count], numbers[count] = format, format == "I4" and number & 0xFFFFFFFF or number
     end
   end
-  add("Job", {}, 1, values)
+  add(struct or "Job", {}, 1, values)
   return ("!8" .. table.concat(formats)):pack(table.unpack(numbers))
 end
 

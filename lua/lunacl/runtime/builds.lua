@@ -13,6 +13,7 @@ local builds = {}
 ---@field kernels string[] their names
 ---@field group integer work-items a group, which is the macro GROUP too
 ---@field local_memory integer? bytes that it may have, where that is more than the device tells
+---@field has_large_group boolean? true to try a larger group than the driver tells: NVIDIA's says 256 of any kernel
 ---@field elastic boolean? whether any smaller power of two serves as the group, if a kernel needs that
 ---@field has_job boolean? whether each kernel takes a Job first, and so any views
 ---@field is_right fun(build: lunacl.Build): boolean the known-answer test

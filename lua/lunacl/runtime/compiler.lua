@@ -173,13 +173,34 @@ compiler.on_wait = nil
 ---@return string? log
 function compiler.waiting(build, device, code, flags, sleep)
   local started, began = sleep and build(device, code, flags, true), core.now()
-  while sleep and not core.is_built(started --[[@as lunacl.Program]]) do
+  while
+    sleep and not core.is_built(started --[[@as lunacl.Program]])
+  do
     sleep(core.pause(core.now() - began))
   end
   if sleep and sleep == compiler.on_wait then
     compiler.on_wait()
   end
   return build(device, code, flags, started)
+end
+
+--- The PTX for sm_90a, if it was for sm_90. A marked `.maxnreg` moves to its kernel's heading, which OpenCL C cannot
+--- reach.
+---@param ptx string
+---@return string?
+function compiler.uncovered(ptx)
+  local parts, from = {}, 1
+  while from <= #ptx do
+    local to = ptx:find(".entry", from + 1, true) or #ptx + 1
+    local part, registers = ptx:sub(from, to - 1), nil
+    part = part:gsub(HOPPER_MARK .. "(%.maxnreg %d+)", function(directive)
+      registers = directive
+      return ""
+    end)
+    parts[#parts + 1], from = registers and part:gsub("{", registers .. "\n{", 1) or part, to
+  end
+  local text, targets = table.concat(parts):gsub(HOPPER_MARK, ""):gsub("%.target sm_90%f[%W]", "%0a")
+  return targets == 1 and text or nil
 end
 
 ---@param device lunacl.Device
@@ -189,8 +210,8 @@ end
 ---@return lunacl.Program
 local function rebuild_for_hopper(device, first, flags, sleep)
   local _ <close> = first
-  local ptx, targets = core.binary(first):gsub(HOPPER_MARK, ""):gsub("%.target sm_90%f[%W]", "%0a")
-  if targets ~= 1 then
+  local ptx = compiler.uncovered(core.binary(first))
+  if not ptx then
     return must(device, nil, "the driver's binary is not PTX for sm_90")
   end
   return must(device, compiler.waiting(core.build_binary, device, ptx, flags, sleep))

@@ -42,7 +42,7 @@ end
 local function excess_of(build)
   for _, kernel in ipairs(build) do
     local most = build.variant.local_memory or devices.info_of(kernel.device).local_memory
-    if kernel.max_group_size < build.group then
+    if kernel.max_group_size < build.group and not build.variant.has_large_group then
       local reason = "it needs groups of %d work-items, and the driver allows it %d"
       return reason:format(build.group, kernel.max_group_size), kernel.max_group_size
     elseif kernel.local_memory > most then

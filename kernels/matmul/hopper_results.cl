@@ -1,0 +1,114 @@
+/* How a warp of hopper.cl puts its sums into a panel, with the residual that lies there and the
+ * ReLU, or as a formula of each. See hopper_job.cl.
+ *
+ * Of a block's 16 pixels a work-item has two, 8 apart, and of each 8 channels two neighbours. Sums
+ * 4 * i to 4 * i + 3 are those of the i-th 8 channels: first one pixel's, then the other's.
+ *
+ * SPLATS, UNITS  as in epilogue.cl. A pixel's channels lie along the walk's first axis. */
+
+#define WARP_PIXEL (warp * 16 * BLOCKS)
+
+/* Declares how far a pixel of a box is from its corner, along each axis. */
+#define FIND_PIXEL(pixel)                                                                          \
+  int along[4];                                                                                    \
+  uint past_box = pixel;                                                                           \
+  UNROLLED(a, 4) {                                                                                 \
+    TAKE(along[a], past_box, job.axes[a].box)                                                      \
+  }
+
+#if EPILOGUE
+/* Declares where the operands are for channel 0 of each own pixel. One that is no output takes the
+ * first result's. */
+#define FIND_OPERANDS                                                                              \
+  FIND_TILE(tile)                                                                                  \
+  INDEX operand_places[2 * BLOCKS][ARRAYS] = {{0}};                                                \
+  UNROLLED(own, 2 * BLOCKS) {                                                                      \
+    FIND_PIXEL(WARP_PIXEL + 8 * own + lane / 4)                                                    \
+    INDEX number = 0;                                                                              \
+    UNROLLED(a, 4) {                                                                               \
+      number += min(corner[a] + along[a], job.axes[a].outputs - 1) * (INDEX)job.numbers[a];        \
+    }                                                                                              \
+    LOCATE(job.walk, (INDEX)job.start + number, operand_places[own])                               \
+  }
+
+#define OF_RESULT(slot, name)                                                                      \
+  (name + operand_places[2 * block + i / 2 % 2]                                                    \
+                        [slot])[result_channel * (SPLATS >> slot & 1  ? 0                          \
+                                                  : UNITS >> slot & 1 ? 1                          \
+                                                                      : job.walk.stride[slot][0])]
+
+INLINE uint bits_of(OUTPUT element) {
+  const union {
+    OUTPUT element;
+    uint bits;
+  } both = {element};
+  return sizeof element == 2 ? (ushort)element : both.bits;
+}
+
+/* The bits of result i, from the channel `first` of the tile on. */
+#define FINISH(bits, first, i)                                                                     \
+  {                                                                                                \
+    const INDEX result_channel =                                                                   \
+        min(channel + (first) + (i) / 4 * 8 + lane % 4 * 2, job.channels - 2) + (i) % 2;           \
+    const float held[] = {own[i]};                                                                 \
+    bits = bits_of(PACKED(VALUE(OF_RESULT)));                                                      \
+  }
+#define PAIR_OF(results, i) pair_halves(results[i], results[i + 1])
+#else
+#define FIND_OPERANDS const float least = job.has_relu ? 0 : -INFINITY;
+#define FINISH(bits, first, i) bits = as_uint(at_least(own[i], least));
+#define PAIR_OF(results, i) to_halves(as_float(results[i]), as_float(results[i + 1]))
+#endif
+
+#define IN_HALVES (sizeof(OUTPUT) == 2)
+#define RUN_C (IN_HALVES ? 16 : 8)
+
+/* Declares the sums of a block's run of 32 bytes, and where the work-item's part of that is: for
+ * halves the row that it names, and for floats its first pixel's pair. */
+#define FIND_RUN                                                                                   \
+  const int block = run % BLOCKS, first = panel * PANEL_C + run / BLOCKS * RUN_C;                  \
+  float *own = sums[block] + first / 2;                                                            \
+  const uint at = (own_panel ^ run / BLOCKS * 32) + block * 16 * PANEL_ROW;
+
+#define PUT_PANEL(slot, panel)                                                                     \
+  {                                                                                                \
+    const uint own_panel =                                                                         \
+        (slot) + SWIZZLED(IN_HALVES ? (WARP_PIXEL + lane % 16) * PANEL_ROW + lane / 16 * 16        \
+                                    : (WARP_PIXEL + lane / 4) * PANEL_ROW + lane % 4 * 8,          \
+                          PANEL_ROW);                                                              \
+    if (!EPILOGUE && job.has_residual) {                                                           \
+      UNROLLED(run, PANEL_ROW / 32 * BLOCKS) {                                                     \
+        FIND_RUN                                                                                   \
+        add_residual(own, at);                                                                     \
+      }                                                                                            \
+    }                                                                                              \
+    UNROLLED(run, PANEL_ROW / 32 * BLOCKS) {                                                       \
+      FIND_RUN                                                                                     \
+      uint results[8];                                                                             \
+      UNROLLED(i, RUN_C / 2)                                                                       \
+        FINISH(results[i], first, i)                                                               \
+      if (IN_HALVES) {                                                                             \
+        const uint pairs[] = {PAIR_OF(results, 0), PAIR_OF(results, 2), PAIR_OF(results, 4),       \
+                              PAIR_OF(results, 6)};                                                \
+        store_rows(at, pairs);                                                                     \
+      } else {                                                                                     \
+        store_pair(at, results[0], results[1]);                                                    \
+        store_pair(at + 8 * PANEL_ROW, results[2], results[3]);                                    \
+      }                                                                                            \
+    }                                                                                              \
+  }
+
+INLINE void add_residual(float *sums, uint at) {
+#ifdef HALVES
+  uint pairs[4];
+  load_rows(pairs, at);
+  UNROLLED(i, 8) {
+    sums[i] += READ((ushort)(pairs[i / 2] >> i % 2 * 16));
+  }
+#else
+  UNROLLED(i, 2) {
+    const float2 pair = load_pair(at + i * 8 * PANEL_ROW);
+    sums[2 * i] += pair.x, sums[2 * i + 1] += pair.y;
+  }
+#endif
+}

@@ -1,0 +1,55 @@
+--- For kernels/matmul/hopper.cl, fitted to NVIDIA's H100 and H200.
+return {
+  -- Channels and pixels of a work-group.
+  tiles = {
+    whole = {
+      { 256, 128 },
+      { 192, 128 },
+      { 160, 128 },
+      { 128, 256 },
+      { 128, 128 },
+      { 128, 64 },
+      { 96, 256 },
+      { 64, 256 },
+      { 64, 128 },
+      { 64, 64 },
+      { 32, 256 },
+      { 32, 64 },
+      { 16, 256 },
+      { 16, 64 },
+    },
+    split = {
+      { 128, 128 },
+      { 96, 128 },
+      { 64, 256 },
+      { 64, 128 },
+      { 64, 64 },
+      { 32, 256 },
+      { 32, 64 },
+      { 16, 256 },
+      { 16, 64 },
+    }, -- it has two sets of sums
+  },
+  -- Microseconds for each thing that linalg/hopper/costs.lua counts.
+  costs = {
+    start = 5,
+    tile = 0.2,
+    step = 0.08,
+    product = 0.0003,
+    fetch = 0.009,
+    column = 0.00014,
+    chain = 0.0003,
+    split = 0.02,
+    byte = 9e-6,
+    shared_byte = 1.5e-5,
+    row = 0.001,
+    latency = 0.6,
+    result = 1e-5,
+    result_byte = 5e-6,
+    last = 1,
+    megabyte = 0.18,
+    spilt = 0.08,
+    repack = 3,
+    repacked_megabyte = 0.7,
+  },
+}
