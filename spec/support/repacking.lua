@@ -25,7 +25,7 @@ end
 return function(wants, slowness)
   local list, wanted = candidates.list, candidates.wants_channels_last
   function candidates.wants_channels_last(_, p)
-    return not wants or wants(p)
+    return not wants or wants(p) == true
   end
   function candidates.list(info, p, ...)
     local variants = list(info, p, ...)
