@@ -8,6 +8,7 @@
  *
  *   patches  STEP input channels of the pixels that a box meets, under `patch_taps` of its taps
  *   weights  the same channels for one tap
+ *   biases   those of a tile's channels, as floats in one plain slot
  *   panels   PANEL_C of a tile's results, or first of its residual
  *
  * INPUT, OUTPUT, HALVES, EPILOGUE  as in product.cl
@@ -18,6 +19,7 @@
  * SLICES   1, 2 or 4 slices of 32 bytes in a step
  * TURNED   1 if w has halves, with its channels innermost. A slot then has a row of 64 channels for
  *          each input, and then the same for the next 64.
+ * PANEL_ROW  the bytes of a panel's row
  * ROOM     the bytes of local memory */
 
 #if !EPILOGUE
@@ -31,7 +33,7 @@
 #define WEIGHT_SLOT (PRODUCTS * TILE_C * ROW)
 #define PANEL_C (PANEL_ROW / (int)sizeof(OUTPUT))
 #define PANEL_SLOT (TILE_P * PANEL_ROW)
-#define BIAS_SLOT (4 * TILE_C)
+#define WEIGHT_ROW (TURNED ? 128 : ROW)
 
 /* Where a byte of a slot really lies, if rows have that many. */
 #define SWIZZLED(address, row) ((address) ^ ((address) >> 3 & ((row)-16)))
@@ -84,52 +86,61 @@ typedef struct {
   long bias_step, start, numbers[4]; /* the last two number results, as in epilogue.cl */
 } Job;
 
-#define EACH_TILE(number) for (uint number = GROUP_NUMBER; number < job.tiles; number += job.groups)
+#define ROLLED(i, count) _Pragma("unroll 1") for (int i = 0; i < (count); i++)
+#define EACH_TILE(number, job)                                                                     \
+  for (uint number = GROUP_NUMBER; number < (job)->tiles; number += (job)->groups)
 
 /* Takes the lowest digit off a number under 2^31. */
-#define TAKE(digit, number, divisor)                                                               \
-  {                                                                                                \
-    const uint quotient = (mul_hi(number, divisor.magic) + number) >> divisor.shift;               \
-    digit = number - quotient * divisor.count, number = quotient;                                  \
-  }
+INLINE int take_digit(uint *number, const Divisor *base) {
+  const uint quotient = (mul_hi(*number, base->magic) + *number) >> base->shift;
+  const int digit = *number - quotient * base->count;
+  *number = quotient;
+  return digit;
+}
 
-/* Declares a tile's first channel, and its first output along each axis. */
-#define FIND_TILE(number)                                                                          \
-  int channel, corner[4];                                                                          \
-  {                                                                                                \
-    uint rest = number;                                                                            \
-    TAKE(channel, rest, job.band)                                                                  \
-    UNROLLED(a, 4) {                                                                               \
-      TAKE(corner[a], rest, job.axes[a].tiles)                                                     \
-      corner[a] *= job.axes[a].box.count;                                                          \
-    }                                                                                              \
-    channel = (channel + rest * job.band.count) * TILE_C;                                          \
+/* Gives a tile's first channel, and its first output along each axis. */
+INLINE int find_tile(const Job *job, uint number, int corner[4]) {
+  const int in_band = take_digit(&number, &job->band);
+  UNROLLED(a, 4) {
+    corner[a] = take_digit(&number, &job->axes[a].tiles) * job->axes[a].box.count;
   }
+  return (in_band + number * job->band.count) * TILE_C;
+}
+
+/* How far a pixel is from its box's corner. One past the box stands for one inside it. */
+INLINE void find_pixel(const Job *job, uint pixel, int along[4]) {
+  UNROLLED(a, 4) {
+    along[a] = take_digit(&pixel, &job->axes[a].box);
+  }
+}
 
 /* Each role goes round a ring with a place of its own. A slot's barriers tell when it has been
- * filled and emptied, and `lap` is the parity of the round. */
+ * filled and emptied, and `lap` is the parity of the round. `base` is where local memory starts. */
 typedef struct {
   uint slot, lap;
 } Place;
 
-#define FILLED(ring, place) (base + 16 * (job.ring.barriers + place.slot))
+#define FILLED(ring, place) (base + 16 * ((ring).barriers + (place).slot))
 #define EMPTIED(ring, place) (FILLED(ring, place) + 8)
-#define SLOT_OF(ring, place, bytes) (base + job.ring.start + place.slot * (bytes))
-#define AWAIT_FILLED(ring, place) await(FILLED(ring, place), place.lap)
-#define AWAIT_EMPTIED(ring, place) await(EMPTIED(ring, place), place.lap ^ 1)
-#define MOVE_ON(ring, place, turn)                                                                 \
-  if (++place.slot == job.ring.slots)                                                              \
-    place.slot = 0, place.lap ^= (turn);
+#define SLOT_OF(ring, place, bytes) (base + (ring).start + (place).slot * (bytes))
+#define AWAIT_FILLED(ring, place) await(FILLED(ring, place), (place).lap)
+#define AWAIT_EMPTIED(ring, place) await(EMPTIED(ring, place), (place).lap ^ 1)
+
+INLINE void move_on(const Ring *ring, Place *place, bool counts_laps) {
+  if (++place->slot == ring->slots)
+    place->slot = 0, place->lap ^= counts_laps;
+}
+
+#define LANE ((int)get_local_id(0) % 32)
+
+/* A whole warp is done with a slot. */
+INLINE void release(uint barrier) {
+  SYNC_WARP;
+  arrive_if(barrier, LANE == 0);
+}
 
 #ifdef HALVES
 #define READ(element) JOIN(from_, HALVES)(element)
 #else
 #define READ(element) (element)
 #endif
-
-/* A whole warp is done with a slot. */
-#define RELEASE(barrier)                                                                           \
-  SYNC_WARP;                                                                                       \
-  arrive_if(barrier, lane == 0);
-
-#define ROLLED(i, count) _Pragma("unroll 1") for (int i = 0; i < (count); i++)

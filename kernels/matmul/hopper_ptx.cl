@@ -57,28 +57,6 @@ INLINE void await(uint barrier, uint parity) {
 #define AS_BITS(type) (sizeof(type) / 2)
 #define AS_TF32 11
 
-/* A warp writes a Map as the copy engine takes it, in 128 bytes at `to`. CUDA has the host do that,
- * but OpenCL tells the host no addresses. `draft` is 128 bytes of local memory. */
-#define PUBLISH_MAP(to, map, array, type, row)                                                     \
-  {                                                                                                \
-    store_word(draft + 4 * lane, 0);                                                               \
-    SYNC_WARP;                                                                                     \
-    if (lane == 0) {                                                                               \
-      SET_LONG("global_address", "%1", "l"(array));                                                \
-      SET_WORD("rank", "%1", "n"(4));                                                              \
-      SET_WORD("elemtype", "%1", "n"((int)(type)));                                                \
-      SET_WORD("swizzle_mode", "%1", "n"((row) / 64 + 1));                                         \
-      SET_AXIS(map, 0)                                                                             \
-      SET_AXIS(map, 1) SET_AXIS(map, 2) SET_AXIS(map, 3) SET_AXIS(map, 4) SET_STRIDE(map, 0)       \
-          SET_STRIDE(map, 1) SET_STRIDE(map, 2) SET_STRIDE(map, 3)                                 \
-    }                                                                                              \
-    SYNC_WARP;                                                                                     \
-    PTX_HERE(HOPPER("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu"    \
-                    ".sync.aligned [%0], [%1], 128;")                                              \
-             :                                                                                     \
-             : "l"(to), "r"(draft));                                                               \
-  }
-
 /* Before a work-item uses a map. Without the wait, its first copy may overtake the fence. */
 INLINE void acquire_map(global const uchar *map) {
   PTX_HERE(HOPPER("{ .reg .b64 a; cvta.global.u64 a, %0;"
@@ -87,6 +65,35 @@ INLINE void acquire_map(global const uchar *map) {
            :
            : "l"(map));
 }
+
+INLINE void prefetch_map(global const uchar *map) {
+  PTX_HERE("{ .reg .b64 a; cvta.global.u64 a, %0; prefetch.tensormap [a]; }" : : "l"(map));
+}
+
+/* A warp writes a Map as the copy engine takes it, in 128 bytes at `to`. CUDA has the host do that,
+ * but OpenCL tells the host no addresses. `room` is 128 bytes of local memory. */
+#define PUBLISH_MAP(to, map, array, type, row, room)                                               \
+  {                                                                                                \
+    const uint draft = room;                                                                       \
+    store_word(draft + 4 * LANE, 0);                                                               \
+    SYNC_WARP;                                                                                     \
+    if (LANE == 0) {                                                                               \
+      SET_LONG("global_address", "%1", "l"(array));                                                \
+      SET_WORD("rank", "%1", "n"(4));                                                              \
+      SET_WORD("elemtype", "%1", "n"((int)(type)));                                                \
+      SET_WORD("swizzle_mode", "%1", "n"((row) / 64 + 1));                                         \
+      SET_AXIS(map, 0)                                                                             \
+      SET_AXIS(map, 1)                                                                             \
+      SET_AXIS(map, 2) SET_AXIS(map, 3) SET_AXIS(map, 4) SET_STRIDE(map, 0) SET_STRIDE(map, 1)     \
+          SET_STRIDE(map, 2) SET_STRIDE(map, 3)                                                    \
+    }                                                                                              \
+    SYNC_WARP;                                                                                     \
+    PTX_HERE(HOPPER("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu"    \
+                    ".sync.aligned [%0], [%1], 128;")                                              \
+             :                                                                                     \
+             : "l"(to), "r"(draft));                                                               \
+    acquire_map(to);                                                                               \
+  }
 
 #define BOX_OPERANDS "r"(slot), "l"(map), "r"(first), "r"(a), "r"(b), "r"(c), "r"(d)
 

@@ -1,29 +1,17 @@
 /* How a warp of hopper.cl puts its sums into a panel, with the residual that lies there and the
- * ReLU, or as a formula of each. See hopper_job.cl.
- *
- * Of a block's 16 pixels a work-item has two, 8 apart, and of each 8 channels two neighbours. Sums
- * 4 * i to 4 * i + 3 are those of the i-th 8 channels: first one pixel's, then the other's.
+ * ReLU, or as a formula of each. See hopper_sums.cl.
  *
  * SPLATS, UNITS  as in epilogue.cl. A pixel's channels lie along the walk's first axis. */
 
-#define WARP_PIXEL (warp * 16 * BLOCKS)
-
-/* Declares how far a pixel of a box is from its corner, along each axis. */
-#define FIND_PIXEL(pixel)                                                                          \
-  int along[4];                                                                                    \
-  uint past_box = pixel;                                                                           \
-  UNROLLED(a, 4) {                                                                                 \
-    TAKE(along[a], past_box, job.axes[a].box)                                                      \
-  }
-
 #if EPILOGUE
-/* Declares where the operands are for channel 0 of each own pixel. One that is no output takes the
- * first result's. */
+/* Declares where the operands are for channel 0 of each own pixel. One that is no output takes
+ * another's. */
 #define FIND_OPERANDS                                                                              \
-  FIND_TILE(tile)                                                                                  \
+  int corner[4], along[4];                                                                         \
+  const int channel = find_tile(&job, tile, corner);                                               \
   INDEX operand_places[2 * BLOCKS][ARRAYS] = {{0}};                                                \
   UNROLLED(own, 2 * BLOCKS) {                                                                      \
-    FIND_PIXEL(WARP_PIXEL + 8 * own + lane / 4)                                                    \
+    find_pixel(&job, WARP_PIXEL + 8 * own + LANE / 4, along);                                      \
     INDEX number = 0;                                                                              \
     UNROLLED(a, 4) {                                                                               \
       number += min(corner[a] + along[a], job.axes[a].outputs - 1) * (INDEX)job.numbers[a];        \
@@ -49,7 +37,7 @@ INLINE uint bits_of(OUTPUT element) {
 #define FINISH(bits, first, i)                                                                     \
   {                                                                                                \
     const INDEX result_channel =                                                                   \
-        min(channel + (first) + (i) / 4 * 8 + lane % 4 * 2, job.channels - 2) + (i) % 2;           \
+        min(channel + (first) + (i) / 4 * 8 + LANE % 4 * 2, job.channels - 2) + (i) % 2;           \
     const float held[] = {own[i]};                                                                 \
     bits = bits_of(PACKED(VALUE(OF_RESULT)));                                                      \
   }
@@ -73,8 +61,8 @@ INLINE uint bits_of(OUTPUT element) {
 #define PUT_PANEL(slot, panel)                                                                     \
   {                                                                                                \
     const uint own_panel =                                                                         \
-        (slot) + SWIZZLED(IN_HALVES ? (WARP_PIXEL + lane % 16) * PANEL_ROW + lane / 16 * 16        \
-                                    : (WARP_PIXEL + lane / 4) * PANEL_ROW + lane % 4 * 8,          \
+        (slot) + SWIZZLED(IN_HALVES ? (WARP_PIXEL + LANE % 16) * PANEL_ROW + LANE / 16 * 16        \
+                                    : (WARP_PIXEL + LANE / 4) * PANEL_ROW + LANE % 4 * 8,          \
                           PANEL_ROW);                                                              \
     if (!EPILOGUE && job.has_residual) {                                                           \
       UNROLLED(run, PANEL_ROW / 32 * BLOCKS) {                                                     \

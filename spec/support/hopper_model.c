@@ -84,8 +84,8 @@ static void meet(uint place, uint count) {
 #define LOCAL_ADDRESS(pointer) (memory = (uchar *)(pointer)-1024, 1024)
 #define SYNC_WARP meet(item / 32, 32)
 #define own_warp() (item / 32)
-#define acquire_map(map)
-#define LANE(lane) items[item / 32 * 32 + (lane)].traded
+#define prefetch_map(map)
+#define TRADED(lane) items[item / 32 * 32 + (lane)].traded
 
 static uint *word_at(uint address) {
   REQUIRE(address % 4 == 0 && address >= 1024 && address < 1024 + ROOM);
@@ -119,7 +119,7 @@ static void move_rows(uint words[4], uint row, bool stores) {
   items[item].traded[0] = row;
   SYNC_WARP;
   for (int m = 0; m < 4; m++) {
-    uint *word = word_at(LANE(8 * m + item % 32 / 4)[0] + item % 4 * 4);
+    uint *word = word_at(TRADED(8 * m + item % 32 / 4)[0] + item % 4 * 4);
     *(stores ? word : words + m) = stores ? words[m] : *word;
   }
   SYNC_WARP;
@@ -159,7 +159,7 @@ typedef struct {
 
 #define AS_BITS(type) (sizeof(type) / 2)
 #define AS_TF32 11
-#define PUBLISH_MAP(to, map, array, type, row)                                                     \
+#define PUBLISH_MAP(to, map, array, type, row, room)                                               \
   {                                                                                                \
     *(TensorMap *)(to) = (TensorMap){(uchar *)(array), type, row};                                 \
     memcpy(((TensorMap *)(to))->strides, &map, sizeof map);                                        \
@@ -232,7 +232,7 @@ static void wgmma(float *sums, const uint *a, uint chunk, uint row, uint across,
   for (int n = 0, per = PER_WORD(format); n < 16 * per; n++) {
     const int k = n / 2, word = k / per;
     own->a[n % 2][k] =
-        element_of(LANE(item % 32 / 4 * 4 + word % 4)[word / 4 * 2 + n % 2], k % per, format);
+        element_of(TRADED(item % 32 / 4 * 4 + word % 4)[word / 4 * 2 + n % 2], k % per, format);
   }
   SYNC_WARP;
 }
@@ -332,8 +332,7 @@ int main(int count, char **paths) {
     void **a = arguments;                                                                          \
     if (kernel_number == 1)                                                                        \
       JOIN(OPERATION, _hopper)                                                                     \
-      (*(Job *)job, a[0], a[1], a[2], a[3], a[4], a[5] EACH_ARRAY(OPERAND));                       \
-    else                                                                                           \
-      JOIN(OPERATION, _hopper_weights)(*(Packing *)job, a[0], a[1]);                               \
+    (*(Job *)job, a[0], a[1], a[2], a[3], a[4], a[5] EACH_ARRAY(OPERAND));                         \
+    else JOIN(OPERATION, _hopper_weights)(*(Packing *)job, a[0], a[1]);                            \
     items[item].is_done = true, events++;                                                          \
   }

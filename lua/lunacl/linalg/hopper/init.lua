@@ -19,6 +19,8 @@ local FILES = {
   "matmul/wgmma",
   "matmul/hopper_ptx",
   "matmul/hopper_job",
+  "matmul/hopper_copies",
+  "matmul/hopper_sums",
   "matmul/hopper_results",
   "matmul/hopper_weights",
   "matmul/hopper",
@@ -141,6 +143,7 @@ function hopper.variant(info, p, tile)
   local layout, repacked = weights_for(p, tile, schedule.axes)
   local size, teams = dtypes.of[p.input].size, tile.pixels > 64 and 2 or 1
   local carry = tensor.carry_every(p, class, class == "split" and schedule.steps or schedule.steps * tile.slices // 4)
+  carry = class == "split" and carry or 2 * carry -- these steps are quicker, and count once
   local depth = 32 * tile.slices // size * math.max(carry + 1, 20)
   return layout
     and {
@@ -157,7 +160,7 @@ function hopper.variant(info, p, tile)
         BLOCKS = tile.pixels // 64 // teams,
         TILE_C = tile.channels,
         SLICES = tile.slices,
-        BURST = (class == "split" or carry > 0) and tile.slices or tile.burst or ceil_div(tile.slices, 2),
+        BURST = (class == "split" or tile.channels < 128) and tile.slices or ceil_div(tile.slices, 2),
         TURNED = tile.is_turned == true,
         PANEL_ROW = schedule.panel_row,
         CARRY_EVERY = carry,

@@ -30,8 +30,8 @@ schedules.ROOM = 226 * 1024
 ---@field bytes table<string, integer> of a slot of each ring
 ---@field slots table<string, integer>
 
---- There are barriers for 64 slots: these, one of biases, and a residual for each panel.
-local MOST_SLOTS = { patches = 12, weights = 34, panels = 8 }
+--- There are barriers for 56 slots: these, one of biases, and a residual for each panel.
+local MOST_SLOTS = { patches = 11, weights = 28, panels = 8 }
 
 --- Tiles that run together should make about a square, of so many channels, so that they share most of their loads.
 local BAND_CHANNELS = 2048
