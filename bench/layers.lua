@@ -6,12 +6,14 @@
 --- JOBS is Lua patterns for "class: name", between commas. With --build and numbers of jobs after it, it only builds
 --- their kernels, so that several processes can fill the cache at once.
 local cl = require "lunacl"
+local families = require "lunacl.runtime.tuning.families"
 local forget_plans = require("lunacl.plan.operation").forget_plans
 local jobs = require "bench.support.jobs"
 local new_case = require "bench.support.conv_case"
 local pytorch = require "bench.support.pytorch"
 local start = require "bench.support.process"
 local timing = require "bench.support.timing"
+local with = require("lunacl.plan.nodes").with
 
 --- A quicker job takes as long as the host's call, on both sides.
 local LEAST_SECONDS = 40e-6
@@ -32,11 +34,15 @@ end
 ---@param work fun(): number
 ---@return number
 local function portably(work)
-  local architecture = info.nvidia_architecture
+  local architecture, family_of = info.nvidia_architecture, families.of
   info.nvidia_architecture = nil
+  local family = family_of(with(info, {})) -- that of `info` itself is known already, and has tensor cores
+  function families.of()
+    return family
+  end
   forget_plans()
   local result = work()
-  info.nvidia_architecture = architecture
+  info.nvidia_architecture, families.of = architecture, family_of
   forget_plans()
   return result
 end

@@ -37,6 +37,8 @@ local LAYERS = {
   { { 64, 64, 1024, 1024 }, { 64, 64, 3, 3 }, padding = 1 },
   { { 2, 64, 40, 40 }, { 16, 16, 3, 3 }, groups = 4, stride = 2 },
   { { 2, 64, 40, 40 }, { 3, 64, 3, 3 }, channels_last = true },
+  { { 2, 96, 40, 40 }, { 256, 96, 3, 3 }, channels_last = true },
+  { { 2, 8200, 40, 40 }, { 256, 8200, 3, 3 }, channels_last = true },
   { { 2, 64, 40, 40 }, { 64, 1, 3, 3 }, groups = 64, kind = "weight_gradient" },
 }
 local FORMATS = { { "float32" }, { "float32", "tf32" }, { "float16" }, { "bfloat16" }, { "float64" } }
