@@ -1,7 +1,7 @@
 /* channelwise.cl on a CPU. A work-item has a slice of a row of tiles. For each tile it lists where
  * the pixels lie that the tile reads, and then goes through the slice's vectors, of which the
  * layer's last may overlap the one before. A pixel outside x lies in `zeroes`, which is as long as
- * one in x. So borders cost nothing.
+ * one in x. So borders cost nothing. A list with no such pixel serves the next tiles too.
  *
  * TAPS_X, TAPS_Y, TAPS_Z  the filter's */
 
@@ -49,21 +49,27 @@ KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch, long first_zero) {
   const INDEX top = first_output(&DOWN, ITEM_Y, take(&rest, count_tiles(&DOWN, ITEM_Y)));
   const INDEX layer = AXES > 2 ? take(&rest, LAYERS.outputs) : 0;
   const INDEX first = take(&rest, CEIL_DIV(VECTORS, job.band)) * job.band, image = rest;
+  global const INPUT *sources[TAPS_Z * LIST_ROWS][LIST_COLUMNS];
+  bool is_inside = false;
+  INDEX listed = 0;
   for (INDEX tile = 0; tile < count_tiles(&ACROSS, ITEM_X); tile++) {
-    const INDEX left = first_output(&ACROSS, ITEM_X, tile);
+    const INDEX left = first_output(&ACROSS, ITEM_X, tile),
+                edge = left * ACROSS.stride - ACROSS.pad;
     if (!IS_OUTPUT(0))
       continue;
-    global const INPUT *sources[TAPS_Z][LIST_ROWS][LIST_COLUMNS];
+    if (!is_inside || edge + (LIST_COLUMNS - 1) * ACROSS.dilation >= ACROSS.size) {
+      listed = edge, is_inside = edge >= 0;
 #pragma unroll 1
-    for (int i = 0; i < TAPS_Z * LIST_ROWS; i++) {
-      const INDEX z = layer * LAYERS.stride + i / LIST_ROWS * LAYERS.dilation - LAYERS.pad;
-      const INDEX row = top * DOWN.stride + i % LIST_ROWS * DOWN.dilation - DOWN.pad;
-      const INDEX width = WITHIN(z, LAYERS.size) && WITHIN(row, DOWN.size) ? ACROSS.size : 0;
-      const INDEX start = width ? image * job.images.x + z * LAYERS.x + row * DOWN.x : 0;
-      for (int j = 0; j < LIST_COLUMNS; j++) {
-        const INDEX column = left * ACROSS.stride + j * ACROSS.dilation - ACROSS.pad;
-        sources[i / LIST_ROWS][i % LIST_ROWS][j] =
-            WITHIN(column, width) ? x + (start + column * ACROSS.x) : zeroes;
+      for (int i = 0; i < TAPS_Z * LIST_ROWS; i++) {
+        const INDEX z = layer * LAYERS.stride + i / LIST_ROWS * LAYERS.dilation - LAYERS.pad;
+        const INDEX row = top * DOWN.stride + i % LIST_ROWS * DOWN.dilation - DOWN.pad;
+        const INDEX width = WITHIN(z, LAYERS.size) && WITHIN(row, DOWN.size) ? ACROSS.size : 0;
+        const INDEX start = width ? image * job.images.x + z * LAYERS.x + row * DOWN.x : 0;
+        for (int j = 0; j < LIST_COLUMNS; j++) {
+          const INDEX column = edge + j * ACROSS.dilation;
+          sources[i][j] = WITHIN(column, width) ? x + (start + column * ACROSS.x) : zeroes;
+        }
+        is_inside &= width > 0;
       }
     }
     /* A pixel past the edge is stored before the tile's first, and in its place. */
@@ -80,15 +86,16 @@ KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch, long first_zero) {
                             : job.bias_step == 1 ? READ_LANES(bias + channel)
                                                  : gather_biases(bias, channel, job.bias_step);
       START_SUMS(biases)
-      const long first_input = group * job.inputs.count;
-      const long end = first_input + (LANE_GROUPS > 1 ? INPUTS : job.inputs.count);
-      long at = first_input;
-      int tap_x = 0, tap_y = 0, tap_z = 0;
+      const long shift = (edge - listed) * ACROSS.x + group * job.inputs.count;
+      int first_input = 0, tap_x = 0, tap_y = 0, tap_z = 0;
 #pragma unroll 1
       do {
-        ADD_CHUNK(load(sources[tap_z][tap_y + row][tap_x + column] + at), ANY_VECTOR)
-        if ((at += INPUTS) == end)
-          at = first_input, tap_y += CHUNK_Y;
+        const long first_row = tap_z * LIST_ROWS + tap_y;
+        const long at = shift + first_input;
+        ADD_CHUNK(load(sources[first_row + row][tap_x + column] + at), ANY_VECTOR)
+        first_input += INPUTS;
+        if (LANE_GROUPS > 1 || first_input == job.inputs.count)
+          first_input = 0, tap_y += CHUNK_Y;
         if (tap_y == DOWN.taps)
           tap_y = 0, tap_z++;
         if (tap_z == TAPS_Z)

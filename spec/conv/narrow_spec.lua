@@ -131,7 +131,7 @@ local function expect_right(kernel, pose, turn, case)
 end
 
 local CHANNELWISE = {
-  ["a depthwise layer"] = { { 2, 20, 9, 10 }, { 20, 1, 3, 3 }, groups = 20, padding = 1, relu = true, residual = true },
+  ["a depthwise layer"] = { { 2, 20, 7, 30 }, { 20, 1, 3, 3 }, groups = 20, padding = 1, relu = true, residual = true },
   ["strides and dilations"] = {
     { 1, 18, 13, 21 },
     { 18, 1, 2, 5 },
@@ -147,7 +147,7 @@ local CHANNELWISE = {
   ["groups that are wider than a vector"] = { { 1, 24, 4, 5 }, { 48, 12, 1, 2 }, groups = 2 },
   ["a long sum"] = { { 1, 16, 330 }, { 16, 1, 315 }, groups = 16 },
   ["a formula"] = { { 2, 24, 5, 3 }, { 24, 1, 3, 3 }, groups = 24, padding = 1, has_formula = true },
-  ["a grey picture"] = { { 2, 1, 9, 11 }, { 16, 1, 3, 4 }, stride = 2, is_planar = true },
+  ["a picture"] = { { 2, 3, 9, 11 }, { 16, 3, 3, 4 }, stride = 2, is_planar = true },
 }
 
 local STRIPS = {
@@ -215,7 +215,7 @@ describe("with channels last #kernels", function()
   for i, name in ipairs(sorted_names(CHANNELWISE)) do
     for j, pose in ipairs { "gpu", i % 2 == 0 and "avx2" or "avx512" } do
       -- Mesa's CPU device takes minutes to compile wide vectors.
-      if j == 1 or dev.platform ~= "rusticl" then
+      if j == 1 or dev.platform ~= "rusticl" and CHANNELWISE[name].groups then
         it(
           ("channelwise.cl is right for %s, as on %s%s"):format(name, pose, (i + j) % 3 == 0 and "" or " #long"),
           function()

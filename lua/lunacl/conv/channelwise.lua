@@ -37,7 +37,7 @@ local MOST_REGISTERS = 240
 ---@param p lunacl.Problem
 ---@return boolean
 local function suits(info, p)
-  local most = p.groups.count > 1 and MOST_INPUTS or info.type == "cpu" and 1 or narrow.FEW_INPUTS
+  local most = p.groups.count > 1 and MOST_INPUTS or info.type == "cpu" and 0 or narrow.FEW_INPUTS
   return p.inputs.count <= most and not (p.phased or p.border)
 end
 
@@ -178,7 +178,8 @@ local function work_of(p, tile, d, cut)
   local turns = problem.extents(p).depth // taps
   if tile.kernel == "cpu" then
     local tiles = cut.band * count_tiles(p.axes[1], d.ITEM_X)
-    local counts = { start = 1, listed = tiles / cut.band * turns * rows * columns, store = tiles * pixels }
+    local counts =
+      { start = 1, listed = math.min(tiles / cut.band, 3) * turns * rows * columns, store = tiles * pixels }
     counts.load, counts.product = tiles * turns * rows * columns * d.INPUTS, tiles * turns * taps * pixels
     return { kind = "channelwise", counts = counts }
   end

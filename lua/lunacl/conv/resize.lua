@@ -6,6 +6,7 @@ local dtypes = require "lunacl.support.dtypes"
 local gathering = require "lunacl.conv.gathering"
 local interpolation = require "lunacl.conv.interpolation"
 local invalid = require("lunacl.support.errors").invalid
+local maps = require "lunacl.array.maps"
 local operands = require "lunacl.conv.operands"
 local operation = require "lunacl.plan.operation"
 local shapes = require "lunacl.support.shapes"
@@ -127,7 +128,10 @@ function RESIZE.part(_, phases)
 end
 
 function RESIZE.plan(plan, node)
-  local x, out, stages = node.operands[1] --[[@as lunacl.View]], node.outputs[1], {}
+  local x, out, stages =
+    node.operands[1], --[[@as lunacl.View]]
+    node.outputs[1],
+    {}
   if view.count(out) == 0 then
     return
   elseif not node.has_alpha and node.kind.input ~= x.dtype then
@@ -167,6 +171,32 @@ local function kind_of(info, input, output, method)
   return kind
 end
 
+--- Adds the node, or a copy where it only repeats each element. That can be fused with what reads it.
+---@param call lunacl.Call
+---@param node table
+---@return lunacl.View
+local function add_resize(call, node)
+  local x, out = node.operands[1], node.outputs[1]
+  local may_repeat = dtypes.of[node.kind.real].family ~= "f" and #x.shape + 2 <= shapes.MOST_DIMENSIONS
+  local lines = may_repeat and view.count(out) > 0 and lines_of(node) or {}
+  table.sort(lines, function(a, b)
+    return a.axis > b.axis
+  end)
+  local source, target = x, out
+  for _, line in ipairs(lines) do
+    local times = out.shape[line.axis] // x.shape[line.axis]
+    if times * x.shape[line.axis] ~= out.shape[line.axis] or not stretching.repeats(line, times) then
+      return (call:add(RESIZE, node))
+    end
+    source, target = view.split(source, line.axis, 1), view.split(target, line.axis, times)
+  end
+  if not lines[1] then
+    return (call:add(RESIZE, node))
+  end
+  maps.copy(call, target, source)
+  return out
+end
+
 --- The tables take about so many bytes of the host's for each place of an axis, before and after.
 local TABLE_BYTES = 32
 
@@ -186,7 +216,7 @@ local apply = operation.define(function(call, given, size, options)
     node.kind.input, node.kind.output = node.kind.real, node.kind.real
   end
   node.host_bytes = TABLE_BYTES * (shape[#shape] + shape[#shape - 1] + x.shape[#shape] + x.shape[#shape - 1])
-  return call:add(RESIZE, node)
+  return add_resize(call, node)
 end)
 
 ---@param x any
@@ -215,7 +245,7 @@ local apply_along = operation.define(function(call, given, axes)
   end
   node.kind = kind_of(call.info, x.dtype, x.dtype, picks and "nearest" or "bilinear")
   node.outputs = { call:new(x.dtype, shape) }
-  return call:add(RESIZE, node)
+  return add_resize(call, node)
 end)
 
 --- Resizes any axes, with a pass for each entry, which is also what `interpolation.described` takes. If all entries

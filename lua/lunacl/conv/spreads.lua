@@ -28,7 +28,8 @@ function spreads.by_counts(info, p, lanes)
   return fits and { lanes = lanes, groups = groups, inputs = inputs } or nil
 end
 
---- The same, as far as the arrays' layouts allow it too. A GPU's vectors must be aligned.
+--- The same, as far as the arrays' layouts allow it too. A GPU's vectors must be aligned, and only a layer with one
+--- group can read planes.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@param lanes integer
@@ -39,11 +40,10 @@ function spreads.by_layouts(info, p, lanes)
     return nil
   end
   local alignment = narrow.alignment(p, "x") or 0
-  if spread.groups == 1 and not is_cpu then
+  if spread.groups == 1 then
     spread.inputs = math.max(1, math.min(spread.inputs, alignment))
-    return spread
   end
-  return alignment >= (is_cpu and 1 or spread.groups * spread.inputs) and spread or nil
+  return (p.groups.count == 1 or alignment >= (is_cpu and 1 or spread.groups * spread.inputs)) and spread or nil
 end
 
 --- The widest that one of those two gives, of up to so many lanes.

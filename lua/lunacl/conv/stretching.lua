@@ -78,6 +78,14 @@ function stretching.line(axis, interpolator, size, outputs, is_linear)
   return nil
 end
 
+--- Whether a line of nearest places takes each so many times.
+---@param line lunacl.Line
+---@param times integer
+---@return boolean
+function stretching.repeats(line, times)
+  return line.slope * times == line.denominator and line.start >= 0 and line.start < line.slope
+end
+
 ---@param out lunacl.Layout
 ---@param x lunacl.Layout
 ---@param lines lunacl.Line[]

@@ -53,8 +53,8 @@ return {
   channelwise = {
     start = { 0.05, 0 },
     listed = { 0.0005, 0 },
-    load = { 0.0003, 0 },
-    product = { 0.00015, 0 },
+    load = { 6e-05, 0 },
+    product = { 0.00012, 0 },
     store = { 0.001, 0 },
   },
   sweeps = {
