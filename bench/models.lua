@@ -16,9 +16,8 @@ local system = require "lunacl.system"
 local timing = require "bench.support.timing"
 local with_caches = require "bench.support.with_caches"
 
---- Nothing was fitted to the last three.
-local EXPORTED =
-  "minilm mobilenet_v2 resnet50 vit whisper-encoder upscaler unet convnext_tiny regnet_y_1_6gf densenet121"
+--- Nothing was fitted to the last two. densenet121 runs only if it is named, since cuDNN takes minutes to tune it.
+local EXPORTED = "minilm mobilenet_v2 resnet50 vit whisper-encoder upscaler unet convnext_tiny regnet_y_1_6gf"
 local PUBLISHED = "detr minilm-quantized piper layout centerface basic-pitch"
 
 local device = cl.device()

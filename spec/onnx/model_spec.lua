@@ -224,6 +224,47 @@ describe("a model's control flow", function()
     assert.raises("invalid", { "Loop", "more than 50 iterations", "max_iterations" }, model, 1000, { 0, 0 })
   end)
 
+  it("is interpreted again only for the stretches that get other values or shapes", function()
+    local function branch(op)
+      return { graph = { outputs = { "z" }, nodes = { { op, "picked", "z" } } } }
+    end
+    local model <close> = load {
+      inputs = { { "x", "float32", { 4 } }, { "flips", "bool", { 1 } } },
+      outputs = { "y", "kept", "zeroes" },
+      weights = { first = { "int64", {}, { 0 } }, wide = { "int64", { 1 }, { 100 } } },
+      nodes = {
+        { "ConstantOfShape", "wide", "zeroes" },
+        { "Relu", "x", "kept" },
+        { "NonZero", "kept", "rows" },
+        { "Gather", "rows first", "places" },
+        { "Gather", "x places", "picked" },
+        { "If", "flips", "y", then_branch = branch "Neg", else_branch = branch "Identity" },
+      },
+    }
+    local function call(x, flips)
+      local y, kept, zeroes = model(x, { flips })
+      assert.same({ math.max(x[1], 0), 0 }, { kept[1], zeroes[100] })
+      zeroes:fill(1)
+      return y:totable()
+    end
+    assert.same({ -1, -3 }, call({ 1, -2, 3, 0 }, true))
+    assert.same({ 2, 4 }, call({ -1, 2, 0, 4 }, false))
+    assert.same({ -5 }, call({ 5, 0, 0, 0 }, true))
+    local operators = require "lunacl.onnx.operators"
+    local spies = { spy.on(operators.Relu, "run"), spy.on(operators.Gather, "run"), spy.on(operators.If, "run") }
+    finally(function()
+      for _, own in ipairs(spies) do
+        own:revert()
+      end
+    end)
+    assert.same({ -7, -8 }, call({ 0, 0, 7, 8 }, true))
+    assert.same({ 6, 9 }, call({ 6, 9, 0, 0 }, false))
+    assert.same({ -4 }, call({ 0, 0, 0, 4 }, true))
+    for _, own in ipairs(spies) do
+      assert.spy(own).was_not_called()
+    end
+  end)
+
   it("refuses a count past the limit at once", function()
     assert.raises("invalid", "more than 25000 iterations", loop(ADDING), 1 << 60, { 1, 2 })
   end)

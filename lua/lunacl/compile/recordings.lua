@@ -10,7 +10,7 @@ local traced = require "lunacl.compile.traced"
 local recordings = {}
 
 --- A function forgets its recordings when it has so many.
-local MOST_RECORDINGS = 256
+local MOST_RECORDINGS = 1024
 
 --- An array in the storage of one of a list of buffers.
 ---@class lunacl.Alias
@@ -21,10 +21,12 @@ local MOST_RECORDINGS = 256
 ---@field bytes integer? from that buffer's first element to its own
 
 ---@class lunacl.Recording
----@field step lunacl.TapeStep at which the tape ended
+---@field step lunacl.TapeStep? at which the tape ended, if there was one
 ---@field operands any[] with false for each input
 ---@field inputs table<integer, lunacl.Alias> among the arguments, by their positions
----@field results lunacl.Alias[] among the promises, by their numbers
+---@field results any[] with false for each buffer
+---@field made table<integer, lunacl.Alias> for those, among the promises by their numbers
+---@field passed table<integer, lunacl.Alias> or else among the arguments
 
 --- Counts what has made a run unlike others.
 local surprises = 0
@@ -65,72 +67,93 @@ local function buffer_of(alias, list)
   return core.restride(source, offset, alias.shape, alias.strides, alias.dtype)
 end
 
---- The open tape's operands, and where its inputs are among the arguments. Nothing, if one is neither there nor a
---- weight.
----@param last lunacl.TapeStep
----@param tape lunacl.Tape
----@param count integer of its operands
+--- Gives a function that finds a buffer among the arguments.
 ---@param arguments any[]
----@return any[]?
----@return table<integer, lunacl.Alias>?
-local function operands_of(last, tape, count, arguments)
-  local operands, inputs, places = table.move(tape, 1, count, 1, {}), {}, {}
+---@return fun(buffer: lunacl.Buffer): lunacl.Alias?
+local function finder_of(arguments)
+  local places = {}
   for place = #arguments, 1, -1 do
     local given = arguments[place]
     places[core.class(given) == "Buffer" and (given.base or given) or places] = place
   end
-  for _, step in ipairs(steps.graph(last, count).steps) do
+  return function(buffer)
+    local place = places[buffer.base or buffer]
+    return place and alias_of(buffer, place, arguments[place])
+  end
+end
+
+--- The recording of a call whose tape is still open. There is none if an operand is neither an argument nor a weight,
+--- or a result is neither an argument nor from the tape.
+---@param tracer userdata
+---@param arguments any[]
+---@param returned any[]
+---@return lunacl.Recording?
+local function recorded(tracer, arguments, returned)
+  local last, tape, count = core.open_tape(tracer)
+  if last and (not last.previous or last.writes or tape.heirs) then
+    return nil
+  end
+  local own, find = { step = last, inputs = {}, results = {}, made = {}, passed = {} }, finder_of(arguments)
+  own.operands = last and table.move(tape, 1, count, 1, {})
+  for _, step in ipairs(last and steps.graph(last, count).steps or {}) do
     for _, operand in ipairs(step.operands) do
-      local buffer = tape[operand.place]
-      local place = operand.is_input and places[buffer.base or buffer]
-      if place then
-        operands[operand.place], inputs[operand.place] = false, alias_of(buffer, place, arguments[place])
-      elseif operand.is_input then
-        return nil
+      if operand.is_input then
+        own.operands[operand.place], own.inputs[operand.place] = false, find(tape[operand.place])
+        if not own.inputs[operand.place] then
+          return nil
+        end
       end
     end
   end
-  return operands, inputs
+  for i, result in ipairs(returned) do
+    local number, maker = core.promise_of(result)
+    own.results[i] = core.class(result) ~= "Buffer" and result
+    own.made[i] = number and maker == tape and alias_of(result, number, result.base or result) or nil
+    own.passed[i] = not (own.results[i] or own.made[i]) and find(result) or nil
+    if not (own.results[i] or own.made[i] or own.passed[i]) then
+      return nil
+    end
+  end
+  return own
 end
 
---- The recording of the open tape, if it can have one.
----@param tracer userdata
----@param arguments any[]
----@param returned lunacl.Buffer[]
----@return lunacl.Recording?
-local function recorded(tracer, arguments, returned)
-  local step, tape, count = core.open_tape(tracer)
-  if not step or not step.previous or step.writes or tape.heirs then
-    return nil
+--- Whether its step still has a job that makes its results. Other tapes may end at the same step.
+---@param recording lunacl.Recording
+---@return boolean
+local function is_ready(recording)
+  local step = recording.step
+  local has_job = not step or step.job ~= nil and not step.job.is_stale
+  for _, alias in pairs(has_job and recording.made or {}) do
+    has_job = has_job and step and step.kept[alias.place] or false
   end
-  local results, operands, inputs = {}, operands_of(step, tape, count, arguments)
-  for i, result in ipairs(returned) do
-    local number, own = core.promise_of(result)
-    results[i] = own == tape and alias_of(result, number --[[@as integer]], result.base or result) or nil
-    operands = results[i] and operands
-  end
-  return operands and { step = step, operands = operands, inputs = inputs, results = results }
+  return has_job
 end
 
 ---@param recording lunacl.Recording
 ---@param arguments any[]
----@return lunacl.Buffer ...
+---@return any ...
 local function replay(recording, arguments)
-  local operands, results = { table.unpack(recording.operands) }, {}
-  for position, alias in pairs(recording.inputs) do
-    operands[position] = buffer_of(alias, arguments)
+  local results, made = { table.unpack(recording.results) }, {}
+  if recording.step then
+    local job, operands = recording.step.job, { table.unpack(recording.operands) } ---@cast job -nil
+    for position, alias in pairs(recording.inputs) do
+      operands[position] = buffer_of(alias, arguments)
+    end
+    for i, buffer in ipairs { jobs.run(job, operands) } do
+      made[job.numbers[i]] = buffer
+    end
   end
-  local job, made = recording.step.job, {} ---@cast job -nil
-  for i, buffer in ipairs { jobs.run(job, operands) } do
-    made[job.numbers[i]] = buffer
-  end
-  for i, alias in ipairs(recording.results) do
+  for i, alias in pairs(recording.made) do
     results[i] = buffer_of(alias, made)
+  end
+  for i, alias in pairs(recording.passed) do
+    results[i] = buffer_of(alias, arguments)
   end
   return table.unpack(results)
 end
 
---- As cl.compile, for a function of buffers, numbers and booleans that gives buffers and keeps nothing.
+--- As cl.compile, for a function that keeps nothing. Its arguments are buffers, a device, numbers, strings and
+--- booleans. A result that is no buffer must be the same for the same call, and is never changed.
 ---@param work function
 ---@return function
 function recordings.compile(work)
@@ -140,11 +163,10 @@ function recordings.compile(work)
       return work(...)
     end
     local tracer, key = tracer_of(), core.key(...)
-    if tracer ~= owner or count == MOST_RECORDINGS then
+    if tracer ~= owner or count >= MOST_RECORDINGS then
       kept, count, owner = {}, 0, tracer
     end
-    local job = kept[key] and kept[key].step.job
-    if job and not job.is_stale then
+    if kept[key] and is_ready(kept[key]) then
       return replay(kept[key], { ... })
     end
     local before = surprises + tapes.closed

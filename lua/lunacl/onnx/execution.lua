@@ -1,13 +1,18 @@
 --- Running a model's program as a compiled function, on buffers or streamed, and again if float16 has overflowed.
 local attributes = require "lunacl.onnx.attributes"
 local compile = require "lunacl.compile"
+local core = require "lunacl.core"
 local edges = require "lunacl.onnx.edges"
+local errors = require "lunacl.support.errors"
 local halves = require "lunacl.onnx.halves"
 local interpreter = require "lunacl.onnx.interpreter"
-local invalid = require("lunacl.support.errors").invalid
 local recordings = require "lunacl.compile.recordings"
+local resuming = require "lunacl.onnx.resuming"
 local streams = require "lunacl.compile.streams"
+local stretches_of = require "lunacl.onnx.stretches"
 local tensor = require "lunacl.onnx.tensor"
+
+local invalid = errors.invalid
 
 local OVERFLOW = {}
 
@@ -26,17 +31,24 @@ local OVERFLOW = {}
 local Execution = {}
 Execution.__index = Execution
 
---- The outputs' tensors for a caller's arguments.
----@param arguments any[]
+---@param arguments any[] a caller's
 ---@param state lunacl.OnnxHalves?
----@return lunacl.Tensor[]
-function Execution:evaluate(arguments, state)
+---@param walk function? as for interpreter.run
+---@return any[]
+function Execution:interpret(arguments, state, walk)
   local program, inputs = self.program, {}
   for i, input in ipairs(program.inputs) do
     inputs[i] = edges.input(program, input, arguments[i], self.device)
   end
-  local results = interpreter.run(program, inputs, { max_iterations = self.max_iterations, halves = state })
-  for i, output in ipairs(program.outputs) do
+  return interpreter.run(program, inputs, { max_iterations = self.max_iterations, halves = state }, walk)
+end
+
+--- The graph's outputs in the dtypes that the model declares.
+---@param results any[] which it changes
+---@param state lunacl.OnnxHalves?
+---@return lunacl.Tensor[]
+function Execution:declared(results, state)
+  for i, output in ipairs(self.program.outputs) do
     local x = tensor.is(results[i]) and results[i]
       or invalid("the output %s is a sequence", attributes.quoted(output.name))
     results[i] = state and x:is_float() and x:astype(output.dtype or "float32") or x
@@ -44,15 +56,37 @@ function Execution:evaluate(arguments, state)
   return results
 end
 
---- Forgets what the model has done so far.
+--- The outputs' tensors for a caller's arguments.
+---@param arguments any[]
+---@param state lunacl.OnnxHalves?
+---@return lunacl.Tensor[]
+function Execution:evaluate(arguments, state)
+  return self:declared(self:interpret(arguments, state), state)
+end
+
+--- Makes `run`, which has no recordings yet.
 function Execution:record_anew()
-  self.run = recordings.compile(function(...)
-    local results = self:evaluate({ ... }, self.halves)
+  local stretches = stretches_of(self.program.graph, self.program.constants)
+  local function conclude(results, arguments)
+    results = self:declared(results, self.halves)
     if self.halves then
       table.insert(results, 1, halves.are_finite(results, self.device))
     end
-    return table.unpack(edges.outputs(results, { ... }))
+    return edges.outputs(results, arguments or {})
+  end
+  local whole = recordings.compile(function(...)
+    return table.unpack(conclude(self:interpret({ ... }, self.halves), { ... }))
   end)
+  local walk = (stretches[2] or stretches[1].settings[1]) and resuming(self, stretches, conclude)
+  self.run = not walk and whole
+    or function(...)
+      if core.is_tracing() then
+        return whole(...)
+      end
+      -- Stretches hand on whole arrays. One tape can compute just the value that is read, in tiles.
+      local fitted, results = errors.if_memory_allows(self.interpret, self, { ... }, self.halves, walk)
+      return table.unpack(fitted and results or { whole(...) })
+    end
 end
 
 ---@param arguments any[] of which none is on the host

@@ -69,19 +69,22 @@ function Run:apply(node, inputs)
   return outputs
 end
 
---- Gives the outputs of a graph.
+--- Gives a graph its inputs.
 ---@param graph lunacl.OnnxGraph
----@param given any[] its inputs, which it takes out of the list so that they can be collected
----@return any[]
-function Run:graph(graph, given)
-  local values, outer, results = self.values, self.node, {}
+---@param given any[] which it takes out of the list, so that they can be collected
+function Run:enter(graph, given)
   if #given ~= #graph.inputs then
     invalid("its graph has %d inputs, but gets %d", #graph.inputs, #given)
   end
   for i, slot in ipairs(graph.inputs) do
-    values[slot], given[i] = given[i], nil
+    self.values[slot], given[i] = given[i], nil
   end
-  for _, node in ipairs(graph.nodes) do
+end
+
+---@param nodes lunacl.OnnxNode[]
+function Run:nodes(nodes)
+  local values, outer = self.values, self.node
+  for _, node in ipairs(nodes) do
     local inputs = { n = #node.sources }
     for i, slot in ipairs(node.sources) do
       inputs[i] = slot > 0 and values[slot] or nil
@@ -96,10 +99,26 @@ function Run:graph(graph, given)
     end
   end
   self.node = outer
+end
+
+---@param graph lunacl.OnnxGraph whose nodes have run
+---@return any[]
+function Run:outputs(graph)
+  local results = {}
   for i, slot in ipairs(graph.outputs) do
-    results[i] = values[slot]
+    results[i] = self.values[slot]
   end
   return results
+end
+
+--- Gives the outputs of a graph.
+---@param graph lunacl.OnnxGraph
+---@param given any[] its inputs
+---@return any[]
+function Run:graph(graph, given)
+  self:enter(graph, given)
+  self:nodes(graph.nodes)
+  return self:outputs(graph)
 end
 
 --- Counts a loop's iterations against the limit.
@@ -118,11 +137,12 @@ interpreter.UNFORESEEN = "it cannot take these inputs and attributes"
 ---@param program lunacl.OnnxProgram
 ---@param inputs lunacl.Tensor[]
 ---@param fields {max_iterations: integer, halves: lunacl.OnnxHalves?}
+---@param walk function? in the place of Run.graph
 ---@return any[]
-function interpreter.run(program, inputs, fields)
+function interpreter.run(program, inputs, fields, walk)
   local run = setmetatable(fields, Run) --[[@as lunacl.OnnxRun]]
   run.values, run.iterations = setmetatable({}, { __index = program.constants }), 0
-  local ok, result = errors.try(run.graph, run, program.graph, inputs)
+  local ok, result = errors.try(walk or run.graph, run, program.graph, inputs)
   run.values = nil
   if ok then
     return result

@@ -31,7 +31,7 @@ local ONE = { 1 }
 ---@field is_weight boolean? whether it is from the model's file
 ---@field stored_as lunacl.OnnxType? of a weight whose type is narrower than its dtype
 ---@field list number[]? its elements, once the host has them. A bool is 0 or 1.
----@field bytes string? the same, once they have been sent to the device
+---@field text string? its signature, once that has been asked for
 ---@field centred {zero: lunacl.Tensor, steps: lunacl.Tensor}? of quantized bytes: those less a zero point, in float32
 ---@field held lunacl.Buffer? unless it is on the host
 ---@operator add(lunacl.Tensor|number): lunacl.Tensor
@@ -145,23 +145,37 @@ end
 --- What the host has sent, by its contents, so that the next run finds it there.
 local sent, remember = memo.bounded()
 
+---@type table<lunacl.Buffer, boolean>
+local is_sent = setmetatable({}, { __mode = "k" })
+
+--- Whether a buffer is one of those, which never change.
+---@param buffer lunacl.Buffer
+---@return boolean
+function tensor.was_sent(buffer)
+  return is_sent[buffer] == true
+end
+
+--- Its dtype, its shape and its elements as a string, for one whose elements the host has.
+---@return string
+function Tensor:signature()
+  self.text = self.text or ("%s %s:"):format(self.dtype, table.concat(self.shape, " ")) .. pack(self.list, self.dtype)
+  return self.text
+end
+
 --- Its elements on the device. One with no axes has the shape {1} there.
 ---@return lunacl.Buffer
 function Tensor:buffer()
   if self.held then
     return self.held
   end
-  local device, bytes = self.device, self.bytes or pack(self.list, self.dtype)
-  local key = ("%d %d %s "):format(device.index, device.generation, self.dtype)
-    .. table.concat(self.shape, " ")
-    .. ":"
-    .. bytes
-  self.bytes = self.count <= tensor.MOST_ON_HOST and bytes or nil
+  local device, text = self.device, self:signature()
+  local key = ("%d %d "):format(device.index, device.generation) .. text
   local entry = sent[key]
   if not entry then
     entry = { device:empty(self.dtype, tensor.with_axes(self.shape)) }
-    core.fix(entry[1]:write(bytes))
-    remember(key, entry, 2 * #bytes)
+    core.fix(entry[1]:write(text:sub(text:find ":" + 1)))
+    is_sent[entry[1]] = true
+    remember(key, entry, 2 * #text)
   end
   return entry[1]
 end
@@ -169,7 +183,9 @@ end
 --- The same, for an operation that looks at them at once.
 ---@return lunacl.Buffer
 function Tensor:known()
-  recordings.forbid()
+  if not self.is_weight then
+    recordings.forbid()
+  end
   return not tensor.is_dry and self:buffer() or error(tensor.NEEDS_VALUES, 0)
 end
 
