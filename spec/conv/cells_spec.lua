@@ -57,6 +57,24 @@ describe("with channels last #kernels", function()
   end)
 end)
 
+describe("a copy in blocks of registers #kernels", function()
+  it("shuffles pixels, and turns halves", function()
+    local count = 2 * 40 * 28 * 32
+    local x = dev:arange(count, "int32"):astype "int16":reshape(2, 28, 40, 8, 2, 2)
+    for _, turned in ipairs { x:permute(1, 2, 5, 3, 6, 4), x:reshape(2, 1120, 32):permute(1, 3, 2) } do
+      local elements = numbers.flat(turned:contiguous())
+      local shape, strides = turned.shape, turned.strides
+      for at = 0, count - 1, 7 do
+        local rest, place = at, 0
+        for axis = #shape, 1, -1 do
+          rest, place = rest // shape[axis], place + rest % shape[axis] * strides[axis]
+        end
+        assert(elements[at + 1] & 0xFFFF == place & 0xFFFF, "at " .. at)
+      end
+    end
+  end)
+end)
+
 describe("enlarging by neighbours", function()
   it("takes one launch", function()
     for _, method in ipairs { "nearest", "bilinear" } do

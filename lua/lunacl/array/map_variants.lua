@@ -1,6 +1,7 @@
 --- The variants of the kernels that compute a formula for each element. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local cost = require "lunacl.array.cost"
+local in_registers = require "lunacl.array.register_blocks"
 local is_right = require "lunacl.array.trials.elementwise"
 local render_lanes = require "lunacl.array.render_lanes"
 local terms = require "lunacl.array.terms"
@@ -97,6 +98,9 @@ return function(plan, calculation, out)
   local tiled, job = transposing.variant(info, indexing, arrays, axes, size)
   if calculation.root.position then
     local blocked, blocks_job = transposing.in_blocks(info, indexing, axes, size)
+    if not blocked then
+      blocked, blocks_job = in_registers(info, indexing, arrays, axes)
+    end
     list[1] = blocked and blocks_job and with_launch(blocked, blocks_job)
   end
   list[#list + 1] = tiled and job and with_launch(tiled, job)

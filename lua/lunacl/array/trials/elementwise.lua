@@ -73,6 +73,11 @@ return function(build, formula)
     return passes(build, formula, sample.layout(shape, 1, 1), function()
       return { shape = shape, strides = { 1700, 1, 39 }, offset = 1 }
     end)
+  elseif variant.defines.WIDE then
+    local shape = { 2, 3 * variant.defines.WIDE, 6 * variant.defines.LANES }
+    return passes(build, formula, sample.layout(shape, variant.defines.LANES, 1), function()
+      return { shape = shape, strides = { 4096, 1, 32 }, offset = 16 }
+    end)
   elseif variant.defines.SHORT then
     return passes(build, formula, woven(variant.defines))
   end
