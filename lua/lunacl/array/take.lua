@@ -41,29 +41,50 @@ local function axes_of(x, indices, axis)
     walk.joined(walk.axes(x.shape, { nowhere, nowhere, x }, axis and 1 << axis))
 end
 
---- Picks along the middle axis of a view from both ends, and then with an index of 0.
+--- Picks along the middle axis of a view from both ends, singly and in vectors, and then with an index of 0.
 ---@param build lunacl.ArrayBuild
 ---@param bits lunacl.Dtype
 ---@param dtype lunacl.Dtype of the indices
 ---@return boolean
 local function is_right(build, bits, dtype)
   local trial <close> = new_trial(build)
-  local dice, expected, is_signed = known.dice(), {}, dtypes.of[dtype].family == "i"
-  local x, elements = sample.view(trial, bits, sample.layout({ 2, 9, 5 }, 1, 2), function()
-    return dice(256)
-  end)
+  local dice, is_signed, verdict = known.dice(), dtypes.of[dtype].family == "i", true ---@type any, boolean, boolean?
   local indices, picks = sample.view(trial, dtype, sample.layout({ 40 }, 1, 2), function()
     return (dice(9) + 1) * (is_signed and 1 - 2 * dice(2) or 1)
   end)
-  for i = 0, 399 do
-    expected[i + 1] = elements[i // 200 * 45 + (layout.place(picks[i // 5 % 40 + 1], 9) - 1) * 5 + i % 5 + 1]
+  for _, own in ipairs { sample.layout({ 2, 9, 5 }, 1, 2), sample.layout({ 2, 9, 16 }, 16, 1) } do
+    local run, expected = own.shape[3], {}
+    local x, elements = sample.view(trial, bits, own, function()
+      return dice(256)
+    end)
+    for i = 0, 80 * run - 1 do
+      local row = i // (40 * run) * 9 + layout.place(picks[i // run % 40 + 1], 9) - 1
+      expected[i + 1] = elements[row * run + i % run + 1]
+    end
+    local out, holds = sample.result(trial, bits, layout.contiguous { 2, 40, run })
+    local right, wrong = trial:given("uint32", 1), trial:given("uint32", 1)
+    build.variant.add(trial.plan, build, out, indices, x, right, 2)
+    verdict = verdict and holds(expected) and trial:read(right)[1] == 0
+    build.variant.add(trial.plan, build, out, (trial:given(dtype, 40)), x, wrong, 2)
+    verdict = verdict and trial:read(wrong)[1] ~= 0
   end
-  local out, holds = sample.result(trial, bits, layout.contiguous { 2, 40, 5 })
-  local right, wrong = trial:given("uint32", 1), trial:given("uint32", 1)
-  build.variant.add(trial.plan, build, out, indices, x, right, 2)
-  local is_picked = holds(expected) and trial:read(right)[1] == 0
-  build.variant.add(trial.plan, build, out, (trial:given(dtype, 40)), x, wrong, 2)
-  return is_picked and trial:read(wrong)[1] ~= 0 or false
+  return verdict or false
+end
+
+--- The elements of a vector of 16 bytes, if one index serves whole aligned ones.
+---@param out lunacl.View
+---@param x lunacl.View
+---@param axes lunacl.Axes
+---@param picked lunacl.Axes
+---@return integer?
+local function lanes_of(out, x, axes, picked)
+  local lanes, bits = 16 // dtypes.of[x.dtype].size, out.offset | x.offset | axes[1].extent
+  for _, list in ipairs { { table.unpack(axes, 2) }, picked } do
+    for _, axis in ipairs(list) do
+      bits = bits | axis[3]
+    end
+  end
+  return axes[1][2] == 0 and axes[1][3] == 1 and bits % lanes == 0 and lanes or nil
 end
 
 ---@param plan lunacl.Plan
@@ -78,10 +99,15 @@ local function add_launch(plan, build, out, indices, x, fault, axis, from_zero)
   local tuned, _, axes, picked = tuning.of(plan.info).arrays, axes_of(x, indices, axis)
   local count, work = walk.count(axes), effort.moving(indices.dtype, axes[1][2]) + effort.moving(x.dtype)
   local job = { origin = from_zero and 0 or 1, run = 1, run_step = axes[1][3], picked = walk.fields(picked) }
+  local lanes = not tuned.in_runs and lanes_of(out, x, axes, picked)
   if tuned.in_runs and axes[1][2] == 0 and axes[2] then -- one index serves a whole run, such as an embedding
     job.run = table.remove(axes, 1).extent
+  elseif lanes then
+    axes[1] = { extent = axes[1].extent // lanes, lanes, 0, lanes }
   end
-  job.span, job.walk = ceil_div(tuned.span, job.run), walk.fields(axes)
+  local filling = ceil_div(walk.count(axes), plan.info.compute_units * build.group * tuned.groups_per_unit)
+  job.span = tuned.in_runs and ceil_div(tuned.span, job.run) or math.min(tuned.span, filling)
+  job.walk, job.in_vectors = walk.fields(axes), lanes and 1 or 0
   local groups = ceil_div(walk.count(axes), build.group * job.span)
   plan:launch(build, { groups = groups, work = count * work, job = job }, out, indices, x, fault)
 end
