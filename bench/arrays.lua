@@ -135,8 +135,9 @@ print(LAYOUT:format("", "lunacl ms", "of copy", "PyTorch", "CuPy", "x best"))
 
 for i, case in ipairs(cases) do
   local operation, peer = OPERATIONS[case[1]], peers[i] or {}
-  local x <close> = device:random(case[2], { seed = 1, dtype = case.dtype })
-  local y <close> = device:random(case[2], { seed = 2, dtype = case.dtype })
+  local high = (case.dtype or ""):find "^int" and 1 << 30 or nil -- as the peers have it
+  local x <close> = device:random(case[2], { seed = 1, dtype = case.dtype, low = high and 0, high = high })
+  local y <close> = device:random(case[2], { seed = 2, dtype = case.dtype, low = high and 0, high = high })
   local result <close> = operation.run(x, y, case[3])
   assert(operation.is_right(result, x, y, case[3]), "a wrong result: " .. labels[i])
   local seconds = timing.per_call(device, on_cpu and 3 or 5, on_cpu and 1 or 40, function()

@@ -43,7 +43,7 @@ def seconds(work, calls, *operands):
 for argument in sys.argv[1].split():
     name, dtype, shape, axes, calls = argument.split(":")
     shape, axes = [int(n) for n in shape.split(",")], tuple(int(n) - 1 for n in axes.split(",") if n)
-    x, y = ((torch.rand(shape, device="cuda") * (255 if dtype == "uint8" else 1)).to(getattr(torch, dtype)) for _ in "xy")
+    x, y = ((torch.rand(shape, device="cuda") * (255 if dtype == "uint8" else 2**30 if "int" in dtype else 1)).to(getattr(torch, dtype)) for _ in "xy")
     in_torch, in_cupy = OPERATIONS[name]
     print("seconds", seconds(in_torch, int(calls), x, y, axes),
           in_cupy and seconds(in_cupy, int(calls), cupy.asarray(x), cupy.asarray(y), axes), flush=True)

@@ -12,13 +12,29 @@
 #define CONVERTED(lanes, type) JOIN(convert_, MANY(type))(lanes)
 #endif
 
+/* x86's own instructions. PoCL takes two for 16 halves. And if LLVM sees that floats were halves,
+ * it compares those instead, one at a time. */
+#if defined __x86_64__ && (LANES == 16 && defined __AVX512F__ || LANES == 8 && defined __F16C__)
+#define HAS_F16C 1
+#endif
+
 INLINE MANY(float) lanes_from_float16(MANY(ushort) bits) {
+#if HAS_F16C
+  MANY(float) values;
+  __asm__("vcvtph2ps %1, %0" : "=v"(values) : "v"(bits));
+  return values;
+#else
   return MANY(vload_half)(0, (const half *)&bits);
+#endif
 }
 
 INLINE MANY(ushort) lanes_to_float16(MANY(float) values) {
   MANY(ushort) bits;
+#if HAS_F16C
+  __asm__("vcvtps2ph $0, %1, %0" : "=v"(bits) : "v"(values));
+#else
   JOIN(MANY(vstore_half), _rte)(values, 0, (half *)&bits);
+#endif
   return bits;
 }
 
@@ -29,6 +45,11 @@ INLINE MANY(float) lanes_from_bfloat16(MANY(ushort) bits) {
 INLINE MANY(ushort) lanes_to_bfloat16(MANY(float) values) {
   const MANY(uint) bits = MANY(as_uint)(values);
   return CONVERTED(values != values ? 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16, ushort);
+}
+
+/* As astype makes integers of up to 16 bits. */
+INLINE MANY(int) lanes_saturated(MANY(float) x, float lowest, float highest) {
+  return CONVERTED(x < lowest ? lowest : x > highest ? highest : x == x ? x : 0.0f, int);
 }
 
 /* The vector that starts at any element. */

@@ -64,10 +64,18 @@ typedef struct __attribute__((packed)) {
   JOIN(OUTPUT, LANES) all;
 } Outputs;
 
+/* A compiler makes good vectors of the second by itself. */
+#define WRITE_LANES_float16(to, values)                                                            \
+  JOIN(ushort, LANES) bits;                                                                        \
+  JOIN(JOIN(vstore_half, LANES), _rte)(JOIN(convert_float, LANES)(values->all), 0, (half *)&bits); \
+  ((global Unaligned *)to)->bits = bits;
+#define WRITE_LANES_bfloat16(to, values)                                                           \
+  for (int i = 0; i < LANES; i++)                                                                  \
+    to[i] = TO_OUTPUT(values->lane[i]);
+
 INLINE void write_lanes(global OUTPUT *to, const Values *values) {
 #ifdef HALF_OUTPUT
-  for (int i = 0; i < LANES; i++)
-    to[i] = TO_OUTPUT(values->lane[i]);
+  JOIN(WRITE_LANES_, HALF_OUTPUT)(to, values)
 #else
   ((global Outputs *)to)->all = TO_OUTPUTS(values->all, LANES);
 #endif

@@ -36,12 +36,15 @@ local function has_vectors(term)
     local from = dtypes.of[term.sources[#term.sources].dtype].family
     return operator.answer ~= nil and (from == "f" and not operator.divides or from == "b" and ON_BOOLS[operator.name])
   elseif term.sources then
-    return family == "b" or family == "f" and not (term.dtype == "float16" and term.sources[1].dtype == "float64")
+    local is_small = dtypes.of[term.dtype].size <= 2 and dtypes.of[term.sources[1].dtype].compute == "float"
+    return is_small
+      or family == "b"
+      or family == "f" and not (term.dtype == "float16" and term.sources[1].dtype == "float64")
   end
   return family == "f" or not term.is_held
 end
 
---- The lanes of the vectors in which a device can compute a formula, if it can. That takes floats and masks.
+--- The lanes of the vectors in which a device can compute a formula, if it can. It computes with floats and masks.
 ---@param info lunacl.DeviceInfo
 ---@param formula lunacl.Formula
 ---@return integer?
@@ -98,6 +101,8 @@ end
 local function converted(value, from, to)
   if to == "bool" then
     return ("CONVERTED(%s != (%s)0, int)"):format(value, element_of(from))
+  elseif dtypes.of[to].family ~= "f" then
+    value = ("lanes_saturated(%s, %d, %d)"):format(value, dtypes.range(dtypes.of[to]))
   end
   value = ("CONVERTED(%s%s, %s)"):format(from == "bool" and "-" or "", value, element_of(to))
   return dtypes.of[to].is_half and ("lanes_from_%s(lanes_to_%s(%s))"):format(to, to, value) or value
