@@ -38,6 +38,16 @@
     }                                                                                              \
   }
 
+/* A warp has too few loads in flight to keep memory busy, so it asks for its next rows early. */
+#define PREFETCH_ROWS(first, count)                                                                \
+  for (int vector = id % 32 / 16 * 8; vector < vectors; vector += 16) {                            \
+    const INDEX from = clamp(column - 2 * eighth + id % 16, (INDEX)0, WIDTH - 1);                  \
+    UNROLLED(row, count) {                                                                         \
+      const INDEX inside = clamp((first) + row - PAD_TOP, (INDEX)0, HEIGHT - 1);                   \
+      PREFETCH(x + (origin.x + inside * X_ROW + from * X_COLUMN + 8 * vector));                    \
+    }                                                                                              \
+  }
+
 PRODUCT_KERNEL(thin) {
   local uint4 filters[WEIGHT_ROOM]; /* [tap][channel][input / 8] */
   DECLARE_ENGINE
@@ -50,6 +60,7 @@ PRODUCT_KERNEL(thin) {
   const INDEX band_start = take(&rest, CEIL_DIV(OUT_HEIGHT, band_rows)) * band_rows;
   Origin origin;
   enter_plane(&job, &origin, rest);
+  PREFETCH_ROWS(band_start, ITEM_Y + FILTER_HEIGHT - 1)
 
   for (UINDEX i = id; i < OUT_CHANNELS * IN_CHANNELS; i += GROUP) {
     UINDEX channel = i;
@@ -73,6 +84,8 @@ PRODUCT_KERNEL(thin) {
 
   const INDEX band_end = min(band_start + band_rows, OUT_HEIGHT);
   for (INDEX first_row = band_start; first_row < band_end; first_row += ITEM_Y) {
+    if (first_row + ITEM_Y < band_end)
+      PREFETCH_ROWS(first_row + ITEM_Y + FILTER_HEIGHT - 1, ITEM_Y)
     float sums[ITEM_Y][4] = {{0}};
 #pragma unroll 1
     for (int first = 0; first < vectors; first += 4) {

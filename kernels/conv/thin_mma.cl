@@ -3,6 +3,7 @@
  * MMA_TYPE  "f16" or "bf16" */
 
 #define DECLARE_ENGINE
+#define PREFETCH(address) asm volatile("prefetch.global.L2 [%0];" : : "l"(address))
 
 #define HALF_OF(sums, pixels, weights, low, high)                                                  \
   asm("mma.sync.aligned.m16n8k16.row.col.f32." MMA_TYPE "." MMA_TYPE ".f32 {%0, %1, %2, %3}, "     \

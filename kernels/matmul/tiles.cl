@@ -57,7 +57,14 @@ INLINE float plus_products(float sum, uint one_pair, uint other_pair) {
 
 INLINE void multiply(REAL4 sum[ITEM_C][ITEM_P / 4], local const RUN_TYPE *weights,
                      local const RUN_TYPE *pixels) {
-  UNROLLED(row, ROWS) {
+#if ORDER == 2 || ORDER == 7
+#pragma unroll 8
+#elif ORDER == 3
+#pragma unroll 4
+#else
+#pragma unroll
+#endif
+  for (int row = 0; row < ROWS; row++) {
     RUN_TYPE a[ITEM_C / 4], b[ITEM_P / 4];
     UNROLLED(i, ITEM_C / 4) {
       a[i] = weights[row * WEIGHT_PITCH + i * ITEMS_C];
@@ -93,18 +100,23 @@ typedef struct {
   bool is_spare;
 } Place;
 
-INLINE Place place_of(int shape, uint columns, int turn) {
-  const uint fours = columns * STEP / 4, own = get_local_id(0) % GROUP + turn * GROUP;
-  const bool is_spare = (turn + 1) * GROUP > fours && own >= fours;
-  const uint n = is_spare ? own % fours : own;
-  return shape == FLAT   ? (Place){n / (columns / 4), n % (columns / 4) * 4, is_spare}
-         : shape == DEEP ? (Place){n % (STEP / 4) * 4, n / (STEP / 4), is_spare}
-                         : (Place){n / columns * 4, n % columns, is_spare};
+/* All counts are powers of two, so a later turn's place is the first one's and a constant. */
+INLINE Place place_of(int shape, int columns, int turn) {
+  const uint fours = columns * STEP / 4, id = get_local_id(0) % GROUP;
+  const uint row = shape == FLAT ? columns / 4 : shape == DEEP ? STEP / 4 : columns;
+  const int fast = (int)(id % fours % row) + (int)(turn * GROUP % row);
+  const int slow = (int)(id % fours / row) + (int)(turn * GROUP / row);
+  return shape == FLAT   ? (Place){slow, 4 * fast, id >= fours}
+         : shape == DEEP ? (Place){4 * fast, slow, id >= fours}
+                         : (Place){4 * slow, fast, id >= fours};
 }
 
+#if IN_PAIRS
 #define HELD_AT(side, pitch, depth, column)                                                        \
-  ((local HELD *)(side))[((uint)(depth) / ROW_DEPTHS * 4 * (pitch) + (column)) * ROW_DEPTHS +      \
-                         (uint)(depth) % ROW_DEPTHS]
+  ((local HELD *)(side))[((depth) >> 1) * 8 * (pitch) + 2 * (column) + ((depth)&1)]
+#else
+#define HELD_AT(side, pitch, depth, column) ((local HELD *)(side))[(depth)*4 * (pitch) + (column)]
+#endif
 
 /* Moves the fours that were fetched to local memory. */
 #define STASH(side, pitch, shape, columns, fetched)                                                \
@@ -147,9 +159,10 @@ INLINE bool meets(const Job *job, const Source *source, local const Reach *share
                   : (JOIN(TYPE, 4))0)
 #define ONE(TYPE, HAS, AT, step, k) (HAS(step, k) ? *AT(step, k) : (TYPE)0)
 
-#define FETCH(step)                                                                                \
+#define FETCH(step) FETCH_IN(step, false)
+#define FETCH_IN(step, is_whole)                                                                   \
   {                                                                                                \
-    const INDEX left = end - first - (step)*STEP;                                                  \
+    const INDEX left = is_whole ? STEP : end - first - (step)*STEP;                                \
     UNROLLED(i, FOURS_OF(TILE_P)) {                                                                \
       const int k = place_of(PIXEL_SHAPE, TILE_P, i).depth;                                        \
       next_pixels[i] = FOUR(INPUT, PIXEL_SHAPE != ABREAST, HAS_PIXEL, PIXEL_AT, step, k);          \
@@ -214,8 +227,14 @@ PRODUCT_KERNEL(tiles) {
     STASH(tile, PIXEL_PITCH, PIXEL_SHAPE, TILE_P, next_pixels)
     DESCRIBE(step + 1)
     barrier(CLK_LOCAL_MEM_FENCE);
+#if ORDER == 4 || ORDER == 2 || ORDER == 3
+    if (end - first - (step + 1) * STEP >= STEP)
+      FETCH_IN(step + 1, true)
+      else FETCH_IN(step + 1, false)
+#else
     FETCH(step + 1)
-    multiply(sum, weights + own_channels, tile + own_pixels);
+#endif
+          multiply(sum, weights + own_channels, tile + own_pixels);
     if (IS_TIME_TO_CARRY(uncarried)) {
       EACH_SUM(i, j) {
         CARRY(REAL4, (carried + (KEPT == 2 && step >= job.part_depth))[i][j], sum[i][j])

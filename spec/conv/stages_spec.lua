@@ -9,6 +9,7 @@ local launches = require "spec.support.launches"
 local numbers = require "spec.support.numbers"
 local problem_of = require "spec.support.problem_of"
 local reference = require "spec.support.conv_reference"
+local tiled = require "spec.support.tiled"
 
 local dev = cl.device()
 local GPU = dev.type == "gpu" and dev:info() or devices.radeon
@@ -84,6 +85,13 @@ for _, case in ipairs { { "transforms 4x4", 32, 300000 }, { "shifts 3", 3, 10000
 end
 
 describe("Winograd's transforms", function()
+  it("give a picture that streams from the host the bits of one on the device #long", function()
+    local x, w = drawn({ 1, 32, 150, 131 }, 8), drawn({ 32, 32, 3, 3 }, 9)
+    local _ <close> = forced("transforms 4x4", 300000)
+    local whole, on_host = conv.conv2d(x, w, SAME):read(), tiled.on_host(x)
+    assert.is_true(whole == tiled.within(dev, 2 << 20, conv.conv2d, on_host, w, SAME).data)
+  end)
+
   it("keep the error of each output under 1e-5 on flat data, where all roundings err alike #long", function()
     local tiles = setmetatable({ nvidia_architecture = false }, { __index = GPU })
     for tiling, taps in pairs { ["transforms 4x4"] = 3, ["transforms 3x3"] = 5 } do

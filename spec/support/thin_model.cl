@@ -2,6 +2,7 @@
  * their operands through local memory. */
 
 #define DECLARE_ENGINE local uint4 traded[GROUP][3];
+#define PREFETCH(address) (void)*(volatile global const INPUT *)(address)
 #define MULTIPLY_ADD(sums, pixels, weights) multiply_add(sums, pixels, weights, traded);
 
 INLINE void multiply_add(float *sums, const uint4 *pixels, uint4 weights,

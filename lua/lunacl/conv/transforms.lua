@@ -207,7 +207,7 @@ function transforms.variant(info, p, tile)
     files = { "conv/stage", "conv/transforms" },
     kernels = { "stage_filters", "stage_patches", "stage_results" },
     defines = with(in_blocks and matrices_of(taps, tile) or matrices_of(tile, taps), { IN_BLOCKS = in_blocks }),
-    needs_whole = true,
+    grid = { tile[1] * p.axes[1].dilation, tile[2] * problem.axis(p, 2).dilation },
     trial = trial,
   })
 end

@@ -33,7 +33,6 @@ local candidates = {}
 ---@field group_work number of one work-group, as runtime/watchdog.lua counts it
 ---@field time number estimated, from its work unless its family says
 ---@field extension string? that it needs, and that a twin does without
----@field needs_whole boolean? whether a part of the problem would get other bits than it has in the whole
 ---@field has_twin boolean? whether another, with shorter work-groups, stands for it
 ---@field suits_channels_last boolean whether its family was made for that layout, and its estimate knows it
 ---@field grid integer[]? along each axis, what a part must start at a multiple of to have the whole's bits

@@ -63,9 +63,9 @@ local MOST_REFUSALS = 3
 ---@param plan lunacl.Plan
 ---@param p lunacl.Problem simplified
 ---@param epilogue lunacl.Epilogue?
----@param is_for_parts boolean? true to take no account of the room, and a variant that parts can share
+---@param is_ample boolean? true to take no account of the room
 ---@return lunacl.Build
-local function choose(plan, p, epilogue, is_for_parts)
+local function choose(plan, p, epilogue, is_ample)
   local list, refusals, counts, refused = product.candidates(plan, p), {}, {}, {}
   for i = 1, #list - 1 do
     local variant = list[i]
@@ -74,7 +74,7 @@ local function choose(plan, p, epilogue, is_for_parts)
       counts[kind] ~= MOST_REFUSALS
       and not refused[variant.tiling]
       and candidates.takes(variant, p, epilogue)
-      and (is_for_parts and not variant.needs_whole or not is_for_parts and product.has_room(plan, p, variant))
+      and (is_ample or product.has_room(plan, p, variant))
     then
       local build, refusal = builder.usable(plan.outcomes, launch.completed(plan.info, p, variant, epilogue))
       if build then

@@ -78,7 +78,8 @@ function tiles.variant(info, p, tile)
   local defines, work = variant.defines, variant.work
   defines.ITEM_C, defines.ITEM_P, defines.IN_PAIRS, defines.CARRY_EVERY = tile.item_c, tile.item_p, in_pairs, carry
   defines.SQUARES, defines.KEPT = tile.x ~= "rows", tile.x == "regs" and 0 or tile.x == "opaque" and 2 or 1
-  variant.tiling = variant.tiling .. (tile.x or "")
+  defines.ORDER = tonumber(tile.x) or 0
+  variant.tiling = variant.tiling .. (tile.x and "o" .. tile.x or "")
   variant.trial.depth = tile.step * (carry + 3)
   work.kind, work.local_bytes = "tiles", local_bytes
   work.registers = tuning.of(info).products.item_registers[item]

@@ -135,7 +135,7 @@ return {
     shallow = { patch_bytes = { 26624 }, groups_per_unit = 4, most_tiles = 4 },
     dots = { { 1, 128 }, { 5, 128 }, { 9, 128 } }, -- pixels and work-items of a work-group
     -- A work-item's rows at a time, and its turns.
-    thin = { { 1, 1 }, { 1, 8 }, { 2, 1 }, { 2, 4 }, { 2, 8 }, { 4, 1 }, { 4, 2 }, { 4, 4 }, { 6, 2 } },
+    thin = { { 1, 1 }, { 2, 1 }, { 2, 8 }, { 4, 1 }, { 4, 2 }, { 4, 4 } },
     -- A work-item's rows and channels.
     strips = { { 1, 1 }, { 4, 1 }, { 7, 1 }, { 14, 1 }, { 14, 3 }, { 1, 4 }, { 7, 4 }, { 4, 8 }, { 4, 16 } },
     -- A team is work-items across and down, and teams a group. An item is a work-item's columns, rows
