@@ -10,8 +10,6 @@
  *
  * Without HAS_OFFSETS, x has halves, and each tile converts its own. */
 
-#define ALL_ROWS ((1u << ROWS) - 1)
-
 #if !HAS_OFFSETS
 /* Converts depths [from, to) of a window to REALs, at the start of a row. */
 INLINE void stage(const Job *job, REAL *row, global const INPUT *window, const Chunk *chunk,
@@ -118,6 +116,7 @@ KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, 
   Windows windows;
   find_windows(&job, first_pixel, pixels, &windows);
   const bool is_in_vectors = IS_IN_VECTORS;
+  const bool is_one_sheet = job.batches.count * job.groups.count * job.phases == 1;
   VECTOR totals[(MOST_PIXELS + ROWS) * VECTORS], carried[CARRY_EVERY ? MOST_PIXELS * VECTORS : 1];
   Chunk chunk;
   chunk.count = 0;
@@ -147,7 +146,9 @@ KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, 
       const bool is_last = first + count == depths, carries = IS_TIME_TO_CARRY(uncarried);
       const bool stores = STORES && is_last && is_in_vectors, puts = is_last && !stores;
       Tiles tiles = {.w = weights + first * (long)panel.width, .base_step = first ? VECTORS : 0};
-      tiles.ahead = (global const char *)(tiles.w + count * panel.width);
+      /* Past the end of w there may be no page, and each prefetch there would search for one. */
+      const bool wraps = is_last && number == panels - 1 && is_one_sheet;
+      tiles.ahead = (global const char *)(wraps ? sheet : tiles.w + count * panel.width);
       tiles.ahead_step =
           ahead_step_of(panel.width * sizeof(VECTOR), CEIL_DIV(pixels, ROWS), panel.width);
       if (HAS_OFFSETS && pixels_ahead && number == first_panel && count > 0) {
@@ -164,16 +165,15 @@ KERNEL JOIN(OPERATION, _outer)(PRODUCT_PARAMETERS, int block, int chunk_depths, 
       for (int i = 0, end; i < pixels; i = end) {
         const bool are_tall = IS_TALL(pixels - i);
         const int rows = are_tall ? ROWS : FEW_ROWS;
-        tiles.count = are_tall && !puts && HAS_OFFSETS
-                          ? max(min((int)windows.inside[i], pixels - i) / ROWS, 1)
-                          : 1;
+        const int inside = windows.stretch_ends[windows.stretch[i]] - i;
+        tiles.count = are_tall && !puts && HAS_OFFSETS ? max(min(inside, pixels - i) / ROWS, 1) : 1;
         end = min(i + tiles.count * rows, pixels);
         tiles.start = 0, tiles.to = totals + (depths > chunk_depths ? i * VECTORS : 0);
         tiles.base = first ? tiles.to : &biases[0].all;
 #if STORES
         tiles.in_y = windows.y + i, tiles.in_residual = windows.r + i;
 #endif
-        if (windows.inside[i] >= ROWS)
+        if (inside >= rows)
           add_depths(&job, &tiles, x, windows.x + i, &chunk, 0, count, are_tall, panel.width);
         else
           add_at_border(&job, &tiles, x, &windows, i, &chunk, are_tall, panel.width, is_finite);

@@ -1,6 +1,6 @@
 /* Tiles of sums in a CPU's registers: outer products of pixels and rows of a panel. See packed.cl.
  *
- * ROWS, VECTORS       the most pixels and vectors of a tile; no more than 4 vectors
+ * ROWS, VECTORS       the most pixels and vectors of a tile: no more than 8 and 4
  * X_SPACE, SUM_SPACE  the address spaces of the pixels and of the sums
  * HAS_OFFSETS         1 if a table says where each depth lies from a pixel's place */
 

@@ -3,11 +3,12 @@
  * MOST_PIXELS, MOST_DEPTHS  of a block and of a chunk */
 
 #define ROOM (MOST_PIXELS + ROWS + LANES)
-#define PUT_INDICES(to, indices) ((Places *)(to))->all = indices
+#define ALL_ROWS ((1u << ROWS) - 1)
 
-typedef struct __attribute__((packed)) {
-  INDICES all;
-} Places;
+#define PRIVATE_AT(type, first)                                                                    \
+  ((struct __attribute__((packed, may_alias)) { type all; } *)(first))->all
+#define INDICES_AT(first) PRIVATE_AT(INDICES, first)
+#define EIGHT_AT(first) PRIVATE_AT(JOIN(INDEX, 8), first)
 
 /* Some depths of a panel, in runs that have one tap each. */
 typedef struct {
@@ -39,57 +40,82 @@ INLINE void find_chunk(const Job *job, INDEX first, int count, Chunk *chunk) {
 /* The fields of a block's windows, each in a list. A tile's worth more repeat the last. */
 typedef struct {
   INDEX x[ROOM], y[ROOM], r[ROOM], start[AXES][ROOM];
-  INDEX inside[ROOM]; /* how many windows from this one on are all inside x */
+  /* Windows that follow one another and are all inside x make a stretch. The others have 0. */
+  INDEX stretch[ROOM];
+  int stretch_ends[ROOM], count, borders;
 } Windows;
 
-INLINE void find_windows(const Job *job, INDEX first, int count, Windows *windows) {
+/* Adds some pixels of one row, which are all inside x or all at a border. */
+static APART void add_windows(const Job *job, INDEX first, int count, Windows *windows) {
   const Axis *row = &job->axes[0];
-  INDICES everywhere = -1;
+  Window window;
+  find_window(job, first, &window);
+  bool is_inside = true;
+  UNROLLED(a, AXES) {
+    const Axis *axis = &job->axes[a];
+    is_inside &=
+        window.start[a] >= 0 && window.start[a] < axis->size - (axis->taps - 1) * axis->dilation;
+  }
   Indices lanes;
   UNROLLED(i, LANES) {
     lanes.lane[i] = i;
   }
-  for (int i = 0, end; i < count + ROWS; i = end) {
-    const INDEX pixel = first + min(i, count - 1), step = i < count ? row->stride : 0;
-    end =
-        i < count ? i + min((INDEX)(count - i), row->outputs - pixel % row->outputs) : count + ROWS;
-    Window window;
-    find_window(job, pixel, &window);
-    bool is_inside = true;
-    UNROLLED(a, AXES) {
-      const Axis *axis = &job->axes[a];
-      is_inside &= a == 0 || (window.start[a] >= 0 &&
-                              window.start[a] < axis->size - (axis->taps - 1) * axis->dilation);
-    }
-    const INDEX limit = is_inside ? row->size - (row->taps - 1) * row->dilation : 0;
 #pragma unroll 1
-    for (int j = i; j < end; j += LANES) {
-      const INDICES along = i < count ? lanes.all + (j - i) : 0,
-                    start = window.start[0] + along * step;
-      PUT_INDICES(windows->x + j, window.x + along * (step * row->x));
-      PUT_INDICES(windows->y + j, window.y + along * row->y);
-      PUT_INDICES(windows->r + j, window.r + along * row->r);
-      UNROLLED(a, AXES) {
-        PUT_INDICES(windows->start[a] + j, a == 0 ? start : (INDICES)window.start[a]);
-      }
-      const INDICES inside = (start >= 0) & (start < limit);
-      PUT_INDICES(windows->inside + j, inside & (count + ROWS - j - lanes.all));
-      everywhere &= inside;
+  for (int i = 0, place = windows->count; i < count; i += LANES, place += LANES) {
+    const INDICES along = lanes.all + i;
+    INDICES_AT(windows->x + place) = window.x + along * (row->stride * row->x);
+    INDICES_AT(windows->y + place) = window.y + along * row->y;
+    INDICES_AT(windows->r + place) = window.r + along * row->r;
+    UNROLLED(a, AXES) {
+      INDICES_AT(windows->start[a] + place) = window.start[a] + along * (a == 0 ? row->stride : 0);
+    }
+    INDICES_AT(windows->stretch + place) = (INDICES)(is_inside ? windows->borders + 1 : 0);
+  }
+  windows->count += count, windows->borders += !is_inside;
+  windows->stretch_ends[windows->borders + 1] = windows->count;
+}
+
+/* The pixels at the ends of rows come after the others, so that they share few tiles. */
+INLINE void find_windows(const Job *job, INDEX first, int count, Windows *windows) {
+  const Axis *row = &job->axes[0];
+  const INDEX room = row->size + row->pad - (row->taps - 1) * row->dilation;
+  const INDEX low = CEIL_DIV(max(row->pad, (INDEX)0), row->stride),
+              high = CEIL_DIV(max(room, (INDEX)0), row->stride);
+  windows->count = windows->borders = windows->stretch_ends[0] = 0;
+  int ends[MOST_PIXELS], lefts = 0, rights = MOST_PIXELS;
+  INDEX output = first % row->outputs;
+#pragma unroll 1
+  for (int i = 0, length; i < count; i += length, output = 0) {
+    length = min((INDEX)(count - i), row->outputs - output);
+    const int from = clamp(low - output, (INDEX)0, (INDEX)length),
+              to = clamp(high - output, (INDEX)from, (INDEX)length);
+    if (from < to)
+      add_windows(job, first + i + from, to - from, windows);
+#pragma unroll 1
+    for (int j = 0; j < length - (to - from); j++)
+      ends[j < from ? lefts++ : --rights] = i + (j < from ? j : j - from + to);
+  }
+#pragma unroll 1
+  for (int i = 0; i < lefts + MOST_PIXELS - rights; i++)
+    add_windows(job, first + ends[i < lefts ? i : MOST_PIXELS - 1 - (i - lefts)], 1, windows);
+#pragma unroll 1
+  for (int i = count; i < count + ROWS; i++) {
+    windows->x[i] = windows->x[i - 1], windows->stretch[i] = windows->stretch[i - 1];
+    windows->y[i] = windows->y[i - 1], windows->r[i] = windows->r[i - 1];
+    UNROLLED(a, AXES) {
+      windows->start[a][i] = windows->start[a][i - 1];
     }
   }
-  for (int i = all(everywhere) ? -1 : count + ROWS - 1, run = 0; i >= 0; i--)
-    windows->inside[i] = run = windows->inside[i] ? run + 1 : 0;
+  windows->stretch_ends[windows->borders + 1] = count + ROWS;
 }
 
 /* A bit for each of a tile's pixels that meets x at a tap. */
 INLINE uint rows_inside(const Job *job, const Windows *windows, int first, const INDEX *reach) {
-  uint bits = 0;
-  UNROLLED(r, ROWS) {
-    bool is_inside = true;
-    UNROLLED(a, AXES) {
-      is_inside &= WITHIN(windows->start[a][first + r] + reach[a], job->axes[a].size);
-    }
-    bits |= (uint)is_inside << r;
+  JOIN(INDEX, 8) bits = (JOIN(INDEX, 8))(1, 2, 4, 8, 16, 32, 64, 128);
+  UNROLLED(a, AXES) {
+    const JOIN(INDEX, 8) places = EIGHT_AT(windows->start[a] + first) + reach[a];
+    bits &= (places >= 0) & (places < job->axes[a].size);
   }
-  return bits;
+  const JOIN(INDEX, 4) four = bits.lo | bits.hi;
+  return (four.x | four.y | four.z | four.w) & ALL_ROWS;
 }

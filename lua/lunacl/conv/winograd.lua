@@ -149,6 +149,7 @@ function winograd.variant(info, p, setting)
         read = area * band * depth * reads,
         weight = area * band * depth * width,
         load = area * count * ceil_div(depth, defines.LANES),
+        apart = p.groups.count > 1 and side * side * count * ceil_div(depth, defines.LANES) or 0,
         store = area * count * band * width,
         scatter = is_scattered and side * side * count * band * width * math.min(defines.LANES, p.channels.count) or 0,
         pack = p.has_fixed_weights and 0 or packing.size(p, defines) / shares.tasks,

@@ -132,6 +132,19 @@ local function pixels_ahead(info, p, weights)
   return is_dense and weights * 4 <= tuned.block_bytes and tuned.ahead + step or 0
 end
 
+--- About what share of the windows reach into the padding.
+---@param p lunacl.Problem
+---@return number
+local function share_at_borders(p)
+  local inside = 1
+  for a = 1, #p.axes do
+    local axis = problem.axis(p, a)
+    local whole = math.max(axis.size - problem.span(1, 1, axis.taps, axis.dilation), -1) // axis.stride + 1
+    inside = inside * math.min(whole / axis.outputs, 1)
+  end
+  return 1 - inside
+end
+
 --- The problem as a kernel takes it: with DOTS, its input channels are whole vectors.
 ---@param p lunacl.Problem
 ---@param lanes integer?
@@ -213,6 +226,8 @@ function outer.variant(info, whole, setting)
         product = rows * products,
         read = rows * reads,
         weight = rows * vectors / panels,
+        edge = tiles * band * share_at_borders(p) * (depth / p.inputs.count + chunks),
+        apart = p.groups.count > 1 and whole.inputs.x == 1 and pixels * ceil_div(whole.inputs.count, lanes) or 0,
         far = whole.inputs.x ~= 1 and p.inputs.count > 4 and rows * tiles or 0,
         stage = is_half and rows * pixels / (p.inputs.x == 1 and lanes or 1) or 0,
         [dots and "fold" or is_scattered and "scatter" or "store"] = stores
