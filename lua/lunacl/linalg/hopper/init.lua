@@ -98,6 +98,14 @@ local function takes(p, epilogue)
   return (size == 4 or size == dtypes.of[p.input].size) and (not own[2] or own[1].extent % p.channels.count == 0)
 end
 
+--- Whole steps hide the most latency. Large tiles have no registers for two of them, and no need.
+---@param tile lunacl.HopperTile
+---@return integer
+local function burst_of(tile)
+  local is_small = tile.channels <= 128 and tile.channels * tile.pixels < 128 * 256
+  return (is_small or tile.planes > 1) and tile.slices or ceil_div(tile.slices, 2)
+end
+
 --- The work of a work-group. A slice for one pixel and channel takes about as long as two multiply-adds on a lane.
 ---@param tile lunacl.HopperTile
 ---@param schedule lunacl.HopperSchedule
@@ -160,7 +168,7 @@ function hopper.variant(info, p, tile)
         BLOCKS = tile.pixels // 64 // teams,
         TILE_C = tile.channels,
         SLICES = tile.slices,
-        BURST = (class == "split" or tile.channels < 128) and tile.slices or ceil_div(tile.slices, 2),
+        BURST = burst_of(tile),
         TURNED = tile.is_turned == true,
         PANEL_ROW = schedule.panel_row,
         CARRY_EVERY = carry,

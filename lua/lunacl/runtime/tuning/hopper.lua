@@ -30,25 +30,25 @@ return {
       { 16, 64 },
     }, -- it has two sets of sums
   },
-  -- Microseconds for each thing that linalg/hopper/costs.lua counts.
+  -- Microseconds for each thing that linalg/hopper/costs.lua counts, from bench/hopper_costs.lua.
   costs = {
-    start = 5,
-    tile = 0.2,
-    step = 0.08,
-    product = 0.0003,
-    fetch = 0.009,
-    column = 0.00014,
-    chain = 0.0003,
-    split = 0.02,
-    byte = 9e-6,
-    shared_byte = 1.5e-5,
-    row = 0.001,
-    latency = 0.6,
-    result = 1e-5,
-    result_byte = 5e-6,
-    last = 1,
-    megabyte = 0.18,
-    spilt = 0.08,
+    start = 6.61, -- of a launch, with its maps and its first loads
+    last = 0.963, -- the share of a tile's results that nothing overlaps at the end
+    tile = 0.175,
+    result = 5.31e-06,
+    result_byte = 7.8e-06,
+    step = 0.0914,
+    product = 0.000275, -- for a slice of 64 pixels and one channel, on the tensor cores
+    column = 0.000231, -- the same in local memory
+    chain = 0.000287, -- and for a team that waits for it
+    fetch = 0.0106, -- for a slice of 64 pixels, as is the next
+    split = 0.0305,
+    byte = 4.78e-06, -- that a compute unit loads
+    shared_byte = 9.09e-06, -- the same while all do
+    row = 0.000694, -- of a patch
+    latency = 0.818, -- of a load
+    megabyte = 0.206,
+    spilt = 0.0841, -- more for one that the cache does not hold
     repack = 3,
     repacked_megabyte = 0.7,
   },
