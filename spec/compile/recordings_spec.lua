@@ -60,7 +60,7 @@ describe("a recorded function", function()
     end
   end)
 
-  it("computes its constants again after a trim, and runs in tiles when memory is short", function()
+  it("computes its constants again after a trim, and runs in tiles when memory is short #long", function()
     local net, seen = counted(function(x)
       return (x + (weights + weights):sum { keepdims = true }):softmax():sum { axis = 2 }
     end)

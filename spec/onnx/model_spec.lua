@@ -358,7 +358,7 @@ describe("a model in float16", function()
     end
   end)
 
-  it("stores halves between its products, with one launch for each, and floats after the last", function()
+  it("stores halves between its products, with one launch for each, and floats after the last #long", function()
     local model <close> = load({
       inputs = { { "x", "float32", { SIDE, SIDE } } },
       outputs = { "y" },

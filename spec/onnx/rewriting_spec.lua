@@ -66,7 +66,7 @@ describe("a model that is loaded", function()
     assert.is_nil(norm(0):find "layer_norm")
   end)
 
-  it("has one for a GELU and for a SiLU, but not with other numbers", function()
+  it("has one for a GELU and for a SiLU, but not with other numbers #long", function()
     local function gelu(root)
       return rewritten({ root = scalar(root), one = scalar(1), half = scalar(0.5) }, {
         { "Div", "x root", "a" },
@@ -98,7 +98,7 @@ describe("a model that is loaded", function()
     assert.equal(1, select(2, names:gsub("matmul", "")))
   end)
 
-  it("copies nothing twice for concats that each extend the last", function()
+  it("copies nothing twice for concats that each extend the last #long", function()
     local names = rewritten({}, {
       { "Relu", "x", "a" },
       { "Neg", "x", "b" },

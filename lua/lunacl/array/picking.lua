@@ -44,7 +44,8 @@ local function check_range(indices, range)
   for i, index in ipairs(indices:reshape(-1):totable()) do
     local wraps = index < 0 and indices.dtype == "uint64"
     if range.from_zero and (wraps or index < -range.count or index >= range.count) then
-      errors.invalid("the index %d is out of range for an axis of %d of %s", index, range.count, range.owner)
+      local message = "the index %d is out of range for an axis of %d of %s; it is element %d of the indices"
+      errors.invalid(message, index, range.count, range.owner, i)
     elseif not range.from_zero and (wraps or not layout.place(index, range.count)) then
       layout.refuse_place(index, range.count, ("element %d of indices"):format(i), range.owner)
     end

@@ -53,12 +53,12 @@ end
 
 --- A copy in float16 of a bias or a like vector of float32, if that holds it. It is made on the host, and so needs no
 --- program. A matrix of the file's is float32 only because float16 would not hold it.
----@param x lunacl.Tensor?
+---@param x lunacl.Tensor
 ---@param is_dry boolean?
 ---@return lunacl.Tensor?
 local function copy_of(x, is_dry)
-  local is_short = x and x.held and x.dtype == "float32" and 4 * x.count <= elements.PIECE_BYTES
-  if not (x and is_short and (x.list or x.count == math.max(table.unpack(x.shape)))) then
+  local is_short = x.held and x.dtype == "float32" and 4 * x.count <= elements.PIECE_BYTES
+  if not (is_short and (x.list or x.count == math.max(table.unpack(x.shape)))) then
     return nil
   elseif is_dry then
     return tensor.of(x.device:empty("float16", 1):expand(x.shape))
@@ -75,15 +75,14 @@ end
 ---@return lunacl.OnnxHalves
 function halves.new(program, weights, is_dry)
   local state = { roles = roles.of(program.graph, program.constants), copies = {}, wide = {} }
-  for _, nodes in ipairs { program.graph.nodes, program.nodes } do
-    for _, node in ipairs(nodes) do
-      local count = next(node.wanted) and (PRODUCTS[node.op] or KEEPERS[node.op] == 2 and 2) or 0
-      for i = 1, count do
-        local x = program.constants[node.sources[i]]
-        if x and not state.copies[x] then
-          state.copies[x] = copy_of(x, is_dry)
-          weights[#weights + 1] = state.copies[x]
-        end
+  local is_met = {}
+  for _, node in ipairs(program.nodes) do
+    local count = next(node.wanted) and (PRODUCTS[node.op] or KEEPERS[node.op] == 2 and 2) or 0
+    for i = 1, count do
+      local x = program.constants[node.sources[i]]
+      if x and not is_met[x] then
+        state.copies[x], is_met[x] = copy_of(x, is_dry), true
+        weights[#weights + 1] = state.copies[x]
       end
     end
   end

@@ -62,7 +62,8 @@ local function joined(family, role, like)
     local count, runs = math.min(step, rows - first), {}
     for i, sibling in ipairs(family) do
       local own, columns = sibling[role], sibling.matrix.shape[2]
-      local bytes = own and own:buffer():read { first = first * columns + 1, count = count * columns }
+      local bytes = own
+        and own:astype(like.dtype):buffer():read { first = first * columns + 1, count = count * columns }
       for row = 0, count - 1 do
         local run = columns * size
         runs[row * #family + i] = bytes and bytes:sub(row * run + 1, (row + 1) * run) or ("\0"):rep(run)
@@ -97,6 +98,7 @@ local function join(program, weights, family)
     local node = { label = first.label, device = first.device, precision = first.precision, opset = first.opset }
     node.targets = { program.slots }
     table.insert(program.graph.nodes, links.turn(node, op, { source, program.slots - 1 }, {}))
+    table.insert(program.nodes, node)
     return program.slots
   end
   local matrix, biases = joined(family, "matrix", family[1].matrix), bias and joined(family, "bias", bias)
