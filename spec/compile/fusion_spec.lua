@@ -47,9 +47,14 @@ describe("a product's kernel does the chain after it:", function()
 
   it("a chain after a permutation of its result, which it then writes in that order #kernels", function()
     local w, gain, matrix = normal(6, 4, 3, 3), normal(6), normal(4, 4)
-    takes(1, function(x, other)
+    local image, other = normal(2, 4, 5, 9), normal(5, 1, 6)
+    local function work(x)
       return (conv.conv2d(x, w, { padding = 1 }):permute(1, 3, 4, 2) * gain + other):tanh()
-    end, normal(2, 4, 5, 9), normal(5, 1, 6))
+    end
+    -- A kernel that stores only planes may still be followed by a copy, so this counts the nodes.
+    local plan = require "spec.support.planned"(require("lunacl.runtime.devices").info_of(dev), 0, work, image)
+    assert.equal(1, #plan.graph.nodes)
+    assert.close_to(require("spec.support.numbers").flat(work(image)), cl.compile(work)(image), 1e-5)
     takes(1, function(x)
       return x + (x:permute(1, 3, 4, 2):matmul(matrix) * matrix[1]):permute(1, 4, 2, 3)
     end, normal(2, 4, 5, 9))

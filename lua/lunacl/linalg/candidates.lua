@@ -165,12 +165,13 @@ function candidates.list(info, p, factors)
       end
     end
   end
-  local scattered = scattering(p)
+  local scattered, start = scattering(p), tuning.of(info).products.costs.common.start
   for _, variant in ipairs(list) do
     local repacks = not p.has_fixed_weights and variant.workspace and variant.workspace(p) > 0
     local time = variant.time or costs.estimate(info, p, variant)
     variant.time = time * (factors and factors[candidates.kind(variant)] or 1)
-    variant.time = variant.time * (variant.suits_channels_last and 1 or scattered)
+    variant.time = variant.time
+      + math.max(variant.time - start, 0) * (variant.suits_channels_last and 0 or scattered - 1)
     if repacks and not variant.has_own_job then
       variant.time = variant.time + tuning.of(info).products.staging.launch
     end
