@@ -85,7 +85,7 @@ INLINE Total await_note(global ulong *from) {
  * level. */
 #define CHAIN(sum, before)                                                                         \
   local Total ahead_sums[WARPS], own_sums[WARPS], level_sums[LEVELS];                              \
-  MERGE_WARP(Total, sum, TOTAL_PLUS, 32)                                                           \
+  SUM_WARP(Total, sum, TOTAL_PLUS)                                                                 \
   if (has_ahead && lane == 0) {                                                                    \
     ahead_sums[warp] = sum;                                                                        \
     write_note(NOTE_AT(ahead, job.levels[LEVELS], ahead_tile *WARPS + warp), sum);                 \
@@ -100,7 +100,7 @@ INLINE Total await_note(global ulong *from) {
     part = await_note(NOTE_AT(own, first_note, lane));                                             \
   if (warp == LEVELS && lane < WARPS)                                                              \
     own_sums[lane] = part;                                                                         \
-  MERGE_WARP(Total, part, TOTAL_PLUS, 32)                                                          \
+  SUM_WARP(Total, part, TOTAL_PLUS)                                                                \
   if (warp < LEVELS && lane == 0)                                                                  \
     level_sums[warp] = part;                                                                       \
   barrier(CLK_LOCAL_MEM_FENCE);                                                                    \
@@ -127,7 +127,7 @@ INLINE Total await_note(global ulong *from) {
       SYNC_WARP                                                                                    \
       part =                                                                                       \
           warp == 0 ? await_note(NOTE_AT(halfway, job.levels[level], last - lane)) : total_of(0);  \
-      MERGE_WARP(Total, part, TOTAL_PLUS, 32)                                                      \
+      SUM_WARP(Total, part, TOTAL_PLUS)                                                            \
       if (id == 0)                                                                                 \
         write_note(NOTE_AT(halfway, job.levels[level + 1], last / 32), part);                      \
     }

@@ -3,25 +3,27 @@
  * A work-item has ITEMS vectors, a team apart. Past the row's end it loads its first again.
  *
  * LANES, SPLATS, ITEMS
- * EARLY  has bit `slot` set if a fold needs that operand. The others are loaded after the folds.
- * PTX    1 if warps.cl and shuffles.cl come before this */
+ * EARLY  has bit `slot` set if a fold needs that operand. The others are loaded after the folds. */
 
-#if PTX
+/* Within a sub-group first, and then among those of the team. See common/shuffles.cl. */
+#if SHUFFLES
 #undef AGREE
 #define AGREE(type, lanes, merge)                                                                  \
-  MERGE_WARP(type, lanes[0], merge, job.team)                                                      \
-  if (job.team > 32) {                                                                             \
+  UNROLLED(step, 6)                                                                                \
+    if (1u << step < min((uint)job.team, SUB_GROUP)) {                                             \
+      TRADE(type, other, lanes[0], 1u << step)                                                     \
+      lanes[0] = merge(lanes[0], other);                                                           \
+    }                                                                                              \
+  if (job.team > SUB_GROUP) {                                                                      \
     local type *values = (local type *)shared;                                                     \
     barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
-    if (own % 32 == 0)                                                                             \
-      values[own / 32] = lanes[0];                                                                 \
+    if (own % SUB_GROUP == 0)                                                                      \
+      values[own / SUB_GROUP] = lanes[0];                                                          \
     barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
-    lanes[0] = values[(own - member) / 32];                                                        \
-    for (int other = 1; other < job.team / 32; other++)                                            \
-      lanes[0] = merge(lanes[0], values[(own - member) / 32 + other]);                             \
+    lanes[0] = values[(own - member) / SUB_GROUP];                                                 \
+    for (uint other = 1; other < job.team / SUB_GROUP; other++)                                    \
+      lanes[0] = merge(lanes[0], values[(own - member) / SUB_GROUP + other]);                      \
   }
-#else
-#define WARP_ROOM
 #endif
 
 #define HELD(slot, name) name##_held[item].lane[lane]
@@ -61,7 +63,6 @@
 KERNEL NAME(Job job, global STORED *results OPERANDS) {
   MOVE_TO_FIRST(results)
   EACH_ARRAY(MOVE_OPERAND)
-  WARP_ROOM
   local Total shared[GROUP];
   const int own = get_local_id(0), member = own & (job.team - 1);
   const UINDEX row = ITEM_NUMBER >> 31 - clz((int)job.team);

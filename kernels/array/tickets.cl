@@ -20,6 +20,26 @@
   if ((looks) == 1 << 22)                                                                          \
     GIVE_UP
 
+/* Replaces a value by that of another lane. */
+#define SHUFFLE(type, value, lane)                                                                 \
+  {                                                                                                \
+    union {                                                                                        \
+      type whole;                                                                                  \
+      uint words[CEIL_DIV(sizeof(type), 4)];                                                       \
+    } shuffled = {value};                                                                          \
+    UNROLLED(word, CEIL_DIV(sizeof(type), 4))                                                      \
+      SHUFFLE_WORD(shuffled.words[word], lane)                                                     \
+    value = shuffled.whole;                                                                        \
+  }
+
+/* Gives every lane the sum of all. */
+#define SUM_WARP(type, value, add)                                                                 \
+  UNROLLED(step, 5) {                                                                              \
+    type other = value;                                                                            \
+    SHUFFLE(type, other, lane ^ 1 << step)                                                         \
+    value = add(value, other);                                                                     \
+  }
+
 /* Gives each lane the sum of its own and those of the lanes before. */
 #define SCAN_WARP(type, value, add)                                                                \
   UNROLLED(step, 5) {                                                                              \

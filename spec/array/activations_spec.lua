@@ -79,6 +79,24 @@ describe("layer_norm", function()
     end)
   end)
 
+  it("and softmax are right to the last bit of a float16, in a small team and a large one #kernels", function()
+    for _, length in ipairs { 24, 197, 1032 } do
+      local x = dev:normal({ 3, length }, { seed = length, mean = 9, dtype = "float16" })
+      local name = length == 197 and "softmax" or "layer_norm"
+      local gain = name == "layer_norm" and x[1] / 9 or nil
+      local rows, results = x:totable(), x[name](x, gain):totable()
+      local gains, mean, squares, powers = gain and gain:totable(), 0, 0, 0
+      for _, value in ipairs(rows[3]) do
+        mean, squares, powers = mean + value / length, squares + value * value / length, powers + math.exp(value)
+      end
+      for i, value in ipairs(rows[3]) do
+        local expected = gains and (value - mean) / math.sqrt(squares - mean * mean + 1e-5) * gains[i]
+          or math.exp(value) / powers
+        assert.is_true(math.abs(results[3][i] - expected) <= 6e-4 * math.abs(expected) + 2e-6, name)
+      end
+    end
+  end)
+
   it("names what does not fit", function()
     local x = dev:buffer("float32", { 2, 3 })
     assert.raises("invalid", "gain is [2], but must have the shape of the last axes", x.layer_norm, x, x[{ {}, 1 }])

@@ -24,6 +24,11 @@ describe("the kernels that are built on warps", function()
     assert.equal("in teams", first_variant(devices.radeon, "cumsum", "float32", 1 << 22))
   end)
 
+  it("scan an array of one axis in vectors", function()
+    local x = dev:empty("float32", 1 << 22)
+    assert.equal(4, planned(devices.h100, 0, x.cumsum, x).builds[1].variant.defines.LANES)
+  end)
+
   -- The compilers of CPU drivers take minutes over the model's barriers.
   if dev.platform ~= "Oclgrind" and not require("lunacl.array.warps").are_on(dev:info()) then
     return
@@ -75,23 +80,6 @@ describe("the kernels that are built on warps", function()
         y:flip()[mask:flip()] = -picked:flip()
         assert.is_true(y:eq(lunacl.where(mask, -x, x)):all())
       end)
-    end)
-  end)
-
-  it("hold rows of any length in their registers #kernels", function()
-    child.run({}, function(lunacl)
-      local device, warps = lunacl.device(), require "spec.support.warps"
-      warps.pose(device)
-      for _, length in ipairs { 24, 197, 1032 } do
-        local spaced = device:normal({ length, 3 }, { seed = length, mean = 9, dtype = "float16" }):permute { 2, 1 }
-        local x = spaced:copy()
-        local name = length == 197 and "softmax" or "layer_norm"
-        local gain = name == "layer_norm" and x[1] / 9 or nil
-        local expected = x[name](spaced:astype "float32", gain)
-        warps.assert_launches(device, "array_" .. name, function()
-          assert.is_true((x[name](x, gain) - expected):abs():le(expected:abs() * 6e-4 + 1e-5):all(), name)
-        end)
-      end
     end)
   end)
 end)

@@ -1,6 +1,7 @@
 -- Makes a device get the kernels that are built on warps.cl. If it has no warps, a model stands in, with small tiles.
 local devices = require "lunacl.runtime.devices"
 local kernel_files = require "lunacl.runtime.kernel_files"
+local planner = require "lunacl.array.warps"
 local shell = require "spec.support.shell"
 local tuned = require("lunacl.runtime.tuning.gpu").arrays
 
@@ -9,10 +10,13 @@ local warps = {}
 -- For a process of its own, since it is never undone. It gives how many times longer the device's arrays should be.
 function warps.pose(device)
   local info, source = devices.info_of(device), kernel_files.source
-  if require("lunacl.array.warps").are_on(info) then
+  if planner.are_on(info) then
     return 1001
   end
-  info.type, info.nvidia_architecture = "gpu", 7
+  info.type = "gpu"
+  function planner.are_on()
+    return true
+  end
   function kernel_files.source(...)
     local parts = {}
     for i, name in ipairs { ... } do
@@ -26,7 +30,7 @@ function warps.pose(device)
   for name in pairs(tuned.chain) do
     tuned.chain[name] = name:find "items$" and 1 or tuned.chain[name]
   end
-  tuned.chain.least, tuned.chain.lag_bytes, tuned.chain.mask_lag, tuned.held_rows.group = 100, 20000, 5, 64
+  tuned.chain.least, tuned.chain.lag_bytes, tuned.chain.mask_lag = 100, 20000, 5
   return 1
 end
 

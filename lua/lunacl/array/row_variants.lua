@@ -3,6 +3,7 @@ local ceil_div = require("lunacl.support.shapes").ceil_div
 local cost = require "lunacl.array.cost"
 local dtypes = require "lunacl.support.dtypes"
 local effort = require "lunacl.array.effort"
+local extensions = require "lunacl.runtime.extensions"
 local records = require "lunacl.array.fold_records"
 local render_lanes = require "lunacl.array.render_lanes"
 local terms = require "lunacl.array.terms"
@@ -10,7 +11,7 @@ local totals = require "lunacl.array.totals"
 local tuning = require "lunacl.runtime.tuning"
 local variants = require "lunacl.array.variants"
 local walk = require "lunacl.array.walk"
-local warps = require "lunacl.array.warps"
+local with = require("lunacl.plan.nodes").with
 local work_size = require "lunacl.runtime.work_size"
 
 local row_variants = {}
@@ -174,17 +175,17 @@ end
 ---@return lunacl.ArrayVariant?
 local function in_registers(info, formula, indexing, arrays, kept, along)
   local tuned, defines, length = tuning.of(info).arrays, defines_of(formula), along[1].extent
-  local group = work_size.group(info, tuned.held_rows.group)
+  local group = work_size.group(info, tuned.group)
   local _, work, is_across = row_variants.team(info, formula, group, kept, along[1])
   local lanes = math.min(tuned.most_lanes, tuned.vector_bytes // variants.widest(formula), 8)
   local splats = length % lanes == 0 and along[1][1] == 1 and walk.splats(along, kept, arrays, lanes, 1)
   defines.LANES, defines.SPLATS = splats and lanes or 1, splats or 0
 
-  -- The count of vectors that leaves the fewest of a team's registers idle, in the largest team that needs no barrier.
+  -- The count of vectors that leaves the fewest of a team's registers idle.
   local vectors, least = length // defines.LANES, math.huge
-  for _, items in ipairs(tuned.held_rows.items) do
+  for _, items in ipairs(tuned.held_items) do
     local team = variants.power_of_two(2 * ceil_div(vectors, items) - 1)
-    local idle = team * items * (team > tuned.warp and not splats and 1.1 or 1)
+    local idle = team * items
     if team <= group and idle < least then
       defines.ITEMS, least = items, idle
     end
@@ -193,11 +194,14 @@ local function in_registers(info, formula, indexing, arrays, kept, along)
     return nil
   end
   local early, are_brief = needs_of(formula)
-  defines.EARLY, defines.COMPENSATED, defines.PTX = early, defines.COMPENSATED and not are_brief, 0
-  local variant =
-    { name = "in registers", files = { "total", "rows", "rows_held" }, indexing = indexing, group = group }
-  variant.defines, variant.is_rigid, variant.work, variant.add = defines, true, work, add_held
-  return warps.are_on(info) and warps.variant(variant) or variant
+  defines.EARLY, defines.COMPENSATED, defines.SHUFFLES = early, defines.COMPENSATED and not are_brief, 0
+  local variant = { name = "in registers", files = { "common/shuffles", "total", "rows", "rows_held" }, group = group }
+  variant.indexing, variant.defines, variant.is_rigid, variant.work, variant.add =
+    indexing, defines, true, work, add_held
+  local shuffles = extensions.shuffles(info, group)
+  return shuffles
+      and with(variant, { name = "in registers with shuffles", defines = with(defines, { SHUFFLES = shuffles }) })
+    or variant
 end
 
 --- Best first.

@@ -79,7 +79,7 @@ return function(info, scan, arrays, job)
   end
   return warps.variant {
     name = "in a chain",
-    files = { "total", "tickets", "chain", packed and "mask_chained" or "scan_chained" },
+    files = { "total", "chain", packed and "mask_chained" or "scan_chained" },
     kernels = { "array_" .. scan.name, "array_clear_notes" },
     defines = totals.define(defines, folding),
     indexing = scan.indexing,

@@ -89,12 +89,11 @@ return function(info, x, result, axis, indexing, defines)
   defines.ITEMS = tuned.items[defines.PLACES and "places" or "values"][size]
   return warps.variant {
     name = "by digits",
-    files = { "tickets", "sort_keys", "sort_radix" },
+    files = { "sort_keys", "sort_radix" },
     kernels = { "array_radix_clear", "array_radix_count", "array_radix_pass" },
     defines = defines,
     indexing = indexing,
     group = DIGITS,
-    local_memory = tuned.local_memory,
     keeps_all = true,
     add = add_passes,
   }

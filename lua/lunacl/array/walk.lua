@@ -120,7 +120,8 @@ function walk.splats(axes, others, arrays, lanes, first_slot)
   for slot = first_slot, #arrays do
     local step, bits = axes[1][slot], arrays[slot].offset
     for i = 2, #axes + #others do
-      bits = bits | (axes[i] or others[i - #axes])[slot]
+      local axis = axes[i] or others[i - #axes]
+      bits = bits | (axis.extent > 1 and axis[slot] or 0)
     end
     if step ~= 0 and (step ~= 1 or bits % lanes ~= 0) then
       return nil

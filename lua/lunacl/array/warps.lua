@@ -10,11 +10,11 @@ function warps.are_on(info)
   return (info.nvidia_architecture or 0) >= LEAST_ARCHITECTURE
 end
 
---- Makes a variant one that needs its very group, and warps.cl before its files.
+--- Makes a variant one that needs its very group, and warps.cl and tickets.cl before its files.
 ---@param variant table
 ---@return lunacl.ArrayVariant
 function warps.variant(variant)
-  variant.files = { "warps", "shuffles", table.unpack(variant.files) }
+  variant.files = { "warps", "tickets", table.unpack(variant.files) }
   variant.defines.PTX, variant.is_rigid = 1, true
   return variant
 end

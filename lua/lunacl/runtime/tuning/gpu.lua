@@ -53,23 +53,23 @@ return {
     sort_bytes = 120, -- of keys and places for a work-item, in local memory
     sort_items = 15,
     local_bins = 4096,
-    radix = {
-      -- A work-item's keys, by the bytes of one.
-      items = { values = { 24, 24, nil, 24, [8] = 16 }, places = { 19, 19, nil, 19, [8] = 12 } },
-      least = { 1 << 14, 1 << 15, nil, 1 << 17, [8] = 1 << 19 }, -- elements of a row, likewise
+    radix = { -- the first two by the bytes of an element
+      -- Keys of a work-item: what 64 registers hold, or with places, 48 KiB of local memory.
+      items = { values = { 24, 24, [4] = 24, [8] = 16 }, places = { 19, 19, [4] = 19, [8] = 12 } },
+      least = { 1 << 13, 1 << 14, [4] = 1 << 15, [8] = 1 << 17 }, -- elements of a row; fewer are merged sooner
       counters = 4, -- work-groups that count digits, for each compute unit
     },
     chain = {
-      lag_bytes = 8 << 20,
-      mask_lag = 2048,
-      least = 1 << 15, -- elements of a row
+      least = 1 << 14, -- elements of a row: two tiles
+      lag_bytes = 10 << 20, -- more than the running groups hold, and little enough to stay in the second-level cache
+      mask_lag = 1024, -- the same in tiles, for a mask, which takes little of the cache
       most_lanes = 8,
-      vector_items = 8,
+      vector_items = 8, -- of a work-item, as are the next three
       single_items = 16,
       mask_items = 16,
       strided_items = 8,
     },
-    held_rows = { group = 256, items = { 3, 4, 8 } },
+    held_items = { 3, 4, 8 }, -- vectors of a row in a work-item's registers: few builds, and at most a third idle
   },
 
   products = {
