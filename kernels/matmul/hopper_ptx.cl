@@ -84,8 +84,9 @@ INLINE void prefetch_map(global const uchar *map) {
       SET_WORD("swizzle_mode", "%1", "n"((row) / 64 + 1));                                         \
       SET_AXIS(map, 0)                                                                             \
       SET_AXIS(map, 1)                                                                             \
-      SET_AXIS(map, 2) SET_AXIS(map, 3) SET_AXIS(map, 4) SET_STRIDE(map, 0) SET_STRIDE(map, 1)     \
-          SET_STRIDE(map, 2) SET_STRIDE(map, 3)                                                    \
+      SET_AXIS(map, 2)                                                                             \
+      SET_AXIS(map, 3) SET_AXIS(map, 4) SET_STRIDE(map, 0) SET_STRIDE(map, 1) SET_STRIDE(map, 2)   \
+          SET_STRIDE(map, 3)                                                                       \
     }                                                                                              \
     SYNC_WARP;                                                                                     \
     PTX_HERE(HOPPER("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu"    \

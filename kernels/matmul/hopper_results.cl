@@ -1,7 +1,32 @@
 /* How a warp of hopper.cl puts its sums into a panel, with the residual that lies there and the
  * ReLU, or as a formula of each. See hopper_sums.cl.
  *
- * SPLATS, UNITS  as in epilogue.cl. A pixel's channels lie along the walk's first axis. */
+ * SPLATS, UNITS  as in epilogue.cl. A pixel's channels lie along the walk's first axis.
+ * ALIKE          has bit `slot` set if that operand is the same for all pixels of a tile
+ * STAGED         the slot of an operand that comes as a residual would, or 0 */
+
+#define IN_HALVES (sizeof(OUTPUT) == 2)
+#define RUN_C (IN_HALVES ? 16 : 8)
+
+typedef union {
+  OUTPUT element;
+  uint bits;
+} Result;
+
+/* A work-item's words of a block's run of 32 bytes. */
+INLINE void load_run(uint words[4], uint at) {
+  if (IN_HALVES)
+    load_rows(words, at);
+  UNROLLED(i, IN_HALVES ? 0 : 2) {
+    const float2 pair = load_pair(at + i * 8 * PANEL_ROW);
+    words[2 * i] = as_uint(pair.x), words[2 * i + 1] = as_uint(pair.y);
+  }
+}
+
+INLINE OUTPUT element_of(const uint words[4], int i) {
+  const Result own = {.bits = words[i % 4]};
+  return IN_HALVES ? (OUTPUT)(words[i / 2] >> i % 2 * 16) : own.element;
+}
 
 #if EPILOGUE
 /* Declares where the operands are for channel 0 of each own pixel. One that is no output takes
@@ -19,18 +44,15 @@
     LOCATE(job.walk, (INDEX)job.start + number, operand_places[own])                               \
   }
 
+#define OWN_STEP(slot) (SPLATS >> slot & 1 ? 0 : UNITS >> slot & 1 ? 1 : job.walk.stride[slot][0])
+#define OWN_PLACE(slot) operand_places[ALIKE >> slot & 1 ? 0 : 2 * block + i / 2 % 2][slot]
 #define OF_RESULT(slot, name)                                                                      \
-  (name + operand_places[2 * block + i / 2 % 2]                                                    \
-                        [slot])[result_channel * (SPLATS >> slot & 1  ? 0                          \
-                                                  : UNITS >> slot & 1 ? 1                          \
-                                                                      : job.walk.stride[slot][0])]
+  __builtin_choose_expr(slot == STAGED, element_of(residuals, i),                                  \
+                        (name + OWN_PLACE(slot))[result_channel * OWN_STEP(slot)])
 
 INLINE uint bits_of(OUTPUT element) {
-  const union {
-    OUTPUT element;
-    uint bits;
-  } both = {element};
-  return sizeof element == 2 ? (ushort)element : both.bits;
+  const Result own = {element};
+  return IN_HALVES ? (ushort)element : own.bits;
 }
 
 /* The bits of result i, from the channel `first` of the tile on. */
@@ -46,16 +68,15 @@ INLINE uint bits_of(OUTPUT element) {
 #define FIND_OPERANDS const float least = job.has_relu ? 0 : -INFINITY;
 #define FINISH(bits, first, i) bits = as_uint(at_least(own[i], least));
 #define PAIR_OF(results, i) to_halves(as_float(results[i]), as_float(results[i + 1]))
+#define STAGED 0
 #endif
-
-#define IN_HALVES (sizeof(OUTPUT) == 2)
-#define RUN_C (IN_HALVES ? 16 : 8)
 
 /* Declares the sums of a block's run of 32 bytes, and where the work-item's part of that is: for
  * halves the row that it names, and for floats its first pixel's pair. */
 #define FIND_RUN                                                                                   \
   const int block = run % BLOCKS, first = panel * PANEL_C + run / BLOCKS * RUN_C;                  \
   float *own = sums[block] + first / 2;                                                            \
+  uint residuals[4];                                                                               \
   const uint at = (own_panel ^ run / BLOCKS * 32) + block * 16 * PANEL_ROW;
 
 #define PUT_PANEL(slot, panel)                                                                     \
@@ -67,11 +88,15 @@ INLINE uint bits_of(OUTPUT element) {
     if (!EPILOGUE && job.has_residual) {                                                           \
       UNROLLED(run, PANEL_ROW / 32 * BLOCKS) {                                                     \
         FIND_RUN                                                                                   \
-        add_residual(own, at);                                                                     \
+        load_run(residuals, at);                                                                   \
+        UNROLLED(i, RUN_C / 2)                                                                     \
+          own[i] += READ(element_of(residuals, i));                                                \
       }                                                                                            \
     }                                                                                              \
     UNROLLED(run, PANEL_ROW / 32 * BLOCKS) {                                                       \
       FIND_RUN                                                                                     \
+      if (STAGED)                                                                                  \
+        load_run(residuals, at);                                                                   \
       uint results[8];                                                                             \
       UNROLLED(i, RUN_C / 2)                                                                       \
         FINISH(results[i], first, i)                                                               \
@@ -85,18 +110,3 @@ INLINE uint bits_of(OUTPUT element) {
       }                                                                                            \
     }                                                                                              \
   }
-
-INLINE void add_residual(float *sums, uint at) {
-#ifdef HALVES
-  uint pairs[4];
-  load_rows(pairs, at);
-  UNROLLED(i, 8) {
-    sums[i] += READ((ushort)(pairs[i / 2] >> i % 2 * 16));
-  }
-#else
-  UNROLLED(i, 2) {
-    const float2 pair = load_pair(at + i * 8 * PANEL_ROW);
-    sums[2 * i] += pair.x, sums[2 * i + 1] += pair.y;
-  }
-#endif
-}

@@ -154,8 +154,8 @@ local LAYERS = {
     padding = 1,
     dtype = "float16",
     tiling = "64x128",
-    formula = function(y, bias)
-      return y * bias
+    formula = function(y, bias, other)
+      return y * bias - other
     end,
   },
 }

@@ -215,7 +215,7 @@ static void make_copy(const Copy *copy) {
   for (load_box(slot, map, first, a, b, c, d, 0), is_storing = true; is_storing;)                  \
   yield()
 
-static float element_of(uint word, int i, int format) {
+static float factor_of(uint word, int i, int format) {
   return format == FLOAT16    ? AS(half, ushort, word >> 16 * i)
          : format == BFLOAT16 ? as_float(word >> 16 * i << 16)
                               : as_float(word & -8192);
@@ -232,7 +232,7 @@ static void wgmma(float *sums, const uint *a, uint chunk, uint row, uint across,
   for (int n = 0, per = PER_WORD(format); n < 16 * per; n++) {
     const int k = n / 2, word = k / per;
     own->a[n % 2][k] =
-        element_of(TRADED(item % 32 / 4 * 4 + word % 4)[word / 4 * 2 + n % 2], k % per, format);
+        factor_of(TRADED(item % 32 / 4 * 4 + word % 4)[word / 4 * 2 + n % 2], k % per, format);
   }
   SYNC_WARP;
 }
@@ -246,7 +246,7 @@ static void make_product(const Product *own) {
           own->address + (TURNED ? channel / 64 * own->across + k * 128 + channel % 64 * 2
                                  : channel * own->row + k * 4 / per);
       sum += (double)own->a[i / 2 % 2][k] *
-             element_of(*word_at(swizzle(at, own->row) & -4), at % 4 / 2, own->format);
+             factor_of(*word_at(swizzle(at, own->row) & -4), at % 4 / 2, own->format);
     }
     own->sums[i] = sum;
   }

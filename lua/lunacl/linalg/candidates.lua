@@ -29,6 +29,7 @@ local candidates = {}
 ---@field kernels string[]? that they launch
 ---@field has_own_job boolean? whether it does without product.cl
 ---@field takes (fun(p: lunacl.Problem, epilogue: lunacl.Epilogue): boolean)? if it cannot have every epilogue
+---@field epilogue_defines (fun(p: lunacl.Problem, epilogue: lunacl.Epilogue): table<string, any>)? besides its own
 ---@field work lunacl.Work
 ---@field group_work number of one work-group, as runtime/watchdog.lua counts it
 ---@field time number estimated, from its work unless its family says

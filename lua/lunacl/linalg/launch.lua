@@ -138,6 +138,9 @@ end
 ---@param epilogue lunacl.Epilogue?
 ---@return lunacl.Variant
 function launch.completed(info, p, variant, epilogue)
+  if epilogue and variant.epilogue_defines then
+    epilogue = with(epilogue, { defines = with(epilogue.defines, variant.epilogue_defines(p, epilogue)) })
+  end
   local defines, formula = with(launch.defines(p, epilogue), with(variant.defines, {})), epilogue and epilogue.formula
   local kernel = variant.files[#variant.files]:gsub(".*/", p.operation .. "_")
   local files = formula and { "array/walk" } or { "common/macros", "common/halves" }

@@ -220,7 +220,9 @@ end
 local function with_epilogue(trial, model, sums, row)
   local values, bound = sample.operands(trial, model.formula, function(slot)
     local step = model.defines.SPLATS >> slot & 1 == 1 and 0 or 2 - (model.defines.UNITS >> slot & 1)
-    return sample.layout({ #sums // row, row }, 1, step)
+    local shape, is_alike = { #sums // row, row }, (model.defines.ALIKE or 0) >> slot & 1 == 1
+    local strides = is_alike and { 0, step } or model.defines.STAGED == slot and { row, 1 }
+    return strides and { shape = shape, strides = strides, offset = 0 } or sample.layout(shape, 1, step)
   end, sample.small, sums)
   return values, --[[@as number[] ]]
     with(model, { bound = bound, axes = epilogue.axes(bound.views, #sums) })

@@ -2,6 +2,7 @@
 local axes = require "lunacl.linalg.hopper.axes"
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
+local epilogues = require "lunacl.linalg.hopper.epilogues"
 local estimate = require "lunacl.linalg.hopper.costs"
 local job_of = require "lunacl.linalg.hopper.job"
 local schedules = require "lunacl.linalg.hopper.schedule"
@@ -89,15 +90,6 @@ local function weights_for(p, tile, list)
   return weights.packed(p, list, tile.planes)
 end
 
---- A pixel's channels must lie along the walk's first axis, and a result must be at least as wide as a factor.
----@param p lunacl.Problem
----@param epilogue lunacl.Epilogue
----@return boolean
-local function takes(p, epilogue)
-  local size, own = dtypes.of[epilogue.formula.dtype].size, epilogue.axes
-  return (size == 4 or size == dtypes.of[p.input].size) and (not own[2] or own[1].extent % p.channels.count == 0)
-end
-
 --- Whole steps hide the most latency. Large tiles have no registers for two of them, and no need.
 ---@param tile lunacl.HopperTile
 ---@return integer
@@ -123,6 +115,8 @@ local function adder(units, tile)
     local schedule = assert(schedules.of(units, p, tile))
     local layout, repacked = weights_for(p, tile, schedule.axes)
     local groups, job = schedule.groups, job_of(p, tile, schedule, assert(layout), arrays)
+    local staged = arrays.epilogue and arrays.epilogue.bound.views[build.variant.defines.STAGED]
+    job.has_residual = job.has_residual or staged ~= nil
     local w = repacked > 0 and weights.add(plan, build, p, schedule.axes, arrays.w, tile.planes)
       or view.moved(arrays.w, p.w_start)
     plan:launch(
@@ -131,7 +125,7 @@ local function adder(units, tile)
       arrays.x,
       w,
       arrays.bias or w,
-      arrays.extra or w,
+      staged and view.moved(staged, job.start) or arrays.extra or w,
       arrays.y,
       plan:workspace("uint8", groups * MAP_BYTES),
       table.unpack(arrays.epilogue and arrays.epilogue.bound.arguments or {})
@@ -188,7 +182,8 @@ function hopper.variant(info, p, tile)
       work = { kind = "hopper_" .. class, counts = {} },
       group_work = group_work(tile, schedule),
       time = estimate(info, p, tile, schedule, p.has_fixed_weights and 0 or repacked * size),
-      takes = takes,
+      takes = epilogues.takes,
+      epilogue_defines = epilogues.defines,
       add = adder(info.compute_units, tile),
       workspace = function()
         return schedule.groups * MAP_BYTES + repacked * size
