@@ -60,6 +60,13 @@ describe("a product's kernel does the chain after it:", function()
     end, normal(2, 4, 5, 9))
   end)
 
+  it("and after its rows are reshaped to two axes, which change places", function()
+    local matrix = normal(16, 16)
+    takes(1, function(x, residual)
+      return (x:matmul(matrix) + matrix[1]):reshape(5, 3, 16):permute(2, 1, 3) + residual
+    end, normal(15, 16), normal(3, 5, 16))
+  end)
+
   it("but not if the product itself is wanted too", function()
     local x, w, kept = normal(9, 16), normal(16, 24), nil
     takes(2, function(y)

@@ -130,6 +130,27 @@ local function is_safe_in_place(graph, cluster, placed, keeps_order)
   return true
 end
 
+--- The product in a shape that strides can give the target. Its rows may become two axes for that.
+---@param node lunacl.ProductNode
+---@param target lunacl.View
+---@return lunacl.ProductNode?
+local function shaped_for(node, target)
+  local shape, split = node.outputs[1].shape, node.operation.split
+  local rank, inner = #shape, 1
+  if view.reshaped(target, shape) then
+    return node
+  end
+  for axis = #target.shape, split and rank < shapes.MOST_DIMENSIONS and 1 or math.huge, -1 do
+    inner = inner * target.shape[axis]
+    local count = inner % shape[rank] == 0 and inner // shape[rank] or 1
+    local own = count > 1 and shape[rank - 1] % count == 0 and (split --[[@as function]])(node, rank - 1, count)
+    if own and view.reshaped(target, own.outputs[1].shape) then
+      return own
+    end
+  end
+  return nil
+end
+
 --- Makes the product the cluster's own, if its result can be written where the cluster's is. The cluster's axes then
 --- take the order in which they go through that result.
 ---@param info lunacl.DeviceInfo
@@ -141,14 +162,15 @@ end
 local function absorb_product(info, cluster, node, use, leaves)
   local root, out, order = cluster.root, node.outputs[1], view.order(use)
   local target = root.operation == maps.MAP and view.permuted(root.outputs[1], order)
+  local own = target and is_in_order(view.permuted(use, order), out) and shaped_for(node, target)
   if
-    not (target and is_in_order(view.permuted(use, order), out) and view.reshaped(target, out.shape))
+    not own
     or (cluster.mask or cluster.product or root.rewrites)
     or not (epilogue.fits(node, target.shape) and fits(info, cluster, leaves, cluster.steps, true))
   then
     return false
   end
-  cluster.product, cluster.order, cluster.members[out.storage], cluster.leaves = node, order, node, leaves
+  cluster.product, cluster.order, cluster.members[out.storage], cluster.leaves = own, order, own, leaves
   return true
 end
 
