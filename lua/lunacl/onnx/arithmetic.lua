@@ -160,7 +160,8 @@ function Tensor:fold(name, axes, keepdims)
   for axis, extent in ipairs(self.shape) do
     shape[#shape + 1] = not is_folded[axis] and extent or keepdims and 1 or nil
   end
-  if self.dtype == "int64" and self.count > 0 and #axes == #self.shape and not record.averages and suits_lua(self) then
+  local is_exact = self.dtype == "int64" and not record.averages or name == "min" or name == "max"
+  if is_exact and self.count > 0 and #axes == #self.shape and suits_lua(self) then
     local dtype = records.folding(info_of(self.device), record, self.dtype, false).output
     return tensor.listed(self.device, { record.answer(self.list) }, dtype, shape)
   end

@@ -12,6 +12,19 @@ end
 --- The operators whose results' shapes depend on elements.
 local SELECTING = { Compress = true, NonMaxSuppression = true, NonZero = true, Unique = true }
 
+--- Whether a node or one in its graphs is such, or draws random numbers.
+---@param node lunacl.OnnxNode
+---@return boolean
+local function is_unforeseeable(node)
+  local found = SELECTING[node.op] or node.entry.has_effects
+  for name, kind in pairs(node.entry.has_graphs and node.entry.attributes or {}) do
+    for _, inner in ipairs(kind == "graph" and node[name].nodes or {}) do
+      found = found or is_unforeseeable(inner)
+    end
+  end
+  return found == true
+end
+
 ---@class lunacl.OnnxStretch
 ---@field nodes lunacl.OnnxNode[]
 ---@field settings integer[] the slots whose values the host reads before it
@@ -38,7 +51,7 @@ local function cut(graph)
     do
       has_values = has_values or varies[slot]
     end
-    local is_alone = node.entry.has_effects or SELECTING[node.op] and has_values
+    local is_alone = (has_values or node.entry.has_graphs) and is_unforeseeable(node)
     if is_closed or is_alone or settings[1] then
       list[#list + 1] = { nodes = {}, settings = settings }
     end
