@@ -5,6 +5,7 @@
  * channels of ITEM_P pixels, in runs of four that are spread evenly over the tile.
  *
  * ITEM_C, ITEM_P  multiples of 4
+ * COMPENSATES     0 if the sums that are carried are so few that they can simply be added
  * IN_PAIRS        1 to keep float16 as it is, with two depths in a row, which takes cl_khr_fp16.
  *                 That halves local memory and its traffic, and AMD multiplies two pairs at once.
  */
@@ -57,14 +58,7 @@ INLINE float plus_products(float sum, uint one_pair, uint other_pair) {
 
 INLINE void multiply(REAL4 sum[ITEM_C][ITEM_P / 4], local const RUN_TYPE *weights,
                      local const RUN_TYPE *pixels) {
-#if ORDER == 2 || ORDER == 7
-#pragma unroll 8
-#elif ORDER == 3
-#pragma unroll 4
-#else
-#pragma unroll
-#endif
-  for (int row = 0; row < ROWS; row++) {
+  UNROLLED(row, ROWS) {
     RUN_TYPE a[ITEM_C / 4], b[ITEM_P / 4];
     UNROLLED(i, ITEM_C / 4) {
       a[i] = weights[row * WEIGHT_PITCH + i * ITEMS_C];
@@ -159,10 +153,9 @@ INLINE bool meets(const Job *job, const Source *source, local const Reach *share
                   : (JOIN(TYPE, 4))0)
 #define ONE(TYPE, HAS, AT, step, k) (HAS(step, k) ? *AT(step, k) : (TYPE)0)
 
-#define FETCH(step) FETCH_IN(step, false)
-#define FETCH_IN(step, is_whole)                                                                   \
+#define FETCH(step, depths)                                                                        \
   {                                                                                                \
-    const INDEX left = is_whole ? STEP : end - first - (step)*STEP;                                \
+    const INDEX left = depths;                                                                     \
     UNROLLED(i, FOURS_OF(TILE_P)) {                                                                \
       const int k = place_of(PIXEL_SHAPE, TILE_P, i).depth;                                        \
       next_pixels[i] = FOUR(INPUT, PIXEL_SHAPE != ABREAST, HAS_PIXEL, PIXEL_AT, step, k);          \
@@ -199,17 +192,10 @@ PRODUCT_KERNEL(tiles) {
 
   /* What it makes. Each four work-items make a square, since NVIDIA's local memory is twice as
    * quick where two of them read one run. */
-#if SQUARES
   const int own_pixels = (uint)id / 4 % (ITEMS_P / 2) * 2 + (id & 1);
   const int own_channels = (uint)id / (2 * ITEMS_P) * 2 + (id >> 1 & 1);
-#else
-  const int own_pixels = (uint)id % ITEMS_P, own_channels = (uint)id / ITEMS_P;
-#endif
   REAL4 sum[ITEM_C][ITEM_P / 4];
-#if KEPT == 1
-  volatile
-#endif
-      REAL4 carried[ITEM_C][ITEM_P / 4];
+  REAL4 carried[ITEM_C][ITEM_P / 4];
   EACH_SUM(i, j) {
     sum[i][j] = 0;
     if (CARRY_EVERY)
@@ -218,7 +204,7 @@ PRODUCT_KERNEL(tiles) {
 
   DESCRIBE(0)
   barrier(CLK_LOCAL_MEM_FENCE);
-  FETCH(0)
+  FETCH(0, end - first)
   int uncarried = 0;
 #pragma unroll 1
   for (INDEX step = 0; step < steps; step++) {
@@ -227,17 +213,24 @@ PRODUCT_KERNEL(tiles) {
     STASH(tile, PIXEL_PITCH, PIXEL_SHAPE, TILE_P, next_pixels)
     DESCRIBE(step + 1)
     barrier(CLK_LOCAL_MEM_FENCE);
-#if ORDER == 4 || ORDER == 2 || ORDER == 3
-    if (end - first - (step + 1) * STEP >= STEP)
-      FETCH_IN(step + 1, true)
-      else FETCH_IN(step + 1, false)
-#else
-    FETCH(step + 1)
-#endif
-          multiply(sum, weights + own_channels, tile + own_pixels);
+    /* Whole steps need no tests. The branch also keeps NVIDIA's compiler from putting the loads off
+     * until after the products that they should overlap. */
+    const INDEX ahead = end - first - (step + 1) * STEP;
+    if (ahead >= STEP)
+      FETCH(step + 1, STEP)
+    else
+      FETCH(step + 1, ahead)
+    multiply(sum, weights + own_channels, tile + own_pixels);
     if (IS_TIME_TO_CARRY(uncarried)) {
+      /* The index is 0. The compiler cannot tell, so it leaves the totals in memory, and the
+       * registers free for another work-group. */
+      REAL4(*totals)[ITEM_P / 4] = carried + (KEPT == 2 && step >= job.part_depth);
       EACH_SUM(i, j) {
-        CARRY(REAL4, (carried + (KEPT == 2 && step >= job.part_depth))[i][j], sum[i][j])
+#if COMPENSATES
+        CARRY(REAL4, totals[i][j], sum[i][j])
+#else
+        totals[i][j] += sum[i][j], sum[i][j] = 0;
+#endif
       }
     }
   }

@@ -2,7 +2,7 @@
  * their operands through local memory. */
 
 #define DECLARE_ENGINE local uint4 traded[GROUP][3];
-#define PREFETCH(address) (void)*(volatile global const INPUT *)(address)
+#define FROM_NEXT_PIXELS(value) value = from_next_pixels(value, traded);
 #define MULTIPLY_ADD(sums, pixels, weights) multiply_add(sums, pixels, weights, traded);
 
 INLINE void multiply_add(float *sums, const uint4 *pixels, uint4 weights,
@@ -18,4 +18,13 @@ INLINE void multiply_add(float *sums, const uint4 *pixels, uint4 weights,
     sums[i] += READ(a[n % 8]) * READ(b[n % 8]);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE float from_next_pixels(float value, local uint4 (*traded)[3]) {
+  const int id = get_local_id(0);
+  traded[id][0] = as_uint(value);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  value = as_float(traded[id % 32 < 28 ? id + 4 : id][0].x);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return value;
 }

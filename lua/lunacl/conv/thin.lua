@@ -6,10 +6,8 @@ local tuning = require "lunacl.runtime.tuning"
 
 local thin = {}
 
-local GROUP, MOST_CHANNELS = 128, 8
-
---- The weights of all taps are in registers, four for each.
-local MOST_TAPS = 9
+--- As in thin.cl.
+local GROUP, TILE_X, MOST_CHANNELS, MOST_TAPS = 128, 56, 4, 3
 
 --- Local memory for the weights comes in few sizes, so that layers share programs. It is taken from the cache.
 local ROOMS = { 8 << 10, 32 << 10 }
@@ -23,7 +21,7 @@ local MMA_TYPES = { float16 = '"f16"', bfloat16 = '"bf16"' }
 local function room_for(info, p)
   local across, down = p.axes[1], p.axes[2]
   local applies = families.of(info).half > 0 and MMA_TYPES[p.input] and #p.axes == 2 and not (p.phased or p.border)
-  applies = applies and p.channels.count <= MOST_CHANNELS and across.taps * down.taps <= MOST_TAPS
+  applies = applies and p.channels.count <= MOST_CHANNELS and math.max(across.taps, down.taps) <= MOST_TAPS
   applies = applies and across.stride * across.dilation * down.stride * down.dilation == 1
   for _, room in ipairs(applies and access.has_dense_inputs(p, 8) and ROOMS or {}) do
     if 2 * p.channels.count * p.inputs.count * across.taps * down.taps <= room then
@@ -69,7 +67,7 @@ function thin.variant(info, p, tile)
     group = GROUP,
     suits_channels_last = true,
     groups = function(q)
-      local tiles = ceil_div(q.axes[1].outputs, GROUP // 2) * ceil_div(q.axes[2].outputs, tile.band * tile.rows)
+      local tiles = ceil_div(q.axes[1].outputs, TILE_X) * ceil_div(q.axes[2].outputs, tile.band * tile.rows)
       return tiles * q.images.count * q.groups.count
     end,
     band = function()
@@ -82,7 +80,7 @@ function thin.variant(info, p, tile)
       counts = {
         start = 1,
         weight = ceil_div(p.channels.count * p.inputs.count, GROUP) * width * height,
-        load = tile.band * chunks * (tile.rows + height - 1) * (width + 1),
+        load = tile.band * chunks * (tile.rows + height - 1),
         store = tile.band * tile.rows,
       },
     },

@@ -10,6 +10,9 @@ local with = require("lunacl.plan.nodes").with
 
 local tiles = {}
 
+--- The counts of work that do not grow with the length of a step.
+local EACH_TILE = { start = true, step = true, store_fours = true, store_singly = true }
+
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@return table[]
@@ -77,13 +80,16 @@ function tiles.variant(info, p, tile)
   variant.files, variant.group = { "matmul/parts", "matmul/tiling", "matmul/tiles" }, group
   local defines, work = variant.defines, variant.work
   defines.ITEM_C, defines.ITEM_P, defines.IN_PAIRS, defines.CARRY_EVERY = tile.item_c, tile.item_p, in_pairs, carry
-  defines.SQUARES, defines.KEPT = tile.x ~= "rows", tile.x == "regs" and 0 or tile.x == "opaque" and 2 or 1
-  defines.ORDER = tonumber(tile.x) or 0
-  variant.tiling = variant.tiling .. (tile.x and "o" .. tile.x or "")
+  defines.COMPENSATES = carry > 0 and problem.carry_every(p, carry * tile.step + ceil_div(steps, carry) - 1, 1) > 0
+  defines.KEPT = tile.x and 0 or 2
+  variant.tiling = variant.tiling .. (tile.x or "")
   variant.trial.depth = tile.step * (carry + 3)
   work.kind, work.local_bytes = "tiles", local_bytes
   work.registers = tuning.of(info).products.item_registers[item]
-  work.counts.product = work.counts.product * tile.step / 16
+  for name, count in pairs(work.counts) do -- its costs are for steps of 16
+    work.counts[name] = EACH_TILE[name] and count or count * tile.step / 16
+  end
+  work.counts.carry = carry > 0 and steps // carry * tile.channels * tile.pixels / 8192 or 0
   work.counts.reads = work.counts.product * (tile.item_c + tile.item_p) / item / (in_pairs and 2 or 1)
   return variant
 end

@@ -84,14 +84,14 @@ return {
     tiles = {
       { 128, 128, 8, 8, 16 },
       { 64, 128, 8, 8, 16 },
-      { 128, 64, 8, 8, 16 },
-      { 64, 64, 4, 8, 16 },
-      { 32, 128, 4, 8, 16 },
+      { 64, 64, 8, 4, 16 },
+      { 32, 128, 8, 4, 16 },
+      { 32, 128, 8, 4, 8 },
       { 64, 32, 4, 4, 16 },
       { 32, 64, 4, 4, 16 },
       { 16, 128, 4, 4, 16 },
     },
-    item_registers = { [16] = 64, [32] = 96, [48] = 128, [64] = 128, [96] = 200, [128] = 240 }, -- by a work-item's sums
+    item_registers = { [16] = 72, [32] = 120, [64] = 168 }, -- by a work-item's sums
     stages = { -- of conv/stages.lua
       workspace_bytes = 256 << 20,
       launch = 2.5, -- microseconds on the card, and the next on the host
@@ -135,7 +135,7 @@ return {
     shallow = { patch_bytes = { 26624 }, groups_per_unit = 4, most_tiles = 4 },
     dots = { { 1, 128 }, { 5, 128 }, { 9, 128 } }, -- pixels and work-items of a work-group
     -- A work-item's rows at a time, and its turns.
-    thin = { { 1, 1 }, { 2, 1 }, { 2, 8 }, { 4, 1 }, { 4, 2 }, { 4, 4 } },
+    thin = { { 1, 1 }, { 2, 1 }, { 4, 1 }, { 4, 2 }, { 4, 4 }, { 6, 1 }, { 6, 2 }, { 8, 1 }, { 8, 2 } },
     -- A work-item's rows and channels.
     strips = { { 1, 1 }, { 4, 1 }, { 7, 1 }, { 14, 1 }, { 14, 3 }, { 1, 4 }, { 7, 4 }, { 4, 8 }, { 4, 16 } },
     -- A team is work-items across and down, and teams a group. An item is a work-item's columns, rows

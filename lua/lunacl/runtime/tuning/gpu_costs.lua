@@ -159,6 +159,7 @@ return {
     weights_across = { 0.00301, 0.0306 },
     store_fours = { 0.229, 0.841 },
     store_singly = { 0.793, 0.964 },
+    carry = { 0.1, 0.3 },
     reads = { 0.8, 0.15 },
     pixels_dense = { 0.01, 0 },
     weights_along = { 0.001, 0 },
@@ -201,7 +202,7 @@ return {
   thin = {
     start = { 0.1, 1.5 },
     weight = { 0.008, 0.03 },
-    load = { 0.014, 0.04 },
+    load = { 0.045, 0.15 },
     store = { 0.02, 0.02 },
   },
   strips = {
