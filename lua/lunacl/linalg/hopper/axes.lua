@@ -91,7 +91,7 @@ function axes.of(p)
 end
 
 --- A patch holds the pixels for all taps along the first `halo` axes. Along the others each tap has its own.
----@class lunacl.Box
+---@class lunacl.PixelBox
 ---@field [integer] integer outputs along each axis
 ---@field sides integer[] of its patch
 ---@field halo integer
@@ -118,7 +118,7 @@ end
 --- The box with the least work. A row of a patch takes about as long to copy as a pixel takes under one tap.
 ---@param list lunacl.BoxAxis[]
 ---@param pixels integer of a tile
----@return lunacl.Box
+---@return lunacl.PixelBox
 function axes.box(list, pixels)
   local best, least, box, sides = nil, math.huge, {}, {}
   local function try(a, halo, room, count, rows, patch_taps)
@@ -147,7 +147,7 @@ function axes.box(list, pixels)
       try(1, halo, pixels, 1.0, 1, 1)
     end
   end
-  return best --[[@as lunacl.Box]]
+  return best --[[@as lunacl.PixelBox]]
 end
 
 return axes

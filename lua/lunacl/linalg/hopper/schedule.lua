@@ -19,7 +19,7 @@ schedules.ROOM = 226 * 1024
 
 ---@class lunacl.HopperSchedule
 ---@field axes lunacl.BoxAxis[]
----@field box lunacl.Box
+---@field box lunacl.PixelBox
 ---@field band integer
 ---@field tiles integer
 ---@field groups integer
@@ -84,7 +84,7 @@ local function band_of(across, channels)
   return across
 end
 
----@type table<lunacl.Problem, {axes: lunacl.BoxAxis[]?, [integer]: lunacl.Box}>
+---@type table<lunacl.Problem, {axes: lunacl.BoxAxis[]?, [integer]: lunacl.PixelBox}>
 local known = setmetatable({}, { __mode = "k" })
 
 --- Nil if the build cannot do the problem.
