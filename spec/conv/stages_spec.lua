@@ -6,8 +6,10 @@ local costs = require("lunacl.runtime.tuning.gpu").products.stages
 local devices = require "spec.support.devices"
 local forget_plans = require("lunacl.plan.operation").forget_plans
 local launches = require "spec.support.launches"
+local maps = require "lunacl.array.maps"
 local numbers = require "spec.support.numbers"
 local problem_of = require "spec.support.problem_of"
+local product = require "lunacl.linalg.product"
 local reference = require "spec.support.conv_reference"
 local tiled = require "spec.support.tiled"
 
@@ -64,14 +66,14 @@ for _, case in ipairs { { "transforms 4x4", 32, 300000 }, { "shifts 3", 3, 10000
       assert.same({ NaN = true, finite = true, [math.huge] = true, [-math.huge] = true }, kinds)
     end)
 
-    it("takes several rounds in a small workspace", function()
+    it("takes several rounds in a small workspace #long", function()
       local x, w = drawn({ 6, 32, 9, 8 }, 3), drawn({ channels, 32, 3, 3 }, 4)
       local _ <close> = forced(tiling, small_room)
       assert.is_true(launches(dev, conv.conv2d, x, w, SAME) > 4)
       assert.is_true(numbers.relative_error(numbers.flat(conv.conv2d(x, w, SAME)), expected(x, w, SAME)) < 1e-5)
     end)
 
-    it("has an epilogue, and keeps what it makes of fixed weights", function()
+    it("has an epilogue, and keeps what it makes of fixed weights #long", function()
       local x, w, gain = drawn({ 1, 32, 9, 8 }, 5), drawn({ channels, 32, 3, 3 }, 6), drawn({ channels, 1, 1 }, 7)
       local function work(input)
         return (conv.conv2d(input, w, SAME) * gain + 0.5):abs()
@@ -85,6 +87,25 @@ for _, case in ipairs { { "transforms 4x4", 32, 300000 }, { "shifts 3", 3, 10000
 end
 
 describe("Winograd's transforms", function()
+  it("add up a weight gradient's rounds, whatever the product derives from them #long", function()
+    local x, dy, shape = drawn({ 12, 32, 9, 8 }, 10), drawn({ 12, 32, 9, 8 }, 11), { 32, 32, 3, 3 }
+    local wanted = numbers.flat(conv.weight_gradient(x, shape, dy, SAME))
+    local add_step = product.add_step
+    finally(function()
+      product.add_step = add_step
+    end)
+    function product.add_step(plan, p, arrays, preference)
+      arrays.w = plan:derived("a copy", arrays.w, "float32", arrays.w.shape, function(own, from, out)
+        maps.add_copy(own, out, from)
+      end)
+      add_step(plan, p, arrays, preference)
+    end
+    local _ <close> = forced("transforms 4x4", 300000)
+    assert.is_true(launches(dev, conv.weight_gradient, x, shape, dy, SAME) > 12)
+    local actual = conv.weight_gradient(x, shape, dy, SAME)
+    assert.is_true(numbers.relative_error(numbers.flat(actual), wanted) < 1e-5)
+  end)
+
   it("give a picture that streams from the host the bits of one on the device #long", function()
     local x, w = drawn({ 1, 32, 150, 131 }, 8), drawn({ 32, 32, 3, 3 }, 9)
     local _ <close> = forced("transforms 4x4", 300000)

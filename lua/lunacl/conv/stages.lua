@@ -62,9 +62,9 @@ end
 ---@param build lunacl.Build
 ---@param p lunacl.Problem
 ---@param arrays lunacl.ProductArrays
----@param pinned lunacl.ProductVariant? that the matrix product must sum like
+---@param inner lunacl.ProductVariant of the matrix product, in every round
 ---@return lunacl.StageSteps
-local function steps_of(plan, build, p, arrays, pinned)
+local function steps_of(plan, build, p, arrays, inner)
   local steps, epilogue = {}, arrays.epilogue
   local function add(own_plan, own, given, stage)
     local adder = launch.adder(own_plan, build, p, given, { parts = 1, part_depth = 0, band = 1 })
@@ -89,8 +89,8 @@ local function steps_of(plan, build, p, arrays, pinned)
   function steps.multiply(whole, factors)
     -- A known-answer test takes the plain kernel, which is quick to build and serves all such tests.
     local q = simplify(whole)
-    local variant = p.is_trial and plain.variant(plan.info, q) or pinned and pinned.remake(q)
-    product.add(plan, whole, factors, variant and { variant = variant, problem = q } or nil)
+    local variant = p.is_trial and plain.variant(plan.info, q) or inner.remake(q)
+    product.add_step(plan, q, factors, { variant = variant, problem = q })
   end
   return steps
 end
@@ -114,12 +114,12 @@ end
 ---@param variant table
 ---@return lunacl.ProductVariant?
 function stages.variant(info, setting, staging, variant)
-  local costs, pinned, q = tuning.of(info).products.stages, setting.inner, simplify(staging.inner)
-  local inner = pinned or quickest(info, q, staging.needs_all_digits)
+  local costs, q = tuning.of(info).products.stages, simplify(staging.inner)
+  local inner = setting.inner or quickest(info, q, staging.needs_all_digits)
   if inner.tiling == "plain" then
     return nil
   end
-  setting.inner, pinned = inner, staging.needs_all_digits and inner or pinned
+  setting.inner = inner
   local launches = staging.launches + staging.rounds * (inner.parts > 1 and 2 or 1)
   -- Estimates take each compute unit for one of the fitted card's, so it has only its share of the memory's speed.
   local slowness = costs.compute_units / info.compute_units * (families.of(info).slow_float64 and costs.consumer or 1)
@@ -135,7 +135,7 @@ function stages.variant(info, setting, staging, variant)
       return staging.workspace + 4 * launch.partial_sums(q, inner.parts) + (inner.workspace and inner.workspace(q) or 0)
     end,
     add = function(plan, build, p, arrays)
-      staging.add(plan, p, arrays, steps_of(plan, build, p, arrays, pinned))
+      staging.add(plan, p, arrays, steps_of(plan, build, p, arrays, inner))
     end,
   }) --[[@as lunacl.ProductVariant]]
 end

@@ -148,12 +148,13 @@ local function add(plan, p, steps, sizes)
   end
   local filters = not p.is_weight_gradient
     and steps.derive(launch_of(FILTERS, sizes.filters, 0, 1), "float32", points * sizes.filters)
-  local of_x = plan:workspace("float32", points * sizes.inputs * sizes.share)
-  local of_y = plan:workspace("float32", points * sizes.channels * sizes.share)
   local earlier ---@type lunacl.View?
   for first = 0, sizes.patches - 1, sizes.share do
     local count = math.min(sizes.share, ceil_div(sizes.patches - first, LINE) * LINE)
     local q = product_of(p, sizes, count)
+    -- Each round has arrays of its own, since the product's kernel may derive one from its second factor.
+    local of_x = plan:workspace("float32", points * sizes.inputs * count)
+    local of_y = plan:workspace("float32", points * sizes.channels * count)
     steps.launch(launch_of(PATCHES, sizes.inputs, first, count, sizes.turns_x), of_x)
     if filters then
       steps.multiply(q, { x = of_x, w = filters, y = of_y })

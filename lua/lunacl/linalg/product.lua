@@ -103,6 +103,9 @@ local function add(plan, p, arrays, preference)
   launch.add(plan, build or choose(plan, p, arrays.epilogue), build and own or p, arrays)
 end
 
+--- Adds the launches of a product that is a step of another, and so is not tuned on its own.
+product.add_step = add
+
 --- Adds a product's launches to a plan.
 ---@param plan lunacl.Plan
 ---@param whole lunacl.Problem
