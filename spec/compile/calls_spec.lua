@@ -108,10 +108,20 @@ describe("explain", function()
       local used, steps, programs, peak = device:memory().used, net:explain(x)
       assert.same({ 0, used }, { faults.counts().source_builds, device:memory().peak })
       assert.contains(text, "steps: " .. #steps, ", once", "matmul", programs[1], ("peak: %d bytes"):format(peak))
-      assert.equal(#steps - 1, require "spec.support.launches"(device, function()
-        net(x):free()
-      end))
-      assert.equal(used + w.bytes + peak, device:memory().peak)
+      local each = 0
+      for _, step in ipairs(steps) do
+        each = each + (step.is_once and 0 or 1)
+      end
+      assert.equal(
+        each,
+        require "spec.support.launches"(device, function()
+          net(x):free()
+        end)
+      )
+      local kept = device:memory().used - used
+      assert.is_true(kept >= w.bytes)
+      assert.contains(text, require("lunacl.core").show_size(kept) .. " that is kept")
+      assert.equal(used + kept + peak, device:memory().peak)
     end)
   end)
 end)

@@ -4,7 +4,7 @@ local view = require "lunacl.plan.view"
 
 -- Each step makes one storage, and reads some of the last few.
 local function random_plan(random)
-  local plan, lives = { steps = {}, sizes = {}, uncounted = {} }, {}
+  local plan, lives = { steps = {}, sizes = {}, uncounted = {}, kept = {} }, {}
   for i = 1, 30 do
     plan.sizes[i], plan.steps[i], lives[i] = random.integer(1, 1 << random.integer(4, 16)), {}, { i, i }
     for j = 1, 3 do

@@ -108,13 +108,13 @@ end
 ---@param p lunacl.Problem
 ---@return string
 function access.weights_key(p)
-  local words = { p.w_start }
+  local words = { p.w_start, p.precision or "float32" }
   for _, loop in ipairs { p.batches, p.groups, p.inputs, p.channels } do
     words[#words + 1] = loop.count .. "/" .. loop.w
   end
   for _, axis in ipairs(p.axes) do
-    local phases = p.phased and ("/%d/%d/%d"):format(axis.stride, axis.dilation, axis.pad) or ""
-    words[#words + 1] = axis.taps > 1 and axis.taps .. "/" .. axis.w .. phases or p.phased and phases or nil
+    local numbers = { axis.taps, axis.w, axis.stride, axis.dilation, p.phased and axis.pad or nil }
+    words[#words + 1] = (axis.taps > 1 or p.phased) and table.concat(numbers, "/") or nil
   end
   return table.concat(words, " ")
 end
