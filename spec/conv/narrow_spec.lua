@@ -4,13 +4,10 @@ local cl = require "lunacl"
 local conv = require "lunacl.conv"
 local devices = require "spec.support.devices"
 local dtypes = require "lunacl.support.dtypes"
-local kernel_files = require "lunacl.runtime.kernel_files"
-local launch = require "lunacl.linalg.launch"
 local numbers = require "spec.support.numbers"
 local operation = require "lunacl.plan.operation"
 local reference = require "spec.support.conv_reference"
 local shapes = require "lunacl.support.shapes"
-local shell = require "spec.support.shell"
 local variants = require "spec.support.variants"
 
 local dev = cl.device()
@@ -35,14 +32,14 @@ end
 
 -- Runs `work` with one of a kernel's variants for that kind of device in the place of the planner's choice.
 local function forcing(kernel, pose, turn, work)
-  local list, source, completed, launches = candidates.list, kernel_files.source, launch.completed, 0
+  local list, launches, adapted = candidates.list, 0, nil
   local _ <close> = setmetatable({}, {
     __close = function()
-      candidates.list, kernel_files.source, launch.completed = list, source, completed
+      local _ <close> = adapted
+      candidates.list = list
       operation.forget_plans()
     end,
   })
-  local is_modelled = kernel == "shallow" and not variants.has_tensor_cores(dev)
   function candidates.list(info, p)
     local own = {}
     for _, variant in ipairs(list(POSES[pose], p)) do
@@ -57,27 +54,13 @@ local function forcing(kernel, pose, turn, work)
       launches = launches + (plan.node and 1 or 0) -- a known-answer test has no node
       return add(plan, build, q, ...)
     end
-    variant.local_memory = is_modelled and info.local_memory or nil
+    adapted = adapted or variants.adapted(dev, variant)
+    variant.local_memory = info.local_memory
     local plain = table.remove(list(info, p))
     function plain.add()
       error(variant.tiling .. " is refused")
     end
     return { variant, plain }
-  end
-  function kernel_files.source(...)
-    local texts = {}
-    for i, name in ipairs { ... } do
-      texts[i] = not (is_modelled and name == "matmul/tensor_ptx") and source(name)
-        or "#define TILE_C 8\n" .. shell.read "spec/support/tensor_model.cl" .. shell.read "spec/support/mma_model.cl"
-    end
-    return table.concat(texts)
-  end
-  function launch.completed(...) -- the known answers would take the simulator minutes
-    local own = completed(...)
-    own.is_right = dev.platform == "Oclgrind" and function()
-      return true
-    end or own.is_right
-    return own
   end
   operation.forget_plans()
   work()

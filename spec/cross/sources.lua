@@ -69,6 +69,30 @@ local function add_products(add, info)
   end
 end
 
+-- The kernels for few inputs in a group, on layers that only they are made for.
+local function add_narrows(add, info)
+  for i, layer in ipairs {
+    { { 2, 3, 40, 40 }, { 64, 3, 7, 7 }, stride = 2 },
+    { { 2, 64, 40, 40 }, { 64, 4, 3, 3 }, groups = 16 },
+    { { 2, 64, 40, 40 }, { 64, 1, 3, 3 }, groups = 64 },
+  } do
+    layer.channels_last = true
+    for j = 0, 1 do
+      local p, done = problem_of.layer(layer, table.unpack(FORMATS[(i + 2 * j) % 4 + 1])), {}
+      for _, variant in ipairs(candidates.list(info, p)) do
+        if
+          variant.files[#variant.files]:find "^conv/"
+          and variant.suits_channels_last
+          and not done[variant.work.kind]
+        then
+          done[variant.work.kind] = true
+          add(launch.completed(info, p, variant))
+        end
+      end
+    end
+  end
+end
+
 local function add_scrypts(add, info, every_r)
   for r = 1, 16 do
     for _, variant in ipairs((every_r or r == 3 or r & r - 1 == 0) and variants.candidates(info, r) or {}) do
@@ -243,6 +267,7 @@ for _, architecture in ipairs { 8, 9 } do
   end
   add_warps(add, info)
   add_products(add, info)
+  add_narrows(add, info)
   add_epilogues(add, info)
   add_attentions(add, info)
   add_scrypts(add, info, true)
@@ -256,6 +281,7 @@ local function add_portable(own)
   return own and write("gfx1030", own.name, text_of(own))
 end
 add_products(add_portable, devices.radeon)
+add_narrows(add_portable, devices.radeon)
 add_epilogues(add_portable, devices.radeon)
 add_scrypts(add_portable, devices.radeon, false)
 add_arrays(add_portable, devices.radeon)

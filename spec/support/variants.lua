@@ -72,7 +72,7 @@ function variants.is_turn(device, name)
 end
 
 -- Until it is closed, builds get the models that they need.
-local function adapted(device, variant)
+function variants.adapted(device, variant)
   local source, completed = kernel_files.source, launch.completed
   if variants.is_modelled(device, variant) then
     variant.local_memory = device:info().local_memory
@@ -82,6 +82,12 @@ local function adapted(device, variant)
         return source(table.unpack(names, 1, #names - 2))
           .. shell.read "spec/support/thin_model.cl"
           .. source "conv/thin"
+      elseif names[#names] == "conv/shallow" then
+        local model = shell.read "spec/support/tensor_model.cl" .. shell.read "spec/support/mma_model.cl"
+        return source(table.unpack(names, 1, #names - 4))
+          .. "#define TILE_C 8\n"
+          .. model
+          .. source(table.unpack(names, #names - 2))
       elseif names[#names] ~= "matmul/tensor" then
         return source(...)
       end
@@ -107,13 +113,13 @@ local function adapted(device, variant)
 end
 
 function variants.launcher(device, p, variant)
-  local _ <close> = adapted(device, variant)
+  local _ <close> = variants.adapted(device, variant)
   local own = launch.completed(device:info(), p, variant)
   if not builder.build(device, own) then
     error(own.name .. ": " .. select(2, builder.usable(builder.outcomes(device), own)).reason)
   end
   return function(x, w, y, bias, extra)
-    local _ <close> = adapted(device, variant)
+    local _ <close> = variants.adapted(device, variant)
     tune.runner(p, variant, { x, w, extra or w, bias or w, y })()
   end
 end
