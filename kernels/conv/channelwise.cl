@@ -4,7 +4,6 @@
  * A vector has LANES neighbouring channels of y. A work-item keeps those of a tile of pixels in its
  * registers, and slides a chunk of the filter over it, so it loads each value of x once for many
  * products. The pixels of a tile lie a dilation apart, which lets them share values in any layer.
- * The channels are cut in slices of `band` vectors.
  *
  * w has REALs, in rows of all channels that lie `pitch` apart. From the innermost, the rows go over
  * a chunk's columns, the inputs, the filter's rows, its layers, and the chunks of a row.

@@ -1,7 +1,8 @@
-/* channelwise.cl on a CPU. A work-item has a slice of a row of tiles. For each tile it lists where
- * the pixels lie that the tile reads, and then goes through the slice's vectors, of which the
- * layer's last may overlap the one before. A pixel outside x lies in `zeroes`, which is as long as
- * one in x. So borders cost nothing. A list with no such pixel serves the next tiles too.
+/* channelwise.cl on a CPU. A work-item has a slice of `band` vectors of a row of tiles. For each
+ * tile it lists where the pixels lie that the tile reads, and then goes through the slice's
+ * vectors, of which the layer's last may overlap the one before. A pixel outside x lies in
+ * `zeroes`, which is as long as one in x. So borders cost nothing. A list with no such pixel serves
+ * the next tiles too.
  *
  * TAPS_X, TAPS_Y, TAPS_Z  the filter's */
 

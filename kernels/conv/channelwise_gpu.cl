@@ -1,6 +1,6 @@
 /* channelwise.cl on a GPU, for any filter. A work-item has one tile. See channelwise_loads.cl. */
 
-KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch, int slices) {
+KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch) {
   OPEN_JOB
   FIND_TILE(ITEM_Y)
   START_SUMS(biases)

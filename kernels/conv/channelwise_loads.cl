@@ -32,14 +32,14 @@ INLINE Loaded masked(WORDS words, int mask) {
   }
 
 /* Declares a work-item's vector and tile, and moves x to its inputs. Neighbouring work-items have
- * the vectors of a slice, and then the next tiles, whose edges they find in the cache. */
+ * the `band` vectors of a pixel, and then the next tiles, whose edges they find in the cache. */
 #define FIND_TILE(height)                                                                          \
   UINDEX rest = ITEM_NUMBER;                                                                       \
-  const INDEX own = take(&rest, job.band);                                                         \
+  const INDEX vector = take(&rest, job.band);                                                      \
   const INDEX left = first_output(&ACROSS, ITEM_X, take(&rest, count_tiles(&ACROSS, ITEM_X)));     \
   INDEX top = first_output(&DOWN, height, take(&rest, count_tiles(&DOWN, height)));                \
   const INDEX layer = AXES > 2 ? take(&rest, LAYERS.outputs) : 0;                                  \
-  const INDEX vector = take(&rest, slices) * job.band + own, image = rest;                         \
+  const INDEX image = rest;                                                                        \
   if (image >= job.images.count)                                                                   \
     return;                                                                                        \
   const INDEX channel = vector * LANES;                                                            \

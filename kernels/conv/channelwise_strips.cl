@@ -23,7 +23,7 @@
           LOAD_WORDS(x, place * DOWN.x & row_masks[slot][row], columns[column]);                   \
   }
 
-KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch, int slices, int height) {
+KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch, int height) {
   OPEN_JOB
   FIND_TILE(height)
   FIND_PLACES(columns, column_masks, COLUMNS, ACROSS, left * ACROSS.stride - ACROSS.pad, true)

@@ -39,7 +39,15 @@
 /* The channel in its block of a work-item's result `i`, by its place in a four of work-items. */
 #define CHANNEL_OF(i, place) (((i) / LANES * 4 + (place)) * LANES + (i) % LANES)
 
-#define UNIT_AT(window, bytes) *(local const uint2 *)((local const char *)window + bytes)
+/* An instruction takes the words of two units in turns. With one group, the patch has a plane of
+ * first words and one of second words, so that each is loaded to where it is needed. */
+#define UNIT_WORDS (GROUPED ? 2 : 1)
+#define WORD_AT(window, bytes) ((local const uint *)((local const char *)(window) + (bytes)))
+#if GROUPED
+#define UNIT_AT(window, bytes) (*(local const uint2 *)WORD_AT(window, bytes))
+#else
+#define UNIT_AT(window, bytes) (uint2)(WORD_AT(window, bytes)[0], WORD_AT(window, bytes)[PATCH])
+#endif
 
 /* A rectangle of pixels, which are numbered by rows. */
 typedef struct {
@@ -57,12 +65,12 @@ typedef struct {
   global const INPUT *source = picture + (is_inside ? row * DOWN.x + column * ACROSS.x : 0);
 
 #define CHUNKS (BLOCKS * PIXEL_UNITS / 2)
-#define IN_FLIGHT 4
+#define IN_FLIGHT (STEPS * EIGHTS > 32 ? 4 : 8)
 
 KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int tile_reciprocal,
                     int patch_width, int patch_height, int patch_reciprocal, int taps_reciprocal) {
   OPEN_JOB
-  local uint2 patch[PATCH] __attribute__((aligned(16)));
+  local uint patch[2 * PATCH] __attribute__((aligned(16)));
   const Area tile = {tile_width, tile_width * tile_height, tile_reciprocal};
   const Area reach = {patch_width, patch_width * patch_height, patch_reciprocal};
   const Area filter = {ACROSS.taps, ACROSS.taps * DOWN.taps, taps_reciprocal};
@@ -71,7 +79,7 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
   const INDEX slice = take(&number, CEIL_DIV(ALL_CHANNELS, BLOCKS * WIDTH)) * BLOCKS * WIDTH;
   const bool is_spare = slice + block * WIDTH >= ALL_CHANNELS;
   const INDEX first_channel = is_spare ? slice : slice + block * WIDTH;
-  local const uint2 *own_patch = patch + (GROUPED ? block * PIXEL_UNITS : 0);
+  local const uint *own_patch = patch + (GROUPED ? 2 * block * PIXEL_UNITS : 0);
 
 #define TAP_IN_PATCH(tap)                                                                          \
   ((ROW_IN(filter, tap) * (int)DOWN.dilation * reach.width +                                       \
@@ -85,7 +93,7 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
   UNROLLED(step, STEPS) {
     const int unit = 4 * step + place, part = unit % PIXEL_UNITS;
     const int tap = min(unit / PIXEL_UNITS, filter.count - 1);
-    offsets[step] = (TAP_IN_PATCH(tap) + part) * 8;
+    offsets[step] = (TAP_IN_PATCH(tap) + part) * 4 * UNIT_WORDS;
     SETTLE_WORD(offsets[step]);
     UNROLLED(eight, EIGHTS) {
       const int channel = CHANNEL_OF(2 * eight + line % 2, line / 2);
@@ -121,7 +129,8 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
     for (int pixel = id / CHUNKS; id < GROUP / CHUNKS * CHUNKS && pixel < reach.count;
          pixel += GROUP / CHUNKS) {
       FIND_SOURCE(pixel)
-      start_copy((local INPUT *)(patch + pixel * PITCH + 2 * chunk), source, 2 * UNIT, is_inside);
+      start_copy((local INPUT *)(patch + 2 * pixel * PITCH + 4 * chunk), source, 2 * UNIT,
+                 is_inside);
     }
     COMMIT_COPIES;
     WAIT_FOR_COPIES(0);
@@ -136,11 +145,10 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
       }
       UNROLLED(i, IN_FLIGHT) {
         const uint *own = loaded[i];
-        UNROLLED(part, PIXEL_UNITS) {
+        UNROLLED(word, 2 * PIXEL_UNITS) {
           if (first + i * GROUP < reach.count)
-            patch[(first + i * GROUP) * PITCH + part] =
-                UNIT == 4 ? (uint2)(pair_halves(own[0], own[1]), pair_halves(own[2], own[3]))
-                          : (uint2)(FOR_MMA(own[2 * part]), FOR_MMA(own[2 * part + 1]));
+            patch[(first + i * GROUP) * PITCH + word / 2 + word % 2 * PATCH] =
+                UNIT == 4 ? pair_halves(own[2 * word], own[2 * word + 1]) : FOR_MMA(own[word]);
         }
       }
     }
@@ -150,7 +158,7 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
     const int pixels = min((INDEX)tile_height, DOWN.outputs - top) * tile_width;
     for (int first = 0; first < pixels; first += 16 * TEAMS) {
       int rows[2], columns[2];
-      local const uint2 *windows[2];
+      local const uint *windows[2];
       bool are_wanted[2];
       UNROLLED(side, 2) {
         const int pixel = first + id / 32 / BLOCKS * 16 + 8 * side + line;
@@ -158,7 +166,7 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
         columns[side] = min(pixel, pixels - 1) - rows[side] * tile_width;
         windows[side] = own_patch + (rows[side] * (int)DOWN.stride * reach.width +
                                      columns[side] * (int)ACROSS.stride) *
-                                        PITCH;
+                                        PITCH * UNIT_WORDS;
         are_wanted[side] = pixel < pixels && left + columns[side] < ACROSS.outputs && !is_spare;
       }
       float sums[EIGHTS][4];
@@ -194,13 +202,19 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
 #pragma unroll 1
       for (int i = 0; total != total && i < 4 * EIGHTS; i++) {
         const int channel = CHANNEL_OF(i / 2, place), side = i % 2;
-        local const INPUT *window = (local const INPUT *)(side ? windows[1] : windows[0]) +
-                                    (GROUPED ? channel / INPUTS * INPUTS : 0);
+        const INDEX row = (top + (side ? rows[1] : rows[0])) * DOWN.stride - DOWN.pad;
+        const INDEX column = (left + (side ? columns[1] : columns[0])) * ACROSS.stride - ACROSS.pad;
+        const INDEX plane =
+            image * job.images.x + (GROUPED ? (first_channel + channel) / INPUTS * INPUTS : 0);
         float sum = BIAS_OF(first_channel + channel);
 #pragma unroll 1
-        for (int k = 0; k < filter.count * INPUTS && sum == sum; k++)
-          sum += READ(window[TAP_IN_PATCH(k / INPUTS) * UNIT + k % INPUTS]) *
-                 READ(FILTER_AT(k / INPUTS, channel)[k % INPUTS]);
+        for (int k = 0; k < filter.count * INPUTS && sum == sum; k++) {
+          const INDEX down = row + ROW_IN(filter, k / INPUTS) * DOWN.dilation;
+          const INDEX across = column + COLUMN_IN(filter, k / INPUTS) * ACROSS.dilation;
+          const INDEX at = plane + k % INPUTS * job.inputs.x + down * DOWN.x + across * ACROSS.x;
+          const bool is_inside = WITHIN(down, DOWN.size) && WITHIN(across, ACROSS.size);
+          sum += (is_inside ? READ(x[at]) : 0) * READ(FILTER_AT(k / INPUTS, channel)[k % INPUTS]);
+        }
         if (side ? are_wanted[1] : are_wanted[0])
           PUT_ONE(y[OFFSET_IN(y, side)], sum, OFFSET_IN(r, side))
       }

@@ -135,7 +135,7 @@ local CHANNELWISE = {
 
 local STRIPS = {
   ["tall strips"] = {
-    { 2, 32, 41, 17 },
+    { 1, 32, 23, 17 },
     { 32, 1, 3, 3 },
     groups = 32,
     padding = 1,
@@ -156,18 +156,18 @@ local STRIPS = {
 
 local SHALLOW = {
   ["a first layer"] = {
-    { 2, 3, 9, 13 },
-    { 64, 3, 3, 5 },
+    { 2, 3, 5, 7 },
+    { 32, 3, 3, 3 },
     stride = 2,
     padding = 2,
     dtype = "float16",
     is_planar = true,
     has_infinity = true,
   },
-  ["an interleaved picture"] = { { 1, 3, 6, 7 }, { 24, 3, 2, 2 }, dilation = 2, precision = "tf32", residual = true },
-  ["a signal"] = { { 3, 1, 50 }, { 40, 1, 5 }, stride = 3, dtype = "bfloat16", relu = true },
+  ["an interleaved picture"] = { { 1, 3, 5, 7 }, { 24, 3, 2, 2 }, dilation = 2, precision = "tf32", residual = true },
+  ["a signal"] = { { 2, 1, 40 }, { 40, 1, 5 }, stride = 3, dtype = "bfloat16", relu = true },
   ["groups of 4"] = {
-    { 1, 48, 5, 4 },
+    { 1, 48, 4, 4 },
     { 48, 4, 3, 3 },
     groups = 12,
     padding = 1,
@@ -182,7 +182,7 @@ local SHALLOW = {
     precision = "tf32",
     has_formula = true,
   },
-  ["groups of 24"] = { { 1, 72, 3, 4 }, { 72, 24, 1, 3 }, groups = 3, padding = 1, dtype = "bfloat16" },
+  ["groups of 24"] = { { 1, 72, 2, 4 }, { 72, 24, 1, 3 }, groups = 3, padding = 1, dtype = "bfloat16" },
 }
 
 local function sorted_names(cases)

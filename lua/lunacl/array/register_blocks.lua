@@ -9,8 +9,8 @@ local work_size = require "lunacl.runtime.work_size"
 --- Of a vector.
 local BYTES, LEAST_LANES = 16, 4
 
---- A warp stores so many neighbouring vectors, and loads eight.
-local STORED_TOGETHER = 4
+--- A warp stores so many neighbouring vectors and loads eight, or else the reverse.
+local TOGETHER = 4
 
 --- Takes the first places of an axis off it.
 ---@param axis lunacl.Axis which this changes
@@ -40,7 +40,9 @@ local function blocks_of(axes, lanes, most)
     take(axis, count)
     job.spans = job.spans + (count > 1 and 1 or 0)
     if count > 1 and axis.extent > 1 then
-      list = { take(own[1], math.min(own[1].extent & -own[1].extent, STORED_TOGETHER)), take(axis, axis.extent) }
+      local is_even = own[1].extent % TOGETHER == 0
+      list[1] = take(is_even and own[1] or axis, is_even and TOGETHER or math.min(axis.extent & -axis.extent, TOGETHER))
+      list[2] = is_even and take(axis, axis.extent) or nil
       break
     end
   end

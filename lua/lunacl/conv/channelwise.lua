@@ -64,7 +64,10 @@ function channelwise.settings(info, p)
     add({ kernel = kernel, columns = tile[1], rows = p.axes[2] and tile[2] or 1 }, tile[3] or 16)
   end
   for _, strip in ipairs(#p.axes == 2 and tuned.strips or {}) do
-    add({ kernel = "strips", columns = strip[1], rows = 1, ahead = strip[3] }, strip[2])
+    if problem.extents(p).depth <= strip.depth then
+      add({ kernel = "strips", columns = strip[1], rows = 1, ahead = strip[3] }, strip[2])
+      break
+    end
   end
   return list
 end
@@ -91,12 +94,11 @@ end
 --- How a launch shares a layer out.
 ---@class lunacl.ChannelwiseCut
 ---@field band integer vectors of a slice
----@field slices integer
 ---@field height integer rows of a work-item
 ---@field items integer
 
---- A CPU's slices are as wide as leave their weights in the cache, and work for each core. A GPU's are narrow, but
---- whole lines of memory if that divides the channels. Strips are as tall as still fill the card.
+--- A CPU's slices are as wide as leave their weights in the cache, and work for each core. A GPU has one.
+--- Its strips are as tall as still fill the card.
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@param tile lunacl.ChannelwiseTile
@@ -110,13 +112,8 @@ local function cut_of(info, p, tile)
     local rows = count_tiles(down, tile.rows) * planes
     local bytes = vectors * lanes * problem.extents(p).depth * dtypes.of[p.real].size
     cut.band = ceil_div(vectors, math.max(ceil_div(bytes, tuned.weight_bytes), ceil_div(4 * info.compute_units, rows)))
-    cut.slices = ceil_div(vectors, cut.band)
-    cut.items = rows * cut.slices
+    cut.items = rows * ceil_div(vectors, cut.band)
     return cut
-  end
-  local least = ceil_div(tuned.slice_bytes, lanes * dtypes.of[p.output].size)
-  for band = least, vectors // 2, math.max(1, least // 4) do
-    cut.band = vectors % band == 0 and math.min(cut.band, band) or cut.band
   end
   local columns = vectors * count_tiles(p.axes[1], tile.columns) * planes
   if tile.kernel == "strips" then
@@ -124,7 +121,7 @@ local function cut_of(info, p, tile)
     local count = math.max(ceil_div(rows, tuned.tallest), ceil_div(wanted, columns * down.dilation))
     cut.height = ceil_div(rows, count)
   end
-  cut.slices, cut.items = vectors // cut.band, columns * count_tiles(down, cut.height)
+  cut.items = columns * count_tiles(down, cut.height)
   return cut
 end
 
@@ -257,8 +254,8 @@ function channelwise.variant(info, p, tile)
         { across.taps // d.CHUNK_X, d.CHUNK_X * across.w },
         zeroes = is_cpu and q.groups.count * q.inputs.count or 0,
       })
-      local own = is_cpu and { pitch * problem.extents(q).depth } or { cut.slices, d.AHEAD and cut.height }
-      narrow.add(plan, build, q, arrays, w, cut.band, pitch, table.unpack(own))
+      local own = is_cpu and pitch * problem.extents(q).depth or d.AHEAD and cut.height or nil
+      narrow.add(plan, build, q, arrays, w, cut.band, pitch, own)
     end,
     work = work,
   }

@@ -68,7 +68,7 @@ function shallow.settings(info, p)
     local count = p.groups.count * p.channels.count // (8 * block.eights)
     local blocks = block.is_grouped and (count > 2 and block.units <= 6 and 4 or 2)
       or ceil_div(count, ceil_div(count, 4))
-    for _, bytes in ipairs(i <= (tuned.widths or 1) and tuned.patch_bytes or {}) do
+    for _, bytes in ipairs((i == 1 or block.eights == 2) and tuned.patch_bytes or {}) do
       list[#list + 1] = { block = block, blocks = blocks, teams = 4 // blocks, patch = bytes // 8 }
     end
   end

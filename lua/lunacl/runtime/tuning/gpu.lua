@@ -124,15 +124,19 @@ return {
       costs = { call = 90, launch = 2, start = 0.14, stage = 0.0013, level = 0.00019, width = 0.09, spilt = 1 },
     },
     channelwise = {
-      tiles = { { 7, 1, 8 }, { 7, 1, 4 }, { 4, 2, 4 }, { 2, 2, 4 }, { 1, 1, 8 } }, -- columns, rows and most lanes
-      strips = { { 2, 8, 1 }, { 4, 4, 1 } }, -- columns, most lanes, and turns that loads are ahead
-      strip_items = 1024, -- for each compute unit, before strips grow taller
+      tiles = { { 7, 1, 8 }, { 7, 1, 4 }, { 4, 2, 4 }, { 2, 1, 4 } }, -- columns, rows and most lanes
+      -- Columns, most lanes, and turns that loads are ahead, by the most products of an output. The first that fits.
+      strips = { { 2, 4, 2, depth = 9 }, { 4, 2, 1, depth = 49 } },
+      strip_items = 512, -- for each compute unit, before strips grow taller
       tallest = 32,
       whole_taps = 9, -- weights that stay in registers
       group = 128,
-      slice_bytes = 128,
     },
-    shallow = { patch_bytes = { 26624 }, groups_per_unit = 4, most_tiles = 4 },
+    shallow = {
+      patch_bytes = { 26624 }, -- larger ones were no quicker
+      groups_per_unit = 4, -- before tiles grow
+      most_tiles = 4, -- that share one loading of the weights
+    },
     dots = { { 1, 128 }, { 5, 128 }, { 9, 128 } }, -- pixels and work-items of a work-group
     -- A work-item's rows at a time, and its turns.
     thin = { { 1, 1 }, { 2, 1 }, { 4, 1 }, { 4, 2 }, { 4, 4 }, { 6, 1 }, { 6, 2 }, { 8, 1 }, { 8, 2 } },
