@@ -11,20 +11,25 @@
  * Without HAS_OFFSETS, x has halves, and each tile converts its own. */
 
 #if !HAS_OFFSETS
-/* Converts depths [from, to) of a window to REALs, at the start of a row. */
-INLINE void stage(const Job *job, REAL *row, global const INPUT *window, const Chunk *chunk,
-                  int from, int to) {
+/* Converts depths [from, to) of some windows to REALs, each at the start of a row. */
+static APART void stage(const Job *job, REAL *rows, global const INPUT *x, const INDEX *places,
+                        int count, const Chunk *chunk, int from, int to) {
+  const bool has_runs = job->inputs.x == 1 && job->inputs.count >= LANES;
+#pragma unroll 1
   for (int k = from; k < to; k += LANES) {
-    const int last = k + LANES - 1;
-    if (job->inputs.x == 1 && job->inputs.count >= LANES && last < to &&
-        chunk->offsets[last] - chunk->offsets[k] == LANES - 1)
-      STORE(READ_LANES(window + chunk->offsets[k]), 0, row + (k - from));
-    else {
+    const INDEX *offsets = chunk->offsets + k;
+    const bool is_run = has_runs && k + LANES <= to && offsets[LANES - 1] - offsets[0] == LANES - 1;
+    REAL *first = rows + (k - from);
+#pragma unroll 1
+    for (int r = 0; is_run && r < count; r++)
+      PRIVATE_AT(VECTOR, first + r * MOST_DEPTHS) = READ_LANES(x + (places[r] + offsets[0]));
+#pragma unroll 1
+    for (int r = 0; !is_run && r < count; r++) {
       INPUT gathered[LANES];
       UNROLLED(i, LANES) {
-        gathered[i] = window[chunk->offsets[min(k + i, to - 1)]];
+        gathered[i] = x[places[r] + offsets[min(i, to - 1 - k)]];
       }
-      STORE(WIDENED(LOAD(0, gathered)), 0, row + (k - from));
+      PRIVATE_AT(VECTOR, first + r * MOST_DEPTHS) = WIDENED(LOAD(0, gathered));
     }
   }
 }
@@ -35,14 +40,13 @@ INLINE void add_depths(const Job *job, Tiles *tiles, global const INPUT *x, cons
                        const Chunk *chunk, int from, int to, bool are_tall, int width) {
   tiles->depths = to - from;
 #if !HAS_OFFSETS
-  REAL staged[ROWS * (MOST_DEPTHS + LANES)];
+  Values staged[ROWS * MOST_DEPTHS / LANES];
   INDEX rows[ROWS];
-#pragma unroll 1
-  for (int r = 0; r < (are_tall ? ROWS : FEW_ROWS); r++) {
-    rows[r] = r * (MOST_DEPTHS + LANES);
-    stage(job, staged + rows[r], x + places[r], chunk, from, to);
+  UNROLLED(r, ROWS) {
+    rows[r] = r * MOST_DEPTHS;
   }
-  tiles->x = staged, tiles->places = rows;
+  stage(job, (REAL *)staged, x, places, are_tall ? ROWS : FEW_ROWS, chunk, from, to);
+  tiles->x = (const REAL *)staged, tiles->places = rows;
 #else
   tiles->x = x, tiles->places = places, tiles->offsets = chunk->offsets + from;
 #endif

@@ -84,7 +84,7 @@ function outer.share(info, rows, sharing)
       best = best and best.time <= time and best or { own * rows, band, tasks, time = time }
     end
   end
-  return table.unpack(best)
+  return best[1], best[2], best[3]
 end
 
 --- What a block does at each depth of a panel.
@@ -229,7 +229,7 @@ function outer.variant(info, whole, setting)
         edge = tiles * band * share_at_borders(p) * (depth / p.inputs.count + chunks),
         apart = p.groups.count > 1 and whole.inputs.x == 1 and pixels * ceil_div(whole.inputs.count, lanes) or 0,
         far = whole.inputs.x ~= 1 and p.inputs.count > 4 and rows * tiles or 0,
-        stage = is_half and rows * pixels / (p.inputs.x == 1 and lanes or 1) or 0,
+        stage = is_half and rows * pixels / (p.inputs.x == 1 and p.inputs.count >= lanes and lanes or 2) or 0,
         [dots and "fold" or is_scattered and "scatter" or "store"] = stores
           * (is_scattered and math.min(lanes, p.channels.count) or 1),
         [(dots and whole.inputs or whole.channels).w == 1 and "copy" or "pack"] = p.has_fixed_weights and 0
