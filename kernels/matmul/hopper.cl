@@ -11,14 +11,23 @@
 #define WARPS (4 * TEAMS)
 #define FACTOR_TYPE (FORMAT == TF32 ? AS_TF32 : AS_BITS(INPUT))
 
-/* Local memory starts with the barriers. After them there is room to draft one map. */
-#define BARRIERS 112
+/* Local memory starts with the barriers of 64 slots. Every warp that multiplies fills the first
+ * MOST_PANELS of those, and empties the others. A warp opens one barrier at a time, and quickly
+ * only if its count is a constant. */
+INLINE void open_barriers(uint base, uint warp) {
+  UNROLLED(i, 64 / 4) {
+    const bool is_panel = i < MOST_PANELS / 4;
+    open_barrier(base + 64 * i + 16 * warp, is_panel ? WARPS : 1);
+    open_barrier(base + 64 * i + 16 * warp + 8, is_panel ? 1 : WARPS);
+  }
+  PUBLISH_STORES;
+}
 
 KERNEL JOIN(OPERATION, _hopper)(Job job, global const INPUT *x, global const INPUT *w,
                                 global const INPUT *bias, global const INPUT *extra,
                                 global OUTPUT *y, global uchar *maps OPERANDS) {
   local uint4 room[ROOM / 16] ALIGNED_FOR_SWIZZLE;
-  const uint base = LOCAL_ADDRESS(room), id = get_local_id(0), warp = own_warp();
+  const uint base = LOCAL_ADDRESS(room), warp = own_warp();
   MOVE_TO_FIRST(x)
   MOVE_TO_FIRST(w)
   MOVE_TO_FIRST(bias)
@@ -27,39 +36,32 @@ KERNEL JOIN(OPERATION, _hopper)(Job job, global const INPUT *x, global const INP
   MOVE_TO_FIRST(maps)
   EACH_ARRAY(MOVE_OPERAND)
 
-  /* Every warp that multiplies empties the slots of the first rings, and fills those of the panels.
-   */
-  if (warp < WARPS) {
-    const bool is_for_all =
-        id % 2 == (id / 2 < job.panels.barriers) && id / 2 < job.residuals.barriers;
-    if (id < BARRIERS)
-      open_barrier(base + 8 * id, is_for_all ? WARPS : 1);
-    PUBLISH_STORES;
-  }
+  const int role = warp - WARPS;
+  const uint draft = base + job.patches.start + 128 * role;
+  global uchar *map = maps + (4 * GROUP_NUMBER + role) * 128;
+  if (role == 0)
+    PUBLISH_MAP(map, job.x_map, x, FACTOR_TYPE, ROW)
+  else if (role == 1)
+    PUBLISH_MAP(map, job.w_map, w, FACTOR_TYPE, WEIGHT_ROW)
+  else if (role == 2)
+    PUBLISH_MAP(map, job.y_map, y, AS_BITS(OUTPUT), PANEL_ROW)
+  else if (role == 3 && job.has_residual)
+    PUBLISH_MAP(map, job.r_map, extra, AS_BITS(OUTPUT), PANEL_ROW)
+  else if (warp < 4 && LANE == 0)
+    open_barriers(base, warp);
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  if (warp >= WARPS) {
+  if (role >= 0) {
     if (TEAMS > 1)
       SHED_REGISTERS;
-    const uint role = warp - WARPS;
-    global uchar *map = maps + (4 * GROUP_NUMBER + role) * 128;
-    if (role == 0) {
-      PUBLISH_MAP(map, job.x_map, x, FACTOR_TYPE, ROW, base + job.patches.start)
-      if (LANE == 0)
-        bring_patches(&job, base, map);
-    } else if (role == 1) {
-      PUBLISH_MAP(map, job.w_map, w, FACTOR_TYPE, WEIGHT_ROW, base + job.weights.start)
-      if (LANE == 0)
-        bring_weights(&job, base, map);
-    } else if (role == 2) {
-      PUBLISH_MAP(map, job.y_map, y, AS_BITS(OUTPUT), PANEL_ROW, base + 8 * BARRIERS)
-      if (LANE == 0)
-        send_panels(&job, base, map);
-    } else {
-      if (job.has_residual)
-        PUBLISH_MAP(map, job.r_map, extra, AS_BITS(OUTPUT), PANEL_ROW, base + job.panels.start)
+    if (role == 3)
       bring_addends(&job, base, map, bias);
-    }
+    else if (role == 2 && LANE == 0)
+      send_panels(&job, base, map);
+    else if (role == 1 && LANE == 0)
+      bring_weights(&job, base, map);
+    else if (LANE == 0)
+      bring_patches(&job, base, map);
   } else {
     if (TEAMS > 1)
       CLAIM_REGISTERS;

@@ -36,9 +36,9 @@ INLINE void bring_weights(const Job *job, uint base, global const uchar *map) {
       ROLLED(tap, job->taps) {
         AWAIT_EMPTIED(job->weights, place);
         arrive_expecting(FILLED(job->weights, place), WEIGHT_SLOT);
-        UNROLLED(i, TURNED ? TILE_C / 64 : 1) {
+        UNROLLED(i, TURNS_W ? TILE_C / 64 : 1) {
           load_box(SLOT_OF(job->weights, place, WEIGHT_SLOT) + i * STEP * 128, map,
-                   TURNED ? channel + 64 * i : block * STEP, TURNED ? block * STEP : channel,
+                   TURNS_W ? channel + 64 * i : block * STEP, TURNS_W ? block * STEP : channel,
                    tap * PRODUCTS, corner[2] * job->axes[2].weights,
                    corner[3] * job->axes[3].weights, FILLED(job->weights, place));
         }

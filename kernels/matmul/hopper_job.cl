@@ -17,7 +17,7 @@
  * BLOCKS   1 or 2 blocks of 16 pixels for each of those warps
  * TILE_C   a multiple of 16, up to 256
  * SLICES   1, 2 or 4 slices of 32 bytes in a step
- * TURNED   1 if w has halves, with its channels innermost. A slot then has a row of 64 channels for
+ * TURNS_W  1 if w has halves, with its channels innermost. A slot then has a row of 64 channels for
  *          each input, and then the same for the next 64.
  * PANEL_ROW  the bytes of a panel's row
  * ROOM     the bytes of local memory */
@@ -33,7 +33,7 @@
 #define WEIGHT_SLOT (PRODUCTS * TILE_C * ROW)
 #define PANEL_C (PANEL_ROW / (int)sizeof(OUTPUT))
 #define PANEL_SLOT (TILE_P * PANEL_ROW)
-#define WEIGHT_ROW (TURNED ? 128 : ROW)
+#define WEIGHT_ROW (TURNS_W ? 128 : ROW)
 
 /* Where a byte of a slot really lies, if rows have that many. */
 #define SWIZZLED(address, row) ((address) ^ ((address) >> 3 & ((row)-16)))

@@ -71,10 +71,9 @@ INLINE void prefetch_map(global const uchar *map) {
 }
 
 /* A warp writes a Map as the copy engine takes it, in 128 bytes at `to`. CUDA has the host do that,
- * but OpenCL tells the host no addresses. `room` is 128 bytes of local memory. */
-#define PUBLISH_MAP(to, map, array, type, row, room)                                               \
+ * but OpenCL tells the host no addresses. `draft` is 128 bytes of local memory. */
+#define PUBLISH_MAP(to, map, array, type, row)                                                     \
   {                                                                                                \
-    const uint draft = room;                                                                       \
     store_word(draft + 4 * LANE, 0);                                                               \
     SYNC_WARP;                                                                                     \
     if (LANE == 0) {                                                                               \
@@ -85,8 +84,8 @@ INLINE void prefetch_map(global const uchar *map) {
       SET_AXIS(map, 0)                                                                             \
       SET_AXIS(map, 1)                                                                             \
       SET_AXIS(map, 2)                                                                             \
-      SET_AXIS(map, 3) SET_AXIS(map, 4) SET_STRIDE(map, 0) SET_STRIDE(map, 1) SET_STRIDE(map, 2)   \
-          SET_STRIDE(map, 3)                                                                       \
+      SET_AXIS(map, 3)                                                                             \
+      SET_AXIS(map, 4) SET_STRIDE(map, 0) SET_STRIDE(map, 1) SET_STRIDE(map, 2) SET_STRIDE(map, 3) \
     }                                                                                              \
     SYNC_WARP;                                                                                     \
     PTX_HERE(HOPPER("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu"    \

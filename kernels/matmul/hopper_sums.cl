@@ -59,9 +59,9 @@ INLINE void start_burst(float sums[BLOCKS][TILE_C / 2], uint operands[PRODUCTS][
     const int product = PRODUCTS - 1 - turn / BURST, slice = first_slice + turn % BURST;
     UNROLLED(block, BLOCKS) {
       UNROLLED(piece, TILE_C / PIECE) {
-        const int offset = (product * TILE_C + piece * PIECE) * ROW + slice * (TURNED ? 2048 : 32);
+        const int offset = (product * TILE_C + piece * PIECE) * ROW + slice * (TURNS_W ? 2048 : 32);
         wgmma(sums[block] + piece * PIECE / 2, operands[product][block][turn % BURST],
-              slot / 16 + offset / 16, WEIGHT_ROW, TURNED ? STEP * 128 : 16,
+              slot / 16 + offset / 16, WEIGHT_ROW, TURNS_W ? STEP * 128 : 16,
               product ? BFLOAT16 : FORMAT, !IS_SPLIT || turn > 0);
       }
     }

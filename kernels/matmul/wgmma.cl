@@ -80,16 +80,16 @@
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor), "r"(adds))
 
 /* Starts d = a * weights, or d += a * weights, for 64 pixels, a slice and a piece. The weights
- * start at that chunk of 16 bytes, in swizzled rows of `row` bytes. If they are TURNED, the next 64
+ * start at that chunk of 16 bytes, in swizzled rows of `row` bytes. With TURNS_W, the next 64
  * channels lie `across` bytes on. */
 INLINE void wgmma(float *d, const uint *a, uint chunk, uint row, uint across, int format,
                   uint adds) {
   const uint swizzle = row == 128 ? 1 : row == 64 ? 2 : 3;
   const ulong descriptor = upsample(swizzle << 30 | row / 2, (across / 16 << 16) + chunk);
   if (format == FLOAT16)
-    WGMMA("k16", "f16", ", " SPELT(TURNED));
+    WGMMA("k16", "f16", ", " SPELT(TURNS_W));
   else if (format == BFLOAT16)
-    WGMMA("k16", "bf16", ", " SPELT(TURNED));
+    WGMMA("k16", "bf16", ", " SPELT(TURNS_W));
   else
     WGMMA("k8", "tf32", "");
 }

@@ -159,7 +159,7 @@ typedef struct {
 
 #define AS_BITS(type) (sizeof(type) / 2)
 #define AS_TF32 11
-#define PUBLISH_MAP(to, map, array, type, row, room)                                               \
+#define PUBLISH_MAP(to, map, array, type, row)                                                     \
   {                                                                                                \
     *(TensorMap *)(to) = (TensorMap){(uchar *)(array), type, row};                                 \
     memcpy(((TensorMap *)(to))->strides, &map, sizeof map);                                        \
@@ -243,8 +243,8 @@ static void make_product(const Product *own) {
     double sum = own->adds ? own->sums[i] : 0;
     for (int k = 0; k < 8 * per; k++) {
       const uint at =
-          own->address + (TURNED ? channel / 64 * own->across + k * 128 + channel % 64 * 2
-                                 : channel * own->row + k * 4 / per);
+          own->address + (TURNS_W ? channel / 64 * own->across + k * 128 + channel % 64 * 2
+                                  : channel * own->row + k * 4 / per);
       sum += (double)own->a[i / 2 % 2][k] *
              factor_of(*word_at(swizzle(at, own->row) & -4), at % 4 / 2, own->format);
     }

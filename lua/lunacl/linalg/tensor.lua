@@ -139,7 +139,7 @@ function tensor.variant(info, p, tile)
   local defines = variant.defines
   if tile.engine == "wgmma" then
     table.insert(variant.files, #variant.files - 2, "matmul/wgmma")
-    defines.TURNED = false
+    defines.TURNS_W = false
   end
   defines.FORMAT, defines.BLOCKS, defines.CARRY_EVERY = format, 2 * tile.pixels // tile.group, carry
   defines.AHEAD, defines.LANES, defines.ARCHITECTURE = AHEAD, lanes or 4, info.nvidia_architecture

@@ -163,9 +163,10 @@ function hopper.variant(info, p, tile)
         TILE_C = tile.channels,
         SLICES = tile.slices,
         BURST = burst_of(tile),
-        TURNED = tile.is_turned == true,
+        TURNS_W = tile.is_turned == true,
         PANEL_ROW = schedule.panel_row,
         CARRY_EVERY = carry,
+        MOST_PANELS = schedules.MOST_PANELS,
         ROOM = schedules.ROOM,
       },
       trial = {

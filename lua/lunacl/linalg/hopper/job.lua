@@ -1,7 +1,7 @@
 --- A schedule as the `Job` of kernels/matmul/hopper_job.cl. Pure: no device is needed.
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local dtypes = require "lunacl.support.dtypes"
-local swizzled = require("lunacl.linalg.hopper.schedule").swizzled
+local schedules = require "lunacl.linalg.hopper.schedule"
 local walk = require "lunacl.array.walk"
 
 ---@param count integer
@@ -65,13 +65,13 @@ end
 ---@param job table
 ---@param schedule lunacl.HopperSchedule
 local function add_rings(job, schedule)
-  local start, barriers = swizzled(1), 0
+  local start, barriers = schedules.swizzled(1), schedules.MOST_PANELS
   for _, name in ipairs { "patches", "weights", "biases", "panels" } do
     local slots = schedule.slots[name]
-    job[name] = { start = start, slots = slots, barriers = barriers }
-    start, barriers = swizzled(start + slots * schedule.bytes[name]), barriers + slots
+    job[name == "panels" and "residuals" or name] = { start = start, slots = slots, barriers = barriers }
+    start, barriers = schedules.swizzled(start + slots * schedule.bytes[name]), barriers + slots
   end
-  job.residuals = { start = job.panels.start, slots = job.panels.slots, barriers = barriers }
+  job.panels = { start = job.residuals.start, slots = job.residuals.slots, barriers = 0 }
 end
 
 ---@param p lunacl.Problem

@@ -30,8 +30,9 @@ schedules.ROOM = 226 * 1024
 ---@field bytes table<string, integer> of a slot of each ring
 ---@field slots table<string, integer>
 
---- There are barriers for 56 slots: these, one of biases, and a residual for each panel.
-local MOST_SLOTS = { patches = 11, weights = 28, panels = 8 }
+--- There are barriers for 64 slots: these, one of biases, and a residual for each panel.
+local MOST_SLOTS = { patches = 15, weights = 32, panels = 8 }
+schedules.MOST_PANELS = MOST_SLOTS.panels
 
 --- Tiles that run together should make about a square, of so many channels, so that they share most of their loads.
 local BAND_CHANNELS = 2048

@@ -32,7 +32,7 @@ return {
   },
   -- Microseconds for each thing that linalg/hopper/costs.lua counts, from bench/hopper_costs.lua.
   costs = {
-    start = 6.61, -- of a launch, with its maps and its first loads
+    start = 5.2, -- of a launch, with its maps and its first loads
     last = 0.963, -- the share of a tile's results that nothing overlaps at the end
     tile = 0.175,
     result = 5.31e-06,
