@@ -102,10 +102,12 @@ describe("convolution", function()
         local w = dev:buffer("float32", { outputs, channels, filter, filter }):fill(1)
         require("lunacl.conv").conv2d(x, w):free() -- for the kernel's known-answer test
         dev:trim()
+        require "spec.support.leave_room"(dev, 4 * 4 * outputs * 131 * 131) -- for the result alone
         local made = faults.counts().buffers_made
         local y = require("lunacl.conv").conv2d(x, w)
         assert.is_true(faults.counts().buffers_made - made <= 1)
         assert.is_true(y:read() == string.pack("f", channels * filter ^ 2):rep(4 * outputs * 131 * 131))
+        dev:set_limit(16 << 20)
       end
     end)
   end)

@@ -71,8 +71,14 @@ end
 ---@param pinned table<integer, false> the storages that stay as they are
 ---@return lunacl.Layouts
 local function wished(graph, wants, users, pinned)
-  local layouts, queue = { turns = nodes.with(pinned, {}), links = {}, is_planar = {} }, {}
-  layouts.nodes = table.move(graph.nodes, 1, #graph.nodes, 1, {})
+  local list, queue = table.move(graph.nodes, 1, #graph.nodes, 1, {}), {}
+  ---@type lunacl.Layouts
+  local layouts = {
+    nodes = list,
+    turns = nodes.with(pinned --[[@as table]], {}),
+    links = {},
+    is_planar = {},
+  }
   local function wish(v, mask)
     if layouts.turns[v.storage] == nil and view.count(v) > 0 then
       layouts.turns[v.storage] = turns.of(v, mask, graph.sizes[-v.storage])

@@ -100,8 +100,8 @@ local function slabs_of(node, bytes, most)
   local step = ceil_div(grains, ceil_div(grains, math.max(math.floor(grains * most / bytes), 1))) * grain
   for first = 0, shape[axis] - 1, step do
     local part = cut(node, axis, first, math.min(step, shape[axis] - first))
-    local own = axis == 1 and step == 1 and slabs_of(part, bytes / shape[1], most) or nil
-    own = own or bytes * step / shape[axis] <= 2 * most and { part }
+    local own = axis == 1 and step == 1 and slabs_of(part, bytes / shape[1], most)
+      or bytes * step / shape[axis] <= 2 * most and { part }
     if not own then
       return nil
     end
@@ -121,7 +121,8 @@ function staging.slabs(info, node, way)
   for _, size in ipairs(sizes) do
     bytes = bytes + size
   end
-  local slabs = bytes > 0 and slabs_of(epilogue.aligned(node), bytes, tuned.bytes) or nil
+  local aligned = epilogue.aligned(node) --[[@as lunacl.LayerNode]]
+  local slabs = bytes > 0 and slabs_of(aligned, bytes, tuned.bytes) or nil
   return slabs, slabs and (#slabs * (#sizes + 1) - 1) * tuned.launch + bytes * 1e-6 * tuned.megabyte or math.huge
 end
 

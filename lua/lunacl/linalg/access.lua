@@ -108,7 +108,7 @@ end
 ---@param p lunacl.Problem
 ---@return string
 function access.weights_key(p)
-  local words = { p.w_start, p.precision or "float32" }
+  local words = { p.w_start .. (p.precision or "float32") }
   for _, loop in ipairs { p.batches, p.groups, p.inputs, p.channels } do
     words[#words + 1] = loop.count .. "/" .. loop.w
   end

@@ -215,9 +215,8 @@ local MATMUL = { together = economy, writes_any_view = true, suits_any_order = t
 ---@return lunacl.View b
 ---@return lunacl.View y
 local function matrices_of(node)
-  return node.operands[1], --[[@as lunacl.View]]
-    node.operands[2], --[[@as lunacl.View]]
-    node.outputs[1]
+  local factors = node.operands --[[@as lunacl.View[] ]]
+  return factors[1], factors[2], node.outputs[1]
 end
 
 ---@param plan lunacl.Plan

@@ -71,7 +71,9 @@ function runner.build(tasks, level)
   for _, task in ipairs(tasks) do
     local plan = task.plans[level]
     if not plan.replay then
-      for _, derived in ipairs(shelf.keeping(plan.kept, task.on_varying)) do
+      shelf.keeping(plan.kept, task.on_varying)
+      for _, derived in ipairs(plan.kept) do
+        ---@cast derived lunacl.Derived
         derived.plan.replay = replay_of(device, derived.plan)
       end
       plan.replay = replay_of(device, plan)

@@ -49,8 +49,8 @@ end
 ---@param keeping lunacl.Keeping
 ---@param stamp string
 local function note_changes(keeping, stamp)
-  local size, changes, last = #stamp // math.max(#keeping.positions, 1), keeping.changes, keeping.stamp
-  for i, position in ipairs(last and keeping.positions or {}) do
+  local size, changes, last = #stamp // math.max(#keeping.positions, 1), keeping.changes, keeping.stamp or stamp
+  for i, position in ipairs(keeping.positions) do
     local has_changed = stamp:sub((i - 1) * size + 1, i * size) ~= last:sub((i - 1) * size + 1, i * size)
     changes[position] = has_changed and (changes[position] or 0) + 1 or 0
     if changes[position] >= MOST_CHANGES and keeping.on_varying then

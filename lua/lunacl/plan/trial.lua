@@ -28,9 +28,8 @@ end
 ---@param v lunacl.View
 ---@return number[]
 function Trial:read(v)
-  local plan, buffers =
-    self.plan, --[[@as lunacl.WholePlan]]
-    self.scope.buffers
+  local plan, buffers = self.plan, self.scope.buffers
+  ---@cast plan lunacl.WholePlan
   if plan.steps[1] then
     for _, build in ipairs(plan.builds) do -- such as one that repacks weights for the build under test
       local own = build[1] and build or builder.build(self.scope.device, build.variant, build.variant.name)
