@@ -16,8 +16,9 @@ local system = require "lunacl.system"
 local timing = require "bench.support.timing"
 local with_caches = require "bench.support.with_caches"
 
---- Nothing was fitted to the last two. densenet121 runs only if it is named, since cuDNN takes minutes to tune it.
+--- Nothing was fitted to the last two.
 local EXPORTED = "minilm mobilenet_v2 resnet50 vit whisper-encoder upscaler unet convnext_tiny regnet_y_1_6gf"
+  .. " resnext50_32x4d squeezenet1_1"
 local PUBLISHED = "detr minilm-quantized piper layout centerface basic-pitch"
 
 local device = cl.device()

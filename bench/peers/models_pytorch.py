@@ -56,7 +56,7 @@ MODELS = {
     "upscaler": (Upscaler, BATCH_AND_SIDES, (1, 3, 180, 320), (1, 3, 720, 1280)),
     "unet": (unet, BATCH_AND_SIDES, (1, 3, 272, 480), (1, 3, 1080, 1920)),
 }
-for name in "resnet50", "mobilenet_v2", "convnext_tiny", "regnet_y_1_6gf", "densenet121":
+for name in "resnet50", "mobilenet_v2", "convnext_tiny", "regnet_y_1_6gf", "resnext50_32x4d", "squeezenet1_1":
     MODELS[name] = lambda name=name: classifier(name), BATCH, (1, 3, 224, 224), (64, 3, 224, 224)
 
 
