@@ -88,9 +88,8 @@ KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch, long first_zero) {
                                                  : gather_biases(bias, channel, job.bias_step);
       START_SUMS(biases)
       const long shift = (edge - listed) * ACROSS.x + group * job.inputs.count;
-      int first_input = 0, tap_x = 0, tap_y = 0, tap_z = 0;
 #pragma unroll 1
-      do {
+      for (int first_input = 0, tap_x = 0, tap_y = 0, tap_z = 0; tap_x < TAPS_X;) {
         const long first_row = tap_z * LIST_ROWS + tap_y;
         const long at = shift + first_input;
         ADD_CHUNK(load(sources[first_row + row][tap_x + column] + at), ANY_VECTOR)
@@ -101,7 +100,7 @@ KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch, long first_zero) {
           tap_y = 0, tap_z++;
         if (tap_z == TAPS_Z)
           tap_z = 0, tap_x += CHUNK_X;
-      } while (tap_x < TAPS_X);
+      }
 
       FINISH_SUMS
 #if EPILOGUE

@@ -4,14 +4,11 @@ KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch) {
   OPEN_JOB
   FIND_TILE(ITEM_Y)
   START_SUMS(biases)
-  INDEX tap_x = 0;
-#pragma unroll 1
-  do {
+  for (INDEX tap_x = 0; tap_x < ACROSS.taps; tap_x += CHUNK_X) {
     FIND_PLACES(columns, column_masks, COLUMNS, ACROSS,
                 left * ACROSS.stride + tap_x * ACROSS.dilation - ACROSS.pad, true)
-    INDEX first_input = 0, tap_y = 0, tap_z = 0;
 #pragma unroll 1
-    do {
+    for (INDEX first_input = 0, tap_y = 0, tap_z = 0; tap_z < LAYERS.taps;) {
       const INDEX z = AXES > 2 ? layer * LAYERS.stride + tap_z * LAYERS.dilation - LAYERS.pad : 0;
       const bool is_inside = AXES < 3 || WITHIN(z, LAYERS.size);
       FIND_PLACES(rows, row_masks, ROWS, DOWN, top * DOWN.stride + tap_y * DOWN.dilation - DOWN.pad,
@@ -25,7 +22,7 @@ KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch) {
         first_input = 0, tap_y += CHUNK_Y;
       if (tap_y == DOWN.taps)
         tap_y = 0, tap_z++;
-    } while (tap_z < LAYERS.taps);
-  } while ((tap_x += CHUNK_X) < ACROSS.taps);
+    }
+  }
   STORE_SUMS
 }

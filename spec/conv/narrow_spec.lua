@@ -16,6 +16,7 @@ local POSES = {
   gpu = setmetatable({ compute_units = 1 }, { __index = devices.radeon }),
   avx2 = devices.cpu,
   avx512 = setmetatable({ vector_width = 16 }, { __index = devices.cpu }),
+  vectorless = setmetatable({ vector_width = 1 }, { __index = devices.cpu }),
   nvidia = setmetatable({ nvidia_architecture = dev:info().nvidia_architecture }, { __index = devices.h100 }),
 }
 
@@ -196,9 +197,9 @@ end
 
 describe("with channels last #kernels", function()
   for i, name in ipairs(sorted_names(CHANNELWISE)) do
-    for j, pose in ipairs { "gpu", i % 2 == 0 and "avx2" or "avx512" } do
-      -- Mesa's CPU device takes minutes to compile wide vectors.
-      if j == 1 or dev.platform ~= "rusticl" and CHANNELWISE[name].groups then
+    -- Mesa's CPU device takes minutes to compile wide vectors.
+    for j, pose in ipairs { "gpu", dev.platform == "rusticl" and "vectorless" or i % 2 == 0 and "avx2" or "avx512" } do
+      if j == 1 or CHANNELWISE[name].groups then
         it(
           ("channelwise.cl is right for %s, as on %s%s"):format(name, pose, (i + j) % 3 == 0 and "" or " #long"),
           function()
