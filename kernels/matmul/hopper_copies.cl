@@ -16,9 +16,13 @@ INLINE void bring_patches(const Job *job, uint base, global const uchar *map) {
           ROLLED(i, axes[0].taps) {
             AWAIT_EMPTIED(job->patches, place);
             arrive_expecting(FILLED(job->patches, place), job->patch_bytes);
-            load_box(SLOT_OF(job->patches, place, job->patch_slot), map, block * STEP,
-                     corner[0] + i * axes[0].dilation, corner[1] + j * axes[1].dilation,
-                     corner[2] + k * axes[2].dilation, corner[3], FILLED(job->patches, place));
+            UNROLLED(span, SPANS) {
+              load_box(SLOT_OF(job->patches, place, SPANS * job->patch_span) +
+                           span * job->patch_span,
+                       map, (block * SPANS + span) * SPAN, corner[0] + i * axes[0].dilation,
+                       corner[1] + j * axes[1].dilation, corner[2] + k * axes[2].dilation,
+                       corner[3], FILLED(job->patches, place));
+            }
             move_on(&job->patches, &place, true);
           }
         }
@@ -36,11 +40,15 @@ INLINE void bring_weights(const Job *job, uint base, global const uchar *map) {
       ROLLED(tap, job->taps) {
         AWAIT_EMPTIED(job->weights, place);
         arrive_expecting(FILLED(job->weights, place), WEIGHT_SLOT);
-        UNROLLED(i, TURNS_W ? TILE_C / 64 : 1) {
-          load_box(SLOT_OF(job->weights, place, WEIGHT_SLOT) + i * STEP * 128, map,
-                   TURNS_W ? channel + 64 * i : block * STEP, TURNS_W ? block * STEP : channel,
-                   tap * PRODUCTS, corner[2] * job->axes[2].weights,
-                   corner[3] * job->axes[3].weights, FILLED(job->weights, place));
+        UNROLLED(span, SPANS) {
+          const int input = (block * SPANS + span) * SPAN;
+          UNROLLED(i, TURNS_W ? TILE_C / 64 : 1) {
+            load_box(SLOT_OF(job->weights, place, WEIGHT_SLOT) + span * WEIGHT_SPAN +
+                         i * SPAN * 128,
+                     map, TURNS_W ? channel + 64 * i : input, TURNS_W ? input : channel,
+                     tap * PRODUCTS, corner[2] * job->axes[2].weights,
+                     corner[3] * job->axes[3].weights, FILLED(job->weights, place));
+          }
         }
         move_on(&job->weights, &place, true);
       }

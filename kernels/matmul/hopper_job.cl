@@ -6,7 +6,7 @@
  * Local memory has rings of slots. A slot is rows of 32, 64 or 128 bytes, whose chunks of 16 are
  * swizzled, and has a row for each pixel or channel:
  *
- *   patches  STEP input channels of the pixels that a box meets, under `patch_taps` of its taps
+ *   patches  SPAN input channels of the pixels that a box meets, under `patch_taps` of its taps
  *   weights  the same channels for one tap
  *   biases   those of a tile's channels, as floats in one plain slot
  *   panels   PANEL_C of a tile's results, or first of its residual
@@ -16,11 +16,11 @@
  * TEAMS    1 or 2 teams of four warps multiply
  * BLOCKS   1 or 2 blocks of 16 pixels for each of those warps
  * TILE_C   a multiple of 16, up to 256
- * SLICES   1, 2 or 4 slices of 32 bytes in a step
- * TURNS_W  1 if w has halves, with its channels innermost. A slot then has a row of 64 channels for
- *          each input, and then the same for the next 64.
- * PANEL_ROW  the bytes of a panel's row
- * ROOM     the bytes of local memory */
+ * SLICES   1, 2 or 4 slices of 32 bytes in a row
+ * SPANS    1, 2 or 4: a step has so many rows' worth of input channels. A slot of patches or
+ * weights then has all its rows for one span, and then for the next. TURNS_W  1 if w has halves,
+ * with its channels innermost. A slot then has a row of 64 channels for each input, and then the
+ * same for the next 64. PANEL_ROW  the bytes of a panel's row ROOM     the bytes of local memory */
 
 #if !EPILOGUE
 #define OPERANDS
@@ -28,9 +28,10 @@
 #endif
 
 #define ROW (32 * SLICES)
-#define STEP (ROW / (int)sizeof(INPUT))
+#define SPAN (ROW / (int)sizeof(INPUT))
 #define TILE_P (64 * TEAMS * BLOCKS)
-#define WEIGHT_SLOT (PRODUCTS * TILE_C * ROW)
+#define WEIGHT_SPAN (PRODUCTS * TILE_C * ROW)
+#define WEIGHT_SLOT (SPANS * WEIGHT_SPAN)
 #define PANEL_C (PANEL_ROW / (int)sizeof(OUTPUT))
 #define PANEL_SLOT (TILE_P * PANEL_ROW)
 #define WEIGHT_ROW (TURNS_W ? 128 : ROW)
@@ -79,7 +80,7 @@ typedef struct {
   Ring patches, weights, biases, panels, residuals;
   uint tiles, groups;
   int channels, blocks, taps, steps;
-  uint patch_bytes, patch_slot, panel_bytes;
+  uint patch_bytes, patch_span, panel_bytes;
   uint patch_taps, row_taps, tap_bytes, row_bytes; /* the last two lead to the next tap's pixels */
   uint keeps_weights; /* if a work-group's tiles all have the same, and their ring holds them */
   uint has_bias, has_residual, has_relu;

@@ -7,7 +7,7 @@
  * Of a block's 16 pixels a work-item has two, 8 apart, and of each 8 channels two neighbours. Sums
  * 4 * i to 4 * i + 3 are those of the i-th 8 channels: first one pixel's, then the other's.
  *
- * BURST        slices: those of a step, or half as many. Split floats need the first.
+ * BURST        slices: those of a row, or half as many. Split floats need a whole step.
  * CARRY_EVERY  0, or after how many steps a long sum is carried */
 
 #define WARP_PIXEL (warp * 16 * BLOCKS)
@@ -15,8 +15,10 @@
   EACH_SUM(block, i)                                                                               \
   PIN("+f", sums[block][i])
 
+#define BURSTS (SPANS * SLICES / BURST)
+
 /* Two bursts that overlap need registers of their own, so a turn of the loop has both. */
-#define STEPS_A_TURN (BURST == SLICES && !IS_SPLIT ? 2 : 1)
+#define STEPS_A_TURN (BURSTS == 1 && !IS_SPLIT ? 2 : 1)
 
 typedef struct {
   Place patch, weights, bias;
@@ -38,10 +40,10 @@ INLINE void open_reader(const Job *job, uint warp, Reader *reader) {
 }
 
 INLINE void fetch_burst(uint operands[PRODUCTS][BLOCKS][BURST][4], const uint rows[BLOCKS],
-                        int first_slice) {
+                        uint offset, int first_slice) {
   UNROLLED(i, BLOCKS * BURST) {
     load_rows(operands[0][i % BLOCKS][i / BLOCKS],
-              rows[i % BLOCKS] ^ (first_slice + i / BLOCKS) * 32);
+              (rows[i % BLOCKS] ^ (first_slice + i / BLOCKS) * 32) + offset);
   }
   UNROLLED(i, IS_SPLIT ? BLOCKS * BURST * 4 : 0) {
     split_pixel(&operands[0][i / 4 / BURST][i / 4 % BURST][i % 4],
@@ -61,7 +63,7 @@ INLINE void start_burst(float sums[BLOCKS][TILE_C / 2], uint operands[PRODUCTS][
       UNROLLED(piece, TILE_C / PIECE) {
         const int offset = (product * TILE_C + piece * PIECE) * ROW + slice * (TURNS_W ? 2048 : 32);
         wgmma(sums[block] + piece * PIECE / 2, operands[product][block][turn % BURST],
-              slot / 16 + offset / 16, WEIGHT_ROW, TURNS_W ? STEP * 128 : 16,
+              slot / 16 + offset / 16, WEIGHT_ROW, TURNS_W ? SPAN * 128 : 16,
               product ? BFLOAT16 : FORMAT, !IS_SPLIT || turn > 0);
       }
     }
@@ -90,19 +92,20 @@ INLINE void add_step(const Job *job, uint base, Reader *reader, float sums[BLOCK
     AWAIT_FILLED(job->patches, reader->patch);
   uint rows[BLOCKS];
   UNROLLED(block, BLOCKS) {
-    rows[block] = SLOT_OF(job->patches, reader->patch, job->patch_slot) +
+    rows[block] = SLOT_OF(job->patches, reader->patch, SPANS * job->patch_span) +
                   SWIZZLED(reader->rows[block] + reader->tap_offset, ROW);
   }
   const uint slot = SLOT_OF(job->weights, reader->weights, WEIGHT_SLOT);
   const uint emptied = EMPTIED(job->weights, reader->weights);
   float fresh[BLOCKS][TILE_C / 2];
-  UNROLLED(burst, SLICES / BURST) {
+  UNROLLED(burst, BURSTS) {
+    const int span = burst * BURST / SLICES, slice = burst * BURST % SLICES;
     uint operands[PRODUCTS][BLOCKS][BURST][4];
-    fetch_burst(operands, rows, burst * BURST);
+    fetch_burst(operands, rows, span * job->patch_span, slice);
     if (burst == 0)
       AWAIT_FILLED(job->weights, reader->weights);
-    start_burst(IS_SPLIT ? fresh : sums, operands, slot, burst * BURST);
-    if (burst == SLICES / BURST - 1) {
+    start_burst(IS_SPLIT ? fresh : sums, operands, slot + span * WEIGHT_SPAN, slice);
+    if (burst == BURSTS - 1) {
       move_on(&job->weights, &reader->weights, !job->keeps_weights);
       move_to_next_tap(job, base, reader);
     }

@@ -130,6 +130,7 @@ local LAYERS = {
     tiling = "16x64",
     residual = true,
   },
+  ["long steps"] = { { 1, 328, 5, 6 }, { 24, 328, 3, 1 }, padding = 1, dtype = "float16", tiling = "32x64/512" },
   ["a sum that is carried"] = { { 1, 1000, 9 }, { 8, 1000, 5 }, tiling = "16x64/128" },
   ["three axes in TF32, with short steps"] = {
     { 2, 8, 4, 5, 9 },
@@ -190,7 +191,7 @@ describe("the kernel for Hopper #posix #long", function()
   end
 
   it("multiplies stacks of matrices whose columns are neighbours", function()
-    expect_right(1, { dtype = "float16", tiling = "128x64" }, function(a, b)
+    expect_right(1, { dtype = "float16", tiling = "128x64/256" }, function(a, b)
       return a:matmul(b)
     end, { { 2, 1, 70, 72 }, { 3, 72, 136 } })
   end)

@@ -27,6 +27,7 @@ local candidates = {}
 ---@field add lunacl.AddProduct? adds its steps, if they are more than the launch that `groups` describes
 ---@field workspace (fun(p: lunacl.Problem): integer)? the bytes that those steps need
 ---@field kernels string[]? that they launch
+---@field outdoes string[]? patterns of the tilings that are slower wherever it applies
 ---@field has_own_job boolean? whether it does without product.cl
 ---@field takes (fun(p: lunacl.Problem, epilogue: lunacl.Epilogue): boolean)? if it cannot have every epilogue
 ---@field epilogue_defines (fun(p: lunacl.Problem, epilogue: lunacl.Epilogue): table<string, any>)? besides its own
@@ -139,6 +140,24 @@ local function scattering(p)
   return p.border and 1 or stores + loads - 1
 end
 
+--- An outdone variant takes at least so many times as long.
+local OUTDONE_SLOWNESS = 1.5
+
+---@param list lunacl.ProductVariant[]
+local function put_behind(list)
+  local leader
+  for _, variant in ipairs(list) do
+    leader = variant.outdoes and (not leader or variant.time < leader.time) and variant or leader
+  end
+  for _, pattern in ipairs(leader and leader.outdoes or {}) do
+    for _, variant in ipairs(list) do
+      if variant.parts == 1 and variant.tiling:find(pattern) then
+        variant.time = math.max(variant.time, leader.time) + (OUTDONE_SLOWNESS - 1) * leader.time
+      end
+    end
+  end
+end
+
 --- Every variant that can do a simplified problem on the device in launches of bounded time, from the quickest by
 --- estimate. Those that a twin with shorter work-groups stands for come after the others. The last is the plain
 --- kernel, which can do any.
@@ -177,6 +196,7 @@ function candidates.list(info, p, factors)
       variant.time = variant.time + tuning.of(info).products.staging.launch
     end
   end
+  put_behind(list)
   table.sort(list, function(a, b)
     if a.has_twin ~= b.has_twin then
       return not a.has_twin

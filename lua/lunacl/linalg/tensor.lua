@@ -136,6 +136,7 @@ function tensor.variant(info, p, tile)
     "matmul/tensor",
   }
   variant.group, variant.local_memory = tile.group, allowed
+  variant.suits_channels_last = variant.suits_channels_last and pixels == "DENSE"
   local defines = variant.defines
   if tile.engine == "wgmma" then
     table.insert(variant.files, #variant.files - 2, "matmul/wgmma")

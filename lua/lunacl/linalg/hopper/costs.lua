@@ -21,14 +21,14 @@ end
 ---@return number
 local function step_time(tile, schedule, busy)
   local box, bytes, slots = schedule.box, schedule.bytes, schedule.slots
-  local slices, columns = tile.slices * tile.pixels / 64, tile.channels * tile.planes
+  local slices, columns = tile.spans * tile.slices * tile.pixels / 64, tile.channels * tile.planes
   local loaded = bytes.patches / box.patch_taps + (schedule.keeps_weights and 0 or bytes.weights)
   return overlapped(
     slices * columns * cost.product,
     slices * (cost.fetch + columns * cost.column),
     cost.step + slices * (columns * cost.chain + (tile.planes - 1) * cost.split) / (tile.pixels > 64 and 2 or 1),
     loaded * math.max(cost.byte, cost.shared_byte * busy),
-    box.rows / box.patch_taps * cost.row,
+    tile.spans * box.rows / box.patch_taps * cost.row,
     schedule.keeps_weights and 0 or cost.latency / slots.weights,
     cost.latency / slots.patches / box.patch_taps
   )

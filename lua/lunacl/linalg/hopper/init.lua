@@ -30,6 +30,10 @@ local FILES = {
 --- Up to CUDA 12.5 a map's strides were set in units of 16 bytes, so there the copies would overrun their arrays.
 local FIRST_DRIVER = 570
 
+--- The kernels that gather their pixels are slower wherever this one applies, which their estimates miss: those were
+--- fitted to planes. They stand behind it, unless they split the depth.
+local OUTDONE = { "^mma", "^wgmma", "^tiles" }
+
 --- Each work-group has four maps for the copy engine.
 local MAP_BYTES = 4 * 128
 
@@ -53,6 +57,22 @@ function hopper.wants_channels_last(info, p)
   return format_of(info, p) ~= nil and not p.phased and axes.is_aligned(p, p.inputs.count | p.channels.count)
 end
 
+--- The bytes of input channels that a step may have. Short steps are of use only if they leave out much that is past
+--- the inputs. Long ones save a lone team the time of its barriers.
+---@param row integer the bytes of all the input channels
+---@param is_alone boolean
+---@return integer[]
+local function steps_for(row, is_alone)
+  local list = { 128 }
+  for _, bytes in ipairs { 32, 64 } do
+    list[#list + 1] = ceil_div(row, bytes) <= 0.85 * 2 * ceil_div(row, 2 * bytes) and bytes or nil
+  end
+  for _, bytes in ipairs(is_alone and { 256, 512 } or {}) do
+    list[#list + 1] = 2 * row > bytes and bytes or nil
+  end
+  return list
+end
+
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@return lunacl.HopperTile[]
@@ -65,12 +85,16 @@ function hopper.settings(info, p)
   local row, planes = p.inputs.count * dtypes.of[p.input].size, class == "split" and 2 or 1
   local can_turn = class == "half" and not p.has_fixed_weights and weights.as_given(p, list, 2) ~= nil
   for _, tile in ipairs(tiles[class == "split" and "split" or "whole"]) do
-    for _, slices in ipairs { 4, 2, 1 } do
-      -- Short steps are of use only if they leave out much that is past the inputs.
-      if slices == 4 or ceil_div(row, 32 * slices) <= 0.85 * 2 * ceil_div(row, 64 * slices) then
-        settings[#settings + 1] = { channels = tile[1], pixels = tile[2], slices = slices, planes = planes }
-        settings[#settings].is_turned = can_turn and tile[1] % 64 == 0
-      end
+    local channels, pixels = table.unpack(tile)
+    for _, bytes in ipairs(steps_for(row, planes == 1 and pixels == 64)) do
+      settings[#settings + 1] = {
+        channels = channels,
+        pixels = pixels,
+        slices = math.min(bytes, 128) // 32,
+        spans = ceil_div(bytes, 128),
+        planes = planes,
+        is_turned = can_turn and channels % 64 == 0,
+      }
     end
   end
   return settings
@@ -103,7 +127,10 @@ end
 ---@param schedule lunacl.HopperSchedule
 ---@return number
 local function group_work(tile, schedule)
-  local slices = ceil_div(schedule.tiles, schedule.groups) * (schedule.steps + 8.0) * tile.slices * tile.planes
+  local slices = ceil_div(schedule.tiles, schedule.groups)
+    * (schedule.steps * tile.spans + 8.0)
+    * tile.slices
+    * tile.planes
   return 2 * slices * tile.pixels * math.max(tile.channels, 64)
 end
 
@@ -139,20 +166,22 @@ end
 ---@return lunacl.ProductVariant?
 function hopper.variant(info, p, tile)
   local schedule, format, class = schedules.of(info.compute_units, p, tile), format_of(info, p)
-  if not schedule or not format or schedule.steps > MOST_STEPS then
+  if not schedule or not format or schedule.steps * tile.spans > MOST_STEPS then
     return nil
   end
   local layout, repacked = weights_for(p, tile, schedule.axes)
+  local bytes = 32 * tile.slices * tile.spans
   local size, teams = dtypes.of[p.input].size, tile.pixels > 64 and 2 or 1
-  local carry = tensor.carry_every(p, class, class == "split" and schedule.steps or schedule.steps * tile.slices // 4)
-  carry = class == "split" and carry or 2 * carry -- these steps are quicker, and count once
-  local depth = 32 * tile.slices // size * math.max(carry + 1, 20)
+  local carry = tensor.carry_every(p, class, class == "split" and schedule.steps or schedule.steps * bytes // 128)
+  carry = class == "split" and carry or 2 * carry // tile.spans -- these steps are quicker, and count once
+  local depth = bytes // size * math.max(carry + 1, 20 // tile.spans)
   return layout
     and {
-      tiling = ("hopper %dx%d/%d"):format(tile.channels, tile.pixels, 32 * tile.slices),
+      tiling = ("hopper %dx%d/%d"):format(tile.channels, tile.pixels, bytes),
       name = (" in %s%s"):format(class == "split" and "split floats" or class, tile.is_turned and ", turned" or ""),
       files = FILES,
       has_own_job = true,
+      outdoes = OUTDONE,
       kernels = { p.operation .. "_hopper", p.operation .. "_hopper_weights" },
       defines = {
         FORMAT = format,
@@ -162,6 +191,7 @@ function hopper.variant(info, p, tile)
         BLOCKS = tile.pixels // 64 // teams,
         TILE_C = tile.channels,
         SLICES = tile.slices,
+        SPANS = tile.spans,
         BURST = burst_of(tile),
         TURNS_W = tile.is_turned == true,
         PANEL_ROW = schedule.panel_row,

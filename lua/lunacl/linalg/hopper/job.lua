@@ -102,7 +102,8 @@ return function(p, tile, schedule, layout, arrays)
   add_rings(job, schedule)
   job.tiles, job.groups, job.blocks, job.steps = schedule.tiles, schedule.groups, schedule.blocks, schedule.steps
   job.channels, job.taps = p.channels.count, schedule.steps // schedule.blocks
-  job.patch_bytes, job.patch_slot, job.keeps_weights = box.rows * row, schedule.bytes.patches, schedule.keeps_weights
+  job.patch_bytes, job.patch_span, job.keeps_weights =
+    tile.spans * box.rows * row, schedule.bytes.patches // tile.spans, schedule.keeps_weights
   job.panel_bytes = box[1] * box[2] * box[3] * box[4] * schedule.panel_row
   job.patch_taps, job.row_taps, job.tap_bytes = box.patch_taps, list[1].taps, list[1].dilation * row
   job.row_bytes = (list[2].dilation * box.sides[1] - (list[1].taps - 1) * list[1].dilation) * row

@@ -14,6 +14,7 @@ schedules.ROOM = 226 * 1024
 ---@field channels integer
 ---@field pixels integer
 ---@field slices integer
+---@field spans integer
 ---@field planes integer of the weights: 2 for split floats
 ---@field is_turned boolean?
 
@@ -101,9 +102,9 @@ function schedules.of(units, p, tile)
   end
   local box = known[p][tile.pixels] or axes.box(list, tile.pixels)
   known[p][tile.pixels] = box
-  local across, blocks = ceil_div(p.channels.count, tile.channels), ceil_div(p.inputs.count * size, row)
+  local across, blocks = ceil_div(p.channels.count, tile.channels), ceil_div(p.inputs.count * size, row * tile.spans)
   local steps = blocks * list[1].taps * list[2].taps * list[3].taps
-  if box.count * across >= 1 << 30 or steps * tile.slices > LONGEST_STAY then
+  if box.count * across >= 1 << 30 or steps * tile.spans * tile.slices > LONGEST_STAY then
     return nil
   end
 
@@ -111,8 +112,8 @@ function schedules.of(units, p, tile)
   local schedule = { axes = list, box = box, tiles = tiles, blocks = blocks, steps = steps, panel_row = panel_row }
   schedule.band, schedule.bytes =
     band_of(across, tile.channels), {
-      patches = schedules.swizzled(box.rows * row),
-      weights = tile.planes * tile.channels * row,
+      patches = tile.spans * schedules.swizzled(box.rows * row),
+      weights = tile.spans * tile.planes * tile.channels * row,
       biases = 4 * tile.channels,
       panels = tile.pixels * panel_row,
     }
@@ -121,7 +122,7 @@ function schedules.of(units, p, tile)
   schedule.keeps_weights = has_same and tiles > units and units % across <= units // 32 and steps <= MOST_SLOTS.weights
   schedule.keeps_weights = schedule.keeps_weights and share_room(schedule, panels)
   local resident = units - (schedule.keeps_weights and units % across or 0)
-  local stays = ceil_div(ceil_div(tiles, resident), ceil_div(LONGEST_STAY, (steps + 8) * tile.slices))
+  local stays = ceil_div(ceil_div(tiles, resident), ceil_div(LONGEST_STAY, (steps * tile.spans + 8) * tile.slices))
   schedule.groups = math.min(tiles, resident * stays)
   return (schedule.keeps_weights or share_room(schedule, panels)) and schedule or nil
 end
