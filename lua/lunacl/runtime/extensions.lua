@@ -19,7 +19,8 @@ local WIDEST_SUB_GROUP = 64
 ---@param group integer work-items
 ---@return string?
 function extensions.shuffles(info, group)
-  if group % WIDEST_SUB_GROUP ~= 0 then
+  -- PoCL makes its shuffles of barriers, which gains nothing, and PoCL 7 gets them wrong in fold_teams.cl.
+  if group % WIDEST_SUB_GROUP ~= 0 or info.platform == "Portable Computing Language" then
     return nil
   end
   return extensions.has(info, "cl_intel_subgroups") and "INTEL"
