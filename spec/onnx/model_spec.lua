@@ -381,6 +381,18 @@ describe("a model in float16", function()
     assert.same({ "matmul", "matmul" }, { nodes[2].name, nodes[3].name })
   end)
 
+  it("sees an overflow in the last run of its last output #long", function()
+    local model <close> = load({
+      inputs = { { "x", "float32", { 300, SIDE } } },
+      outputs = { "y", "z" },
+      weights = { w = matrix(64) },
+      nodes = { { "Relu", "x", "y" }, { "MatMul", "x w", "z" } },
+    }, { dtype = "float16" })
+    local x = dev:buffer("float32", { 300, SIDE })
+    x[300]:fill(128)
+    assert.equal(1 << 17, select(2, model(x))[{ 300, SIDE }])
+  end)
+
   it("keeps in float32 a weight that halves cannot hold, and a product that overflows #long", function()
     for _, case in ipairs { { 1e5, 1e-6 }, { 1e-7, 1e9 }, { 2, 1000 }, { 1 / 64, 1e6 } } do
       assert.near(1, spread(table.unpack(case)), 2e-3)

@@ -162,7 +162,7 @@ function recordings.compile(work)
     if core.is_tracing() then
       return work(...)
     end
-    local tracer, key = tracer_of(), core.key(...)
+    local tracer, key = tracer_of(), core.key(...) or false
     if tracer ~= owner or count >= MOST_RECORDINGS then
       kept, count, owner = {}, 0, tracer
     end

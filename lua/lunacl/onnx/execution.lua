@@ -102,8 +102,9 @@ function Execution:call(arguments)
     return edges.outputs(self:evaluate(arguments, halves.NONE), arguments)
   end
   local results = { self.run(table.unpack(arguments)) }
-  local verdict <close> = table.remove(results, 1)
-  if verdict:totable()[1] then
+  local verdict = table.remove(results, 1)
+  local _ <close> = verdict.base or verdict
+  if not verdict:read():find "\0" then
     return results
   end
   for _, result in ipairs(results) do
@@ -128,7 +129,7 @@ function Execution:streamer(work)
     end
     local results = { work(model, ...) }
     if self.halves and not self.has_overflowed then
-      results[#results + 1] = halves.are_finite(watched, self.device):buffer()
+      results[#results + 1] = halves.are_finite(watched, self.device, true):buffer()
     end
     return table.unpack(results)
   end)
@@ -147,7 +148,7 @@ function Execution:stream(work, options, ...)
   end
   own.out = own.out and table.move(own.out, 1, #own.out, 1, { [#own.out + 1] = false })
   function own.check(...)
-    self.has_overflowed = select(-1, ...).data == "\0"
+    self.has_overflowed = select(-1, ...).data:find "\0" ~= nil
     return self.has_overflowed and error(OVERFLOW)
   end
   local results = table.pack(pcall(net.stream, net, own, ...))

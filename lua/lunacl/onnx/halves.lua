@@ -8,6 +8,7 @@ local dtypes = require "lunacl.support.dtypes"
 local elements = require "lunacl.formats.elements"
 local roles = require "lunacl.onnx.half_roles"
 local tensor = require "lunacl.onnx.tensor"
+local views = require "lunacl.onnx.views"
 
 local PRODUCTS, KEEPERS = roles.PRODUCTS, roles.KEEPERS
 
@@ -28,6 +29,9 @@ local CAUTIOUS = { hides = true }
 
 --- An eighth of the greatest float16, since the next input may be stronger than the one that was measured.
 local MOST_PEAK = 8188
+
+--- The host looks at a bool for each run of an output, which spares the launch that would join those.
+local LEAST_RUN, MOST_RUNS = 1024, 2048
 
 --- Makes NaN of an infinity, which a sigmoid or a division would hide.
 local marked = tensor.function_of {
@@ -181,17 +185,32 @@ function halves.learn(state)
   end
 end
 
---- One bool, which says whether all the floats of these tensors are finite.
+--- The count of runs that a fold takes in one launch, and which still keep a GPU busy.
+---@param x lunacl.Tensor
+---@return integer
+local function runs_of(x)
+  local runs = x:buffer().is_contiguous and math.max(math.min(x.count // LEAST_RUN, MOST_RUNS), 1) or 1
+  while x.count % runs ~= 0 do
+    runs = runs - 1
+  end
+  return runs
+end
+
+--- A few bools, which are all true if all the floats of these tensors are finite.
 ---@param list lunacl.Tensor[]
 ---@param device lunacl.Device
+---@param is_whole boolean? true for one bool a tensor, which tiles can compute
 ---@return lunacl.Tensor
-function halves.are_finite(list, device)
-  local verdict
+function halves.are_finite(list, device, is_whole)
+  local verdicts = {}
   for _, x in ipairs(list) do
-    local own = x:is_float() and x:isfinite():fold("all", x:all_axes()) or nil
-    verdict = verdict and own and verdict & own or verdict or own
+    if x:is_float() then
+      local runs = is_whole and 1 or runs_of(x)
+      local rows = runs > 1 and x:reshape { runs, -1 } or x
+      verdicts[#verdicts + 1] = rows:isfinite():fold("all", rows:all_axes(runs > 1 and 2 or 1)):reshape { runs }
+    end
   end
-  return verdict or tensor.listed(device, { 1 }, "bool", {})
+  return verdicts[1] and views.concat(verdicts, 1) or tensor.listed(device, { 1 }, "bool")
 end
 
 return halves

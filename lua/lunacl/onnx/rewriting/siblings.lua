@@ -39,8 +39,8 @@ local function sibling_of(node, readers, constants)
     return nil
   end
   local sum = not readers[slot][2] and readers[slot][1]
-  local bias = sum and sum.op == "Add" and constants[sum.sources[sum.sources[1] == slot and 2 or 1]]
-  bias = bias and #bias.shape == 1 and bias.count == matrix.shape[2] and bias or nil
+  local added = sum and sum.op == "Add" and constants[sum.sources[sum.sources[1] == slot and 2 or 1]]
+  local bias = added and #added.shape == 1 and added.count == matrix.shape[2] and added or nil
   local own = { product = node, last = bias and sum or node, matrix = matrix, bias = bias }
   return is_parted(own.last.targets[1], readers, true) and own or nil
 end
@@ -78,11 +78,15 @@ end
 
 --- Gives a run of the last axis.
 ---@type lunacl.OnnxOperator
-local COLUMNS = { inputs = { "x" }, least = 1, most = 1, attributes = {} }
-
-function COLUMNS.run(node, x)
-  return x:narrow(#x.shape, node.first, node.count)
-end
+local COLUMNS = {
+  inputs = { "x" },
+  least = 1,
+  most = 1,
+  attributes = {},
+  run = function(node, x)
+    return x:narrow(#x.shape, node.first, node.count)
+  end,
+}
 
 ---@param program lunacl.OnnxProgram
 ---@param weights lunacl.Tensor[]
