@@ -14,11 +14,18 @@
 #define BITS_OF(x) JOIN(as_uint, FLOAT_LANES)(x)
 #define FROM_BITS(x) JOIN(as_float, FLOAT_LANES)(x)
 #define AS_INTS(x) JOIN(as_int, FLOAT_LANES)(x)
-#define FMA(a, b, c) fma((FLOATS)(a), (FLOATS)(b), (FLOATS)(c))
 #define SIZE_OF(x) FROM_BITS(BITS_OF(x) & 0x7FFFFFFF)
 #define TIMES_SIGN(x, of) FROM_BITS(BITS_OF(x) ^ (BITS_OF(of) & 0x80000000))
 #define AT_MOST(x, most) ((most) < (x) ? (most) : (x)) /* NaN stays */
 #define AT_LEAST(x, least) ((least) > (x) ? (least) : (x))
+
+/* Without the instruction, fma is very slow. A double holds the product exactly too. */
+#if defined __x86_64__ && !defined __FMA__
+#define WIDE(x) JOIN(convert_double, FLOAT_LANES)((FLOATS)(x))
+#define FMA(a, b, c) JOIN(convert_, FLOATS)(WIDE(a) * WIDE(b) + WIDE(c))
+#else
+#define FMA(a, b, c) fma((FLOATS)(a), (FLOATS)(b), (FLOATS)(c))
+#endif
 
 /* By Horner's rule, from the constant term. */
 #define DEGREE_2(x, a, b, c) FMA(FMA(c, x, b), x, a)
@@ -36,21 +43,6 @@
 #define float16_sigmoid float_sigmoid
 #define float16_silu float_silu
 #endif
-
-#if defined __x86_64__ && !defined __FMA__
-/* Without the instruction, fma is slower than the driver's functions. */
-#define float_exp exp
-#define float_falling_exp exp
-#define float_expm1 expm1
-#define float_tanh tanh
-#define float_erf erf
-#define float_log log
-#define float_log1p log1p
-#define float_sin sin
-#define float_cos cos
-#define float_pow pow
-#define float_gelu(x) ((x) / 2 * erfc((x) * -M_SQRT1_2_F))
-#else
 
 /* exp(high + low) is 2^n (1 + the result). The last bits of `rounded` are n + 191, so that POWER_OF
  * gives 2^(n + 64). */
@@ -225,7 +217,6 @@ INLINE FLOATS OVERLOADED float_pow(FLOATS x, FLOATS y) {
              is_odd = is_whole && b < 0x1p24f && (AS_INTS(rounded) & 1) != 0;
   return x < 0.0f && a < INFINITY && !is_whole ? NAN : is_odd ? TIMES_SIGN(size, x) : size;
 }
-#endif
 
 INLINE FLOATS OVERLOADED float_sigmoid(FLOATS x) {
   return 1 / (1 + float_exp(-x));

@@ -56,7 +56,7 @@ local SHORTEST_RUN = 4
 ---@return lunacl.ArrayVariant
 local function in_runs(indexing, name, group, span, lanes)
   local variant = { name = name, indexing = indexing, defines = { LANES = lanes }, group = group }
-  variant.files = { lanes and "elementwise_lanes" or "elementwise_runs" }
+  variant.files = { "elementwise_runs" }
   return with_launch(variant, function(size, axes)
     if group == 1 and axes[2] and axes[1].extent <= SHORTEST_RUN and axes[2].extent > 2 * SHORTEST_RUN then
       axes[1], axes[2] = axes[2], axes[1]
