@@ -1,8 +1,10 @@
 /* The kernel for rows that a GPU's team can hold in its registers, and so reads once. See rows.cl.
  *
- * A work-item has ITEMS vectors, a team apart. Past the row's end it loads its first again.
+ * A work-item has ITEMS vectors, a team apart. Past the row's end it loads its first again, or
+ * with one item the row's first.
  *
  * LANES, SPLATS, ITEMS
+ * TEAM   its work-items: a power of two
  * EARLY  has bit `slot` set if a fold needs that operand. The others are loaded after the folds. */
 
 /* Within a sub-group first, and then among those of the team. See common/shuffles.cl. */
@@ -10,26 +12,27 @@
 #undef AGREE
 #define AGREE(type, lanes, merge)                                                                  \
   UNROLLED(step, 6)                                                                                \
-    if (1u << step < min((uint)job.team, SUB_GROUP)) {                                             \
+    if (1u << step < min((uint)TEAM, SUB_GROUP)) {                                                 \
       TRADE(type, other, lanes[0], 1u << step)                                                     \
       lanes[0] = merge(lanes[0], other);                                                           \
     }                                                                                              \
-  if (job.team > SUB_GROUP) {                                                                      \
+  if (TEAM > SUB_GROUP) {                                                                          \
     local type *values = (local type *)shared;                                                     \
     barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
     if (own % SUB_GROUP == 0)                                                                      \
       values[own / SUB_GROUP] = lanes[0];                                                          \
     barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
     lanes[0] = values[(own - member) / SUB_GROUP];                                                 \
-    for (uint other = 1; other < job.team / SUB_GROUP; other++)                                    \
+    for (uint other = 1; other < TEAM / SUB_GROUP; other++)                                        \
       lanes[0] = merge(lanes[0], values[(own - member) / SUB_GROUP + other]);                      \
   }
 #endif
 
 #define HELD(slot, name) name##_held[item].lane[lane]
-#define IS_THERE(item) (member + (item)*job.team < job.length / LANES)
+#define IS_THERE(item) (member + (item)*TEAM < job.length / LANES)
+#define VECTOR_AT(item) (IS_THERE(item) ? member + (item)*TEAM : ITEMS > 1 ? member : 0)
 #define PLACE_OF(slot, item)                                                                       \
-  (places[slot] + (member + (IS_THERE(item) ? (item)*job.team : 0)) * LANES * job.steps[slot])
+  (places[slot] + VECTOR_AT(item) * (LANES == 1 ? job.steps[slot] : SPLATS >> slot & 1 ? 0 : LANES))
 
 #define SUMMED(number, outcome, has_squares, ddof)                                                 \
   {                                                                                                \
@@ -64,8 +67,8 @@ KERNEL NAME(Job job, global STORED *results OPERANDS) {
   MOVE_TO_FIRST(results)
   EACH_ARRAY(MOVE_OPERAND)
   local Total shared[GROUP];
-  const int own = get_local_id(0), member = own & (job.team - 1);
-  const UINDEX row = ITEM_NUMBER >> 31 - clz((int)job.team);
+  const int own = get_local_id(0), member = own & (TEAM - 1);
+  const UINDEX row = ITEM_NUMBER / TEAM;
   INDEX places[ARRAYS] = {0};
   LOCATE(job.walk, min(row, (UINDEX)job.walk.count - 1), places)
 

@@ -101,9 +101,8 @@ end
 ---@param term lunacl.Term of an operator
 ---@return string
 local function text_of(term)
-  local operator, own =
-    term.operator, --[[@as lunacl.Operator]]
-    dtypes.of[term.sources[#term.sources].dtype]
+  local operator = term.operator --[[@as lunacl.Operator]]
+  local own = dtypes.of[term.sources[#term.sources].dtype]
   return own.family == "b" and operator.bool_text
     or own.family ~= "f" and operator.integer_text
     or own.name == "float16" and operator.float16_text

@@ -113,9 +113,8 @@ end
 ---@param text string
 ---@return string
 local function function_of(name, term, text)
-  local operator, parameters =
-    term.operator, --[[@as lunacl.Operator]]
-    {}
+  local operator = term.operator --[[@as lunacl.Operator]]
+  local parameters = {}
   local operands = element_of(term.sources[#term.sources].dtype)
   for i, source in ipairs(term.sources) do
     local type = source.dtype == "bool" and operands == "double" and "long" or element_of(source.dtype)
@@ -155,7 +154,7 @@ end
 --- What render.lua has made of a step.
 ---@class lunacl.RenderedStep
 ---@field line string that declares its value
----@field given string? the parameter that it comes from
+---@field given string the parameter that it comes from, if any
 ---@field text string? of its operator
 
 --- The text for a kernel that has LANES, for a formula that has a width.
@@ -207,11 +206,11 @@ function render_lanes.formula(formula, rendered, has_functions, is_folded)
       value = own.is_half and i < #formula.steps and converted(value, term.dtype, term.dtype) or value
     elseif varies[term] and term.sources then
       local is_packed = own.is_half and i == #formula.steps
-      value = converted(vector(term.sources[1]), term.sources[1].dtype, is_packed and "float32" or term.dtype)
+      value = converted(vector(term.sources[1]), term.sources[1].dtype, is_packed and "float32" or own.name)
     elseif varies[term] then
-      value = term.dtype == "bool" and converted(given --[[@as string]], "uint8", "bool")
+      value = term.dtype == "bool" and converted(given, "uint8", "bool")
         or own.is_half and not term.is_held and ("lanes_from_%s(%s)"):format(term.dtype, given)
-        or own.is_half and converted(given --[[@as string]], term.dtype, term.dtype)
+        or own.is_half and converted(given, term.dtype, term.dtype)
         or given
     end
     numbers[term] = i

@@ -11,7 +11,6 @@ local totals = require "lunacl.array.totals"
 local tuning = require "lunacl.runtime.tuning"
 local variants = require "lunacl.array.variants"
 local walk = require "lunacl.array.walk"
-local with = require("lunacl.plan.nodes").with
 local work_size = require "lunacl.runtime.work_size"
 
 local row_variants = {}
@@ -149,20 +148,23 @@ local function needs_of(formula)
   return early, are_brief
 end
 
----@param plan lunacl.Plan
----@param build lunacl.ArrayBuild
----@param out lunacl.View
----@param bound lunacl.Bound
----@param mask integer
-local function add_held(plan, build, out, bound, mask)
-  local variant, kept, axes =
-    build.variant, --[[@as table]]
-    row_variants.axes(out, bound.views, mask)
-  local along, count, defines = axes[1], walk.count(kept), variant.defines
-  local team = variants.power_of_two(2 * ceil_div(along.extent // defines.LANES, defines.ITEMS) - 1)
-  local job = { team = team, rows = 1, length = along.extent, lanes = 1, steps = along, walk = walk.fields(kept) }
-  local launch = { groups = ceil_div(count * team, build.group), work = variant.work * count * along.extent, job = job }
-  plan:launch(build, launch, out, table.unpack(bound.arguments))
+--- How many vectors of a row each work-item holds, and how many share a row, if a work-group is enough.
+---@param info lunacl.DeviceInfo
+---@param group integer
+---@param vectors integer of a row
+---@param count integer of rows
+---@return integer? items
+---@return integer? team
+local function holding(info, group, vectors, count)
+  local tuned, best, best_team = tuning.of(info).arrays, nil, nil
+  local is_small = vectors <= group and vectors * count <= info.compute_units * tuned.few_vectors
+  for _, items in ipairs(is_small and { 1 } or tuned.held_items) do
+    local team = variants.power_of_two(2 * ceil_div(vectors, items) - 1)
+    if team <= group and (not best or team * items < best_team * best) then
+      best, best_team = items, team
+    end
+  end
+  return best, best_team
 end
 
 --- For a GPU, if a work-group's registers hold a row, and its neighbouring elements lie together.
@@ -178,30 +180,28 @@ local function in_registers(info, formula, indexing, arrays, kept, along)
   local group = work_size.group(info, tuned.group)
   local _, work, is_across = row_variants.team(info, formula, group, kept, along[1])
   local lanes = math.min(tuned.most_lanes, tuned.vector_bytes // variants.widest(formula), 8)
-  local splats = length % lanes == 0 and along[1][1] == 1 and walk.splats(along, kept, arrays, lanes, 1)
-  defines.LANES, defines.SPLATS = splats and lanes or 1, splats or 0
-
-  -- The count of vectors that leaves the fewest of a team's registers idle.
-  local vectors, least = length // defines.LANES, math.huge
-  for _, items in ipairs(tuned.held_items) do
-    local team = variants.power_of_two(2 * ceil_div(vectors, items) - 1)
-    local idle = team * items
-    if team <= group and idle < least then
-      defines.ITEMS, least = items, idle
-    end
+  while lanes > 1 and not (length % lanes == 0 and along[1][1] == 1 and walk.splats(along, kept, arrays, lanes, 1)) do
+    lanes = lanes // 2
   end
-  if is_across or not defines.ITEMS or #arrays > 31 then
+  local items, team = holding(info, group, length // lanes, walk.count(kept))
+  if is_across or not items or #arrays > 31 then
     return nil
   end
   local early, are_brief = needs_of(formula)
-  defines.EARLY, defines.COMPENSATED, defines.SHUFFLES = early, defines.COMPENSATED and not are_brief, 0
-  local variant = { name = "in registers", files = { "common/shuffles", "total", "rows", "rows_held" }, group = group }
-  variant.indexing, variant.defines, variant.is_rigid, variant.work, variant.add =
-    indexing, defines, true, work, add_held
-  local shuffles = extensions.shuffles(info, group)
-  return shuffles
-      and with(variant, { name = "in registers with shuffles", defines = with(defines, { SHUFFLES = shuffles }) })
-    or variant
+  defines.LANES, defines.SPLATS = lanes, lanes > 1 and walk.splats(along, kept, arrays, lanes, 1) or 0
+  defines.ITEMS, defines.TEAM, defines.EARLY = items, team, (items == 1 or tuned.all_early) and -1 or early
+  defines.COMPENSATED, defines.SHUFFLES = defines.COMPENSATED and not are_brief, extensions.shuffles(info, group) or 0
+  local name = defines.SHUFFLES == 0 and "in registers" or "in registers with shuffles"
+  local variant = { name = name, files = { "common/shuffles", "total", "rows", "rows_held" }, defines = defines }
+  variant.indexing, variant.group, variant.is_rigid = indexing, group, true
+  function variant.add(plan, build, out, bound, mask)
+    local rows, axes = row_variants.axes(out, bound.views, mask)
+    local job = { team = team, rows = 1, length = axes[1].extent, lanes = 1, steps = axes[1], walk = walk.fields(rows) }
+    local launch =
+      { groups = ceil_div(job.walk.count * team, group), work = work * job.walk.count * job.length, job = job }
+    plan:launch(build, launch, out, table.unpack(bound.arguments))
+  end
+  return variant
 end
 
 --- Best first.

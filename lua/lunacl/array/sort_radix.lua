@@ -38,6 +38,7 @@ end
 ---@param descends boolean
 local function add_passes(plan, build, x, results, axis, descends)
   local values, indices = results.values or results.places, results.places or results.values
+  ---@cast values lunacl.View
   local rows = walk.joined(walk.axes(x.shape, { values, x }, ~(1 << axis)))
   local passes, bits, count, length = dtypes.of[x.dtype].size, dtypes.bits(x.dtype), walk.count(rows), x.shape[axis]
   local tiles = ceil_div(length, build.group * build.variant.defines.ITEMS)

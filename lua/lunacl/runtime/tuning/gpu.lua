@@ -61,14 +61,15 @@ return {
     },
     chain = {
       least = 1 << 14, -- elements of a row: two tiles
-      lag_bytes = 10 << 20, -- more than the running groups hold, and little enough to stay in the second-level cache
+      lag_bytes = 11 << 20, -- more than the running groups hold, and little enough to stay in the second-level cache
       mask_lag = 1024, -- the same in tiles, for a mask, which takes little of the cache
       most_lanes = 8,
-      vector_items = 8, -- of a work-item, as are the next three
+      vector_items = 6, -- of a work-item, as are the next three
       single_items = 16,
       mask_items = 16,
       strided_items = 8,
     },
+    few_vectors = 512, -- for each compute unit: with no more, only the wait counts, and each work-item holds one
     held_items = { 3, 4, 8 }, -- vectors of a row in a work-item's registers: few builds, and at most a third idle
   },
 
