@@ -111,10 +111,10 @@ describe("where layers want their channels last", function()
       end,
     },
     {
-      "a norm over groups of channels",
-      "pL pp Lp",
+      "a norm over all of an image",
+      "pL LL Lp",
       function(y)
-        return y:reshape(2, 2, -1):layer_norm():reshape(y.shape)
+        return y:reshape(2, -1):layer_norm():reshape(y.shape)
       end,
     },
     {
@@ -129,6 +129,13 @@ describe("where layers want their channels last", function()
       "pp pp pp",
       function(y)
         return y:sort()
+      end,
+    },
+    {
+      "nor through a norm over groups of channels, and the formula after it",
+      "pp pp pp pp",
+      function(y)
+        return y:reshape(2, 2, -1):layer_norm():reshape(y.shape) * gain:reshape(8, 1, 1)
       end,
     },
     {

@@ -5,6 +5,7 @@
 --- all its arrays in one order. So storages fall into regions, which are turned as one. Where a region meets a layer
 --- that would rather have planes, the layers' estimates decide.
 local epilogue = require "lunacl.linalg.epilogue"
+local maps = require "lunacl.array.maps"
 local new_plan = require "lunacl.plan"
 local nodes = require "lunacl.plan.nodes"
 local shapes = require "lunacl.support.shapes"
@@ -13,6 +14,9 @@ local view = require "lunacl.plan.view"
 
 --- Regions go back to planes if that saves this share of their layers' time, since estimates leave the other nodes out.
 local LEAST_GAIN = 0.05
+
+--- So few planes stay in the cache while a formula goes across them.
+local FEW_CHANNELS = 4
 
 --- The layouts that a graph could have.
 ---@class lunacl.Layouts
@@ -98,7 +102,39 @@ local function wished(graph, wants, users, pinned)
   return layouts
 end
 
---- Pins each storage that has a view which no strides give once it is turned, and tells whether there is none.
+--- Whether a node folds the channels in groups, as a group norm does. With channels last it would go through the pixels
+--- in runs as short as a group, which takes several times as long as two copies.
+---@param node lunacl.Node
+---@param v lunacl.View
+---@param turn lunacl.Turn
+---@return boolean
+local function folds_groups(node, v, turn)
+  local channels, mask = turns.channels(v, turn), node.mask or 0
+  return channels & mask ~= 0 and channels & ~mask ~= 0 and mask & ~channels ~= 0
+end
+
+--- Whether a formula of several arrays has one that stays in planes. It would go across that element by element, where
+--- a layer changes the layout at little cost.
+---@param layouts lunacl.Layouts
+---@param node lunacl.Node
+---@param v lunacl.View
+---@param turn lunacl.Turn
+---@return boolean
+local function meets_planes(layouts, node, v, turn)
+  local channels, walked = turns.channels(v, turn), node.operation == maps.MAP and walked_by(node) or {}
+  for _, other in ipairs(walked[3] and channels ~= 0 and turn.channels > FEW_CHANNELS and walked or {}) do
+    local is_whole = view.count(view.distinct(other)) * turn.images >= view.count(v) -- and not a mask or a bias
+    for axis, stride in ipairs(is_whole and not layouts.turns[other.storage] and other.strides or {}) do
+      if channels >> axis & 1 == 0 and math.abs(stride) == 1 and other.shape[axis] > 1 then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+--- Pins each storage that has a view which no strides give once it is turned, or that a node would be slow on, and
+--- tells whether there is none.
 ---@param layouts lunacl.Layouts
 ---@param pinned table<integer, false>
 ---@return boolean
@@ -107,7 +143,7 @@ local function is_possible(layouts, pinned)
   for _, node in ipairs(layouts.nodes) do
     for _, v in ipairs(nodes.all_views(node)) do
       local turn = layouts.turns[v.storage]
-      if turn and not turns.view(v, turn) then
+      if turn and (not turns.view(v, turn) or folds_groups(node, v, turn) or meets_planes(layouts, node, v, turn)) then
         pinned[v.storage], is = false, false
       end
     end
