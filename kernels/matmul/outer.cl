@@ -46,7 +46,7 @@ INLINE void add_depths(const Job *job, Tiles *tiles, global const INPUT *x, cons
     rows[r] = r * MOST_DEPTHS;
   }
   stage(job, (REAL *)staged, x, places, are_tall ? ROWS : FEW_ROWS, chunk, from, to);
-  tiles->x = (const REAL *)staged, tiles->places = rows;
+  tiles->x = (private const REAL *)staged, tiles->places = rows;
 #else
   tiles->x = x, tiles->places = places, tiles->offsets = chunk->offsets + from;
 #endif
