@@ -2,23 +2,18 @@ local candidates = require "lunacl.linalg.candidates"
 local cl = require "lunacl"
 local devices = require "spec.support.devices"
 local numbers = require "spec.support.numbers"
-local problem = require "lunacl.linalg.problem"
 local problem_of = require "spec.support.problem_of"
 local run = require "spec.support.repacked_layer"
+local variants = require "spec.support.variants"
 
 local dev = cl.device()
 local NAN, INF = 0 / 0, math.huge
 
--- Mesa's CPU device poses with no vectors.
-local TILINGS = dev.platform == "rusticl" and dev.type == "cpu" and {} or { "4 6x4x16", "2 4x3x8" }
+local TILINGS = variants.runs_repacked(dev) and { "4 6x4x16", "2 4x3x8" } or {}
 
 describe("Winograd's method", function()
   local function kind_of(layer, dtype)
-    local p = problem.copy(problem_of.layer(layer, dtype))
-    problem.lay_out(p, "x", true)
-    problem.lay_out(p, "y", true)
-    p.has_fixed_weights = true
-    return candidates.list(devices.cpu, p)[1].work.kind
+    return candidates.list(devices.cpu, problem_of.with_channels_last(layer, dtype))[1].work.kind
   end
 
   it("is chosen for 3 x 3 layers of stride 1 with enough channels", function()
@@ -114,7 +109,7 @@ for number, tiling in ipairs(TILINGS) do
     )
 
     if number == 1 then
-      it("takes a third axis of any kind, and halves", function()
+      it("takes a third axis of any kind, and halves #long", function()
         local case = { { 1, 16, 5, 4, 6 }, { 17, 16, 2, 3, 3 }, padding = { 1, 3, 1 }, stride = { 2, 1, 1 } }
         case.dtype, case.finished = "float16", true
         expect_right(case, 5e-4)

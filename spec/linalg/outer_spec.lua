@@ -1,13 +1,28 @@
 -- variants_spec.lua has this kernel on planar arrays.
+local candidates = require "lunacl.linalg.candidates"
 local cl = require "lunacl"
+local devices = require "spec.support.devices"
 local numbers = require "spec.support.numbers"
+local problem_of = require "spec.support.problem_of"
 local run = require "spec.support.repacked_layer"
+local variants = require "spec.support.variants"
 
 local dev = cl.device()
 local NAN, INF = 0 / 0, math.huge
 
--- Mesa's CPU device poses with no vectors.
-local LANES = dev.platform == "rusticl" and dev.type == "cpu" and {} or { 16, 8 }
+local LANES = variants.runs_repacked(dev) and { 16, 8 } or {}
+
+describe("a CPU's layer with channels last", function()
+  it("has vectors along its channels, or along its inputs if it has few", function()
+    local tilings = {}
+    for i, channels in ipairs { 64, 3 } do
+      local p = problem_of.with_channels_last { { 1, 64, 56, 56 }, { channels, 64, 5, 5 } }
+      assert.is_true(candidates.wants_channels_last(devices.cpu, p))
+      tilings[i] = candidates.list(devices.cpu, p)[1].tiling
+    end
+    assert.same({ "outer 4x3x8", "outer dots 4x3x8" }, tilings)
+  end)
+end)
 
 for _, lanes in ipairs(LANES) do
   local function expect_right(case, bound)
@@ -17,7 +32,7 @@ for _, lanes in ipairs(LANES) do
     return actual
   end
 
-  describe(("outer.cl with channels last and %d lanes"):format(lanes), function()
+  describe(("outer.cl with channels last and %d lanes%s"):format(lanes, lanes == 8 and " #long" or ""), function()
     it("has panels of every width, and any pixels left over #kernels", function()
       for i, channels in ipairs { 5, 16, 17, 40, 64, 70, 113 } do
         expect_right { { 1, 5, 2, 3 + i }, { channels, 5, 2, 2 }, padding = { 0, 0, i % 2, 0 }, finished = i > 2 }
@@ -70,7 +85,7 @@ for _, lanes in ipairs(LANES) do
     end)
 
     if lanes == 16 then
-      it("has them for transposed layers, halves and several chunks too", function()
+      it("has them for transposed layers, halves and several chunks too #long", function()
         local case = { { 1, 3, 6, 6 }, { 1056, 3, 4, 4 }, stride = 2, padding = 1, is_transposed = true, dots = true }
         case.dtype = "float16"
         expect_right(case, 5e-4)
@@ -82,7 +97,7 @@ for _, lanes in ipairs(LANES) do
         expect_right(case)
       end)
 
-      it("converts halves, in vectors or one by one", function()
+      it("converts halves, in vectors or one by one #long", function()
         for _, inputs in ipairs { 3, 37 } do
           expect_right(
             { { 1, inputs, 5, 7 }, { 20, inputs, 3, 3 }, padding = 1, dtype = "float16", finished = true },

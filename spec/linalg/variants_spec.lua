@@ -231,9 +231,8 @@ describe("the kernel #kernels", function()
   do
     local has_model = family == "wgmma" or family == "thin"
     if
-      not has_model and family ~= "mma"
-      or variants.has_tensor_cores(dev)
-      or has_model and variants.runs_model(dev)
+      (not has_model and family ~= "mma" or variants.has_tensor_cores(dev) or has_model and variants.runs_model(dev))
+      and (family ~= "outer" or variants.runs_repacked(dev))
     then
       it(family .. " is right in every variant #" .. family, function()
         if family == "wgmma" and dev:info().nvidia_architecture ~= 9 and variants.has_tensor_cores(dev) then

@@ -30,6 +30,11 @@ function variants.family(variant)
   return variant.tiling:match "^%a+"
 end
 
+-- The kernels that repack weights for a CPU have large stacks, so only the devices that may get them run them.
+function variants.runs_repacked(device)
+  return device.platform == "Oclgrind" or device.type == "cpu" and device:info().vector_width > 1
+end
+
 function variants.all(device, p)
   local all, seen = {}, {}
   for _, pose in ipairs(poses_of(device)) do
@@ -39,7 +44,8 @@ function variants.all(device, p)
     info.nvidia_architecture = pose.architecture
     for _, variant in ipairs(candidates.list(info, p)) do
       local is_foreign = pose.architecture ~= device:info().nvidia_architecture
-        and (variant.defines.SHUFFLES == "NVIDIA" or variant.files[1] == "conv/stage")
+          and (variant.defines.SHUFFLES == "NVIDIA" or variant.files[1] == "conv/stage")
+        or variant.files[2] == "matmul/packed" and not variants.runs_repacked(device)
       all[#all + 1] = not seen[candidates.label(variant)] and not is_foreign and variant or nil
       seen[candidates.label(variant)] = true
     end
