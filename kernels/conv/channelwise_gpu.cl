@@ -14,8 +14,8 @@ KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch) {
       FIND_PLACES(rows, row_masks, ROWS, DOWN, top * DOWN.stride + tap_y * DOWN.dilation - DOWN.pad,
                   is_inside)
       const INDEX plane = first_input * job.inputs.x + (is_inside ? z * LAYERS.x : 0);
-      ADD_CHUNK(masked(LOAD_WORDS(x, plane + rows[row], columns[column]),
-                       row_masks[row] & column_masks[column]),
+      ADD_CHUNK(elements_of(MASKED(LOAD_WORDS(x, plane + rows[row], columns[column]),
+                                   row_masks[row] & column_masks[column])),
                 ALIGNED_VECTOR)
       first_input += INPUTS;
       if (LANE_GROUPS > 1 || first_input == job.inputs.count)

@@ -14,8 +14,10 @@ typedef union {
   ((global type *)((global char *)(pointer) + (long)(elements) * (long)sizeof(type)))
 #define LOAD_WORDS(plane, row, column) *(global const WORDS *)(MOVED(plane, INPUT, row) + (column))
 
-INLINE Loaded masked(WORDS words, int mask) {
-  const Loaded loaded = {JOIN(as_, ELEMENTS)((WORDS)(words & (WORD)mask))};
+#define MASKED(words, mask) ((words) & (WORD)(mask))
+
+INLINE Loaded elements_of(WORDS words) {
+  const Loaded loaded = {JOIN(as_, ELEMENTS)(words)};
   return loaded;
 }
 

@@ -44,18 +44,20 @@ KERNEL conv_channelwise(PRODUCT_PARAMETERS, int pitch, int height) {
 #pragma unroll 1
   for (int first = -LATER; first < height && top < DOWN.outputs; first += AHEAD) {
     UNROLLED(slot, AHEAD) {
-      Loaded loaded[STRIDE_Y][COLUMNS];
+      WORDS words[STRIDE_Y][COLUMNS];
       UNROLLED(row, STRIDE_Y)
         UNROLLED(column, COLUMNS)
-          loaded[row][column] =
-              masked(fetched[slot][row][column], row_masks[slot][row] & column_masks[column]);
+          words[row][column] =
+              MASKED(fetched[slot][row][column], row_masks[slot][row] & column_masks[column]);
       FETCH(slot, first + slot + AHEAD)
 
       UNROLLED(row, STRIDE_Y) {
         UNROLLED(input, INPUTS) {
           Values values[COLUMNS];
-          UNROLLED(column, COLUMNS)
-            SPREAD_INPUT(values[column], loaded[row][column])
+          UNROLLED(column, COLUMNS) {
+            const Loaded loaded = elements_of(words[row][column]);
+            SPREAD_INPUT(values[column], loaded)
+          }
           UNROLLED(tile, LATER + 1) {
             const int tap = CHUNK_Y - (tile + 1) * STRIDE_Y + row;
             UNROLLED(j, CHUNK_X)

@@ -3,8 +3,8 @@
  * See matmul/product.cl and tensor_ptx.cl.
  *
  * A work-group makes `band` tiles of pixels, for BLOCKS blocks of channels. It copies the patch of
- * x that a tile reads to local memory, with the channels innermost. Each warp then takes 16 pixels
- * at a time, for one block.
+ * x that a tile reads to local memory, with the channels innermost. Each warp then takes some
+ * pixels at a time, for one block.
  *
  * The patch and the weights are counted in units of 8 bytes of input channels. A product is the
  * same in any order of its depths, so a unit can be all that a work-item gives to one instruction
@@ -20,6 +20,8 @@
  * GROUPED  1 if each group has as many outputs, and x has its channels innermost. Otherwise there
  *          is one group, and x has any steps.
  * EIGHTS   the output channels of a block, in eights
+ * SIDES    eights of pixels that a warp takes at a time: 2 or 4
+ * IN_FLIGHT  pixels of the patch that a work-item loads together, with one group
  * BLOCKS, STEPS
  * PATCH    units of local memory
  * PITCH    and those of a pixel there, which spread a warp's loads over the banks */
@@ -38,6 +40,7 @@
 
 /* The channel in its block of a work-item's result `i`, by its place in a four of work-items. */
 #define CHANNEL_OF(i, place) (((i) / LANES * 4 + (place)) * LANES + (i) % LANES)
+#define SUM_OF(side, i) sums[(side) / 2][(i) / 2][(side) % 2 * 2 + (i) % 2]
 
 /* An instruction takes the words of two units in turns. With one group, the patch has a plane of
  * first words and one of second words, so that each is loaded to where it is needed. */
@@ -65,7 +68,6 @@ typedef struct {
   global const INPUT *source = picture + (is_inside ? row * DOWN.x + column * ACROSS.x : 0);
 
 #define CHUNKS (BLOCKS * PIXEL_UNITS / 2)
-#define IN_FLIGHT (STEPS * EIGHTS > 32 ? 4 : 8)
 
 KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int tile_reciprocal,
                     int patch_width, int patch_height, int patch_reciprocal, int taps_reciprocal) {
@@ -156,67 +158,73 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
     barrier(CLK_LOCAL_MEM_FENCE);
 
     const int pixels = min((INDEX)tile_height, DOWN.outputs - top) * tile_width;
-    for (int first = 0; first < pixels; first += 16 * TEAMS) {
-      int rows[2], columns[2];
-      local const uint *windows[2];
-      bool are_wanted[2];
-      UNROLLED(side, 2) {
-        const int pixel = first + id / 32 / BLOCKS * 16 + 8 * side + line;
-        rows[side] = ROW_IN(tile, min(pixel, pixels - 1));
-        columns[side] = min(pixel, pixels - 1) - rows[side] * tile_width;
-        windows[side] = own_patch + (rows[side] * (int)DOWN.stride * reach.width +
-                                     columns[side] * (int)ACROSS.stride) *
+    for (int first = 0; first < pixels; first += 8 * SIDES * TEAMS) {
+      const int first_pixel = first + id / 32 / BLOCKS * 8 * SIDES + line;
+      local const uint *windows[SIDES];
+      float sums[SIDES / 2][EIGHTS][4];
+      UNROLLED(side, SIDES) {
+        const int pixel = min(first_pixel + 8 * side, pixels - 1);
+        windows[side] = own_patch + (ROW_IN(tile, pixel) * (int)DOWN.stride * reach.width +
+                                     COLUMN_IN(tile, pixel) * (int)ACROSS.stride) *
                                         PITCH * UNIT_WORDS;
-        are_wanted[side] = pixel < pixels && left + columns[side] < ACROSS.outputs && !is_spare;
+        UNROLLED(i, 2 * EIGHTS)
+          SUM_OF(side, i) = biases[i];
       }
-      float sums[EIGHTS][4];
-      UNROLLED(i, 4 * EIGHTS)
-        sums[i / 4][i % 4] = biases[i / 4 * 2 + i % 2];
       UNROLLED(step, STEPS) {
-        const uint2 upper = UNIT_AT(windows[0], offsets[step]),
-                    lower = UNIT_AT(windows[1], offsets[step]);
-        uint inputs[4] = {upper.x, lower.x, upper.y, lower.y};
-        UNROLLED(i, GROUPED ? 4 : 0)
-          inputs[i] = FOR_MMA(inputs[i]);
-        UNROLLED(eight, EIGHTS)
-          mma(sums[eight], inputs, weights[step][eight], FORMAT);
+        UNROLLED(pair, SIDES / 2) {
+          const uint2 upper = UNIT_AT(windows[2 * pair], offsets[step]);
+          const uint2 lower = UNIT_AT(windows[2 * pair + 1], offsets[step]);
+          uint inputs[4] = {upper.x, lower.x, upper.y, lower.y};
+          UNROLLED(i, GROUPED ? 4 : 0)
+            inputs[i] = FOR_MMA(inputs[i]);
+          UNROLLED(eight, EIGHTS)
+            mma(sums[pair][eight], inputs, weights[step][eight], FORMAT);
+        }
       }
 
-#define OFFSET_IN(array, side)                                                                     \
-  (image * job.images.array + (top + (side ? rows[1] : rows[0])) * DOWN.array +                    \
-   (left + (side ? columns[1] : columns[0])) * ACROSS.array + first_channel + channel)
-      float total = 0;
-      UNROLLED(i, 4 * EIGHTS)
-        total += sums[i / 4][i % 4];
-      UNROLLED(side, 2) {
-        if (!are_wanted[side] || total != total)
-          continue;
+#define FIND_PIXEL(side)                                                                           \
+  const int pixel = first_pixel + 8 * (side);                                                      \
+  const INDEX row = top + ROW_IN(tile, pixel), column = left + COLUMN_IN(tile, pixel);             \
+  const bool is_wanted = pixel < pixels && column < ACROSS.outputs && !is_spare;
+#define OFFSET_IN(array)                                                                           \
+  (image * job.images.array + row * DOWN.array + column * ACROSS.array + first_channel + channel)
+      uint spoilt = 0;
+      UNROLLED(side, SIDES) {
+        FIND_PIXEL(side)
+        float total = SUM_OF(side, 0);
+        UNROLLED(i, 2 * EIGHTS - 1)
+          total += SUM_OF(side, i + 1);
+        spoilt |= (is_wanted && total != total) << side;
         UNROLLED(vector, 2 * EIGHTS / LANES) {
           const int channel = CHANNEL_OF(vector * LANES, place);
           Values values;
           UNROLLED(lane, LANES)
-            values.lane[lane] = sums[(vector * LANES + lane) / 2][2 * side + lane % 2];
-          PUT_PIXEL(y + OFFSET_IN(y, side), values, OFFSET_IN(r, side))
+            values.lane[lane] = SUM_OF(side, vector * LANES + lane);
+          if (is_wanted && total == total) {
+            PUT_PIXEL(y + OFFSET_IN(y), values, OFFSET_IN(r))
+          }
         }
       }
 #pragma unroll 1
-      for (int i = 0; total != total && i < 4 * EIGHTS; i++) {
-        const int channel = CHANNEL_OF(i / 2, place), side = i % 2;
-        const INDEX row = (top + (side ? rows[1] : rows[0])) * DOWN.stride - DOWN.pad;
-        const INDEX column = (left + (side ? columns[1] : columns[0])) * ACROSS.stride - ACROSS.pad;
+      for (int i = 0; spoilt && i < SIDES * 2 * EIGHTS; i++) {
+        if (!(spoilt >> i % SIDES & 1))
+          continue;
+        FIND_PIXEL(i % SIDES)
+        const int channel = CHANNEL_OF(i / SIDES, place);
         const INDEX plane =
             image * job.images.x + (GROUPED ? (first_channel + channel) / INPUTS * INPUTS : 0);
         float sum = BIAS_OF(first_channel + channel);
 #pragma unroll 1
         for (int k = 0; k < filter.count * INPUTS && sum == sum; k++) {
-          const INDEX down = row + ROW_IN(filter, k / INPUTS) * DOWN.dilation;
-          const INDEX across = column + COLUMN_IN(filter, k / INPUTS) * ACROSS.dilation;
+          const INDEX down =
+              row * DOWN.stride - DOWN.pad + ROW_IN(filter, k / INPUTS) * DOWN.dilation;
+          const INDEX across =
+              column * ACROSS.stride - ACROSS.pad + COLUMN_IN(filter, k / INPUTS) * ACROSS.dilation;
           const INDEX at = plane + k % INPUTS * job.inputs.x + down * DOWN.x + across * ACROSS.x;
           const bool is_inside = WITHIN(down, DOWN.size) && WITHIN(across, ACROSS.size);
           sum += (is_inside ? READ(x[at]) : 0) * READ(FILTER_AT(k / INPUTS, channel)[k % INPUTS]);
         }
-        if (side ? are_wanted[1] : are_wanted[0])
-          PUT_ONE(y[OFFSET_IN(y, side)], sum, OFFSET_IN(r, side))
+        PUT_ONE(y[OFFSET_IN(y)], sum, OFFSET_IN(r))
       }
     }
   }

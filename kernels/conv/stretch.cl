@@ -4,11 +4,13 @@
  * `walk` goes over the results. Its slots are the result, the plane of x, and for each of the two
  * axes the fraction's numerator, before `start` is added.
  *
- * IS_LINEAR  1 to mix two neighbours, 0 to take the one below */
+ * IS_LINEAR  1 to mix two neighbours, 0 to take the one below
+ * IN_ROWS    1 if a CPU's run of `channels` is a row along the inner axis. It mixes two rows of x
+ *            first, and keeps that for as long as the neighbours stay. */
 
 /* The denominator is as a walk's extent, so that QUOTIENT takes it. */
 typedef struct {
-  INDEX size, step, start, extent[1], magic[1], shift[1];
+  INDEX size, step, slope, start, extent[1], magic[1], shift[1];
 #if IS_LINEAR
   REAL reciprocal;
 #endif
@@ -17,7 +19,7 @@ typedef struct {
 typedef struct {
   FIRST(results)
   EACH_ARRAY(OPERAND_FIRST)
-  INDEX span, channels;
+  INDEX span, channels, step; /* of the results along a row */
   Line outer, inner;
   Walk walk;
 } Job;
@@ -43,6 +45,24 @@ KERNEL NAME(Job job, global STORED *restrict results OPERANDS) {
   EACH_RESULT(at) {
     FIND_PLACES(at)
     FIND_NEIGHBOURS(outer, places[2])
+#if IN_ROWS
+    REAL before = 0, after = 0;
+    for (INDEX i = 0, held = -1, channel = 0; i < job.channels; i++) {
+      FIND_NEIGHBOURS(inner, places[3] + i * job.inner.slope)
+#if IS_LINEAR
+      if (inner_below != held) {
+        const INDEX inner[] = {inner_below * job.inner.step,
+                               min(inner_below + 1, job.inner.size - 1) * job.inner.step};
+        before = MIXED(NEIGHBOUR(0, 0), NEIGHBOUR(1, 0), outer);
+        after = MIXED(NEIGHBOUR(0, 1), NEIGHBOUR(1, 1), outer);
+        held = inner_below;
+      }
+      WRITE_CELL(places[0] + i * job.step, inner_rest > 0 ? MIXED(before, after, inner) : before);
+#else
+      WRITE_CELL(places[0] + i * job.step, NEIGHBOUR(0, 0));
+#endif
+    }
+#else
     FIND_NEIGHBOURS(inner, places[3])
     EACH_CELL(channel) {
 #if IS_LINEAR
@@ -53,5 +73,6 @@ KERNEL NAME(Job job, global STORED *restrict results OPERANDS) {
       WRITE_CELL(places[0] + channel, NEIGHBOUR(0, 0));
 #endif
     }
+#endif
   }
 }

@@ -6,6 +6,7 @@ local devices = require "spec.support.devices"
 local dtypes = require "lunacl.support.dtypes"
 local numbers = require "spec.support.numbers"
 local operation = require "lunacl.plan.operation"
+local problem_of = require "spec.support.problem_of"
 local reference = require "spec.support.conv_reference"
 local shapes = require "lunacl.support.shapes"
 local variants = require "spec.support.variants"
@@ -224,4 +225,30 @@ describe("with channels last #kernels", function()
       expect_right("shallow", "nvidia", i, SHALLOW[name])
     end)
   end
+end)
+
+describe("the plan of a layer with few inputs in a group", function()
+  local DEPTHWISE = { { 32, 96, 56, 56 }, { 96, 1, 3, 3 }, groups = 96, padding = 1 }
+  local NARROW = { { 32, 256, 28, 28 }, { 256, 8, 3, 3 }, groups = 32, padding = 1 }
+  local FIRST = { { 32, 3, 224, 224 }, { 32, 3, 3, 3 }, stride = 2, padding = 1 }
+
+  local function best(info, layer, dtype)
+    assert.is_true(candidates.wants_channels_last(info, problem_of.layer(layer, dtype)))
+    local p = problem_of.layer(setmetatable({ channels_last = true }, { __index = layer }), dtype)
+    local files = candidates.list(info, p)[1].files
+    return files[#files]
+  end
+
+  it("asks for channels last, and then takes the kernel for its device", function()
+    assert.equal("conv/channelwise_strips", best(devices.h100, DEPTHWISE, "float16"))
+    assert.equal("conv/channelwise_cpu", best(devices.cpu, DEPTHWISE, "float32"))
+    assert.equal("conv/channelwise_gpu", best(devices.radeon, NARROW, "float32"))
+    assert.equal("conv/shallow", best(devices.a100, NARROW, "bfloat16"))
+    assert.equal("conv/shallow", best(devices.h100, FIRST, "float16"))
+  end)
+
+  it("leaves a depthwise layer on a picture in planes", function()
+    local p = problem_of.layer { { 1, 3, 999, 999 }, { 3, 1, 5, 5 }, groups = 3 }
+    assert.is_false(require("lunacl.conv.channelwise").wants_channels_last(devices.h100, p))
+  end)
 end)

@@ -27,7 +27,7 @@ end
 ---@param lanes integer
 ---@param most integer elements of a loaded vector
 ---@return lunacl.Axes
----@return {step: integer, targets: integer[], spans: integer}  # the last counts the axes of a loaded vector
+---@return table job whose `spans` counts the axes of a loaded vector
 local function blocks_of(axes, lanes, most)
   local own = walk.joined(axes)
   local job, list = { step = take(own[1], lanes)[2], targets = { 0 }, spans = 0 }, {}

@@ -100,7 +100,7 @@ end
 ---@return lunacl.Layout
 function gathering.sample(variant, height, width)
   local lanes = variant.defines.LANES or 1
-  local channels = variant.defines.IN_RUNS and lanes + 3 or lanes > 1 and 2 * lanes or 1
+  local channels = lanes == 1 and 1 or variant.defines.IN_RUNS and lanes + 3 or 2 * lanes
   local own = sample.layout({ 2, height, width, channels }, lanes, 1)
   table.insert(own.shape, 2, table.remove(own.shape))
   table.insert(own.strides, 2, table.remove(own.strides))
@@ -115,7 +115,7 @@ end
 function gathering.add(plan, build, launch, ...)
   local defines, axes, count = build.variant.defines, launch.axes, walk.count(launch.axes)
   local lanes, channels = defines.LANES, defines.IN_RUNS and axes[1].extent or 1
-  axes = lanes > 1 and walk.in_vectors(axes, defines.IN_RUNS and channels or lanes, false) or axes
+  axes = walk.in_vectors(axes, defines.IN_RUNS and channels or lanes, false)
   axes = defines.IN_RUNS and axes[2] and { table.unpack(axes, 2) } or axes
   local span =
     ceil_div(tuning.of(plan.info).arrays.gathered_span, launch.loads * math.max(channels // 4, lanes // 2, 1))

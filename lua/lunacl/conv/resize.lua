@@ -92,11 +92,14 @@ end
 local function lines_of(node)
   local axes, lines, is_linear = resized_axes(node), {}, dtypes.of[node.kind.real].family == "f"
   local is_exact = is_linear and dtypes.of[node.kind.output].family == "f" or not is_linear and node.kind.fraction == 0
-  for i, entry in ipairs(is_exact and not node.has_alpha and #axes <= 2 and axes or {}) do
+  for _, entry in ipairs(is_exact and not node.has_alpha and #axes <= 2 and axes or {}) do
     local size, outputs = node.operands[1].shape[entry.axis], node.outputs[1].shape[entry.axis]
-    lines[#axes + 1 - i] = stretching.line(entry.axis, entry.interpolator, size, outputs, is_linear)
+    lines[#lines + 1] = stretching.line(entry.axis, entry.interpolator, size, outputs, is_linear)
   end
-  return lines[1] and lines[#axes] and lines or false
+  table.sort(lines, function(a, b)
+    return a.axis < b.axis
+  end)
+  return #lines == #axes and lines
 end
 
 local RESIZE = { writes_any_view = true, suits_any_order = true, wants_channels_last = gathering.wants_channels_last }
@@ -179,11 +182,9 @@ local function add_resize(call, node)
   local x, out = node.operands[1], node.outputs[1]
   local may_repeat = dtypes.of[node.kind.real].family ~= "f" and #x.shape + 2 <= shapes.MOST_DIMENSIONS
   local lines = may_repeat and view.count(out) > 0 and lines_of(node) or {}
-  table.sort(lines, function(a, b)
-    return a.axis > b.axis
-  end)
   local source, target = x, out
-  for _, line in ipairs(lines) do
+  for i = #lines, 1, -1 do
+    local line = lines[i]
     local times = out.shape[line.axis] // x.shape[line.axis]
     if times * x.shape[line.axis] ~= out.shape[line.axis] or not stretching.repeats(line, times) then
       return (call:add(RESIZE, node))

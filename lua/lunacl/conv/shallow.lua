@@ -68,8 +68,8 @@ function shallow.settings(info, p)
     local count = p.groups.count * p.channels.count // (8 * block.eights)
     local blocks = block.is_grouped and (count > 2 and block.units <= 6 and 4 or 2)
       or ceil_div(count, ceil_div(count, 4))
-    for _, bytes in ipairs((i == 1 or block.eights == 2) and tuned.patch_bytes or {}) do
-      list[#list + 1] = { block = block, blocks = blocks, teams = 4 // blocks, patch = bytes // 8 }
+    for _, bytes in ipairs(i == 1 and tuned.patch_bytes or {}) do
+      list[#list + 1] = { block = block, blocks = blocks, teams = 4 // blocks, patch = bytes // 8, sides = tuned.sides }
     end
   end
   return list
@@ -113,7 +113,7 @@ local function cut_of(info, p, setting, room)
       if rows then
         local height, tiles = ceil_div(down.outputs, rows), columns * rows * p.images.count
         local cut = { width = width, height = height, pixels = span_of(across, width) * span_of(down, height) }
-        cut.rounds = ceil_div(width * height, 16 * setting.teams)
+        cut.rounds = ceil_div(width * height, 8 * setting.sides * setting.teams) * setting.sides // 2
         cut.band = math.max(1, math.min(tuned.most_tiles, tiles * slices // (2 * slots)))
         cut.groups = ceil_div(tiles, cut.band) * slices
         local time = math.max(tiles * slices, slots) * (TILE_ROUNDS + cut.rounds + cut.pixels / ROUND_PIXELS)
@@ -174,6 +174,8 @@ function shallow.variant(info, p, setting)
       STEPS = block.steps,
       PATCH = setting.patch,
       PITCH = pitch,
+      SIDES = setting.sides,
+      IN_FLIGHT = tuning.of(info).products.shallow.in_flight,
       CARRY_EVERY = 0,
     },
     trial = {

@@ -5,8 +5,10 @@ local new_trial = require "lunacl.plan.trial"
 local sample = require "lunacl.array.trials.sample"
 local shapes = require "lunacl.support.shapes"
 local terms = require "lunacl.array.terms"
+local tuning = require "lunacl.runtime.tuning"
 local variants = require "lunacl.array.variants"
 local walk = require "lunacl.array.walk"
+local with = require("lunacl.plan.nodes").with
 
 local stretching = {}
 
@@ -105,15 +107,16 @@ end
 ---@param x lunacl.View
 ---@param lines lunacl.Line[]
 local function add_launch(plan, build, out, x, lines)
-  local job = {}
+  local axes = axes_of(out, x, lines)
+  local job = { step = axes[1][1] }
   for i, name in ipairs { "outer", "inner" } do
-    local line = lines[i] or { axis = 0, start = 0, denominator = 1 }
+    local line = lines[i] or { axis = 0, slope = 0, start = 0, denominator = 1 }
     job[name] = walk.fields { { extent = line.denominator } }
-    job[name].reciprocal = 1 / line.denominator
+    job[name].slope, job[name].reciprocal = line.slope, 1 / line.denominator
     job[name].size, job[name].step, job[name].start = x.shape[line.axis] or 1, x.strides[line.axis] or 0, line.start
   end
   local loads = build.variant.defines.IS_LINEAR and 4 or 1
-  gathering.add(plan, build, { job = job, axes = (axes_of(out, x, lines)), loads = loads }, out, x)
+  gathering.add(plan, build, { job = job, axes = axes, loads = loads }, out, x)
 end
 
 --- Of a row-major array, along one axis.
@@ -169,12 +172,23 @@ function stretching.add(plan, out, x, lines, real)
   variant.defines = { REAL = dtypes.of[real].compute, IS_LINEAR = is_linear }
   local formula =
     terms.formula { name = "resize", root = terms.convert(terms.operand(x.dtype), real), operands = { x } }
+  local list, first = gathering.in_cells(plan.info, variant, formula, out, axes, plane), axes[1]
+  if
+    tuning.of(plan.info).arrays.in_runs
+    and lines[2]
+    and first[2] == 0
+    and first[3] == 0
+    and first[4] == lines[2].slope
+  then
+    local defines = with(variant.defines, { IN_RUNS = true, IN_ROWS = true })
+    table.insert(list, 1, with(variant, { name = variant.name .. " in rows", defines = defines }))
+  end
   variants.add(plan, {
     family = "resizing",
     name = ("resize of %s to %s"):format(x.dtype, out.dtype),
     stored = out.dtype,
     formula = formula,
-    variants = gathering.in_cells(plan.info, variant, formula, out, axes, plane),
+    variants = list,
     is_right = function(build, own)
       return is_right(build, own, out.dtype)
     end,

@@ -65,8 +65,8 @@ return {
     panel_channels = 264,
     panel_bytes = 18432, -- leaves room for the weights in a first-level cache of 32 KiB
     channelwise = {
-      tiles = { { 4, 2 }, { 7, 1 } }, -- columns and rows of a work-item, for 16 registers
-      wide_tiles = { { 7, 2 }, { 4, 4 } }, -- and for 32
+      tiles = { { 4, 2 }, { 7, 1 }, { 2, 2 } }, -- columns and rows of a work-item, for 16 registers
+      wide_tiles = { { 7, 2 }, { 4, 4 }, { 2, 2 } }, -- and for 32
       whole_taps = 9, -- weights that stay in registers
       weight_bytes = 16384, -- of a slice: half of a first-level cache
     },
