@@ -13,7 +13,8 @@ local TILINGS = variants.runs_repacked(dev) and { "4 6x4x16", "2 4x3x8" } or {}
 
 describe("Winograd's method", function()
   local function kind_of(layer, dtype)
-    return candidates.list(devices.cpu, problem_of.with_channels_last(layer, dtype))[1].work.kind
+    layer.channels_last = true
+    return candidates.list(devices.cpu, problem_of.layer(layer, dtype))[1].work.kind
   end
 
   it("is chosen for 3 x 3 layers of stride 1 with enough channels", function()

@@ -16,7 +16,7 @@ describe("a CPU's layer with channels last", function()
   it("has vectors along its channels, or along its inputs if it has few", function()
     local tilings = {}
     for i, channels in ipairs { 64, 3 } do
-      local p = problem_of.with_channels_last { { 1, 64, 56, 56 }, { channels, 64, 5, 5 } }
+      local p = problem_of.layer { { 1, 64, 56, 56 }, { channels, 64, 5, 5 }, channels_last = true }
       assert.is_true(candidates.wants_channels_last(devices.cpu, p))
       tilings[i] = candidates.list(devices.cpu, p)[1].tiling
     end

@@ -2,7 +2,6 @@
 local contiguous = require("lunacl.support.layout").contiguous
 local geometry = require "lunacl.conv.geometry"
 local problem = require "lunacl.linalg.problem"
-local problem = require "lunacl.linalg.problem"
 local problems = require "lunacl.conv.problems"
 local simplify = require "lunacl.linalg.simplify"
 
@@ -23,15 +22,6 @@ function problem_of.layer(layer, dtype, precision)
     problem.lay_out(p, array, true)
   end
   return simplify(p)
-end
-
--- The same with fixed weights, as a compiled function has it.
-function problem_of.with_channels_last(layer, dtype)
-  local p = problem.copy(problem_of.layer(layer, dtype))
-  problem.lay_out(p, "x", true)
-  problem.lay_out(p, "y", true)
-  p.has_fixed_weights = true
-  return p
 end
 
 function problem_of.filter(taps, dtype, is_separable)
