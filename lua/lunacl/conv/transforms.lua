@@ -49,6 +49,7 @@ function transforms.settings(info, p)
     not stages.suit(info, p)
     or #p.axes > 2
     or p.phased
+    or p.precision == "direct"
     or problem.extents(p).depth > 2 * watchdog.item_steps(info)
   then
     return {}

@@ -23,6 +23,7 @@ local MOST_CHUNKS = (problem.LONGEST_SUM - DIRECT_CHUNK) // 9
 function winograd.settings(info, p)
   local tile, list = outer.tile(info, p), {}
   local applies = tile and not p.phased and p.real == "float32" and p.inputs.x == 1 and p.inputs.count >= LEAST_INPUTS
+  applies = applies and p.precision ~= "direct"
   for a = 1, 2 do
     local axis = p.axes[a]
     -- In a narrower picture, some taps meet nothing but the padding, and must not add their errors.

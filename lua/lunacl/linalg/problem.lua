@@ -6,12 +6,12 @@ local dtypes = require "lunacl.support.dtypes"
 
 local problem = {}
 
----@alias lunacl.Precision "float32"|"tf32"
+---@alias lunacl.Precision "float32"|"tf32"|"direct"
 
 ---@param value any the option
 ---@return lunacl.Precision?
 function problem.check_precision(value)
-  return value ~= nil and check.choice(value, "precision", { "float32", "tf32" }) or nil
+  return value ~= nil and check.choice(value, "precision", { "float32", "tf32", "direct" }) or nil
 end
 
 --- A count, and its steps in x, w, y and the residual, in elements.

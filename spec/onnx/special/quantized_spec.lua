@@ -70,6 +70,32 @@ describe("the products of bytes", function()
     assert.same(dots(a, 255, b, zeroes, depth), sums)
   end)
 
+  it("are so in a layer that Winograd's method would suit #long", function()
+    local side, depth = 34, 48
+    local x, w, expected = random.integers(depth * side * side, 0, 255), random.integers(depth * depth * 9, 0, 255), {}
+    local input = { "uint8", { 1, depth, side, side }, x, fed = true }
+    local sums = node.run({ "ConvInteger" }, input, { "uint8", { depth, depth, 3, 3 }, w })
+    for at = 0, (side - 2) * (side - 2) - 1 do
+      local corner, sum = at // (side - 2) * side + at % (side - 2), 0
+      for k = 0, depth * 9 - 1 do
+        sum = sum + w[k + 1] * x[k // 9 * side * side + k % 9 // 3 * side + k % 3 + corner + 1]
+      end
+      expected[at + 1] = sum
+    end
+    assert.same(expected, table.move(sums, 1, #expected, 1, {}))
+  end)
+
+  it("are so in a layer that embeds patches #long", function()
+    local x, w, patches = random.integers(2 * 16 * 27, 0, 255), random.integers(3 * 2 * 8 * 9, 0, 255), {}
+    for at = 0, #x - 1 do
+      local patch, k = at // 144, at % 144
+      patches[at + 1] = x[(k // 72 * 16 + patch // 3 * 8 + k % 72 // 9) * 27 + patch % 3 * 9 + k % 9 + 1]
+    end
+    local input = { "uint8", { 1, 2, 16, 27 }, x, fed = true }
+    local sums = node.run({ "ConvInteger", strides = { 8, 9 } }, input, { "uint8", { 3, 2, 8, 9 }, w })
+    assert.same(dots(w, 0, patches, { 0, 0, 0, 0, 0, 0 }, 144), sums)
+  end)
+
   it("are so in a convolution, with a zero point for each filter", function()
     local x, w = random.integers(6000, 200, 255), random.integers(9000, 200, 255)
     local input, zeroes = { "uint8", { 2, 1000, 3 }, x, fed = true }, { "uint8", { 3 }, { 0, 9, 255 } }

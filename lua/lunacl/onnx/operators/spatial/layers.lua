@@ -8,6 +8,8 @@ local windows = require "lunacl.onnx.operators.spatial.windows"
 
 local layers = {}
 
+local FEW_CHANNELS, LEAST_PATCH = 4, 8
+
 --- Those that `convolve` reads.
 layers.ATTRIBUTES = windows.attributes { group = 1 }
 
@@ -52,6 +54,35 @@ local function options_of(node, own, x, bias)
   return options
 end
 
+--- Whether a layer cuts a picture of a few channels into large patches, as a vision transformer's first does.
+---@param node lunacl.OnnxNode
+---@param own lunacl.OnnxWindows
+---@param x lunacl.Tensor
+---@return boolean
+local function embeds_patches(node, own, x)
+  local does = #own.taps == 2 and node.group == 1 and x.shape[2] <= FEW_CHANNELS
+  for i, taps in ipairs(does and own.taps or {}) do
+    does = does and taps >= LEAST_PATCH and own.stride[i] == taps and own.dilation[i] == 1 and own.padding[i][1] == 0
+    does = does and x.shape[2 + i] == taps * own.outputs[i]
+  end
+  return does
+end
+
+--- Such a layer as a product of matrices, with a row for each patch. A layer's kernel would gather single elements.
+---@param node lunacl.OnnxNode
+---@param own lunacl.OnnxWindows
+---@param x lunacl.Tensor
+---@param w lunacl.Tensor
+---@param bias lunacl.Tensor?
+---@return lunacl.Tensor
+local function embedded(node, own, x, w, bias)
+  local images, down, across, channels = x.shape[1], own.outputs[1], own.outputs[2], w.shape[1]
+  local patches = x:reshape({ images, x.shape[2], down, own.taps[1], across, own.taps[2] }):permute { 1, 3, 5, 2, 4, 6 }
+  local y =
+    patches:reshape({ images, down, across, -1 }):matmul(w:reshape({ channels, -1 }):moved(1, 2), node.precision)
+  return (bias and y + bias:reshape { channels } or y):moved(4, 2)
+end
+
 --- Conv, for floats of one dtype.
 ---@param node lunacl.OnnxNode
 ---@param x lunacl.Tensor
@@ -63,6 +94,8 @@ function layers.convolve(node, x, w, bias)
   local shape, is_empty = windows.shape(x.shape[1], channels, own.outputs)
   if is_empty or x.count == 0 then
     return layers.of_nothing(x, bias, shape)
+  elseif embeds_patches(node, own, x) then
+    return embedded(node, own, x, w, bias)
   end
   return tensor.of(conv.forward[#own.taps](x:buffer(), w:buffer(), options_of(node, own, x, bias)))
 end

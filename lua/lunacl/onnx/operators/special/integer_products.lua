@@ -9,6 +9,7 @@ local layers = require "lunacl.onnx.operators.spatial.layers"
 local quantizing = require "lunacl.onnx.operators.special.quantizing"
 local shapes = require "lunacl.support.shapes"
 local tensor = require "lunacl.onnx.tensor"
+local with = require("lunacl.plan.nodes").with
 
 local EXACT = 1 << 24
 
@@ -130,11 +131,12 @@ local function convolution(node, x, w, x_zero, w_zero)
     invalid("w is %s, but an exact sum may have at most %d terms", w:show(), EXACT // x_reach)
   end
   rest = rest:astype "int32"
+  local direct = with(node, { precision = "direct" })
   local base, unit, total = 2 * greatest + 1, 1, nil
   while reach > 0 do
     local high = reach > greatest and (rest + greatest) // base
     local digits = high and rest - high * base or rest
-    local sum = layers.convolve(node, input, digits:astype "float32"):astype "int32"
+    local sum = layers.convolve(direct, input, digits:astype "float32"):astype "int32"
     total = total and total + sum * unit or sum
     rest, reach, unit = high or rest, (reach + greatest) // base, unit * base
   end
