@@ -30,7 +30,7 @@ KERNEL NAME(Job job, global STORED *results OPERANDS) {
         job.walk.rank > 1 ? (QUOTIENT(line, job.walk, 1) + 1) * job.walk.extent[1] - line : 1;
     for (; rows > 0 && at < end; rows--, column = 0) {
       const long length = min(end - at, row - column);
-#if LANES > 1
+#ifdef PACKED_LANES
       MAKE_RUN(0)
 #else
 #define IN_RUN(slot, name) (name + places[slot])[i * steps[slot]]

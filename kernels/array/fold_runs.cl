@@ -38,7 +38,7 @@ KERNEL NAME(FOLD_PARAMETERS) {
     const UINDEX place = job.across ? step : outer * job.inner + before, apart = !job.across;
     const long length = job.across ? own_lanes : min(job.lanes, job.inner - before);
 #define IN_RUN(slot, name) (name + places[slot])[lane * job.steps[slot]]
-#if LANES > 1
+#ifdef PACKED_LANES
     FOLDED terms[MOST_LANES];
     const long steps[] = { 0, EACH_ARRAY(STEP_OF) };
     EACH_VECTOR {

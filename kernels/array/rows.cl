@@ -11,6 +11,9 @@ typedef struct {
   FIRST(results)
   EACH_ARRAY(OPERAND_FIRST)
   INDEX team, rows, length, lanes, steps[ARRAYS]; /* a team takes `rows` rows in turn */
+#if ACROSS
+  INDEX apart[ARRAYS]; /* from one row to the next */
+#endif
   Walk walk;
 } Job;
 

@@ -30,7 +30,7 @@ end)
 describe("softmax", function()
   it("works along any axis of any view, for short rows and for one long one", function()
     against_numpy.judge(dev, function(expect)
-      for seed, shape in ipairs { { 1 }, { 7, 1000 }, { 300, 5, 33 }, { 1, 70001 } } do
+      for seed, shape in ipairs { { 1 }, { 7, 1000 }, { 300, 5, 33 }, { 7, 501, 3 }, { 1, 70001 } } do
         local x = dev:normal(shape, { seed = seed, mean = 1000, deviation = 3 })
         for axis = 1, #shape do
           local view = axis == 1 and against_numpy.scattered(numbers.generator(seed), x) or x
@@ -64,7 +64,7 @@ end)
 describe("layer_norm", function()
   it("takes rows of any length and layout, far from zero too, and as many axes as its gain has", function()
     against_numpy.judge(dev, function(expect)
-      for seed, shape in ipairs { { 300, 5, 33 }, { 2, 1, 70001 } } do
+      for seed, shape in ipairs { { 300, 5, 33 }, { 7, 501, 3 }, { 2, 1, 70001 } } do
         local x = dev:normal(shape, { seed = seed, mean = 1000, deviation = 3 })
         for first = 2, 3 do
           local gain, shift = (first == 3 and x[1][1] or x[1]) - 1000, dev:normal { table.unpack(shape, first) }

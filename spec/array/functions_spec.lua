@@ -121,6 +121,18 @@ describe("a formula on whole vectors", function()
     end
   end)
 
+  it("takes folds of short rows, a row to each lane", function()
+    local function standardise(y)
+      local along = { axis = 2, keepdims = true }
+      return cl.where(y:gt(y:min(along)), (y - y:mean(along)) / y:std(along), y:max(along)):astype "float16"
+    end
+    for _, shape in ipairs { { 1003, 7 }, { 3, 19, 101 } } do
+      local x = dev:normal(shape, { seed = 1, dtype = "float16" })
+      assert.is_true((cl.compile(standardise)(x) - standardise(x)):abs():max() <= 0.002)
+    end
+    assert.same({}, require("lunacl.runtime.builder").refusals(dev))
+  end)
+
   it("rounds a last step to float16 before a fold, as if it were stored", function()
     local x = dev:array({ { 1.03, -1 }, { 1.003, -1 } }, "float16")
     local function sums(y)

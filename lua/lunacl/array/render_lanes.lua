@@ -16,11 +16,12 @@ local ON_BOOLS = { ["and"] = true, ["or"] = true, xor = true, ["not"] = true }
 
 --- The steps that differ from lane to lane.
 ---@param formula lunacl.Formula
+---@param is_across boolean? whether each lane has a row of its own, and so its own folds
 ---@return table<lunacl.Term, boolean>
-local function varying_of(formula)
+local function varying_of(formula, is_across)
   local varies = {}
   for _, term in ipairs(formula.steps) do
-    varies[term] = term.is_held or term.position ~= nil and term.value == nil
+    varies[term] = term.is_held or term.fold and is_across or term.position ~= nil and term.value == nil
     for _, source in ipairs(not term.fold and term.sources or {}) do
       varies[term] = varies[term] or varies[source]
     end
@@ -47,9 +48,10 @@ end
 --- The lanes of the vectors in which a device can compute a formula, if it can. It computes with floats and masks.
 ---@param info lunacl.DeviceInfo
 ---@param formula lunacl.Formula
+---@param is_across boolean?
 ---@return integer?
-function render_lanes.width(info, formula)
-  local varies = varying_of(formula)
+function render_lanes.width(info, formula, is_across)
+  local varies = varying_of(formula, is_across)
   for _, term in ipairs(formula.steps) do
     if varies[term] and not has_vectors(term) then
       return nil
@@ -131,9 +133,10 @@ end
 
 --- The parameters of the formula's functions, and the arguments that the macros give them.
 ---@param formula lunacl.Formula
+---@param is_across boolean
 ---@return string
 ---@return string
-local function operands_of(formula)
+local function operands_of(formula, is_across)
   local parameters, values, slot = {}, {}, 0
   for i, term in ipairs(formula.inputs) do
     local own, is_array = dtypes.of[term.dtype], term.value == nil
@@ -146,7 +149,8 @@ local function operands_of(formula)
   end
   for i, term in ipairs(formula.held) do
     values[#values + 1] = ("held[%d]"):format(i - 1)
-    parameters[#values] = (term.fold and "%s held%d" or "MANY(%s) held%d"):format(element_of(term.dtype), i)
+    local form = is_across and "MANY(double)" or term.fold and "%s" or "MANY(%s)"
+    parameters[#values] = form:format(element_of(term.dtype)) .. " held" .. i
   end
   return table.concat(parameters, ", ") .. ", MANY(float) *kept", table.concat(values, ", ") .. ", kept"
 end
@@ -157,18 +161,16 @@ end
 ---@field given string the parameter that it comes from, if any
 ---@field text string? of its operator
 
---- The text for a kernel that has LANES, for a formula that has a width.
 ---@param formula lunacl.Formula
 ---@param rendered lunacl.RenderedStep[]
----@param has_functions boolean whether it calls those of math/cpu.cl
 ---@param is_folded boolean? whether half floats stay floats
+---@param is_across boolean
 ---@return string
-function render_lanes.formula(formula, rendered, has_functions, is_folded)
-  local varies, numbers, lines = varying_of(formula), {}, {}
+local function text_of(formula, rendered, is_folded, is_across)
+  local varies, numbers, lines = varying_of(formula, is_across), {}, {}
   local kept, keeper = render_lanes.kept(formula)
-  local parameters, arguments = operands_of(formula)
-  local parts = { "#if LANES > 1\n", kernel_files.source "math/lanes" }
-  parts[3] = has_functions and "#define FLOAT_LANES LANES\n" .. kernel_files.source "math/cpu" or nil
+  local parameters, arguments = operands_of(formula, is_across)
+  local parts = {}
   local function vector(term)
     local form = varies[term] and "%.0sv%d" or term.dtype == "bool" and "(MANY(%s))-(int)v%d" or "(MANY(%s))v%d"
     return form:format(element_of(term.dtype), numbers[term])
@@ -192,6 +194,7 @@ function render_lanes.formula(formula, rendered, has_functions, is_folded)
         element_of(source.dtype),
         keeps .. "  return " .. vector(source)
       )
+      value = is_across and converted(given, "float64", term.dtype) or nil
       if term == keeper then
         lines[numbers[kept]] = lines[numbers[kept]]:gsub("= ", "= kept ? *kept : ", 1)
       end
@@ -227,7 +230,22 @@ function render_lanes.formula(formula, rendered, has_functions, is_folded)
   define("lunacl_formula_lanes", is_wide and "float" or result.storage, "  return " .. packed)
   return table.concat(parts)
     .. ("#define PACKED_LANES(GET, kept) lunacl_formula_lanes(%s)\n"):format(arguments)
-    .. ("#define TERM_LANES(number, GET, kept) lunacl_term_lanes##number(%s)\n#endif\n"):format(arguments)
+    .. ("#define TERM_LANES(number, GET, kept) lunacl_term_lanes##number(%s)\n"):format(arguments)
+end
+
+--- The text for a kernel that has LANES, for a formula that has a width. With ACROSS, each lane has its own folds.
+---@param formula lunacl.Formula
+---@param rendered lunacl.RenderedStep[]
+---@param has_functions boolean whether it calls those of math/cpu.cl
+---@param is_folded boolean?
+---@return string
+function render_lanes.formula(formula, rendered, has_functions, is_folded)
+  local text = text_of(formula, rendered, is_folded, false)
+  if formula.held[1] and formula.held[1].fold then
+    text = ("#if ACROSS\n%s#else\n%s#endif\n"):format(text_of(formula, rendered, is_folded, true), text)
+  end
+  local functions = has_functions and "#define FLOAT_LANES LANES\n" .. kernel_files.source "math/cpu" or ""
+  return ("#if LANES > 1\n%s%s%s#endif\n"):format(kernel_files.source "math/lanes", functions, text)
 end
 
 return render_lanes

@@ -21,6 +21,9 @@ local MOST_LANES = 32
 --- Floats that a CPU's work-item keeps on its stack.
 local MOST_KEPT = 1 << 16
 
+--- Elements of rows that a CPU takes side by side. Each is a stream from memory, of which it follows only so many.
+local MOST_ACROSS = 32
+
 ---@param out lunacl.View
 ---@param views lunacl.View[]
 ---@param mask integer
@@ -74,13 +77,10 @@ end
 ---@param formula lunacl.Formula
 ---@param indexing lunacl.Indexing
 ---@param length integer of a row
----@param count integer of rows
 ---@return lunacl.ArrayVariant?
-local function in_vectors(info, formula, indexing, length, count)
+local function in_vectors(info, formula, indexing, length)
   local lanes, defines = render_lanes.width(info, formula), defines_of(formula)
   if not lanes or totals.dtype(info, "float32") ~= "float64" then
-    return nil
-  elseif 2 * length <= lanes and length * count > tuning.of(info).arrays.span then -- most lanes would be idle
     return nil
   end
   defines.LANES, defines.KEPT = lanes, render_lanes.kept(formula) and length <= MOST_KEPT and MOST_KEPT or 0
@@ -93,6 +93,39 @@ local function in_vectors(info, formula, indexing, length, count)
     local job =
       { team = 1, lanes = 1, rows = turns, length = axes[1].extent, steps = axes[1], walk = walk.fields(kept) }
     local launch = { groups = ceil_div(walk.count(kept), turns), work = 0, job = job }
+    plan:launch(build, launch, out, table.unpack(bound.arguments))
+  end
+  return variant
+end
+
+--- Whether a CPU gives each lane a row. That suits many rows that are shorter than a vector, or lie side by side.
+---@param info lunacl.DeviceInfo
+---@param formula lunacl.Formula
+---@param kept lunacl.Axes
+---@param along lunacl.Axis
+---@return boolean
+function row_variants.lanes_across(info, formula, kept, along)
+  local lanes = totals.dtype(info, "float32") == "float64" and render_lanes.width(info, formula, true)
+  local most = walk.distance(kept[1], 2) < walk.distance(along, 2) and MOST_ACROSS or (lanes or 0) - 1
+  local is_many = walk.count(kept) * along.extent > tuning.of(info).arrays.span // 8
+  return lanes and is_many and along.extent <= most and kept[1].extent > along.extent or false
+end
+
+---@param info lunacl.DeviceInfo
+---@param formula lunacl.Formula
+---@param indexing lunacl.Indexing
+---@return lunacl.ArrayVariant
+local function across(info, formula, indexing)
+  local defines = defines_of(formula)
+  defines.LANES, defines.ACROSS, defines.KEPT = info.vector_width, true, render_lanes.kept(formula) and MOST_ACROSS or 0
+  local variant = { name = "across rows", files = { "total", "rows", "rows_across" }, defines = defines }
+  variant.indexing, variant.group = indexing, 1
+  function variant.add(plan, build, out, bound, mask)
+    local kept, axes = row_variants.axes(out, bound.views, mask)
+    local job = { team = 1, lanes = kept[1].extent, apart = kept[1], length = axes[1].extent, steps = axes[1] }
+    job.rows = ceil_div(tuning.of(info).arrays.span // 2, job.length * defines.LANES)
+    job.walk = walk.fields(walk.in_vectors(kept, defines.LANES, true))
+    local launch = { groups = ceil_div(job.walk.count, job.rows), work = 0, job = job }
     plan:launch(build, launch, out, table.unpack(bound.arguments))
   end
   return variant
@@ -214,7 +247,8 @@ function row_variants.list(info, formula, out, mask)
   local kept, along = row_variants.axes(out, formula.views, mask)
   local indexing, list = walk.indexing { kept, along }, {}
   if info.type == "cpu" then
-    list[1] = in_vectors(info, formula, indexing, along[1].extent, walk.count(kept))
+    list[1] = row_variants.lanes_across(info, formula, kept, along[1]) and across(info, formula, indexing)
+      or in_vectors(info, formula, indexing, along[1].extent)
   else
     list[1] = in_registers(info, formula, indexing, { out, table.unpack(formula.views) }, kept, along)
   end

@@ -57,7 +57,7 @@ function rows.add(plan, calculation, out, mask)
   local is_slow = tuned.in_runs and is_across and length >= tuned.short_axis and length * count > LONG_ROW
   if
     along[2]
-    or is_slow
+    or is_slow and not row_variants.lanes_across(info, formula, kept, along[1])
     or length > LONG_ROW and count < info.compute_units
     or length // team > effort.most_steps(info, group, work)
   then

@@ -36,6 +36,6 @@ return function(build, formula)
     return 2 - slot % 2
   end
   local shape = { 5, 259 } -- long enough for a team that merges in two steps
-  return passes(trial, build, formula, { shape = shape, axis = 2, lanes = 1 }, step_of)
+  return passes(trial, build, formula, { shape = defines.ACROSS and { 37, 5 } or shape, axis = 2, lanes = 1 }, step_of)
     and passes(trial, build, formula, { shape = shape, axis = 1, lanes = 1 }, step_of)
 end
