@@ -3,6 +3,7 @@
  * MMA_TYPE  "f16" or "bf16" */
 
 #define DECLARE_ENGINE
+#define PREFETCH(address) asm volatile("prefetch.global.L2 [%0];" : : "l"(address))
 
 /* Replaces a float by that of the work-item that is four further on. */
 #define FROM_NEXT_PIXELS(value)                                                                    \

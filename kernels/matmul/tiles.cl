@@ -4,7 +4,7 @@
  * each has a row for each depth and a column for each channel or pixel. A work-item makes ITEM_C
  * channels of ITEM_P pixels, in runs of four that are spread evenly over the tile.
  *
- * ITEM_C, ITEM_P  multiples of 4
+ * ITEM_C, ITEM_P  4 or 8; they, the tile's sides and STEP are powers of two
  * COMPENSATES     0 if the sums that are carried are so few that they can simply be added
  * IN_PAIRS        1 to keep float16 as it is, with two depths in a row, which takes cl_khr_fp16.
  *                 That halves local memory and its traffic, and AMD multiplies two pairs at once.
@@ -194,8 +194,7 @@ PRODUCT_KERNEL(tiles) {
    * quick where two of them read one run. */
   const int own_pixels = (uint)id / 4 % (ITEMS_P / 2) * 2 + (id & 1);
   const int own_channels = (uint)id / (2 * ITEMS_P) * 2 + (id >> 1 & 1);
-  REAL4 sum[ITEM_C][ITEM_P / 4];
-  REAL4 carried[ITEM_C][ITEM_P / 4];
+  REAL4 sum[ITEM_C][ITEM_P / 4], carried[ITEM_C][ITEM_P / 4];
   EACH_SUM(i, j) {
     sum[i][j] = 0;
     if (CARRY_EVERY)
@@ -222,9 +221,9 @@ PRODUCT_KERNEL(tiles) {
       FETCH(step + 1, ahead)
     multiply(sum, weights + own_channels, tile + own_pixels);
     if (IS_TIME_TO_CARRY(uncarried)) {
-      /* The index is 0. The compiler cannot tell, so it leaves the totals in memory, and the
-       * registers free for another work-group. */
-      REAL4(*totals)[ITEM_P / 4] = carried + (KEPT == 2 && step >= job.part_depth);
+      /* This adds 0. But the compiler cannot tell, so it leaves the totals of a large item in
+       * memory, and their registers to another work-group. */
+      REAL4(*totals)[ITEM_P / 4] = carried + (ITEM_C * ITEM_P > 32 && step >= job.part_depth);
       EACH_SUM(i, j) {
 #if COMPENSATES
         CARRY(REAL4, totals[i][j], sum[i][j])

@@ -168,9 +168,11 @@ INLINE bool is_inside(const Job *job, const Source *source, const Reach *reach) 
            (four) + BIAS_OF(origin.bias + (channel)),                                              \
            origin.r + window.r + (channel)*job.channels.r, has_residual)
 
-/* Four neighbours store 16 channels of a pixel at a time. */
+/* Neighbouring work-items store 16 channels of a pixel at a time. */
 #define STORE_TURNED(sums, pitch, start, width)                                                    \
-  for (int column = id / 4; column < (width) && (start) + column < pixels; column += GROUP / 4) {  \
+  const uint sharers = CHANNELS_IN_FOURS ? 4 : 16;                                                 \
+  for (int column = id / sharers; column < (width) && (start) + column < pixels;                   \
+       column += GROUP / sharers) {                                                                \
     Window window;                                                                                 \
     find_window(&job, (start) + column, &window);                                                  \
     if (CHANNELS_IN_FOURS) {                                                                       \
@@ -184,7 +186,7 @@ INLINE bool is_inside(const Job *job, const Source *source, const Reach *reach) 
                  origin.r + window.r + channel, HAS_RESIDUAL)                                      \
       }                                                                                            \
     } else {                                                                                       \
-      _Pragma("unroll 1") for (int row = id % 4; row < channels; row += 4)                         \
+      _Pragma("unroll 4") for (int row = id % 16; row < channels; row += 16)                       \
           PUT((sums)[row * (pitch) + column], origin, window, first_channel + row)                 \
     }                                                                                              \
   }

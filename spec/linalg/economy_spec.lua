@@ -31,7 +31,7 @@ local function weigh(info, work, programs)
   for _, call in ipairs(add.calls) do
     local build = call.refs[2]
     programs[#programs + 1] = not programs[build.key] and build.key or nil
-    programs[build.key], time = true, time + build.variant.time
+    programs[build.key], time = true, time + (build.variant.time or 0) -- a stage's is in its layer's
   end
   return time
 end

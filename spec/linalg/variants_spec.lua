@@ -56,6 +56,7 @@ local LAYERS = {
     residual = true,
     relu = true,
   },
+  { { 2, 8, 9, 9 }, { 2, 8, 1, 1 }, channels_last = true, dtype = "bfloat16", only = "thin" },
   { { 1, 3, 5, 5 }, { 18, 3, 3, 3 }, turns_y = true, dtype = "float16" },
   { { 1, 32, 5, 4 }, { 32, 32, 3, 3 }, padding = 1, residual = true, relu = true, only = "transforms" },
   {

@@ -3,6 +3,7 @@
 
 #define DECLARE_ENGINE local uint4 traded[GROUP][3];
 #define FROM_NEXT_PIXELS(value) value = from_next_pixels(value, traded);
+#define PREFETCH(address) (void)*(volatile global const INPUT *)(address)
 #define MULTIPLY_ADD(sums, pixels, weights) multiply_add(sums, pixels, weights, traded);
 
 INLINE void multiply_add(float *sums, const uint4 *pixels, uint4 weights,

@@ -47,7 +47,8 @@ function strips.variant(_, p, tile)
   end
   local is_depthwise, is_strided = p.inputs.count == 1 and p.channels.count == 1, access.is_strided(p)
   local columns = p.inputs.count * problem.axis(p, 3).taps * across.taps
-  local depth = problem.extents(p).depth
+  -- Where neighbouring columns lie far apart, as with channels last, each of a warp's 32 loads takes its own turn.
+  local depth, apart = problem.extents(p).depth, math.max(1, math.min(math.abs(across.x) / 2, 32))
   local carry = problem.carry_every(p, depth, problem.LONGEST_SUM // (depth // p.inputs.count))
   return {
     tiling = ("strips %dx%d"):format(item, channels),
@@ -92,7 +93,7 @@ function strips.variant(_, p, tile)
       counts = {
         start = p.phased and 2 or 1,
         column = is_depthwise and 0 or columns / across.taps,
-        load = columns * rows,
+        load = columns * rows * apart,
         scattered = columns * rows * (across.stride - 1 + math.max(0, 32 / across.outputs - 1) / 4),
         weight = columns * down.taps * channels,
         product = columns * down.taps * channels * item,

@@ -2,12 +2,13 @@
 local access = require "lunacl.linalg.access"
 local ceil_div = require("lunacl.support.shapes").ceil_div
 local families = require "lunacl.runtime.tuning.families"
+local problem = require "lunacl.linalg.problem"
 local tuning = require "lunacl.runtime.tuning"
 
 local thin = {}
 
 --- As in thin.cl.
-local GROUP, TILE_X, MOST_CHANNELS, MOST_TAPS = 128, 56, 4, 3
+local GROUP, MOST_CHANNELS, MOST_TAPS = 128, 4, 3
 
 --- Local memory for the weights comes in few sizes, so that layers share programs. It is taken from the cache.
 local ROOMS = { 8 << 10, 32 << 10 }
@@ -19,8 +20,8 @@ local MMA_TYPES = { float16 = '"f16"', bfloat16 = '"bf16"' }
 ---@param p lunacl.Problem
 ---@return integer?
 local function room_for(info, p)
-  local across, down = p.axes[1], p.axes[2]
-  local applies = families.of(info).half > 0 and MMA_TYPES[p.input] and #p.axes == 2 and not (p.phased or p.border)
+  local across, down = p.axes[1], problem.axis(p, 2)
+  local applies = families.of(info).half > 0 and MMA_TYPES[p.input] and #p.axes <= 2 and not (p.phased or p.border)
   applies = applies and p.channels.count <= MOST_CHANNELS and math.max(across.taps, down.taps) <= MOST_TAPS
   applies = applies and across.stride * across.dilation * down.stride * down.dilation == 1
   for _, room in ipairs(applies and access.has_dense_inputs(p, 8) and ROOMS or {}) do
@@ -35,23 +36,23 @@ end
 ---@return table[]
 function thin.settings(info, p)
   local list, room = {}, room_for(info, p)
-  for i, tile in ipairs(room and tuning.of(info).products.thin or {}) do
-    list[i] = { rows = tile[1], band = tile[2], room = room }
+  for i, rows in ipairs(room and tuning.of(info).products.thin or {}) do
+    list[i] = { rows = rows, room = room }
   end
   return list
 end
 
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
----@param tile {rows: integer, band: integer, room: integer}
+---@param tile {rows: integer, room: integer}
 ---@return lunacl.ProductVariant?
 function thin.variant(info, p, tile)
   if not room_for(info, p) then
     return nil
   end
-  local width, height, chunks = p.axes[1].taps, p.axes[2].taps, ceil_div(p.inputs.count, 32)
+  local width, height, chunks = p.axes[1].taps, problem.axis(p, 2).taps, ceil_div(p.inputs.count, 32)
   return {
-    tiling = ("thin %dx%d"):format(tile.band, tile.rows),
+    tiling = "thin " .. tile.rows,
     name = (" for %dx%d"):format(height, width),
     files = { "conv/planes", "conv/thin_mma", "conv/thin" },
     defines = {
@@ -67,11 +68,9 @@ function thin.variant(info, p, tile)
     group = GROUP,
     suits_channels_last = true,
     groups = function(q)
-      local tiles = ceil_div(q.axes[1].outputs, TILE_X) * ceil_div(q.axes[2].outputs, tile.band * tile.rows)
+      local columns = (width > 1 and 56 or 64) * (q.axes[2] and 1 or tile.rows)
+      local tiles = ceil_div(q.axes[1].outputs, columns) * ceil_div(problem.axis(q, 2).outputs, tile.rows)
       return tiles * q.images.count * q.groups.count
-    end,
-    band = function()
-      return tile.band
     end,
     work = {
       kind = "thin",
@@ -80,8 +79,9 @@ function thin.variant(info, p, tile)
       counts = {
         start = 1,
         weight = ceil_div(p.channels.count * p.inputs.count, GROUP) * width * height,
-        load = tile.band * chunks * (tile.rows + height - 1),
-        store = tile.band * tile.rows,
+        load = chunks * (tile.rows + height - 1),
+        product = chunks * tile.rows * height * ceil_div(width, 2),
+        store = tile.rows,
       },
     },
   }

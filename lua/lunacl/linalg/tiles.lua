@@ -10,8 +10,7 @@ local with = require("lunacl.plan.nodes").with
 
 local tiles = {}
 
---- The counts of work that do not grow with the length of a step.
-local EACH_TILE = { start = true, step = true, store_fours = true, store_singly = true }
+local STEP = 16
 
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
@@ -19,18 +18,10 @@ local EACH_TILE = { start = true, step = true, store_fours = true, store_singly 
 function tiles.settings(info, p)
   local list, has_pairs = {}, p.input == "float16" and extensions.has(info, "cl_khr_fp16")
   for _, tile in ipairs(not p.border and tuning.of(info).products.tiles or {}) do
-    local channels, pixels, item_c, item_p, step = table.unpack(tile)
-    local groups, steps = tiling.tiles(p, pixels, channels), ceil_div(problem.extents(p).depth, step)
+    local channels, pixels, item_c, item_p = table.unpack(tile)
+    local groups, steps = tiling.tiles(p, pixels, channels), ceil_div(problem.extents(p).depth, STEP)
     for _, parts in ipairs(tiling.parts(info, p, groups, steps)) do
-      local own = {
-        pixels = pixels,
-        channels = channels,
-        item_c = item_c,
-        item_p = item_p,
-        step = step,
-        parts = parts,
-        x = tile.x,
-      }
+      local own = { pixels = pixels, channels = channels, item_c = item_c, item_p = item_p, step = STEP, parts = parts }
       list[#list + 1] = own
       list[#list + 1] = has_pairs and with(own, { in_pairs = true }) or nil
     end
@@ -65,31 +56,25 @@ function tiles.variant(info, p, tile)
   local item, size = tile.item_c * tile.item_p, dtypes.of[p.real].size
   local group, pixels, weights, run = tile.channels * tile.pixels // item, fetching(p)
   local in_pairs = tile.in_pairs == true
-  local sides = 2 * tile.step * (tile.channels + tile.pixels + 8) // (in_pairs and 2 or 1)
+  local sides = 2 * STEP * (tile.channels + tile.pixels + 8) // (in_pairs and 2 or 1)
   local sums = 4 * tile.channels * (tile.pixels // tile.item_p + 1)
   local local_bytes = math.max(sides, sums) * size + (access.is_pointwise(p) and 64 or 40 * group)
   if local_bytes > info.local_memory or size > 4 and item > 32 then
     return nil
   end
   local variant, steps = tiling.variant(p, tile, pixels, weights, run)
-  local carry = problem.carry_every(p, steps * tile.step, 256 // tile.step)
-  variant.tiling = ("tiles %dx%dx%d/%dx%d"):format(tile.channels, tile.pixels, tile.step, tile.item_c, tile.item_p)
+  local carry = problem.carry_every(p, steps * STEP, 256 // STEP)
+  variant.tiling = ("tiles %dx%d/%dx%d"):format(tile.channels, tile.pixels, tile.item_c, tile.item_p)
   if in_pairs then
     variant.tiling, variant.extension, variant.trial.is_faint = variant.tiling .. " in pairs", "cl_khr_fp16", true
   end
   variant.files, variant.group = { "matmul/parts", "matmul/tiling", "matmul/tiles" }, group
   local defines, work = variant.defines, variant.work
   defines.ITEM_C, defines.ITEM_P, defines.IN_PAIRS, defines.CARRY_EVERY = tile.item_c, tile.item_p, in_pairs, carry
-  defines.COMPENSATES = carry > 0 and problem.carry_every(p, carry * tile.step + ceil_div(steps, carry) - 1, 1) > 0
-  defines.KEPT = tile.x and 0 or 2
-  variant.tiling = variant.tiling .. (tile.x or "")
-  variant.trial.depth = tile.step * (carry + 3)
+  defines.COMPENSATES = carry > 0 and problem.carry_every(p, carry * STEP + ceil_div(steps, carry) - 1, 1) > 0
+  variant.trial.depth = STEP * (carry + 3)
   work.kind, work.local_bytes = "tiles", local_bytes
   work.registers = tuning.of(info).products.item_registers[item]
-  for name, count in pairs(work.counts) do -- its costs are for steps of 16
-    work.counts[name] = EACH_TILE[name] and count or count * tile.step / 16
-  end
-  work.counts.carry = carry > 0 and steps // carry * tile.channels * tile.pixels / 8192 or 0
   work.counts.reads = work.counts.product * (tile.item_c + tile.item_p) / item / (in_pairs and 2 or 1)
   return variant
 end

@@ -81,16 +81,14 @@ return {
     costs = require "lunacl.runtime.tuning.gpu_costs",
     -- A layer's copies in another layout: their most bytes at a time, and microseconds for a launch and a megabyte.
     staging = { bytes = 64 << 20, launch = 5, megabyte = 0.65 },
-    -- Channels and pixels of a work-group, the same of a work-item, and depths of a step.
+    -- Channels and pixels of a work-group, and the same of a work-item.
     tiles = {
-      { 128, 128, 8, 8, 16 },
-      { 64, 128, 8, 8, 16 },
-      { 64, 64, 8, 4, 16 },
-      { 32, 128, 8, 4, 16 },
-      { 32, 128, 8, 4, 8 },
-      { 64, 32, 4, 4, 16 },
-      { 32, 64, 4, 4, 16 },
-      { 16, 128, 4, 4, 16 },
+
+      { 64, 128, 8, 8 },
+      { 64, 64, 8, 4 },
+      { 32, 128, 8, 4 },
+      { 32, 64, 4, 4 },
+      { 16, 128, 4, 4 },
     },
     item_registers = { [16] = 72, [32] = 120, [64] = 168 }, -- by a work-item's sums
     stages = { -- of conv/stages.lua
@@ -141,8 +139,7 @@ return {
       most_tiles = 4, -- that share one loading of the weights
     },
     dots = { { 1, 128 }, { 5, 128 }, { 9, 128 } }, -- pixels and work-items of a work-group
-    -- A work-item's rows at a time, and its turns.
-    thin = { { 1, 1 }, { 2, 1 }, { 4, 1 }, { 4, 2 }, { 4, 4 }, { 6, 1 }, { 6, 2 }, { 8, 1 }, { 8, 2 } },
+    thin = { 1, 4, 6 }, -- a work-item's rows
     -- A work-item's rows and channels.
     strips = { { 1, 1 }, { 4, 1 }, { 7, 1 }, { 14, 1 }, { 14, 3 }, { 1, 4 }, { 7, 4 }, { 4, 8 }, { 4, 16 } },
     -- A team is work-items across and down, and teams a group. An item is a work-item's columns, rows
