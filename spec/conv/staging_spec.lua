@@ -6,6 +6,7 @@ local planned = require "spec.support.planned"
 local repacking = require "spec.support.repacking"
 local tiled = require "spec.support.tiled"
 local tuning = require "lunacl.runtime.tuning"
+local view = require "lunacl.plan.view"
 
 local dev = cl.device()
 local _, weights = tiled.layers(dev)
@@ -65,17 +66,24 @@ describe("a layer on copies with channels last", function()
 
   it("keeps to the bytes of a slab, and copies only what lies otherwise", function()
     local _ <close> = slabs_of(1 << 14)
-    local function workspace(level, work, ...)
-      local plan = planned(info_of(dev), level, work, ...)
-      return plan.memory.peak - x.bytes - w.bytes
+    -- The count of the copies that have x's width, and the bytes of the largest.
+    local function copies(level, work, ...)
+      local count, most = 0, 0
+      for _, step in ipairs(planned(info_of(dev), level, work, ...).steps) do
+        if step.build.variant.name:find "^copy" and step[2].shape[4] == x.shape[4] then
+          count, most = count + 1, math.max(most, view.bytes(step[2]))
+        end
+      end
+      return count, most
     end
-    local spare = w.bytes + 1024 -- for repacking and alignment
-    assert.is_true(workspace(0, with_residual, x) > spare)
-    assert.is_true(workspace(0, with_residual, x) <= spare + (1 << 15))
-    assert.is_true(workspace(1, with_residual, x) <= spare)
-    assert.is_true(workspace(0, function(y, out)
+    local function into(y, out)
       return conv.conv2d(y, w, { padding = 1, out = out })
-    end, channels_last(x), channels_last(x)) <= spare - x.bytes)
+    end
+    local count, most = copies(0, with_residual, x)
+    assert.is_true(count >= 3 * 3 * x.bytes // (1 << 14) and 3 * most <= 1 << 14)
+    assert.equal(0, (copies(1, with_residual, x)))
+    assert.equal(3, (copies(0, into, x, channels_last(x))))
+    assert.equal(0, (copies(0, into, channels_last(x), channels_last(x))))
   end)
 
   it("has the same bits from the host", function()

@@ -18,6 +18,10 @@ local rows = {}
 --- Fewer rows than compute units, of more elements than this, would leave most of a device idle.
 local LONG_ROW = 1 << 16
 
+--- A GPU's work-group that has fewer rows side by side than this uses little of each line that it reads, as in an
+--- instance norm with channels last. Past so many elements, that costs more than a launch for each fold.
+local LEAST_NEIGHBOURS, MOST_SCATTERED = 16, 1 << 20
+
 --- The fold of a float's term along each row, as a term.
 ---@param info lunacl.DeviceInfo
 ---@param fold lunacl.FoldRecord
@@ -55,8 +59,10 @@ function rows.add(plan, calculation, out, mask)
   local group, length, count = work_size.group(info, tuned.group), along[1].extent, walk.count(kept)
   local team, work, is_across = row_variants.team(info, formula, group, kept, along[1])
   local is_slow = tuned.in_runs and is_across and length >= tuned.short_axis and length * count > LONG_ROW
+  local is_scattered = is_across and group > 1 and team * LEAST_NEIGHBOURS > group and length * count > MOST_SCATTERED
   if
     along[2]
+    or is_scattered
     or is_slow and not row_variants.lanes_across(info, formula, kept, along[1])
     or length > LONG_ROW and count < info.compute_units
     or length // team > effort.most_steps(info, group, work)
