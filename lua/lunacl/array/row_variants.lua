@@ -222,7 +222,7 @@ local function in_registers(info, formula, indexing, arrays, kept, along)
   end
   local early, are_brief = needs_of(formula)
   defines.LANES, defines.SPLATS = lanes, lanes > 1 and walk.splats(along, kept, arrays, lanes, 1) or 0
-  defines.ITEMS, defines.TEAM, defines.EARLY = items, team, (items == 1 or tuned.all_early) and -1 or early
+  defines.ITEMS, defines.TEAM, defines.EARLY = items, team, items == 1 and -1 or early
   defines.COMPENSATED, defines.SHUFFLES = defines.COMPENSATED and not are_brief, extensions.shuffles(info, group) or 0
   local name = defines.SHUFFLES == 0 and "in registers" or "in registers with shuffles"
   local variant = { name = name, files = { "common/shuffles", "total", "rows", "rows_held" }, defines = defines }
