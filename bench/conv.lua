@@ -1,6 +1,4 @@
 --- conv.conv2d on the listed shapes, beside CLBlast, float32 cuDNN and the floor that the device's ceilings set.
----
----   lua5.4 bench/conv.lua [CHART.svg]
 local ceilings = require "bench.support.ceilings"
 local cl = require "lunacl"
 local jobs = require("bench.support.jobs").listed()
@@ -41,7 +39,7 @@ local LAYOUT = "%-17s %9s %9s %9s %9s %8s %9s %8s %8s"
 print(("conv2d on %s: copy %.0f GB/s, multiply-add %.0f GFLOP/s"):format(device.name, bandwidth / 1e9, peak / 1e9))
 print(LAYOUT:format("shape", "lunacl ms", "cuDNN", "CLBlast", "floor", "x cuDNN", "x CLBlast", "of peak", "error"))
 
-local bars, all, cnn, cnn_clblast, cnn_peak = {}, {}, {}, {}, {}
+local all, cnn, cnn_clblast, cnn_peak = {}, {}, {}, {}
 for i, shape in ipairs(shapes) do
   shape.x[1] = on_cpu and math.min(shape.x[1], 2) or shape.x[1]
   local case <close> = new_case(device, jobs[i])
@@ -66,7 +64,7 @@ for i, shape in ipairs(shapes) do
       cell("%.0e", relative)
     )
   )
-  all[#all + 1], bars[#bars + 1] = ratio, ratio and { name = shape.name, ratio = ratio }
+  all[#all + 1] = ratio
   if shape.group == "cnn" then
     cnn[#cnn + 1], cnn_clblast[#cnn_clblast + 1], cnn_peak[#cnn_peak + 1] = ratio, theirs / ours, share
   end
@@ -83,8 +81,4 @@ if #all > 0 then
   print(
     ("against cuDNN: all %.2f x, cnn %.2f x, worst %.2f x"):format(mean(all), mean(cnn), math.min(table.unpack(all)))
   )
-end
-if arg[1] then
-  local file <close> = assert(io.open(arg[1], "w"))
-  file:write(require "bench.support.chart"("conv2d: times the speed of float32 cuDNN, on " .. device.name, bars))
 end

@@ -4,8 +4,10 @@
 
 bench/support/jobs.lua describes a job. cuDNN tries its algorithms in both layouts, and may use TF32 only if the job
 allows it. A job that is quicker than LEAST_SECONDS gets 0, and so does the same layer at any smaller batch.
+Tuning is mostly the host's work, so several processes do it at once. Then they take turns to time.
 """
 import json
+import multiprocessing
 import statistics
 import sys
 import time
@@ -14,6 +16,7 @@ import torch
 import torch.nn.functional as F
 
 RUNS, MOST_CALLS, RUN_SECONDS = 5, 20, 0.002
+WORKERS = 5
 LAYOUTS = {4: torch.channels_last, 5: torch.channels_last_3d}
 
 
@@ -52,26 +55,53 @@ def seconds_of(call, calls):
     return (time.perf_counter() - start) / calls
 
 
-def best_of(job, least):
+def layouts_of(job):
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = job.get("precision") == "tf32"
-    best = float("inf")
-    for is_channels_last in (False,) if job["operation"] == "matmul" else (True, False):
-        call = call_of(job, is_channels_last)
-        call()
-        calls = max(2, min(MOST_CALLS, int(RUN_SECONDS / seconds_of(call, 1))))
-        best = min(best, statistics.median(seconds_of(call, calls) for _ in range(RUNS)))
-        if best < least:
-            return 0
-    return best
+    return (call_of(job, last) for last in ((False,) if job["operation"] == "matmul" else (True, False)))
 
 
-torch.backends.cudnn.benchmark = True
-with open(sys.argv[1]) as file, torch.no_grad():
-    jobs, too_quick = json.load(file), set()
-    for job in sorted(jobs, key=lambda job: -job["x"][0]):
-        layer = json.dumps({**job, "x": job["x"][1:]}, sort_keys=True)
-        job["seconds"] = 0 if layer in too_quick else best_of(job, float(sys.argv[2]))
-        if not job["seconds"]:
-            too_quick.add(layer)
-    for job in jobs:
-        print("seconds", job["seconds"])
+def runs_of(call):
+    call()
+    calls = max(2, min(MOST_CALLS, int(RUN_SECONDS / seconds_of(call, 1))))
+    return [seconds_of(call, calls) for _ in range(RUNS)]
+
+
+def is_too_quick(call, least):
+    """This tunes the call. Other workers can only make it seem slower."""
+    call()
+    return min(seconds_of(call, 8) for _ in range(2)) < least
+
+
+@torch.no_grad()
+def work(layers, least, tuned, turn, seconds):
+    torch.backends.cudnn.benchmark = True
+    counted = []
+    try:
+        for batches in layers:
+            for number, job in sorted(batches, key=lambda pair: -pair[1]["x"][0]):
+                if any(is_too_quick(call, least) for call in layouts_of(job)):
+                    break
+                counted.append((number, job))
+    finally:
+        tuned.wait()
+    with turn:
+        for number, job in counted:
+            seconds[number] = min(statistics.median(runs_of(call)) for call in layouts_of(job))
+
+
+if __name__ == "__main__":
+    with open(sys.argv[1]) as file:
+        jobs, least, layers = json.load(file), float(sys.argv[2]), {}
+    for number, job in enumerate(jobs):
+        layers.setdefault(json.dumps({**job, "x": job["x"][1:]}, sort_keys=True), []).append((number, job))
+    tuned, turn, seconds = multiprocessing.Barrier(WORKERS), multiprocessing.Lock(), multiprocessing.Array("d", len(jobs))
+    shares = (list(layers.values())[i::WORKERS] for i in range(WORKERS))
+    workers = [multiprocessing.Process(target=work, args=(share, least, tuned, turn, seconds)) for share in shares]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    if any(worker.exitcode for worker in workers):
+        sys.exit("a worker has failed")
+    for own in seconds:
+        print("seconds", own if own >= least else 0)

@@ -196,6 +196,26 @@ describe("the kernel for Hopper #posix #long", function()
     end, { { 2, 1, 70, 72 }, { 3, 72, 136 } })
   end)
 
+  it("keeps infinities and NaN to their windows, through a ReLU too", function()
+    local x, w =
+      dev:random({ 1, 9, 12, 8 }, { seed = 1 }), dev:random({ 8, 8, 3, 3 }, { seed = 2, low = 0.5, high = 1 })
+    for row, value in ipairs { math.huge, 0 / 0, -math.huge } do
+      x[{ 1, 3 * row, { 3 * row, 3 * row }, row }]:fill(value)
+    end
+    for _, precision in ipairs { "float32", "tf32" } do
+      local function work(a, b)
+        return conv.conv2d(channels_last(a), b, { relu = true, precision = precision }):permute(1, 3, 4, 2):contiguous()
+      end
+      local actual = by_hopper(1, "16x64", work, { x, w })
+      local _ <close> = forcing(function() end)
+      local expected = work(x, w)
+      assert.is_true(expected:isnan():any() and expected:eq(math.huge):any())
+      assert.same(expected:isnan():totable(), actual:isnan():totable())
+      assert.same(expected:eq(math.huge):totable(), actual:eq(math.huge):totable())
+      assert.same(expected:eq(0):totable(), actual:eq(0):totable())
+    end
+  end)
+
   it("is right on random layers", function()
     for seed = 1, (IS_HOPPER or sampling.IS_EXHAUSTIVE) and 40 or 3 do
       expect_right_layer(seed, random_layer(numbers.generator(seed)))
