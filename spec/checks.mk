@@ -27,7 +27,8 @@ OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 SLOW_SPECS := spec/cli spec/core spec/compile spec/onnx spec/conv spec/linalg spec/array
 SPEC_FOLDERS := $(patsubst %/,%,$(sort $(dir $(wildcard spec/*/*_spec.lua))))
 SPEC ?= $(SLOW_SPECS) $(filter-out $(SLOW_SPECS) spec/darktable spec/models spec/pytorch spec/windows,$(SPEC_FOLDERS))
-BENCH ?= core calls arrays first_use transfers scrypt scrypt_engines conv layers layers_cpu filters network networks models tiling stream post
+BENCH ?= core calls arrays functions first_use transfers scrypt scrypt_engines conv layers layers_cpu attention filters \
+	networks models tiling stream post
 DRIVERS := mesa intel pocl7
 DRIVER_FOLDER ?= $(BUILD)/drivers
 DRIVER_SPECS := spec/core spec/array spec/compile spec/plan spec/linalg spec/conv spec/onnx spec/scrypt spec/released
@@ -196,8 +197,7 @@ format:
 	stylua $(LUA_PLACES)
 
 bench:
-	@bash .ci/install build bench weights || echo 'Going on with what is installed.'
-	@bash .ci/weights $(BUILD)/weights
+	@bash .ci/install build bench || echo 'Going on with what is installed.'
 	@$(if $(filter models,$(BENCH)),bash .ci/models $(BUILD)/models all)
 	@$(MAKE) -s -j$(JOBS) peers
 	@set -e; for name in $(BENCH); do $(LUA) bench/$$name.lua; echo; done
