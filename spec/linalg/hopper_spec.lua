@@ -183,7 +183,7 @@ local function random_layer(random)
   return case
 end
 
-describe("the kernel for Hopper #posix #long", function()
+describe("the kernel for Hopper #posix #long #driverless", function()
   for name, case in pairs(LAYERS) do
     it("is right with " .. name, function()
       expect_right_layer(#name, case)
