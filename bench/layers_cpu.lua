@@ -111,16 +111,34 @@ local function measure(job)
   return least
 end
 
---- The two sides take turns, so that a change in the machine's speed hits both.
-local JOBS_A_TURN, LEAST_SECONDS = 12, 4e-5
+--- The two sides take turns, so that a change in the machine's speed hits both. A job that is short enough to fall
+--- within one slow spell gets a second round.
+local JOBS_A_TURN, SHORT_SECONDS, LEAST_SECONDS = 16, 2e-3, 4e-5
+
+--- Adds a round to the least seconds of each job.
+---@param turn bench.Job[]
+---@param ours table<bench.Job, number>
+---@param theirs table<bench.Job, number> 0 without the peer
+local function add_round(turn, ours, theirs)
+  local times = peer(python, "layers_onnxruntime.py", turn, tostring(device:info().compute_units))
+  for i, job in ipairs(turn) do
+    ours[job] = math.min(measure(job), ours[job] or math.huge)
+    theirs[job] = math.min(times[i] or 0, theirs[job] or math.huge)
+  end
+end
 
 local classes = { { name = "all layers" } }
 print(("class\tjob\tlunacl us on %s\tpeer\ttimes the peer's speed"):format(device.name))
 for first = 1, #all, JOBS_A_TURN do
   local turn = { table.unpack(all, first, math.min(#all, first + JOBS_A_TURN - 1)) }
-  local theirs = peer(python, "layers_onnxruntime.py", turn, tostring(device:info().compute_units))
-  for i, job in ipairs(turn) do
-    local ours, other = measure(job), theirs[i] or 0
+  local own, theirs, short = {}, {}, {}
+  add_round(turn, own, theirs)
+  for _, job in ipairs(turn) do
+    short[#short + 1] = theirs[job] >= LEAST_SECONDS and theirs[job] < SHORT_SECONDS and job or nil
+  end
+  add_round(short, own, theirs)
+  for _, job in ipairs(turn) do
+    local ours, other = own[job], theirs[job]
     print(("%s\t%s\t%.1f\t%.1f\t%.2f"):format(job.class, job.name, 1e6 * ours, 1e6 * other, other / ours))
     io.stdout:flush()
     if other >= LEAST_SECONDS then
