@@ -23,8 +23,22 @@
 #define ADDED 1
 #define CHOSEN 2
 
+/* A count, with what divides by it in two instructions, as in array/walk.cl. */
 typedef struct {
-  INDEX count, y, q, k, v, mask;
+  INDEX count, magic, shift;
+} Divisor;
+
+/* Divides a number, and gives the remainder. */
+INLINE INDEX take_place(UINDEX *number, Divisor by) {
+  const UINDEX whole = *number;
+  *number = sizeof whole == 4 ? (MUL_HI((uint)whole, (uint)by.magic) + whole) >> by.shift
+                              : whole / by.count;
+  return whole - *number * by.count;
+}
+
+typedef struct {
+  Divisor count;
+  INDEX y, q, k, v, mask;
 } Loop;
 
 typedef struct {
@@ -41,7 +55,8 @@ typedef struct {
   Loop loops[LOOPS];
   Steps y, q, k, v, mask;
   INDEX heads, queries, keys, depth, width;
-  INDEX tiles, tile_queries, parts, part_keys;
+  Divisor by_tiles, by_parts;
+  INDEX tile_queries, parts, part_keys;
   INDEX horizon;    /* the keys that the first query sees; each next one sees one more */
   int keeps;        /* whether a CHOSEN mask is true for the scores that stay */
   int clears_empty; /* whether a query that sees no key gives zeroes, and not NaN */
@@ -62,8 +77,7 @@ typedef struct {
   MOVE_TO_FIRST(mask)                                                                              \
   UINDEX outer = head;                                                                             \
   UNROLLED(loop, LOOPS) {                                                                          \
-    const INDEX place = loop < LOOPS - 1 ? outer % job.loops[loop].count : outer;                  \
-    outer /= job.loops[loop].count;                                                                \
+    const INDEX place = loop < LOOPS - 1 ? take_place(&outer, job.loops[loop].count) : outer;      \
     y += place * job.loops[loop].y, mask += place * job.loops[loop].mask;                          \
     q += place * job.loops[loop].q, k += place * job.loops[loop].k;                                \
     v += place * job.loops[loop].v;                                                                \
@@ -103,9 +117,11 @@ INLINE INDEX end_for(const Job *job, const Task *task, INDEX query) {
 
 /* The last queries may see the most keys, so they go first. */
 INLINE Task task_of(const Job *job) {
-  const UINDEX number = GROUP_NUMBER, line = number / job->tiles;
-  Task task = {line / job->parts, line % job->parts};
-  task.first_query = (job->tiles - 1 - number % job->tiles) * job->tile_queries;
+  UINDEX number = GROUP_NUMBER;
+  Task task;
+  task.first_query =
+      (job->by_tiles.count - 1 - take_place(&number, job->by_tiles)) * job->tile_queries;
+  task.part = take_place(&number, job->by_parts), task.head = number;
   task.end_query = min(task.first_query + job->tile_queries, job->queries);
   task.first_key = task.part * job->part_keys;
   task.end_key = min(task.first_key + job->part_keys, job->keys);

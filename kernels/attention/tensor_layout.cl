@@ -20,6 +20,8 @@
  * and its sums are numbered as the instructions give them. */
 #define LANE ((uint)get_local_id(0) % 32)
 #define SIDE_OF(i) ((i) / 2 % 2)
+#define ON_SIDE(side, j) ((j) / 2 * 4 + 2 * (side) + (j) % 2)
+#define SHARE_WORDS (KEYS / 2 / PER_WORD)
 #define KEY_OF(i) ((i) / 4 * 8 + (i) % 2)
 
 #define EACH(block, i, count)                                                                      \

@@ -1,9 +1,10 @@
 /* tensor.cl's two products with `mma.sync`, on NVIDIA's cards from Ampere on. */
 
-/* The warps that multiply together. */
-#define CREW 1
-#define PUBLISH_TILES
-#define await_products(products)
+/* These products take all blocks at once, when the last is due, and end before they return. */
+#define await_block(states, scores, block, pending)
+#define MEET barrier(CLK_LOCAL_MEM_FENCE)
+#define MEETS_EARLY(warp) true
+#define MAY_REST WARPS_PART
 
 /* Rounds floats to TF32, and packs their rests as matmul/tensor.cl describes. */
 INLINE void split(uint *leading, uint *rests, const uint *words, int count, bool is_first) {
@@ -28,8 +29,10 @@ INLINE void multiply(float *d, const uint *a, const uint *b) {
 #define KEY_ROW(lane)                                                                              \
   (tile + 8 * eight * PANEL(DEPTH) + CHUNK_AT(DEPTH, (uint)(lane) % 8, 4 * pair + (uint)(lane) / 8))
 
-INLINE void score(float scores[BLOCKS][KEYS / 2], uint queries[BLOCKS][SLICES][4],
-                  local const uint4 *tile) {
+INLINE void score(float scores[BLOCKS][KEYS / 2], uint queries[BLOCKS][SLICES][4], int due,
+                  local const uint4 *tile, bool is_wanted) {
+  if (due < BLOCKS - 1 || (MAY_REST && !is_wanted))
+    return;
   EACH(block, i, KEYS / 2) {
     scores[block][i] = 0;
   }
@@ -50,19 +53,16 @@ INLINE void score(float scores[BLOCKS][KEYS / 2], uint queries[BLOCKS][SLICES][4
   (tile + 16 * slice * PANEL(WIDTH) +                                                              \
    CHUNK_AT(WIDTH, (uint)(lane) % 16, 2 * pair + (uint)(lane) / 16))
 
-INLINE void weigh(float sums[BLOCKS][WIDTH / 2], float shares[BLOCKS][KEYS / 2],
+INLINE void weigh(State states[BLOCKS], uint shares[BLOCKS][SHARE_WORDS], int due,
                   local const uint4 *tile) {
+  if (due < BLOCKS - 1)
+    return;
   UNROLLED(slice, KEYS / 16) {
-    uint a[BLOCKS][4];
-    EACH(block, i, 4) {
-      a[block][i] =
-          to_halves(shares[block][8 * slice + 2 * i], shares[block][8 * slice + 2 * i + 1]);
-    }
     UNROLLED(pair, WIDTH / 16) {
       uint b[4];
       LOAD_TURNED_MATRICES(b, VALUE_ROW);
       EACH(block, i, 2) {
-        multiply(sums[block] + 8 * pair + 4 * i, a[block], b + 2 * i);
+        multiply(states[block].sums + 8 * pair + 4 * i, shares[block] + 4 * slice, b + 2 * i);
       }
     }
   }
@@ -73,8 +73,10 @@ INLINE void weigh(float sums[BLOCKS][WIDTH / 2], float shares[BLOCKS][KEYS / 2],
 /* A slice takes its keys in the order in which a work-item has their shares. Four instructions take
  * every fourth of 32 columns each, so that a work-item loads a whole chunk. Tensor cores round
  * towards zero, which would add up over many keys. So split floats start each step from zero. */
-INLINE void weigh(float sums[BLOCKS][WIDTH / 2], float shares[BLOCKS][KEYS / 2],
+INLINE void weigh(State states[BLOCKS], uint shares[BLOCKS][SHARE_WORDS], int due,
                   local const uint4 *tile) {
+  if (due < BLOCKS - 1)
+    return;
   UNROLLED(panel, WIDTH / 32) {
     float fresh[BLOCKS][16] = {{0}};
     UNROLLED(slice, KEYS / 8) {
@@ -83,13 +85,13 @@ INLINE void weigh(float sums[BLOCKS][WIDTH / 2], float shares[BLOCKS][KEYS / 2],
       const uint4 odd = rows[CHUNK_AT(WIDTH, LANE % 4 * 2 + 1, 8 * panel + LANE / 4)];
       const uint b[4][2] = {{even.x, odd.x}, {even.y, odd.y}, {even.z, odd.z}, {even.w, odd.w}};
       EACH(block, i, 4) {
-        const float *own = shares[block] + 4 * slice;
-        const uint a[] = {as_uint(own[0]), as_uint(own[2]), as_uint(own[1]), as_uint(own[3])};
-        multiply((IS_SPLIT ? fresh[block] : sums[block] + 16 * panel) + 4 * i, a, b[i]);
+        const uint *own = shares[block] + 4 * slice;
+        const uint a[] = {own[0], own[2], own[1], own[3]};
+        multiply((IS_SPLIT ? fresh[block] : states[block].sums + 16 * panel) + 4 * i, a, b[i]);
       }
     }
     EACH(block, i, IS_SPLIT ? 16 : 0) {
-      sums[block][16 * panel + i] += fresh[block][i];
+      states[block].sums[16 * panel + i] += fresh[block][i];
     }
   }
 }

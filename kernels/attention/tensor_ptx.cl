@@ -1,7 +1,14 @@
 /* The instructions that tensor.cl needs beside those of matmul/tensor_ptx.cl. */
 
-/* Whether a warp may leave out what the others of its work-group do. */
-#define SKIPS 1
+/* Whether a warp can leave out what the others of its work-group do. */
+#define WARPS_PART true
+
+/* In a form that the compiler knows to be the same in the whole warp. */
+INLINE int warp_number(void) {
+  int number = (uint)get_local_id(0) / 32;
+  asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(number));
+  return number;
+}
 
 INLINE float power_of_2(float x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));

@@ -1,10 +1,15 @@
-/* tensor.cl's two products with `wgmma`, for halves on NVIDIA's Hopper. BLOCKS is 1, and KEYS a
- * multiple of 64. The instructions stand in comments, as in matmul/tensor_wgmma.cl. */
+/* tensor.cl's two products with `wgmma`, for halves on NVIDIA's Hopper. KEYS is a multiple of 64.
+ * The instructions stand in comments, as in matmul/tensor_wgmma.cl.
+ *
+ * One block's softmax runs during the other's products. Two warpgroups take turns likewise: one
+ * meets the barrier before its softmax, and the other after. */
 
 #define HOPPER(instruction) "//sm_90a " instruction "\n"
 
-#define CREW 4
-#define PUBLISH_TILES asm volatile("fence.proxy.async.shared::cta;" : : : "memory")
+/* The tensor cores see local memory only after the fence. */
+#define MEET asm volatile("fence.proxy.async.shared::cta; bar.sync 0;" : : : "memory")
+#define MEETS_EARLY(warp) (GROUP > 128 && BLOCKS == 1 && (warp) >= 4)
+#define MAY_REST false
 
 #define FOUR(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
 #define SIXTEEN(i) FOUR(i), FOUR(i + 4), FOUR(i + 8), FOUR(i + 12)
@@ -38,48 +43,57 @@ INLINE ulong descriptor_of(local const uint4 *tile, int chunk, uint panel) {
 /* Keeps the compiler from moving work on a register across the instructions around it. */
 #define PIN(constraint, value) asm volatile("" : constraint(value) : : "memory")
 
-#define START_PRODUCTS asm volatile(HOPPER("wgmma.fence.sync.aligned;") : : : "memory")
-#define COMMIT_PRODUCTS asm volatile(HOPPER("wgmma.commit_group.sync.aligned;") : : : "memory")
-
-INLINE void await_sums(float *sums, int count) {
-  asm volatile(HOPPER("wgmma.wait_group.sync.aligned 0;") : : : "memory");
-  UNROLLED(i, count) {
-    PIN("+f", sums[i]);
+/* Waits for a block's products, while those of so many later blocks may go on. */
+INLINE void await_block(State states[BLOCKS], float scores[BLOCKS][KEYS / 2], int block,
+                        int pending) {
+  if (pending)
+    asm volatile(HOPPER("wgmma.wait_group.sync.aligned 1;") : : : "memory");
+  else
+    asm volatile(HOPPER("wgmma.wait_group.sync.aligned 0;") : : : "memory");
+  UNROLLED(i, KEYS / 2) {
+    PIN("+f", scores[block][i]);
+  }
+  UNROLLED(i, WIDTH / 2) {
+    PIN("+f", states[block].sums[i]);
   }
 }
 
-#define await_products(products) await_sums(products[0], KEYS / 2)
+#define START_PRODUCTS asm volatile(HOPPER("wgmma.fence.sync.aligned;") : : : "memory")
 
-INLINE void score(float scores[1][KEYS / 2], uint queries[1][SLICES][4], local const uint4 *tile) {
+/* After the last keys it multiplies what is left in the tile, since a branch would cost more. */
+INLINE void score(float scores[BLOCKS][KEYS / 2], uint queries[BLOCKS][SLICES][4], int block,
+                  local const uint4 *tile, bool is_wanted) {
+  UNROLLED(i, KEYS / 2) {
+    PIN("=f", scores[block][i]);
+  }
   START_PRODUCTS;
   UNROLLED(slice, SLICES) {
     UNROLLED(piece, KEYS / 64) {
       const ulong descriptor =
           descriptor_of(tile, CHUNK_AT(DEPTH, 64 * piece, 2 * slice), PANEL(DEPTH));
-      const uint *a = queries[0][slice], adds = slice > 0;
-      float *d = scores[0] + 32 * piece;
+      const uint *a = queries[block][slice], adds = slice > 0;
+      float *d = scores[block] + 32 * piece;
       WGMMA_64(0);
     }
   }
-  COMMIT_PRODUCTS;
+  asm volatile(HOPPER("wgmma.commit_group.sync.aligned;") : : : "memory");
 }
 
-INLINE void weigh(float sums[1][WIDTH / 2], float shares[1][KEYS / 2], local const uint4 *tile) {
-  uint words[KEYS / 4];
-  UNROLLED(i, KEYS / 4) {
-    words[i] = to_halves(shares[0][2 * i], shares[0][2 * i + 1]);
-    PIN("+r", words[i]);
+INLINE void weigh(State states[BLOCKS], uint shares[BLOCKS][SHARE_WORDS], int block,
+                  local const uint4 *tile) {
+  UNROLLED(i, SHARE_WORDS) {
+    PIN("+r", shares[block][i]);
   }
   UNROLLED(i, WIDTH / 2) {
-    PIN("+f", sums[0][i]);
+    PIN("+f", states[block].sums[i]);
   }
   START_PRODUCTS;
   UNROLLED(slice, KEYS / 16) {
     UNROLLED(panel, WIDTH / 8 / PANEL(WIDTH)) {
       const int chunk = CHUNK_AT(WIDTH, 16 * slice, panel * PANEL(WIDTH));
       const ulong descriptor = descriptor_of(tile, chunk, PANEL(WIDTH));
-      const uint *a = words + 4 * slice, adds = 1;
-      float *d = sums[0] + 4 * PANEL(WIDTH) * panel;
+      const uint *a = shares[block] + 4 * slice, adds = 1;
+      float *d = states[block].sums + 4 * PANEL(WIDTH) * panel;
 #if PANEL(WIDTH) == 8
       WGMMA_64(1);
 #else
@@ -87,6 +101,4 @@ INLINE void weigh(float sums[1][WIDTH / 2], float shares[1][KEYS / 2], local con
 #endif
     }
   }
-  COMMIT_PRODUCTS;
-  await_sums(sums[0], WIDTH / 2);
 }

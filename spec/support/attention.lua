@@ -74,13 +74,13 @@ local function modelled(source, names)
     (shell.read("spec/support/tensor_model.cl"):match("^(.*)INLINE void multiply"):gsub("#define LANE[^\n]*", "")),
     source "attention/tensor_layout",
     shell.read "spec/support/attention_model.cl",
-    source("attention/tensor_mma", "attention/tensor"),
+    source("attention/tensor_softmax", "attention/tensor_mma", "attention/tensor"),
   }
   for name in TRADERS:gmatch "%S+" do
     text = text:gsub("%f[%w_]" .. name .. "%(", "%0traded, ")
     text = text:gsub("INLINE( %w+ " .. name .. "%()traded", "static%1local uint *traded")
   end
-  return source(table.unpack(names, 1, #names - 5))
+  return source(table.unpack(names, 1, #names - 6))
     .. text:gsub("KERNEL attention%b() {", "%0 local uint traded[GROUP * 6];")
 end
 

@@ -3,7 +3,8 @@
  * The work-items trade their operands through `traded`, for which attention_variants.lua gives each
  * function on the way a parameter. All of them must reach its barriers, so none skips any work. */
 
-#define SKIPS 0
+#define WARPS_PART false
+#define warp_number() ((int)get_local_id(0) / 32)
 #define WARP_WORD(lane, i) traded[(get_local_id(0) / 32 * 32 + (lane)) * 6 + (i)]
 
 INLINE float power_of_2(float x) {

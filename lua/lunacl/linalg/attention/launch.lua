@@ -70,6 +70,13 @@ function launch.index(p, parts)
   return most < 1 << 30 and "int" or "long"
 end
 
+---@param count integer
+---@return table # a Divisor of heads.cl
+local function divisor(count)
+  local fields = walk.fields { { extent = count } }
+  return { count = count, magic = fields.magic[1], shift = fields.shift[1] }
+end
+
 --- How a build's work-groups share the work.
 ---@class lunacl.AttentionShares
 ---@field tile_queries integer
@@ -85,11 +92,12 @@ function launch.add(plan, build, p, shares)
   local job = { queries = p.queries, keys = p.keys, depth = p.depth, width = p.width, heads = 1, loops = {} }
   job.tile_queries, job.tiles = shares.tile_queries, ceil_div(p.queries, shares.tile_queries)
   job.part_keys, job.parts = shares.part_keys, ceil_div(p.keys, shares.part_keys)
-  job.horizon, job.keeps, job.clears_empty =
+  job.by_tiles, job.by_parts = divisor(job.tiles), divisor(job.parts)
+ job.horizon, job.keeps, job.clears_empty =
     math.min(node.horizon or p.keys, p.keys), not node.drops, node.clears ~= nil
   for i = 1, launch.LOOPS do
     local loop = p.loops[i] or { extent = 1, 0, 0, 0, 0, 0 }
-    job.loops[i], job.heads = { count = loop.extent }, job.heads * loop.extent
+    job.loops[i], job.heads = { count = divisor(loop.extent) }, job.heads * loop.extent
     for slot, name in ipairs(NAMES) do
       job.loops[i][name], job[name] = loop[slot], launch.steps(p[slot])
     end

@@ -67,7 +67,6 @@ function tensor.variant(info, p, setting)
   defines.WARPS, defines.TEAMS, defines.BLOCKS = setting.warps, setting.teams, setting.blocks
   defines.KEYS, defines.AHEAD, defines.IN_CHUNKS = setting.keys, setting.ahead, are_in_chunks(p, 3)
   defines.IS_DENSE = are_in_chunks(p, 1) and (not p.mask or launch.steps(p.mask).column == 1)
-  defines.LEADS = setting.leads or 0
   defines.MASK_BY_KEY = p.mask ~= nil and launch.steps(p.mask).row == 0
   defines.WEIGHT, defines.HALVES = "INPUT", dtypes.of[p[1].dtype].is_half and p[1].dtype or nil
   local name = ("%s in %s, %d by %d keys, %d by %d wide"):format(
@@ -86,6 +85,7 @@ function tensor.variant(info, p, setting)
           "matmul/tensor_ptx",
           "attention/tensor_layout",
           "attention/tensor_ptx",
+"attention/tensor_softmax",
           "attention/tensor_" .. setting.engine,
           "attention/tensor",
         },
