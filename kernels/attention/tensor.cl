@@ -8,7 +8,7 @@
  *
  * FORMAT        as in matmul/tensor.cl
  * DEPTH, WIDTH  the job's, rounded up to multiples of 32
- * WARPS         of a team
+ * WARPS         of a team. A work-group has at least two.
  * TEAMS         1, 2 or 4
  * BLOCKS        1 or 2
  * KEYS          a multiple of 16
@@ -31,29 +31,31 @@
   (IS_HALF_FORMAT ? KEY_OF(i) + LANE % 4 * 2                                                       \
                   : (i) / 16 * 32 + (LANE % 4 * 2 + (i) % 2) * 4 + (i) / 4 % 4)
 
-INLINE void copy_chunks(local uint4 *tile, int padded, global const INPUT *from, INDEX row_step,
-                        INDEX rows, int columns, bool is_full) {
-  const uint id = get_local_id(0), panel = PANEL(padded), apart = GROUP / panel;
-  from += (INDEX)(id / panel) * row_step + (INDEX)(id % panel * PER_CHUNK);
-  UNROLLED(i, CEIL_DIV(STEP, apart)) {
-    UNROLLED(p, padded / PER_CHUNK / panel) {
-      const int row = id / panel + i * apart, chunk = id % panel + p * panel;
-      if (STEP % apart == 0 || row < STEP)
-        start_copy((local INPUT *)(tile + CHUNK_AT(padded, (uint)row, (uint)chunk)),
-                   from + p * panel * PER_CHUNK, PER_CHUNK,
-                   is_full || (row < rows && chunk * PER_CHUNK < columns));
-    }
-    from += (INDEX)apart * row_step;
+/* Starts to copy a work-item's chunk of each panel, in some rows that lie 8 or more apart. */
+#define COPY_CHUNKS(is_wanted)                                                                     \
+  for (int row = 0; row < STEP; row += apart, from += (INDEX)apart * steps.row) {                  \
+    UNROLLED(p, padded / PER_CHUNK / panel) {                                                      \
+      if (STEP % apart == 0 || row + own_row < STEP)                                               \
+        start_copy((local INPUT *)(to + (p * STEP + row) * panel), from + p * panel * PER_CHUNK,   \
+                   PER_CHUNK, is_wanted);                                                          \
+    }                                                                                              \
   }
-}
 
 /* Starts to copy a step's rows to a tile, with zeroes past the last row and the last column. */
 INLINE void copy_tile(local uint4 *tile, int padded, global const INPUT *from, Steps steps,
                       INDEX rows, int columns) {
-  if (IN_CHUNKS && rows >= STEP && columns == padded) {
-    copy_chunks(tile, padded, from, steps.row, rows, columns, true);
-  } else if (IN_CHUNKS && rows > 0) {
-    copy_chunks(tile, padded, from, steps.row, rows, columns, false);
+  if (IN_CHUNKS) {
+    const int panel = PANEL(padded), apart = GROUP / panel;
+    const int own_row = (uint)get_local_id(0) / panel, own_chunk = (uint)get_local_id(0) % panel;
+    local uint4 *to = tile + CHUNK_AT(padded, (uint)own_row, (uint)own_chunk);
+    from += own_row * steps.row + own_chunk * PER_CHUNK;
+    if (rows >= STEP && columns == padded) {
+#pragma unroll
+      COPY_CHUNKS(true)
+    } else if (rows > 0) {
+#pragma unroll 1
+      COPY_CHUNKS(row + own_row < rows && (own_chunk + p * panel) * PER_CHUNK < columns)
+    }
   } else if (rows > 0) {
 #pragma unroll 8
     for (uint i = get_local_id(0); i < STEP * padded; i += GROUP) {

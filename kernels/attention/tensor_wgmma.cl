@@ -1,55 +1,24 @@
-/* tensor.cl's two products with `wgmma`, for halves on NVIDIA's Hopper. KEYS is a multiple of 64.
- * The instructions stand in comments, as in matmul/tensor_wgmma.cl.
+/* tensor.cl's two products with `wgmma`, for halves on NVIDIA's Hopper. KEYS is 64 or 128.
+ * matmul/wgmma.cl comes before this file, with pieces that are whole panels of the values.
  *
  * One block's softmax runs during the other's products. Two warpgroups take turns likewise: one
  * meets the barrier before its softmax, and the other after. */
 
-#define HOPPER(instruction) "//sm_90a " instruction "\n"
-
-/* The tensor cores see local memory only after the fence. */
-#define MEET asm volatile("fence.proxy.async.shared::cta; bar.sync 0;" : : : "memory")
-#define MEETS_EARLY(warp) (GROUP > 128 && BLOCKS == 1 && (warp) >= 4)
+#define MEET                                                                                       \
+  PUBLISH_STORES;                                                                                  \
+  asm volatile("bar.sync 0;" : : : "memory")
+#define MEETS_EARLY(warp) (EARLY || GROUP > 128 && BLOCKS == 1 && (warp) >= 4)
 #define MAY_REST false
 
-#define FOUR(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
-#define SIXTEEN(i) FOUR(i), FOUR(i + 4), FOUR(i + 8), FOUR(i + 12)
-#define NAMES_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
-#define NAMES_32                                                                                   \
-  NAMES_16 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-
-#if FORMAT == FLOAT16
-#define TYPES ".f32.f16.f16 "
-#else
-#define TYPES ".f32.bf16.bf16 "
-#endif
-
-#define WGMMA(columns, registers, adds_name, is_turned, ...)                                       \
-  asm volatile(HOPPER("{ .reg .pred p; setp.ne.u32 p, " adds_name ", 0; "                          \
-                      "wgmma.mma_async.sync.aligned.m64n" #columns "k16" TYPES registers           \
-                      ", p, 1, 1, " #is_turned "; }")                                              \
-               : __VA_ARGS__                                                                       \
-               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor), "r"(adds))
-#define WGMMA_32(is_turned)                                                                        \
-  WGMMA(32, "{" NAMES_16 "}, {%16, %17, %18, %19}, %20", "%21", is_turned, SIXTEEN(0))
-#define WGMMA_64(is_turned)                                                                        \
-  WGMMA(64, "{" NAMES_32 "}, {%32, %33, %34, %35}, %36", "%37", is_turned, SIXTEEN(0), SIXTEEN(16))
-
-/* Names the swizzle of a panel, and the chunks from each 8 of its rows to the next. */
-INLINE ulong descriptor_of(local const uint4 *tile, int chunk, uint panel) {
-  const uint first = (uint)(size_t)tile / 16 % (1 << 14) + chunk;
-  return upsample((panel == 8 ? 1u : 2u) << 30 | 8 * panel, 8 * panel << 16 | first);
-}
-
-/* Keeps the compiler from moving work on a register across the instructions around it. */
-#define PIN(constraint, value) asm volatile("" : constraint(value) : : "memory")
+#define CHUNK_NUMBER(pointer) ((uint)(size_t)(pointer) / 16 % (1 << 14))
 
 /* Waits for a block's products, while those of so many later blocks may go on. */
 INLINE void await_block(State states[BLOCKS], float scores[BLOCKS][KEYS / 2], int block,
                         int pending) {
   if (pending)
-    asm volatile(HOPPER("wgmma.wait_group.sync.aligned 1;") : : : "memory");
+    AWAIT_PRODUCTS(1);
   else
-    asm volatile(HOPPER("wgmma.wait_group.sync.aligned 0;") : : : "memory");
+    AWAIT_PRODUCTS(0);
   UNROLLED(i, KEYS / 2) {
     PIN("+f", scores[block][i]);
   }
@@ -58,7 +27,24 @@ INLINE void await_block(State states[BLOCKS], float scores[BLOCKS][KEYS / 2], in
   }
 }
 
-#define START_PRODUCTS asm volatile(HOPPER("wgmma.fence.sync.aligned;") : : : "memory")
+/* The instruction for the scores has another width than that for the sums. */
+#if KEYS == 64
+#define SCORES(d) THIRTY_TWO(d, 0)
+#define SCORE_REGISTERS "{" NAMES_32 "}, {%32, %33, %34, %35}, %36, %37"
+#else
+#define SCORES(d) THIRTY_TWO(d, 0), THIRTY_TWO(d, 32)
+#define SCORE_REGISTERS "{" NAMES_64 "}, {%64, %65, %66, %67}, %68, %69"
+#endif
+#if FORMAT == FLOAT16
+#define SCORE_TYPES "k16.f32.f16.f16 "
+#else
+#define SCORE_TYPES "k16.f32.bf16.bf16 "
+#endif
+#define SCORE_SLICE(adds)                                                                          \
+  asm volatile(HOPPER("wgmma.mma_async.sync.aligned.m64n" SPELT(KEYS) SCORE_TYPES SCORE_REGISTERS  \
+                      ", 1, 1, 0;")                                                                \
+               : SCORES(scores[block])                                                             \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor), "n"(adds))
 
 /* After the last keys it multiplies what is left in the tile, since a branch would cost more. */
 INLINE void score(float scores[BLOCKS][KEYS / 2], uint queries[BLOCKS][SLICES][4], int block,
@@ -66,17 +52,17 @@ INLINE void score(float scores[BLOCKS][KEYS / 2], uint queries[BLOCKS][SLICES][4
   UNROLLED(i, KEYS / 2) {
     PIN("=f", scores[block][i]);
   }
-  START_PRODUCTS;
+  BEGIN_PRODUCTS;
   UNROLLED(slice, SLICES) {
-    UNROLLED(piece, KEYS / 64) {
-      const ulong descriptor =
-          descriptor_of(tile, CHUNK_AT(DEPTH, 64 * piece, 2 * slice), PANEL(DEPTH));
-      const uint *a = queries[block][slice], adds = slice > 0;
-      float *d = scores[block] + 32 * piece;
-      WGMMA_64(0);
-    }
+    const uint *a = queries[block][slice], swizzle = PANEL(DEPTH) == 8 ? 1 : 2;
+    const uint chunk = CHUNK_NUMBER(tile) + CHUNK_AT(DEPTH, 0, 2 * slice);
+    const ulong descriptor = upsample(swizzle << 30 | 8 * PANEL(DEPTH), (1 << 16) + chunk);
+    if (slice == 0)
+      SCORE_SLICE(0);
+    else
+      SCORE_SLICE(1);
   }
-  asm volatile(HOPPER("wgmma.commit_group.sync.aligned;") : : : "memory");
+  COMMIT_PRODUCTS;
 }
 
 INLINE void weigh(State states[BLOCKS], uint shares[BLOCKS][SHARE_WORDS], int block,
@@ -87,18 +73,12 @@ INLINE void weigh(State states[BLOCKS], uint shares[BLOCKS][SHARE_WORDS], int bl
   UNROLLED(i, WIDTH / 2) {
     PIN("+f", states[block].sums[i]);
   }
-  START_PRODUCTS;
+  BEGIN_PRODUCTS;
   UNROLLED(slice, KEYS / 16) {
-    UNROLLED(panel, WIDTH / 8 / PANEL(WIDTH)) {
-      const int chunk = CHUNK_AT(WIDTH, 16 * slice, panel * PANEL(WIDTH));
-      const ulong descriptor = descriptor_of(tile, chunk, PANEL(WIDTH));
-      const uint *a = shares[block] + 4 * slice, adds = 1;
-      float *d = states[block].sums + 4 * PANEL(WIDTH) * panel;
-#if PANEL(WIDTH) == 8
-      WGMMA_64(1);
-#else
-      WGMMA_32(1);
-#endif
+    UNROLLED(piece, WIDTH / PIECE) {
+      const uint chunk = CHUNK_NUMBER(tile) + CHUNK_AT(WIDTH, 16 * slice, piece * PIECE / 8);
+      wgmma(states[block].sums + piece * PIECE / 2, shares[block] + 4 * slice, chunk,
+            16 * PANEL(WIDTH), 16 * PANEL(WIDTH) * STEP, FORMAT, 1);
     }
   }
 }

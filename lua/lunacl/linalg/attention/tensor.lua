@@ -67,8 +67,16 @@ function tensor.variant(info, p, setting)
   defines.WARPS, defines.TEAMS, defines.BLOCKS = setting.warps, setting.teams, setting.blocks
   defines.KEYS, defines.AHEAD, defines.IN_CHUNKS = setting.keys, setting.ahead, are_in_chunks(p, 3)
   defines.IS_DENSE = are_in_chunks(p, 1) and (not p.mask or launch.steps(p.mask).column == 1)
-  defines.MASK_BY_KEY = p.mask ~= nil and launch.steps(p.mask).row == 0
+  defines.EARLY = 0
+ defines.MASK_BY_KEY = p.mask ~= nil and launch.steps(p.mask).row == 0
   defines.WEIGHT, defines.HALVES = "INPUT", dtypes.of[p[1].dtype].is_half and p[1].dtype or nil
+  local files = { "matmul/tensor_formats", "matmul/tensor_ptx" }
+  if setting.engine == "wgmma" then
+    files[3], defines.TILE_C, defines.TURNED = "matmul/wgmma", width % 64 == 0 and width or 32, 1
+  end
+  for _, part in ipairs { "_layout", "_ptx", "_softmax", "_" .. setting.engine, "" } do
+    files[#files + 1] = "attention/tensor" .. part
+  end
   local name = ("%s in %s, %d by %d keys, %d by %d wide"):format(
     setting.engine,
     format:lower(),
@@ -80,15 +88,7 @@ function tensor.variant(info, p, setting)
   return bytes <= allowed - 1024
       and {
         name = name,
-        files = {
-          "matmul/tensor_formats",
-          "matmul/tensor_ptx",
-          "attention/tensor_layout",
-          "attention/tensor_ptx",
-"attention/tensor_softmax",
-          "attention/tensor_" .. setting.engine,
-          "attention/tensor",
-        },
+files = files,
         defines = defines,
         group = 32 * setting.warps * setting.teams,
         local_memory = bytes > info.local_memory - 1024 and allowed or nil,
