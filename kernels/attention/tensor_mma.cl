@@ -1,10 +1,10 @@
 /* tensor.cl's two products with `mma.sync`, on NVIDIA's cards from Ampere on. */
 
-/* These products take all blocks at once, when the last is due, and end before they return. */
-#define await_block(states, scores, block, pending)
 #define MEET barrier(CLK_LOCAL_MEM_FENCE)
-#define MEETS_EARLY(warp) true
 #define MAY_REST WARPS_PART
+
+/* These products end before they return. */
+#define await_products(states, scores)
 
 /* Rounds floats to TF32, and packs their rests as matmul/tensor.cl describes. */
 INLINE void split(uint *leading, uint *rests, const uint *words, int count, bool is_first) {
@@ -29,10 +29,8 @@ INLINE void multiply(float *d, const uint *a, const uint *b) {
 #define KEY_ROW(lane)                                                                              \
   (tile + 8 * eight * PANEL(DEPTH) + CHUNK_AT(DEPTH, (uint)(lane) % 8, 4 * pair + (uint)(lane) / 8))
 
-INLINE void score(float scores[BLOCKS][KEYS / 2], uint queries[BLOCKS][SLICES][4], int due,
-                  local const uint4 *tile, bool is_wanted) {
-  if (due < BLOCKS - 1 || (MAY_REST && !is_wanted))
-    return;
+INLINE void score(float scores[BLOCKS][KEYS / 2], uint queries[BLOCKS][SLICES][4],
+                  local const uint4 *tile) {
   EACH(block, i, KEYS / 2) {
     scores[block][i] = 0;
   }
@@ -53,10 +51,7 @@ INLINE void score(float scores[BLOCKS][KEYS / 2], uint queries[BLOCKS][SLICES][4
   (tile + 16 * slice * PANEL(WIDTH) +                                                              \
    CHUNK_AT(WIDTH, (uint)(lane) % 16, 2 * pair + (uint)(lane) / 16))
 
-INLINE void weigh(State states[BLOCKS], uint shares[BLOCKS][SHARE_WORDS], int due,
-                  local const uint4 *tile) {
-  if (due < BLOCKS - 1)
-    return;
+INLINE void weigh(State states[BLOCKS], uint shares[BLOCKS][SHARE_WORDS], local const uint4 *tile) {
   UNROLLED(slice, KEYS / 16) {
     UNROLLED(pair, WIDTH / 16) {
       uint b[4];
@@ -73,10 +68,7 @@ INLINE void weigh(State states[BLOCKS], uint shares[BLOCKS][SHARE_WORDS], int du
 /* A slice takes its keys in the order in which a work-item has their shares. Four instructions take
  * every fourth of 32 columns each, so that a work-item loads a whole chunk. Tensor cores round
  * towards zero, which would add up over many keys. So split floats start each step from zero. */
-INLINE void weigh(State states[BLOCKS], uint shares[BLOCKS][SHARE_WORDS], int due,
-                  local const uint4 *tile) {
-  if (due < BLOCKS - 1)
-    return;
+INLINE void weigh(State states[BLOCKS], uint shares[BLOCKS][SHARE_WORDS], local const uint4 *tile) {
   UNROLLED(panel, WIDTH / 32) {
     float fresh[BLOCKS][16] = {{0}};
     UNROLLED(slice, KEYS / 8) {

@@ -14,14 +14,16 @@ typedef struct {
   float sums[WIDTH / 2], peaks[2], totals[2];
 } State;
 
+#define OF_NEIGHBOUR(value, bits) as_float(of_lane(as_uint(value), LANE ^ bits))
+
 INLINE float greatest_of_four(float value) {
-  value = fmax(value, of_neighbour(value, 1));
-  return fmax(value, of_neighbour(value, 2));
+  value = fmax(value, OF_NEIGHBOUR(value, 1));
+  return fmax(value, OF_NEIGHBOUR(value, 2));
 }
 
 INLINE float sum_of_four(float value) {
-  value += of_neighbour(value, 1);
-  return value + of_neighbour(value, 2);
+  value += OF_NEIGHBOUR(value, 1);
+  return value + OF_NEIGHBOUR(value, 2);
 }
 
 INLINE void raise_peak(State *state, int side, float peak, float unit) {
@@ -56,8 +58,8 @@ INLINE void share_out(uint shares[SHARE_WORDS], float totals[2], const float sco
 INLINE void soften(State *state, uint shares[SHARE_WORDS], const float scores[KEYS / 2],
                    float unit) {
   float totals[2];
-  bool is_redone =
-      in_any_lane(!(fmax(fabs(state->peaks[0]), fabs(state->peaks[1])) * unit < MOST_OFFSET));
+  const float offset = fmax(fabs(state->peaks[0]), fabs(state->peaks[1])) * unit;
+  bool is_redone = !TRIES_PEAKS || in_any_lane(!(offset < MOST_OFFSET));
   if (!is_redone) {
     share_out(shares, totals, scores, state->peaks, unit, true);
     is_redone = in_any_lane(!(totals[0] + totals[1] < MOST_TOTAL));

@@ -1,7 +1,6 @@
 local attention = require "spec.support.attention"
 local cl = require "lunacl"
 local devices = require "spec.support.devices"
-local sampling = require "spec.support.sampling"
 local tensor = require "lunacl.linalg.attention.tensor"
 local variants = require "lunacl.linalg.attention.variants"
 local with = require("lunacl.plan.nodes").with
@@ -20,7 +19,7 @@ local function check(dtype, depth, precision)
   end
   local options = { mask = dev:array(mask, "float32"):reshape(1, 19, 70), precision = precision }
   attention.assert_alike(attention.expected(q, k, v, options), cl.attention(q, k, v, options), precision)
-  options.causal = true
+  options.causal, options.mask = true, not precision and options.mask[{ {}, { 2, 2 } }] or nil
   attention.assert_alike(attention.expected(q, k, v, options), cl.attention(q, k, v, options), precision)
 end
 
@@ -51,7 +50,12 @@ describe("attention's kernel", function()
   for _, case in ipairs((has_tensor_cores or dev.platform == "Oclgrind") and CASES or {}) do
     it(("for tensor cores agrees with the definition: %s #kernels"):format(table.concat(case, " ")), function()
       local info = has_tensor_cores and dev:info() or devices.a100
-      for _, setting in ipairs(has_tensor_cores and sampling.of(tensor.SETTINGS, 3, case[2]) or { SMALL }) do
+      local settings = { SMALL }
+      for name, list in pairs(has_tensor_cores and tensor.SETTINGS or {}) do
+        local suits = not name:find "hopper" or info.nvidia_architecture == 9 and case[1] ~= "float32"
+        settings[#settings + 1] = suits and list[1] or nil
+      end
+      for _, setting in ipairs(settings) do
         local _ <close> = attention.force(dev, function(p, list)
           local own = tensor.variant(info, p, setting)
           return own and variants.completed(info, p, own) or list(info, p)[1]

@@ -67,20 +67,21 @@ function attention.assert_alike(expected, y, precision)
 end
 
 -- The functions on the way from the kernel to an instruction that spans a warp.
-local TRADERS = "mma multiply score weigh of_neighbour in_any_lane greatest_of_four sum_of_four soften"
+local TRADERS =
+  "mma multiply score weigh of_lane in_any_lane swap_words store_query greatest_of_four sum_of_four soften"
 
 local function modelled(source, names)
   local text = table.concat {
     (shell.read("spec/support/tensor_model.cl"):match("^(.*)INLINE void multiply"):gsub("#define LANE[^\n]*", "")),
     source "attention/tensor_layout",
     shell.read "spec/support/attention_model.cl",
-    source("attention/tensor_softmax", "attention/tensor_mma", "attention/tensor"),
+    source("attention/tensor_rows", "attention/tensor_softmax", "attention/tensor_mma", "attention/tensor"),
   }
   for name in TRADERS:gmatch "%S+" do
     text = text:gsub("%f[%w_]" .. name .. "%(", "%0traded, ")
     text = text:gsub("INLINE( %w+ " .. name .. "%()traded", "static%1local uint *traded")
   end
-  return source(table.unpack(names, 1, #names - 6))
+  return source(table.unpack(names, 1, #names - 7))
     .. text:gsub("KERNEL attention%b() {", "%0 local uint traded[GROUP * 6];")
 end
 

@@ -4,27 +4,22 @@
  * function on the way a parameter. All of them must reach its barriers, so none skips any work. */
 
 #define WARPS_PART false
-#define warp_number() ((int)get_local_id(0) / 32)
 #define WARP_WORD(lane, i) traded[(get_local_id(0) / 32 * 32 + (lane)) * 6 + (i)]
 
 INLINE float power_of_2(float x) {
   return exp2(x);
 }
 
-INLINE uint fetch_word(global const uint *from, bool wanted) {
-  return wanted ? *from : 0;
-}
-
 INLINE uint to_halves(float low, float high) {
   return FORMAT == FLOAT16 ? upsample(to_float16(high), to_float16(low)) : to_bfloat16s(low, high);
 }
 
-INLINE float of_neighbour(float value, int bits) {
-  WARP_WORD(LANE, 0) = as_uint(value);
+INLINE uint of_lane(uint word, uint lane) {
+  WARP_WORD(LANE, 0) = word;
   barrier(CLK_LOCAL_MEM_FENCE);
-  value = as_float(WARP_WORD(LANE ^ bits, 0));
+  word = WARP_WORD(lane, 0);
   barrier(CLK_LOCAL_MEM_FENCE);
-  return value;
+  return word;
 }
 
 /* Of the whole work-group, which is as good to the kernel. */

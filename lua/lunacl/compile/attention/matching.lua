@@ -24,9 +24,11 @@ local matching = {}
 ---@param term lunacl.Term
 ---@return any
 local function operand_of(node, term)
-  local source = term.sources and not (term.operator or term.fold) and term.sources[1]
-  local is_float = source and dtypes.of[term.dtype].family == "f" and dtypes.of[source.dtype].family == "f"
-  return is_float and operand_of(node, source) or term.position and node.operands[term.position]
+  local source = term.sources and term.sources[1]
+  if not source or term.operator or term.fold then
+    return term.position and node.operands[term.position]
+  end
+  return dtypes.of[term.dtype].family == "f" and dtypes.of[source.dtype].family == "f" and operand_of(node, source)
 end
 
 --- What a node does to each element, if that is one operator or a copy, and its operands.

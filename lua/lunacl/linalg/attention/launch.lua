@@ -88,7 +88,8 @@ end
 ---@param p lunacl.Attention
 ---@param shares lunacl.AttentionShares
 function launch.add(plan, build, p, shares)
-  local node, defines = p.node, build.variant.defines
+  local variant = build.variant --[[@as lunacl.AttentionVariant]]
+ local node, defines = p.node, variant.defines
   local job = { queries = p.queries, keys = p.keys, depth = p.depth, width = p.width, heads = 1, loops = {} }
   job.tile_queries, job.tiles = shares.tile_queries, ceil_div(p.queries, shares.tile_queries)
   job.part_keys, job.parts = shares.part_keys, ceil_div(p.keys, shares.part_keys)
@@ -105,7 +106,7 @@ function launch.add(plan, build, p, shares)
   local results, real = job.heads * p.queries, defines.REAL == "double" and "float64" or "float32"
   local partial = job.parts > 1 and plan:workspace(real, results * job.parts * (p.width + 2))
   local groups = job.heads * job.tiles * job.parts
-  local work = 1.0 * groups * shares.part_keys * build.variant.work_of(p)
+  local work = 1.0 * groups * shares.part_keys * variant.work_of(p)
   local function add(level, y, ...)
     local loop = p.loops[level]
     for i = 0, loop and loop.extent - 1 or -1 do

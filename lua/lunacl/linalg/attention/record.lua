@@ -23,13 +23,14 @@ local GROUPS_PER_CORE = 6
 ---@param variant lunacl.AttentionVariant
 ---@return integer
 local function tile_queries(info, p, variant)
-  if not variant.most_queries then
+  local most = variant.most_queries
+ if not most then
     return variant.queries
   end
   local unit = variant.defines.VECTORS * variant.defines.LANES
   local tiles =
-    math.max(ceil_div(p.queries, variant.most_queries), ceil_div(GROUPS_PER_CORE * info.compute_units, p.heads))
-  return math.min(ceil_div(ceil_div(p.queries, tiles), unit) * unit, variant.most_queries)
+    math.max(ceil_div(p.queries, most), ceil_div(GROUPS_PER_CORE * info.compute_units, p.heads))
+  return math.min(ceil_div(ceil_div(p.queries, tiles), unit) * unit, most)
 end
 
 --- The keys are cut into parts where a work-group would take too long, or where too few would have work.

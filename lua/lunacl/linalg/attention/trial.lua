@@ -48,10 +48,8 @@ end
 ---@return boolean
 return function(build, dtype, mask_dtype)
   local trial <close> = new_trial(build)
-  local variant, dice, given =
-    build.variant, --[[@as lunacl.AttentionVariant]]
-    known.dice(),
-    {}
+  local variant = build.variant --[[@as lunacl.AttentionVariant]]
+  local dice, given = known.dice(), {}
   local queries, keys = variant.queries + 3, (variant.steps or 2) * variant.keys + 5
   local depth, width = variant.trial_depth, variant.trial_width
   local function operand(name, kind, rows, columns, period, draw)

@@ -108,8 +108,8 @@ function variants.completed(info, p, own)
   defines.IS_HALF, defines.IS_DOUBLE = input.is_half, input.size == 8
   defines.FROM_INPUT = input.is_half and "from_" .. input.name or ""
   defines.TO_INPUT = input.is_half and "to_" .. input.name or ""
-  defines.FROM_MASK = mask and (mask.is_half or mask.name == "bool") and "from_" .. mask.name or ""
-  defines.MASKING = not mask and "UNMASKED" or mask.name == "bool" and "CHOSEN" or "ADDED"
+  defines.FROM_MASK = p.mask and (dtypes.of[p.mask.dtype].is_half or p.mask.dtype == "bool") and "from_" .. p.mask.dtype or ""
+  defines.MASKING = mask and (mask.name == "bool" and "CHOSEN" or "ADDED") or "UNMASKED"
   defines.CLEARS_NAN, defines.LOOPS, defines.INDEX = p.node.clears == "nan", launch.LOOPS, "int"
   local rate = own.rate or input.size == 8 and families.of(info).float64 or 1
   return with(own, {
