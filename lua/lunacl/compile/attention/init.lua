@@ -99,9 +99,10 @@ local function replacement(match, softmax, info)
     return nil
   end
   table.insert(match.taken, scoring)
-  local k, q =
-    matching.origin_of(match, turned(scoring.operands[2]), true), matching.origin_of(match, scoring.operands[1], true)
-  local v, shares = matching.origin_of(match, weighing.operands[2], false), weighing.operands[1].shape
+  local left, right = table.unpack(scoring.operands --[[@as lunacl.View[] ]])
+  local weights, values = table.unpack(weighing.operands --[[@as lunacl.View[] ]])
+  local k, q = matching.origin_of(match, turned(right), true), matching.origin_of(match, left, true)
+  local v, shares = matching.origin_of(match, values, false), weights.shape
   local queries, keys, depth, width = q.shape[#q.shape - 1], k.shape[#k.shape - 1], q.shape[#q.shape], v.shape[#v.shape]
   if scores.shape[#scores.shape] ~= keys or shares[#shares] ~= keys or shares[#shares - 1] ~= queries then
     return nil
@@ -167,13 +168,11 @@ return function(graph, info)
   for _, softmax in ipairs(softmaxes) do
     local match = { uses = uses, sizes = sizes, taken = {}, multiply = {}, divide = {}, masks = {} }
     local own, weighing = replacement(match, softmax, info)
-    local is_free = own ~= nil
+    local is_free = true
     for _, node in ipairs(match.taken) do
       is_free = is_free and not changes[node]
     end
-    if
-      is_free and is_sound(match.taken, weighing --[[@as lunacl.Node]], rewrites)
-    then
+    if is_free and weighing and is_sound(match.taken, weighing, rewrites) then
       changes[weighing] = own
       for _, node in ipairs(match.taken) do
         changes[node] = {}

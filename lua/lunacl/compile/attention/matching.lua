@@ -165,13 +165,13 @@ end
 ---@param may_scale boolean
 ---@return lunacl.View
 function matching.origin_of(match, factor, may_scale)
-  local own, rank, steps = factor, #factor.shape, {} ---@type lunacl.View?, integer, table[]
+  local own, rank, steps = factor, #factor.shape, {} ---@type any, integer, table[]
   local left = { multiply = MOST_NUMBERS.multiply - #match.multiply, divide = MOST_NUMBERS.divide - #match.divide }
   while own do
     local node = maker_of(match, own)
     local x, number, kind = scaled_by(node)
-    local may_take = x and (not kind or may_scale and left[kind] > 0)
-    own = may_take and view.through(own, x --[[@as lunacl.View]]) or nil
+    local may_take = not kind or may_scale and left[kind] > 0
+    own = x and may_take and view.through(own, x) or nil
     steps[#steps + 1] = { node = node, number = number, kind = kind }
     if own and kind then
       left[kind] = left[kind] - 1
