@@ -16,6 +16,7 @@
  * MASK        the type that holds an element of the mask
  * MASKING     UNMASKED; ADDED; or CHOSEN, if `fill` stands for the scores that the mask leaves out
  * CLEARS_NAN  whether a query whose softmax is NaN gives all keys a share of 0
+ * IS_DOUBLE   whether REAL is
  * LOOPS       axes that number the heads
  * WIDTH       the greatest width */
 

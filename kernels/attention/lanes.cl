@@ -8,7 +8,8 @@
  * ROWS, VECTORS  keys or columns, and vectors of queries, whose sums stay in registers
  * KEYS           of a block: a multiple of LANES
  * HELD           the most vectors of queries that a work-item has
- * DEPTH, WIDTH   the greatest, which are one multiple of LANES and no less than KEYS */
+ * DEPTH, WIDTH   the greatest, which are one multiple of LANES and no less than KEYS
+ * FROM_INPUTS, TO_INPUTS, FROM_MASKS  convert vectors */
 
 #define VECTOR JOIN(REAL, LANES)
 #if defined __x86_64__ || defined __aarch64__
@@ -20,16 +21,7 @@
 /* In vectors. With one to spare, a column's elements fall into different sets of the cache. */
 #define PITCH (WIDTH / LANES + 1)
 
-/* The vector that starts at an element, by the name of the function that converts one. */
-#define LANES_(type, first) CONVERTED(LANES_AT(type, first), REAL)
-#define LANES_from_bool(type, first) CONVERTED(-(CONVERTED(LANES_AT(type, first), int) != 0), REAL)
-#define LANES_from_float16(type, first) CONVERTED(lanes_from_float16(LANES_AT(type, first)), REAL)
-#define LANES_from_bfloat16(type, first) CONVERTED(lanes_from_bfloat16(LANES_AT(type, first)), REAL)
-#if IS_HALF
-#define TO_INPUTS JOIN(lanes_, TO_INPUT)
-#else
-#define TO_INPUTS
-#endif
+#define lanes_from_bool(bits) (-(CONVERTED(bits, int) != 0))
 
 #if defined __clang__ && defined __x86_64__ && __clang_major__ >= 7
 #define APART __attribute__((noinline, min_vector_width(512)))
@@ -38,28 +30,29 @@
 #endif
 
 /* Copies rows to a block, in whole vectors. The last row is repeated up to `count`. */
-#define COPY_ROWS(type, convert)                                                                   \
+#define COPY_ROWS(type, convert, convert_lanes)                                                    \
   const int whole = steps.column == 1 ? columns / LANES : 0;                                       \
   for (int row = 0; row < count; row++, to += PITCH) {                                             \
     const INDEX start = min(row, rows - 1) * steps.row;                                            \
     for (int i = 0; i < whole; i++)                                                                \
-      to[i] = JOIN(LANES_, convert)(type, from + start + i * LANES);                               \
+      to[i] = CONVERTED(convert_lanes(LANES_AT(type, from + start + i * LANES)), REAL);            \
     if (columns % LANES)                                                                           \
       to[columns / LANES] = 0;                                                                     \
     _Pragma("unroll 1") for (int i = whole * LANES; i < columns; i++)((Element *)to)[i] =          \
         convert(from[start + i * steps.column]);                                                   \
   }
 
-typedef REAL __attribute__((may_alias)) Element;
+#define MAY_ALIAS __attribute__((may_alias))
+typedef REAL MAY_ALIAS Element;
 
 static APART void copy_inputs(VECTOR *to, global const INPUT *from, Steps steps, int rows,
                               int count, int columns) {
-  COPY_ROWS(INPUT, FROM_INPUT)
+  COPY_ROWS(INPUT, FROM_INPUT, FROM_INPUTS)
 }
 
 static APART void copy_mask(VECTOR *to, global const MASK *from, Steps steps, int rows, int count,
                             int columns) {
-  COPY_ROWS(MASK, FROM_MASK)
+  COPY_ROWS(MASK, FROM_MASK, FROM_MASKS)
 }
 
 /* Every other lane of two vectors. From halves, clang would make thrice as many instructions. */

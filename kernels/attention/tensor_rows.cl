@@ -46,15 +46,15 @@ INLINE void copy_tile(local uint4 *tile, int padded, global const INPUT *from, S
 INLINE void swap_words(uint *words) {
   UNROLLED(i, 4) {
     const int bit = i / 2 + 1, low = i < 2 ? 2 * i : i - 2;
-    const uint given = of_lane(LANE & bit ? words[low] : words[low + bit], LANE ^ bit);
-    words[low] = LANE & bit ? given : words[low];
-    words[low + bit] = LANE & bit ? words[low + bit] : given;
+    const uint first = words[low], second = words[low + bit];
+    const uint given = of_lane(LANE & bit ? first : second, LANE ^ bit);
+    words[low] = LANE & bit ? given : first, words[low + bit] = LANE & bit ? second : given;
   }
 }
 
 /* A work-item's word of each chunk of a query; or if IS_DENSE, every fourth chunk for swap_words.
  */
-INLINE void fetch_query(uint *words, global const INPUT *query, const Job *job) {
+INLINE void fetch_query(uint words[2 * SLICES], global const INPUT *query, const Job *job) {
   UNROLLED(i, IS_DENSE ? SLICES / 2 : 0) {
     const int column = (4 * i + LANE % 4) * PER_CHUNK;
     fetch_chunk(words + 4 * i, query + column, column < job->depth);

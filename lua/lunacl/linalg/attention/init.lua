@@ -88,7 +88,8 @@ end
 
 local attention = operation.define(function(call, q_buffer, k_buffer, v_buffer, options)
   local q = call:view(check.buffer(q_buffer, "q"))
-  local k, v = call:view(check.buffer_on(k_buffer, "k", call.device)), call:view(check.buffer_on(v_buffer, "v", call.device))
+  local k, v =
+    call:view(check.buffer_on(k_buffer, "k", call.device)), call:view(check.buffer_on(v_buffer, "v", call.device))
   local shape, sharers = shape_of(q, k, v)
   local rank, keys, depth = #shape, k.shape[#k.shape - 1], q.shape[#q.shape]
   dtypes.check_supported(call.info, q.dtype)

@@ -89,12 +89,12 @@ end
 ---@param shares lunacl.AttentionShares
 function launch.add(plan, build, p, shares)
   local variant = build.variant --[[@as lunacl.AttentionVariant]]
- local node, defines = p.node, variant.defines
+  local node, defines = p.node, variant.defines
   local job = { queries = p.queries, keys = p.keys, depth = p.depth, width = p.width, heads = 1, loops = {} }
   job.tile_queries, job.tiles = shares.tile_queries, ceil_div(p.queries, shares.tile_queries)
   job.part_keys, job.parts = shares.part_keys, ceil_div(p.keys, shares.part_keys)
   job.by_tiles, job.by_parts = divisor(job.tiles), divisor(job.parts)
- job.horizon, job.keeps, job.clears_empty =
+  job.horizon, job.keeps, job.clears_empty =
     math.min(node.horizon or p.keys, p.keys), not node.drops, node.clears ~= nil
   for i = 1, launch.LOOPS do
     local loop = p.loops[i] or { extent = 1, 0, 0, 0, 0, 0 }

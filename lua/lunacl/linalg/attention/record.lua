@@ -24,12 +24,11 @@ local GROUPS_PER_CORE = 6
 ---@return integer
 local function tile_queries(info, p, variant)
   local most = variant.most_queries
- if not most then
+  if not most then
     return variant.queries
   end
   local unit = variant.defines.VECTORS * variant.defines.LANES
-  local tiles =
-    math.max(ceil_div(p.queries, most), ceil_div(GROUPS_PER_CORE * info.compute_units, p.heads))
+  local tiles = math.max(ceil_div(p.queries, most), ceil_div(GROUPS_PER_CORE * info.compute_units, p.heads))
   return math.min(ceil_div(ceil_div(p.queries, tiles), unit) * unit, most)
 end
 

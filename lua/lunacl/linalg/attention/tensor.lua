@@ -69,7 +69,7 @@ function tensor.variant(info, p, setting)
   defines.WEIGHT, defines.HALVES = "INPUT", dtypes.of[p[1].dtype].is_half and p[1].dtype or nil
   local files = { "matmul/tensor_formats", "matmul/tensor_ptx" }
   if setting.engine == "wgmma" then
-    files[3], defines.TILE_C, defines.TURNED = "matmul/wgmma", width % 64 == 0 and width or 32, 1
+    files[3], defines.TILE_C, defines.TURNS_W = "matmul/wgmma", width % 64 == 0 and width or 32, 1
   end
   for _, part in ipairs { "_layout", "_ptx", "_rows", "_softmax", "_" .. setting.engine, "" } do
     files[#files + 1] = "attention/tensor" .. part

@@ -105,10 +105,11 @@ function variants.completed(info, p, own)
   local input, mask = dtypes.of[p[1].dtype], p.mask and dtypes.of[p.mask.dtype]
   local files, defines = { "common/macros", "common/halves", "attention/heads" }, with(own.defines, {})
   defines.INPUT, defines.REAL, defines.MASK = input.storage, input.compute, (mask or input).storage
-  defines.IS_HALF, defines.IS_DOUBLE = input.is_half, input.size == 8
-  defines.FROM_INPUT = input.is_half and "from_" .. input.name or ""
-  defines.TO_INPUT = input.is_half and "to_" .. input.name or ""
-  defines.FROM_MASK = p.mask and (dtypes.of[p.mask.dtype].is_half or p.mask.dtype == "bool") and "from_" .. p.mask.dtype or ""
+  defines.IS_DOUBLE = input.size == 8
+  for macro, dtype in pairs { FROM_INPUT = input, TO_INPUT = input, FROM_MASK = mask or input } do
+    local name = (dtype.is_half or dtype.name == "bool") and macro:match("%u+_"):lower() .. dtype.name
+    defines[macro], defines[macro .. "S"] = name or "", name and "lanes_" .. name or ""
+  end
   defines.MASKING = mask and (mask.name == "bool" and "CHOSEN" or "ADDED") or "UNMASKED"
   defines.CLEARS_NAN, defines.LOOPS, defines.INDEX = p.node.clears == "nan", launch.LOOPS, "int"
   local rate = own.rate or input.size == 8 and families.of(info).float64 or 1
