@@ -21,7 +21,6 @@
  *          is one group, and x has any steps.
  * EIGHTS   the output channels of a block, in eights
  * SIDES    eights of pixels that a warp takes at a time: 2 or 4
- * IN_FLIGHT  pixels of the patch that a work-item loads together, with one group
  * BLOCKS, STEPS
  * PATCH    units of local memory
  * PITCH    and those of a pixel there, which spread a warp's loads over the banks */
@@ -68,6 +67,9 @@ typedef struct {
   global const INPUT *source = picture + (is_inside ? row * DOWN.x + column * ACROSS.x : 0);
 
 #define CHUNKS (BLOCKS * PIXEL_UNITS / 2)
+
+/* Pixels of the patch that a work-item loads together, with one group. */
+#define IN_FLIGHT 10
 
 KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int tile_reciprocal,
                     int patch_width, int patch_height, int patch_reciprocal, int taps_reciprocal) {
@@ -161,11 +163,13 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
     for (int first = 0; first < pixels; first += 8 * SIDES * TEAMS) {
       const int first_pixel = first + id / 32 / BLOCKS * 8 * SIDES + line;
       local const uint *windows[SIDES];
+      int rows[SIDES], columns[SIDES];
       float sums[SIDES / 2][EIGHTS][4];
       UNROLLED(side, SIDES) {
         const int pixel = min(first_pixel + 8 * side, pixels - 1);
-        windows[side] = own_patch + (ROW_IN(tile, pixel) * (int)DOWN.stride * reach.width +
-                                     COLUMN_IN(tile, pixel) * (int)ACROSS.stride) *
+        rows[side] = ROW_IN(tile, pixel), columns[side] = pixel - rows[side] * tile_width;
+        windows[side] = own_patch + (rows[side] * (int)DOWN.stride * reach.width +
+                                     columns[side] * (int)ACROSS.stride) *
                                         PITCH * UNIT_WORDS;
         UNROLLED(i, 2 * EIGHTS)
           SUM_OF(side, i) = biases[i];
@@ -182,34 +186,30 @@ KERNEL conv_shallow(PRODUCT_PARAMETERS, int tile_width, int tile_height, int til
         }
       }
 
-#define FIND_PIXEL(side)                                                                           \
-  const int pixel = first_pixel + 8 * (side);                                                      \
-  const INDEX row = top + ROW_IN(tile, pixel), column = left + COLUMN_IN(tile, pixel);             \
-  const bool is_wanted = pixel < pixels && column < ACROSS.outputs && !is_spare;
+#define IS_WANTED(side) (first_pixel + 8 * (side) < pixels && column < ACROSS.outputs && !is_spare)
 #define OFFSET_IN(array)                                                                           \
   (image * job.images.array + row * DOWN.array + column * ACROSS.array + first_channel + channel)
-      uint spoilt = 0;
+      float total = 0;
+      UNROLLED(i, SIDES * 2 * EIGHTS)
+        total += SUM_OF(i % SIDES, i / SIDES);
       UNROLLED(side, SIDES) {
-        FIND_PIXEL(side)
-        float total = SUM_OF(side, 0);
-        UNROLLED(i, 2 * EIGHTS - 1)
-          total += SUM_OF(side, i + 1);
-        spoilt |= (is_wanted && total != total) << side;
+        const INDEX row = top + rows[side], column = left + columns[side];
+        if (!IS_WANTED(side) || total != total)
+          continue;
         UNROLLED(vector, 2 * EIGHTS / LANES) {
           const int channel = CHANNEL_OF(vector * LANES, place);
           Values values;
           UNROLLED(lane, LANES)
             values.lane[lane] = SUM_OF(side, vector * LANES + lane);
-          if (is_wanted && total == total) {
-            PUT_PIXEL(y + OFFSET_IN(y), values, OFFSET_IN(r))
-          }
+          PUT_PIXEL(y + OFFSET_IN(y), values, OFFSET_IN(r))
         }
       }
 #pragma unroll 1
-      for (int i = 0; spoilt && i < SIDES * 2 * EIGHTS; i++) {
-        if (!(spoilt >> i % SIDES & 1))
+      for (int i = 0; total != total && i < SIDES * 2 * EIGHTS; i++) {
+        const int pixel = first_pixel + 8 * (i % SIDES);
+        const INDEX row = top + ROW_IN(tile, pixel), column = left + COLUMN_IN(tile, pixel);
+        if (!IS_WANTED(i % SIDES))
           continue;
-        FIND_PIXEL(i % SIDES)
         const int channel = CHANNEL_OF(i / SIDES, place);
         const INDEX plane =
             image * job.images.x + (GROUPED ? (first_channel + channel) / INPUTS * INPUTS : 0);

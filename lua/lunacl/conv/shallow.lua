@@ -32,11 +32,11 @@ local function format_of(info, p)
   return suits and (is_half and p.input:upper() or "TF32") or nil
 end
 
---- The blocks that the counts of channels allow, from the widest.
+--- The widest block that the counts of channels allow.
 ---@param p lunacl.Problem
----@return lunacl.ShallowBlock[]
-local function blocks_of(p)
-  local inputs, channels, unit, list = p.inputs.count, p.channels.count, 8 // dtypes.of[p.input].size, {}
+---@return lunacl.ShallowBlock?
+local function block_of(p)
+  local inputs, channels, unit = p.inputs.count, p.channels.count, 8 // dtypes.of[p.input].size
   local is_grouped, taps = p.groups.count > 1, problem.extents(p).depth // inputs
   for eights = 4, 1, -1 do
     local width = 8 * eights
@@ -46,17 +46,17 @@ local function blocks_of(p)
       or not is_grouped and inputs <= narrow.FEW_INPUTS
     fits = fits and (not is_grouped or width % inputs == 0) and p.groups.count * channels % width == 0
     if fits and steps * (2 * eights + 1) <= MOST_KEPT then
-      list[#list + 1] = { eights = eights, steps = steps, units = units, is_grouped = is_grouped }
+      return { eights = eights, steps = steps, units = units, is_grouped = is_grouped }
     end
   end
-  return list
+  return nil
 end
 
 ---@param info lunacl.DeviceInfo
 ---@param p lunacl.Problem
 ---@return boolean
 function shallow.wants_channels_last(info, p)
-  return format_of(info, p) ~= nil and blocks_of(p)[1] ~= nil
+  return format_of(info, p) ~= nil and block_of(p) ~= nil
 end
 
 ---@param info lunacl.DeviceInfo
@@ -64,13 +64,13 @@ end
 ---@return table[]
 function shallow.settings(info, p)
   local list, tuned = {}, tuning.of(info).products.shallow
-  for i, block in ipairs(format_of(info, p) and blocks_of(p) or {}) do
+  local block = format_of(info, p) and block_of(p)
+  if block then
     local count = p.groups.count * p.channels.count // (8 * block.eights)
     local blocks = block.is_grouped and (count > 2 and block.units <= 6 and 4 or 2)
       or ceil_div(count, ceil_div(count, 4))
-    for _, bytes in ipairs(i == 1 and tuned.patch_bytes or {}) do
-      list[#list + 1] = { block = block, blocks = blocks, teams = 4 // blocks, patch = bytes // 8, sides = tuned.sides }
-    end
+    list[1] = { block = block, blocks = blocks, teams = 4 // blocks, patch = tuned.patch_bytes // 8 }
+    list[1].sides = block.is_grouped and 2 or 4 -- first layers leave room for few warps, which need more to do at once
   end
   return list
 end
@@ -175,7 +175,6 @@ function shallow.variant(info, p, setting)
       PATCH = setting.patch,
       PITCH = pitch,
       SIDES = setting.sides,
-      IN_FLIGHT = tuning.of(info).products.shallow.in_flight,
       CARRY_EVERY = 0,
     },
     trial = {

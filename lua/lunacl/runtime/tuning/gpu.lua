@@ -132,10 +132,8 @@ return {
       group = 128,
     },
     shallow = {
-      patch_bytes = { 26624 }, -- larger ones were no quicker
+      patch_bytes = 26624, -- larger ones were no quicker
       groups_per_unit = 4, -- before tiles grow
-      sides = 2,
-      in_flight = 8,
       most_tiles = 4, -- that share one loading of the weights
     },
     dots = { { 1, 128 }, { 5, 128 }, { 9, 128 } }, -- pixels and work-items of a work-group
