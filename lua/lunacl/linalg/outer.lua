@@ -63,8 +63,15 @@ function outer.defines(info, p, tile, others)
 end
 
 --- How some rows of pixels and some panels are to be shared out. `waits` are what a task does beside its products: for
---- each panel, as long as for so many tiles, and for each tile, as for so many panels.
----@alias lunacl.Sharing {sheets: integer, pixels: integer, most: integer, panels: integer, waits: number[]}
+--- each panel, as long as for so many tiles, and for each tile, as for so many panels. `slack` is the share of a task
+--- by which the last core ends after the others, since it woke later or was slower.
+---@class lunacl.Sharing
+---@field sheets integer
+---@field pixels integer
+---@field most integer pixels of a block
+---@field panels integer
+---@field waits number[]
+---@field slack number?
 
 --- The tasks with which the cores are done soonest.
 ---@param info lunacl.DeviceInfo
@@ -76,11 +83,12 @@ end
 function outer.share(info, rows, sharing)
   local tiles, panels, units, best = ceil_div(sharing.pixels, rows), sharing.panels, info.compute_units, nil
   local block = ceil_div(tiles, ceil_div(tiles, sharing.most // rows))
-  for own = block, ceil_div(tiles, ceil_div(tiles, block) + 2 * units), -1 do
+  for own = block, ceil_div(tiles, ceil_div(tiles, block) + 4 * units), -1 do
     for bands = 1, math.min(panels, 4 * units) do
       local band = ceil_div(panels, bands)
       local tasks = sharing.sheets * ceil_div(tiles, own) * ceil_div(panels, band)
-      local time = ceil_div(tasks, units) * (own * band + sharing.waits[1] * band + sharing.waits[2] * own)
+      local turns = ceil_div(tasks, units) + (units > 1 and sharing.slack or 0)
+      local time = turns * (own * band + sharing.waits[1] * band + sharing.waits[2] * own)
       best = best and best.time <= time and best or { own * rows, band, tasks, time = time }
     end
   end
@@ -118,6 +126,7 @@ local function share(info, p, defines)
     most = math.min(math.max(fitting, tuned.least_pixels), tuned.most_pixels),
     panels = select(2, packing.counts(p, defines)),
     waits = tuned.waits,
+    slack = tuned.slack,
   })
 end
 

@@ -48,7 +48,8 @@ return {
       most_pixels = 288,
       block_bytes = 256 << 10, -- of a block's inputs, which should stay in the second-level cache
       ahead = 2048, -- elements of x: they take about as long to multiply as memory takes to answer
-      waits = { 1, 0.25 }, -- see lunacl.Sharing
+      waits = { 1, 0.25 }, -- see lunacl.Sharing, for the next too
+      slack = 0.3,
       workspace_bytes = 64 << 20, -- of weights that are repacked at each call
     },
     winograd = {
