@@ -6,6 +6,7 @@ local variants = require "lunacl.linalg.attention.variants"
 local with = require("lunacl.plan.nodes").with
 
 local dev = cl.device()
+local is_quick_to_build = dev.platform ~= "Portable Computing Language" -- which takes long over barriers
 local has_tensor_cores = (dev:info().nvidia_architecture or 0) >= 8
 
 -- Ragged in every way. The first query sees no key, and the others' scores rise with the keys.
@@ -25,7 +26,7 @@ end
 
 describe("attention's kernel", function()
   for name, pose in pairs {
-    ["for any GPU"] = { type = "gpu", compute_units = 0 },
+    ["for any GPU" .. (is_quick_to_build and "" or " #long")] = { type = "gpu", compute_units = 0 },
     ["for a GPU with few queries #long"] = { type = "gpu", compute_units = 64 },
     ["with no local memory"] = { type = "gpu", local_memory = 0 },
     ["for vectors of 4"] = { type = "cpu", vector_width = 4 },
