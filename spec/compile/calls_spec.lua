@@ -67,6 +67,15 @@ describe("a compiled function", function()
     x:copy():fill(0)
   end)
 
+  it("writes nothing to a buffer after a wrong index", function()
+    local out = dev:array { 9, 9 }
+    local net = cl.compile(function(indices)
+      out:assign(x:take(indices) + 1)
+    end)
+    assert.raises("invalid", "element 2 of indices", net, dev:array({ 1, 7 }, "int32"))
+    assert.same({ 9, 9 }, out:totable())
+  end)
+
   it("raises for an index that only the device can check, even if nothing uses the result", function()
     local net = cl.compile(function(y, indices)
       y:take(indices)

@@ -265,6 +265,28 @@ describe("a model's control flow", function()
     end
   end)
 
+  it("reads a condition in tiles, if what it holds at that point does not fit #long", function()
+    local sum = { graph = { outputs = { "z" }, nodes = { { "ReduceSum", "a", "z" } } } }
+    local model <close> = load {
+      inputs = { { "x", "float32", { 1024, 1024 } } },
+      outputs = { "y" },
+      nodes = {
+        { "Abs", "x", "a" },
+        { "ReduceMax", "a", "most", keepdims = 0 },
+        { "IsNaN", "most", "is_lost" },
+        { "If", "is_lost", "y", then_branch = { graph = { outputs = { "most" } } }, else_branch = sum },
+      },
+    }
+    local x, limit = dev:buffer("float32", { 1024, 1024 }):fill(-2), dev:memory().limit
+    finally(function()
+      dev:set_limit(limit)
+    end)
+    dev:trim()
+    dev:collect()
+    dev:set_limit(dev:memory().used + (2 << 20))
+    assert.same({ { 1 << 21 } }, model(x):totable())
+  end)
+
   it("refuses a count past the limit at once", function()
     assert.raises("invalid", "more than 25000 iterations", loop(ADDING), 1 << 60, { 1, 2 })
   end)
