@@ -86,10 +86,10 @@ describe("lunacl doctor #posix", function()
       return shell.try(command, cache.path, LAYER, "local faults = require 'spec.faults' " .. setting)
     end
     local on_cpu = cl.device().type == "cpu"
-    local mistake = on_cpu and "'= PACKED(VALUE(IN_RUN))', '= -VALUE(IN_RUN)'" or "'= lanes.all;', '= -lanes.all;'"
+    local mistake = on_cpu and "'made = PACKED_LANES', 'made = -PACKED_LANES'" or "'= lanes.all;', '= -lanes.all;'"
     local said, code = doctor(("faults.miscompile('array_multiply', %s)"):format(mistake))
     assert.equal(0, code)
-    local refused = ("refused multiply of float32, %s: it fails"):format(on_cpu and "in runs" or "strided")
+    local refused = ("refused multiply of float32, %s: it fails"):format(on_cpu and "in vectors" or "strided")
     assert.contains(said, refused .. " its known-answer test", "runs slower")
     shell.run("grep -l array_sum %s/* | xargs rm", cache.path)
     said, code = doctor "faults.miscompile('', 'total = plus(total, other, false)', 'total = other')"

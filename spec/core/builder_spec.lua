@@ -72,17 +72,18 @@ describe("a kernel that is compiled wrongly #compiles", function()
     child.run_cold({ caches = true }, function(cl, faults)
       local dev, conv = cl.device(), require "lunacl.conv"
       local x = dev:array { { { 1, 2, 3 } } }
+      local advance = "+= (INDEX)(steps)*walk.stride[slot][axis];"
       for family, case in pairs {
-        elementwise = { "return fabs(x);", "return x;", x.abs, x },
+        elementwise = { advance, "+= 0;", x.abs, x },
         fold = { "total = plus(total, other, false)", "total = other", x.sum, x },
         scan = { "ADD(sum, total_of(terms[item]));", "ADD(sum, total_of(-terms[item]));", x.cumsum, x },
-        take = { "picked.count : -1)", "picked.count - 1 : -1)", x.take, x, { 1 } },
+        take = { "(long)job.picked.count : ", "(long)job.picked.count - 1 : ", x.take, x, { 1 } },
         histogram = { "value <= most", "value < most", x.histogram, x, 2, { low = 0, high = 1 } },
         sequence = { "return z ^ z >> 31;", "return z ^ z >> 3;", dev.random, dev, 3 },
         convolution = { "HAS_BIAS (job.options & 1)", "HAS_BIAS 0", conv.conv1d, x, x },
         pooling = { "MERGED(total, value) : total", "MERGED(total, value) : value", conv.avg_pool2d, x, { 1, 3 } },
         resizing = { "sum += part;", "sum -= part;", conv.resize, x, { 1, 2 } },
-        rows = { "return exp(x);", "return x;", x.softmax, x },
+        rows = { advance, "+= 0;", x.softmax, x },
         preview = { "level * 4 - below", "0.5f", x.display, x, { low = 0, high = 1 } },
       } do
         faults.miscompile("", case[1], case[2])
@@ -134,16 +135,13 @@ end)
 describe("a known-answer test #compiles", function()
   local function run(cache, data)
     local env = { LUNACL_CACHE_DIR = cache.path, POCL_KERNEL_CACHE = data.pocl_caches and 1 or 0 }
-    child.run(
-      { faults = { gpu = true }, env = env, data = data },
-      function(cl, faults, expected)
-        local x = cl.device():array { 1, 2, 3, 4, 5 }
-        faults.miscompile("", "made.lane[lane] = ", expected.sound and "made.lane[lane] = " or "made.lane[lane] = 1 + ")
-        assert.same({ -1, -2, -3, -4, -5 }, (-x):totable())
-        local counts, refusals = faults.counts(), require("lunacl.runtime.builder").refusals(x.device)
-        assert.same(expected.counts, { counts.source_builds, counts.binary_builds, counts.launches, #refusals })
-      end
-    )
+    child.run({ faults = { gpu = true }, env = env, data = data }, function(cl, faults, expected)
+      local x = cl.device():array { 1, 2, 3, 4, 5 }
+      faults.miscompile("", "made.lane[lane] = ", expected.sound and "made.lane[lane] = " or "made.lane[lane] = 1 + ")
+      assert.same({ -1, -2, -3, -4, -5 }, (-x):totable())
+      local counts, refusals = faults.counts(), require("lunacl.runtime.builder").refusals(x.device)
+      assert.same(expected.counts, { counts.source_builds, counts.binary_builds, counts.launches, #refusals })
+    end)
   end
 
   it("runs once: its verdict is cached with the program, be it right or wrong #slow", function()
