@@ -75,6 +75,7 @@ def is_too_quick(call, least):
 @torch.no_grad()
 def work(layers, least, tuned, turn, seconds):
     torch.backends.cudnn.benchmark = True
+    torch.cuda.set_per_process_memory_fraction(0.9 / WORKERS)  # or the first to try a workspace takes all
     counted = []
     try:
         for batches in layers:

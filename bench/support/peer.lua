@@ -25,5 +25,8 @@ return function(python, script, jobs, ...)
   for seconds in (output or ""):gmatch "seconds (%S+)" do
     times[#times + 1] = tonumber(seconds)
   end
+  if #times < #jobs then
+    io.stderr:write(("%s gave no times: %s\n"):format(script, (output or ""):sub(-1000)))
+  end
   return times
 end
