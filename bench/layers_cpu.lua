@@ -2,6 +2,9 @@
 --- channels, and the products of transformers. Each side has fixed weights and its quicker layout, and the least of its
 --- times counts. It prints each job, and then the median and the worst of those that take the peer 0.04 ms or more.
 ---
+--- The peer's time is that of its node, from its profile. lunacl has two: that of its kernels, from its own profile,
+--- and the wall-clock time of a whole call, which has the host's work too.
+---
 ---   [PYTHON=python-with-onnxruntime] lua5.4 bench/layers_cpu.lua [JOBS]
 ---
 --- JOBS is Lua patterns for "class: name", between commas.
@@ -79,11 +82,32 @@ end
 --- As in bench/peers/layers_onnxruntime.py.
 local LEAST_RUNS, SECONDS = 3, 0.03
 
---- Seconds in the quicker layout: planes, channels last, or for a picture's few channels, from one to the other.
+--- The least seconds so far.
+---@alias bench.LayerTimes {kernels: number, call: number, peer: number}
+
+---@param work fun()
+---@param least bench.LayerTimes
+local function time(work, least)
+  local start, runs = cl.now(), 0
+  while runs < LEAST_RUNS or cl.now() - start < 2 * SECONDS do
+    local calls, before, kernels = math.max(1, math.min(10, math.floor(0.001 / least.call))), cl.now(), 0
+    for _ = 1, calls do
+      work()
+    end
+    device:finish()
+    least.call = math.min(least.call, (cl.now() - before) / calls)
+    for _, row in ipairs(device:profile(work, { quiet = true })) do
+      kernels = kernels + row.seconds
+    end
+    least.kernels, runs = math.min(least.kernels, kernels), runs + 1
+  end
+end
+
+--- Times a job in planes, with channels last, and for a picture's few channels, from the one to the other.
 ---@param job bench.Job
----@return number
-local function measure(job)
-  local case <close>, least = new_case(device, job), math.huge
+---@param least bench.LayerTimes
+local function measure(job, least)
+  local case <close> = new_case(device, job)
   local name = (job.operation == "conv" and "conv%dd" or "conv_transpose%dd"):format(#job.w - 2)
   local apply, w = job.operation == "matmul" and case.a.matmul or conv[name], case.b
   local layer = cl.compile(function(x, y)
@@ -92,74 +116,69 @@ local function measure(job)
   local function work()
     layer(case.a, case.y)
   end
-  for _, array in ipairs(job.operation == "matmul" and { "" } or { "", "y", "a" }) do
-    case[array] = case[array] and turned(case[array])
-    if array ~= "y" or job.x[2] <= 4 then
-      local relative = case:error_of(work)
-      assert(relative < case:bound(), ("%s: the relative error is %g"):format(job.name, relative))
-      local start, runs = cl.now(), 0
-      while runs < LEAST_RUNS or cl.now() - start < SECONDS do
-        local calls, before = math.max(1, math.min(10, math.floor(0.001 / least))), cl.now()
-        for _ = 1, calls do
-          work()
-        end
-        device:finish()
-        least, runs = math.min(least, (cl.now() - before) / calls), runs + 1
-      end
-    end
+  local function check_and_time()
+    local relative = case:error_of(work)
+    assert(relative < case:bound(), ("%s: the relative error is %g"):format(job.name, relative))
+    time(work, least)
   end
-  return least
+  check_and_time()
+  if job.operation ~= "matmul" then
+    case.y = turned(case.y)
+    if job.x[2] <= 4 then
+      check_and_time()
+    end
+    case.a = turned(case.a)
+    check_and_time()
+  end
 end
 
 --- The two sides take turns, so that a change in the machine's speed hits both. A job that is short enough to fall
 --- within one slow spell gets a second round.
 local JOBS_A_TURN, SHORT_SECONDS, LEAST_SECONDS = 16, 2e-3, 4e-5
 
---- Adds a round to the least seconds of each job.
+---@type table<bench.Job, bench.LayerTimes>
+local times = {}
+
 ---@param turn bench.Job[]
----@param ours table<bench.Job, number>
----@param theirs table<bench.Job, number> 0 without the peer
-local function add_round(turn, ours, theirs)
-  local times = peer(python, "layers_onnxruntime.py", turn, tostring(device:info().compute_units))
+local function add_round(turn)
+  local theirs = peer(python, "layers_onnxruntime.py", turn, tostring(device:info().compute_units))
   for i, job in ipairs(turn) do
-    ours[job] = math.min(measure(job), ours[job] or math.huge)
-    theirs[job] = math.min(times[i] or 0, theirs[job] or math.huge)
+    times[job] = times[job] or { kernels = math.huge, call = math.huge, peer = math.huge }
+    times[job].peer = math.min(times[job].peer, theirs[i] or 0)
+    measure(job, times[job])
   end
 end
 
-local classes = { { name = "all layers" } }
-print(("class\tjob\tlunacl us on %s\tpeer\ttimes the peer's speed"):format(device.name))
+print(("class\tjob\tus of lunacl's kernels on %s\tof its call\tof the peer"):format(device.name))
 for first = 1, #all, JOBS_A_TURN do
-  local turn = { table.unpack(all, first, math.min(#all, first + JOBS_A_TURN - 1)) }
-  local own, theirs, short = {}, {}, {}
-  add_round(turn, own, theirs)
+  local turn, short = { table.unpack(all, first, math.min(#all, first + JOBS_A_TURN - 1)) }, {}
+  add_round(turn)
   for _, job in ipairs(turn) do
-    short[#short + 1] = theirs[job] >= LEAST_SECONDS and theirs[job] < SHORT_SECONDS and job or nil
+    short[#short + 1] = times[job].peer >= LEAST_SECONDS and times[job].peer < SHORT_SECONDS and job or nil
   end
-  add_round(short, own, theirs)
+  add_round(short)
   for _, job in ipairs(turn) do
-    local ours, other = own[job], theirs[job]
-    print(("%s\t%s\t%.1f\t%.1f\t%.2f"):format(job.class, job.name, 1e6 * ours, 1e6 * other, other / ours))
-    io.stdout:flush()
-    if other >= LEAST_SECONDS then
-      if not classes[job.class] then
-        classes[job.class] = { name = job.class }
-        table.insert(classes, classes[job.class])
-      end
-      for _, class in ipairs { classes[job.class], job.class ~= "matmul" and classes[1] or nil } do
-        local ratio = other / ours
-        class[#class + 1], class.worst =
-          ratio, ratio <= math.min(ratio, table.unpack(class)) and job.name or class.worst
-      end
-    end
+    local own = times[job]
+    print(("%s\t%s\t%.1f\t%.1f\t%.1f"):format(job.class, job.name, 1e6 * own.kernels, 1e6 * own.call, 1e6 * own.peer))
   end
+  io.stdout:flush()
   device:trim()
 end
 
-print(("\n%-26s %5s %6s %6s"):format("times ONNX Runtime's speed", "jobs", "median", "worst"))
-for _, class in ipairs(classes) do
-  if class[1] then
-    local median = timing.median(class)
-    print(("%-26s %5d %6.2f %6.2f  %s"):format(class.name, #class, median, class[1], class.worst))
+for _, side in ipairs { "kernels", "call" } do
+  print(("\n%-34s %5s %6s %6s"):format(side .. ", times the peer's speed", "jobs", "median", "worst"))
+  for _, class in ipairs { "all layers", "dense", "grouped", "transposed", "large picture", "matmul" } do
+    local ratios, worst, name = {}, math.huge, nil
+    for _, job in ipairs(all) do
+      if
+        times[job].peer >= LEAST_SECONDS and (job.class == class or class == "all layers" and job.class ~= "matmul")
+      then
+        local ratio = times[job].peer / times[job][side]
+        ratios[#ratios + 1], worst, name = ratio, math.min(ratio, worst), ratio < worst and job.name or name
+      end
+    end
+    if name then
+      print(("%-34s %5d %6.2f %6.2f  %s"):format(class, #ratios, timing.median(ratios), worst, name))
+    end
   end
 end
