@@ -54,11 +54,11 @@ return {
     tap = { 0.000511, 0 },
   },
   channelwise = {
-    start = { 0.05, 0 },
-    listed = { 0.0005, 0 },
-    load = { 6e-05, 0 },
-    product = { 0.00012, 0 },
-    store = { 0.001, 0 },
+    start = { 0.044, 0 },
+    listed = { 9.7e-05, 0 },
+    load = { 0.000242, 0 },
+    product = { 4e-05, 0 },
+    store = { 0.000345, 0 },
   },
   sweeps = {
     start = { 0.00399, 0 },
