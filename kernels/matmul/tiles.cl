@@ -15,13 +15,14 @@
 #define ROW_DEPTHS 2
 #define HELD half
 #define HOLD(element) as_half((ushort)(element))
-#define RUN_TYPE uint4
+#define CELL uint
 #else
 #define ROW_DEPTHS 1
 #define HELD REAL
 #define HOLD(element) READ(element)
-#define RUN_TYPE REAL4
+#define CELL REAL
 #endif
+#define RUN_TYPE JOIN(CELL, 4)
 
 /* In runs. The spare one spreads a column over the banks. */
 #define WEIGHT_PITCH (TILE_C / 4 + 1)
@@ -48,30 +49,29 @@ INLINE float plus_products(float sum, uint one_pair, uint other_pair) {
   return (float)a.x * (float)b.x + ((float)a.y * (float)b.y + sum);
 #endif
 }
-
-#define ADD_PRODUCTS(sums, a, b)                                                                   \
-  sums = (float4)(plus_products(sums.x, a, b.x), plus_products(sums.y, a, b.y),                    \
-                  plus_products(sums.z, a, b.z), plus_products(sums.w, a, b.w))
 #else
-#define ADD_PRODUCTS(sums, a, b) sums += a * b
+#define plus_products(sum, a, b) ((sum) + (a) * (b))
 #endif
 
-INLINE void multiply(REAL4 sum[ITEM_C][ITEM_P / 4], local const RUN_TYPE *weights,
+/* Declares the cells that a work-item needs of a row. */
+#define READ_CELLS(cells, count, runs, apart)                                                      \
+  CELL cells[count];                                                                               \
+  UNROLLED(i, (count) / 4) {                                                                       \
+    const RUN_TYPE run = (runs)[i * (apart)];                                                      \
+    cells[4 * i] = run.x, cells[4 * i + 1] = run.y, cells[4 * i + 2] = run.z, cells[4 * i + 3] = run.w; \
+  }
+
+/* It goes to and fro, so each product shares a factor with the one before. NVIDIA's cards then read
+ * that from a cache, and not from a bank of registers that another operand needs. */
+INLINE void multiply(REAL sum[ITEM_C][ITEM_P], local const RUN_TYPE *weights,
                      local const RUN_TYPE *pixels) {
   UNROLLED(row, ROWS) {
-    RUN_TYPE a[ITEM_C / 4], b[ITEM_P / 4];
-    UNROLLED(i, ITEM_C / 4) {
-      a[i] = weights[row * WEIGHT_PITCH + i * ITEMS_C];
-    }
-    UNROLLED(j, ITEM_P / 4) {
-      b[j] = pixels[row * PIXEL_PITCH + j * ITEMS_P];
-    }
-    UNROLLED(i, ITEM_C / 4) {
-      UNROLLED(j, ITEM_P / 4) {
-        ADD_PRODUCTS(sum[4 * i][j], a[i].x, b[j]);
-        ADD_PRODUCTS(sum[4 * i + 1][j], a[i].y, b[j]);
-        ADD_PRODUCTS(sum[4 * i + 2][j], a[i].z, b[j]);
-        ADD_PRODUCTS(sum[4 * i + 3][j], a[i].w, b[j]);
+    READ_CELLS(a, ITEM_C, weights + row * WEIGHT_PITCH, ITEMS_C)
+    READ_CELLS(b, ITEM_P, pixels + row * PIXEL_PITCH, ITEMS_P)
+    UNROLLED(i, ITEM_C) {
+      UNROLLED(turn, ITEM_P) {
+        const int j = i % 2 ? ITEM_P - 1 - turn : turn;
+        sum[i][j] = plus_products(sum[i][j], a[i], b[j]);
       }
     }
   }
@@ -169,7 +169,7 @@ INLINE bool meets(const Job *job, const Source *source, local const Reach *share
 
 #define EACH_SUM(i, j)                                                                             \
   UNROLLED(i, ITEM_C)                                                                              \
-    UNROLLED(j, ITEM_P / 4)
+    UNROLLED(j, ITEM_P)
 
 PRODUCT_KERNEL(tiles) {
   local RUN_TYPE shared[2 * SIDE > TILE_C * SUM_PITCH ? 2 * SIDE : TILE_C * SUM_PITCH];
@@ -194,7 +194,7 @@ PRODUCT_KERNEL(tiles) {
    * quick where two of them read one run. */
   const int own_pixels = (uint)id / 4 % (ITEMS_P / 2) * 2 + (id & 1);
   const int own_channels = (uint)id / (2 * ITEMS_P) * 2 + (id >> 1 & 1);
-  REAL4 sum[ITEM_C][ITEM_P / 4], carried[ITEM_C][ITEM_P / 4];
+  REAL sum[ITEM_C][ITEM_P], carried[ITEM_C][ITEM_P] __attribute__((aligned(16)));
   EACH_SUM(i, j) {
     sum[i][j] = 0;
     if (CARRY_EVERY)
@@ -223,10 +223,10 @@ PRODUCT_KERNEL(tiles) {
     if (IS_TIME_TO_CARRY(uncarried)) {
       /* This adds 0. But the compiler cannot tell, so it leaves the totals of a large item in
        * memory, and their registers to another work-group. */
-      REAL4(*totals)[ITEM_P / 4] = carried + (ITEM_C * ITEM_P > 32 && step >= job.part_depth);
+      REAL(*totals)[ITEM_P] = carried + (ITEM_C * ITEM_P > 32 && step >= job.part_depth);
       EACH_SUM(i, j) {
 #if COMPENSATES
-        CARRY(REAL4, totals[i][j], sum[i][j])
+        CARRY(REAL, totals[i][j], sum[i][j])
 #else
         totals[i][j] += sum[i][j], sum[i][j] = 0;
 #endif
@@ -244,9 +244,9 @@ PRODUCT_KERNEL(tiles) {
     EACH_SUM(i, j) {
       const int channel = 4 * (own_channels + i / 4 * ITEMS_C) + i % 4;
       if (j == 0)
-        ((local REAL4 *)shared)[channel * SUM_PITCH + own_pixels] = sum[i][0];
-      else /* sums that were indexed by the run would have to be in memory */
-        sum[i][j - 1] = sum[i][j];
+        ((local REAL4 *)shared)[channel * SUM_PITCH + own_pixels] = (REAL4)(sum[i][0], sum[i][1], sum[i][2], sum[i][3]);
+      else if (j >= 4) /* sums that were indexed by the run would have to be in memory */
+        sum[i][j - 4] = sum[i][j];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     STORE_SUMS((local const REAL *)shared, 4 * SUM_PITCH, first_pixel + run * 4 * ITEMS_P,
