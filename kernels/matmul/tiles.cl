@@ -58,7 +58,8 @@ INLINE float plus_products(float sum, uint one_pair, uint other_pair) {
   CELL cells[count];                                                                               \
   UNROLLED(i, (count) / 4) {                                                                       \
     const RUN_TYPE run = (runs)[i * (apart)];                                                      \
-    cells[4 * i] = run.x, cells[4 * i + 1] = run.y, cells[4 * i + 2] = run.z, cells[4 * i + 3] = run.w; \
+    cells[4 * i] = run.x, cells[4 * i + 1] = run.y, cells[4 * i + 2] = run.z,                      \
+              cells[4 * i + 3] = run.w;                                                            \
   }
 
 /* It goes to and fro, so each product shares a factor with the one before. NVIDIA's cards then read
@@ -221,9 +222,10 @@ PRODUCT_KERNEL(tiles) {
       FETCH(step + 1, ahead)
     multiply(sum, weights + own_channels, tile + own_pixels);
     if (IS_TIME_TO_CARRY(uncarried)) {
-      /* This adds 0. But the compiler cannot tell, so it leaves the totals of a large item in
-       * memory, and their registers to another work-group. */
-      REAL(*totals)[ITEM_P] = carried + (ITEM_C * ITEM_P > 32 && step >= job.part_depth);
+      /* This adds 0. But the compiler cannot tell, so it leaves totals that are many and seldom
+       * needed in memory, and their registers to another work-group. */
+      const bool are_cold = ITEM_C * ITEM_P > 32 && CARRY_EVERY >= 8;
+      REAL(*totals)[ITEM_P] = carried + (are_cold && step >= job.part_depth);
       EACH_SUM(i, j) {
 #if COMPENSATES
         CARRY(REAL, totals[i][j], sum[i][j])
@@ -244,7 +246,8 @@ PRODUCT_KERNEL(tiles) {
     EACH_SUM(i, j) {
       const int channel = 4 * (own_channels + i / 4 * ITEMS_C) + i % 4;
       if (j == 0)
-        ((local REAL4 *)shared)[channel * SUM_PITCH + own_pixels] = (REAL4)(sum[i][0], sum[i][1], sum[i][2], sum[i][3]);
+        ((local REAL4 *)shared)[channel * SUM_PITCH + own_pixels] =
+            (REAL4)(sum[i][0], sum[i][1], sum[i][2], sum[i][3]);
       else if (j >= 4) /* sums that were indexed by the run would have to be in memory */
         sum[i][j - 4] = sum[i][j];
     }
