@@ -13,6 +13,7 @@
  * BLOCKS        1 or 2
  * KEYS          a multiple of 16
  * AHEAD         steps by which the copies lead the products
+ * TRIES_PEAKS   see tensor_softmax.cl
  * IN_CHUNKS     whether the rows of k and v are whole aligned chunks
  * IS_DENSE      whether those of q and y are, and those of the mask have no gaps
  * MASK_BY_KEY   whether all queries have the same row of the mask

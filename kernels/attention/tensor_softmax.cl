@@ -1,8 +1,8 @@
 /* The softmax of tensor.cl, on a work-item's scores.
  *
- * A share is 2^((score - peak) * unit), where the unit is positive. A step first tries the peaks
- * that it has, and looks for its greatest scores only if the shares then come out large. That is
- * rare. */
+ * A share is 2^((score - peak) * unit), where the unit is positive. With TRIES_PEAKS a step first
+ * tries the peaks that it has, and looks for its greatest scores only if the shares then come out
+ * large, which is rare. With `mma.sync` that branch costs more than it saves. */
 
 #define MOST_TOTAL 512.0f
 
