@@ -239,6 +239,8 @@ PRODUCT_KERNEL(tiles) {
   EACH_SUM(i, j) {
     if (CARRY_EVERY)
       sum[i][j] += carried[i][j];
+    else /* which frees a sum from the register that its store would need, and so from its bank */
+      sum[i][j] += 0;
   }
 #pragma unroll 1
   for (int run = 0; run < ITEM_P / 4; run++) {
