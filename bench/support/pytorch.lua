@@ -8,7 +8,8 @@ local peer = require "bench.support.peer"
 ---@return table<integer, number>
 return function(device, jobs, least)
   local python, times = os.getenv "PYTHON" or "python3", {}
-  for i, seconds in ipairs(device:info().nvidia_architecture and peer(python, "layers.py", jobs, tostring(least)) or {}) do
+  local all = device:info().nvidia_architecture and peer(python, "layers.py", jobs, tostring(least)) or {}
+  for i, seconds in ipairs(all) do
     times[i] = seconds > 0 and seconds or nil
   end
   return times

@@ -140,7 +140,7 @@ static APART void multiply(const Tiles *restrict tiles, bool are_tall, int width
 INLINE void read_panel(const Job *given, global const WEIGHT *bias, INDEX origin,
                        const Panel *panel, INDEX *channels, Values *biases) {
   const INDEX count = given->channels.count, step = given->bias_step;
-  const bool has_bias = given->options & 1;
+  const bool has_bias = given->options & BIAS_OPTION;
 #pragma unroll 1
   for (int v = 0; v < VECTORS; v++) {
     channels[v] = first_channel_of(panel->first + min(v, panel->width - 1), count);

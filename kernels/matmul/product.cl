@@ -78,7 +78,8 @@ typedef struct {
       global OUTPUT *restrict y OPERANDS
 #define PRODUCT_KERNEL(name) KERNEL JOIN(OPERATION, _##name)(PRODUCT_PARAMETERS)
 
-#define HAS_BIAS (job.options & 1)
+#define BIAS_OPTION 1
+#define HAS_BIAS (job.options & BIAS_OPTION)
 #define HAS_RELU (job.options & 2)
 #define HAS_RESIDUAL (!FILTERS && !EPILOGUE && (job.options & 4))
 /* Runs of 4 pixels are aligned vectors of y and the residual. */

@@ -80,7 +80,7 @@ describe("a kernel that is compiled wrongly #compiles", function()
         take = { "(long)job.picked.count : ", "(long)job.picked.count - 1 : ", x.take, x, { 1 } },
         histogram = { "value <= most", "value < most", x.histogram, x, 2, { low = 0, high = 1 } },
         sequence = { "return z ^ z >> 31;", "return z ^ z >> 3;", dev.random, dev, 3 },
-        convolution = { "HAS_BIAS (job.options & 1)", "HAS_BIAS 0", conv.conv1d, x, x },
+        convolution = { "BIAS_OPTION 1", "BIAS_OPTION 0", conv.conv1d, x, x },
         pooling = { "MERGED(total, value) : total", "MERGED(total, value) : value", conv.avg_pool2d, x, { 1, 3 } },
         resizing = { "sum += part;", "sum -= part;", conv.resize, x, { 1, 2 } },
         rows = { advance, "+= 0;", x.softmax, x },

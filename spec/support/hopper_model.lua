@@ -1,4 +1,4 @@
--- Runs a plan whose launches are all of hopper.cl on hopper_model.c.
+-- Runs a plan whose launches are all of hopper.cl on hopper_model.h.
 local builds = require "lunacl.runtime.builds"
 local core = require "lunacl.core"
 local dtypes = require "lunacl.support.dtypes"
@@ -15,7 +15,7 @@ local function source_of(variant)
   end
   return preamble(builds.defines(variant, variant.group))
     .. shell.read "kernels/matmul/tensor_formats.cl"
-    .. shell.read "spec/support/hopper_model.c"
+    .. shell.read "spec/support/hopper_model.h"
     .. text:sub(1, -6)
     .. "DEFINE_RUN_ITEM\n"
 end

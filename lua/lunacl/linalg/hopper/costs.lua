@@ -23,12 +23,13 @@ local function step_time(tile, schedule, busy)
   local box, bytes, slots = schedule.box, schedule.bytes, schedule.slots
   local slices, columns = tile.spans * tile.slices * tile.pixels / 64, tile.channels * tile.planes
   local loaded = bytes.patches / box.patch_taps + (schedule.keeps_weights and 0 or bytes.weights)
+  local rows = tile.spans * box.rows / box.patch_taps * math.max(schedule.axes[1].stride, 1) -- with those it skips
   return overlapped(
     slices * columns * cost.product,
     slices * (cost.fetch + columns * cost.column),
     cost.step + slices * (columns * cost.chain + (tile.planes - 1) * cost.split) / (tile.pixels > 64 and 2 or 1),
     loaded * math.max(cost.byte, cost.shared_byte * busy),
-    tile.spans * box.rows / box.patch_taps * cost.row,
+    rows * cost.row,
     schedule.keeps_weights and 0 or cost.latency / slots.weights,
     cost.latency / slots.patches / box.patch_taps
   )
