@@ -35,7 +35,7 @@ function stages.share(info, count, bytes)
 end
 
 --- What a family of such variants says about one.
----@class lunacl.Staging
+---@class lunacl.Stages
 ---@field inner lunacl.Problem the matrix product of one round
 ---@field needs_all_digits boolean? of float32 in that, which tensor cores do not give
 ---@field rounds integer
@@ -110,7 +110,7 @@ end
 --- Completes a variant.
 ---@param info lunacl.DeviceInfo
 ---@param setting table which keeps the product's variant for the parts of the problem
----@param staging lunacl.Staging
+---@param staging lunacl.Stages
 ---@param variant table
 ---@return lunacl.ProductVariant?
 function stages.variant(info, setting, staging, variant)
@@ -129,6 +129,7 @@ function stages.variant(info, setting, staging, variant)
   return with(variant, {
     group = stages.GROUP,
     suits_channels_last = true,
+    inner = { problem = q, variant = inner },
     work = { kind = variant.tiling:match "%a+", counts = {} },
     time = math.max(on_card, (launches + 1) * costs.call),
     workspace = function()

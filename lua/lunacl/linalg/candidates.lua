@@ -7,6 +7,7 @@ local problem = require "lunacl.linalg.problem"
 local tiling = require "lunacl.linalg.tiling"
 local tuning = require "lunacl.runtime.tuning"
 local watchdog = require "lunacl.runtime.watchdog"
+local with = require("lunacl.plan.nodes").with
 local work_size = require "lunacl.runtime.work_size"
 
 local candidates = {}
@@ -38,6 +39,8 @@ local candidates = {}
 ---@field has_twin boolean? whether another, with shorter work-groups, stands for it
 ---@field suits_channels_last boolean whether its family was made for that layout, and its estimate knows it
 ---@field grid integer[]? along each axis, what a part must start at a multiple of to have the whole's bits
+---@field inner {problem: lunacl.Problem, variant: lunacl.ProductVariant}? a product among its steps
+---@field around fun(inner: lunacl.ProductVariant): lunacl.ProductVariant with another variant for that
 ---@field remake fun(p: lunacl.Problem): lunacl.ProductVariant? for another problem, with its sums in the same order
 
 ---@alias lunacl.AddProduct
@@ -88,6 +91,9 @@ local function make(info, p, family, setting)
   variant.suits_channels_last = variant.suits_channels_last or family.wants_channels_last ~= nil
   function variant.remake(q)
     return make(info, q, family, setting)
+  end
+  function variant.around(inner)
+    return (assert(make(info, p, family, with(setting, { inner = inner }))))
   end
   return variant
 end

@@ -20,8 +20,10 @@ local EDGE_SHARE = 0.5
 --- factor of the work that they were chosen for, so a small first call does not slow the large ones.
 local NEW_SIZE_SHARE, NEAR = 0.25, 8
 
+---@alias lunacl.Option {variant: lunacl.ProductVariant, problem: lunacl.Problem, program: string?}
+
 --- Products with one problem, one epilogue and one room, and for each program the quickest way to do them with it.
----@alias lunacl.Demand {nodes: lunacl.Node[], options: table<string, lunacl.Preference>, best: number}
+---@alias lunacl.Demand {nodes: lunacl.Node[], options: table<string, lunacl.Option>, best: number}
 
 --- The problem, and the same with a second axis, which lets it share the programs of the layers that have two.
 ---@param p lunacl.Problem
@@ -51,7 +53,7 @@ local function demand_of(plan, p, own, text)
       local program = common .. plan.notes[variant]
       local suits = not variant.has_twin and candidates.takes(variant, shaped, own)
       if suits and not demand.options[program] and product.has_room(plan, shaped, variant) then
-        demand.options[program] = { variant = variant, problem = shaped }
+        demand.options[program] = { variant = variant, problem = shaped, program = program }
       end
     end
   end
@@ -77,15 +79,18 @@ end
 --- Adds programs, each time the one that saves the most, for as long as one saves its price or serves a product that
 --- has none. Then it drops those that the later ones have made needless.
 ---@param demands lunacl.Demand[]
----@param programs string[]
+---@param known table<string, boolean> the programs that cost nothing more. It gets the new ones.
 ---@param total number the time of all the products
----@param kin lunacl.Kin|lunacl.TileTerms|nil whose programs cost nothing more
----@return table<string, boolean>
-local function cover(demands, programs, total, kin)
-  local known = kin and kin.programs or {}
-  total = total / (kin and kin.share or 1)
-  local price = total * share_for(total, kin)
-  local chosen, unserved = with(known, {}), 4 * total
+---@param price number
+---@return (lunacl.Option|false)[] # the quickest of each demand
+local function cover(demands, known, total, price)
+  local chosen, unserved, programs = with(known, {}), 4 * total, {}
+  for _, demand in ipairs(demands) do
+    for program in pairs(demand.options) do
+      programs[#programs + 1], programs[program] = not programs[program] and program or nil, true
+    end
+  end
+  table.sort(programs)
   local function time_of(demand, without)
     local least = unserved
     for program in pairs(chosen) do
@@ -119,7 +124,35 @@ local function cover(demands, programs, total, kin)
     chosen[program] = chosen[program] and saved > price or known[program]
     known[program] = chosen[program]
   end
-  return chosen
+  local bests = {}
+  for i, demand in ipairs(demands) do
+    bests[i] = false
+    for program in pairs(chosen) do
+      local option, best = demand.options[program], bests[i]
+      bests[i] = option and (not best or candidates.is_quicker(option.variant, best.variant)) and option or best
+    end
+  end
+  return bests
+end
+
+--- For a variant with a product among its steps, the same with each program for that, of the kind that it has.
+---@param plan lunacl.Plan
+---@param nodes lunacl.Node[]
+---@param outer lunacl.Option
+---@return lunacl.Demand
+local function inner_demand(plan, nodes, outer)
+  local variant = outer.variant
+  local inner, options = assert(variant.inner), {}
+  local added = variant.time - variant.around(inner.variant).time -- to its family's estimate
+  plan.enter(nodes[1])
+  for program, option in pairs(demand_of(plan, inner.problem, nil, "").options) do
+    if option.problem == inner.problem and option.variant.work.kind == inner.variant.work.kind then
+      local own = variant.around(option.variant)
+      own.time = own.time + added + 1e-6 * option.variant.time -- which decides where the host sets the pace
+      options[program] = { variant = own, problem = outer.problem }
+    end
+  end
+  return { nodes = nodes, options = options, best = variant.time }
 end
 
 --- An operation's `together`. It leaves each node's preference in the plan's notes.
@@ -127,7 +160,7 @@ end
 ---@param nodes lunacl.Node[] whose operations have a `problem`
 ---@param kin lunacl.Kin|lunacl.TileTerms|nil
 return function(plan, nodes, kin)
-  local demands, programs, total = {}, {}, 0
+  local demands, total = {}, 0
   for _, node in ipairs((nodes[2] or kin) and nodes or {}) do
     plan.enter(node)
     local whole, form = (node.operation --[[@as table]]).problem(plan, node)
@@ -148,19 +181,17 @@ return function(plan, nodes, kin)
       plan.notes[node], total = { problem = p }, total + (next(demands[key].options) and demands[key].best or 0)
     end
   end
-  for _, demand in ipairs(demands) do
-    for program in pairs(demand.options) do
-      programs[#programs + 1], programs[program] = not programs[program] and program or nil, true
+  total = total / (kin and kin.share or 1)
+  -- A first choice tells which products go in stages. Those then choose the program of their inner product, with the
+  -- others again.
+  local known, price = kin and kin.programs or {}, total * share_for(total, kin)
+  for i, best in ipairs(cover(demands, with(known, {}), total, price)) do
+    if best and best.variant.inner then
+      known[best.program], demands[i] = true, inner_demand(plan, demands[i].nodes, best)
     end
   end
-  table.sort(programs)
-  local chosen = cover(demands, programs, total, kin)
-  for _, demand in ipairs(demands) do
-    local best
-    for program in pairs(chosen) do
-      local option = demand.options[program]
-      best = option and (not best or candidates.is_quicker(option.variant, best.variant)) and option or best
-    end
+  for i, best in ipairs(cover(demands, known, total, price)) do
+    local demand = demands[i]
     for _, node in ipairs(best and demand.nodes or {}) do
       local shaped = shapes_of(plan.notes[node].problem)[#best.problem.axes > #plan.notes[node].problem.axes and 2 or 1]
       plan.notes[node] = { variant = best.variant, problem = shaped }
