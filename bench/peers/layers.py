@@ -1,11 +1,13 @@
 """Prints the seconds that PyTorch takes on a card for each job in a JSON file, with cuDNN and cuBLAS at their best.
 
-    layers.py JOBS.json LEAST_SECONDS
+    layers.py JOBS.json LEAST_SECONDS TUNING_SECONDS
 
 bench/support/jobs.lua describes a job. cuDNN tries its algorithms in both layouts, and may use TF32 only if the job
-allows it. A job that is quicker than LEAST_SECONDS gets 0, and so does the same layer at any smaller batch.
+allows it. A job that is quicker than LEAST_SECONDS gets 0, and so does the same layer at any smaller batch,
+and any that has not been reached after TUNING_SECONDS.
 Tuning is mostly the host's work, so several processes do it at once. Then they take turns to time.
 """
+import itertools
 import json
 import multiprocessing
 import statistics
@@ -16,7 +18,7 @@ import torch
 import torch.nn.functional as F
 
 RUNS, MOST_CALLS, RUN_SECONDS = 5, 20, 0.002
-WORKERS = 5
+WORKERS = 6
 LAYOUTS = {4: torch.channels_last, 5: torch.channels_last_3d}
 
 
@@ -76,9 +78,9 @@ def is_too_quick(call, least):
 def work(layers, least, tuned, turn, seconds):
     torch.backends.cudnn.benchmark = True
     torch.cuda.set_per_process_memory_fraction(0.9 / WORKERS)  # or the first to try a workspace takes all
-    counted = []
+    counted, deadline = [], time.monotonic() + float(sys.argv[3])
     try:
-        for batches in layers:
+        for batches in itertools.takewhile(lambda _: time.monotonic() < deadline, layers):
             for number, job in sorted(batches, key=lambda pair: -pair[1]["x"][0]):
                 if any(is_too_quick(call, least) for call in layouts_of(job)):
                     break
@@ -102,7 +104,7 @@ if __name__ == "__main__":
         worker.start()
     for worker in workers:
         worker.join()
-    if any(worker.exitcode for worker in workers):
-        sys.exit("a worker has failed")
     for own in seconds:
         print("seconds", own if own >= least else 0)
+    if any(worker.exitcode for worker in workers):
+        sys.exit("a worker has failed")

@@ -134,6 +134,27 @@ function jobs.matmuls(half)
   return list
 end
 
+--- All that are reported on a GPU. The products and the pictures come first, and then the layers in a fixed random
+--- order, each with all its batches and classes. So any start of the list is a fair sample of the layers.
+---@return bench.Job[]
+function jobs.unseen()
+  local list, ranks, places = jobs.matmuls "unseen", {}, {}
+  for _, job in ipairs(jobs.layers("unseen", { 1, 8, 64 })) do
+    list[#list + 1] = job
+  end
+  for place, job in ipairs(list) do
+    local rank = 0
+    for _, number in ipairs { job.x[2], job.x[#job.x], table.unpack(job.w) } do
+      rank = (rank + number) * 0x9E3779B97F4A7C15 >> 1
+    end
+    places[job], ranks[job] = place, (job.operation == "matmul" or job.name:find "^picture") and 0 or rank
+  end
+  table.sort(list, function(a, b)
+    return ranks[a] < ranks[b] or ranks[a] == ranks[b] and places[a] < places[b]
+  end)
+  return list
+end
+
 --- The shapes of conv_shapes.lua.
 ---@return bench.Job[]
 function jobs.listed()

@@ -20,13 +20,13 @@ return function(python, script, jobs, ...)
   end
   local path = os.tmpname()
   assert(io.open(path, "w")):write(json.encode(plain)):close()
-  local output = system.run(LONGEST_SECONDS, python, "bench/peers/" .. script, path, ...)
+  local output, _, code = system.run(LONGEST_SECONDS, python, "bench/peers/" .. script, path, ...)
   os.remove(path)
   for seconds in (output or ""):gmatch "seconds (%S+)" do
     times[#times + 1] = tonumber(seconds)
   end
-  if #times < #jobs then
-    io.stderr:write(("%s gave no times: %s\n"):format(script, (output or ""):sub(-1000)))
+  if code ~= 0 then
+    io.stderr:write(("%s has failed: %s\n"):format(script, (output or ""):gsub("seconds %S+\n", ""):sub(-1000)))
   end
   return times
 end

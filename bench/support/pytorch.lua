@@ -5,12 +5,14 @@ local peer = require "bench.support.peer"
 ---@param device lunacl.Device
 ---@param jobs bench.Job[]
 ---@param least number
+---@param seconds number? after which it starts no more jobs
 ---@return table<integer, number>
-return function(device, jobs, least)
+return function(device, jobs, least, seconds)
   local python, times = os.getenv "PYTHON" or "python3", {}
-  local all = device:info().nvidia_architecture and peer(python, "layers.py", jobs, tostring(least)) or {}
-  for i, seconds in ipairs(all) do
-    times[i] = seconds > 0 and seconds or nil
+  local all = device:info().nvidia_architecture
+    and peer(python, "layers.py", jobs, tostring(least), tostring(seconds or 1e6))
+  for i, own in ipairs(all or {}) do
+    times[i] = own > 0 and own or nil
   end
   return times
 end
