@@ -37,7 +37,7 @@ function cl.where(mask, a, b)
   return arithmetic.where(mask, a, b)
 end
 
---- `softmax(q * k' * scale + mask) * v` for each head, in one kernel that never stores the scores.
+--- Computes `softmax(q * k' * scale + mask) * v` for each head, in one kernel that never stores the scores.
 ---@param q lunacl.Buffer [..., heads, queries, depth]
 ---@param k lunacl.Buffer [..., heads, keys, depth]
 ---@param v lunacl.Buffer [..., heads, keys, width]

@@ -94,14 +94,14 @@ describe("a compiled function on host arrays", function()
     local folder <close> = shell.folder()
     local net = cl.compile(work)
     for _, case in ipairs { { ROOM, "lunacl: out_of_memory: mine" }, { ROOM, "interrupted!" }, { 64 << 20, {} } } do
-      dev:collect()
+      dev:trim() -- which also drops the weights that the function keeps repacked
       local calls, used, options = 0, dev:memory().used, { out = { file = folder / "y.npy" } }
       function options.progress()
         calls = calls + 1
         error(case[2], 0)
       end
       assert.same({ false, case[2] }, { pcall(tiled.within, dev, case[1], net.stream, net, options, host) })
-      dev:collect()
+      dev:trim()
       assert.same({ 1, used, {} }, { calls, dev:memory().used, shell.list(folder.path) })
     end
   end)

@@ -47,7 +47,7 @@ describe("a display's watchdog", function()
         return dev:empty("float32", shape):write(table.concat(values):rep(count // 7 + 1):sub(1, 4 * count))
       end
       local x, w, bias = sevens { 112, 64, 16, 16 }, sevens { 64, 64, 3, 3 }, sevens { 64 }
-      local options = { padding = 1, bias = bias, relu = true, residual = sevens(x.shape) }
+      local options = { padding = 1, bias = bias, relu = true, residual = sevens(x.shape), precision = "direct" }
       local a, b = sevens { 7 * 128, 512 }, sevens { 512, 1792 }
       faults.set { step_nanoseconds = 12000000 }
       local y, product = conv.conv2d(x, w, options):read(), a:matmul(b):read()
@@ -59,6 +59,22 @@ describe("a display's watchdog", function()
         expected = expected + (k % 7 - 2) * (k * 1792 % 7 - 2)
       end
       assert.equal(expected, (("f"):unpack(product)))
+    end)
+  end)
+
+  it("has Winograd's stages cut too, which keep their bits #long", function()
+    on("intel_igpu", function(cl, faults)
+      local dev, conv = cl.device(), require "lunacl.conv"
+      local x, w = dev:random({ 1, 64, 16, 16 }):expand { 256, 64, 16, 16 }, dev:random { 64, 64, 3, 3 }
+      local y, launches = nil, {}
+      faults.set { step_nanoseconds = 100000 }
+      for _, row in ipairs(dev:profile(function()
+        y = conv.conv2d(x, w, { padding = 1 }):read()
+      end, { quiet = true })) do
+        launches[row.name] = row.calls
+      end
+      assert.is_true(launches.stage_results > 3, "no more than two known answers and one whole launch")
+      assert.is_true(y == y:sub(1, #y // 256):rep(256))
     end)
   end)
 
@@ -110,7 +126,8 @@ describe("an RTX 3080", function()
       local dev = cl.device()
       local p = require("spec.support.problem_of").layer { { 8, 256, 28, 28 }, { 256, 256, 3, 3 } }
       assert.equal(8, dev:info().nvidia_architecture)
-      assert.equal("tiles", require("lunacl.linalg.candidates").list(dev:info(), p)[1].work.kind)
+      local first = require("lunacl.linalg.candidates").list(dev:info(), p)[1]
+      assert.equal("tiles", (first.inner and first.inner.variant or first).work.kind)
     end)
   end)
 end)

@@ -164,7 +164,7 @@ local function absorb_product(info, cluster, node, use, leaves)
   local target = root.operation == maps.MAP and view.permuted(root.outputs[1], order)
   local own = target and is_in_order(view.permuted(use, order), out) and shaped_for(node, target)
   if
-    not own
+    not (own and target)
     or (cluster.mask or cluster.product or root.rewrites)
     or not (epilogue.fits(node, target.shape) and fits(info, cluster, leaves, cluster.steps, true))
   then

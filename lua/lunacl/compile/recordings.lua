@@ -173,7 +173,7 @@ function recordings.compile(work)
     local results = { core.trace(tracer, work, ...) }
     local recording = key and surprises + tapes.closed == before and recorded(tracer, { ... }, results)
     tapes.finish(tracer, table.unpack(results))
-    if recording and tracer == owner then
+    if key and recording and tracer == owner then
       kept[key], count = recording, count + 1
     end
     return table.unpack(results)

@@ -75,7 +75,8 @@ local function steps_of(plan, build, p, arrays, inner)
     add(plan, own, with(arrays, { w = w }), stage)
   end
   function steps.derive(own, dtype, count)
-    return plan:derived(build.variant.tiling, arrays.w, dtype, count, function(own_plan, w, out)
+    local variant = build.variant --[[@as lunacl.ProductVariant]]
+    return plan:derived(variant.tiling, arrays.w, dtype, count, function(own_plan, w, out)
       -- The plan of an array that is kept has none of the epilogue's operands, and this kernel reads none.
       local unused = {}
       for i, operand in ipairs(epilogue and epilogue.bound.arguments or {}) do

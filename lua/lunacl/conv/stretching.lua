@@ -108,6 +108,7 @@ end
 ---@param lines lunacl.Line[]
 local function add_launch(plan, build, out, x, lines)
   local axes = axes_of(out, x, lines)
+  ---@type table<string, any>
   local job = { step = axes[1][1] }
   for i, name in ipairs { "outer", "inner" } do
     local line = lines[i] or { axis = 0, slope = 0, start = 0, denominator = 1 }

@@ -187,7 +187,7 @@ function transforms.variant(info, p, tile)
   for a = 1, 2 do
     taps[a] = problem.axis(p, a)[in_blocks and "outputs" or "taps"]
     if in_blocks then
-      trial.axes[a] = { outputs = taps[a], size = 9, taps = 7, stride = 1, dilation = 1 }
+      trial.axes[a] = with(p.axes[a], { outputs = taps[a], size = 9, taps = 7, stride = 1, dilation = 1 })
     end
   end
   local rounds, is_kept = ceil_div(sizes.patches, sizes.share), p.has_fixed_weights and not in_blocks

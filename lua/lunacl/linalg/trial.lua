@@ -224,8 +224,8 @@ local function with_epilogue(trial, model, sums, row)
     local strides = is_alike and { 0, step } or model.defines.STAGED == slot and { row, 1 }
     return strides and { shape = shape, strides = strides, offset = 0 } or sample.layout(shape, 1, step)
   end, sample.small, sums)
-  return values, --[[@as number[] ]]
-    with(model, { bound = bound, axes = epilogue.axes(bound.views, #sums) })
+  ---@cast values number[]
+  return values, with(model, { bound = bound, axes = epilogue.axes(bound.views, #sums) })
 end
 
 ---@alias lunacl.TrialAdder fun(plan: lunacl.Plan, p: lunacl.Problem, is_second: boolean, arrays: lunacl.ProductArrays)

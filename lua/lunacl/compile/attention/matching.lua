@@ -171,7 +171,7 @@ function matching.origin_of(match, factor, may_scale)
     local node = maker_of(match, own)
     local x, number, kind = scaled_by(node)
     local may_take = not kind or may_scale and left[kind] > 0
-    own = x and may_take and view.through(own, x) or nil
+    own = x and may_take and view.through(own --[[@as lunacl.View]], x) or nil
     steps[#steps + 1] = { node = node, number = number, kind = kind }
     if own and kind then
       left[kind] = left[kind] - 1
