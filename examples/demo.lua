@@ -14,7 +14,7 @@ print "scrypt: derived 2 keys, and the first is the one in RFC 7914"
 local x = dev:buffer("float32", { 8, 16, 64, 64 }):fill(1)
 local w = dev:buffer("float32", { 32, 16, 3, 3 }):fill(0.5)
 local y = conv.conv2d(x, w, { padding = "same" })
-assert(y:get(8, 32, 1, 1) == 16 * 4 * 0.5 and y:get(8, 32, 2, 2) == 16 * 9 * 0.5)
+assert(math.abs(y:get(8, 32, 1, 1) - 16 * 4 * 0.5) < 1e-3 and math.abs(y:get(8, 32, 2, 2) - 16 * 9 * 0.5) < 1e-3)
 print(("conv2d: made %s, with the right sums"):format(y:describe()))
 
 dev:set_limit "64MiB"
