@@ -111,15 +111,13 @@ INLINE void find_source(const Job *job, INDEX pixel, Source *source) {
   UNROLLED(a, HAS_TABLE ? AXES : 0) {
     const Axis *axis = &job->axes[a];
     const INDEX start = window.start[a];
-    if (axis->dilation == 1) {
-      const uint before = clamp(-start, (INDEX)0, axis->taps);
-      const uint within = clamp(axis->size - start, (INDEX)0, axis->taps);
-      excluded |= (bit << before) - bit | (bit << axis->taps) - (bit << within);
-    } else {
-#pragma unroll 1
-      for (int tap = 0; tap < axis->taps; tap++)
-        excluded |= WITHIN(start + tap * axis->dilation, axis->size) ? 0 : bit << tap;
-    }
+    /* The taps before x, and those before its end. A loop over them would make PoCL 7 compile all
+     * that follows twice, for each source. */
+    INDEX before = max(-start, (INDEX)0), within = max(axis->size - start, (INDEX)0);
+    if (axis->dilation > 1)
+      before = CEIL_DIV(before, axis->dilation), within = CEIL_DIV(within, axis->dilation);
+    excluded |= (bit << min(before, axis->taps)) - bit |
+                (bit << axis->taps) - (bit << min(within, axis->taps));
     bit <<= axis->taps;
   }
   source->excluded = excluded;
