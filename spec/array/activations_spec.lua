@@ -61,13 +61,27 @@ describe("softmax", function()
   end)
 end)
 
+describe("a fold that is fused into its rows", function()
+  it("may be an extreme with no sum beside it", function()
+    local work = cl.compile(function(x)
+      return x - x:max({ axis = 2, keepdims = true })
+    end)
+    for _, shape in ipairs { { 5, 100 }, { 4000, 3 } } do
+      local x = dev:normal(shape, { seed = 1 })
+      assert.same((x - x:max({ axis = 2, keepdims = true })):totable(), work(x):totable())
+    end
+    assert.same({}, require("lunacl.runtime.builder").refusals(dev))
+  end)
+end)
+
 describe("layer_norm", function()
   it("takes rows of any length and layout, far from zero too, and as many axes as its gain has", function()
     against_numpy.judge(dev, function(expect)
       for seed, shape in ipairs { { 300, 5, 33 }, { 7, 501, 3 }, { 2, 1, 70001 } } do
-        local x = dev:normal(shape, { seed = seed, mean = 1000, deviation = 3 })
+        local mean = shape[3] > 3 and 1000 or 10 -- three numbers may lie closer together than a float32 mean of 1000
+        local x = dev:normal(shape, { seed = seed, mean = mean, deviation = 3 })
         for first = 2, 3 do
-          local gain, shift = (first == 3 and x[1][1] or x[1]) - 1000, dev:normal { table.unpack(shape, first) }
+          local gain, shift = (first == 3 and x[1][1] or x[1]) - mean, dev:normal { table.unpack(shape, first) }
           local view = first == 2 and against_numpy.scattered(numbers.generator(seed), x) or x
           local case = { python = "layer_norm(x, y, z)", dtype = "float32", of_largest = 2e-5 } -- a float32 mean
           expect(case, view:layer_norm(gain, shift), x, gain, shift)

@@ -72,6 +72,9 @@ describe("a kernel that is compiled wrongly #compiles", function()
     child.run_cold({ caches = true }, function(cl, faults)
       local dev, conv = cl.device(), require "lunacl.conv"
       local x = dev:array { { { 1, 2, 3 } } }
+      require("lunacl.runtime.bundles").prove = function() -- only the first program of a bundle would be spoilt
+        return {}
+      end
       local advance = "+= (INDEX)(steps)*walk.stride[slot][axis];"
       for family, case in pairs {
         elementwise = { advance, "+= 0;", x.abs, x },

@@ -57,9 +57,10 @@ end
 
 --- The macros that all the kernels have.
 ---@param formula lunacl.Formula
+---@param least lunacl.Dtype? of the totals. A CPU's vectors have no compensated ones.
 ---@return table<string, any>
-local function defines_of(formula)
-  local stages, total, squares = {}, "float32", false
+local function defines_of(formula, least)
+  local stages, total, squares = {}, least or "float32", false
   for i, term in ipairs(formula.held) do
     local fold = term.fold --[[@as lunacl.FoldRecord]]
     local outcome, start = fold.outcome or "WHOLE_TOTAL", fold.macro == "LEAST" and "INFINITY" or "-INFINITY"
@@ -79,7 +80,7 @@ end
 ---@param length integer of a row
 ---@return lunacl.ArrayVariant?
 local function in_vectors(info, formula, indexing, length)
-  local lanes, defines = render_lanes.width(info, formula), defines_of(formula)
+  local lanes, defines = render_lanes.width(info, formula), defines_of(formula, "float64")
   if not lanes or totals.dtype(info, "float32") ~= "float64" then
     return nil
   end
@@ -116,7 +117,7 @@ end
 ---@param indexing lunacl.Indexing
 ---@return lunacl.ArrayVariant
 local function across(info, formula, indexing)
-  local defines = defines_of(formula)
+  local defines = defines_of(formula, "float64")
   defines.LANES, defines.ACROSS, defines.KEPT = info.vector_width, true, render_lanes.kept(formula) and MOST_ACROSS or 0
   local variant = { name = "across rows", files = { "total", "rows", "rows_across" }, defines = defines }
   variant.indexing, variant.group = indexing, 1

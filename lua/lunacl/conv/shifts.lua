@@ -52,7 +52,7 @@ local function sizes_of(info, p)
     pixels = pixels,
     outputs = outputs,
     rows = rows,
-    share = stages.share(info, p.images.count, 4.0 * p.groups.count * rows * pixels),
+    share = stages.share(info, p, p.images.count, 4.0 * p.groups.count * rows * pixels),
     is_turned = p.phased == true and p.axes[1].stride >= TURNED_STRIDE,
   }
 end

@@ -26,12 +26,13 @@ end
 
 --- How many of a layer's places go into one round of stages: equal shares that keep to the largest workspace.
 ---@param info lunacl.DeviceInfo
+---@param p lunacl.Problem
 ---@param count integer
 ---@param bytes number of workspace for each
----@return integer # 0 if not even one does
-function stages.share(info, count, bytes)
+---@return integer # 0 if not even one does, unless the problem is a known answer's
+function stages.share(info, p, count, bytes)
   local most = math.floor(math.min(tuning.of(info).products.stages.workspace_bytes, info.max_allocation) / bytes)
-  return most > 0 and ceil_div(count, ceil_div(count, most)) or 0
+  return (most > 0 or p.is_trial) and ceil_div(count, ceil_div(count, math.max(most, 1))) or 0
 end
 
 --- What a family of such variants says about one.

@@ -95,7 +95,7 @@ local function sizes_of(info, p, tile)
     points = points,
     outputs = tile[1] * tile[2],
     patches = patches,
-    share = LINE * stages.share(info, ceil_div(patches, LINE), 4.0 * LINE * points * (inputs + channels)),
+    share = LINE * stages.share(info, p, ceil_div(patches, LINE), 4.0 * LINE * points * (inputs + channels)),
     inputs = inputs,
     channels = channels,
     filters = channels * layer.inputs.count,
@@ -180,7 +180,7 @@ end
 function transforms.variant(info, p, tile)
   local sizes, in_blocks = sizes_of(info, p, tile), p.is_weight_gradient == true
   local filter_bytes = 4.0 * sizes.points * sizes.filters
-  if sizes.share == 0 or stages.share(info, 1, filter_bytes) == 0 then
+  if sizes.share == 0 or stages.share(info, p, 1, filter_bytes) == 0 then
     return nil
   end
   local taps, trial = {}, { axes = in_blocks and {} or p.axes, channels = 5, keeps_sizes = in_blocks }
