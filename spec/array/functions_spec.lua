@@ -1,3 +1,4 @@
+local ON_WINDOWS = require("spec.support.shell").ON_WINDOWS
 local cl = require "lunacl"
 local numbers = require "spec.support.numbers"
 
@@ -65,6 +66,9 @@ describe("a function of float32", function()
     local name, units, answer = case[1], is_own and case[2] or case[3], case[4]
     it(name .. " is right to its last bits, at every size and for special values", function()
       local x = points()
+      if ON_WINDOWS and (name == "sin" or name == "cos") then -- whose Lua loses digits of these for huge angles
+        x = x:clip(-2 ^ 24, 2 ^ 24)
+      end
       local results = x[name](x):totable()
       for i, value in ipairs(x:totable()) do
         assert_near(value == 0 and name == "erf" and value or answer(value), results[i], units, name, value)
