@@ -191,10 +191,11 @@ return function(plan, nodes, kin)
     end
   end
   for i, best in ipairs(cover(demands, known, total, price)) do
-    local demand = demands[i]
-    for _, node in ipairs(best and demand.nodes or {}) do
-      local shaped = shapes_of(plan.notes[node].problem)[#best.problem.axes > #plan.notes[node].problem.axes and 2 or 1]
-      plan.notes[node] = { variant = best.variant, problem = shaped }
+    if best then
+      for _, node in ipairs(demands[i].nodes) do
+        local p = plan.notes[node].problem
+        plan.notes[node] = { variant = best.variant, problem = shapes_of(p)[#best.problem.axes > #p.axes and 2 or 1] }
+      end
     end
   end
 end
