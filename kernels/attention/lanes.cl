@@ -12,22 +12,11 @@
  * FROM_INPUTS, TO_INPUTS, FROM_MASKS  convert vectors */
 
 #define VECTOR JOIN(REAL, LANES)
-#if defined __x86_64__ || defined __aarch64__
-#define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
-#else
-#define PREFETCH(address)
-#endif
 
 /* In vectors. With one to spare, a column's elements fall into different sets of the cache. */
 #define PITCH (WIDTH / LANES + 1)
 
 #define lanes_from_bool(bits) (-(CONVERTED(bits, int) != 0))
-
-#if defined __clang__ && defined __x86_64__ && __clang_major__ >= 7
-#define APART __attribute__((noinline, min_vector_width(512)))
-#else
-#define APART
-#endif
 
 /* Copies rows to a block, in whole vectors. The last row is repeated up to `count`. */
 #define COPY_ROWS(type, convert, convert_lanes)                                                    \
@@ -117,7 +106,7 @@ INLINE void fetch_some(Coming *coming) {
   const int count = min(coming->rows, coming->each_turn);
   ONE_BY_ONE for (int row = 0; row < count; row++, coming->next += coming->step) {
     ONE_BY_ONE for (int byte = -(int)((size_t)coming->next % 64); byte < coming->bytes; byte += 64)
-        PREFETCH(coming->next + byte);
+        FETCH_AHEAD(coming->next + byte);
   }
   coming->rows -= count;
 }

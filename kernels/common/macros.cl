@@ -39,3 +39,18 @@
 
 /* C leaves the overflow of signed integers undefined. Unsigned ones wrap, with the same bits. */
 #define WRAPPING(x) __builtin_choose_expr(sizeof(T) == 8, (ulong)(x), (uint)(x))
+
+/* Fetches into a CPU's second-level cache. OpenCL's own prefetch() does nothing on PoCL. */
+#if defined __x86_64__ || defined __aarch64__
+#define FETCH_AHEAD(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#else
+#define FETCH_AHEAD(address)
+#endif
+
+/* A function that is not inlined, so that its loops have all the registers. Without the second
+ * attribute, clang would halve the vectors of AVX-512 in it. */
+#if defined __clang__ && defined __x86_64__ && __clang_major__ >= 7
+#define APART __attribute__((noinline, min_vector_width(512)))
+#else
+#define APART
+#endif

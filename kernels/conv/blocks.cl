@@ -198,7 +198,7 @@ BLOCKS_KERNEL(conv_blocks) {
 #if IN_VECTORS
         if (n < run.end && !any(is_final.all != 0)) {
           global OUTPUT *to = y + (run.offset + (INDEX)n * run.step);
-          PREFETCH(to + AHEAD(OUTPUT));
+          FETCH_AHEAD(to + AHEAD(OUTPUT));
           write_lanes(to, &values);
           continue;
         }

@@ -196,7 +196,7 @@ INLINE CELL read_cell(const Job *job, global const INPUT *x, const Pair *pair, i
 #if IN_VECTORS
   if (row >= run->first && row < run->end) {
     global const INPUT *from = x + (run->offset + (row - run->first) * run->step);
-    PREFETCH(from + AHEAD(INPUT));
+    FETCH_AHEAD(from + AHEAD(INPUT));
     return READ_LANES(from);
   }
   INDEX offset;

@@ -242,7 +242,7 @@ INLINE void prefetch_row(const Job *job, global const INPUT *patch, int down) {
 #pragma unroll 1
   for (INDEX input = 0; input < job->inputs.count; input += 64 / sizeof(INPUT)) {
     UNROLLED(across, SIDE) {
-      PREFETCH(patch + (across + 2) * axes[0].dilation * axes[0].x + input);
+      FETCH_AHEAD(patch + (across + 2) * axes[0].dilation * axes[0].x + input);
     }
   }
 }

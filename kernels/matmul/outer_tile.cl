@@ -84,7 +84,7 @@ INLINE void multiply_as(const Tiles *restrict tiles, int rows, int vectors, int 
 #define CHANNEL(v) (v < width - 1 ? v * LANES : tiles->last_vector)
     if (tiles->y && tiles->residual) {
       EACH_SUM(r, v) {
-        PREFETCH(tiles->residual + tiles->in_residual[first + r] + CHANNEL(v));
+        FETCH_AHEAD(tiles->residual + tiles->in_residual[first + r] + CHANNEL(v));
       }
     }
 #endif
@@ -92,9 +92,9 @@ INLINE void multiply_as(const Tiles *restrict tiles, int rows, int vectors, int 
 #pragma unroll 1
     for (long k = 0; k < tiles->depths; k++, w += width, ahead += tiles->ahead_step) {
       const long offset = HAS_OFFSETS ? tiles->offsets[k] : k;
-      PREFETCH(ahead);
+      FETCH_AHEAD(ahead);
       if (LINES_AHEAD(vectors) > 1)
-        PREFETCH(ahead + 64);
+        FETCH_AHEAD(ahead + 64);
       EACH_SUM(r, v) {
         sum[r][v] += FACTOR(pixels[r] + offset) * w[v < width ? v : width - 1];
       }

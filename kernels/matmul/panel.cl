@@ -80,7 +80,7 @@ INLINE void gather(const Job *job, VECTOR *panel, global const INPUT *x, const W
     for (INDEX k = tap, offset = depth.x; k < count; k += area, offset += job->inputs.x) {
       /* The next work-item's inputs lie in more rows than the processor follows by itself. */
       if (area == 1)
-        PREFETCH(x + (windows->highest + offset) + VECTORS * LANES * step);
+        FETCH_AHEAD(x + (windows->highest + offset) + VECTORS * LANES * step);
       Values values;
       if (has_pieces && offset >= lowest && offset <= highest) {
         values.all = read_every(x + (windows->base[0] + offset), step);
@@ -178,14 +178,14 @@ PRODUCT_KERNEL(panel) {
       }
       UNROLLED(i, ITEM_C * VECTORS) {
         if (first + count == depths)
-          PREFETCH(y + (origin.y +
-                        (first_channel + min(c + i / VECTORS, channels - 1)) * job.channels.y +
-                        windows[i % VECTORS].y.lane[LANES - 1]));
+          FETCH_AHEAD(y + (origin.y +
+                           (first_channel + min(c + i / VECTORS, channels - 1)) * job.channels.y +
+                           windows[i % VECTORS].y.lane[LANES - 1]));
       }
       /* So short a run of each row of weights is over before the processor has noticed it. */
       for (int k = 0; !PACKS && c + ITEM_C < channels && k < count; k += 64 / sizeof(WEIGHT)) {
         UNROLLED(i, ITEM_C) {
-          PREFETCH(rows[i] + ITEM_C * job.channels.w + k);
+          FETCH_AHEAD(rows[i] + ITEM_C * job.channels.w + k);
         }
       }
       multiply(totals + c * VECTORS, rows, offsets, panel, count);

@@ -9,21 +9,6 @@
 #define LOAD JOIN(vload, LANES)
 #define STORE JOIN(vstore, LANES)
 
-/* Fetches into the second-level cache. OpenCL's own prefetch() does nothing on PoCL. */
-#if defined __x86_64__ || defined __aarch64__
-#define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
-#else
-#define PREFETCH(address)
-#endif
-
-/* A function that is not inlined, so that its loops have all the registers. Without the second
- * attribute, clang would halve the vectors of AVX-512 in it. */
-#if defined __clang__ && defined __x86_64__ && __clang_major__ >= 7
-#define APART __attribute__((noinline, min_vector_width(512)))
-#else
-#define APART
-#endif
-
 typedef union {
   INDICES all;
   INDEX lane[LANES];
