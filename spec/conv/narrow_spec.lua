@@ -9,6 +9,7 @@ local operation = require "lunacl.plan.operation"
 local problem_of = require "spec.support.problem_of"
 local reference = require "spec.support.conv_reference"
 local shapes = require "lunacl.support.shapes"
+local sorted_keys = require "spec.support.sorted_keys"
 local variants = require "spec.support.variants"
 
 local dev = cl.device()
@@ -187,17 +188,8 @@ local SHALLOW = {
   ["groups of 24"] = { { 1, 72, 2, 4 }, { 72, 24, 1, 3 }, groups = 3, padding = 1, dtype = "bfloat16" },
 }
 
-local function sorted_names(cases)
-  local names = {}
-  for name in pairs(cases) do
-    names[#names + 1] = name
-  end
-  table.sort(names)
-  return names
-end
-
 describe("with channels last #kernels", function()
-  for i, name in ipairs(sorted_names(CHANNELWISE)) do
+  for i, name in ipairs(sorted_keys(CHANNELWISE)) do
     -- Mesa's CPU device takes minutes to compile wide vectors.
     for j, pose in ipairs { "gpu", dev.platform == "rusticl" and "vectorless" or i % 2 == 0 and "avx2" or "avx512" } do
       if j == 1 or CHANNELWISE[name].groups then
@@ -211,16 +203,16 @@ describe("with channels last #kernels", function()
     end
   end
 
-  for i, name in ipairs(sorted_names(STRIPS)) do
+  for i, name in ipairs(sorted_keys(STRIPS)) do
     it(
-      ("channelwise_strips.cl is right for %s%s"):format(name, i == #sorted_names(STRIPS) and "" or " #long"),
+      ("channelwise_strips.cl is right for %s%s"):format(name, i == #sorted_keys(STRIPS) and "" or " #long"),
       function()
         expect_right("channelwise_strips", "gpu", i, STRIPS[name])
       end
     )
   end
 
-  for i, name in ipairs((variants.has_tensor_cores(dev) or variants.runs_model(dev)) and sorted_names(SHALLOW) or {}) do
+  for i, name in ipairs((variants.has_tensor_cores(dev) or variants.runs_model(dev)) and sorted_keys(SHALLOW) or {}) do
     it("shallow.cl is right for " .. name, function()
       expect_right("shallow", "nvidia", i, SHALLOW[name])
     end)

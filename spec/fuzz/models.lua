@@ -5,6 +5,7 @@ local onnx = require "lunacl.onnx"
 local operators = require "lunacl.onnx.operators"
 local rehearsal = require "lunacl.onnx.rehearsal"
 local shell = require "spec.support.shell"
+local sorted_keys = require "spec.support.sorted_keys"
 local writer = require "spec.support.onnx_writer"
 
 local targets = {}
@@ -97,15 +98,6 @@ local INTEGERS = { 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 4, -1, -1, -2, 7, 1 << 20, 1 <<
 local NUMBERS = { 0.0, 1.0, 1.0, 2.0, 0.5, -1.0, 1e-30, 1e30, math.huge, 0 / 0 }
 local TEXTS = { "", "ij,jk->ik", "...i,...i", "ii->i", "Tanh", "Relu", "%s" }
 local DTYPES = { "float32", "float32", "float32", "float32", "int64", "int64", "int32", "uint8", "bool", "float16" }
-
-local function sorted_keys(entries)
-  local keys = {}
-  for key in pairs(entries) do
-    keys[#keys + 1] = key
-  end
-  table.sort(keys)
-  return keys
-end
 
 -- A model of one node, in which each byte of the input makes a choice.
 local function model_of(input, names)
